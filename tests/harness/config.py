@@ -1,0 +1,35 @@
+"""Sections of mailweir.toml, one call each."""
+
+import json
+
+
+def table(name: str, **keys: object) -> str:
+    return _section(f"[{name}]", keys)
+
+
+def relay(name: str, address: str, **keys: object) -> str:
+    return _section("[[relay]]", {"name": name, "address": address, **keys})
+
+
+def rule(name: str = "limit", **keys: object) -> str:
+    """Unless told otherwise, a limit's period is so long that no room comes back during a test."""
+    period = {} if keys.get("always") else {"period": "1h"}
+    return _section("[[rule]]", {"name": name, **period, **keys})
+
+
+def paced(name: str = "pace", **keys: object) -> str:
+    return rule(name, action="quarantine", **keys)
+
+
+def hold_all(hold: str | int = "manual", name: str = "review", **keys: object) -> str:
+    return rule(name, always=True, action="quarantine", hold=hold, **keys)
+
+
+def _section(heading: str, keys: dict[str, object]) -> str:
+    return heading + "\n" + "".join(f"{key} = {_value(value)}\n" for key, value in keys.items())
+
+
+def _value(value: object) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_value(key)} = {_value(item)}" for key, item in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False)  # TOML spells strings, numbers and arrays as JSON does.

@@ -1,0 +1,111 @@
+"""One mailweir installation: its config file, its processes and its command line."""
+
+import json
+import signal
+import subprocess
+from pathlib import Path
+from typing import Any, Literal
+
+from . import config
+from .events import Event, parse
+from .paths import PROGRAM
+from .port import LOOPBACK, Port
+from .process import Process
+from .wait import TIMEOUT, wait_until
+
+Role = Literal["milter", "delayq", "run"]
+Json = dict[str, Any]
+
+
+class Mailweir:
+    def __init__(self, folder: Path, socket: Path | Port, socket_group: str, default_relay: str) -> None:
+        self.config_file = folder / "mailweir.toml"
+        self.state_dir = folder / "state"
+        self.default_relay = default_relay  # takes effect with configure()
+        self.processes: dict[Role, Process] = {}
+        self._log = folder / "mailweir.log"
+        self._log.touch()
+        address = f"unix:{socket}" if isinstance(socket, Path) else f"inet:{socket.number}@{LOOPBACK}"
+        self._milter_section = config.table("milter", socket=address, socket_group=socket_group)
+
+    def configure(self, *sections: str) -> None:
+        """Writes the config file: the wiring, then these sections."""
+        wiring = [f'state_dir = "{self.state_dir}"\n', self._milter_section, config.relay("mta", self.default_relay)]
+        self.config_file.write_text("\n".join([*wiring, *sections]))
+
+    def reload(self, *sections: str) -> str:
+        """Returns what the reload command printed."""
+        self.configure(*sections)
+        return self.output("reload")
+
+    def start(self, *roles: Role) -> None:
+        for role in roles:
+            ready = len(self.events("ready")) + (2 if role == "run" else 1)
+            self.processes[role] = Process([PROGRAM, "--config", self.config_file, role], self._log)
+            self.processes[role].wait_until_ready(lambda: len(self.events("ready")) >= ready)
+
+    def stop(self, role: Role) -> None:
+        """Fails on an unclean exit, so that no crash or sanitizer report passes unseen."""
+        if (status := self.processes.pop(role).stop()) != 0:
+            raise RuntimeError(f"mailweir {role} exited with {status}:\n{self.log()}")
+
+    def kill(self, role: Role) -> None:
+        self.processes.pop(role).stop(signal.SIGKILL)
+
+    def close(self) -> None:
+        if self.processes:
+            try:
+                self.stop(next(iter(self.processes)))
+            finally:
+                self.close()
+
+    def command(self, *arguments: str, stdin: int = subprocess.DEVNULL) -> subprocess.CompletedProcess[str]:
+        return run("--config", self.config_file, *arguments, stdin=stdin)
+
+    def output(self, *arguments: str) -> str:
+        """Runs a command that has to succeed."""
+        result = self.command(*arguments)
+        if result.returncode != 0:
+            raise RuntimeError(f"mailweir {' '.join(arguments)} exited with {result.returncode}: {result.stderr}")
+        return result.stdout
+
+    def json(self, *arguments: str) -> list[Json]:
+        return [json.loads(line) for line in self.output(*arguments, "--json").splitlines()]
+
+    def queue(self) -> list[Json]:
+        return self.json("queue", "list")
+
+    def wait_for_queue(self, *states: str) -> list[Json]:
+        """Waits until the queue lists just one message in each of these states, in this order."""
+        listing: list[Json] = []
+
+        def matches() -> bool:
+            listing[:] = self.queue()
+            return tuple(entry["state"] for entry in listing) == states
+
+        try:
+            wait_until(matches, f"the queue to be {list(states)}")
+        except TimeoutError as error:
+            error.add_note(f"it is {listing}")
+            raise
+        return listing
+
+    def spool_files(self) -> list[Path]:
+        return list(self.state_dir.glob("spool/*/*"))
+
+    def log(self) -> str:
+        return self._log.read_text(errors="replace")
+
+    def events(self, action: str) -> list[Event]:
+        return [event for event in parse(self.log()) if event["action"] == action]
+
+    def wait_for_events(self, action: str, count: int = 1) -> list[Event]:
+        wait_until(lambda: len(self.events(action)) >= count, f"{count} log lines with action={action}")
+        return self.events(action)
+
+
+def run(*arguments: str | Path, stdin: int = subprocess.DEVNULL) -> subprocess.CompletedProcess[str]:
+    """Runs the program to its end. Line ends and invalid UTF-8 in its output are kept."""
+    result = subprocess.run([PROGRAM, *arguments], stdin=stdin, capture_output=True, timeout=TIMEOUT)
+    stdout, stderr = (output.decode(errors="surrogateescape") for output in (result.stdout, result.stderr))
+    return subprocess.CompletedProcess(result.args, result.returncode, stdout, stderr)

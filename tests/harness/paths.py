@@ -1,0 +1,8 @@
+"""Where the programs under test are."""
+
+import os
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+PROGRAM = CHECKOUT / os.environ.get("MAILWEIR_BUILD_DIR", "build") / "mailweir"
+UNPACKED_POSTFIX = CHECKOUT / "build/postfix"  # by tools/install-packages

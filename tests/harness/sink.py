@@ -1,0 +1,154 @@
+"""An SMTP server that records what it is sent, and refuses what it is told to.
+
+aiosmtpd would not do: it refuses DSN arguments and changes the letter case of the others.
+"""
+
+import re
+import socketserver
+import threading
+import time
+from dataclasses import dataclass, field
+from email import message_from_bytes, policy
+from email.message import Message
+
+from .port import LOOPBACK, Port
+from .wait import wait_until
+
+_PATH_AND_ARGUMENTS = re.compile(r'[^:]+:<((?:"(?:\\.|[^"\\])*"|[^">])*)>(.*)')
+_EHLO_REPLY = "250-sink.example.net\r\n250-PIPELINING\r\n250-8BITMIME\r\n250-SMTPUTF8\r\n250 DSN"
+
+
+@dataclass
+class Delivery:
+    sender: str
+    mail_arguments: list[str]
+    rcpt_arguments: dict[str, list[str]] = field(default_factory=dict)
+    recipients: list[str] = field(default_factory=list)
+    content: bytes = field(default=b"", repr=False)
+    arrived: float = 0.0  # on time.monotonic()
+
+    @property
+    def message(self) -> Message:
+        return message_from_bytes(self.content, policy=policy.default)
+
+    @property
+    def subject(self) -> str:
+        return str(self.message["Subject"])
+
+    def headers_added_to(self, original: bytes) -> Message:
+        """Fails unless this is the original, byte for byte, under nothing but added header lines."""
+        if not self.content.endswith(b"\r\n" + original):
+            raise AssertionError(f"the message was changed on its way: {self.content[:2000]!r}")
+        added = message_from_bytes(self.content.removesuffix(original), policy=policy.default)
+        if added.get_payload() or added.defects:
+            raise AssertionError(f"more than headers was added: {self.content[:2000]!r}")
+        return added
+
+
+class Sink:
+    """Refuses connections until start(). The replies may be changed while it runs."""
+
+    def __init__(self) -> None:
+        self.port = Port()
+        self.greeting = "220 sink.example.net ESMTP"
+        self.rcpt_replies: dict[str, str] = {}
+        self.data_reply = "250 2.0.0 Ok"
+        self.deliveries: list[Delivery] = []
+        self._server: _Server | None = None
+
+    def start(self) -> None:
+        self._server = _Server(self)
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+
+    def close(self) -> None:
+        if self._server:
+            self._server.shutdown()
+            self._server.server_close()
+        self.port.close()
+
+    def wait_for(self, count: int) -> list[Delivery]:
+        wait_until(lambda: len(self.deliveries) >= count, f"{count} deliveries")
+        return list(self.deliveries)
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    allow_reuse_address = True
+    daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self, sink: Sink) -> None:
+        super().__init__((LOOPBACK, sink.port.number), _Session)
+        self.sink = sink
+
+
+class _Session(socketserver.StreamRequestHandler):
+    disable_nagle_algorithm = True
+    server: _Server
+
+    def handle(self) -> None:
+        self._sink = self.server.sink
+        self._delivery: Delivery | None = None
+        try:
+            self._converse()
+        except (ConnectionError, EOFError):
+            pass  # Tests kill clients. An unfinished message is not recorded.
+
+    def _converse(self) -> None:
+        greeting = self._sink.greeting
+        self._send(greeting)
+        if greeting.startswith("421"):
+            return
+        while (line := self._read_line().decode(errors="surrogateescape").rstrip()).upper() != "QUIT":
+            self._send(self._answer(line) if greeting.startswith("220") else "503 5.5.1 No service here")
+        self._send("221 2.0.0 Bye")
+
+    def _answer(self, line: str) -> str:
+        match line[:4].upper(), self._delivery:
+            case "EHLO", _:
+                self._delivery = None
+                return _EHLO_REPLY
+            case "RSET", _:
+                self._delivery = None
+                return "250 2.0.0 Ok"
+            case "MAIL", None:
+                self._delivery = Delivery(*_parse(line))
+                return "250 2.1.0 Ok"
+            case "RCPT", Delivery() as delivery:
+                return self._rcpt(delivery, *_parse(line))
+            case "DATA", Delivery() as delivery if delivery.recipients:
+                self._delivery = None
+                return self._data(delivery)
+        return "503 5.5.1 Bad sequence of commands"
+
+    def _rcpt(self, delivery: Delivery, recipient: str, arguments: list[str]) -> str:
+        if refusal := self._sink.rcpt_replies.get(recipient):
+            return refusal
+        delivery.recipients.append(recipient)
+        delivery.rcpt_arguments[recipient] = arguments
+        return "250 2.1.5 Ok"
+
+    def _data(self, delivery: Delivery) -> str:
+        self._send("354 End data with <CR><LF>.<CR><LF>")
+        delivery.content = b"".join(line.removeprefix(b".") for line in iter(self._read_line, b".\r\n"))
+        delivery.arrived = time.monotonic()
+        reply = self._sink.data_reply
+        if reply.startswith("250"):
+            self._sink.deliveries.append(delivery)
+        return reply
+
+    def _read_line(self) -> bytes:
+        line = b""
+        while not line.endswith(b"\r\n"):  # A bare LF ends no line.
+            if not (piece := self.rfile.readline()):
+                raise EOFError
+            line += piece
+        return line
+
+    def _send(self, reply: str) -> None:
+        self.wfile.write(reply.encode() + b"\r\n")
+
+
+def _parse(line: str) -> tuple[str, list[str]]:
+    if not (match := _PATH_AND_ARGUMENTS.fullmatch(line)):
+        raise ValueError(f"malformed SMTP command: {line!r}")
+    return match[1], match[2].split()
