@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(mailweir VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(BUILD_TESTING "Build the unit tests" ON)
+option(MAILWEIR_WERROR "Treat warnings as errors" OFF)
+# Asio, JSON and Boost.Test cost seconds in each file that includes them, to the compiler and to clang-tidy.
+option(CMAKE_UNITY_BUILD "Compile each folder as one file; turn it off for quick rebuilds" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+find_package(Boost 1.81 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(milter REQUIRED IMPORTED_TARGET milter)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${MAILWEIR_WERROR}>:-Werror>)
+add_compile_definitions(BOOST_ASIO_NO_DEPRECATED)
+include_directories(${PROJECT_SOURCE_DIR})
+
+add_subdirectory(common)
+add_subdirectory(limiter)
+add_subdirectory(delayq)
+add_subdirectory(milter)
+add_subdirectory(cli)
+
+if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests/unit)
+endif()

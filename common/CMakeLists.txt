@@ -1,0 +1,21 @@
+add_library(mailweir_common STATIC
+    address.cpp
+    control_client.cpp
+    control_server.cpp
+    directory_watch.cpp
+    endpoint.cpp
+    event_loop.cpp
+    file.cpp
+    hash.cpp
+    log.cpp
+    network.cpp
+    random.cpp
+    state_dir.cpp
+    text.cpp
+    time.cpp
+    units.cpp
+)
+target_link_libraries(mailweir_common
+    PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+    PRIVATE ICU::uc PkgConfig::xxhash spdlog::spdlog
+)

@@ -1,0 +1,28 @@
+// The control sockets' framing. Each way, a frame is a 32-bit big-endian length and that many bytes.
+// A request holds its name, a line feed and its record. A reply holds one byte, 0 or an exit code, and then its record
+// or the text of the error.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <boost/endian/conversion.hpp>
+
+namespace mailweir {
+
+using FrameLength = std::array<unsigned char, 4>;
+constexpr std::uint32_t max_frame_length = 256U << 20U;
+
+inline std::string framed(std::string_view payload) {
+    FrameLength length{};
+    boost::endian::store_big_u32(length.data(), static_cast<std::uint32_t>(payload.size()));
+    return std::string(length.begin(), length.end()).append(payload);
+}
+
+inline std::uint32_t length_of(const FrameLength& length) {
+    return boost::endian::load_big_u32(length.data());
+}
+
+}  // namespace mailweir

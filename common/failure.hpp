@@ -1,0 +1,27 @@
+// The two kinds of error that reach a person.
+#pragma once
+
+#include <sysexits.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace mailweir {
+
+// A typed value is wrong. Whoever knows where it was typed adds the place.
+class BadValue : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+// A command cannot go on. The code is from sysexits.h.
+class Failure : public std::runtime_error {
+public:
+    Failure(int exit_code, const std::string& what) : std::runtime_error(what), exit_code_(exit_code) {}
+    [[nodiscard]] int exit_code() const { return exit_code_; }
+
+private:
+    int exit_code_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,61 @@
+// Files, with the system calls that durability depends on in plain view. Errors are std::system_error, naming the path.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace mailweir {
+
+using Path = std::filesystem::path;
+
+// "cannot VERB OBJECT: " and errno's text.
+[[noreturn]] void throw_errno(std::string_view verb, std::string_view object);
+
+class Descriptor {
+public:
+    explicit Descriptor(int fd = -1) : fd_(fd) {}
+    Descriptor(Descriptor&& other) noexcept : fd_(other.release()) {}
+    Descriptor& operator=(Descriptor&& other) noexcept;
+    Descriptor(const Descriptor&) = delete;
+    Descriptor& operator=(const Descriptor&) = delete;
+    ~Descriptor();
+
+    explicit operator bool() const { return fd_ >= 0; }
+    [[nodiscard]] int get() const { return fd_; }
+    int release() { return std::exchange(fd_, -1); }
+
+private:
+    int fd_;
+};
+
+class File {
+public:
+    // The flags are open(2)'s. A new file is private to its owner.
+    File(Path path, int flags);
+
+    void write(std::string_view bytes) const;
+    // Shorter than asked only at the end of the file.
+    [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t length) const;
+    [[nodiscard]] std::uint64_t size() const;
+    void sync() const;
+    // False if another process holds the lock. It is freed when the file is closed, however the process ends.
+    [[nodiscard]] bool try_lock() const;
+    [[nodiscard]] const Path& path() const { return path_; }
+
+private:
+    Path path_;
+    Descriptor descriptor_;
+};
+
+std::string read_file(const Path& path);
+
+// Makes the names that were created, renamed or removed in a directory survive a power loss.
+void sync_directory(const Path& directory);
+
+// Durably creates a directory, private to its owner, and any missing parents.
+void make_directory(const Path& directory);
+
+}  // namespace mailweir

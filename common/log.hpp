@@ -1,0 +1,52 @@
+// One line for each event, on standard error:
+//
+//   2026-12-25T17:00:00.123Z info milter: 4Xq7Lk0v2Rz: action=hold rule=hourly key=user:alice@example.org
+//
+// Values are quoted and escaped here, so no caller can forget to.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace mailweir {
+
+enum class LogLevel : std::uint8_t { info, warning, error };
+
+void set_log_level(LogLevel level);
+
+// A field with an empty value is left out.
+struct LogField {
+    LogField(std::string_view field_name, std::string_view text) : name(field_name), value(text) {}
+    LogField(std::string_view field_name, std::integral auto number)
+        : name(field_name), value(std::to_string(number)) {}
+
+    std::string_view name;
+    std::string value;
+};
+using LogFields = std::vector<LogField>;
+
+LogFields& operator+=(LogFields& fields, const LogFields& more);
+
+// "action=hold rule=hourly"
+std::string format_log_fields(std::string_view action, const LogFields& fields);
+
+class Log {
+public:
+    explicit Log(std::string_view module) : lead_(module) {}
+
+    // The same log, with each line led by the MTA's queue ID, or by NOQUEUE while there is none.
+    [[nodiscard]] Log about(std::string_view queue_id) const;
+
+    void write(LogLevel level, std::string_view action, const LogFields& fields) const;
+    void info(std::string_view action, const LogFields& fields = {}) const { write(LogLevel::info, action, fields); }
+    void warning(std::string_view action, const LogFields& fields) const { write(LogLevel::warning, action, fields); }
+    void error(std::string_view action, const LogFields& fields) const { write(LogLevel::error, action, fields); }
+
+private:
+    std::string lead_;
+};
+
+}  // namespace mailweir

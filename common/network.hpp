@@ -1,0 +1,33 @@
+// IP addresses and networks. An IPv4-mapped IPv6 address is its IPv4 address.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace mailweir {
+
+class Network {
+public:
+    // "192.0.2.1", "192.0.2.0/24", "2001:db8::/32", "[2001:db8::]/32" or "IPv6:2001:db8::1". Host bits are cleared.
+    static std::optional<Network> parse(std::string_view text);
+
+    [[nodiscard]] bool is_ipv4() const;
+    // The length of the prefix, with IPv4 counted in its mapped form: 96 to 128.
+    [[nodiscard]] unsigned bits() const { return bits_; }
+    // The network of that many bits around this one, or this one if it is as wide.
+    [[nodiscard]] Network widened(unsigned bits) const;
+    // A single address has no "/".
+    [[nodiscard]] std::string text() const;
+
+    auto operator<=>(const Network&) const = default;
+
+private:
+    std::array<std::uint8_t, 16> bytes_{};
+    unsigned bits_ = 128;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <boost/describe/class.hpp>
+
+namespace mailweir {
+
+// Either process reads its config file again. If the file is wrong, nothing changes and the call fails.
+struct Reload {
+    static constexpr std::string_view name = "reload";
+    using Reply = std::vector<std::string>;  // warnings
+};
+BOOST_DESCRIBE_STRUCT(Reload, (), ())
+
+using ReloadHandler = std::function<Reload::Reply()>;
+
+}  // namespace mailweir

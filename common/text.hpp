@@ -1,0 +1,45 @@
+// Small operations on text, independent of the locale.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace mailweir {
+
+constexpr bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+constexpr bool is_letter(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+constexpr bool is_control(char c) {
+    return static_cast<unsigned char>(c) < 0x20 || c == 0x7f;
+}
+
+bool is_ascii(std::string_view text);
+bool is_utf8(std::string_view text);
+// Whether the text is not empty and has only ASCII letters, digits and these other characters.
+bool is_word(std::string_view text, std::string_view others);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+
+std::string lower_case(std::string_view text);
+std::string_view trim(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+// Nothing unless the whole text is one number without a sign.
+std::optional<std::uint64_t> parse_number(std::string_view text, int base = 10);
+
+// Safe for a terminal or a log: controls, direction overrides and invalid UTF-8 become \xNN.
+std::string printable(std::string_view text);
+// Safe for an SMTP reply or a header: all that is not printable ASCII becomes \xNN, and "..." ends what is too long.
+std::string printable_ascii(std::string_view text, std::size_t max_length);
+// Printable, between double quotes.
+std::string in_quotes(std::string_view text);
+// "1 message", "2 messages".
+std::string counted(std::uint64_t number, std::string_view noun);
+
+}  // namespace mailweir
