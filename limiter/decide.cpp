@@ -1,0 +1,51 @@
+#include "limiter/decide.hpp"
+
+#include "limiter/plan.hpp"
+#include "limiter/refusal.hpp"
+
+namespace mailweir {
+
+Verdict decide(const Rules& rules, const Message& message, CounterStore& store, TimePoint arrived) {
+    Plan plan(rules, message, [](const Rule&) { return true; });
+    const std::vector<Claim>& claims = plan.request.claims;
+    std::optional<Refusal> refusal;
+    const auto refuse = [&](const Plan::Match& match, Refusal reason) {
+        if (match.rule->depends_on_recipient())
+            reason = naming_recipient(std::move(reason), message.recipients[match.recipients.back()]);
+        keep_strictest(refusal, std::move(reason));
+    };
+
+    for (const Plan::Match& match : plan.always)
+        if (match.rule->guards_door() && !match.rule->dry_run) refuse(match, refusal_always(*match.rule));
+    for (std::size_t i = 0; i < claims.size(); ++i) {
+        // These rules promise room later. Where none will ever come, the sender must not be kept waiting.
+        const Rule& rule = *plan.matches[i].rule;
+        if (rule.paces() || (rule.action == Action::tempfail && !rule.dry_run))
+            if (const auto metric = plan.never_fits(i))
+                refuse(plan.matches[i], refusal_for_size(claims[i], message.size, *metric));
+    }
+
+    // Refused mail is still shown to the counters, free of charge, since one of them may refuse it more strictly.
+    plan.request.charge = !refusal;
+    if (!refusal) plan.request.arrived = arrived;
+    const StoreOutcome outcome = store.apply(plan.request);
+    for (std::size_t i = 0; outcome.refused && i < claims.size(); ++i)
+        if (const auto& shortfall = outcome.claims[i].shortfall; shortfall && !claims[i].dry_run)
+            refuse(plan.matches[i],
+                   refusal_for_lack_of_room(*plan.matches[i].rule, claims[i], message.size, *shortfall));
+
+    Verdict verdict = plan.verdict_of(outcome);
+    if (refusal) verdict.held.clear();
+    verdict.refusal = std::move(refusal);
+    for (std::size_t i = 0; i < claims.size(); ++i)
+        if (plan.matches[i].rule->paces() && outcome.claims[i].shortfall && !outcome.claims[i].marked)
+            verdict.first_in_line.push_back({claims[i].counter, arrived});
+    return verdict;
+}
+
+void take_back(const Verdict& verdict, CounterStore& store) {
+    store.refund(refunds_for(verdict.receipts, {}));
+    store.clear_marks(verdict.first_in_line);
+}
+
+}  // namespace mailweir

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "limiter/verdict.hpp"
+
+namespace mailweir {
+
+// The verdict on new mail at its end. It is charged to all its rules in one step, or refused and charged to none.
+Verdict decide(const Rules& rules, const Message& message, CounterStore& store, TimePoint arrived);
+
+// For mail that could not be held after all: it costs nothing, and nothing waits behind it.
+void take_back(const Verdict& verdict, CounterStore& store);
+
+}  // namespace mailweir

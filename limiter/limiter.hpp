@@ -1,0 +1,33 @@
+// The rules in force and their store, shared by the milter's threads, and the answers to the sidecar's requests.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "common/control_server.hpp"
+#include "limiter/counter_store.hpp"
+#include "limiter/rule.hpp"
+
+namespace mailweir {
+
+class Limiter {
+public:
+    Limiter(Rules rules, CounterStore& store);
+
+    // A message keeps the rules that it began with.
+    [[nodiscard]] std::shared_ptr<const Rules> rules() const;
+    [[nodiscard]] CounterStore& store() const { return store_; }
+
+    // Returns a warning for each rule whose counters no longer mean the same.
+    std::vector<std::string> replace_rules(Rules rules);
+
+    [[nodiscard]] ControlHandlers handlers();
+
+private:
+    CounterStore& store_;
+    mutable std::mutex mutex_;
+    std::shared_ptr<const Rules> rules_;
+    std::string edition_;
+};
+
+}  // namespace mailweir

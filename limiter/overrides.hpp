@@ -1,0 +1,35 @@
+// A rule's other limits for particular keys. The most specific wins: the whole key, then one of its values, then the
+// domain or network around one of them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "limiter/amounts.hpp"
+#include "limiter/key.hpp"
+#include "limiter/lists.hpp"
+
+namespace mailweir {
+
+class Overrides {
+public:
+    // Throws BadValue if no key of this `per` could match the name, or if another name means the same.
+    void add(std::string_view name, const Amounts& limits, const Per& per, const AddressOptions& options);
+
+    // Null if there is none for this key, which the origin and recipient gave.
+    [[nodiscard]] const Amounts* find(const std::string& key, const Per& per, const Origin& origin,
+                                      std::string_view recipient) const;
+    [[nodiscard]] const std::vector<std::pair<std::string, Amounts>>& as_written() const { return written_; }
+
+private:
+    [[nodiscard]] const Amounts* at(const std::string& name) const;
+    std::vector<std::string> names_of_one_value(const TypedKeyPart& part, const Per& per,
+                                                const AddressOptions& options);
+
+    std::unordered_map<std::string, Amounts> limits_;
+    NetworkList networks_;
+    std::vector<std::pair<std::string, Amounts>> written_;
+};
+
+}  // namespace mailweir

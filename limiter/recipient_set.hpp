@@ -1,0 +1,36 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
+#include <numeric>
+#include <vector>
+
+namespace mailweir {
+
+// Positions in Message::recipients, ascending.
+using RecipientSet = std::vector<std::uint32_t>;
+
+inline RecipientSet first_recipients(std::size_t count) {
+    RecipientSet set(count);
+    std::iota(set.begin(), set.end(), 0U);
+    return set;
+}
+
+inline RecipientSet common_to(RecipientSet a, const RecipientSet& b) {
+    std::erase_if(a, [&](std::uint32_t recipient) { return !std::ranges::binary_search(b, recipient); });
+    return a;
+}
+
+inline RecipientSet without(RecipientSet a, const RecipientSet& b) {
+    std::erase_if(a, [&](std::uint32_t recipient) { return std::ranges::binary_search(b, recipient); });
+    return a;
+}
+
+inline RecipientSet joined(const RecipientSet& a, const RecipientSet& b) {
+    RecipientSet both;
+    std::ranges::set_union(a, b, std::back_inserter(both));
+    return both;
+}
+
+}  // namespace mailweir

@@ -1,0 +1,63 @@
+// Rules, and which mail each applies to.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <boost/describe/enum.hpp>
+
+#include "limiter/amounts.hpp"
+#include "limiter/condition.hpp"
+#include "limiter/overrides.hpp"
+
+namespace mailweir {
+
+// From the mildest to the strictest.
+enum class Action : std::uint8_t { quarantine, tempfail, reject };
+BOOST_DESCRIBE_ENUM(Action, quarantine, tempfail, reject)
+
+enum class HoldKind : std::uint8_t { paced, fixed, manual };
+BOOST_DESCRIBE_ENUM(HoldKind, paced, fixed, manual)
+
+struct Rule {
+    std::string name;
+    bool always = false;  // then it has no key, period or limits
+    Per per;
+    Duration period{};
+    Duration precision{};
+    Amounts limits = no_limits;
+    Overrides overrides;
+    Condition when;
+    Condition exempt;
+    Action action = Action::tempfail;
+    HoldKind hold = HoldKind::paced;
+    Duration hold_for{};
+    bool dry_run = false;
+    std::string reply;
+    std::string relay;
+
+    [[nodiscard]] bool guards_door() const { return action != Action::quarantine; }
+    [[nodiscard]] bool paces() const { return !guards_door() && hold == HoldKind::paced && !dry_run; }
+    [[nodiscard]] bool has_key_of_recipient() const;
+    [[nodiscard]] bool depends_on_recipient() const;
+    [[nodiscard]] bool depends_on_headers() const;
+
+    // Before the headers, true means only that it may apply.
+    [[nodiscard]] bool applies_to(const Origin& origin, bool headers_known) const;
+    [[nodiscard]] bool applies_to_recipient(const std::string& normal_recipient) const;
+};
+
+struct Rules {
+    AddressOptions addresses;
+    std::vector<Rule> list;
+
+    [[nodiscard]] const Rule* find(std::string_view name) const;
+    // The headers that Message::headers needs, in lower case.
+    [[nodiscard]] std::set<std::string> header_names() const;
+    // Whether a message with this envelope could be held, whatever its headers are.
+    [[nodiscard]] bool may_hold(const Message& envelope) const;
+};
+
+}  // namespace mailweir
