@@ -1,0 +1,40 @@
+# All that the milter may use of the delay queue.
+add_library(mailweir_spool STATIC
+    spool/capture.cpp
+    spool/envelope.cpp
+    spool/quota.cpp
+    spool/spool.cpp
+    spool/spool_file.cpp
+    spool/spool_name.cpp
+    spool/spool_writer.cpp
+)
+target_link_libraries(mailweir_spool PUBLIC mailweir_limiter)
+
+add_library(mailweir_delayq STATIC
+    courier.cpp
+    desk.cpp
+    dispatcher.cpp
+    intake.cpp
+    limiter_link.cpp
+    listing.cpp
+    outcome.cpp
+    outgoing.cpp
+    queue.cpp
+    relay_health.cpp
+    report.cpp
+    review.cpp
+    selector.cpp
+    sidecar.cpp
+    timekeeper.cpp
+    schedule/database.cpp
+    schedule/decisions.cpp
+    schedule/entry.cpp
+    schedule/lines.cpp
+    schedule/schedule.cpp
+    smtp/channel.cpp
+    smtp/client.cpp
+    smtp/commands.cpp
+    smtp/data_encoder.cpp
+    smtp/reply.cpp
+)
+target_link_libraries(mailweir_delayq PUBLIC mailweir_spool PRIVATE SQLite::SQLite3)

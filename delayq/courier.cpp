@@ -1,0 +1,178 @@
+#include "delayq/courier.hpp"
+
+#include <algorithm>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+
+#include "delayq/outgoing.hpp"
+#include "delayq/smtp/client.hpp"
+
+namespace mailweir {
+
+// Its coroutines keep it alive, so a reload lets those under way finish.
+class Courier::Pool : public std::enable_shared_from_this<Pool> {
+public:
+    Pool(Courier& courier, Relay of) : relay(std::move(of)), courier_(courier) {}
+
+    // Gives one message of the route its turn, and returns whether another may follow.
+    bool advance(const std::string& route, TimePoint now) {
+        using Kind = Dispatcher::Step::Kind;
+        const bool is_full = delivering_ >= (now < crowded_until_ ? 1 : relay.connections);
+        if (idle_.empty() && (connecting_ || is_full)) return false;
+        const bool stopped = now < health.next_try();
+        Dispatcher::Step step = courier_.dispatcher_.step(route, !stopped && !idle_.empty(), now);
+        if (step.kind == Kind::needs_connection && !stopped) {
+            connecting_ = true;
+            spawn(connect(shared_from_this()));
+        } else if (step.kind == Kind::started) {
+            ++delivering_;
+            spawn(deliver(shared_from_this(), std::move(idle_.back().client), std::move(step.delivery)));
+            idle_.pop_back();
+        }
+        return step.kind == Kind::started || step.kind == Kind::moved_on;
+    }
+
+    void close_idle_since(TimePoint time) {
+        for (; !idle_.empty() && idle_.front().since <= time; idle_.erase(idle_.begin())) idle_.front().client->quit();
+    }
+
+    Relay relay;
+    RelayHealth health;
+
+private:
+    struct Idle {
+        std::unique_ptr<SmtpClient> client;
+        TimePoint since;
+    };
+
+    void spawn(Task<void> task) {
+        boost::asio::co_spawn(courier_.loop_.context(), std::move(task),
+                              [&courier = courier_](const std::exception_ptr& error) {
+                                  courier.on_change_();
+                                  if (error) std::rethrow_exception(error);
+                              });
+    }
+
+    Task<void> connect(std::shared_ptr<Pool> /*keep_alive*/) {
+        auto client = std::make_unique<SmtpClient>(courier_.loop_.context().get_executor(), relay.timeout);
+        try {
+            co_await client->open(relay.address);
+            idle_.push_back({std::move(client), system_now()});
+        } catch (const std::exception& error) {
+            // A relay that is taking mail on other connections only wants fewer of them.
+            if (delivering_ > 0 || !idle_.empty())
+                crowded_until_ = system_now() + std::chrono::seconds(5);
+            else
+                watch_health([&] { health.failed_to_connect(error.what(), system_now()); });
+        }
+        connecting_ = false;
+    }
+
+    Task<void> deliver(std::shared_ptr<Pool> /*keep_alive*/, std::unique_ptr<SmtpClient> client,
+                       std::shared_ptr<const Delivery> delivery) {
+        using End = TransactionResult::End;
+        TransactionResult result;
+        std::optional<Outgoing> outgoing = prepare(*delivery, result);
+        if (outgoing) {
+            const std::function<bool()> is_wanted = [&] { return courier_.dispatcher_.is_wanted(*delivery); };
+            result = co_await client->deliver(std::move(*outgoing), is_wanted);
+            watch_health([&] {
+                if (result.end == End::answered) health.answered();
+                if (result.end == End::relay_failed || result.end == End::unanswered)
+                    health.failed_to_deliver(result.trouble, system_now());
+            });
+        }
+        --delivering_;
+        if (client->is_reusable())
+            idle_.push_back({std::move(client), system_now()});
+        else if (result.end == End::answered)
+            client->quit();
+        courier_.dispatcher_.finish(delivery, std::move(result), system_now());
+    }
+
+    // Nothing if the spool file cannot be read; the result then says why.
+    std::optional<Outgoing> prepare(const Delivery& delivery, TransactionResult& result) const {
+        try {
+            const auto path = courier_.queue_.path_of(delivery.entry);
+            if (!path) throw DamagedFile("it is gone");
+            return outgoing_for(delivery, *path);
+        } catch (const DamagedFile& damage) {
+            result = {.end = TransactionResult::End::damaged, .trouble = damage.what()};
+        } catch (const std::exception& error) {
+            result.trouble = error.what();
+        }
+        result.recipients.assign(delivery.recipients.size(), {.reason = {"4.3.0", result.trouble}});
+        return std::nullopt;
+    }
+
+    void watch_health(const std::function<void()>& change) {
+        const std::string before = health.trouble();
+        change();
+        if (health.trouble() == before) return;
+        if (health.trouble().empty())
+            courier_.queue_.log().info("relay_up", {{"relay", relay.name}});
+        else
+            courier_.queue_.log().warning("relay_down", {{"relay", relay.name}, {"reason", health.trouble()}});
+    }
+
+    Courier& courier_;
+    std::vector<Idle> idle_;  // the longest idle first
+    unsigned delivering_ = 0;
+    bool connecting_ = false;
+    TimePoint crowded_until_;
+};
+
+Courier::Courier(EventLoop& loop, Queue& queue, Dispatcher& dispatcher, std::function<void()> on_change)
+    : loop_(loop), queue_(queue), dispatcher_(dispatcher), on_change_(std::move(on_change)) {
+    configure();
+}
+
+Courier::~Courier() = default;
+
+void Courier::configure() {
+    std::vector<Route> routes;
+    for (const Relay& relay : queue_.settings().relays) {
+        const auto same = std::ranges::find_if(routes_, [&](const Route& route) { return route.pool->relay == relay; });
+        routes.push_back({relay.name, same != routes_.end() ? same->pool : std::make_shared<Pool>(*this, relay)});
+    }
+    routes.push_back({"", routes.front().pool});
+    routes_ = std::move(routes);
+}
+
+bool Courier::dispatch(TimePoint now) {
+    constexpr int max_steps = 100;
+    bool more = false;
+    for (const Route& route : routes_) {
+        int steps = 0;
+        while (steps < max_steps && route.pool->advance(route.name, now)) ++steps;
+        more = more || steps == max_steps;
+    }
+    // Two routes share the default relay's pool, and neither may always come first.
+    std::ranges::reverse(routes_);
+    return more;
+}
+
+std::optional<TimePoint> Courier::next_wake(TimePoint now) {
+    std::optional<TimePoint> wake;
+    for (const Route& route : routes_)
+        for (const TimePoint time :
+             {queue_.schedule().lines().next_opening(route.name).value_or(now), route.pool->health.next_try()})
+            if (time > now) keep_earliest(wake, time);
+    return wake;
+}
+
+void Courier::close_connections_idle_since(TimePoint time) {
+    for (const Route& route : routes_) route.pool->close_idle_since(time);
+}
+
+void Courier::try_relays_now() {
+    for (const Route& route : routes_) route.pool->health.try_now();
+}
+
+RelayHealth Courier::health_of(const std::string& relay) const {
+    const auto route = std::ranges::find(routes_, relay, &Route::name);
+    return route == routes_.end() ? RelayHealth() : route->pool->health;
+}
+
+}  // namespace mailweir

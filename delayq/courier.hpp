@@ -1,0 +1,44 @@
+// Keeps a pool of connections for each relay, and carries the dispatcher's deliveries over them. It lives on the loop.
+#pragma once
+
+#include <memory>
+
+#include "common/event_loop.hpp"
+#include "delayq/dispatcher.hpp"
+#include "delayq/relay_health.hpp"
+
+namespace mailweir {
+
+class Courier {
+public:
+    // `on_change` is called when a connection has come free, or failed.
+    Courier(EventLoop& loop, Queue& queue, Dispatcher& dispatcher, std::function<void()> on_change);
+    Courier(const Courier&) = delete;
+    Courier& operator=(const Courier&) = delete;
+    ~Courier();
+
+    // Takes up the queue's relays. One that has not changed keeps its connections.
+    void configure();
+    // Starts what can start now. Returns whether it stopped early to let other work in.
+    bool dispatch(TimePoint now);
+    // When dispatch() will next have something to do, unless something changes before.
+    std::optional<TimePoint> next_wake(TimePoint now);
+    void close_connections_idle_since(TimePoint time);
+    void try_relays_now();
+    [[nodiscard]] RelayHealth health_of(const std::string& relay) const;
+
+private:
+    class Pool;
+    struct Route {
+        std::string name;
+        std::shared_ptr<Pool> pool;
+    };
+
+    EventLoop& loop_;
+    Queue& queue_;
+    Dispatcher& dispatcher_;
+    std::function<void()> on_change_;
+    std::vector<Route> routes_;
+};
+
+}  // namespace mailweir

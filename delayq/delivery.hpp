@@ -1,0 +1,21 @@
+#pragma once
+
+#include "delayq/smtp/transaction.hpp"
+#include "limiter/release.hpp"
+
+namespace mailweir {
+
+// One attempt to hand a message, or the report that returns it, to a relay.
+struct Delivery {
+    Entry entry;  // as it stood when its turn came
+    Lane lane;
+    RecipientSet recipients;
+    Standing standing;
+    TimePoint started;
+    std::string relay;
+    std::string secret;
+    std::vector<Receipt> receipts;
+    bool uncounted = false;  // the limiter was down
+};
+
+}  // namespace mailweir

@@ -1,0 +1,137 @@
+#include "delayq/dispatcher.hpp"
+
+#include <algorithm>
+
+#include "common/random.hpp"
+#include "delayq/outcome.hpp"
+
+namespace mailweir {
+namespace {
+
+// Only a fallback: the limiter's return opens every gate.
+constexpr Duration wait_for_limiter = std::chrono::minutes(1);
+
+// From positions among the recipients that the limiter was asked about, to positions in the message.
+void renumber(RecipientSet& positions, const RecipientSet& asked) {
+    for (std::uint32_t& position : positions) position = asked.at(position);
+}
+
+}  // namespace
+
+Dispatcher::Step Dispatcher::step(const std::string& route, bool connection_ready, TimePoint now) {
+    using Kind = Step::Kind;
+    if (stopping_ || queue_.decisions().paused() || !unstored_.empty()) return {};
+    Lines& lines = queue_.schedule().lines();
+    const auto turn = lines.next_turn(route, now, busy_);
+    if (!turn) return {};
+
+    Delivery delivery{.entry = queue_.schedule().get(turn->id).value_or(Entry()), .lane = turn->lane};
+    Entry& entry = delivery.entry;
+    if (queue_.apply_decisions(entry)) {
+        queue_.save(entry);
+        return {Kind::moved_on};
+    }
+    const auto has_turn = [&](const Standing& standing) {
+        return standing.phase == Phase::in_lane && entry.lane_of(standing) == turn->lane;
+    };
+    const auto part = std::ranges::find_if(entry.parts, has_turn, &Part::standing);
+    if (part == entry.parts.end()) throw DamagedDatabase("the schedule has a turn for a message that is not waiting");
+    delivery.standing = part->standing;
+    // One report tells of all that has failed.
+    delivery.recipients = part->standing.returning ? entry.recipients(has_turn) : part->recipients;
+    if (!delivery.standing.returning) delivery.recipients = ask_limiter(delivery, *turn, connection_ready, now);
+    if (delivery.recipients.empty()) return {Kind::moved_on};
+    if (!connection_ready) return {Kind::needs_connection};
+
+    delivery.started = now;
+    delivery.relay = queue_.relay_of(route)->name;
+    delivery.secret = random_token(26);
+    busy_.messages.insert(turn->id);
+    for (const CounterId& counter : turn->lane.counters) busy_.gates.emplace(route, counter);
+    return {Kind::started, deliveries_[turn->id] = std::make_shared<Delivery>(std::move(delivery))};
+}
+
+RecipientSet Dispatcher::ask_limiter(Delivery& delivery, const Turn& turn, bool charge, TimePoint now) {
+    Entry& entry = delivery.entry;
+    const RecipientSet& asked = delivery.recipients;
+    auto answer = limiter_.ask(held_mail(entry, asked, delivery.standing), charge);
+    if (!answer) {
+        delivery.uncounted = true;
+        if (delivery.standing.by_operator || !delivery.standing.limited) return asked;
+        queue_.schedule().lines().wait(turn, turn.lane.counters.front(), now + wait_for_limiter);
+        return {};
+    }
+    if (!answer->stranded.empty()) {
+        queue_.strand(entry, asked, answer->stranded);
+        queue_.save(entry);
+        return {};
+    }
+    Verdict& verdict = answer->verdict;
+    for (HeldRecipients& held : verdict.held) renumber(held.recipients, asked);
+    for (Receipt& receipt : verdict.receipts) renumber(receipt.recipients, asked);
+    RecipientSet going = without(asked, verdict.all_held());
+    // Without the charge for those that go, it is not yet known how long the others must wait.
+    if (!charge && !going.empty()) return going;
+
+    if (!going.empty()) log_dry_runs(queue_.log().about(entry.envelope.queue_id), verdict);
+    delivery.receipts = std::move(verdict.receipts);
+    if (!verdict.held.empty())
+        queue_.transact([&] {
+            for (const HeldRecipients& held : verdict.held) put_back(entry, held, now);
+        });
+    return going;
+}
+
+void Dispatcher::put_back(Entry& entry, const HeldRecipients& held, TimePoint now) {
+    Standing before;
+    Standing after;
+    entry.change(held.recipients, [&](Standing& standing) {
+        before = standing;
+        standing.hold(held, now, queue_.clock());
+        after = standing;
+    });
+    if (after != before) queue_.save(entry);
+    for (std::size_t i = before.holds.size(); i < after.holds.size(); ++i)
+        queue_.log(LogLevel::info, "hold", entry, held.recipients, hold_fields(after.holds[i]));
+    if (after.phase != Phase::in_lane) return;
+
+    Lines& lines = queue_.schedule().lines();
+    const Turn turn{entry.id(), entry.lane_of(after)};
+    for (const Hold& hold : held.holds) lines.note_mark(turn.lane.route, hold.counter(), entry.envelope.arrived);
+    const Hold& longest = *std::ranges::max_element(held.holds, {}, &Hold::wait);
+    lines.wait(turn, longest.counter(), now + longest.wait);
+}
+
+bool Dispatcher::is_wanted(const Delivery& delivery) {
+    if (stopping_ || queue_.decisions().paused()) return false;
+    const auto entry = queue_.schedule().get(delivery.entry.id());
+    return entry && still_in_lane(*entry, delivery) == delivery.recipients;
+}
+
+void Dispatcher::finish(const std::shared_ptr<const Delivery>& delivery, TransactionResult result, TimePoint now) {
+    log_outcome(queue_, *delivery, result);
+    const RecipientSet reached = reached_by(*delivery, result);
+    limiter_.refund(refunds_for(delivery->receipts, reached));
+    if (delivery->uncounted && !reached.empty())
+        limiter_.count_later(held_mail(delivery->entry, reached, delivery->standing));
+    unstored_.emplace(delivery->entry.id(), std::move(result));
+    store_outcomes(now);
+}
+
+void Dispatcher::store_outcomes(TimePoint now) {
+    while (!unstored_.empty()) {
+        const auto& [id, result] = *unstored_.begin();
+        const Delivery& delivery = *deliveries_.at(id);
+        store_outcome(queue_, delivery, result, now);
+        busy_.messages.erase(id);
+        for (const CounterId& counter : delivery.lane.counters) busy_.gates.erase({delivery.lane.route, counter});
+        deliveries_.erase(id);
+        unstored_.erase(unstored_.begin());
+    }
+}
+
+bool Dispatcher::any_delivery(const std::function<bool(const Delivery&)>& test) const {
+    return std::ranges::any_of(deliveries_, [&](const auto& named) { return test(*named.second); });
+}
+
+}  // namespace mailweir

@@ -1,0 +1,87 @@
+#include "delayq/intake.hpp"
+
+#include <sys/inotify.h>
+
+#include "delayq/spool/spool_file.hpp"
+#include "delayq/spool/spool_name.hpp"
+
+namespace mailweir {
+namespace {
+
+constexpr std::size_t intake_batch = 200;
+
+}  // namespace
+
+Intake::Intake(Queue& queue)
+    : queue_(queue), arrivals_({queue.spool().incoming()}, IN_MOVED_TO), unswept_(queue.spool().queue()) {
+    if (queue_.schedule().is_whole()) return;
+    if (unswept_ != std::filesystem::directory_iterator()) queue_.log().warning("rebuild_schedule", {});
+    while (sweep()) {
+    }
+    queue_.schedule().mark_whole();
+}
+
+bool Intake::take_new() {
+    const Path incoming = queue_.spool().incoming();
+    const auto names = arrivals_.take();
+    if (names) waiting_.insert(names->begin(), names->end());
+    must_list_ = must_list_ || !names;
+    if (must_list_)
+        for (const auto& file : std::filesystem::directory_iterator(incoming)) waiting_.insert(file.path().filename());
+    must_list_ = false;
+    if (waiting_.empty()) return false;
+
+    const auto batch_end = std::ranges::next(waiting_.begin(), intake_batch, waiting_.end());
+    std::vector<std::string> entered;
+    queue_.transact([&] {
+        std::copy_if(waiting_.begin(), batch_end, std::back_inserter(entered),
+                     [&](const std::string& name) { return enter(incoming / name); });
+    });
+    waiting_.erase(waiting_.begin(), batch_end);
+    for (const std::string& name : entered) {
+        std::error_code error;  // it can be delivered from where it is, and look_again() comes back to it
+        std::filesystem::rename(incoming / name, queue_.spool().queue() / name, error);
+    }
+    return !waiting_.empty();
+}
+
+bool Intake::sweep() {
+    const std::filesystem::directory_iterator end;
+    std::vector<Path> batch;
+    for (; unswept_ != end && batch.size() < intake_batch; ++unswept_) batch.push_back(unswept_->path());
+    if (batch.empty()) return false;
+    try {
+        queue_.transact([&] {
+            for (const Path& file : batch) enter(file);
+        });
+    } catch (...) {
+        unswept_ = std::filesystem::directory_iterator(queue_.spool().queue());
+        throw;
+    }
+    return unswept_ != end;
+}
+
+// Whether the file is in the schedule now.
+bool Intake::enter(const Path& file) {
+    const auto name = SpoolName::parse(file.filename().native());
+    if (name && queue_.schedule().contains(name->id)) return true;
+    Envelope envelope;
+    try {
+        envelope = SpoolFile(file).envelope();
+        if (!name || name->id != envelope.id) throw DamagedFile("it has been renamed");
+    } catch (const DamagedFile& damage) {
+        queue_.set_aside(file, "", damage.what());
+        return false;
+    } catch (const std::system_error& error) {
+        if (error.code() != std::errc::no_such_file_or_directory)
+            queue_.log().error("error", {{"reason", error.what()}});
+        return false;
+    }
+    Entry entry = Entry::of(file.filename(), std::move(envelope), queue_.clock());
+    queue_.apply_decisions(entry);
+    queue_.strand_if_relay_is_gone(entry);
+    queue_.save(entry);
+    return true;
+}
+
+}  // namespace mailweir

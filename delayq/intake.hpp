@@ -1,0 +1,35 @@
+// Enters spool files into the schedule: new ones as the milter writes them, and at the start any that it has lost.
+#pragma once
+
+#include <set>
+
+#include "common/directory_watch.hpp"
+#include "delayq/queue.hpp"
+
+namespace mailweir {
+
+class Intake {
+public:
+    // If the schedule is new, enters the whole spool before it returns, since nothing may leave ahead of older mail.
+    explicit Intake(Queue& queue);
+
+    // Each does one batch, and returns whether there is more to do.
+    bool take_new();
+    bool sweep();
+
+    // Files that could not be read are tried again.
+    void look_again() { must_list_ = true; }
+    // Readable when there is a new file.
+    [[nodiscard]] int descriptor() const { return arrivals_.descriptor(); }
+
+private:
+    bool enter(const Path& file);
+
+    Queue& queue_;
+    DirectoryWatch arrivals_;
+    bool must_list_ = true;
+    std::set<std::string> waiting_;  // names, which sort by arrival
+    std::filesystem::directory_iterator unswept_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,164 @@
+#include "delayq/queue.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "common/text.hpp"
+
+namespace mailweir {
+namespace {
+
+std::unique_ptr<Schedule> open_schedule(const Path& path, const Log& log) {
+    // A log that has outlived its database belongs to no other.
+    if (!std::filesystem::exists(path)) Schedule::discard(path);
+    try {
+        return std::make_unique<Schedule>(path);
+    } catch (const DamagedDatabase& damage) {
+        log.warning("schedule_damaged", {{"reason", damage.what()}});
+        Schedule::discard(path);
+        return std::make_unique<Schedule>(path);
+    }
+}
+
+bool wants_report(const RecipientOptions& options) {
+    return options.notify.empty() || lower_case(options.notify).find("failure") != std::string::npos;
+}
+
+// Why no report may go to the sender, or "".
+std::string_view objection_to_return(const Message& message, ReturnTo policy) {
+    if (message.sender.empty()) return "it has no sender";
+    if (policy == ReturnTo::none) return "return_to is none";
+    if (policy == ReturnTo::authenticated && message.user.empty()) return "its sender did not log in";
+    return "";
+}
+
+}  // namespace
+
+Queue::Queue(const StateDir& state, QueueSettings settings)
+    : settings_(std::move(settings)),
+      spool_(state.spool()),
+      decisions_(state.decisions()),
+      schedule_(open_schedule(state.schedule(), log_)) {}
+
+void Queue::log(LogLevel level, std::string_view action, const Entry& entry, const RecipientSet& recipients,
+                const LogFields& more) const {
+    LogFields fields{{"id", entry.id()}};
+    fields += envelope_fields(entry.envelope.message, recipients);
+    fields += more;
+    log_.about(entry.envelope.queue_id).write(level, action, fields);
+}
+
+const Relay* Queue::relay_of(const std::string& route) const {
+    const auto& relays = settings_.relays;
+    const auto found = route.empty() ? relays.begin() : std::ranges::find(relays, route, &Relay::name);
+    return found == relays.end() ? nullptr : &*found;
+}
+
+std::optional<Path> Queue::path_of(const Entry& entry) const {
+    // A crash can come between the entry and the move.
+    for (const Path& directory : {spool_.queue(), spool_.incoming()})
+        if (Path path = directory / entry.file; std::filesystem::exists(path)) return path;
+    return std::nullopt;
+}
+
+// The file goes before the entry. An entry without a file is harmless and is dropped when it is found; a file without
+// an entry would be taken for new mail.
+void Queue::save(const Entry& entry) {
+    transact([&] {
+        if (entry.parts.empty()) {
+            if (const auto path = path_of(entry)) std::filesystem::remove(*path);
+            if (decisions_.on(entry.id()) != Decision()) {
+                insist_on_removals();
+                decisions_.record(entry.id(), {});
+            }
+        }
+        schedule_->put(entry);
+    });
+}
+
+// A decision is forgotten only after its file is gone for good.
+void Queue::transact(const std::function<void()>& work) {
+    if (in_transaction_) return work();
+    const auto leave = [](Queue* queue) { queue->in_transaction_ = false; };
+    const std::unique_ptr<Queue, decltype(leave)> entered(this);
+    in_transaction_ = true;
+    decisions_.transact([&] {
+        schedule_->transact(work);
+        if (must_sync_) sync_directory(spool_.queue());
+        must_sync_ = false;
+    });
+}
+
+void Queue::set_aside(const Path& file, std::string_view queue_id, std::string_view reason) {
+    const Path aside = spool_.damaged() / file.filename();
+    std::filesystem::rename(file, aside);
+    log_.about(queue_id).error("damaged", {{"file", aside.native()}, {"reason", reason}});
+}
+
+bool Queue::apply_decisions(Entry& entry) {
+    const Decision decision = decisions_.on(entry.id());
+    if (decision == Decision()) return false;
+    const RecipientSet deleted = common_to(decision.deleted, entry.recipients());
+    const RecipientSet held = common_to(
+        decision.held, entry.recipients([](const Standing& standing) { return standing.phase != Phase::manual; }));
+    entry.remove(deleted);
+    entry.change(held, [&](Standing& standing) {
+        standing.enter(Phase::manual, clock());
+        standing.note = "held by an operator";
+    });
+    return !deleted.empty() || !held.empty();
+}
+
+void Queue::give_up(Entry& entry, const RecipientSet& recipients, bool by_operator) {
+    const std::string_view objection =
+        objection_to_return(entry.envelope.message, by_operator ? ReturnTo::all : settings_.return_to);
+    RecipientSet returned = recipients;
+    std::erase_if(returned, [&](std::uint32_t recipient) {
+        return !objection.empty() || !wants_report(entry.envelope.recipient_options.at(recipient));
+    });
+    entry.change(returned, [&](Standing& standing) {
+        standing.start_afresh(clock());
+        standing.returning = true;
+    });
+    keep_as_failed(entry, without(recipients, returned), objection.empty() ? "NOTIFY asks for no report" : objection);
+}
+
+void Queue::keep_as_failed(Entry& entry, const RecipientSet& recipients, std::string_view why_not_returned) {
+    if (recipients.empty()) return;
+    const std::string note = fmt::format("not returned: {}", why_not_returned);
+    entry.change(recipients, [&](Standing& standing) {
+        standing.enter(Phase::failed, clock());
+        standing.note = note;
+    });
+    log(LogLevel::warning, "keep", entry, recipients, {{"state", "failed"}, {"reason", note}});
+}
+
+void Queue::strand(Entry& entry, const RecipientSet& recipients, const std::string& why) {
+    if (entry.recipients([&](const Standing& standing) { return standing.note == why; }).empty()) ++stranded_;
+    entry.change(recipients, [&](Standing& standing) {
+        standing.enter(Phase::manual, clock());
+        standing.note = why;
+    });
+    log(LogLevel::warning, "keep", entry, recipients, {{"state", "manual"}, {"reason", why}});
+}
+
+bool Queue::strand_if_relay_is_gone(Entry& entry) {
+    std::map<std::string, RecipientSet> lost;
+    for (const auto& [recipients, standing] : entry.parts)
+        if (standing.is_moving() && relay_of(standing.route()) == nullptr)
+            lost[standing.route()] = joined(lost[standing.route()], recipients);
+    for (const auto& [route, recipients] : lost) strand(entry, recipients, fmt::format("relay {} is gone", route));
+    return !lost.empty();
+}
+
+HeldMail held_mail(const Entry& entry, const RecipientSet& recipients, const Standing& standing) {
+    HeldMail mail{entry.envelope.message, entry.envelope.arrived, standing.holds, entry.envelope.paid,
+                  standing.by_operator};
+    mail.message.recipients.clear();
+    for (const std::uint32_t recipient : recipients)
+        mail.message.recipients.push_back(entry.envelope.message.recipients.at(recipient));
+    return mail;
+}
+
+}  // namespace mailweir

@@ -1,0 +1,71 @@
+// Held mail as the sidecar keeps it: spool, schedule and operators' decisions, changed in an order that survives a
+// crash.
+#pragma once
+
+#include "common/state_dir.hpp"
+#include "delayq/schedule/decisions.hpp"
+#include "delayq/schedule/schedule.hpp"
+#include "delayq/settings.hpp"
+#include "delayq/spool/spool.hpp"
+#include "limiter/release.hpp"
+
+namespace mailweir {
+
+class Queue {
+public:
+    // A damaged schedule is begun afresh. Damaged decisions are fatal: to go on could release what an operator holds.
+    Queue(const StateDir& state, QueueSettings settings);
+
+    [[nodiscard]] const Spool& spool() const { return spool_; }
+    Schedule& schedule() { return *schedule_; }
+    Decisions& decisions() { return decisions_; }
+    [[nodiscard]] const QueueSettings& settings() const { return settings_; }
+    void configure(QueueSettings settings) { settings_ = std::move(settings); }
+    [[nodiscard]] QueueTime clock() const { return schedule_->clock(); }
+
+    [[nodiscard]] const Log& log() const { return log_; }
+    // A line about some of a message's recipients.
+    void log(LogLevel level, std::string_view action, const Entry& entry, const RecipientSet& recipients,
+             const LogFields& more = {}) const;
+
+    // Null if the relay is gone.
+    [[nodiscard]] const Relay* relay_of(const std::string& route) const;
+    // Nothing if the file is gone.
+    [[nodiscard]] std::optional<Path> path_of(const Entry& entry) const;
+
+    // An entry with no parts left takes its file with it.
+    void save(const Entry& entry);
+    void transact(const std::function<void()>& work);
+    // The files that this transaction removes will stay removed through a power loss.
+    void insist_on_removals() { must_sync_ = true; }
+    // Moves an unreadable file out of the way, for the operator to look at.
+    void set_aside(const Path& file, std::string_view queue_id, std::string_view reason);
+
+    // These change only the entry, for save() to store.
+    // Returns whether the schedule had missed a decision.
+    bool apply_decisions(Entry& entry);
+    // The recipients will not get the message: it is returned if it may be, and otherwise stays, as failed.
+    void give_up(Entry& entry, const RecipientSet& recipients, bool by_operator);
+    void keep_as_failed(Entry& entry, const RecipientSet& recipients, std::string_view why_not_returned);
+    // Their hold has lost its rule or its relay, so they wait for an operator.
+    void strand(Entry& entry, const RecipientSet& recipients, const std::string& why);
+    bool strand_if_relay_is_gone(Entry& entry);
+
+    // How many messages have been stranded since the start.
+    [[nodiscard]] std::uint64_t stranded() const { return stranded_; }
+
+private:
+    Log log_{"delayq"};
+    QueueSettings settings_;
+    Spool spool_;
+    Decisions decisions_;
+    std::unique_ptr<Schedule> schedule_;
+    bool in_transaction_ = false;
+    bool must_sync_ = false;
+    std::uint64_t stranded_ = 0;
+};
+
+// The limiter's view of these recipients, which all have this standing.
+HeldMail held_mail(const Entry& entry, const RecipientSet& recipients, const Standing& standing);
+
+}  // namespace mailweir

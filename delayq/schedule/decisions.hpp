@@ -1,0 +1,36 @@
+// What operators have decided. It is kept apart from the schedule, and synced at each change, because it cannot be
+// rebuilt from the spool and must never be undone by accident.
+#pragma once
+
+#include <functional>
+
+#include "delayq/schedule/database.hpp"
+#include "limiter/message.hpp"
+
+namespace mailweir {
+
+struct Decision {
+    RecipientSet held;
+    RecipientSet deleted;  // while others of the message remain
+    bool operator==(const Decision&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Decision, (), (held, deleted))
+
+class Decisions {
+public:
+    explicit Decisions(const Path& path);
+
+    [[nodiscard]] bool paused() const { return paused_; }
+    void set_paused(bool paused);
+
+    Decision on(const std::string& id);
+    void record(const std::string& id, const Decision& decision);
+    // All that the work records shares one sync.
+    void transact(const std::function<void()>& work) { database_.transact(work); }
+
+private:
+    Database database_;
+    bool paused_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,112 @@
+#include "delayq/schedule/entry.hpp"
+
+#include <algorithm>
+
+namespace mailweir {
+
+bool Standing::is_paced() const {
+    return !by_operator && !returning && std::ranges::count(holds, HoldKind::paced, &Hold::kind) > 0;
+}
+
+std::string Standing::route() const {
+    const auto naming = std::ranges::find_if(holds, [](const Hold& hold) { return !hold.relay.empty(); });
+    return returning || naming == holds.end() ? "" : naming->relay;
+}
+
+void Standing::enter(Phase next, QueueTime clock) {
+    const bool aged = ages();
+    phase = next;
+    if (aged && !ages()) lived += clock - aging_since;
+    if (!aged && ages()) aging_since = clock;
+    if (!has_timer()) due = {};
+    note.clear();
+}
+
+void Standing::start_afresh(QueueTime clock) {
+    enter(Phase::in_lane, clock);
+    attempts = 0;
+    lived = {};
+    aging_since = clock;
+}
+
+void Standing::hold(const HeldRecipients& held, TimePoint now, QueueTime clock) {
+    Phase next = Phase::in_lane;
+    for (Hold hold : held.holds) {
+        if (hold.kind == HoldKind::manual) next = Phase::manual;
+        if (hold.kind == HoldKind::fixed && next != Phase::manual) {
+            next = Phase::delayed;
+            due = std::max(due, now + hold.wait);
+        }
+        hold.wait = {};  // it would only keep equal parts apart
+        const auto earlier = std::ranges::find(holds, hold.counter(), &Hold::counter);
+        if (earlier == holds.end())
+            holds.push_back(std::move(hold));
+        else
+            earlier->kind = hold.kind;
+    }
+    limited = held.limited;
+    enter(next, clock);
+}
+
+Entry Entry::of(std::string file, Envelope envelope, QueueTime clock) {
+    Entry entry{std::move(file), std::move(envelope)};
+    for (const HeldRecipients& held : std::exchange(entry.envelope.held, {})) {
+        entry.parts.push_back({held.recipients, {}});
+        entry.parts.back().standing.hold(held, entry.envelope.arrived, clock);
+    }
+    return entry;
+}
+
+Lane Entry::lane_of(const Standing& standing) const {
+    Lane lane{standing.route()};
+    if (standing.is_paced()) {
+        for (const Hold& hold : standing.holds)
+            if (hold.kind == HoldKind::paced) lane.counters.push_back(hold.counter());
+        std::ranges::sort(lane.counters);
+    } else {
+        // What can go without the limiter must not queue behind what cannot.
+        const char* kind = standing.limited && !standing.by_operator ? "limited " : "free ";
+        lane.counters.push_back({"", (standing.returning ? "report " : kind) + envelope.message.sender});
+    }
+    return lane;
+}
+
+RecipientSet Entry::recipients(const std::function<bool(const Standing&)>& test) const {
+    RecipientSet found;
+    for (const Part& part : parts)
+        if (test(part.standing)) found.insert(found.end(), part.recipients.begin(), part.recipients.end());
+    std::ranges::sort(found);
+    return found;
+}
+
+RecipientSet Entry::recipients() const {
+    return recipients([](const Standing&) { return true; });
+}
+
+void Entry::change(const RecipientSet& recipients, const std::function<void(Standing&)>& how) {
+    std::vector<Part> changed;
+    for (const Part& part : parts)
+        if (RecipientSet chosen = common_to(part.recipients, recipients); !chosen.empty())
+            how(changed.emplace_back(Part{std::move(chosen), part.standing}).standing);
+    remove(recipients);
+    for (Part& part : changed) {
+        const auto alike = std::ranges::find(parts, part.standing, &Part::standing);
+        if (alike == parts.end())
+            parts.push_back(std::move(part));
+        else
+            alike->recipients = joined(alike->recipients, part.recipients);
+    }
+}
+
+void Entry::remove(const RecipientSet& recipients) {
+    for (Part& part : parts) part.recipients = without(std::move(part.recipients), recipients);
+    std::erase_if(parts, [](const Part& part) { return part.recipients.empty(); });
+}
+
+void Entry::note_attempt(Attempt attempt) {
+    constexpr std::size_t kept = 10;
+    if (attempts.size() == kept) attempts.erase(attempts.begin());
+    attempts.push_back(std::move(attempt));
+}
+
+}  // namespace mailweir

@@ -1,0 +1,121 @@
+#include "delayq/schedule/schedule.hpp"
+
+#include "common/record.hpp"
+
+namespace mailweir {
+namespace {
+
+// `due` and `birth` are the earliest among an entry's parts.
+constexpr std::string_view entry_schema = R"(
+    CREATE TABLE entry (id BLOB NOT NULL UNIQUE, due INTEGER, birth INTEGER, record BLOB NOT NULL);
+    CREATE INDEX entry_by_due ON entry (due, id) WHERE due IS NOT NULL;
+    CREATE INDEX entry_by_birth ON entry (birth) WHERE birth IS NOT NULL;
+    CREATE TABLE state (clock INTEGER NOT NULL, whole INTEGER NOT NULL);
+    INSERT INTO state VALUES (0, 0);)";
+
+Entry entry_in(const Rows& row) {
+    try {
+        return unpack<Entry>(row.text(0));
+    } catch (const BadValue& error) {
+        throw DamagedDatabase(std::string("an entry of the schedule is unreadable: ") + error.what());
+    }
+}
+
+// A batch ends at a number of entries or of bytes, so that no step keeps the loop for long.
+std::vector<Entry> batch_of(Rows rows) {
+    constexpr std::size_t max_entries = 200;
+    constexpr Bytes max_bytes = 1U << 20U;
+    std::vector<Entry> entries;
+    for (Bytes bytes = 0; entries.size() < max_entries && bytes < max_bytes && rows.next();) {
+        bytes += static_cast<Bytes>(rows.number(1));
+        entries.push_back(entry_in(rows));
+    }
+    return entries;
+}
+
+std::set<Lane> lanes_of(const Entry& entry) {
+    std::set<Lane> lanes;
+    for (const Part& part : entry.parts)
+        if (part.standing.phase == Phase::in_lane) lanes.insert(entry.lane_of(part.standing));
+    return lanes;
+}
+
+}  // namespace
+
+Schedule::Schedule(const Path& path)
+    : database_(path, Database::Sync::on_checkpoint, std::string(entry_schema) + Lines::schema) {
+    Rows state = database_.query("SELECT clock FROM state");
+    if (state.next()) clock_ = saved_clock_ = QueueTime(state.number(0));
+}
+
+void Schedule::discard(const Path& path) {
+    for (const char* suffix : {"-wal", "-shm", ""}) std::filesystem::remove(path.native() + suffix);
+}
+
+std::optional<Entry> Schedule::get(const std::string& id) {
+    Rows row = database_.query("SELECT record FROM entry WHERE id = ?", id);
+    return row.next() ? std::optional(entry_in(row)) : std::nullopt;
+}
+
+bool Schedule::contains(const std::string& id) {
+    return database_.query("SELECT 1 FROM entry WHERE id = ?", id).next();
+}
+
+void Schedule::put(const Entry& entry) {
+    std::optional<TimePoint> due;
+    std::optional<QueueTime> birth;
+    for (const Part& part : entry.parts) {
+        if (part.standing.has_timer()) keep_earliest(due, part.standing.due);
+        if (part.standing.ages()) keep_earliest(birth, part.standing.birth());
+    }
+    database_.transact([&] {
+        const std::set<Lane> old_lanes = lanes_of(get(entry.id()).value_or(Entry()));
+        const std::set<Lane> new_lanes = lanes_of(entry);
+        for (const Lane& lane : new_lanes)
+            if (!old_lanes.contains(lane)) lines_.join(lane, entry.id(), entry.envelope.arrived);
+        for (const Lane& lane : old_lanes)
+            if (!new_lanes.contains(lane)) lines_.leave(lane, entry.id());
+        if (entry.parts.empty())
+            database_.run("DELETE FROM entry WHERE id = ?", entry.id());
+        else
+            database_.run(
+                "INSERT INTO entry VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET due = ?2, birth = ?3, record = ?4",
+                entry.id(), due, birth, pack(entry));
+    });
+}
+
+std::vector<Entry> Schedule::after(const std::string& id) {
+    return batch_of(database_.query("SELECT record, length(record) FROM entry WHERE id > ? ORDER BY id", id));
+}
+
+std::vector<Entry> Schedule::due_by(TimePoint now) {
+    return batch_of(database_.query("SELECT record, length(record) FROM entry WHERE due <= ? ORDER BY due, id", now));
+}
+
+std::vector<Entry> Schedule::born_by(QueueTime time) {
+    return batch_of(database_.query("SELECT record, length(record) FROM entry WHERE birth <= ? ORDER BY birth", time));
+}
+
+std::optional<TimePoint> Schedule::next_due() {
+    Rows row = database_.query("SELECT due FROM entry WHERE due IS NOT NULL ORDER BY due LIMIT 1");
+    return row.next() ? std::optional(row.time(0)) : std::nullopt;
+}
+
+void Schedule::advance_clock(Duration elapsed) {
+    // With nothing to age it may as well stand still, and spare an idle disk.
+    if (!database_.query("SELECT 1 FROM entry WHERE birth IS NOT NULL").next()) return;
+    clock_ += elapsed;
+    if (clock_ - saved_clock_ < std::chrono::seconds(10)) return;
+    database_.run("UPDATE state SET clock = ?", clock_);
+    saved_clock_ = clock_;
+}
+
+bool Schedule::is_whole() {
+    return database_.query("SELECT 1 FROM state WHERE whole").next();
+}
+
+void Schedule::mark_whole() {
+    database_.run("UPDATE state SET whole = 1");
+}
+
+}  // namespace mailweir

@@ -1,0 +1,29 @@
+// The delay queue as a running service. All its work is done on one thread, in short steps.
+#pragma once
+
+#include <memory>
+
+#include "common/reload_request.hpp"
+#include "common/state_dir.hpp"
+#include "delayq/settings.hpp"
+
+namespace mailweir {
+
+class Sidecar {
+public:
+    // Serves at once. `reload` answers the control socket's request of that name, by way of configure().
+    Sidecar(const StateDir& state, QueueSettings settings, const ReloadHandler& reload);
+    Sidecar(const Sidecar&) = delete;
+    Sidecar& operator=(const Sidecar&) = delete;
+    // Withdraws the deliveries that it still can, and waits a few seconds for the answers to the others.
+    ~Sidecar();
+
+    // From any thread.
+    void configure(QueueSettings settings);
+
+private:
+    class Service;
+    std::unique_ptr<Service> service_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,199 @@
+#include "delayq/smtp/client.hpp"
+
+#include <algorithm>
+
+#include "delayq/smtp/data_encoder.hpp"
+
+namespace mailweir {
+namespace {
+
+using Fate = TransactionResult::Fate;
+using End = TransactionResult::End;
+
+// Few enough that their replies fit in the socket's buffer while we are still sending.
+constexpr std::size_t max_pipelined = 50;
+constexpr Duration max_wait_for_greeting = std::chrono::seconds(30);
+
+TransactionResult::OfRecipient judged_by(const Reply& reply, Fate on_success) {
+    const Fate on_failure = reply.is_permanent() ? Fate::refused : Fate::deferred;
+    return {reply.is_success() ? on_success : on_failure, {reply.status(), reply.text(), true}};
+}
+
+}  // namespace
+
+// The result as it takes shape. A recipient is open until something settles its fate.
+class SmtpClient::Progress {
+public:
+    explicit Progress(std::size_t recipients) : fates_(recipients) {}
+
+    [[nodiscard]] bool is_open(std::size_t recipient) const { return !fates_[recipient]; }
+    [[nodiscard]] bool any_open() const {
+        return std::find(fates_.begin(), fates_.end(), std::nullopt) != fates_.end();
+    }
+    void settle(std::size_t recipient, const TransactionResult::OfRecipient& fate) { fates_[recipient] = fate; }
+
+    void settle_rest(const TransactionResult::OfRecipient& fate) {
+        for (auto& own : fates_)
+            if (!own) own = fate;
+    }
+
+    // A reply that is about the whole message.
+    void settle_rest(const Reply& reply) {
+        if (!reply.is_success() && !reply.is_permanent() && any_open()) end_with(End::relay_failed, reply.text());
+        settle_rest(judged_by(reply, Fate::delivered));
+    }
+
+    void break_off(End end, const std::string& trouble) {
+        end_with(end, trouble);
+        settle_rest({Fate::deferred, {"4.4.2", trouble, false}});
+    }
+
+    TransactionResult finish() && {
+        for (auto& fate : fates_) result_.recipients.push_back(fate.value_or(TransactionResult::OfRecipient()));
+        return std::move(result_);
+    }
+
+    bool dot_sent = false;
+
+private:
+    void end_with(End end, const std::string& trouble) {
+        result_.end = end;
+        result_.trouble = trouble;
+    }
+
+    std::vector<std::optional<TransactionResult::OfRecipient>> fates_;
+    TransactionResult result_;
+};
+
+Task<void> SmtpClient::open(Endpoint endpoint) {
+    const Duration patience = std::min(timeout_, max_wait_for_greeting);
+    co_await channel_.connect(endpoint, patience);
+    const Reply greeting = co_await channel_.receive(patience);
+    if (greeting.code != 220) throw SmtpError("the relay greets with " + greeting.text());
+    co_await say_hello("");
+    reusable_ = true;
+}
+
+Task<TransactionResult> SmtpClient::deliver(Outgoing outgoing, std::function<bool()> is_wanted) {
+    Progress progress(outgoing.recipients.size());
+    reusable_ = has_replied_ = false;
+    try {
+        co_await transact(outgoing, progress, is_wanted);
+    } catch (const DamagedFile& damage) {
+        progress.break_off(End::damaged, damage.what());
+    } catch (const SmtpError& error) {
+        const End early = reused_ && !has_replied_ ? End::untried : End::relay_failed;
+        progress.break_off(progress.dot_sent ? End::unanswered : early, error.what());
+    } catch (const std::exception& error) {
+        progress.break_off(End::answered, error.what());
+    }
+    reused_ = true;
+    // A relay that no longer lets us set the identity would put this one on the next message.
+    if (disguised_ && offered_.xclient.empty()) reusable_ = false;
+    co_return std::move(progress).finish();
+}
+
+Task<Reply> SmtpClient::receive(Duration timeout) {
+    Reply reply = co_await channel_.receive(timeout);
+    if (reply.code == 421) throw SmtpError("the relay hangs up with " + reply.text());
+    has_replied_ = true;
+    co_return reply;
+}
+
+Task<Reply> SmtpClient::command(std::string line) {
+    line += "\r\n";
+    co_await channel_.send(line, timeout_);
+    co_return co_await receive(timeout_);
+}
+
+Task<void> SmtpClient::say_hello(std::string name) {
+    const Reply reply = co_await command(ehlo_command(name));
+    if (!reply.is_success()) throw SmtpError("the relay answers EHLO with " + reply.text());
+    offered_ = Extensions::of(reply);
+}
+
+Task<void> SmtpClient::assume_identity(const ClientIdentity& client) {
+    const std::string xclient = xclient_command(client, offered_);
+    if (xclient.find('=') == std::string::npos) co_return;
+    disguised_ = true;
+    const Reply reply = co_await command(xclient);
+    if (reply.code != 220) throw SmtpError("the relay answers XCLIENT with " + reply.text());
+    co_await say_hello(client.helo);
+}
+
+Task<void> SmtpClient::transact(const Outgoing& outgoing, Progress& progress, const std::function<bool()>& is_wanted) {
+    for (std::size_t i = 0; i < outgoing.recipients.size(); ++i)
+        if (!is_sendable(outgoing.sender) || !is_sendable(outgoing.recipients[i].mailbox))
+            progress.settle(i, {Fate::refused, {"5.1.3", "an address cannot be written in an SMTP command", false}});
+    // The operator can mend this, so it is no reason to return the mail.
+    if (const std::string missing = missing_extension(outgoing, offered_); !missing.empty())
+        progress.settle_rest(
+            {Fate::deferred, {"4.6.3", "the relay lacks " + missing + ", which the message needs", false}});
+    if (!progress.any_open()) {
+        reusable_ = true;
+        co_return;
+    }
+    co_await assume_identity(outgoing.client);
+    const bool may_send = co_await send_envelope(outgoing, progress);
+    if (may_send) co_await send_content(outgoing, progress, is_wanted);
+}
+
+// Whether the relay now waits for the content.
+Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progress) {
+    std::vector<std::string> commands{mail_command(outgoing, offered_)};
+    std::vector<std::size_t> named;
+    for (std::size_t i = 0; i < outgoing.recipients.size(); ++i) {
+        if (!progress.is_open(i)) continue;
+        commands.push_back(rcpt_command(outgoing.recipients[i], offered_));
+        named.push_back(i);
+    }
+    commands.emplace_back("DATA");
+
+    const std::size_t batch = offered_.pipelining ? max_pipelined : 1;
+    for (std::size_t at = 0; at < commands.size(); ++at) {
+        if (at % batch == 0) {
+            std::string lines;
+            for (std::size_t i = at; i < std::min(at + batch, commands.size()); ++i) lines += commands[i] + "\r\n";
+            co_await channel_.send(lines, timeout_);
+        }
+        Reply reply = co_await receive(timeout_);
+        const bool is_data = at + 1 == commands.size();
+        if (is_data && reply.code == 354) co_return progress.any_open();
+        if (reply.code / 100 == 3 || (is_data && reply.is_success()))
+            throw SmtpError("the relay replies out of turn: " + reply.text());
+        if (reply.is_success()) continue;
+        if (at == 0 || is_data) {
+            progress.settle_rest(reply);
+            break;
+        }
+        if (reply.code == 552) reply.code = 452;  // RFC 5321, 4.5.3.1.10
+        progress.settle(named[at - 1], judged_by(reply, Fate::deferred));
+    }
+    co_return false;
+}
+
+// Until the final dot, dropping the connection takes the message back.
+Task<void> SmtpClient::send_content(const Outgoing& outgoing, Progress& progress,
+                                    const std::function<bool()>& is_wanted) {
+    DataEncoder encoder;
+    std::string bytes;
+    encoder.encode(outgoing.text, bytes);
+    while (outgoing.stored) {
+        encoder.encode(outgoing.stored->read(), bytes);
+        if (outgoing.stored->at_end()) break;
+        co_await channel_.send(std::exchange(bytes, {}), timeout_);
+    }
+    if (!is_wanted()) {
+        progress.break_off(End::untried, "withdrawn");
+        co_return;
+    }
+    encoder.finish(bytes);
+    progress.dot_sent = true;
+    co_await channel_.send(std::move(bytes), timeout_);
+    const Reply reply = co_await channel_.receive(2 * timeout_);
+    if (reply.code / 100 == 3) throw SmtpError("the relay replies out of turn: " + reply.text());
+    progress.settle_rest(reply);
+    reusable_ = reply.code != 421;
+}
+
+}  // namespace mailweir

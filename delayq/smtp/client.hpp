@@ -1,0 +1,46 @@
+// One SMTP connection to a relay, which carries one message after another.
+#pragma once
+
+#include <functional>
+
+#include "delayq/smtp/channel.hpp"
+#include "delayq/smtp/commands.hpp"
+
+namespace mailweir {
+
+class SmtpClient {
+public:
+    // The timeout is for each step. The reply to the final dot gets twice as long, as giving up there repeats mail.
+    SmtpClient(const boost::asio::any_io_executor& executor, Duration timeout)
+        : channel_(executor), timeout_(timeout) {}
+
+    // Connects and says EHLO. Throws SmtpError.
+    Task<void> open(Endpoint endpoint);
+
+    // Tells of every failure in the result. `is_wanted` is asked just before the final dot.
+    Task<TransactionResult> deliver(Outgoing outgoing, std::function<bool()> is_wanted);
+
+    [[nodiscard]] bool is_reusable() const { return reusable_; }
+    void quit() { channel_.send_farewell("QUIT\r\n"); }
+
+private:
+    class Progress;
+
+    Task<Reply> receive(Duration timeout);
+    Task<Reply> command(std::string line);
+    Task<void> say_hello(std::string name);
+    Task<void> assume_identity(const ClientIdentity& client);
+    Task<void> transact(const Outgoing& outgoing, Progress& progress, const std::function<bool()>& is_wanted);
+    Task<bool> send_envelope(const Outgoing& outgoing, Progress& progress);
+    Task<void> send_content(const Outgoing& outgoing, Progress& progress, const std::function<bool()>& is_wanted);
+
+    Channel channel_;
+    Duration timeout_;
+    Extensions offered_;
+    bool reusable_ = false;
+    bool reused_ = false;
+    bool has_replied_ = false;  // in this transaction
+    bool disguised_ = false;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,44 @@
+// SMTP replies, and the parser that takes them from a stream in bounded memory.
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace mailweir {
+
+// The connection is of no more use: it broke or timed out, or the relay talks nonsense.
+class SmtpError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+struct Reply {
+    int code = 0;
+    std::vector<std::string> lines;
+
+    [[nodiscard]] bool is_success() const { return code / 100 == 2; }
+    [[nodiscard]] bool is_permanent() const { return code / 100 == 5; }
+    // RFC 3463's, or the general one of the code's class.
+    [[nodiscard]] std::string status() const;
+    // The code and all lines, as one bounded line of printable ASCII.
+    [[nodiscard]] std::string text() const;
+};
+
+class ReplyParser {
+public:
+    static constexpr std::size_t max_reply_size = 64U << 10U;
+
+    void feed(std::string_view bytes) { input_ += bytes; }
+    // Nothing until a whole reply has been fed. Throws SmtpError.
+    std::optional<Reply> next();
+
+private:
+    std::string input_;
+    Reply reply_;
+    std::size_t reply_size_ = 0;
+};
+
+}  // namespace mailweir

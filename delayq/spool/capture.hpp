@@ -1,0 +1,52 @@
+// A message's content while it comes in. A small one stays in memory; a large one spills into what may become its
+// spool file. Trouble with the disk is kept quiet until the message turns out to need holding.
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <string>
+
+#include "common/file.hpp"
+#include "common/hash.hpp"
+#include "delayq/spool/envelope.hpp"
+
+namespace mailweir {
+
+class Capture {
+public:
+    static constexpr Bytes memory_limit = 128U << 10U;
+
+    // Content past the size limit is not kept: the queue would not take it.
+    Capture(Path tmp_directory, Bytes size_limit) : directory_(std::move(tmp_directory)), size_limit_(size_limit) {}
+    Capture(const Capture&) = delete;
+    Capture& operator=(const Capture&) = delete;
+    ~Capture() { discard(); }
+
+    void append(std::string_view bytes);
+
+    // Gives the file this name in the temporary directory, and creates it if nothing has spilled.
+    void name_file(const std::string& name);
+    // Completes the named file, and moves it durably into the directory. If this throws, nothing stays there.
+    void commit(Envelope envelope, const Path& directory);
+
+private:
+    struct Spill {
+        File file;
+        RunningHash hash;
+        bool eight_bit;
+    };
+
+    // Writes out the buffer. The name is used only if there is no file yet.
+    Spill& spill(const std::string& name);
+    void discard() noexcept;
+
+    Path directory_;
+    Bytes size_limit_;
+    Bytes size_ = 0;
+    std::string buffer_;
+    std::exception_ptr trouble_;
+    std::optional<Spill> spill_;
+    Path path_;  // where the file is, while it is ours to remove
+};
+
+}  // namespace mailweir

@@ -1,0 +1,59 @@
+// The queue's size limits. What the spool holds is read from its files' names at the start, and then followed: files
+// come only through admit(), and the kernel tells of each that goes.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <unordered_map>
+
+#include "common/directory_watch.hpp"
+#include "delayq/spool/spool.hpp"
+#include "delayq/spool/spool_name.hpp"
+
+namespace mailweir {
+
+struct SpoolLimits {
+    Bytes max_size = Bytes{10} << 30U;
+    std::uint64_t max_held = 10000;
+    Bytes min_free = Bytes{100} << 20U;
+};
+
+class QueueFull : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+// Every method may be called from any thread.
+class Quota {
+public:
+    explicit Quota(const Spool& spool);
+
+    // Throws QueueFull, or calls `create`, which puts a file of that name into the spool, and counts the file.
+    void admit(const Envelope& envelope, const SpoolLimits& limits,
+               const std::function<void(const std::string& name)>& create);
+
+    // Call this when the descriptor is readable, or the kernel's queue overflows and the spool must be listed again.
+    void catch_up();
+    [[nodiscard]] int descriptor() const { return removals_.descriptor(); }
+
+private:
+    struct Share {
+        std::uint64_t messages = 0;
+        Bytes size = 0;
+    };
+
+    void check(const Envelope& envelope, const SpoolLimits& limits) const;
+    void take_removals();
+    void recount();
+    void add(const SpoolName& name);
+    void remove(std::string_view file_name);
+
+    const Spool& spool_;
+    DirectoryWatch removals_;
+    std::mutex mutex_;
+    bool stale_ = true;
+    Bytes total_ = 0;
+    std::unordered_map<std::uint64_t, Share> shares_;
+};
+
+}  // namespace mailweir

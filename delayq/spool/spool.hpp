@@ -1,0 +1,32 @@
+// The spool's directories. A file moves one way, by renaming:
+//
+//   tmp/       the milter is writing it; no client has been told 250
+//   incoming/  durable, and not yet in the schedule
+//   queue/     in the schedule
+//   damaged/   unreadable, and left for the operator
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/file.hpp"
+
+namespace mailweir {
+
+class Spool {
+public:
+    // Creates what is missing.
+    explicit Spool(Path root);
+
+    [[nodiscard]] Path tmp() const { return root_ / "tmp"; }
+    [[nodiscard]] Path incoming() const { return root_ / "incoming"; }
+    [[nodiscard]] Path queue() const { return root_ / "queue"; }
+    [[nodiscard]] Path damaged() const { return root_ / "damaged"; }
+    // In the order in which a file passes through them.
+    [[nodiscard]] std::vector<Path> directories() const { return {tmp(), incoming(), queue(), damaged()}; }
+
+private:
+    Path root_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,56 @@
+#include "delayq/spool/spool_file.hpp"
+
+#include <fcntl.h>
+
+#include "common/record.hpp"
+
+namespace mailweir {
+namespace {
+
+constexpr Bytes piece_size = 64U << 10U;
+
+}  // namespace
+
+std::string spool_trailer(const Envelope& envelope, const Seal& content) {
+    const std::string packed = pack(envelope);
+    return packed + content.bytes() + Seal::of(packed).bytes();
+}
+
+SpoolFile::SpoolFile(const Path& path) : file_(path, O_RDONLY) {
+    const Bytes size = file_.size();
+    const Bytes framing = spool_heading.size() + 2 * Seal::width;
+    if (size < framing) throw DamagedFile("it is cut short");
+    if (file_.read_at(0, spool_heading.size()) != spool_heading)
+        throw DamagedFile("it is not a spool file of format 1");
+    content_ = Seal::parse(file_.read_at(size - 2 * Seal::width, Seal::width));
+    envelope_ = Seal::parse(file_.read_at(size - Seal::width, Seal::width));
+    if (content_.length > size - framing || envelope_.length != size - framing - content_.length)
+        throw DamagedFile("its length is wrong");
+}
+
+Envelope SpoolFile::envelope() const {
+    const std::string packed = file_.read_at(spool_heading.size() + content_.length, envelope_.length);
+    if (Seal::of(packed) != envelope_) throw DamagedFile("its envelope's checksum is wrong");
+    try {
+        return unpack<Envelope>(packed);
+    } catch (const BadValue& error) {
+        throw DamagedFile(error.what());
+    }
+}
+
+std::string SpoolFile::headers() const {
+    const std::string start = "\r\n" + file_.read_at(spool_heading.size(), std::min(content_.length, piece_size));
+    const auto blank_line = start.find("\r\n\r\n");
+    return start.substr(2, blank_line != std::string::npos ? blank_line : start.rfind("\r\n"));
+}
+
+std::string SpoolFile::read() {
+    const Bytes wanted = std::min(content_.length - position_, piece_size);
+    std::string piece = file_.read_at(spool_heading.size() + position_, wanted);
+    position_ += wanted;
+    hash_.add(piece);
+    if (at_end() && hash_.value() != content_.checksum) throw DamagedFile("its content's checksum is wrong");
+    return piece;
+}
+
+}  // namespace mailweir

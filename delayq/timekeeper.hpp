@@ -1,0 +1,14 @@
+// What happens to held mail merely because time passes. Each does one batch, and returns whether there may be more.
+#pragma once
+
+#include "delayq/queue.hpp"
+
+namespace mailweir {
+
+// Mail whose fixed hold or retry wait is over joins its lane.
+bool end_timers(Queue& queue, TimePoint now);
+
+// Gives up on mail that has outlived the queue's lifetime, unless it is being delivered just now.
+bool expire(Queue& queue, const Busy& busy);
+
+}  // namespace mailweir
