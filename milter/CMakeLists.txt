@@ -1,0 +1,10 @@
+add_library(mailweir_milter STATIC
+    callbacks.cpp
+    counters.cpp
+    listener.cpp
+    milter.cpp
+    own_mail.cpp
+    traffic.cpp
+    transaction.cpp
+)
+target_link_libraries(mailweir_milter PUBLIC mailweir_limiter mailweir_spool PRIVATE PkgConfig::milter)

@@ -1,0 +1,230 @@
+#include "milter/callbacks.hpp"
+
+#include <netdb.h>
+
+#include <array>
+
+#include <libmilter/mfapi.h>
+
+#include "common/failure.hpp"
+#include "milter/traffic.hpp"
+
+namespace mailweir {
+namespace {
+
+// libmilter gives its callbacks no pointer of ours before a connection has one.
+struct Registration {
+    const Facilities* facilities = nullptr;
+    bool on_unix_socket = false;
+    Traffic traffic;
+};
+
+// Never destroyed, since libmilter's threads run until the process is gone.
+Registration& registration() {
+    static auto* const instance = new Registration;
+    return *instance;
+}
+
+struct Connection {
+    unsigned long steps = 0;  // as negotiated
+    std::string client;
+    std::string client_name;
+    std::string helo;
+    // Kept past the end of the message until the MTA speaks again, as only that shows that it has the verdict.
+    Traffic::Pass under_way{nullptr, nullptr};
+    std::optional<Transaction> transaction;
+};
+
+std::string macro(SMFICTX* context, std::string name) {
+    const char* value = smfi_getsymval(context, name.data());
+    return value != nullptr ? value : "";
+}
+
+Arguments arguments_of(char** list) {
+    std::size_t count = 0;
+    while (list[count] != nullptr) ++count;
+    return {list, count};
+}
+
+sfsistat refuse(SMFICTX* context, Refusal refusal) {
+    // Both MTAs take the text for a format, and a single % makes Sendmail turn a tempfail into a reject.
+    std::string text;
+    for (const char c : refusal.text) text.append(c == '%' ? 2 : 1, c);
+    smfi_setreply(context, std::to_string(refusal.code).data(), refusal.status.data(), text.data());
+    return refusal.code >= 500 ? SMFIS_REJECT : SMFIS_TEMPFAIL;
+}
+
+sfsistat answer(SMFICTX* context, std::optional<Refusal> refusal) {
+    return refusal ? refuse(context, std::move(*refusal)) : SMFIS_CONTINUE;
+}
+
+// A step that fails ends its transaction, so a message with a piece missing can only be tempfailed.
+template <class Step>
+sfsistat guarded(SMFICTX* context, Step step) noexcept {
+    const Traffic::Pass running = registration().traffic.begin_callback();
+    if (!running) return SMFIS_TEMPFAIL;
+    auto* connection = static_cast<Connection*>(smfi_getpriv(context));
+    try {
+        if (connection == nullptr) {
+            connection = new Connection;
+            smfi_setpriv(context, connection);
+        }
+        return step(*connection);
+    } catch (const std::exception& error) {
+        if (connection != nullptr) connection->transaction.reset();
+        registration().facilities->log.about(macro(context, "i")).error("tempfail", {{"reason", error.what()}});
+        return SMFIS_TEMPFAIL;
+    }
+}
+
+// For the steps at which we only listen. Where the flag was negotiated, the MTA expects no reply.
+template <class Step>
+sfsistat noted(SMFICTX* context, unsigned long no_reply_flag, Step step) noexcept {
+    guarded(context, [&](Connection& connection) {
+        step(connection);
+        return SMFIS_CONTINUE;
+    });
+    const auto* connection = static_cast<const Connection*>(smfi_getpriv(context));
+    return connection != nullptr && (connection->steps & no_reply_flag) != 0 ? SMFIS_NOREPLY : SMFIS_CONTINUE;
+}
+
+sfsistat on_negotiate(SMFICTX* context, unsigned long actions_offered, unsigned long steps_offered,
+                      unsigned long /*unused*/, unsigned long /*unused*/, unsigned long* actions, unsigned long* steps,
+                      unsigned long* reserved, unsigned long* also_reserved) {
+    return guarded(context, [&](Connection& connection) {
+        unsigned long wanted = SMFIP_NODATA | SMFIP_NOEOH | SMFIP_NOUNKNOWN | SMFIP_HDR_LEADSPC;
+        // Over TCP, a step without a reply stalls Postfix for 40 ms on a delayed ACK.
+        if (registration().on_unix_socket) wanted |= SMFIP_NR_CONN | SMFIP_NR_HELO | SMFIP_NR_HDR | SMFIP_NR_BODY;
+        *steps = connection.steps = steps_offered & wanted;
+        *actions = actions_offered & (SMFIF_DELRCPT | SMFIF_SETSYMLIST);
+        *reserved = *also_reserved = 0;
+        if ((*actions & SMFIF_SETSYMLIST) != 0)
+            smfi_setsymlist(context, SMFIM_ENVFROM,
+                            std::string("i j {auth_authen} {client_port} {daemon_name} {daemon_port}").data());
+        return SMFIS_CONTINUE;
+    });
+}
+
+sfsistat on_connect(SMFICTX* context, char* name, sockaddr* address) {
+    return noted(context, SMFIP_NR_CONN, [&](Connection& connection) {
+        std::array<char, NI_MAXHOST> text{};
+        if (address != nullptr && (address->sa_family == AF_INET || address->sa_family == AF_INET6))
+            ::getnameinfo(address, address->sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6),
+                          text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+        connection.client = text.data();
+        connection.client_name = name;
+        connection.helo.clear();
+    });
+}
+
+sfsistat on_helo(SMFICTX* context, char* name) {
+    return noted(context, SMFIP_NR_HELO, [&](Connection& connection) { connection.helo = name; });
+}
+
+Envelope client_envelope(SMFICTX* context, const Connection& connection) {
+    Envelope envelope{.queue_id = macro(context, "i"),
+                      .message = {.user = macro(context, "{auth_authen}"),
+                                  .client = connection.client,
+                                  .listener_name = macro(context, "{daemon_name}"),
+                                  .listener_port = macro(context, "{daemon_port}")},
+                      .client_name = connection.client_name,
+                      .client_port = macro(context, "{client_port}"),
+                      .helo = connection.helo,
+                      .mta_name = macro(context, "j")};
+    envelope.message.local = envelope.message.listener_port == "0";
+    return envelope;
+}
+
+sfsistat on_mail(SMFICTX* context, char** arguments) {
+    return guarded(context, [&](Connection& connection) {
+        connection.transaction.reset();
+        connection.under_way = registration().traffic.begin_message();
+        if (!connection.under_way)
+            return refuse(context,
+                          {.code = 451, .status = "4.3.2", .text = "The rate limiter is stopping; try again shortly"});
+        Transaction& transaction = connection.transaction.emplace(
+            *registration().facilities, client_envelope(context, connection), arguments_of(arguments));
+        return answer(context, transaction.look_at_sender());
+    });
+}
+
+sfsistat on_rcpt(SMFICTX* context, char** arguments) {
+    return guarded(context, [&](Connection& connection) {
+        if (!connection.transaction) return SMFIS_TEMPFAIL;
+        connection.transaction->set_queue_id(macro(context, "i"));
+        return answer(context, connection.transaction->add_recipient(arguments_of(arguments)));
+    });
+}
+
+sfsistat on_header(SMFICTX* context, char* name, char* value) {
+    return noted(context, SMFIP_NR_HDR, [&](Connection& connection) {
+        if (!connection.transaction) return;
+        if ((connection.steps & SMFIP_HDR_LEADSPC) != 0)
+            connection.transaction->add_header(name, value);
+        else
+            connection.transaction->add_header(name, std::string(" ") + value);
+    });
+}
+
+sfsistat on_body(SMFICTX* context, unsigned char* bytes, std::size_t length) {
+    return noted(context, SMFIP_NR_BODY, [&](Connection& connection) {
+        if (connection.transaction) connection.transaction->add_body({reinterpret_cast<const char*>(bytes), length});
+    });
+}
+
+sfsistat on_end_of_message(SMFICTX* context) {
+    return guarded(context, [&](Connection& connection) {
+        if (!connection.transaction) return SMFIS_TEMPFAIL;
+        connection.transaction->set_queue_id(macro(context, "i"));
+        Transaction::Ending ending = connection.transaction->end(system_now());
+        connection.transaction.reset();
+        for (std::string& recipient : ending.removed)
+            if (smfi_delrcpt(context, recipient.data()) != MI_SUCCESS)
+                throw std::runtime_error("the MTA did not take the removal of a held recipient");
+        return ending.discard ? SMFIS_DISCARD : answer(context, std::move(ending.refusal));
+    });
+}
+
+sfsistat on_abort(SMFICTX* context) {
+    return guarded(context, [](Connection& connection) {
+        connection.transaction.reset();
+        connection.under_way.reset();
+        return SMFIS_CONTINUE;
+    });
+}
+
+sfsistat on_close(SMFICTX* context) {
+    return guarded(context, [&](Connection& connection) {
+        smfi_setpriv(context, nullptr);
+        delete &connection;
+        return SMFIS_CONTINUE;
+    });
+}
+
+}  // namespace
+
+void register_callbacks(const Facilities& facilities, bool on_unix_socket) {
+    registration().facilities = &facilities;
+    registration().on_unix_socket = on_unix_socket;
+    std::string name = "mailweir";
+    const smfiDesc description{.xxfi_name = name.data(),
+                               .xxfi_version = SMFI_VERSION,
+                               .xxfi_flags = SMFIF_DELRCPT,
+                               .xxfi_connect = on_connect,
+                               .xxfi_helo = on_helo,
+                               .xxfi_envfrom = on_mail,
+                               .xxfi_envrcpt = on_rcpt,
+                               .xxfi_header = on_header,
+                               .xxfi_body = on_body,
+                               .xxfi_eom = on_end_of_message,
+                               .xxfi_abort = on_abort,
+                               .xxfi_close = on_close,
+                               .xxfi_negotiate = on_negotiate};
+    if (smfi_register(description) != MI_SUCCESS) throw Failure(EX_SOFTWARE, "libmilter is of another version");
+}
+
+void drain_callbacks() {
+    registration().traffic.drain(std::chrono::seconds(2));
+}
+
+}  // namespace mailweir

@@ -1,0 +1,39 @@
+// The milter as a running service: it owns the rules and the counters, and writes the spool.
+#pragma once
+
+#include "common/reload_request.hpp"
+#include "common/state_dir.hpp"
+#include "milter/counters.hpp"
+#include "milter/listener.hpp"
+#include "milter/transaction.hpp"
+
+namespace mailweir {
+
+class Milter {
+public:
+    // Serves at once; a process can have only one. `reload` answers the control socket's request of that name, by way
+    // of configure().
+    Milter(const StateDir& state, const ListenerSettings& listener, Rules rules, const SpoolLimits& limits,
+           const ReloadHandler& reload);
+    Milter(const Milter&) = delete;
+    Milter& operator=(const Milter&) = delete;
+    // Drains, and saves the counters.
+    ~Milter();
+
+    // From any thread. Returns warnings.
+    std::vector<std::string> configure(Rules rules, const SpoolLimits& limits);
+
+    [[nodiscard]] bool has_failed() const { return listener_->has_failed(); }
+
+private:
+    Log log_{"milter"};
+    File lock_;
+    Counters counters_;
+    Limiter limiter_;
+    SpoolWriter spool_;
+    Facilities facilities_;
+    EventLoop loop_{log_};
+    std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace mailweir

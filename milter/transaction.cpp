@@ -1,0 +1,168 @@
+#include "milter/transaction.hpp"
+
+#include <fmt/format.h>
+
+#include "common/address.hpp"
+#include "common/text.hpp"
+#include "delayq/spool/attempt.hpp"
+#include "limiter/decide.hpp"
+
+namespace mailweir {
+namespace {
+
+constexpr std::size_t max_kept_header = 4096;
+
+std::optional<std::string> esmtp_argument(Arguments arguments, std::string_view name) {
+    for (const std::string_view argument : arguments.subspan(1))
+        if (equal_ignoring_case(argument.substr(0, argument.find('=')), name))
+            return std::string(argument.substr(std::min(name.size() + 1, argument.size())));
+    return std::nullopt;
+}
+
+Envelope with_sender(Envelope envelope, Arguments mail) {
+    envelope.message.sender = mailbox_of(mail.front());
+    envelope.options = {.body = esmtp_argument(mail, "BODY").value_or(""),
+                        .ret = esmtp_argument(mail, "RET").value_or(""),
+                        .envid = esmtp_argument(mail, "ENVID").value_or(""),
+                        .smtputf8 = esmtp_argument(mail, "SMTPUTF8").has_value()};
+    return envelope;
+}
+
+}  // namespace
+
+Transaction::Transaction(const Facilities& facilities, Envelope envelope, Arguments mail)
+    : facilities_(facilities),
+      rules_(facilities.limiter.rules()),
+      envelope_(with_sender(std::move(envelope), mail)),
+      early_look_(*rules_, envelope_.message, facilities.limiter.store()) {}
+
+std::optional<Refusal> Transaction::look_at_sender() {
+    return refuse_early(early_look_.at_mail(), {});
+}
+
+std::optional<Refusal> Transaction::add_recipient(Arguments rcpt) {
+    const std::string mailbox = mailbox_of(rcpt.front());
+    // The MTA sends one copy to a recipient that is named twice, and removes both namings together.
+    if (!spellings_.contains(mailbox)) {
+        if (auto refusal = refuse_early(early_look_.at_recipient(mailbox), {mailbox})) return refusal;
+        envelope_.message.recipients.push_back(mailbox);
+        envelope_.recipient_options.push_back(
+            {esmtp_argument(rcpt, "NOTIFY").value_or(""), esmtp_argument(rcpt, "ORCPT").value_or("")});
+    }
+    // To remove it, Sendmail needs the client's spelling, and Postfix one without a source route.
+    spellings_[mailbox].insert({rcpt.front(), '<' + mailbox + '>'});
+    return std::nullopt;
+}
+
+std::optional<Refusal> Transaction::refuse_early(std::optional<Refusal> refusal,
+                                                 const std::vector<std::string>& recipients) {
+    if (!refusal) return refusal;
+    // A permanent refusal would return our own release to its sender. Its secret will tell, at the end.
+    if (refusal->code >= 500 && facilities_.own_mail.may_be_from(envelope_.message.sender)) return std::nullopt;
+    log_refusal(LogLevel::info, *refusal,
+                {.sender = envelope_.message.sender, .recipients = recipients, .client = envelope_.message.client}, "");
+    return refusal;
+}
+
+void Transaction::add_header(std::string_view name, std::string_view value) {
+    advance_to(Stage::headers);
+    if (!secret_ && equal_ignoring_case(name, attempt_header)) secret_ = trim(value.substr(0, max_kept_header));
+    if (!header_names_.empty())
+        if (std::string lower = lower_case(name); header_names_.contains(lower))
+            envelope_.message.headers.try_emplace(std::move(lower), value.substr(0, max_kept_header));
+
+    append(name);
+    append(":");
+    for (std::string_view line : split(value, '\n')) {
+        if (line.ends_with('\r')) line.remove_suffix(1);
+        append(line);
+        append("\r\n");
+    }
+}
+
+void Transaction::add_body(std::string_view bytes) {
+    advance_to(Stage::body);
+    append(bytes);
+}
+
+// A message may have no headers, or no body, so any callback can be the first of its stage.
+void Transaction::advance_to(Stage stage) {
+    if (stage_ == Stage::envelope) {
+        header_names_ = rules_->header_names();
+        if (rules_->may_hold(envelope_.message)) capture_ = facilities_.spool.begin();
+    }
+    if (stage == Stage::body && stage_ != Stage::body) append("\r\n");
+    stage_ = stage;
+}
+
+void Transaction::append(std::string_view bytes) {
+    envelope_.message.size += bytes.size();
+    if (capture_) capture_->append(bytes);
+}
+
+Transaction::Ending Transaction::end(TimePoint now) {
+    advance_to(Stage::body);
+    const Log log = facilities_.log.about(envelope_.queue_id);
+    if (secret_ && facilities_.own_mail.has_secret(*secret_)) {
+        const std::string advice =
+            "mailweir was shown mail that it is releasing: the relay's listener must not run this milter "
+            "(Postfix: -o smtpd_milters= in master.cf)";
+        log.error("loop", {{"reason", advice}});
+        return {Refusal{.code = 451, .status = "4.3.5", .text = advice}};
+    }
+    envelope_.arrived = now;
+    const Verdict verdict = decide(*rules_, envelope_.message, facilities_.limiter.store(), now);
+    log_dry_runs(log, verdict);
+    if (verdict.refusal) return refuse(*verdict.refusal);
+    return verdict.held.empty() ? Ending() : hold(verdict);
+}
+
+Transaction::Ending Transaction::hold(const Verdict& verdict) {
+    const Message& message = envelope_.message;
+    const RecipientSet held = verdict.all_held();
+    try {
+        if (!capture_) throw std::logic_error("the message was not captured");
+        envelope_.held = verdict.held;
+        envelope_.paid = paid_by(verdict.receipts, without(first_recipients(message.recipients.size()), held));
+        envelope_.id = facilities_.spool.hold(*capture_, envelope_);
+    } catch (const std::exception& error) {
+        take_back(verdict, facilities_.limiter.store());
+        const bool is_full = dynamic_cast<const QueueFull*>(&error) != nullptr;
+        const Hold& hold = verdict.held.front().holds.front();
+        const std::string text = fmt::format("Rule {} delays this mail, and the queue {}; try again later", hold.rule,
+                                             is_full ? "is full" : "cannot be written");
+        return refuse({hold.counter(), 451, "4.3.1", text}, is_full ? LogLevel::warning : LogLevel::error,
+                      error.what());
+    }
+
+    for (const HeldRecipients& group : verdict.held) {
+        LogFields fields{{"id", envelope_.id}};
+        for (const Hold& hold : group.holds) fields += hold_fields(hold);
+        fields += envelope_fields(message, group.recipients);
+        fields += {{"size", message.size}, {"client", message.client}};
+        facilities_.log.about(envelope_.queue_id).info("hold", fields);
+    }
+    if (held.size() == message.recipients.size()) return {.discard = true};
+    Ending ending;
+    for (const std::uint32_t recipient : held)
+        for (const std::string& spelling : spellings_.at(message.recipients[recipient]))
+            ending.removed.push_back(spelling);
+    return ending;
+}
+
+Transaction::Ending Transaction::refuse(Refusal refusal, LogLevel level, std::string_view reason) {
+    log_refusal(level, refusal, envelope_.message, reason);
+    return {std::move(refusal)};
+}
+
+void Transaction::log_refusal(LogLevel level, const Refusal& refusal, const Message& message,
+                              std::string_view reason) const {
+    LogFields fields{{"rule", refusal.counter.rule}, {"key", refusal.counter.key}};
+    fields += envelope_fields(message, first_recipients(message.recipients.size()));
+    fields += {{"client", message.client},
+               {"reply", fmt::format("{} {} {}", refusal.code, refusal.status, refusal.text)},
+               {"reason", reason}};
+    facilities_.log.about(envelope_.queue_id).write(level, refusal.code >= 500 ? "reject" : "tempfail", fields);
+}
+
+}  // namespace mailweir

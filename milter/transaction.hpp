@@ -1,0 +1,70 @@
+// One message, from MAIL to its end: collects what the limiter needs, asks it, and carries out the verdict.
+// It knows nothing of libmilter.
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "delayq/spool/spool_writer.hpp"
+#include "limiter/early_look.hpp"
+#include "limiter/limiter.hpp"
+#include "milter/own_mail.hpp"
+
+namespace mailweir {
+
+// What all transactions share.
+struct Facilities {
+    Limiter& limiter;
+    SpoolWriter& spool;
+    OwnMail own_mail;
+    Log log;
+};
+
+// The arguments of MAIL or RCPT: the path, then the ESMTP ones.
+using Arguments = std::span<const char* const>;
+
+class Transaction {
+public:
+    struct Ending {
+        std::optional<Refusal> refusal;
+        bool discard = false;              // all recipients are held
+        std::vector<std::string> removed;  // otherwise, the spellings of those that are
+    };
+
+    // The envelope has what is known of the client and its login.
+    Transaction(const Facilities& facilities, Envelope envelope, Arguments mail);
+    Transaction(const Transaction&) = delete;
+    Transaction& operator=(const Transaction&) = delete;
+    ~Transaction() = default;
+
+    void set_queue_id(std::string_view id) { envelope_.queue_id = id; }
+
+    std::optional<Refusal> look_at_sender();
+    std::optional<Refusal> add_recipient(Arguments rcpt);
+    // The value has its leading space, and LF for line ends.
+    void add_header(std::string_view name, std::string_view value);
+    void add_body(std::string_view bytes);
+    Ending end(TimePoint now);
+
+private:
+    enum class Stage : std::uint8_t { envelope, headers, body };
+
+    void advance_to(Stage stage);
+    void append(std::string_view bytes);
+    std::optional<Refusal> refuse_early(std::optional<Refusal> refusal, const std::vector<std::string>& recipients);
+    Ending refuse(Refusal refusal, LogLevel level = LogLevel::info, std::string_view reason = "");
+    Ending hold(const Verdict& verdict);
+    void log_refusal(LogLevel level, const Refusal& refusal, const Message& message, std::string_view reason) const;
+
+    const Facilities& facilities_;
+    std::shared_ptr<const Rules> rules_;
+    Envelope envelope_;
+    EarlyLook early_look_;
+    std::map<std::string, std::set<std::string>> spellings_;  // by mailbox
+    Stage stage_ = Stage::envelope;
+    std::set<std::string> header_names_;
+    std::optional<std::string> secret_;
+    std::unique_ptr<Capture> capture_;
+};
+
+}  // namespace mailweir
