@@ -1,0 +1,19 @@
+add_library(mailweir_config STATIC
+    config/condition_reader.cpp
+    config/config.cpp
+    config/rule_reader.cpp
+    config/table.cpp
+)
+target_link_libraries(mailweir_config PUBLIC mailweir_delayq mailweir_milter PRIVATE tomlplusplus::tomlplusplus)
+
+add_executable(mailweir
+    check.cpp
+    main.cpp
+    queue_commands.cpp
+    queue_output.cpp
+    reload.cpp
+    serve.cpp
+)
+target_compile_definitions(mailweir PRIVATE MAILWEIR_VERSION="${PROJECT_VERSION}")
+target_link_libraries(mailweir PRIVATE mailweir_config CLI11::CLI11)
+set_target_properties(mailweir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,85 @@
+#include "cli/check.hpp"
+
+#include <algorithm>
+
+#include <boost/describe/enum_to_string.hpp>
+
+#include "cli/config/config.hpp"
+#include "cli/json_output.hpp"
+#include "common/text.hpp"
+
+namespace mailweir {
+namespace {
+
+std::string limits_in_words(const Amounts& limits) {
+    std::vector<std::string> parts;
+    for (const Metric metric : all_metrics)
+        if (limits[metric] != unlimited) parts.push_back(describe(metric, limits[metric]));
+    return parts.empty() ? "any amount" : fmt::to_string(fmt::join(parts, " and "));
+}
+
+std::string allowance_in_words(const Rule& rule) {
+    std::vector<std::string> fields;
+    for (const KeyField& field : rule.per) {
+        std::string name = field.kind == KeyField::Kind::header ? "value of the header " + field.header : field.name();
+        if (field.is_domain()) std::ranges::replace(name, '_', ' ');
+        fields.push_back(name);
+    }
+    const std::string whose =
+        rule.per.front().kind == KeyField::Kind::global
+            ? "All mail together"
+            : fmt::format("Each {}{}", fields.size() > 1 ? "combination of " : "", fmt::join(fields, " and "));
+    return fmt::format("{} is allowed {} in any {}.", whose, limits_in_words(rule.limits),
+                       format_duration(rule.period));
+}
+
+std::string action_in_words(const Rule& rule) {
+    if (rule.guards_door()) return rule.action == Action::reject ? "refused for good (550)" : "refused for now (451)";
+    const std::string by_relay = rule.relay.empty() ? "" : " to relay " + rule.relay;
+    if (rule.hold == HoldKind::paced) return "held, and released" + by_relay + " as there is room";
+    if (rule.hold == HoldKind::manual) return "held until an operator releases it" + by_relay;
+    if (rule.hold_for == Duration::zero()) return "taken from the MTA, and released" + by_relay + " at once";
+    return fmt::format("held for {}, and then released{}", format_duration(rule.hold_for), by_relay);
+}
+
+std::vector<std::string> rule_in_words(const Rule& rule) {
+    constexpr std::size_t max_overrides_named = 10;
+    std::vector<std::string> sentences;
+    if (!rule.when.phrases.empty())
+        sentences.push_back(fmt::format("Applies when {}.", fmt::join(rule.when.phrases, ", and ")));
+    if (!rule.exempt.phrases.empty())
+        sentences.push_back(fmt::format("Does not apply when {}.", fmt::join(rule.exempt.phrases, ", or ")));
+    if (!rule.always) sentences.push_back(allowance_in_words(rule));
+    const auto& overrides = rule.overrides.as_written();
+    for (std::size_t i = 0; i < std::min(overrides.size(), max_overrides_named); ++i)
+        sentences.push_back(
+            fmt::format("But {} is allowed {}.", overrides[i].first, limits_in_words(overrides[i].second)));
+    if (overrides.size() > max_overrides_named)
+        sentences.push_back(fmt::format("It has {} in all.", counted(overrides.size(), "override")));
+    sentences.push_back(fmt::format("{} {} {}{}.", rule.always ? "Every message" : "Mail past that",
+                                    rule.dry_run ? "would be" : "is", action_in_words(rule),
+                                    rule.dry_run ? ", but this is a dry run, which only logs it" : ""));
+    return sentences;
+}
+
+}  // namespace
+
+void check_config(const Path& file, bool json) {
+    const Config config = read_config(file);
+    for (const Rule& rule : config.rules.list) {
+        const std::vector<std::string> sentences = rule_in_words(rule);
+        if (json) {
+            print_json({{"rule", rule.name},
+                        {"action", boost::describe::enum_to_string(rule.action, "")},
+                        {"dry_run", rule.dry_run},
+                        {"description", fmt::to_string(fmt::join(sentences, " "))}});
+            continue;
+        }
+        fmt::print("{}\n", rule.name);
+        for (const std::string& sentence : sentences) fmt::print("  {}\n", printable(sentence));
+    }
+    if (!json)
+        fmt::print("{} is valid, with {}.\n", printable(file.native()), counted(config.rules.list.size(), "rule"));
+}
+
+}  // namespace mailweir

@@ -1,0 +1,118 @@
+#include "cli/config/config.hpp"
+
+#include <algorithm>
+
+#include "cli/config/rule_reader.hpp"
+#include "common/address.hpp"
+#include "common/text.hpp"
+
+namespace mailweir {
+namespace {
+
+constexpr std::chrono::seconds one_second(1);
+
+StateDir state_dir_in(const Table& file) {
+    const auto value = file["state_dir"];
+    if (!value) return StateDir("/var/lib/mailweir");
+    if (value->text().empty()) value->fail("it is empty");
+    StateDir state(value->path_from(value->text()));
+    value->blame([&] { check_socket_path(state.delayq_control()); });
+    return state;
+}
+
+Endpoint read_endpoint(const Value& value) {
+    return value.blame([&] { return Endpoint::parse(value.text(), value.path_from(".")); });
+}
+
+ListenerSettings read_listener(const Table& file) {
+    const Table table = file.table("milter", {"socket", "socket_mode", "socket_group"});
+    ListenerSettings settings;
+    if (const auto value = table["socket"]) settings.socket = read_endpoint(*value);
+    if (const auto value = table["socket_group"]) settings.socket_group = value->text();
+    if (const auto value = table["socket_mode"]) {
+        const auto mode = parse_number(value->text(), 8);
+        if (!mode || *mode > 0777) value->fail(R"(it is not a mode such as "0660")");
+        settings.socket_mode = static_cast<unsigned>(*mode);
+    }
+    return settings;
+}
+
+AddressOptions read_address_options(const Table& file) {
+    const Table table = file.table("addresses", {"tag_separators", "login_domain", "ipv6_prefix"});
+    AddressOptions options;
+    if (const auto value = table["ipv6_prefix"]) options.ipv6_prefix = static_cast<unsigned>(value->number(1, 128));
+    if (const auto value = table["tag_separators"]) {
+        options.tag_separators = value->text();
+        if (options.tag_separators.find_first_not_of("!#$%&'+-./=^_`{|}~") != std::string::npos)
+            value->fail(R"(it must be punctuation of an address, such as "+" or "+-")");
+    }
+    if (const auto value = table["login_domain"]) {
+        options.login_domain = normal_domain(value->text());
+        if (!options.login_domain.empty() && !is_word(options.login_domain, ".-_")) value->fail("it is not a domain");
+    }
+    return options;
+}
+
+void read_queue(const Table& file, Config& config) {
+    const Table table =
+        file.table("queue", {"max_size", "max_held", "min_free", "lifetime", "return_to", "retry_min", "retry_max"});
+    if (const auto value = table["max_size"]) config.spool.max_size = value->size(1);
+    if (const auto value = table["max_held"]) config.spool.max_held = value->number(1, UINT32_MAX);
+    if (const auto value = table["min_free"]) config.spool.min_free = value->size();
+    QueueSettings& queue = config.queue;
+    if (const auto value = table["lifetime"]) queue.lifetime = value->duration(one_second);
+    if (const auto value = table["retry_min"]) queue.retry_min = value->duration(one_second);
+    queue.retry_max = std::max(queue.retry_max, queue.retry_min);
+    if (const auto value = table["retry_max"])
+        queue.retry_max = value->duration(table["retry_min"] ? queue.retry_min : one_second);
+    if (const auto value = table["return_to"])
+        queue.return_to = value->choice<ReturnTo>(
+            {{"authenticated", ReturnTo::authenticated}, {"all", ReturnTo::all}, {"none", ReturnTo::none}});
+}
+
+std::vector<Relay> read_relays(const Table& file) {
+    std::vector<Relay> relays;
+    for (const Value& whole : file.tables("relay")) {
+        const Table table = whole.table({"name", "address", "connections", "timeout"});
+        Relay relay;
+        if (const auto value = table["name"]) relay.name = read_name(*value);
+        if (const auto value = table["address"]) relay.address = read_endpoint(*value);
+        if (const auto value = table["connections"]) relay.connections = static_cast<unsigned>(value->number(1, 100));
+        if (const auto value = table["timeout"]) relay.timeout = value->duration(one_second, std::chrono::hours(1));
+        if (std::ranges::count(relays, relay.name, &Relay::name) > 0)
+            whole.fail("an earlier one is also named " + relay.name);
+        relays.push_back(std::move(relay));
+    }
+    if (relays.empty()) relays.emplace_back();
+    return relays;
+}
+
+}  // namespace
+
+Config read_config(const Path& file) {
+    const toml::table parsed = parse_toml_file(file);
+    const Table table =
+        Value(parsed, "").table({"state_dir", "milter", "addresses", "store", "queue", "log", "relay", "rule"});
+    Config config{.state = state_dir_in(table), .listener = read_listener(table)};
+    config.queue.addresses = config.rules.addresses = read_address_options(table);
+    config.queue.relays = read_relays(table);
+    read_queue(table, config);
+    if (const auto url = table.table("store", {"url"})["url"]; url && !url->is_word("memory"))
+        url->fail(R"(the only store is "memory")");
+    if (const auto level = table.table("log", {"level"})["level"])
+        config.log_level = level->choice<LogLevel>(
+            {{"info", LogLevel::info}, {"warning", LogLevel::warning}, {"error", LogLevel::error}});
+    for (const Value& value : table.tables("rule")) {
+        Rule rule = read_rule(value, config.rules.addresses, config.queue.relays);
+        if (config.rules.find(rule.name) != nullptr) value.fail("an earlier one is also named " + rule.name);
+        config.rules.list.push_back(std::move(rule));
+    }
+    return config;
+}
+
+StateDir read_state_dir(const Path& file) {
+    const toml::table parsed = parse_toml_file(file);
+    return state_dir_in(Table(Value(parsed, "").entries()));
+}
+
+}  // namespace mailweir

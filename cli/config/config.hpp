@@ -1,0 +1,26 @@
+// The config file. Errors are Failure, EX_CONFIG, and name the file and the line.
+#pragma once
+
+#include "common/state_dir.hpp"
+#include "delayq/settings.hpp"
+#include "delayq/spool/quota.hpp"
+#include "limiter/rule.hpp"
+#include "milter/listener.hpp"
+
+namespace mailweir {
+
+struct Config {
+    StateDir state;
+    ListenerSettings listener;
+    SpoolLimits spool;
+    QueueSettings queue;
+    Rules rules;
+    LogLevel log_level = LogLevel::info;
+};
+
+Config read_config(const Path& file);
+
+// Reads no more than that, so that held mail can be managed while the rest of the file is being edited.
+StateDir read_state_dir(const Path& file);
+
+}  // namespace mailweir

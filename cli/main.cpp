@@ -1,0 +1,152 @@
+// The command line's grammar, and exit codes.
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include "cli/check.hpp"
+#include "cli/config/config.hpp"
+#include "cli/queue_commands.hpp"
+#include "cli/reload.hpp"
+#include "cli/serve.hpp"
+#include "common/failure.hpp"
+#include "common/text.hpp"
+
+namespace mailweir {
+namespace {
+
+struct CommandLine {
+    std::string config = "/etc/mailweir/mailweir.toml";
+    bool json = false;
+    Selection selection;
+    ActionOptions action;
+    std::string id;
+    bool raw = false;
+
+    [[nodiscard]] QueueCommands queue() const { return {read_state_dir(config), json}; }
+};
+
+CLI::App* add_report(CLI::App& parent, const std::string& name, const std::string& summary, CommandLine& line) {
+    CLI::App* command = parent.add_subcommand(name, summary);
+    command->add_flag("--json", line.json, "Print one JSON object a line");
+    return command;
+}
+
+std::string upper_case_id(std::string id) {
+    for (char& c : id) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+    return id;
+}
+
+void add_selection(CLI::App& command, Selection& selection) {
+    command.add_option("ID", selection.ids, "Messages, as queue list names them")
+        ->transform(upper_case_id)
+        ->type_name("");
+    const auto add_filter = [&](const std::string& name, const std::string& type, const std::string& help, auto store) {
+        // An empty value, as from a script's unset variable, must not come to mean all mail.
+        const auto checked = [name, store](const std::string& text) {
+            try {
+                if (trim(text).empty()) throw BadValue("it is empty");
+                store(text);
+            } catch (const BadValue& error) {
+                throw CLI::ValidationError(name, error.what());
+            }
+        };
+        command.add_option_function<std::string>(name, checked, help)->type_name(type);
+    };
+    add_filter("--key", "KEY", "Mail held for this key, such as user:alice@example.org",
+               [&](const std::string& text) { selection.key = text; });
+    add_filter("--sender", "ADDRESS", "Mail from this address, @domain or glob; <> for bounces",
+               [&](const std::string& text) { selection.sender = text; });
+    add_filter("--recipient", "ADDRESS", "The copies for this address, @domain or glob",
+               [&](const std::string& text) { selection.recipient = text; });
+    add_filter("--rule", "NAME", "Mail held by this rule", [&](const std::string& text) { selection.rule = text; });
+    add_filter("--older-than", "DURATION", "Mail that arrived longer ago than this, such as 2h",
+               [&](const std::string& text) { selection.older_than = parse_duration(text); });
+}
+
+void add_action(CLI::App& queue, const std::string& name, Verb verb, const std::string& summary, CommandLine& line) {
+    CLI::App* command = add_report(queue, name, summary, line);
+    add_selection(*command, line.selection);
+    command->add_flag("--all", line.action.all, "All held mail")->excludes("ID");
+    command->add_flag("-n,--dry-run", line.action.dry_run, "Only list what it would act on");
+    command->add_flag("-y,--yes", line.action.yes, "Do not ask first");
+    command->callback([&line, verb] { line.queue().act(verb, line.selection, line.action); });
+}
+
+void add_queue_commands(CLI::App& program, CommandLine& line) {
+    CLI::App& queue = *program.add_subcommand("queue", "See and act on held mail")->require_subcommand(1);
+    CLI::App* list = add_report(queue, "list", "List held mail, oldest first", line);
+    add_selection(*list, line.selection);
+    list->callback([&] { line.queue().list(line.selection); });
+
+    CLI::App* show = add_report(queue, "show", "Show a message's envelope, holds, attempts and headers", line);
+    show->add_option("ID", line.id, "The message")->required()->transform(upper_case_id)->type_name("");
+    show->add_flag("--raw", line.raw, "Print the message itself")->excludes("--json");
+    show->callback([&] { line.queue().show(line.id, line.raw); });
+
+    add_action(queue, "release", Verb::release, "Send mail now, whatever its holds and the limits", line);
+    add_action(queue, "delete", Verb::remove, "Delete mail, and tell nobody", line);
+    add_action(queue, "bounce", Verb::bounce, "Return mail to its sender, with its headers only", line);
+    add_action(queue, "hold", Verb::hold, "Keep mail until it is released, deleted or bounced", line);
+    add_report(queue, "flush", "End fixed holds and retry waits now; limits still apply", line)->callback([&] {
+        line.queue().flush();
+    });
+    add_report(queue, "pause", "Stop all releases", line)->callback([&] { line.queue().set_paused(true); });
+    add_report(queue, "resume", "Let releases go on", line)->callback([&] { line.queue().set_paused(false); });
+}
+
+void add_commands(CLI::App& program, CommandLine& line) {
+    program.add_subcommand("milter", "Run the milter")->callback([&] { serve(line.config, {.milter = true}); });
+    program.add_subcommand("delayq", "Run the sidecar, which releases held mail")->callback([&] {
+        serve(line.config, {.delayq = true});
+    });
+    program.add_subcommand("run", "Run both in one process")->callback([&] {
+        serve(line.config, {.milter = true, .delayq = true});
+    });
+    add_report(program, "check", "Validate the config, and print each rule in plain words", line)->callback([&] {
+        check_config(line.config, line.json);
+    });
+    add_report(program, "reload", "Apply the config and its lists to the running processes", line)->callback([&] {
+        reload_config(line.config, line.json);
+    });
+    add_queue_commands(program, line);
+}
+
+int run_command(int count, char** arguments) {
+    CommandLine line;
+    CLI::App program("mailweir limits the rate of mail, and lets the excess out at the allowed pace.", "mailweir");
+    program.require_subcommand(1)->fallthrough();
+    program.set_version_flag("--version", "mailweir " MAILWEIR_VERSION);
+    program.add_option("-c,--config", line.config, "The config file")->type_name("FILE")->capture_default_str();
+    add_commands(program, line);
+    try {
+        program.parse(count, arguments);
+    } catch (const CLI::Success& help) {
+        return program.exit(help);
+    } catch (const CLI::ParseError& error) {
+        const std::vector<std::string> unknown = program.remaining(true);
+        throw Failure(EX_USAGE,
+                      fmt::format("{} (see --help)",
+                                  unknown.empty() ? error.what() : "unknown argument " + in_quotes(unknown.front())));
+    }
+    if (std::fflush(stdout) != 0) throw_errno("write", "the output");
+    return EX_OK;
+}
+
+int exit_code_for(const std::exception& error) {
+    if (const auto* failure = dynamic_cast<const Failure*>(&error)) return failure->exit_code();
+    if (const auto* system = dynamic_cast<const std::system_error*>(&error))
+        return system->code() == std::errc::permission_denied ? EX_NOPERM : EX_IOERR;
+    return EX_SOFTWARE;
+}
+
+}  // namespace
+}  // namespace mailweir
+
+int main(int count, char** arguments) {
+    try {
+        return mailweir::run_command(count, arguments);
+    } catch (const std::exception& error) {
+        std::cerr << "mailweir: " << mailweir::printable(error.what()) << '\n';
+        return mailweir::exit_code_for(error);
+    }
+}

@@ -1,0 +1,150 @@
+#include "cli/queue_commands.hpp"
+
+#include <unistd.h>
+
+#include <iostream>
+
+#include "cli/queue_output.hpp"
+#include "common/control_call.hpp"
+#include "common/text.hpp"
+#include "delayq/spool/spool_file.hpp"
+
+namespace mailweir {
+namespace {
+
+struct Wording {
+    std::string_view command;
+    std::string_view done;
+};
+
+Wording wording_of(Verb verb) {
+    switch (verb) {
+    case Verb::release: return {"release", "Released"};
+    case Verb::remove: return {"delete", "Deleted"};
+    case Verb::bounce: return {"bounce", "Returning"};
+    case Verb::hold: return {"hold", "Held"};
+    case Verb::flush: return {"flush", "Ended the wait of"};
+    case Verb::list: break;
+    }
+    return {"list", "Listed"};
+}
+
+bool has_filter(const Selection& selection) {
+    return selection.key || selection.sender || selection.recipient || selection.rule || selection.older_than;
+}
+
+void confirm(std::string_view command, std::uint64_t messages) {
+    const std::string what = fmt::format("{} {}", command, counted(messages, "message"));
+    if (::isatty(STDIN_FILENO) == 0)
+        throw Failure(EX_USAGE, fmt::format("this would {}, and there is no terminal to ask on: add --yes", what));
+    fmt::print(stderr, "Really {}? [y/N] ", what);
+    std::string answer;
+    std::getline(std::cin, answer);
+    answer = lower_case(trim(answer));
+    if (answer != "y" && answer != "yes") throw Failure(EX_TEMPFAIL, "nothing was done");
+}
+
+void warn_if_paused(bool paused) {
+    if (paused) fmt::print(stderr, "mailweir: the queue is paused; nothing leaves until: mailweir queue resume\n");
+}
+
+}  // namespace
+
+QueueCommands::QueueCommands(const StateDir& state, bool json)
+    : sidecar_("delayq", state.delayq_control(), std::chrono::minutes(1)), json_(json) {}
+
+QueueCommands::Tally QueueCommands::each_message(WorkOnMail request, const std::function<void(const Listing&)>& visit) {
+    Tally tally;
+    for (bool more = true; more; more = !request.after.empty()) {
+        Page page = call(sidecar_, request);
+        for (const Listing& mail : page.mail) {
+            visit(mail);
+            ++tally.messages;
+            tally.size += mail.size;
+            tally.last_id = mail.id;
+        }
+        tally.keys.merge(page.keys);
+        tally.paused = page.paused;
+        request.after = page.next;
+    }
+    return tally;
+}
+
+void QueueCommands::list(const Selection& selection) {
+    bool first = true;
+    const Tally tally = each_message({.selection = selection}, [&](const Listing& mail) {
+        if (json_) return print_json(json_of(mail));
+        if (std::exchange(first, false)) print_table_heading();
+        print_table_row(mail);
+    });
+    if (json_) return;
+    if (tally.messages > 0)
+        fmt::print("{}, {}\n", counted(tally.messages, "message"), format_size(tally.size));
+    else
+        fmt::print("{}\n", has_filter(selection) ? "No held mail matches." : "No mail is held.");
+    warn_if_paused(tally.paused);
+}
+
+void QueueCommands::show(const std::string& id, bool raw) {
+    const Details details = call(sidecar_, ShowMail{id});
+    try {
+        if (raw) return print_raw(details.file);
+        const std::string headers = SpoolFile(details.file).headers();
+        json_ ? print_json(json_of(details, headers)) : print_details(details, headers);
+    } catch (const DamagedFile& damage) {
+        throw Failure(EX_DATAERR, fmt::format("{} is damaged: {}", details.file, damage.what()));
+    }
+}
+
+void QueueCommands::act(Verb verb, const Selection& selection, ActionOptions options) {
+    const bool by_id = !selection.ids.empty();
+    if (!by_id && !has_filter(selection) && !options.all)
+        throw Failure(EX_USAGE,
+                      "name the mail: give IDs, or --key, --sender, --recipient, --rule, --older-than or --all");
+    WorkOnMail request{.verb = verb, .selection = selection};
+    const bool must_ask = !by_id && !options.yes && !options.dry_run;
+    if (must_ask || selection.key) {
+        const Tally found = each_message({.selection = selection}, [](const Listing&) {});
+        if (found.keys.size() > 1)
+            throw Failure(EX_USAGE, fmt::format("--key could mean {}", fmt::join(found.keys, " or ")));
+        if (must_ask && found.messages > 0) confirm(wording_of(verb).command, found.messages);
+        request.up_to = found.last_id.empty() ? "0" : found.last_id;
+    }
+    carry_out(request, options.dry_run);
+}
+
+void QueueCommands::flush() {
+    carry_out({.verb = Verb::flush}, false);
+}
+
+void QueueCommands::carry_out(const WorkOnMail& request, bool dry_run) {
+    const Wording wording = wording_of(request.verb);
+    WorkOnMail sent = request;
+    if (dry_run) sent.verb = Verb::list;
+    std::uint64_t kept = 0;
+    const Tally tally = each_message(sent, [&](const Listing& mail) {
+        if (sent.verb == Verb::bounce && mail.state == MailState::failed) {
+            ++kept;
+            fmt::print(stderr, "mailweir: {} stays, as failed: {}\n", mail.id, printable(mail.reason));
+        }
+        if (json_) {
+            Json object = json_of(mail);
+            object.update({{"action", wording.command}, {"dry_run", dry_run}});
+            print_json(object);
+        } else if (dry_run) {
+            print_table_row(mail);
+        }
+    });
+    if (!json_)
+        fmt::print("{} {}.\n", dry_run ? fmt::format("Would {}", wording.command) : std::string(wording.done),
+                   counted(tally.messages - kept, "message"));
+    warn_if_paused(tally.paused && request.verb != Verb::remove && request.verb != Verb::hold);
+}
+
+void QueueCommands::set_paused(bool paused) {
+    const bool changed = call(sidecar_, SetPaused{paused}) != paused;
+    if (json_) return print_json({{"paused", paused}, {"changed", changed}});
+    fmt::print("The queue {} {}.\n", changed ? "is now" : "was already", paused ? "paused" : "running");
+}
+
+}  // namespace mailweir

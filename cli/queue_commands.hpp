@@ -1,0 +1,42 @@
+// `mailweir queue ...`, carried out by the sidecar. Errors are Failure.
+#pragma once
+
+#include "common/control_client.hpp"
+#include "common/state_dir.hpp"
+#include "delayq/requests.hpp"
+
+namespace mailweir {
+
+struct ActionOptions {
+    bool all = false;
+    bool dry_run = false;
+    bool yes = false;
+};
+
+class QueueCommands {
+public:
+    QueueCommands(const StateDir& state, bool json);
+
+    void list(const Selection& selection);
+    void show(const std::string& id, bool raw);
+    // Release, delete, bounce or hold.
+    void act(Verb verb, const Selection& selection, ActionOptions options);
+    void flush();
+    void set_paused(bool paused);
+
+private:
+    struct Tally {
+        std::uint64_t messages = 0;
+        Bytes size = 0;
+        std::string last_id;
+        std::set<std::string> keys;
+        bool paused = false;
+    };
+    Tally each_message(WorkOnMail request, const std::function<void(const Listing&)>& visit);
+    void carry_out(const WorkOnMail& request, bool dry_run);
+
+    ControlClient sidecar_;
+    bool json_;
+};
+
+}  // namespace mailweir
