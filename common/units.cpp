@@ -86,7 +86,7 @@ Bytes parse_size(std::string_view text) {
     std::string_view rest = trim(text);
     const auto term = take_term(rest);
     const auto bytes = term ? value_of(*term, size_units) : std::nullopt;
-    if (!term || !bytes || !rest.empty() || (term->unit.empty() && *bytes != std::floor(*bytes)))
+    if (!term || !bytes || !rest.empty() || (term->unit.empty() && !parse_number(trim(text))))
         throw BadValue(in_quotes(text) + " is not a size such as 512, 100k, 10M or 1.5G");
     if (*bytes > 4096 * size_units.back().factor) throw BadValue(in_quotes(text) + " is more than 4096T");
     return static_cast<Bytes>(*bytes);

@@ -1,1 +1,28 @@
+find_package(Boost 1.81 REQUIRED COMPONENTS unit_test_framework)
+find_package(rapidcheck REQUIRED)
 
+add_executable(unit_tests
+    main.cpp
+    address_test.cpp
+    config_test.cpp
+    counter_journal_test.cpp
+    counter_store_test.cpp
+    early_look_test.cpp
+    keys_test.cpp
+    limiter_property_test.cpp
+    operator_test.cpp
+    pacing_test.cpp
+    recovery_test.cpp
+    retry_test.cpp
+    smtp_test.cpp
+    spool_test.cpp
+    text_test.cpp
+    units_test.cpp
+    verdict_test.cpp
+)
+target_link_libraries(unit_tests PRIVATE mailweir_config Boost::unit_test_framework rapidcheck)
+# Optimising the tests themselves would take longer than running them.
+target_compile_options(unit_tests PRIVATE -O0)
+
+add_test(NAME unit COMMAND unit_tests --report_level=short)
+set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")

@@ -1,0 +1,102 @@
+#include "tests/unit/support/door.hpp"
+
+namespace mailweir::test {
+BOOST_AUTO_TEST_SUITE(config_file)
+
+std::string complaint(const std::string& toml) {
+    return error_of([&] { config_of(toml); });
+}
+
+std::string complaint_about_rule(const std::string& keys) {
+    return complaint(rule("r", "per = 'sender'; period = '1h'; count = 1;" + keys));
+}
+
+BOOST_AUTO_TEST_CASE(an_empty_file_gives_the_defaults) {
+    const Config config = config_of("");
+    BOOST_TEST(config.state.root() == "/var/lib/mailweir");
+    BOOST_TEST(config.queue.relays.at(0).address.text() == "unix:/var/spool/postfix/public/mailweir");
+    BOOST_TEST(config.rules.list.empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_misspelt_key_is_named_with_its_line_and_the_nearest) {
+    BOOST_TEST(has(complaint_about_rule("recipents = 5"),
+                   R"(mailweir.toml:6: unknown key "recipents" in rule; the nearest is "recipients")"));
+    BOOST_TEST(has(complaint("[qeue]"), R"(:1: unknown key "qeue"; the nearest is "queue")"));
+    BOOST_TEST(has(complaint_about_rule("when = { bonce = true }"), R"(the nearest is "bounce")"));
+}
+
+BOOST_AUTO_TEST_CASE(a_wrong_rule_is_told_what_is_wrong) {
+    for (const auto& [keys, advice] : {
+             std::pair{"recipients = true", ":6: recipients: expected a whole number, found true or false"},
+             {"recipients = '5'", "found text in quotes"},
+             {"recipients = -5", "not between"},
+             {"recipients = 0", "always = true"},
+             {"size = '0k'", "\"unlimited\""},
+             {"Count = 2", "set twice"},
+             {"precision = '2h'", "at most 1h"},
+             {"action = 'drop'", "none of tempfail, reject, quarantine"},
+             {"hold = '1h'", "only for action"},
+             {"action = 'quarantine'; hold = 'pace'", "\"paced\", \"manual\" or a duration"},
+             {"action = 'quarantine'; hold = '109500d'", "100 years"},
+             {"action = 'quarantine'; relay = 'other'", "no [[relay]] named"},
+             {"always = true", "counts nothing"},
+             {"reply = \"one\\ntwo\"", "one line"},
+             {"reply = '450 later'", "leave out the SMTP code"},
+             {"when = { sender = ['example.org'] }", "write \"@example.org\""},
+             {"when = { sender = ['<>'] }", "bounce = true"},
+             {"when = { sender = ['*+news@*'] }", "can never match"},
+             {"when = { client = ['mx.example.org'] }", "not an IP address"},
+             {"when = { missing = ['recipient'] }", "cannot be missing"},
+             {"exempt = { user = ['file:absent.txt'] }", "No such file"},
+             {"override = { 'example.org' = 'unlimited' }", "not a key of this rule"},
+             {"override = { 'a@b.example' = 5 }", "expected limits"},
+             {"override = { 'a@b.example' = 'unlimited', 'A+x@b.example' = 'unlimited' }", "repeats the override"},
+         })
+        BOOST_TEST(has(complaint_about_rule(keys), advice));
+}
+
+BOOST_AUTO_TEST_CASE(an_incomplete_rule_is_told_what_it_lacks) {
+    BOOST_TEST(has(complaint("[[rule]]\nper = 'user'"), "needs a name"));
+    BOOST_TEST(has(complaint("[rule]\nname = 'r'"), "two pairs of brackets"));
+    BOOST_TEST(has(complaint(rule("r", "period = '1h'; count = 1")), "needs a per"));
+    BOOST_TEST(has(complaint(rule("r", "per = 'user'; count = 1")), "needs a period"));
+    BOOST_TEST(has(complaint(rule("r", "per = 'user'; period = '1h'")), "needs a limit"));
+    BOOST_TEST(has(complaint(rule("r", "per = 'user'; period = '367d'; count = 1")), "at most 366d"));
+    BOOST_TEST(has(complaint(rule("r", "always = true; action = 'quarantine'")), "no limit to pace by"));
+    BOOST_TEST(has(complaint(rule("r", "always = true") + rule("r", "always = true")), ":4: rule: an earlier one"));
+}
+
+BOOST_FIXTURE_TEST_CASE(files_as_windows_saves_them_read_like_clean_ones, Door) {
+    const Scratch scratch;
+    scratch.write("vip.txt",
+                  "\xEF\xBB\xBF"
+                  "Boss@Example.ORG\r\n\r\n# friends\r\n  @Partner.example  # all of them\r\n<x#1@example.org>");
+    rules = read_config(scratch.write("mailweir.toml",
+                                      "\xEF\xBB\xBF[[Rule]]\r\nName = 'r'\r\n\r\nALWAYS = true\r\naction = 'Reject'\r\n"
+                                      "exempt = { Sender = 'FILE:vip.txt' }\r\n"))
+                .rules;
+    BOOST_TEST(send_each({mail("boss@example.org"), mail("a@partner.example"), mail("x#1@example.org"),
+                          mail("b@example.org")}) == "pass pass pass 550");
+}
+
+BOOST_AUTO_TEST_CASE(a_fault_in_a_list_file_is_named_with_its_own_line) {
+    const Scratch scratch;
+    const Path config = scratch.write("mailweir.toml", rule("r", "always = true; when = { sender = ['file:list'] }"));
+    for (const auto& [text, advice] : {std::pair{"a@b.example\nc@d.example, e@f.example\n", "list:2: "},
+                                       {"a@b.example\nj\xF6rg@b.example\n", "list:2: this is not UTF-8"},
+                                       {"a@b.example\rc@d.example\r", "lines must end in LF or CRLF"}}) {
+        scratch.write("list", text);
+        BOOST_TEST(has(error_of([&] { read_config(config); }), advice));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(relative_paths_start_at_the_files_folder) {
+    const Scratch scratch;
+    const Config config =
+        read_config(scratch.write("mailweir.toml", "state_dir = 'state/'\n[milter]\nsocket = 'unix:m'"));
+    BOOST_TEST(config.state.root() == scratch.path() / "state");
+    BOOST_TEST(config.listener.socket.path == scratch.path() / "m");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+}  // namespace mailweir::test

@@ -1,0 +1,14 @@
+#define BOOST_TEST_MODULE mailweir
+#include <boost/test/unit_test.hpp>
+
+#include "common/log.hpp"
+
+namespace {
+
+struct QuietLog {
+    QuietLog() { mailweir::set_log_level(mailweir::LogLevel::error); }
+};
+
+}  // namespace
+
+BOOST_TEST_GLOBAL_FIXTURE(QuietLog);

@@ -1,0 +1,72 @@
+#include "tests/unit/support/weir.hpp"
+
+namespace mailweir::test {
+BOOST_FIXTURE_TEST_SUITE(after_a_crash, Weir)
+
+std::string a_minutes_delay() {
+    return rule("wait", "always = true; action = 'quarantine'; hold = '1m'");
+}
+
+BOOST_AUTO_TEST_CASE(a_lost_or_corrupt_schedule_is_rebuilt_with_every_decision) {
+    start(a_minutes_delay());
+    for (const bool corrupt : {false, true}) {
+        submit("a", mail("al@example.org", people(3)));
+        work(Verb::hold, {.ids = {submit("held", mail("al@example.org"))}});
+        submit("b", mail("al@example.org"));
+        work(Verb::remove, {.recipient = "r1@example.net"});
+        sidecar->desk.set_paused(true);
+        sidecar.reset();
+        Schedule::discard(state.schedule());
+        if (corrupt) scratch.write(state.schedule().filename(), std::string(5000, 'x'));
+        restart_sidecar();
+
+        BOOST_TEST(after(1h).empty());
+        sidecar->desk.set_paused(false);
+        BOOST_TEST(after(0s) == "a*2 b");
+        BOOST_TEST(states() == "held=manual");
+        work(Verb::remove);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_schedule_that_has_slipped_back_misses_no_mail_and_no_decision) {
+    start(a_minutes_delay());
+    const std::string held = submit("held", mail("al@example.org"));
+    const std::string deleted = submit("deleted", mail("al@example.org"));
+    tend();
+    sidecar.reset();
+    const std::string earlier = read_file(state.schedule());
+    restart_sidecar();
+    submit("new", mail("al@example.org"));
+    work(Verb::hold, {.ids = {held}});
+    work(Verb::remove, {.ids = {deleted}});
+    sidecar.reset();
+    scratch.write(state.schedule().filename(), earlier);
+    restart_sidecar();
+
+    BOOST_TEST(after(1min) == "new");
+    BOOST_TEST(states() == "held=manual");
+}
+
+BOOST_AUTO_TEST_CASE(a_delivery_that_was_in_flight_is_made_again_and_no_other) {
+    start(a_minutes_delay());
+    submit("a", mail("al@example.org"));
+    submit("b", mail("al@example.org"));
+    now += 1min;
+    answer(next_delivery());
+    BOOST_TEST(next_delivery());
+    restart_sidecar();
+    BOOST_TEST(after(0s) == "a b");
+}
+
+BOOST_AUTO_TEST_CASE(a_damaged_file_is_set_aside_and_the_rest_flows) {
+    start(a_minutes_delay());
+    submit("a", mail("al@example.org"));
+    const Path file = std::filesystem::directory_iterator(state.spool() / "incoming")->path();
+    std::filesystem::resize_file(file, 100);
+    submit("b", mail("al@example.org"));
+    BOOST_TEST(after(1min) == "b");
+    BOOST_TEST(std::filesystem::exists(state.spool() / "damaged" / file.filename()));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+}  // namespace mailweir::test

@@ -1,0 +1,160 @@
+// A whole mailweir but for its sockets: real spool, schedule and limiter, on a clock that the test turns, and a relay
+// that answers as the test says.
+#pragma once
+
+#include "common/failure.hpp"
+#include "delayq/desk.hpp"
+#include "delayq/dispatcher.hpp"
+#include "delayq/intake.hpp"
+#include "delayq/review.hpp"
+#include "delayq/spool/spool_writer.hpp"
+#include "delayq/timekeeper.hpp"
+#include "limiter/limiter.hpp"
+#include "tests/unit/support/door.hpp"
+
+namespace mailweir::test {
+
+using Fate = TransactionResult::Fate;
+
+struct DirectPeer final : ControlPeer {
+    std::string exchange(std::string_view name, std::string_view record) override {
+        if (down) throw Failure(EX_UNAVAILABLE, "down");
+        if (name == "release") ++asks;
+        return handlers.find(name)->second(record);
+    }
+    ControlHandlers handlers;
+    bool down = false;
+    int asks = 0;
+};
+
+struct SidecarParts {
+    SidecarParts(const StateDir& state, const QueueSettings& settings, ControlPeer& milter)
+        : queue(state, settings), link(milter, queue.log()) {}
+
+    Queue queue;
+    LimiterLink link;
+    Intake intake{queue};
+    Review review{queue, link};
+    Dispatcher dispatcher{queue, link};
+    Desk desk{queue, [](const std::string&) { return RelayHealth(); }};
+};
+
+struct Weir : Door {
+    Weir() { milter.handlers = limiter.handlers(); }
+
+    void start(std::string_view toml) {
+        const Config config = config_of(toml);
+        rules = config.rules;
+        settings = config.queue;
+        limiter.replace_rules(rules);
+        if (!sidecar) return restart_sidecar();
+        sidecar->queue.configure(settings);
+    }
+
+    void restart_sidecar() {
+        sidecar.reset();
+        sidecar = std::make_unique<SidecarParts>(state, settings, milter);
+    }
+
+    // As the milter would. The label stands in for the queue ID, and names the message in `sent`.
+    std::string submit(const std::string& label, const Message& message, const std::string& notify = "") {
+        now += 1us;
+        const Verdict verdict = verdict_on(message);
+        BOOST_TEST_REQUIRE(!verdict.refusal);
+        const RecipientSet passed = without(first_recipients(message.recipients.size()), verdict.all_held());
+        if (!passed.empty()) note_sent(label, message, passed);
+        if (verdict.held.empty()) return "";
+        const auto content = spool.begin();
+        content->append("Subject: " + label + "\r\n\r\nbody\r\n");
+        return spool.hold(*content, {.queue_id = label,
+                                     .arrived = now,
+                                     .message = message,
+                                     .recipient_options = {message.recipients.size(), {notify, ""}},
+                                     .held = verdict.held,
+                                     .paid = paid_by(verdict.receipts, passed)});
+    }
+
+    // Does all but dispatch.
+    void tend() {
+        auto& [queue, link, intake, review, dispatcher, desk] = *sidecar;
+        link.probe();
+        if (link.take_change()) {
+            queue.schedule().lines().open_all();
+            review.restart();
+        }
+        while (intake.take_new() || intake.sweep() || review.step() || end_timers(queue, now) ||
+               expire(queue, dispatcher.busy())) {
+        }
+    }
+
+    std::shared_ptr<const Delivery> next_delivery(const std::string& route = "") {
+        tend();
+        Dispatcher::Step step{Dispatcher::Step::Kind::moved_on};
+        while (step.kind == Dispatcher::Step::Kind::moved_on) step = sidecar->dispatcher.step(route, true, now);
+        return step.delivery;
+    }
+
+    void answer(const std::shared_ptr<const Delivery>& delivery) {
+        const Envelope& envelope = delivery->entry.envelope;
+        const auto judge = [&](const std::string& to) {
+            const Fate fate = fates.contains(to) ? fates[to] : Fate::delivered;
+            return TransactionResult::OfRecipient{fate,
+                                                  {fate == Fate::refused ? "5.1.1" : "4.0.0", "said the relay", true}};
+        };
+        TransactionResult result;
+        RecipientSet delivered;
+        if (delivery->standing.returning) {
+            result.recipients = {judge(envelope.message.sender)};
+            if (result.recipients[0].fate == Fate::delivered)
+                note_sent("report:" + envelope.queue_id, envelope.message, delivery->recipients);
+        } else {
+            for (const std::uint32_t at : delivery->recipients)
+                if (result.recipients.emplace_back(judge(envelope.message.recipients[at])).fate == Fate::delivered)
+                    delivered.push_back(at);
+        }
+        if (!delivered.empty()) note_sent(envelope.queue_id, envelope.message, delivered);
+        sidecar->dispatcher.finish(delivery, result, now);
+    }
+
+    // Lets that much time pass at once, delivers all that can go, and returns what has been sent since the last call:
+    // "a b*2" is message a, and then message b to two of its several recipients.
+    std::string after(Duration time, const std::string& route = "") {
+        tend();
+        now += time;
+        if (!sidecar->queue.decisions().paused()) sidecar->queue.schedule().advance_clock(time);
+        while (const auto delivery = next_delivery(route)) answer(delivery);
+        Lines& lines = sidecar->queue.schedule().lines();
+        if (const auto ended = lines.ended(); sidecar->link.update_marks(lines.overdue(now), ended))
+            lines.forget(ended);
+        return spaced(std::exchange(sent, {}));
+    }
+
+    std::vector<Listing> work(Verb verb, const Selection& selection = {}) {
+        tend();
+        return sidecar->desk.work_on({.verb = verb, .selection = selection}, now).mail;
+    }
+
+    // "a=paced b=manual"
+    std::string states() {
+        Texts all;
+        for (const Listing& held : work(Verb::list))
+            all.push_back(held.queue_id + '=' + boost::describe::enum_to_string(held.state, ""));
+        return spaced(all);
+    }
+
+    void note_sent(const std::string& label, const Message& message, const RecipientSet& recipients) {
+        sent.push_back(message.recipients.size() == 1 ? label : fmt::format("{}*{}", label, recipients.size()));
+    }
+
+    Scratch scratch;
+    StateDir state{scratch.path()};
+    SpoolWriter spool{state.spool(), {.min_free = 0}};
+    Limiter limiter{{}, store};
+    DirectPeer milter;
+    QueueSettings settings;
+    std::unique_ptr<SidecarParts> sidecar;
+    std::map<std::string, Fate> fates;  // by address; any other is delivered
+    Texts sent;
+};
+
+}  // namespace mailweir::test
