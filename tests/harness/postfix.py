@@ -140,12 +140,11 @@ milter_default_action = tempfail
 """
 
     def _master_cf(self) -> str:
-        reinjection_milters = "$non_smtpd_milters" if self._wiring.milter_on_reinjection else ""
+        no_milters = "" if self._wiring.milter_on_reinjection else "-o smtpd_milters="
         return f"""\
 {self.port.address} inet n - n - - smtpd
 mailweir unix n - n - - smtpd
-  -o syslog_name=postfix/mailweir
-  -o smtpd_milters={reinjection_milters}
+  -o syslog_name=postfix/mailweir {no_milters}
   -o smtpd_authorized_xclient_hosts=static:all
   -o smtpd_relay_restrictions=check_client_access,static:OK,reject
   -o smtpd_sasl_auth_enable=no

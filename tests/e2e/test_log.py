@@ -1,0 +1,32 @@
+"""What a postmaster finds with grep."""
+
+import re
+
+from harness.config import paced, rule
+from harness.site import ALICE, BOB, Site
+
+
+def test_one_grep_for_the_queue_id_follows_a_message_through_its_hold_and_back(site: Site) -> None:
+    site.start(paced(per="sender", count=1))
+    site.send()
+    queue_id = site.mta.queue_id(site.send().reply)
+    site.mailweir.reload(paced(per="sender", count=2))
+    [release] = site.mailweir.wait_for_events("release")
+    [hold] = site.mailweir.events("hold")
+    site.delivered(2)
+
+    assert f"{queue_id}: " in site.mta.log()
+    assert (hold.queue_id, release.queue_id, release["id"]) == (queue_id, queue_id, hold["id"])
+    assert (hold["rule"], hold["key"]) == ("pace", f"sender:{ALICE}")
+    assert (hold["from"], hold["to"]) == (f"<{ALICE}>", f"<{BOB}>")
+    new_queue_id = release["reply"].split()[-1]
+    assert re.search(rf"{new_queue_id}: to=<{BOB}>.* status=sent", site.mta.log())
+
+
+def test_a_refusal_is_one_line_and_accepted_mail_is_none(site: Site) -> None:
+    site.start(rule(per="sender", count=2))
+    at_start = site.mailweir.log()
+    site.burst(3)
+    [line] = site.mailweir.log().removeprefix(at_start).splitlines()
+    assert re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z info milter: NOQUEUE: action=tempfail ", line)
+    assert f"rule=limit key=sender:{ALICE} from=<{ALICE}>" in line

@@ -1,0 +1,35 @@
+"""Mail that needs holding is tempfailed when the queue has no room, and then costs nothing."""
+
+from harness.config import hold_all, paced, rule, table
+from harness.message import of_size
+from harness.site import Site
+
+
+def test_a_key_with_a_full_backlog_is_tempfailed_at_no_cost_while_other_keys_are_held(site: Site) -> None:
+    site.start(table("queue", max_held=2), paced(per="sender", count=1), rule("door", per="sender", count=4))
+    assert site.burst(6) == [250] * 3 + [451] * 3
+    assert site.burst(2, "carol@example.org") == [250, 250]
+    site.mailweir.wait_for_queue("paced", "paced", "paced")
+    site.mailweir.output("queue", "delete", "--all", "--yes")
+    # The door has counted three messages, not six.
+    assert site.burst(2) == [250, 451]
+    assert site.mailweir.events("tempfail")[-1]["rule"] == "door"
+
+
+def test_one_key_gets_at_most_a_tenth_of_the_queue(site: Site) -> None:
+    site.start(table("queue", max_size="1M"), paced(per="sender", count=1))
+    assert [site.send(content=of_size(40_000)).code for _ in range(4)] == [250, 250, 250, 451]
+
+
+def test_a_full_queue_tempfails_every_key(site: Site) -> None:
+    site.start(table("queue", max_size="1M"), paced(per="sender", count=1))
+    senders = [f"user{n}@example.org" for n in range(12)]
+    assert [site.send(sender).code for sender in senders] == [250] * 12
+    assert [site.send(sender, content=of_size(90_000)).code for sender in senders] == [250] * 11 + [451]
+
+
+def test_a_nearly_full_disk_stops_only_mail_that_needs_holding(site: Site) -> None:
+    site.start(table("queue", min_free="1000000G"), hold_all(when={"sender": ["carol@example.org"]}))
+    assert site.send("carol@example.org").code == 451
+    assert site.send("dave@example.org").code == 250
+    assert site.mailweir.spool_files() == []
