@@ -15,5 +15,5 @@ add_executable(mailweir
     serve.cpp
 )
 target_compile_definitions(mailweir PRIVATE MAILWEIR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(mailweir PRIVATE mailweir_config CLI11::CLI11)
+target_link_libraries(mailweir PRIVATE mailweir_config CLI11::CLI11 PkgConfig::systemd)
 set_target_properties(mailweir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -5,6 +5,8 @@
 #include <csignal>
 #include <mutex>
 
+#include <systemd/sd-daemon.h>
+
 #include "cli/config/config.hpp"
 #include "common/failure.hpp"
 #include "delayq/sidecar.hpp"
@@ -102,6 +104,7 @@ void serve(const Path& config_file, Services services) {
     const sigset_t signals = block_signals();
     allow_many_connections();
     Server server(config_file, read_config(config_file), services);
+    ::sd_notify(0, "READY=1");
     for (int signal = 0; signal != SIGTERM && signal != SIGINT;) {
         signal = ::sigwaitinfo(&signals, nullptr);
         try {
@@ -109,6 +112,7 @@ void serve(const Path& config_file, Services services) {
         } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): it is logged, and a signal has nobody to answer
         }
     }
+    ::sd_notify(0, "STOPPING=1");
     server.stop();
 }
 
