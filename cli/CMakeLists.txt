@@ -6,6 +6,20 @@ add_library(mailweir_config STATIC
 )
 target_link_libraries(mailweir_config PUBLIC mailweir_delayq mailweir_milter PRIVATE tomlplusplus::tomlplusplus)
 
+add_library(mailweir_mta STATIC
+    mta/access.cpp
+    mta/doctor.cpp
+    mta/milter_list.cpp
+    mta/postfix.cpp
+    mta/postfix_doctor.cpp
+    mta/postfix_plan.cpp
+    mta/program.cpp
+    mta/same_port.cpp
+    mta/sendmail_doctor.cpp
+    mta/setup.cpp
+)
+target_link_libraries(mailweir_mta PUBLIC mailweir_config)
+
 add_executable(mailweir
     check.cpp
     main.cpp
@@ -15,5 +29,5 @@ add_executable(mailweir
     serve.cpp
 )
 target_compile_definitions(mailweir PRIVATE MAILWEIR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(mailweir PRIVATE mailweir_config CLI11::CLI11 PkgConfig::systemd)
+target_link_libraries(mailweir PRIVATE mailweir_config mailweir_mta CLI11::CLI11 PkgConfig::systemd)
 set_target_properties(mailweir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -5,6 +5,8 @@
 
 #include "cli/check.hpp"
 #include "cli/config/config.hpp"
+#include "cli/mta/doctor.hpp"
+#include "cli/mta/setup.hpp"
 #include "cli/queue_commands.hpp"
 #include "cli/reload.hpp"
 #include "cli/serve.hpp"
@@ -21,6 +23,7 @@ struct CommandLine {
     ActionOptions action;
     std::string id;
     bool raw = false;
+    SetupOptions setup;
 
     [[nodiscard]] QueueCommands queue() const { return {read_state_dir(config), json}; }
 };
@@ -94,6 +97,30 @@ void add_queue_commands(CLI::App& program, CommandLine& line) {
     add_report(queue, "resume", "Let releases go on", line)->callback([&] { line.queue().set_paused(false); });
 }
 
+void add_mta_commands(CLI::App& program, CommandLine& line) {
+    CLI::App& setup = *program.add_subcommand("setup", "Put mailweir into an MTA")->require_subcommand(1);
+    CLI::App* postfix = setup.add_subcommand("postfix", "Print the changes that Postfix needs");
+    postfix->add_flag("--apply", line.setup.apply, "Make them, and reload Postfix");
+    postfix->add_flag("--undo", line.setup.undo, "Take them back, and reload Postfix")->excludes("--apply");
+    postfix->add_option("--mta-config", line.setup.mta_config, "The folder of another instance's main.cf")
+        ->type_name("FOLDER");
+    postfix->callback([&] { setup_postfix(line.config, line.setup); });
+    CLI::App* sendmail = setup.add_subcommand("sendmail", "Print the lines for sendmail.mc");
+    sendmail->callback([&] { setup_sendmail(line.config, line.setup); });
+    for (CLI::App* command : {postfix, sendmail})
+        command
+            ->add_option_function<std::string>(
+                "--on-failure", [&](const std::string& action) { line.setup.on_failure = action; },
+                "What the MTA does with mail while the milter is down")
+            ->transform(CLI::IsMember({"tempfail", "accept"}, CLI::ignore_case))
+            ->type_name("ACTION");
+
+    CLI::App* doctor = add_report(program, "doctor", "Check the MTA's settings, and say how to mend them", line);
+    doctor->add_option("--mta-config", line.setup.mta_config, "The folder of main.cf, or a sendmail.cf")
+        ->type_name("PATH");
+    doctor->callback([&] { run_doctor(line.config, line.setup.mta_config, line.json); });
+}
+
 void add_commands(CLI::App& program, CommandLine& line) {
     program.add_subcommand("milter", "Run the milter")->callback([&] { serve(line.config, {.milter = true}); });
     program.add_subcommand("delayq", "Run the sidecar, which releases held mail")->callback([&] {
@@ -109,6 +136,7 @@ void add_commands(CLI::App& program, CommandLine& line) {
         reload_config(line.config, line.json);
     });
     add_queue_commands(program, line);
+    add_mta_commands(program, line);
 }
 
 int run_command(int count, char** arguments) {
@@ -146,6 +174,7 @@ int main(int count, char** arguments) {
     try {
         return mailweir::run_command(count, arguments);
     } catch (const std::exception& error) {
+        std::ignore = std::fflush(stdout);  // so that in a pipe, too, the error comes last
         std::cerr << "mailweir: " << mailweir::printable(error.what()) << '\n';
         return mailweir::exit_code_for(error);
     }

@@ -21,6 +21,7 @@ add_library(mailweir_delayq STATIC
     outgoing.cpp
     queue.cpp
     relay_health.cpp
+    relay_probe.cpp
     report.cpp
     review.cpp
     selector.cpp

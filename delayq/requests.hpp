@@ -82,6 +82,13 @@ struct SetPaused {
 };
 BOOST_DESCRIBE_STRUCT(SetPaused, (), (paused))
 
+// Only the sidecar knows which groups it has, and what its sandbox hides.
+struct AskForbiddenRelays {
+    static constexpr std::string_view name = "forbidden_relays";
+    using Reply = std::vector<std::string>;  // the names of those whose Unix sockets it may not use
+};
+BOOST_DESCRIBE_STRUCT(AskForbiddenRelays, (), ())
+
 struct ReviewProgress {
     bool running = false;
     std::uint64_t stranded = 0;  // messages, since the start

@@ -1,5 +1,7 @@
 #include "delayq/sidecar.hpp"
 
+#include <unistd.h>
+
 #include <future>
 
 #include "common/control_call.hpp"
@@ -72,6 +74,13 @@ private:
             limiter_.probe();
             work();
             return ReviewProgress{review_.is_running(), queue_.stranded()};
+        });
+        handle<AskForbiddenRelays>(handlers, [this](const AskForbiddenRelays&) {
+            std::vector<std::string> names;
+            for (const Relay& relay : queue_.settings().relays)
+                if (relay.address.is_unix() && ::access(relay.address.path.c_str(), W_OK) != 0)
+                    names.push_back(relay.name);
+            return names;
         });
         handle<IsAttempt>(handlers, [this](const IsAttempt& request) {
             return dispatcher_.any_delivery(

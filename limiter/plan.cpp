@@ -133,7 +133,7 @@ Verdict Plan::verdict_of(const StoreOutcome& outcome) const {
         if (claim.dry_run && outcome.claims[i].shortfall)
             verdict.dry_runs.push_back({claim.counter, matches[i].rule->action});
         if (!request.charge || cost == Amounts{}) continue;
-        RecipientSet charged = claim.role == Claim::Role::door ? matches[i].recipients : std::move(leaving[i]);
+        RecipientSet charged = claim.role == Claim::Role::door ? matches[i].recipients : leaving[i];
         std::ranges::sort(charged);
         charged.resize(cost.recipients);  // a dry run may be charged for fewer
         verdict.receipts.push_back({{claim.counter, outcome.now, claim.precision, cost}, std::move(charged)});

@@ -41,8 +41,10 @@ Amounts Window::used() const {
 std::optional<TimePoint> Window::obstacle_to(const Amounts& cost, const Amounts& limits) const {
     if (first_excess({}, cost, limits)) return std::nullopt;
     Amounts newer;
-    for (auto slot = slots_.rbegin(); slot != slots_.rend(); ++slot)
-        if (first_excess(newer += slot->amounts, cost, limits)) return slot->last;
+    for (auto slot = slots_.rbegin(); slot != slots_.rend(); ++slot) {
+        newer += slot->amounts;
+        if (first_excess(newer, cost, limits)) return slot->last;
+    }
     return std::nullopt;
 }
 

@@ -17,7 +17,7 @@
 
 // libmilter starts a thread that waits here for SIGHUP, SIGTERM and SIGINT, and stops the milter on any of them.
 // There is no way to turn that off, so this definition takes the C library's place and keeps the thread asleep.
-extern "C" int sigwait(const sigset_t* /*signals*/, int* /*taken*/) {  // NOLINT(readability-inconsistent-*)
+extern "C" int sigwait(const sigset_t* /*signals*/, int* /*taken*/) {
     for (;;) ::pause();
 }
 

@@ -61,7 +61,7 @@ public:
 
     // Gives a BadValue from the work this value's place.
     template <class Work>
-    auto blame(Work work) const {  // NOLINT(modernize-use-nodiscard): the work may return nothing
+    auto blame(Work work) const {
         try {
             return work();
         } catch (const BadValue& error) {

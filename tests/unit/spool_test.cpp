@@ -7,7 +7,7 @@ namespace mailweir::test {
 struct SpoolFixture {
     void restart(const SpoolLimits& limits) { writer = std::make_unique<SpoolWriter>(scratch.path(), limits); }
 
-    Path hold(const std::string& key, std::string_view content) const {  // NOLINT(modernize-use-nodiscard)
+    Path hold(const std::string& key, std::string_view content) const {
         const auto capture = writer->begin();
         for (std::size_t at = 0; at < content.size(); at += 50000) capture->append(content.substr(at, 50000));
         Envelope envelope{.message = {.size = content.size()}, .held = {{{0}, {{"rule", key}}}}};

@@ -29,7 +29,7 @@ public:
     }
 
     [[nodiscard]] const Path& path() const { return path_; }
-    Path write(const std::string& name, std::string_view text) const {  // NOLINT(modernize-use-nodiscard)
+    Path write(const std::string& name, std::string_view text) const {
         std::ofstream(path_ / name, std::ios::binary) << text;
         return path_ / name;
     }

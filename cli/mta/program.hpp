@@ -1,0 +1,26 @@
+// Other programs, run to their end without a shell.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace mailweir {
+
+// A program, found in PATH or /usr/sbin, and its arguments.
+using Command = std::vector<std::string>;
+
+struct CommandResult {
+    bool succeeded = false;
+    std::string output;
+    std::string errors;
+};
+
+// Throws Failure if there is no such program.
+CommandResult run_program(Command command);
+// Throws Failure, with the program's own words, unless it succeeds.
+std::string output_of(const Command& command);
+
+// As it would be typed into a shell.
+std::string shell_words(const Command& command);
+
+}  // namespace mailweir

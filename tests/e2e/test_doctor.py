@@ -1,0 +1,99 @@
+"""mailweir doctor finds each mistake, and its advice mends it."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.config import hold_all, relay, rule
+from harness.mailweir import Json
+from harness.postfix_admin import ENVIRONMENT, PostfixAdmin
+from harness.site import Site
+
+pytestmark = pytest.mark.postfix_only
+
+
+@pytest.fixture
+def admin(site: Site, monkeypatch: pytest.MonkeyPatch) -> PostfixAdmin:
+    for name, value in ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+    site.start(hold_all())
+    return PostfixAdmin(site)
+
+
+def problems(site: Site, mta_config: Path) -> list[Json]:
+    result = site.mailweir.command("doctor", "--mta-config", str(mta_config), "--json")
+    found = [finding for finding in map(json.loads, result.stdout.splitlines()) if finding["status"] == "problem"]
+    assert result.returncode == (os.EX_CONFIG if found else 0), result.stderr
+    assert all(finding["mend"] for finding in found)
+    return found
+
+
+def failed_checks(site: Site, admin: PostfixAdmin) -> set[str]:
+    return {finding["check"] for finding in problems(site, admin.folder)}
+
+
+@pytest.mark.parametrize("check, edit", [
+    ("order", ["-e", "smtpd_milters = OURS, inet:localhost:8891"]),
+    ("order", ["-e", "smtpd_milters = OURS, OURS"]),
+    ("bypass", ["-X", "non_smtpd_milters"]),
+    ("bypass", ["-M", "other/unix=other unix n - n - - smtpd -o smtpd_milters=unix:dkim"]),
+    ("listener", ["-P", "mailweir/unix/smtpd_milters=unix:dkim"]),
+    ("listener", ["-PX", "mailweir/unix/smtpd_milters"]),
+    ("content_filter", ["-P", "pickup/unix/content_filter=scan:[127.0.0.1]:10024"]),
+    ("content_filter", ["-M", "back/unix=back unix n - n - - smtpd -o content_filter="]),
+    ("original_recipient", ["-e", "enable_original_recipient = no"]),
+])
+def test_a_mistake_in_postfix_is_found_and_the_printed_command_mends_it(
+        site: Site, admin: PostfixAdmin, check: str, edit: list[str]) -> None:
+    admin.postconf(*(word.replace("OURS", f"unix:{site.folder}/milter") for word in edit))
+    found = problems(site, admin.folder)
+    assert {finding["check"] for finding in found} == {check}
+    if found[0]["mend"] == "mailweir setup postfix --apply":
+        admin.setup("--apply")
+    else:
+        subprocess.run(["/bin/sh", "-ec", found[0]["mend"]], env=ENVIRONMENT, check=True)
+    assert problems(site, admin.folder) == []
+
+
+def test_sockets_that_are_too_closed_or_too_open_are_found(site: Site, admin: PostfixAdmin) -> None:
+    assert failed_checks(site, admin) == set()
+    (site.folder / "milter").chmod(0o755)
+    assert failed_checks(site, admin) == {"socket"}
+    (site.folder / "milter").chmod(0o666)
+    assert failed_checks(site, admin) == {"milter"}
+    (site.folder / "milter").chmod(0o660)
+    (admin.queue / "public").chmod(0o711)
+    assert failed_checks(site, admin) == {"listener"}
+
+
+def test_a_socket_outside_a_services_chroot_is_found(site: Site, admin: PostfixAdmin) -> None:
+    admin.postconf("-F", "*/inet/chroot=y")
+    [found] = problems(site, admin.folder)
+    assert found["check"] == "socket" and "chroot" in found["detail"]
+
+
+def test_processes_and_relays_that_are_down_are_found(site: Site, admin: PostfixAdmin) -> None:
+    site.mailweir.configure(relay("other", f"unix:{site.folder}/nothing"))
+    site.mailweir.stop("delayq")
+    site.mailweir.stop("milter")
+    assert failed_checks(site, admin) == {"milter", "sidecar", "relay"}
+
+
+def test_a_tcp_listener_is_open_to_local_users(site: Site, admin: PostfixAdmin) -> None:
+    site.mailweir.configure(relay("tcp", site.mta.port.address))
+    assert any("any local user" in finding["detail"] for finding in problems(site, admin.folder))
+
+
+def test_only_tempfail_rules_that_the_sendmail_command_can_meet_are_named(site: Site, admin: PostfixAdmin) -> None:
+    site.mailweir.configure(
+        rule("by-sender", per="sender", count=1),
+        rule("by-domain", per="recipient", count=1, when={"sender": "@example.org"}),
+        rule("by-login", per="user", count=1),
+        rule("exempt", per="sender", count=1, exempt={"local": True}),
+        rule("outside", per="client", count=1, exempt={"client": "127.0.0.0/8"}),
+        rule("dry", per="sender", count=1, dry_run=True),
+        rule("reject", per="sender", count=1, action="reject"))
+    assert [finding["detail"].split()[1] for finding in problems(site, admin.folder)] == ["by-sender", "by-domain"]
