@@ -2,8 +2,10 @@ add_library(mailweir_milter STATIC
     callbacks.cpp
     counters.cpp
     listener.cpp
+    macros.cpp
     milter.cpp
     own_mail.cpp
+    targets.cpp
     traffic.cpp
     transaction.cpp
 )

@@ -7,10 +7,14 @@
 #include <libmilter/mfapi.h>
 
 #include "common/failure.hpp"
+#include "milter/macros.hpp"
 #include "milter/traffic.hpp"
 
 namespace mailweir {
 namespace {
+
+// Not far past this, libmilter drops the reply, code and all. Only doubled percent signs make one so long.
+constexpr std::size_t max_reply_length = 900;
 
 // libmilter gives its callbacks no pointer of ours before a connection has one.
 struct Registration {
@@ -35,11 +39,6 @@ struct Connection {
     std::optional<Transaction> transaction;
 };
 
-std::string macro(SMFICTX* context, std::string name) {
-    const char* value = smfi_getsymval(context, name.data());
-    return value != nullptr ? value : "";
-}
-
 Arguments arguments_of(char** list) {
     std::size_t count = 0;
     while (list[count] != nullptr) ++count;
@@ -49,7 +48,8 @@ Arguments arguments_of(char** list) {
 sfsistat refuse(SMFICTX* context, Refusal refusal) {
     // Both MTAs take the text for a format, and a single % makes Sendmail turn a tempfail into a reject.
     std::string text;
-    for (const char c : refusal.text) text.append(c == '%' ? 2 : 1, c);
+    for (const char c : refusal.text)
+        if (text.size() < max_reply_length) text.append(c == '%' ? 2 : 1, c);
     smfi_setreply(context, std::to_string(refusal.code).data(), refusal.status.data(), text.data());
     return refusal.code >= 500 ? SMFIS_REJECT : SMFIS_TEMPFAIL;
 }
@@ -72,7 +72,7 @@ sfsistat guarded(SMFICTX* context, Step step) noexcept {
         return step(*connection);
     } catch (const std::exception& error) {
         if (connection != nullptr) connection->transaction.reset();
-        registration().facilities->log.about(macro(context, "i")).error("tempfail", {{"reason", error.what()}});
+        registration().facilities->log.about(Macros(context).queue_id()).error("tempfail", {{"reason", error.what()}});
         return SMFIS_TEMPFAIL;
     }
 }
@@ -98,9 +98,7 @@ sfsistat on_negotiate(SMFICTX* context, unsigned long actions_offered, unsigned 
         *steps = connection.steps = steps_offered & wanted;
         *actions = actions_offered & (SMFIF_DELRCPT | SMFIF_SETSYMLIST);
         *reserved = *also_reserved = 0;
-        if ((*actions & SMFIF_SETSYMLIST) != 0)
-            smfi_setsymlist(context, SMFIM_ENVFROM,
-                            std::string("i j {auth_authen} {client_port} {daemon_name} {daemon_port}").data());
+        if ((*actions & SMFIF_SETSYMLIST) != 0) Macros(context).request();
         return SMFIS_CONTINUE;
     });
 }
@@ -122,16 +120,9 @@ sfsistat on_helo(SMFICTX* context, char* name) {
 }
 
 Envelope client_envelope(SMFICTX* context, const Connection& connection) {
-    Envelope envelope{.queue_id = macro(context, "i"),
-                      .message = {.user = macro(context, "{auth_authen}"),
-                                  .client = connection.client,
-                                  .listener_name = macro(context, "{daemon_name}"),
-                                  .listener_port = macro(context, "{daemon_port}")},
-                      .client_name = connection.client_name,
-                      .client_port = macro(context, "{client_port}"),
-                      .helo = connection.helo,
-                      .mta_name = macro(context, "j")};
-    envelope.message.local = envelope.message.listener_port == "0";
+    Envelope envelope{
+        .message = {.client = connection.client}, .client_name = connection.client_name, .helo = connection.helo};
+    Macros(context).complete(envelope);
     return envelope;
 }
 
@@ -151,8 +142,9 @@ sfsistat on_mail(SMFICTX* context, char** arguments) {
 sfsistat on_rcpt(SMFICTX* context, char** arguments) {
     return guarded(context, [&](Connection& connection) {
         if (!connection.transaction) return SMFIS_TEMPFAIL;
-        connection.transaction->set_queue_id(macro(context, "i"));
-        return answer(context, connection.transaction->add_recipient(arguments_of(arguments)));
+        connection.transaction->set_queue_id(Macros(context).queue_id());
+        return answer(context,
+                      connection.transaction->add_recipient(arguments_of(arguments), Macros(context).target()));
     });
 }
 
@@ -175,8 +167,8 @@ sfsistat on_body(SMFICTX* context, unsigned char* bytes, std::size_t length) {
 sfsistat on_end_of_message(SMFICTX* context) {
     return guarded(context, [&](Connection& connection) {
         if (!connection.transaction) return SMFIS_TEMPFAIL;
-        connection.transaction->set_queue_id(macro(context, "i"));
-        Transaction::Ending ending = connection.transaction->end(system_now());
+        connection.transaction->set_queue_id(Macros(context).queue_id());
+        Transaction::Ending ending = connection.transaction->end(system_now(), Macros(context).is_quarantined());
         connection.transaction.reset();
         for (std::string& recipient : ending.removed)
             if (smfi_delrcpt(context, recipient.data()) != MI_SUCCESS)

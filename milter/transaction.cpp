@@ -6,6 +6,7 @@
 #include "common/text.hpp"
 #include "delayq/spool/attempt.hpp"
 #include "limiter/decide.hpp"
+#include "milter/targets.hpp"
 
 namespace mailweir {
 namespace {
@@ -40,12 +41,13 @@ std::optional<Refusal> Transaction::look_at_sender() {
     return refuse_early(early_look_.at_mail(), {});
 }
 
-std::optional<Refusal> Transaction::add_recipient(Arguments rcpt) {
+std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string target) {
     const std::string mailbox = mailbox_of(rcpt.front());
     // The MTA sends one copy to a recipient that is named twice, and removes both namings together.
     if (!spellings_.contains(mailbox)) {
         if (auto refusal = refuse_early(early_look_.at_recipient(mailbox), {mailbox})) return refusal;
         envelope_.message.recipients.push_back(mailbox);
+        targets_.push_back(std::move(target));
         envelope_.recipient_options.push_back(
             {esmtp_argument(rcpt, "NOTIFY").value_or(""), esmtp_argument(rcpt, "ORCPT").value_or("")});
     }
@@ -100,30 +102,48 @@ void Transaction::append(std::string_view bytes) {
     if (capture_) capture_->append(bytes);
 }
 
-Transaction::Ending Transaction::end(TimePoint now) {
+Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
     advance_to(Stage::body);
     const Log log = facilities_.log.about(envelope_.queue_id);
     if (secret_ && facilities_.own_mail.has_secret(*secret_)) {
         const std::string advice =
             "mailweir was shown mail that it is releasing: the relay's listener must not run this milter "
-            "(Postfix: -o smtpd_milters= in master.cf)";
+            "(Postfix: -o smtpd_milters= in master.cf; Sendmail: InputMailFilters= in its DAEMON_OPTIONS)";
         log.error("loop", {{"reason", advice}});
         return {Refusal{.code = 451, .status = "4.3.5", .text = advice}};
     }
     envelope_.arrived = now;
-    const Verdict verdict = decide(*rules_, envelope_.message, facilities_.limiter.store(), now);
+    Verdict verdict = decide(*rules_, envelope_.message, facilities_.limiter.store(), now);
     log_dry_runs(log, verdict);
     if (verdict.refusal) return refuse(*verdict.refusal);
-    return verdict.held.empty() ? Ending() : hold(verdict);
+    if (quarantined_by_mta) {
+        // It is not leaving, so it neither uses room nor keeps other mail waiting.
+        verdict.receipts = past_the_doors(std::move(verdict.receipts));
+        take_back(verdict, facilities_.limiter.store());
+        if (!verdict.held.empty())
+            log.info("not_held",
+                     {{"rule", verdict.held.front().holds.front().rule}, {"reason", "the MTA has quarantined it"}});
+        return {};
+    }
+    return verdict.held.empty() ? Ending() : hold(std::move(verdict));
 }
 
-Transaction::Ending Transaction::hold(const Verdict& verdict) {
+// The charges that are for leaving. Those of tempfail and reject rules are for coming in.
+std::vector<Receipt> Transaction::past_the_doors(std::vector<Receipt> receipts) const {
+    std::erase_if(receipts,
+                  [&](const Receipt& receipt) { return rules_->find(receipt.charge.counter.rule)->guards_door(); });
+    return receipts;
+}
+
+Transaction::Ending Transaction::hold(Verdict verdict) {
     const Message& message = envelope_.message;
+    const bool holds_more = hold_shared_targets(verdict.held, targets_);
     const RecipientSet held = verdict.all_held();
+    const RecipientSet passing = without(first_recipients(message.recipients.size()), held);
     try {
         if (!capture_) throw std::logic_error("the message was not captured");
         envelope_.held = verdict.held;
-        envelope_.paid = paid_by(verdict.receipts, without(first_recipients(message.recipients.size()), held));
+        envelope_.paid = paid_by(verdict.receipts, passing);
         envelope_.id = facilities_.spool.hold(*capture_, envelope_);
     } catch (const std::exception& error) {
         take_back(verdict, facilities_.limiter.store());
@@ -134,6 +154,8 @@ Transaction::Ending Transaction::hold(const Verdict& verdict) {
         return refuse({hold.counter(), 451, "4.3.1", text}, is_full ? LogLevel::warning : LogLevel::error,
                       error.what());
     }
+    // Those that were added will pay when they leave.
+    if (holds_more) facilities_.limiter.store().refund(refunds_for(past_the_doors(verdict.receipts), passing));
 
     for (const HeldRecipients& group : verdict.held) {
         LogFields fields{{"id", envelope_.id}};

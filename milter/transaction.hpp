@@ -40,11 +40,13 @@ public:
     void set_queue_id(std::string_view id) { envelope_.queue_id = id; }
 
     std::optional<Refusal> look_at_sender();
-    std::optional<Refusal> add_recipient(Arguments rcpt);
+    // The target is as Macros::target() gives it.
+    std::optional<Refusal> add_recipient(Arguments rcpt, std::string target);
     // The value has its leading space, and LF for line ends.
     void add_header(std::string_view name, std::string_view value);
     void add_body(std::string_view bytes);
-    Ending end(TimePoint now);
+    // Mail that the MTA has quarantined may be refused, but is never held: that would end its quarantine.
+    Ending end(TimePoint now, bool quarantined_by_mta);
 
 private:
     enum class Stage : std::uint8_t { envelope, headers, body };
@@ -53,7 +55,8 @@ private:
     void append(std::string_view bytes);
     std::optional<Refusal> refuse_early(std::optional<Refusal> refusal, const std::vector<std::string>& recipients);
     Ending refuse(Refusal refusal, LogLevel level = LogLevel::info, std::string_view reason = "");
-    Ending hold(const Verdict& verdict);
+    Ending hold(Verdict verdict);
+    [[nodiscard]] std::vector<Receipt> past_the_doors(std::vector<Receipt> receipts) const;
     void log_refusal(LogLevel level, const Refusal& refusal, const Message& message, std::string_view reason) const;
 
     const Facilities& facilities_;
@@ -61,6 +64,7 @@ private:
     Envelope envelope_;
     EarlyLook early_look_;
     std::map<std::string, std::set<std::string>> spellings_;  // by mailbox
+    std::vector<std::string> targets_;                        // one for each recipient
     Stage stage_ = Stage::envelope;
     std::set<std::string> header_names_;
     std::optional<std::string> secret_;
