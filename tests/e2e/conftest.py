@@ -1,17 +1,34 @@
 from contextlib import closing
-from typing import Iterator
+from typing import Callable, Iterator
 
 import pytest
 
+from harness.mta import Mta, Wiring
+from harness.postfix import Postfix
+from harness.sendmail import Sendmail
 from harness.site import Site
 from harness.sink import Sink
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """A test that has a site runs against each MTA, unless it is marked postfix_only or names its own."""
+    marker = metafunc.definition.get_closest_marker("site")
+    if "site" not in metafunc.fixturenames or (marker and "make_mta" in marker.kwargs):
+        return
+    mtas: dict[str, Callable[[Wiring], Mta]] = {"postfix": Postfix}
+    if not metafunc.definition.get_closest_marker("postfix_only"):
+        mtas["sendmail"] = Sendmail
+    metafunc.parametrize("site", list(mtas.values()), ids=list(mtas), indirect=True)
 
 
 @pytest.fixture
 def site(request: pytest.FixtureRequest) -> Iterator[Site]:
     """A fresh site for each test. @pytest.mark.site(...) gives Site() its arguments."""
     marker = request.node.get_closest_marker("site")
-    with closing(Site(**(marker.kwargs if marker else {}))) as site:
+    arguments = dict(marker.kwargs) if marker else {}
+    if "make_mta" not in arguments:
+        arguments["make_mta"] = request.param
+    with closing(Site(**arguments)) as site:
         yield site
         # pytest shows these only if the test failed.
         print(site.mailweir.log(), site.mta.log(), sep="\n")

@@ -77,6 +77,7 @@ def test_held_mail_keeps_its_dsn_arguments(site: Site) -> None:
     assert "NOTIFY=NEVER" in mail.rcpt_arguments["carol@example.net"]
 
 
+@pytest.mark.postfix_only(reason="Sendmail has no SMTPUTF8")
 def test_held_mail_keeps_its_international_addresses(site: Site) -> None:
     site.start(hold_all(0))
     content = compose("Grüße")
@@ -101,6 +102,7 @@ def test_a_hold_gives_each_recipient_one_copy_and_does_not_reveal_a_bcc(site: Si
     assert b"hidden" not in mail.content and b"unseen" not in mail.content
 
 
+@pytest.mark.postfix_only(reason="Sendmail has no XCLIENT")
 def test_the_mta_sees_released_mail_as_coming_from_its_original_client_and_login(site: Site) -> None:
     site.start(hold_all(0))
     # In turn, so that a pooled connection that keeps an identity shows.
@@ -143,10 +145,20 @@ def test_a_recipient_is_held_alone_however_it_is_spelt(site: Site, spelling: str
     assert [mail.recipients for mail in site.delivered(1)] == [[BOB]]
     site.mailweir.output("queue", "release", held["id"])
     _, late = site.delivered(2)
-    assert late.recipients == [address]
+    assert late.recipients in ([address], [spelling.strip("<>")])  # Sendmail keeps needless quotes.
     assert "X-Mailweir-Attempt" in late.headers_added_to(content)
 
 
+@pytest.mark.postfix_only(reason="Sendmail can only remove such addresses together")
+def test_one_of_two_addresses_that_resolve_alike_is_held_alone(site: Site) -> None:
+    site.start(hold_all(when={"recipient": [BOB]}))
+    assert site.send(to=[BOB, "bob%example.net@[127.0.0.1]"]).refused == {}
+    [held] = site.mailweir.wait_for_queue("manual")
+    assert held["recipients"] == [BOB]
+    assert [mail.recipients for mail in site.delivered(1)] == [[BOB]]
+
+
+@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_small_accepted_mail_never_touches_the_spool(site: Site) -> None:
     site.start(paced(per="sender", count=10))
     folders = list(site.mailweir.state_dir.glob("spool/*/"))
@@ -156,6 +168,7 @@ def test_small_accepted_mail_never_touches_the_spool(site: Site) -> None:
     assert {folder.stat().st_mtime for folder in folders} == {0}
 
 
+@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_large_accepted_mail_leaves_no_file_behind(site: Site) -> None:
     site.start(paced(per="sender", count=10))
     assert site.send(content=of_size(8 << 20)).code == 250
@@ -163,6 +176,7 @@ def test_large_accepted_mail_leaves_no_file_behind(site: Site) -> None:
     assert site.mailweir.spool_files() == []
 
 
+@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_large_mail_is_held_and_released_whole_in_bounded_memory(site: Site) -> None:
     site.start(hold_all(0))
     processes = [Path(f"/proc/{process.pid}") for process in site.mailweir.processes.values()]

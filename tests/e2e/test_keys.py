@@ -29,6 +29,12 @@ def test_a_login_has_one_allowance_whatever_sender_it_claims(site: Site) -> None
     assert [event["key"] for event in site.mailweir.events("tempfail")] == ["user:alice@example.org"]
 
 
+def test_a_login_with_a_plus_sign_is_known_as_it_was_typed(site: Site) -> None:
+    site.start(table("addresses", login_domain="example.org", tag_separators="-"),
+               rule(always=True, when={"user": ["sales+eu@example.org"]}))
+    assert [site.send(login=login).code for login in ("sales+eu", "alice")] == [451, 250]
+
+
 def test_mail_without_a_login_is_outside_a_rule_for_each_user(site: Site) -> None:
     site.start(rule(per="user", count=1))
     assert site.burst(3) == [250, 250, 250]

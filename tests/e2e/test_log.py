@@ -2,6 +2,7 @@
 
 import re
 
+from harness.client import Reply
 from harness.config import paced, rule
 from harness.site import ALICE, BOB, Site
 
@@ -19,8 +20,8 @@ def test_one_grep_for_the_queue_id_follows_a_message_through_its_hold_and_back(s
     assert (hold.queue_id, release.queue_id, release["id"]) == (queue_id, queue_id, hold["id"])
     assert (hold["rule"], hold["key"]) == ("pace", f"sender:{ALICE}")
     assert (hold["from"], hold["to"]) == (f"<{ALICE}>", f"<{BOB}>")
-    new_queue_id = release["reply"].split()[-1]
-    assert re.search(rf"{new_queue_id}: to=<{BOB}>.* status=sent", site.mta.log())
+    new_queue_id = site.mta.queue_id(Reply(250, release["reply"].removeprefix("250 ")))
+    assert re.search(rf"{new_queue_id}: to=<{BOB}>.* (status=sent|stat=Sent)", site.mta.log())
 
 
 def test_a_refusal_is_one_line_and_accepted_mail_is_none(site: Site) -> None:
@@ -28,5 +29,6 @@ def test_a_refusal_is_one_line_and_accepted_mail_is_none(site: Site) -> None:
     at_start = site.mailweir.log()
     site.burst(3)
     [line] = site.mailweir.log().removeprefix(at_start).splitlines()
-    assert re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z info milter: NOQUEUE: action=tempfail ", line)
+    # At MAIL, Sendmail has a queue ID and Postfix has none.
+    assert re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z info milter: (NOQUEUE|\w{14}): action=tempfail ", line)
     assert f"rule=limit key=sender:{ALICE} from=<{ALICE}>" in line

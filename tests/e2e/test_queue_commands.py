@@ -12,6 +12,8 @@ from harness.message import compose
 from harness.site import ALICE, BOB, Site
 from harness.wait import stays_true, wait_until
 
+pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
+
 ACTIONS = ["release", "delete", "bounce", "hold"]
 CAROL = "carol@example.org"
 

@@ -45,6 +45,20 @@ def test_percent_signs_in_a_reply_reach_the_client(site: Site) -> None:
     assert "451 4.7.1 100% used, %s %n %% and 0%" in str(site.send().reply)
 
 
+@pytest.mark.parametrize("text", ["x" * 399 + "!", "%" * 400], ids=["letters", "percent signs"])
+def test_the_longest_reply_reaches_the_client_whole_at_mail_and_at_rcpt(site: Site, text: str) -> None:
+    site.start(rule("mail", always=True, when={"sender": ["carol@example.org"]}, reply=text),
+               rule("rcpt", always=True, when={"recipient": [BOB]}, reply=text))
+    assert str(site.send("carol@example.org").reply) == str(site.send().reply) == f"451 4.7.1 {text}"
+
+
+def test_a_reply_too_long_for_the_mta_is_cut_short_and_still_tempfails(site: Site) -> None:
+    site.start(rule(per="recipient", size="10k", reply="%" * 400))
+    recipient = '"' + "%" * 90 + '"@example.net'
+    assert site.send(to=[recipient], content=of_size(6000)).code == 250
+    assert str(site.send(to=[recipient], content=of_size(6000)).reply).startswith('451 4.7.1 <"%%%')
+
+
 def test_a_dry_run_delivers_everything_and_logs_what_it_would_have_done(site: Site) -> None:
     site.start(rule(per="sender", count=2, action="reject", dry_run=True))
     assert site.burst(4) == [250] * 4
@@ -80,7 +94,7 @@ def test_ten_of_eleven_recipients_get_a_message_from_a_fresh_key(site: Site) -> 
     site.start(rule(per="sender", recipients=10))
     outcome = site.send(to=people(11))
     assert str(outcome.refused["user10@example.net"]).startswith("452 4.5.3 ")
-    assert [mail.recipients for mail in site.delivered(1)] == [people(10)]
+    assert [sorted(mail.recipients) for mail in site.delivered(1)] == [people(10)]
 
 
 def test_a_recipient_that_the_mta_refuses_costs_nothing(site: Site) -> None:

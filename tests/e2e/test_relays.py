@@ -34,6 +34,7 @@ def test_a_relay_without_xclient_gets_the_envelope_and_bytes_as_they_came(site: 
     assert sorted(mail.headers_added_to(content).keys()) == ["Received", "X-Mailweir-Attempt"]
 
 
+@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_mail_is_kept_while_the_relay_is_down(site: Site, relay: Sink) -> None:
     site.mailweir.default_relay = relay.port.address
     site.start(hold_all(0))
@@ -45,6 +46,7 @@ def test_mail_is_kept_while_the_relay_is_down(site: Site, relay: Sink) -> None:
 
 
 @pytest.mark.parametrize("greeting", ["554 5.3.2 No service", "421 4.3.2 Shutting down"])
+@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_mail_is_kept_while_the_relay_greets_with_a_refusal(site: Site, relay: Sink, greeting: str) -> None:
     welcome, relay.greeting = relay.greeting, greeting
     relay.start()
@@ -57,6 +59,7 @@ def test_mail_is_kept_while_the_relay_greets_with_a_refusal(site: Site, relay: S
     assert [mail.recipients for mail in relay.deliveries] == [[BOB]]
 
 
+@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_an_outage_of_the_relay_does_not_end_in_a_burst(site: Site, relay: Sink) -> None:
     site.mailweir.default_relay = relay.port.address
     site.start(hold_all(0), paced(per="sender", count=1, period="1s"))
@@ -69,6 +72,7 @@ def test_an_outage_of_the_relay_does_not_end_in_a_burst(site: Site, relay: Sink)
     assert deliveries[2].arrived - outage_ends >= 2
 
 
+@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_each_recipient_has_its_own_result_at_the_relay(site: Site, relay: Sink) -> None:
     relay.rcpt_replies = {"later@example.net": "450 4.2.0 Busy", "never@example.net": "550 5.1.1 Unknown"}
     relay.start()
@@ -82,6 +86,7 @@ def test_each_recipient_has_its_own_result_at_the_relay(site: Site, relay: Sink)
     assert [mail.recipients for mail in relay.deliveries] == [[BOB], ["later@example.net"]]
 
 
+@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_a_message_that_is_retried_is_charged_once(site: Site, relay: Sink) -> None:
     accept, relay.data_reply = relay.data_reply, "451 4.3.0 Try again"
     relay.start()
@@ -104,4 +109,4 @@ def test_a_reinjection_listener_that_runs_the_milter_neither_loses_nor_multiplie
     assert (kept["id"], kept["sender"]) == (hold["id"], ALICE)
     assert site.mailweir.events("hold") == [hold]
     assert site.delivered() == []
-    assert "smtpd_milters" in site.mailweir.log()
+    assert "smtpd_milters" in site.mailweir.log() and "InputMailFilters" in site.mailweir.log()

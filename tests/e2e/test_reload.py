@@ -3,10 +3,14 @@
 import os
 import signal
 
+import pytest
+
 from harness import config
 from harness.config import hold_all, paced, rule
 from harness.sink import Sink
 from harness.site import ALICE, Site
+
+pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
 
 
 def test_raising_a_limit_from_ten_to_twelve_after_eight_messages_leaves_four(site: Site) -> None:

@@ -61,6 +61,7 @@ def test_no_report_is_sent_for_a_recipient_with_notify_never(site: Site, refusin
 
 @pytest.mark.parametrize("return_to, sender, login", [
     ("authenticated", ALICE, None), ("none", ALICE, "alice"), ("all", "", None)])
+@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_refused_mail_that_may_not_go_back_stays_as_failed(
         site: Site, refusing_relay: Sink, return_to: str, sender: str, login: str | None) -> None:
     site.start(table("queue", return_to=return_to), hold_all(0))
@@ -81,6 +82,7 @@ def test_mail_paced_for_longer_than_its_lifetime_goes_back_through_the_mta(site:
     assert len(site.mailweir.events("return")) == 1
 
 
+@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_mail_held_for_an_operator_does_not_expire(site: Site) -> None:
     site.start(table("queue", lifetime="1s", return_to="all"), hold_all())
     site.send()

@@ -35,7 +35,11 @@ class Client:
         self._smtp.command_encoding = "utf-8"
         self._smtp.ehlo()
         if login:
-            self._smtp.login(login, PASSWORD)
+            try:
+                self._smtp.login(login, PASSWORD)
+            except smtplib.SMTPException:
+                self._smtp.close()  # or the MTA's process would outlive the test
+                raise
 
     def __enter__(self) -> "Client":
         return self

@@ -8,7 +8,7 @@ from .client import Reply
 from .port import Port
 
 DOMAIN = "example.org"  # Outsiders may send to it. It is also the realm of the logins.
-LOGINS = ("alice", "bob")
+LOGINS = ("alice", "bob", "sales+eu")
 OUTSIDER = "127.0.0.2"  # a client address that the MTA does not trust
 
 

@@ -15,5 +15,9 @@ class Port:
         self.number: int = self._socket.getsockname()[1]
         self.address = f"{LOOPBACK}:{self.number}"
 
+    def is_listening(self) -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex((LOOPBACK, self.number)) == 0
+
     def close(self) -> None:
         self._socket.close()

@@ -6,8 +6,9 @@ import subprocess
 from pathlib import Path
 from typing import Sequence
 
-from .client import PASSWORD, Reply
-from .mta import DOMAIN, LOGINS, Wiring
+from .client import Reply
+from .logins import make_logins
+from .mta import DOMAIN, Wiring
 from .paths import UNPACKED_POSTFIX
 from .port import LOOPBACK, Port
 from .process import Process
@@ -84,11 +85,7 @@ class Postfix:
 
     def _make_logins(self) -> None:
         database = self._data / "sasldb"
-        self._write_config("sasl/smtpd.conf", "pwcheck_method: auxprop\nauxprop_plugin: sasldb\n"
-                                              f"mech_list: PLAIN\nsasldb_path: {database}\n")
-        for login in LOGINS:
-            subprocess.run(["/usr/sbin/saslpasswd2", "-f", database, "-c", "-p", "-u", DOMAIN, login],
-                           input=PASSWORD.encode(), check=True, timeout=TIMEOUT)
+        self._write_config("sasl/smtpd.conf", make_logins(database))
         shutil.chown(database, _OWNER)
 
     def _main_cf(self) -> str:
