@@ -184,6 +184,14 @@ def test_mail_passes_through_a_milter_socket_that_root_does_not_own(site: Site) 
     assert "X-Mailweir-Attempt" in site.delivered(1)[0].message
 
 
+@on_sendmail()
+def test_doctor_finds_no_problem_with_the_manuals_lines(site: Site) -> None:
+    site.start(hold_all())
+    result = site.mailweir.command("doctor", "--mta-config", str(site.folder / "mta/sendmail.cf"))
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "Every way into Sendmail asks mailweir" in result.stdout
+
+
 @pytest.fixture
 def debian_site(request: pytest.FixtureRequest) -> Iterator[Site]:
     """Has the defences and the access table of Debian's own config, less the entry that the parameter names."""
