@@ -43,6 +43,7 @@ struct Rule {
     [[nodiscard]] bool has_key_of_recipient() const;
     [[nodiscard]] bool depends_on_recipient() const;
     [[nodiscard]] bool depends_on_headers() const;
+    [[nodiscard]] bool depends_on_local() const { return when.local || exempt.local; }
 
     // Before the headers, true means only that it may apply.
     [[nodiscard]] bool applies_to(const Origin& origin, bool headers_known) const;

@@ -98,6 +98,12 @@ void examine_sendmail(const Path& cf_file, const Config& config, Findings& findi
                                          daemon.name, daemon.filters.back()),
                              "name mailweir after every other filter in sendmail.mc, and run sendmailconfig");
 
+    if (std::ranges::any_of(config.rules.list, &Rule::depends_on_local)) {
+        findings.check("sendmail_command", "The sendmail command has a listener of its own");
+        if (std::ranges::count(cf.daemons, "mailweir-local", &SendmailDaemon::name) == 0)
+            findings.problem("A rule tests `local`, but no mail is local without the daemon mailweir-local", see_setup);
+    }
+
     for (const SendmailDaemon& daemon : listeners) {
         const std::string lead = "The listener " + daemon.name;
         findings.check("listener", lead + " runs no filters, and is on loopback");

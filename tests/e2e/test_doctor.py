@@ -10,6 +10,7 @@ import pytest
 from harness.config import hold_all, relay, rule
 from harness.mailweir import Json
 from harness.postfix_admin import ENVIRONMENT, PostfixAdmin
+from harness.sendmail import Sendmail
 from harness.site import Site
 
 pytestmark = pytest.mark.postfix_only
@@ -97,3 +98,28 @@ def test_only_tempfail_rules_that_the_sendmail_command_can_meet_are_named(site: 
         rule("dry", per="sender", count=1, dry_run=True),
         rule("reject", per="sender", count=1, action="reject"))
     assert [finding["detail"].split()[1] for finding in problems(site, admin.folder)] == ["by-sender", "by-domain"]
+
+
+@pytest.mark.site(make_mta=Sendmail)
+@pytest.mark.parametrize("check, right, wrong", [
+    ("order", "O InputMailFilters=mailweir", "O InputMailFilters=mailweir, scanner"),
+    ("bypass", "Name=MTA,", "Name=MTA, InputMailFilters=scanner;dkim,"),
+    ("listener", ", InputMailFilters=\n", "\n"),
+    ("listener", "Name=mailweir, Addr=127.0.0.1,", "Name=mailweir,"),
+    ("sendmail_command", "Name=mailweir-local", "Name=other"),
+])
+def test_a_mistake_in_sendmail_is_found(site: Site, check: str, right: str, wrong: str) -> None:
+    site.start(hold_all(when={"local": True}))
+    cf = site.folder / "wrong.cf"
+    cf.write_text((site.folder / "mta/sendmail.cf").read_text().replace(right, wrong))
+    assert {finding["check"] for finding in problems(site, cf)} == {check}
+
+
+@pytest.mark.site(make_mta=Sendmail)
+def test_setup_prints_the_lines_that_the_tested_sendmail_runs_with(site: Site) -> None:
+    site.mailweir.configure()
+    cf = (site.folder / "mta/sendmail.cf").read_text()
+    lines = [line for line in site.mailweir.output("setup", "sendmail").splitlines() if not line.startswith("dnl")]
+    [milter, listener] = (line.rsplit("`", 1)[1].removesuffix("')dnl") for line in lines)
+    assert f"Xmailweir, {milter}\n" in cf
+    assert f"O DaemonPortOptions={listener}\n" in cf

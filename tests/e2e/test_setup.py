@@ -94,7 +94,8 @@ def test_mailweir_ends_up_once_and_last_however_the_lists_are_written(
     admin.postconf("-e", "smtpd_milters = " + smtpd.replace("OLD", f"unix:{site.folder}/milter"),
                    "non_smtpd_milters = " + non_smtpd)
     admin.setup("--apply")
-    assert admin.postconf("-h", "smtpd_milters", "non_smtpd_milters").replace(ours(site), "OURS").split("\n") == expected
+    lists = admin.postconf("-h", "smtpd_milters", "non_smtpd_milters")
+    assert lists.replace(ours(site), "OURS").splitlines() == expected
 
 
 def test_the_chosen_failure_action_lets_mail_pass_and_outlasts_a_second_run(site: Site, admin: PostfixAdmin) -> None:
