@@ -39,6 +39,7 @@ add_subdirectory(limiter)
 add_subdirectory(delayq)
 add_subdirectory(milter)
 add_subdirectory(cli)
+add_subdirectory(dist)
 
 if(BUILD_TESTING)
     enable_testing()
