@@ -21,13 +21,17 @@ endforeach()
 function(add_manual name section page)
     set(frame ${CMAKE_CURRENT_SOURCE_DIR}/man/${name}.${section}.md)
     set(script ${CMAKE_CURRENT_SOURCE_DIR}/man/assemble.awk)
+    set(style ${CMAKE_CURRENT_SOURCE_DIR}/man/style.sed)
+    string(TIMESTAMP date %Y-%m-%d UTC)  # SOURCE_DATE_EPOCH, if that is set
     add_custom_command(
         OUTPUT ${name}.${section}
         COMMAND awk -v page=${PROJECT_SOURCE_DIR}/${page} -f ${script} ${frame} > ${name}.md
         COMMAND ${LOWDOWN} -s -tman --out-no-smarty --parse-no-super --parse-no-autolink -M title=${name}
-                -M section=${section} -M "source=mailweir ${PROJECT_VERSION}" -o ${name}.${section} ${name}.md
-        DEPENDS ${frame} ${script} ${PROJECT_SOURCE_DIR}/${page}
-        BYPRODUCTS ${name}.md
+                -M section=${section} -M date=${date} -M "source=mailweir ${PROJECT_VERSION}"
+                -o ${name}.roff ${name}.md
+        COMMAND sed -f ${style} ${name}.roff > ${name}.${section}
+        DEPENDS ${frame} ${script} ${style} ${PROJECT_SOURCE_DIR}/${page}
+        BYPRODUCTS ${name}.md ${name}.roff
         VERBATIM)
     add_custom_target(man${section}_${name} ALL DEPENDS ${name}.${section})
     install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.${section} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})

@@ -23,7 +23,8 @@ function print_row(row,    cells, count, term, i) {
     term = cells[1]
     if (headings[1] ~ /^`\[/) term = headings[1] " " term
     for (i = 2; i < count; i++)
-        if (cells[i] != "") term = term " (" tolower(headings[i]) ": " cells[i] ")"
+        if (cells[i] == "required") term = term " (required)"
+        else if (cells[i] != "") term = term " (" tolower(headings[i]) ": " cells[i] ")"
     printf "%s\n: %s\n\n", term, cells[count]
 }
 

@@ -1,0 +1,1 @@
+"""Tests of the Debian package, in containers. Run them with tests/package/run."""
