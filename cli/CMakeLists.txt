@@ -2,6 +2,7 @@ add_library(mailweir_config STATIC
     config/condition_reader.cpp
     config/config.cpp
     config/rule_reader.cpp
+    config/store_reader.cpp
     config/table.cpp
 )
 target_link_libraries(mailweir_config PUBLIC mailweir_delayq mailweir_milter PRIVATE tomlplusplus::tomlplusplus)

@@ -37,11 +37,14 @@ void allow_many_connections() {
 class Server {
 public:
     Server(const Path& file, Config config, Services services)
-        : file_(std::filesystem::absolute(file)), state_(config.state), listener_(config.listener) {
+        : file_(std::filesystem::absolute(file)),
+          state_(config.state),
+          listener_(config.listener),
+          store_(config.store) {
         set_log_level(config.log_level);
         const std::scoped_lock lock(mutex_);  // a reload must wait until its service is in place
         if (services.milter)
-            milter_ = std::make_unique<Milter>(state_, listener_, std::move(config.rules), config.spool,
+            milter_ = std::make_unique<Milter>(state_, listener_, store_, std::move(config.rules), config.spool,
                                                [this] { return reload({.milter = true}); });
         if (services.delayq)
             sidecar_ = std::make_unique<Sidecar>(state_, config.queue, [this] { return reload({.delayq = true}); });
@@ -86,12 +89,14 @@ private:
         if (config.state.root() != state_.root()) warnings.emplace_back("a new state_dir needs a restart");
         if (services.milter && config.listener != listener_)
             warnings.emplace_back("a change in [milter] needs a restart");
+        if (services.milter && config.store != store_) warnings.emplace_back("a change in [store] needs a restart");
         return warnings;
     }
 
     Path file_;
     StateDir state_;
     ListenerSettings listener_;
+    StoreSettings store_;
     std::mutex mutex_;
     bool serving_ = false;
     std::unique_ptr<Milter> milter_;

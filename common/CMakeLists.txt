@@ -19,3 +19,13 @@ target_link_libraries(mailweir_common
     PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
     PRIVATE ICU::uc PkgConfig::xxhash spdlog::spdlog
 )
+
+add_library(mailweir_network STATIC
+    redis/client.cpp
+    redis/connection.cpp
+    redis/protocol.cpp
+    redis/settings.cpp
+    stream.cpp
+    tls.cpp
+)
+target_link_libraries(mailweir_network PUBLIC mailweir_common PRIVATE OpenSSL::SSL PkgConfig::hiredis)

@@ -1,4 +1,4 @@
-// The two kinds of error that reach a person.
+// The kinds of error that reach a person.
 #pragma once
 
 #include <sysexits.h>
@@ -10,6 +10,12 @@ namespace mailweir {
 
 // A typed value is wrong. Whoever knows where it was typed adds the place.
 class BadValue : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+// A connection is of no more use: it broke or timed out, or its peer talks nonsense.
+class StreamError : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
 };

@@ -115,6 +115,28 @@ std::string in_quotes(std::string_view text) {
     return '"' + printable(escaped) + '"';
 }
 
+std::string with_percent_escapes(std::string_view text) {
+    std::string escaped;
+    for (const char c : text) {
+        if (c > ' ' && c < '\x7f' && c != '%')
+            escaped += c;
+        else
+            escaped += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+    return escaped;
+}
+
+std::string from_percent_escapes(std::string_view text) {
+    std::string plain;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        const auto code =
+            text[i] == '%' && i + 2 < text.size() ? parse_number(text.substr(i + 1, 2), 16) : std::nullopt;
+        plain += code ? static_cast<char>(*code) : text[i];
+        if (code) i += 2;
+    }
+    return plain;
+}
+
 std::string counted(std::uint64_t number, std::string_view noun) {
     return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
 }

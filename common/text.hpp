@@ -39,6 +39,10 @@ std::string printable(std::string_view text);
 std::string printable_ascii(std::string_view text, std::size_t max_length);
 // Printable, between double quotes.
 std::string in_quotes(std::string_view text);
+// As in a URL: "%" and all that is not a visible ASCII character become %XX, and back.
+std::string with_percent_escapes(std::string_view text);
+std::string from_percent_escapes(std::string_view text);
+
 // "1 message", "2 messages".
 std::string counted(std::uint64_t number, std::string_view noun);
 

@@ -22,7 +22,8 @@ struct Unit {
 
 constexpr double seconds_a_day = 86400;
 constexpr double kibi = 1024;
-constexpr std::array<Unit, 5> time_units{{
+constexpr std::array<Unit, 6> time_units{{
+    {"ms msec millisecond milliseconds", 0.001},
     {"s sec secs second seconds", 1},
     {"m min mins minute minutes", 60},
     {"h hr hrs hour hours", 3600},

@@ -55,7 +55,7 @@ RecipientSet Dispatcher::ask_limiter(Delivery& delivery, const Turn& turn, bool 
     Entry& entry = delivery.entry;
     const RecipientSet& asked = delivery.recipients;
     auto answer = limiter_.ask(held_mail(entry, asked, delivery.standing), charge);
-    if (!answer) {
+    if (!answer || answer->undecided) {
         delivery.uncounted = true;
         if (delivery.standing.by_operator || !delivery.standing.limited) return asked;
         queue_.schedule().lines().wait(turn, turn.lane.counters.front(), now + wait_for_limiter);

@@ -9,6 +9,7 @@
 
 #include <boost/describe/class.hpp>
 
+#include "common/availability.hpp"
 #include "limiter/amounts.hpp"
 
 namespace mailweir {
@@ -97,6 +98,12 @@ struct LineEnd {
 };
 BOOST_DESCRIBE_STRUCT(LineEnd, (), (counter, newest))
 
+// The counters are out of reach, and the on_failure policy is to wait for them.
+class StoreUnavailable : public std::runtime_error {
+public:
+    StoreUnavailable() : std::runtime_error("the store is down") {}
+};
+
 // Every method may be called from any thread.
 class CounterStore {
 public:
@@ -105,11 +112,14 @@ public:
     CounterStore& operator=(const CounterStore&) = delete;
     virtual ~CounterStore() = default;
 
+    // May throw StoreUnavailable.
     virtual StoreOutcome apply(const StoreRequest& request) = 0;
     virtual void refund(const std::vector<Charge>& charges) = 0;
     virtual void renew_marks(const std::vector<CounterId>& counters) = 0;
     // A mark that newer mail has left stays for one more grace: that mail may be on its way to the queue.
     virtual void clear_marks(const std::vector<LineEnd>& ends) = 0;
+
+    [[nodiscard]] virtual Availability availability() const { return {}; }
 };
 
 }  // namespace mailweir

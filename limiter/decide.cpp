@@ -28,7 +28,12 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     // Refused mail is still shown to the counters, free of charge, since one of them may refuse it more strictly.
     plan.request.charge = !refusal;
     if (!refusal) plan.request.arrived = arrived;
-    const StoreOutcome outcome = store.apply(plan.request);
+    StoreOutcome outcome;
+    try {
+        outcome = store.apply(plan.request);
+    } catch (const StoreUnavailable&) {
+        return {refusal.value_or(refusal_for_lack_of_store())};
+    }
     for (std::size_t i = 0; outcome.refused && i < claims.size(); ++i)
         if (const auto& shortfall = outcome.claims[i].shortfall; shortfall && !claims[i].dry_run)
             refuse(plan.matches[i],

@@ -38,15 +38,35 @@ std::optional<Refusal> EarlyLook::look(const std::optional<std::string>& recipie
             claimants.push_back(rule);
         }
     }
-    if (request.claims.empty()) return refusal;
-
-    const StoreOutcome outcome = store_.apply(request);
-    for (std::size_t i = 0; i < claimants.size(); ++i)
-        if (const auto& shortfall = outcome.claims[i].shortfall)
-            keep_strictest(refusal,
-                           refusal_for_lack_of_room(*claimants[i], request.claims[i], request.size, *shortfall));
+    if (!is_known_to_fit(request))
+        if (auto lack = ask_store(request, claimants)) keep_strictest(refusal, std::move(*lack));
     if (recipient && !refusal)
         for (const Claim& claim : request.claims) ++recipients_so_far_[claim.counter];
+    return refusal;
+}
+
+bool EarlyLook::is_known_to_fit(const StoreRequest& request) const {
+    return std::ranges::all_of(request.claims, [&](const Claim& claim) {
+        const auto seen = seen_used_.find(claim.counter);
+        return seen != seen_used_.end() &&
+               !first_excess(seen->second, cost_of(request.size, claim.recipients, false), claim.limits);
+    });
+}
+
+std::optional<Refusal> EarlyLook::ask_store(const StoreRequest& request, const std::vector<const Rule*>& claimants) {
+    StoreOutcome outcome;
+    try {
+        outcome = store_.apply(request);
+    } catch (const StoreUnavailable&) {
+        return refusal_for_lack_of_store();
+    }
+    std::optional<Refusal> refusal;
+    for (std::size_t i = 0; i < claimants.size(); ++i) {
+        const Claim& claim = request.claims[i];
+        seen_used_[claim.counter] = outcome.claims[i].used;
+        if (const auto& shortfall = outcome.claims[i].shortfall)
+            keep_strictest(refusal, refusal_for_lack_of_room(*claimants[i], claim, request.size, *shortfall));
+    }
     return refusal;
 }
 

@@ -20,10 +20,15 @@ public:
 private:
     std::optional<Refusal> look(const std::optional<std::string>& recipient);
 
+    // Whether all the claims fit by what this transaction has seen of their counters, so the store need not be asked.
+    [[nodiscard]] bool is_known_to_fit(const StoreRequest& request) const;
+    std::optional<Refusal> ask_store(const StoreRequest& request, const std::vector<const Rule*>& claimants);
+
     Origin origin_;
     CounterStore& store_;
     std::vector<const Rule*> doors_;
     std::map<CounterId, std::uint32_t> recipients_so_far_;
+    std::map<CounterId, Amounts> seen_used_;
 };
 
 }  // namespace mailweir

@@ -51,8 +51,9 @@ ControlHandlers Limiter::handlers() {
         for (const HeldMail& mail : settle.released) decide_release(*rules(), mail, store_, true);
         store_.renew_marks(settle.renewed);
         store_.clear_marks(settle.ended);
+        const TimePoint store_changed = store_.availability().since;
         const std::scoped_lock lock(mutex_);
-        return edition_;
+        return fmt::format("{} {}", edition_, store_changed.time_since_epoch().count());
     });
     return handlers;
 }

@@ -57,17 +57,28 @@ StoreOutcome MemoryStore::apply(const StoreRequest& request) {
     }
     StoreOutcome outcome = allot(request, views, now);
 
-    for (std::size_t i = 0; request.charge && i < names.size(); ++i) {
-        if (outcome.claims[i].cost == Amounts{}) continue;
-        Counter& counter = change(names[i]);
-        counter.period = request.claims[i].period;
-        counter.window.add(now, request.claims[i].precision, outcome.claims[i].cost);
-    }
+    if (request.charge) charge(request, outcome);
     for (std::size_t group = 0; request.arrived && group < request.groups.size(); ++group)
         if (waits_in_line(request, outcome, group))
             for (const std::size_t i : outcome.groups[group].blockers)
                 leave_mark(change(names[i]), outcome.claims[i].shortfall.value_or(Shortfall{}), request, now);
     return outcome;
+}
+
+void MemoryStore::record(const StoreRequest& request, const StoreOutcome& outcome) {
+    const std::scoped_lock lock(mutex_);
+    charge(request, outcome);
+}
+
+void MemoryStore::charge(const StoreRequest& request, const StoreOutcome& outcome) {
+    for (std::size_t i = 0; i < request.claims.size(); ++i) {
+        if (outcome.claims[i].cost == Amounts{}) continue;
+        const Claim& claim = request.claims[i];
+        Counter& counter = change(counter_name(claim.counter));
+        counter.period = claim.period;
+        counter.window.forget_until(outcome.now - claim.period);
+        counter.window.add(outcome.now, claim.precision, outcome.claims[i].cost);
+    }
 }
 
 void MemoryStore::refund(const std::vector<Charge>& charges) {

@@ -30,6 +30,9 @@ public:
     void renew_marks(const std::vector<CounterId>& counters) override;
     void clear_marks(const std::vector<LineEnd>& ends) override;
 
+    // Makes the charges that another store has decided on.
+    void record(const StoreRequest& request, const StoreOutcome& outcome);
+
     // Drops the shard's counters that have nothing left in their window, and no mark.
     void forget_idle(std::size_t shard);
     [[nodiscard]] std::size_t size() const;
@@ -47,6 +50,7 @@ private:
     Shard& shard_of(const std::string& name);
     Counter* find(const std::string& name);
     Counter& change(const std::string& name);
+    void charge(const StoreRequest& request, const StoreOutcome& outcome);
 
     Clock clock_;
     mutable std::mutex mutex_;

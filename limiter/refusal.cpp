@@ -57,6 +57,10 @@ Refusal refusal_for_size(const Claim& claim, Bytes size, Metric metric) {
             .text = fmt::format("{}; a message of {} bytes will never fit", limit_in_words(claim, metric), size)};
 }
 
+Refusal refusal_for_lack_of_store() {
+    return {.code = 451, .status = "4.3.0", .text = "The rate limiter cannot reach its counters; try again later"};
+}
+
 Refusal naming_recipient(Refusal refusal, std::string_view recipient) {
     constexpr std::size_t max_shown = 100;
     refusal.text = fmt::format("<{}>: {}", printable_ascii(recipient, max_shown), refusal.text);

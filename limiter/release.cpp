@@ -47,7 +47,11 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
     plan.request.charge = charge;
     plan.request.arrived = mail.arrived;
     plan.request.queued = true;
-    return {plan.verdict_of(store.apply(plan.request)), ""};
+    try {
+        return {plan.verdict_of(store.apply(plan.request)), ""};
+    } catch (const StoreUnavailable&) {
+        return {.undecided = true};
+    }
 }
 
 std::string why_stranded(const Rules& rules, const HeldMail& mail) {

@@ -17,9 +17,10 @@ BOOST_DESCRIBE_STRUCT(HeldMail, (), (message, arrived, holds, paid, by_operator)
 
 struct ReleaseVerdict {
     Verdict verdict;
-    std::string stranded;  // if not empty, why the mail can no longer be paced
+    std::string stranded;    // if not empty, why the mail can no longer be paced
+    bool undecided = false;  // the store is down
 };
-BOOST_DESCRIBE_STRUCT(ReleaseVerdict, (), (verdict, stranded))
+BOOST_DESCRIBE_STRUCT(ReleaseVerdict, (), (verdict, stranded, undecided))
 
 // Without a charge, it only tells what would be held.
 ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterStore& store, bool charge);

@@ -2,17 +2,24 @@
 
 namespace mailweir {
 
-Counters::Counters(const Path& file, Log log) : log_(std::move(log)), journal_(file, store_, log_), loop_(log_) {
-    loop_.every(std::chrono::seconds(2), [this] {
+Counters::Counters(const StateDir& state, const StoreSettings& settings) : journal_(state.counters(), memory_, log_) {
+    if (settings.redis) {
+        redis_.emplace(client_.emplace(*settings.redis), settings.prefix, host_name() + state.root().native());
+        shared_.emplace(*redis_, memory_, settings.on_failure).probe();
+        prober_.every(std::chrono::milliseconds(500), [this] { shared_->probe(); });
+        prober_.start();
+    }
+    saver_.every(std::chrono::seconds(2), [this] {
         constexpr int shards_at_a_time = 8;
-        for (int i = 0; i < shards_at_a_time; ++i) store_.forget_idle(next_shard_++ % MemoryStore::shard_count);
+        for (int i = 0; i < shards_at_a_time; ++i) memory_.forget_idle(next_shard_++ % MemoryStore::shard_count);
         save();
     });
-    loop_.start();
+    saver_.start();
 }
 
 Counters::~Counters() {
-    loop_.stop();
+    prober_.stop();
+    saver_.stop();
     save();
 }
 

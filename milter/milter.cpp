@@ -5,10 +5,10 @@
 
 namespace mailweir {
 
-Milter::Milter(const StateDir& state, const ListenerSettings& listener, Rules rules, const SpoolLimits& limits,
-               const ReloadHandler& reload)
+Milter::Milter(const StateDir& state, const ListenerSettings& listener, const StoreSettings& store, Rules rules,
+               const SpoolLimits& limits, const ReloadHandler& reload)
     : lock_(state.lock_for("milter")),
-      counters_(state.counters(), log_),
+      counters_(state, store),
       limiter_(std::move(rules), counters_.store()),
       spool_(state.spool(), limits),
       facilities_{limiter_, spool_, OwnMail(state.delayq_control()), log_} {

@@ -13,8 +13,8 @@ class Milter {
 public:
     // Serves at once; a process can have only one. `reload` answers the control socket's request of that name, by way
     // of configure().
-    Milter(const StateDir& state, const ListenerSettings& listener, Rules rules, const SpoolLimits& limits,
-           const ReloadHandler& reload);
+    Milter(const StateDir& state, const ListenerSettings& listener, const StoreSettings& store, Rules rules,
+           const SpoolLimits& limits, const ReloadHandler& reload);
     Milter(const Milter&) = delete;
     Milter& operator=(const Milter&) = delete;
     // Drains, and saves the counters.

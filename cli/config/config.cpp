@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/config/rule_reader.hpp"
+#include "cli/config/store_reader.hpp"
 #include "common/address.hpp"
 #include "common/text.hpp"
 
@@ -97,8 +98,7 @@ Config read_config(const Path& file) {
     config.queue.addresses = config.rules.addresses = read_address_options(table);
     config.queue.relays = read_relays(table);
     read_queue(table, config);
-    if (const auto url = table.table("store", {"url"})["url"]; url && !url->is_word("memory"))
-        url->fail(R"(the only store is "memory")");
+    config.store = read_store(table);
     if (const auto level = table.table("log", {"level"})["level"])
         config.log_level = level->choice<LogLevel>(
             {{"info", LogLevel::info}, {"warning", LogLevel::warning}, {"error", LogLevel::error}});

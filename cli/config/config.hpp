@@ -5,6 +5,7 @@
 #include "delayq/settings.hpp"
 #include "delayq/spool/quota.hpp"
 #include "limiter/rule.hpp"
+#include "limiter/store_settings.hpp"
 #include "milter/listener.hpp"
 
 namespace mailweir {
@@ -12,6 +13,7 @@ namespace mailweir {
 struct Config {
     StateDir state;
     ListenerSettings listener;
+    StoreSettings store;
     SpoolLimits spool;
     QueueSettings queue;
     Rules rules;

@@ -59,10 +59,8 @@ void read_allowance(const Value& whole, const Table& table, Rule& rule, const Ad
     rule.per = read_per(*per);
     rule.period = period->duration(std::chrono::seconds(1), std::chrono::days(366));
     rule.precision = rule.period / 60;
-    if (const auto precision = table["precision"]) {
-        rule.precision = precision->duration({}, rule.period);
-        if (rule.precision < std::chrono::milliseconds(1)) precision->fail("it must be at least 0.001s");
-    }
+    if (const auto precision = table["precision"])
+        rule.precision = precision->duration(std::chrono::milliseconds(1), rule.period);
     if (std::ranges::none_of(all_metrics, [&](Metric metric) { return table[name_of(metric)].has_value(); }))
         whole.fail(rule.name + " needs a limit: count, recipients, size or total_size");
     rule.limits = read_limits(table, no_limits);

@@ -110,7 +110,8 @@ std::string Value::text_or_number(std::string_view wanted) const {
 
 Duration Value::duration(Duration least, Duration most) const {
     const Duration duration = blame([&] { return parse_duration(text_or_number("a duration such as \"10m\"")); });
-    if (duration < least) fail("it must be at least " + format_duration(least));
+    if (duration < least)
+        fail("it must be at least " + (least < std::chrono::seconds(1) ? "1ms" : format_duration(least)));
     if (duration > most) fail("it must be at most " + format_duration(most));
     return duration;
 }
@@ -124,6 +125,14 @@ Bytes Value::size(Bytes least) const {
 Path Value::path_from(std::string_view text) const {
     Path path = (std::filesystem::absolute(*node_->source().path).parent_path() / text).lexically_normal();
     return path.has_filename() ? path : path.parent_path();
+}
+
+std::string Value::secret_in_file() const {
+    const Path path = path_from(text());
+    std::string secret(trim(blame([&] { return read_text_file(path); })));
+    if (secret.empty() || std::ranges::any_of(secret, is_control))
+        fail(path.native() + " must hold one line, with the password alone");
+    return secret;
 }
 
 std::vector<Value> Value::list() const {

@@ -42,6 +42,9 @@ public:
     [[nodiscard]] Bytes size(Bytes least = 0) const;
     // A relative one starts at the folder of the file.
     [[nodiscard]] Path path_from(std::string_view text) const;
+    // The one line in the file that this names.
+    [[nodiscard]] std::string secret_in_file() const;
+
     // A single value is a list of one.
     [[nodiscard]] std::vector<Value> list() const;
     // Any other key is an error.

@@ -69,7 +69,7 @@ Task<void> SmtpClient::open(Endpoint endpoint) {
     const Duration patience = std::min(timeout_, max_wait_for_greeting);
     co_await channel_.connect(endpoint, patience);
     const Reply greeting = co_await channel_.receive(patience);
-    if (greeting.code != 220) throw SmtpError("the relay greets with " + greeting.text());
+    if (greeting.code != 220) throw StreamError("the relay greets with " + greeting.text());
     co_await say_hello("");
     reusable_ = true;
 }
@@ -81,7 +81,7 @@ Task<TransactionResult> SmtpClient::deliver(Outgoing outgoing, std::function<boo
         co_await transact(outgoing, progress, is_wanted);
     } catch (const DamagedFile& damage) {
         progress.break_off(End::damaged, damage.what());
-    } catch (const SmtpError& error) {
+    } catch (const StreamError& error) {
         const End early = reused_ && !has_replied_ ? End::untried : End::relay_failed;
         progress.break_off(progress.dot_sent ? End::unanswered : early, error.what());
     } catch (const std::exception& error) {
@@ -95,7 +95,7 @@ Task<TransactionResult> SmtpClient::deliver(Outgoing outgoing, std::function<boo
 
 Task<Reply> SmtpClient::receive(Duration timeout) {
     Reply reply = co_await channel_.receive(timeout);
-    if (reply.code == 421) throw SmtpError("the relay hangs up with " + reply.text());
+    if (reply.code == 421) throw StreamError("the relay hangs up with " + reply.text());
     has_replied_ = true;
     co_return reply;
 }
@@ -108,7 +108,7 @@ Task<Reply> SmtpClient::command(std::string line) {
 
 Task<void> SmtpClient::say_hello(std::string name) {
     const Reply reply = co_await command(ehlo_command(name));
-    if (!reply.is_success()) throw SmtpError("the relay answers EHLO with " + reply.text());
+    if (!reply.is_success()) throw StreamError("the relay answers EHLO with " + reply.text());
     offered_ = Extensions::of(reply);
 }
 
@@ -117,7 +117,7 @@ Task<void> SmtpClient::assume_identity(const ClientIdentity& client) {
     if (xclient.find('=') == std::string::npos) co_return;
     disguised_ = true;
     const Reply reply = co_await command(xclient);
-    if (reply.code != 220) throw SmtpError("the relay answers XCLIENT with " + reply.text());
+    if (reply.code != 220) throw StreamError("the relay answers XCLIENT with " + reply.text());
     co_await say_hello(client.helo);
 }
 
@@ -160,7 +160,7 @@ Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progres
         const bool is_data = at + 1 == commands.size();
         if (is_data && reply.code == 354) co_return progress.any_open();
         if (reply.code / 100 == 3 || (is_data && reply.is_success()))
-            throw SmtpError("the relay replies out of turn: " + reply.text());
+            throw StreamError("the relay replies out of turn: " + reply.text());
         if (reply.is_success()) continue;
         if (at == 0 || is_data) {
             progress.settle_rest(reply);
@@ -191,7 +191,7 @@ Task<void> SmtpClient::send_content(const Outgoing& outgoing, Progress& progress
     progress.dot_sent = true;
     co_await channel_.send(std::move(bytes), timeout_);
     const Reply reply = co_await channel_.receive(2 * timeout_);
-    if (reply.code / 100 == 3) throw SmtpError("the relay replies out of turn: " + reply.text());
+    if (reply.code / 100 == 3) throw StreamError("the relay replies out of turn: " + reply.text());
     progress.settle_rest(reply);
     reusable_ = reply.code != 421;
 }

@@ -14,7 +14,7 @@ public:
     SmtpClient(const boost::asio::any_io_executor& executor, Duration timeout)
         : channel_(executor), timeout_(timeout) {}
 
-    // Connects and says EHLO. Throws SmtpError.
+    // Connects and says EHLO. Throws StreamError.
     Task<void> open(Endpoint endpoint);
 
     // Tells of every failure in the result. `is_wanted` is asked just before the final dot.

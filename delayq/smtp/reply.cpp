@@ -27,7 +27,7 @@ std::optional<Reply> ReplyParser::next() {
     for (;;) {
         const auto end = input_.find('\n');
         if (reply_size_ + std::min(end, input_.size()) > max_reply_size)
-            throw SmtpError("the relay's reply has no end");
+            throw StreamError("the relay's reply has no end");
         if (end == std::string::npos) return std::nullopt;
         std::string line = input_.substr(0, end);
         input_.erase(0, end + 1);
@@ -37,7 +37,7 @@ std::optional<Reply> ReplyParser::next() {
         const int code = static_cast<int>(parse_number(line.substr(0, 3)).value_or(0));
         const char separator = line.size() > 3 ? line[3] : ' ';
         if (code < 200 || code > 599 || (separator != ' ' && separator != '-'))
-            throw SmtpError("the relay's reply is not SMTP: " + printable_ascii(line, 100));
+            throw StreamError("the relay's reply is not SMTP: " + printable_ascii(line, 100));
         reply_.code = code;
         reply_.lines.push_back(line.substr(std::min<std::size_t>(4, line.size())));
         if (separator == '-') continue;

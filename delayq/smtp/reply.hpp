@@ -2,18 +2,13 @@
 #pragma once
 
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace mailweir {
+#include "common/failure.hpp"
 
-// The connection is of no more use: it broke or timed out, or the relay talks nonsense.
-class SmtpError : public std::runtime_error {
-public:
-    using std::runtime_error::runtime_error;
-};
+namespace mailweir {
 
 struct Reply {
     int code = 0;
@@ -32,7 +27,7 @@ public:
     static constexpr std::size_t max_reply_size = 64U << 10U;
 
     void feed(std::string_view bytes) { input_ += bytes; }
-    // Nothing until a whole reply has been fed. Throws SmtpError.
+    // Nothing until a whole reply has been fed. Throws StreamError.
     std::optional<Reply> next();
 
 private:

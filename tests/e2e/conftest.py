@@ -5,6 +5,7 @@ import pytest
 
 from harness.mta import Mta, Wiring
 from harness.postfix import Postfix
+from harness.redis import Redis, RedisFarm
 from harness.sendmail import Sendmail
 from harness.site import Site
 from harness.sink import Sink
@@ -39,3 +40,22 @@ def relay() -> Iterator[Sink]:
     """A relay other than the MTA. It is down until the test starts it."""
     with closing(Sink()) as sink:
         yield sink
+
+
+@pytest.fixture
+def farm() -> Iterator[RedisFarm]:
+    with closing(RedisFarm()) as farm:
+        yield farm
+
+
+@pytest.fixture
+def redis(farm: RedisFarm) -> Redis:
+    return farm.server()
+
+
+@pytest.fixture
+def other_site() -> Iterator[Site]:
+    """A second node."""
+    with closing(Site()) as site:
+        yield site
+        print(site.mailweir.log())

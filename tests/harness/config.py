@@ -7,6 +7,11 @@ def table(name: str, **keys: object) -> str:
     return _section(f"[{name}]", keys)
 
 
+def store(url: str, timeout: str = "5s", **keys: object) -> str:
+    """Unless told otherwise, it is so patient that a busy test machine is not taken for an outage."""
+    return table("store", url=url, timeout=timeout, **keys)
+
+
 def relay(name: str, address: str, **keys: object) -> str:
     return _section("[[relay]]", {"name": name, "address": address, **keys})
 

@@ -7,3 +7,4 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 PROGRAM = CHECKOUT / os.environ.get("MAILWEIR_BUILD_DIR", "build") / "mailweir"
 UNPACKED_POSTFIX = CHECKOUT / "build/postfix"  # by tools/install-packages
 UNPACKED_SENDMAIL = CHECKOUT / "build/sendmail"  # likewise
+REDIS_PROGRAMS = CHECKOUT / "build/redis/usr/bin"

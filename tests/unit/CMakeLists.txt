@@ -13,6 +13,8 @@ add_executable(unit_tests
     operator_test.cpp
     pacing_test.cpp
     recovery_test.cpp
+    redis_store_test.cpp
+    redis_url_test.cpp
     retry_test.cpp
     smtp_test.cpp
     spool_test.cpp
@@ -25,4 +27,5 @@ target_link_libraries(unit_tests PRIVATE mailweir_config Boost::unit_test_framew
 target_compile_options(unit_tests PRIVATE -O0)
 
 add_test(NAME unit COMMAND unit_tests --report_level=short)
-set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300"
+                     ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${PROJECT_SOURCE_DIR}/build/redis/usr/bin)

@@ -1,47 +1,10 @@
 #include <atomic>
 #include <thread>
 
-#include "tests/unit/support/stores.hpp"
+#include "tests/unit/support/requests.hpp"
 
 namespace mailweir::test {
 BOOST_AUTO_TEST_SUITE(any_counter_store)
-
-using Role = Claim::Role;
-
-Claim claim(const std::string& key, Metric metric, std::uint64_t limit, Role role = Role::door) {
-    Claim made{.counter = {"rule", key}, .period = 60s, .precision = 1s, .role = role};
-    made.limits[metric] = limit;
-    return made;
-}
-
-// One message, with all its recipients under all the claims.
-StoreRequest message(std::vector<Claim> claims, std::uint32_t recipients = 1, Bytes size = 100) {
-    StoreRequest request{.size = size, .claims = std::move(claims), .groups = {{recipients}}};
-    for (std::uint32_t i = 0; i < request.claims.size(); ++i) {
-        if (request.claims[i].role == Role::door)
-            request.claims[i].recipients = recipients;
-        else
-            request.groups[0].claims.push_back(i);
-    }
-    return request;
-}
-
-StoreRequest arriving(StoreRequest request, TimePoint at) {
-    request.arrived = at;
-    return request;
-}
-
-std::uint32_t passed(CounterStore& store, const StoreRequest& request) {
-    return store.apply(request).groups[0].passed;
-}
-
-StoreOutcome::OfClaim look(CounterStore& store, const Claim& at) {
-    return store.apply({.claims = {at}, .charge = false}).claims[0];
-}
-
-Duration wait_of(const StoreOutcome& outcome) {
-    return outcome.claims[0].shortfall.value_or(Shortfall{.wait = -1s}).wait;
-}
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(admits_the_nth_and_not_the_next_for_each_metric, Store, Stores) {
     Store it;

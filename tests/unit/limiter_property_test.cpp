@@ -1,6 +1,5 @@
-#include <rapidcheck.h>
-
 #include "limiter/decide.hpp"
+#include "tests/unit/support/any.hpp"
 #include "tests/unit/support/stores.hpp"
 
 namespace mailweir::test {
@@ -22,11 +21,6 @@ public:
 private:
     std::map<CounterId, std::vector<std::pair<TimePoint, Amounts>>> charges_;
 };
-
-template <class Number>
-Number any_between(Number least, Number most) {
-    return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<Number>(least, most + 1));
-}
 
 Rule any_rule(int number) {
     Rule made{.name = std::to_string(number)};

@@ -44,7 +44,7 @@ BOOST_AUTO_TEST_CASE(nonsense_and_endless_replies_are_errors) {
          Texts{"HTTP/1.1 400\r\n", "\r\n", "25\r\n", "2500 ok\r\n", "999 x\r\n", endless, std::string(70000, '2')}) {
         ReplyParser parser;
         parser.feed(input);
-        BOOST_CHECK_THROW(parser.next(), SmtpError);
+        BOOST_CHECK_THROW(parser.next(), StreamError);
     }
 }
 

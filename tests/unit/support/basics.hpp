@@ -39,7 +39,8 @@ private:
 };
 
 struct HandClock {
-    TimePoint now = std::chrono::sys_days(std::chrono::year(2030) / 1 / 1);
+    TimePoint now =
+        std::chrono::sys_days(std::chrono::year(2100) / 1 / 1);  // ahead of a real Redis, which expires keys
     Clock clock() {
         return [this] { return now; };
     }

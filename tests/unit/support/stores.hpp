@@ -4,8 +4,11 @@
 
 #include <tuple>
 
+#include "common/random.hpp"
 #include "limiter/memory_store.hpp"
+#include "limiter/redis/redis_store.hpp"
 #include "tests/unit/support/basics.hpp"
+#include "tests/unit/support/redis_server.hpp"
 
 namespace mailweir::test {
 
@@ -13,6 +16,11 @@ struct InMemory : HandClock {
     MemoryStore store{clock()};
 };
 
-using Stores = std::tuple<InMemory>;
+struct InRedis : HandClock {
+    std::string prefix = random_token(10);
+    RedisStore store{RedisServer::client(), prefix, "this node", clock()};
+};
+
+using Stores = std::tuple<InMemory, InRedis>;
 
 }  // namespace mailweir::test

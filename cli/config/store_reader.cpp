@@ -1,0 +1,34 @@
+#include "cli/config/store_reader.hpp"
+
+#include "cli/config/rule_reader.hpp"
+
+namespace mailweir {
+
+StoreSettings read_store(const Table& file) {
+    const Table table = file.table(
+        "store", {"url", "prefix", "on_failure", "timeout", "password_file", "sentinel_password_file", "ca_file"});
+    StoreSettings store;
+    if (const auto value = table["prefix"]) store.prefix = read_name(*value);
+    if (const auto value = table["on_failure"])
+        store.on_failure = value->choice<OnFailure>(
+            {{"local", OnFailure::local}, {"accept", OnFailure::accept}, {"tempfail", OnFailure::tempfail}});
+
+    RedisSettings redis;
+    if (const auto url = table["url"]; url && !url->is_word("memory"))
+        redis = url->blame([&] { return RedisSettings::parse(url->text()); });
+    if (const auto value = table["timeout"])
+        redis.timeout = value->duration(std::chrono::milliseconds(1), std::chrono::seconds(10));
+    if (const auto value = table["password_file"]) {
+        if (!redis.password.empty()) value->fail("the url has a password too");
+        redis.password = value->secret_in_file();
+    }
+    if (const auto value = table["sentinel_password_file"]) redis.sentinel_password = value->secret_in_file();
+    if (const auto value = table["ca_file"]) {
+        if (!redis.tls) value->fail("it is only for TLS, as in rediss://");
+        value->blame([&] { redis.tls.emplace(value->path_from(value->text())); });
+    }
+    if (!redis.servers.empty()) store.redis = std::move(redis);
+    return store;
+}
+
+}  // namespace mailweir

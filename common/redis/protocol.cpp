@@ -1,0 +1,48 @@
+#include "common/redis/protocol.hpp"
+
+#include <hiredis/hiredis.h>
+
+#include "common/failure.hpp"
+
+namespace mailweir {
+namespace {
+
+RedisReply copy_of(const redisReply& parsed) {
+    RedisReply reply{.is_error = parsed.type == REDIS_REPLY_ERROR};
+    if (parsed.type == REDIS_REPLY_INTEGER) reply.text = std::to_string(parsed.integer);
+    if (parsed.str != nullptr) reply.text.assign(parsed.str, parsed.len);
+    for (std::size_t i = 0; i < parsed.elements; ++i) reply.items.push_back(copy_of(*parsed.element[i]));
+    return reply;
+}
+
+}  // namespace
+
+std::string encode_for_redis(const RedisCommand& command) {
+    std::vector<const char*> words;
+    std::vector<std::size_t> lengths;
+    for (const std::string_view& word : command) {
+        words.push_back(word.empty() ? "" : &word.front());
+        lengths.push_back(word.size());
+    }
+    char* bytes = nullptr;
+    const auto length = ::redisFormatCommandArgv(&bytes, static_cast<int>(words.size()), words.data(), lengths.data());
+    if (length < 0) throw std::bad_alloc();
+    const std::unique_ptr<char, void (*)(char*)> owner(bytes, ::redisFreeCommand);
+    return {bytes, static_cast<std::size_t>(length)};
+}
+
+RedisParser::RedisParser() : reader_(::redisReaderCreate(), ::redisReaderFree) {}
+
+void RedisParser::feed(std::string_view bytes) {
+    ::redisReaderFeed(reader_.get(), bytes.data(), bytes.size());
+}
+
+std::optional<RedisReply> RedisParser::next() {
+    void* parsed = nullptr;
+    if (::redisReaderGetReply(reader_.get(), &parsed) != REDIS_OK) throw StreamError("the server does not speak Redis");
+    if (parsed == nullptr) return std::nullopt;
+    const std::unique_ptr<void, void (*)(void*)> owner(parsed, ::freeReplyObject);
+    return copy_of(*static_cast<const redisReply*>(parsed));
+}
+
+}  // namespace mailweir

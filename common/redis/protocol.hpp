@@ -1,0 +1,41 @@
+// Redis's commands and replies, encoded and parsed by hiredis.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+struct redisReader;
+
+namespace mailweir {
+
+class RedisError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+struct RedisReply {
+    std::string text;  // of a string, a status, an error or a number
+    std::vector<RedisReply> items;
+    bool is_error = false;
+};
+
+using RedisCommand = std::vector<std::string_view>;
+
+std::string encode_for_redis(const RedisCommand& command);
+
+class RedisParser {
+public:
+    RedisParser();
+
+    void feed(std::string_view bytes);
+    // Nothing until a whole reply has been fed. Throws StreamError.
+    std::optional<RedisReply> next();
+
+private:
+    std::unique_ptr<redisReader, void (*)(redisReader*)> reader_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,33 @@
+// Where a Redis is, and how to log in.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/endpoint.hpp"
+#include "common/tls.hpp"
+
+namespace mailweir {
+
+struct RedisSettings {
+    enum class Topology : std::uint8_t { single, sentinel, cluster };
+
+    Topology topology = Topology::single;
+    std::vector<Endpoint> servers;  // the one, the sentinels, or some of the cluster's nodes
+    std::string primary_name;       // that the sentinels know it by
+    std::string user;
+    std::string password;
+    std::string sentinel_password;
+    unsigned database = 0;
+    std::optional<TlsTrust> tls;
+    Duration timeout = std::chrono::milliseconds(250);
+
+    // Throws BadValue, which never quotes the URL: it may hold a password.
+    static RedisSettings parse(std::string_view url);
+    // Without the login.
+    [[nodiscard]] std::string text() const;
+    bool operator==(const RedisSettings&) const = default;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,111 @@
+-- The entry point. ARGV[1] names the operation and ARGV[2] holds its numbers, in the order that redis_store.cpp writes
+-- them. The reply is numbers too, beginning with the time. Nothing is written before all has been read and worked out.
+
+local position = 1
+local function read(count)
+  local from = position
+  position = position + 8 * count
+  return struct.unpack('<' .. string.rep('d', count), ARGV[2], from)
+end
+
+local reply = {}
+local function write(...)
+  reply[#reply + 1] = struct.pack('<' .. string.rep('d', select('#', ...)), ...)
+end
+
+local now, too_late, node = read(3)
+if now == 0 then
+  local time = redis.call('TIME')
+  now = time[1] * 1e6 + time[2]
+end
+-- A Redis that has hung still finds the scripts that mailweir has given up on.
+if too_late > 0 and now > too_late then return redis.error_reply('LATE the script has waited too long') end
+write(now)
+
+local counters = {}
+local function counter_at(key, period)
+  counters[key] = counters[key] or load_counter(key, now, period)
+  return counters[key]
+end
+
+local function read_request()
+  local size, charge, arrived, queued, groups = read(5)
+  local request = {size = size, charge = charge > 0, arrived = arrived, queued = queued > 0, claims = {}, groups = {}}
+  for i, key in ipairs(KEYS) do
+    local period, precision, a, b, c, d, role, recipients, dry_run, paid, has_turn = read(11)
+    local claim = {index = i - 1, counter = counter_at(key, period), precision = precision, limits = {a, b, c, d},
+      role = role, recipients = recipients, dry_run = dry_run > 0, paid = paid > 0, has_turn = has_turn > 0, taken = 0}
+    claim.behind = behind(request, claim, node, now)
+    request.claims[i] = claim
+  end
+  for i = 1, groups do
+    local recipients, held, claims = read(3)
+    request.groups[i] = {recipients = recipients, held = held > 0, claims = {}, passed = 0, blockers = {}}
+    for j = 1, claims do request.groups[i].claims[j] = request.claims[read(1) + 1] end
+  end
+  return request
+end
+
+local operations = {}
+
+function operations.apply()
+  local request = read_request()
+  local refused = allot(request, now)
+  write(refused and 1 or 0)
+  for _, claim in ipairs(request.claims) do
+    local counter, cost = claim.counter, cost_of(request, claim, refused and 0 or claim.taken)
+    local used = counter.used
+    write(used[1], used[2], used[3], used[4], next(counter.marks) and 1 or 0, cost[1], cost[2], cost[3], cost[4],
+      claim.metric or -1, claim.wait or 0)
+    if request.charge and cost[2] > 0 then
+      add_charge(counter, now, claim.precision, cost)
+      keep_turn(request, claim, node, now)
+      counter.changed = true
+    end
+  end
+  for _, group in ipairs(request.groups) do
+    write(group.passed, #group.blockers)
+    local leaves_marks = request.arrived > 0 and waits_in_line(group)
+    for _, claim in ipairs(group.blockers) do
+      write(claim.index)
+      if leaves_marks then leave_mark(request, claim, node, now) end
+    end
+  end
+end
+
+function operations.add()
+  for _, key in ipairs(KEYS) do
+    local period, at, precision, a, b, c, d = read(7)
+    local counter = counter_at(key, period)
+    add_charge(counter, at, precision, {a, b, c, d})
+    counter.changed = true
+  end
+end
+
+function operations.refund()
+  for _, key in ipairs(KEYS) do
+    local at, precision, a, b, c, d = read(6)
+    local counter = counter_at(key)
+    remove_charge(counter, at, precision, {a, b, c, d})
+    counter.changed = true
+  end
+end
+
+function operations.renew_marks()
+  for _, key in ipairs(KEYS) do renew_mark(counter_at(key), node, now) end
+end
+
+function operations.clear_marks()
+  for _, key in ipairs(KEYS) do clear_mark(counter_at(key), node, read(1), now) end
+end
+
+-- It writes, since a replica or a full Redis still answers all else.
+function operations.probe()
+  redis.call('SET', KEYS[1], '', 'PX', 2000)
+end
+
+operations[ARGV[1]]()
+for _, counter in pairs(counters) do
+  if counter.changed then save_counter(counter, now) end
+end
+return table.concat(reply)

@@ -1,0 +1,175 @@
+"""Redis stops, hangs, fills up and fails over, and mail goes on."""
+
+import binascii
+import signal
+
+import pytest
+
+from harness.config import hold_all, paced, rule, store
+from harness.load import Load
+from harness.port import LOOPBACK
+from harness.redis import Redis, RedisFarm
+from harness.site import ALICE, BOB, Site
+from harness.wait import stays_true, wait_until
+
+pytestmark = pytest.mark.postfix_only
+
+LIMIT = rule(per="sender", count=3, when={"sender": ALICE})
+# Mail is counted under three kinds of key, which a cluster would keep apart.
+THREE_KEYS = [rule(per, per=per, count=100000) for per in ("sender", "recipient", "global")]
+SLOT = binascii.crc_hqx(b"mailweir", 0) % 16384
+
+
+def wait_for_store(site: Site, redis: Redis) -> None:
+    """Until new mail is counted in this server."""
+    def counts() -> bool:
+        site.send("probe@example.org")
+        return any(key.endswith("probe@example.org") for key in redis.counters())
+    wait_until(counts, "mail to be counted in Redis again")
+
+
+def test_it_starts_while_redis_is_down_and_hands_over_what_it_counted_meanwhile(
+        site: Site, other_site: Site, farm: RedisFarm) -> None:
+    redis = farm.server(started=False)
+    site.start(store(redis.url), LIMIT)
+    assert site.burst(2) == [250, 250]
+    redis.start()
+    site.mailweir.wait_for_events("store_up")
+    other_site.start(store(redis.url), LIMIT)
+    assert other_site.burst(2) == [250, 451]
+    assert [len(site.mailweir.events(action)) for action in ("store_down", "store_up")] == [1, 1]
+
+
+def test_an_outage_gives_no_fresh_allowance_even_if_the_milter_restarts(site: Site, redis: Redis) -> None:
+    site.start(store(redis.url), LIMIT)
+    site.burst(2)
+    redis.kill()
+    site.mailweir.stop("milter")
+    site.mailweir.start("milter")
+    assert site.burst(2) == [250, 451]
+
+
+def test_a_hung_redis_is_given_up_on_and_charges_nothing_when_it_wakes(site: Site, redis: Redis) -> None:
+    site.start(store(redis.url, timeout="1s", on_failure="tempfail"), paced(per="sender", count=1))
+    with site.connect() as client:
+        client.mail(ALICE)
+        client.rcpt(BOB)
+        redis.send_signal(signal.SIGSTOP)
+        assert str(client.data(b"Subject: one\r\n\r\n")).startswith("451 4.3.0")
+    assert site.burst(3) == [451] * 3
+    assert stays_true(lambda: len(site.mailweir.events("store_down")) == 1, seconds=1)
+    redis.send_signal(signal.SIGCONT)
+    site.mailweir.wait_for_events("store_up")
+    assert redis.counters() == []
+    assert site.send().code == 250 and len(site.delivered(1)) == 1
+
+
+def test_with_accept_new_mail_passes_while_the_backlog_waits_for_redis(site: Site, redis: Redis) -> None:
+    rules = [hold_all(when={"sender": "moderated@example.org"}), paced(per="sender", count=1)]
+    site.start(store(redis.url, on_failure="accept"), *rules)
+    site.burst(2)
+    site.mailweir.wait_for_queue("paced")
+    redis.kill()
+    assert site.burst(2) + site.burst(1, "moderated@example.org") == [250] * 3
+    site.mailweir.reload(store(redis.url, on_failure="accept"), rules[0], paced(per="sender", count=10))
+    assert stays_true(lambda: len(site.mailweir.queue()) == 2, seconds=1) and len(site.delivered(3)) == 3
+    redis.start()
+    site.mailweir.wait_for_queue("manual")
+
+
+def test_with_tempfail_mail_that_no_limit_could_stop_still_passes(site: Site, farm: RedisFarm) -> None:
+    site.start(store(farm.server(started=False).url, on_failure="tempfail"), LIMIT,
+               rule("dry", per="global", count=1, dry_run=True))
+    assert [site.send(sender).code for sender in (ALICE, BOB, BOB)] == [451, 250, 250]
+
+
+def test_a_flushed_script_and_a_dropped_connection_are_no_outage(site: Site, redis: Redis) -> None:
+    site.start(store(redis.url), LIMIT)
+    site.send()
+    redis.command("SCRIPT", "FLUSH")
+    site.send()
+    redis.command("CLIENT", "KILL", "TYPE", "normal")
+    assert site.burst(2) == [250, 451]
+    assert site.mailweir.events("store_down") == []
+
+
+@pytest.mark.parametrize("complaint, harm, cure", [
+    ("OOM", "CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0"),
+    ("READONLY", f"REPLICAOF {LOOPBACK} 1", "REPLICAOF NO ONE"),
+])
+def test_limits_hold_while_redis_takes_no_writes_and_resume_unaided(
+        site: Site, redis: Redis, complaint: str, harm: str, cure: str) -> None:
+    site.start(store(redis.url), LIMIT)
+    site.send()
+    redis.command(*harm.split())
+    assert site.burst(3) == [250, 250, 451]
+    redis.command(*cure.split())
+    site.mailweir.wait_for_events("store_up")
+    assert site.send().code == 451
+    [down] = site.mailweir.events("store_down")
+    assert complaint in down["reason"]
+
+
+def test_limiting_resumes_when_a_restarted_redis_has_loaded_its_data(site: Site, farm: RedisFarm) -> None:
+    redis = farm.server("enable-debug-command yes\nkey-load-delay 2000\nloading-process-events-interval-bytes 1024")
+    site.start(store(redis.url), LIMIT)
+    site.burst(2)
+    redis.command("DEBUG", "POPULATE", 1000, "filler", 100)
+    redis.command("SAVE")
+    redis.kill()
+    redis.start()
+    assert "LOADING" in redis.command("PING")
+    assert site.send().code == 250
+    site.mailweir.wait_for_events("store_up")
+    assert site.send().code == 451
+
+
+@pytest.mark.parametrize("primary_dies", [True, False], ids=["crash", "planned"])
+def test_mail_flows_through_a_sentinel_failover_and_keeps_its_counters(
+        site: Site, farm: RedisFarm, primary_dies: bool) -> None:
+    primary, replica, sentinels = farm.under_sentinels()
+    dead = farm.server(started=False)
+    addresses = ",".join(server.port.address for server in [dead, *sentinels])
+    site.start(store(f"redis+sentinel://{addresses}/main"), LIMIT, *THREE_KEYS)
+    site.burst(2)
+    with Load(site) as load:
+        if primary_dies:
+            primary.kill()
+        else:
+            assert sentinels[0].command("SENTINEL", "FAILOVER", "main") == "OK"
+        wait_until(lambda: replica.command("ROLE").startswith("master"), "the failover")
+        wait_for_store(site, replica)
+        load.wait_for_more()
+    assert set(load.codes) == {250}
+    assert site.burst(2) == [250, 451]
+
+
+def test_mail_flows_through_a_cluster_failover_although_the_only_known_node_dies(site: Site, farm: RedisFarm) -> None:
+    *_, primary, replica = farm.cluster(SLOT)
+    site.start(store(f"redis+cluster://{primary.port.address}"), LIMIT, *THREE_KEYS)
+    site.burst(2)
+    with Load(site) as load:
+        primary.kill()
+        wait_for_store(site, replica)
+        load.wait_for_more()
+    assert set(load.codes) == {250}
+    assert site.burst(2) == [250, 451]
+
+
+def test_moved_and_ask_are_followed_while_the_slot_migrates(site: Site, farm: RedisFarm) -> None:
+    first, target, source, _ = farm.cluster(SLOT)
+    site.start(store(f"redis+cluster://{first.port.address}", on_failure="tempfail"), LIMIT, *THREE_KEYS)
+    assert site.send().code == 250
+
+    source_id, target_id = (node.command("CLUSTER", "MYID") for node in (source, target))
+    target.command("CLUSTER", "SETSLOT", SLOT, "IMPORTING", source_id)
+    source.command("CLUSTER", "SETSLOT", SLOT, "MIGRATING", target_id)
+    keys = source.command("CLUSTER", "GETKEYSINSLOT", SLOT, 100).split()
+    assert source.command("MIGRATE", LOOPBACK, target.port.number, "", 0, 5000, "REPLACE", "KEYS", *keys) == "OK"
+    assert site.send().code == 250
+
+    for node in (target, source, first):
+        node.command("CLUSTER", "SETSLOT", SLOT, "NODE", target_id)
+    assert site.burst(2) == [250, 451]
+    assert site.mailweir.events("store_down") == []
+    assert "errorstat_ASK" in source.command("INFO", "errorstats")

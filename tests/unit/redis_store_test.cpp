@@ -1,0 +1,123 @@
+#include "tests/unit/support/any.hpp"
+#include "tests/unit/support/requests.hpp"
+
+namespace mailweir::test {
+BOOST_AUTO_TEST_SUITE(the_redis_store)
+
+StoreRequest any_request(TimePoint now) {
+    StoreRequest request{
+        .size = any_between(0U, 50U), .charge = any_between(0, 5) > 0, .queued = any_between(0, 1) == 1};
+    if (request.queued || any_between(0, 1) == 1) request.arrived = now - 1s * any_between(0, 5);
+    request.groups.resize(any_between(0U, 3U));
+    for (ClaimGroup& group : request.groups)
+        group = {.recipients = any_between(1U, 4U), .held = any_between(0, 7) == 0};
+    for (int key = 0; key < 4; ++key) {
+        if (any_between(0, 1) == 0) continue;
+        Claim made{.counter = {"rule", std::to_string(key)},
+                   .period = 5s * (key + 1),
+                   .precision = 700ms * (key + 1),
+                   .role = *rc::gen::element(Role::door, Role::paced, Role::paced, Role::capped, Role::tally),
+                   .recipients = any_between(1U, 4U),
+                   .dry_run = any_between(0, 5) == 0,
+                   .paid = any_between(0, 5) == 0,
+                   .has_turn = any_between(0, 2) == 0};
+        for (const Metric metric : all_metrics)
+            if (any_between(0, 1) == 1) made.limits[metric] = any_between(1U, is_in_bytes(metric) ? 400U : 9U);
+        for (ClaimGroup& group : request.groups)
+            if (made.role != Role::door && any_between(0, 2) > 0)
+                group.claims.push_back(static_cast<std::uint32_t>(request.claims.size()));
+        request.claims.push_back(made);
+    }
+    return request;
+}
+
+std::string in_words(const StoreOutcome& outcome) {
+    std::string words = outcome.refused ? "refused" : "taken";
+    for (const auto& [used, marked, cost, shortfall] : outcome.claims) {
+        for (const Metric metric : all_metrics) words += fmt::format(" {}+{}", used[metric], cost[metric]);
+        words += marked ? " marked" : "";
+        if (shortfall)
+            words += fmt::format(" lacks {} {}", shortfall->metric ? name_of(*shortfall->metric) : "turn",
+                                 shortfall->wait.count());
+    }
+    for (const auto& group : outcome.groups) words += fmt::format("; {} but {}", group.passed, spaced(group.blockers));
+    return words;
+}
+
+BOOST_AUTO_TEST_CASE(answers_every_request_as_the_memory_store_does) {
+    BOOST_TEST(rc::check([] {
+        InMemory memory;
+        InRedis redis;
+        std::vector<Charge> charges;
+        for (int step = 0; step < 30; ++step) {
+            redis.now = memory.now += *rc::gen::element<Duration>(0s, 1us, 333ms, 1s, 3s, 14s);
+            const StoreRequest request = any_request(memory.now);
+            const StoreOutcome outcome = memory.store.apply(request);
+            RC_ASSERT(in_words(redis.store.apply(request)) == in_words(outcome));
+            if (request.claims.empty()) continue;
+            const Claim& first = request.claims[0];
+            charges.push_back({first.counter, outcome.now, first.precision, outcome.claims[0].cost});
+            const int chore = any_between(0, 9);
+            const Charge refunded = *rc::gen::elementOf(charges);
+            for (CounterStore* store : std::array<CounterStore*, 2>{&memory.store, &redis.store}) {
+                if (chore == 0) store->refund({refunded});
+                if (chore == 1) store->clear_marks({{first.counter, memory.now}});
+                if (chore == 2) store->renew_marks({first.counter});
+            }
+        }
+    }));
+}
+
+BOOST_FIXTURE_TEST_CASE(names_keys_readably_and_shortly, InRedis) {
+    BOOST_TEST(store.name_of({"hourly", "user:a@b.example"}) == '{' + prefix + "}:v1:counter:hourly:user:a@b.example");
+    BOOST_TEST(store.name_of({"r", "a b%\r\n\xff"}).ends_with(":r:a%20b%25%0D%0A%FF"));
+    const std::string long_key(5000, '\n');
+    BOOST_TEST(store.name_of({"r", long_key}).size() < 650U);
+    BOOST_TEST(store.name_of({"r", long_key}) != store.name_of({"r", long_key + 'x'}));
+}
+
+// Two nodes whose queues wait for one key, at one message a minute. The first node's mail is the older.
+struct TwoQueues : InRedis {
+    TwoQueues() {
+        store.apply(message({pace}));
+        ask(store, older);
+        ask(other, older + 1s);
+        now += 60s;
+    }
+
+    StoreOutcome ask(CounterStore& node, TimePoint arrived) const {
+        StoreRequest request = arriving(message({pace}), arrived);
+        request.claims[0].has_turn = request.queued = true;
+        return node.apply(request);
+    }
+
+    RedisStore other{RedisServer::client(), prefix, "another node", clock()};
+    Claim pace = claim("key", Metric::count, 1, Role::paced);
+    TimePoint older = now;
+};
+
+BOOST_FIXTURE_TEST_CASE(gives_room_to_the_oldest_mail_of_all_nodes, TwoQueues) {
+    BOOST_TEST(ask(other, older + 1s).groups[0].passed == 0U);
+    BOOST_TEST(ask(store, older).groups[0].passed == 1U);
+    ask(store, older + 2s);
+    ask(other, older + 1s);
+    now += 60s;
+    BOOST_TEST(ask(store, older + 2s).groups[0].passed == 0U);
+    BOOST_TEST(ask(other, older + 1s).groups[0].passed == 1U);
+}
+
+BOOST_FIXTURE_TEST_CASE(passes_over_a_node_that_does_not_take_its_turn, TwoQueues) {
+    now += 2s;
+    store.renew_marks({pace.counter});
+    BOOST_TEST(ask(other, older + 1s).groups[0].passed == 1U);
+}
+
+BOOST_FIXTURE_TEST_CASE(keeps_new_mail_back_until_the_line_has_ended_on_every_node, TwoQueues) {
+    other.clear_marks({{pace.counter, now}});
+    BOOST_TEST(passed(other, message({pace})) == 0U);
+    store.clear_marks({{pace.counter, now}});
+    BOOST_TEST(passed(other, message({pace})) == 1U);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+}  // namespace mailweir::test
