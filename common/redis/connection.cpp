@@ -80,7 +80,9 @@ private:
     }
 
     void start_writing() {
-        if (is_open_ && !std::exchange(is_writing_, true)) spawn(write_commands());
+        if (!is_open_ || std::exchange(is_writing_, true)) return;
+        // On the loop's own thread, a spawned task would begin at once, under the mutex.
+        boost::asio::post(context_, [self = shared_from_this()] { self->spawn(self->write_commands()); });
     }
 
     // All that has gathered during one write goes out in the next.
