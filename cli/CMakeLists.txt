@@ -1,6 +1,7 @@
 add_library(mailweir_config STATIC
     config/condition_reader.cpp
     config/config.cpp
+    config/notify_reader.cpp
     config/rule_reader.cpp
     config/store_reader.cpp
     config/table.cpp
@@ -23,6 +24,10 @@ target_link_libraries(mailweir_mta PUBLIC mailweir_config)
 
 add_executable(mailweir
     check.cpp
+    key_commands.cpp
+    key_grammar.cpp
+    key_output.cpp
+    key_summary.cpp
     main.cpp
     queue_commands.cpp
     queue_output.cpp

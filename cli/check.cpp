@@ -59,6 +59,12 @@ std::vector<std::string> rule_in_words(const Rule& rule) {
     sentences.push_back(fmt::format("{} {} {}{}.", rule.always ? "Every message" : "Mail past that",
                                     rule.dry_run ? "would be" : "is", action_in_words(rule),
                                     rule.dry_run ? ", but this is a dry run, which only logs it" : ""));
+    if (rule.freeze_after > 0)
+        sentences.push_back(fmt::format("A key {} frozen when {} of its messages have been held within {}.",
+                                        rule.dry_run ? "would be" : "is", rule.freeze_after,
+                                        format_duration(rule.period)));
+    if (rule.warn_at > 0) sentences.push_back(fmt::format("There is a warning at {}% of a limit.", rule.warn_at));
+    if (rule.tells_user) sentences.emplace_back("The logged-in user gets its notices.");
     return sentences;
 }
 

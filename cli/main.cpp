@@ -5,6 +5,7 @@
 
 #include "cli/check.hpp"
 #include "cli/config/config.hpp"
+#include "cli/grammar.hpp"
 #include "cli/mta/doctor.hpp"
 #include "cli/mta/setup.hpp"
 #include "cli/queue_commands.hpp"
@@ -16,9 +17,8 @@
 namespace mailweir {
 namespace {
 
-struct CommandLine {
-    std::string config = "/etc/mailweir/mailweir.toml";
-    bool json = false;
+struct CommandLine : CommonOptions {
+    bool by_key = false;
     Selection selection;
     ActionOptions action;
     std::string id;
@@ -27,12 +27,6 @@ struct CommandLine {
 
     [[nodiscard]] QueueCommands queue() const { return {read_state_dir(config), json}; }
 };
-
-CLI::App* add_report(CLI::App& parent, const std::string& name, const std::string& summary, CommandLine& line) {
-    CLI::App* command = parent.add_subcommand(name, summary);
-    command->add_flag("--json", line.json, "Print one JSON object a line");
-    return command;
-}
 
 std::string upper_case_id(std::string id) {
     for (char& c : id) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
@@ -43,27 +37,16 @@ void add_selection(CLI::App& command, Selection& selection) {
     command.add_option("ID", selection.ids, "Messages, as queue list names them")
         ->transform(upper_case_id)
         ->type_name("");
-    const auto add_filter = [&](const std::string& name, const std::string& type, const std::string& help, auto store) {
-        // An empty value, as from a script's unset variable, must not come to mean all mail.
-        const auto checked = [name, store](const std::string& text) {
-            try {
-                if (trim(text).empty()) throw BadValue("it is empty");
-                store(text);
-            } catch (const BadValue& error) {
-                throw CLI::ValidationError(name, error.what());
-            }
-        };
-        command.add_option_function<std::string>(name, checked, help)->type_name(type);
-    };
-    add_filter("--key", "KEY", "Mail held for this key, such as user:alice@example.org",
-               [&](const std::string& text) { selection.key = text; });
-    add_filter("--sender", "ADDRESS", "Mail from this address, @domain or glob; <> for bounces",
-               [&](const std::string& text) { selection.sender = text; });
-    add_filter("--recipient", "ADDRESS", "The copies for this address, @domain or glob",
-               [&](const std::string& text) { selection.recipient = text; });
-    add_filter("--rule", "NAME", "Mail held by this rule", [&](const std::string& text) { selection.rule = text; });
-    add_filter("--older-than", "DURATION", "Mail that arrived longer ago than this, such as 2h",
-               [&](const std::string& text) { selection.older_than = parse_duration(text); });
+    add_checked(command, "--key", "KEY", "Mail held for this key, such as user:alice@example.org",
+                [&](const std::string& text) { selection.key = text; });
+    add_checked(command, "--sender", "ADDRESS", "Mail from this address, @domain or glob; <> for bounces",
+                [&](const std::string& text) { selection.sender = text; });
+    add_checked(command, "--recipient", "ADDRESS", "The copies for this address, @domain or glob",
+                [&](const std::string& text) { selection.recipient = text; });
+    add_checked(command, "--rule", "NAME", "Mail held by this rule",
+                [&](const std::string& text) { selection.rule = text; });
+    add_checked(command, "--older-than", "DURATION", "Mail that arrived longer ago than this, such as 2h",
+                [&](const std::string& text) { selection.older_than = parse_duration(text); });
 }
 
 void add_action(CLI::App& queue, const std::string& name, Verb verb, const std::string& summary, CommandLine& line) {
@@ -79,7 +62,8 @@ void add_queue_commands(CLI::App& program, CommandLine& line) {
     CLI::App& queue = *program.add_subcommand("queue", "See and act on held mail")->require_subcommand(1);
     CLI::App* list = add_report(queue, "list", "List held mail, oldest first", line);
     add_selection(*list, line.selection);
-    list->callback([&] { line.queue().list(line.selection); });
+    list->add_flag("--by-key", line.by_key, "Only sum it up, for each key that it is held for");
+    list->callback([&] { line.queue().list(line.selection, line.by_key); });
 
     CLI::App* show = add_report(queue, "show", "Show a message's envelope, holds, attempts and headers", line);
     show->add_option("ID", line.id, "The message")->required()->transform(upper_case_id)->type_name("");
@@ -136,6 +120,7 @@ void add_commands(CLI::App& program, CommandLine& line) {
         reload_config(line.config, line.json);
     });
     add_queue_commands(program, line);
+    add_key_commands(program, line);
     add_mta_commands(program, line);
 }
 

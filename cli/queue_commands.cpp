@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "cli/key_summary.hpp"
 #include "cli/queue_output.hpp"
 #include "common/control_call.hpp"
 #include "common/text.hpp"
@@ -70,13 +71,19 @@ QueueCommands::Tally QueueCommands::each_message(WorkOnMail request, const std::
     return tally;
 }
 
-void QueueCommands::list(const Selection& selection) {
+void QueueCommands::list(const Selection& selection, bool by_key) {
+    constexpr std::size_t keys_after_a_list = 10;
     bool first = true;
+    KeySummary summary;
     const Tally tally = each_message({.selection = selection}, [&](const Listing& mail) {
-        if (json_) return print_json(json_of(mail));
+        if (json_ && !by_key) return print_json(json_of(mail));
+        summary.add(mail);
+        if (by_key) return;
         if (std::exchange(first, false)) print_table_heading();
         print_table_row(mail);
     });
+    if (!first) fmt::print("\n");
+    summary.print(by_key ? SIZE_MAX : keys_after_a_list, json_);
     if (json_) return;
     if (tally.messages > 0)
         fmt::print("{}, {}\n", counted(tally.messages, "message"), format_size(tally.size));

@@ -17,7 +17,7 @@ class QueueCommands {
 public:
     QueueCommands(const StateDir& state, bool json);
 
-    void list(const Selection& selection);
+    void list(const Selection& selection, bool by_key);
     void show(const std::string& id, bool raw);
     // Release, delete, bounce or hold.
     void act(Verb verb, const Selection& selection, ActionOptions options);

@@ -44,7 +44,8 @@ public:
         set_log_level(config.log_level);
         const std::scoped_lock lock(mutex_);  // a reload must wait until its service is in place
         if (services.milter)
-            milter_ = std::make_unique<Milter>(state_, listener_, store_, std::move(config.rules), config.spool,
+            milter_ = std::make_unique<Milter>(state_, listener_, store_,
+                                               MilterSettings{std::move(config.rules), config.spool, config.notify},
                                                [this] { return reload({.milter = true}); });
         if (services.delayq)
             sidecar_ = std::make_unique<Sidecar>(state_, config.queue, [this] { return reload({.delayq = true}); });
@@ -85,7 +86,7 @@ private:
         set_log_level(config.log_level);
         // The sidecar goes first, so that it knows a new relay before any mail is held for it.
         if (services.delayq) sidecar_->configure(config.queue);
-        if (services.milter) warnings = milter_->configure(std::move(config.rules), config.spool);
+        if (services.milter) warnings = milter_->configure({std::move(config.rules), config.spool, config.notify});
         if (config.state.root() != state_.root()) warnings.emplace_back("a new state_dir needs a restart");
         if (services.milter && config.listener != listener_)
             warnings.emplace_back("a change in [milter] needs a restart");

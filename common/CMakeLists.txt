@@ -8,6 +8,7 @@ add_library(mailweir_common STATIC
     file.cpp
     hash.cpp
     log.cpp
+    mime.cpp
     network.cpp
     random.cpp
     state_dir.cpp
@@ -21,6 +22,7 @@ target_link_libraries(mailweir_common
 )
 
 add_library(mailweir_network STATIC
+    http.cpp
     redis/client.cpp
     redis/connection.cpp
     redis/protocol.cpp
@@ -28,4 +30,4 @@ add_library(mailweir_network STATIC
     stream.cpp
     tls.cpp
 )
-target_link_libraries(mailweir_network PUBLIC mailweir_common PRIVATE OpenSSL::SSL PkgConfig::hiredis)
+target_link_libraries(mailweir_network PUBLIC mailweir_common PRIVATE CURL::libcurl OpenSSL::SSL PkgConfig::hiredis)

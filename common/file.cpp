@@ -73,6 +73,14 @@ std::string read_file(const Path& path) {
     return file.read_at(0, file.size());
 }
 
+void replace_file(const Path& path, std::string_view bytes) {
+    const File fresh(path.native() + ".new", O_WRONLY | O_CREAT | O_TRUNC);
+    fresh.write(bytes);
+    fresh.sync();
+    std::filesystem::rename(fresh.path(), path);
+    sync_directory(path.parent_path());
+}
+
 void sync_directory(const Path& directory) {
     File(directory, O_RDONLY | O_DIRECTORY).sync();
 }

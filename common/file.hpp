@@ -52,6 +52,9 @@ private:
 
 std::string read_file(const Path& path);
 
+// Durably, and so that a reader or a crash finds either the old bytes or the new. It writes PATH.new first.
+void replace_file(const Path& path, std::string_view bytes);
+
 // Makes the names that were created, renamed or removed in a directory survive a power loss.
 void sync_directory(const Path& directory);
 

@@ -13,6 +13,8 @@ public:
 
     [[nodiscard]] const Path& root() const { return root_; }
     [[nodiscard]] Path counters() const { return root_ / "counters"; }
+    [[nodiscard]] Path directives() const { return root_ / "directives"; }
+    [[nodiscard]] Path webhook() const { return root_ / "webhook"; }
     [[nodiscard]] Path spool() const { return root_ / "spool"; }
     [[nodiscard]] Path schedule() const { return root_ / "schedule.sqlite"; }
     [[nodiscard]] Path decisions() const { return root_ / "decisions.sqlite"; }

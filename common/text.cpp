@@ -126,15 +126,20 @@ std::string with_percent_escapes(std::string_view text) {
     return escaped;
 }
 
-std::string from_percent_escapes(std::string_view text) {
+std::string from_hex_escapes(std::string_view text, char mark) {
     std::string plain;
     for (std::size_t i = 0; i < text.size(); ++i) {
         const auto code =
-            text[i] == '%' && i + 2 < text.size() ? parse_number(text.substr(i + 1, 2), 16) : std::nullopt;
+            text[i] == mark && i + 2 < text.size() ? parse_number(text.substr(i + 1, 2), 16) : std::nullopt;
         plain += code ? static_cast<char>(*code) : text[i];
         if (code) i += 2;
     }
     return plain;
+}
+
+std::string shell_word(std::string_view text) {
+    if (is_word(text, "@:.,/_+-=")) return std::string(text);
+    return fmt::format("'{}'", fmt::join(split(text, '\''), R"('\'')"));
 }
 
 std::string counted(std::uint64_t number, std::string_view noun) {

@@ -39,9 +39,20 @@ std::string printable(std::string_view text);
 std::string printable_ascii(std::string_view text, std::size_t max_length);
 // Printable, between double quotes.
 std::string in_quotes(std::string_view text);
-// As in a URL: "%" and all that is not a visible ASCII character become %XX, and back.
+// As in a URL: "%" and all that is not a visible ASCII character become %XX.
 std::string with_percent_escapes(std::string_view text);
-std::string from_percent_escapes(std::string_view text);
+
+// The mark and two hexadecimal digits become that byte.
+std::string from_hex_escapes(std::string_view text, char mark);
+inline std::string from_percent_escapes(std::string_view text) {
+    return from_hex_escapes(text, '%');
+}
+inline std::string from_xtext(std::string_view text) {
+    return from_hex_escapes(text, '+');
+}
+
+// One word for a POSIX shell, whatever is in it.
+std::string shell_word(std::string_view text);
 
 // "1 message", "2 messages".
 std::string counted(std::uint64_t number, std::string_view noun);

@@ -14,6 +14,7 @@ add_library(mailweir_delayq STATIC
     courier.cpp
     desk.cpp
     dispatcher.cpp
+    freeze_watch.cpp
     intake.cpp
     limiter_link.cpp
     listing.cpp
@@ -39,3 +40,5 @@ add_library(mailweir_delayq STATIC
     smtp/reply.cpp
 )
 target_link_libraries(mailweir_delayq PUBLIC mailweir_spool PRIVATE SQLite::SQLite3)
+
+add_subdirectory(notice)

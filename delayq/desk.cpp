@@ -32,6 +32,7 @@ Page Desk::work_on(const WorkOnMail& request, TimePoint now) {
     Selector selector = selector_for(request.selection, queue_.settings().addresses, now);
     queue_.transact([&] {
         for (Entry& entry : entries) {
+            queue_.apply_decisions(entry);
             RecipientSet recipients = selector.select(entry);
             if (request.verb == Verb::flush) recipients = common_to(recipients, entry.recipients(&Standing::has_timer));
             if (recipients.empty()) continue;
@@ -113,6 +114,7 @@ bool Desk::set_paused(bool paused) {
 Entry Desk::entry_named(const std::string& id) {
     auto entry = queue_.schedule().get(id);
     if (!entry) throw Failure(EX_NOINPUT, "no held message has the ID " + in_quotes(id));
+    queue_.apply_decisions(*entry);
     return std::move(*entry);
 }
 

@@ -39,7 +39,8 @@ Dispatcher::Step Dispatcher::step(const std::string& route, bool connection_read
     delivery.standing = part->standing;
     // One report tells of all that has failed.
     delivery.recipients = part->standing.returning ? entry.recipients(has_turn) : part->recipients;
-    if (!delivery.standing.returning) delivery.recipients = ask_limiter(delivery, *turn, connection_ready, now);
+    if (!delivery.standing.returning && !entry.envelope.is_notice)
+        delivery.recipients = ask_limiter(delivery, *turn, connection_ready, now);
     if (delivery.recipients.empty()) return {Kind::moved_on};
     if (!connection_ready) return {Kind::needs_connection};
 
@@ -104,7 +105,9 @@ void Dispatcher::put_back(Entry& entry, const HeldRecipients& held, TimePoint no
 
 bool Dispatcher::is_wanted(const Delivery& delivery) {
     if (stopping_ || queue_.decisions().paused()) return false;
-    const auto entry = queue_.schedule().get(delivery.entry.id());
+    queue_.freezes().refresh();
+    auto entry = queue_.schedule().get(delivery.entry.id());
+    if (entry) queue_.apply_decisions(*entry);
     return entry && still_in_lane(*entry, delivery) == delivery.recipients;
 }
 

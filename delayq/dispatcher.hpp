@@ -28,7 +28,7 @@ public:
     // Gives one message its turn. Room is taken only if a connection is ready for it.
     Step step(const std::string& route, bool connection_ready, TimePoint now);
 
-    // False if it has been deleted, held or paused since it started.
+    // False if it has been deleted, held, frozen or paused since it started.
     bool is_wanted(const Delivery& delivery);
     void finish(const std::shared_ptr<const Delivery>& delivery, TransactionResult result, TimePoint now);
     // Stores the outcomes that a failing disk kept finish() from storing. No delivery starts while there are any.

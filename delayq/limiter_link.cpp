@@ -39,6 +39,10 @@ bool LimiterLink::update_marks(std::vector<CounterId> renewed, std::vector<LineE
     return up_ == true && settle({.renewed = std::move(renewed), .ended = std::move(ended)});
 }
 
+bool LimiterLink::give_notice(const Notice& notice) {
+    return up_ == true && send(GiveNotice{notice});
+}
+
 void LimiterLink::probe() {
     if (probes_to_skip_ > 0) {
         --probes_to_skip_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/control_client.hpp"
+#include "delayq/notice/notice.hpp"
 #include "limiter/requests.hpp"
 
 namespace mailweir {
@@ -21,6 +22,8 @@ public:
     void count_later(HeldMail mail);
     // Whether the limiter has been told.
     bool update_marks(std::vector<CounterId> renewed, std::vector<LineEnd> ended);
+
+    bool give_notice(const Notice& notice);
 
     // Call this about once a second.
     void probe();

@@ -15,6 +15,7 @@ PartView view_of(const Entry& entry, const Standing& standing, Queue& queue, con
                  TimePoint now) {
     switch (standing.phase) {
     case Phase::manual: return {MailState::manual, std::nullopt, standing.note};
+    case Phase::frozen: return {MailState::frozen};
     case Phase::failed: return {MailState::failed, std::nullopt, standing.note};
     case Phase::delayed: return {MailState::delayed, standing.due};
     case Phase::retrying: return {MailState::retrying, standing.due, standing.returning ? "being returned" : ""};
@@ -45,8 +46,11 @@ Listing listing_of(const Entry& entry, const RecipientSet& recipients, Queue& qu
     for (const Part& part : entry.parts) {
         const RecipientSet listed = common_to(part.recipients, recipients);
         if (listed.empty()) continue;
-        for (const Hold& hold : part.standing.holds)
-            if (known.insert(hold.counter()).second) listing.holds.push_back(hold.counter());
+        for (const Hold& hold : part.standing.holds) {
+            const bool is_named =
+                hold.kind == HoldKind::frozen && std::ranges::count(listing.holds, hold.key, &CounterId::key) > 0;
+            if (!is_named && known.insert(hold.counter()).second) listing.holds.push_back(hold.counter());
+        }
         PartView view = view_of(entry, part.standing, queue, health_of, now);
         if (view.due) keep_earliest(listing.due, *view.due);
         if (view.state < listing.state) continue;

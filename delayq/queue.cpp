@@ -39,6 +39,7 @@ Queue::Queue(const StateDir& state, QueueSettings settings)
     : settings_(std::move(settings)),
       spool_(state.spool()),
       decisions_(state.decisions()),
+      freezes_(state.directives()),
       schedule_(open_schedule(state.schedule(), log_)) {}
 
 void Queue::log(LogLevel level, std::string_view action, const Entry& entry, const RecipientSet& recipients,
@@ -96,9 +97,23 @@ void Queue::set_aside(const Path& file, std::string_view queue_id, std::string_v
     log_.about(queue_id).error("damaged", {{"file", aside.native()}, {"reason", reason}});
 }
 
+bool Queue::apply_freezes(Entry& entry) {
+    const std::vector<std::string> keys =
+        freezes_.directives().frozen_keys_of(entry.envelope.message, settings_.addresses);
+    const auto update = [&](Standing& standing) { standing.freeze_for(keys, clock()); };
+    const RecipientSet outdated = entry.recipients([&](const Standing& standing) {
+        Standing updated = standing;
+        update(updated);
+        return updated != standing;
+    });
+    entry.change(outdated, update);
+    return !outdated.empty();
+}
+
 bool Queue::apply_decisions(Entry& entry) {
+    const bool refrozen = apply_freezes(entry);
     const Decision decision = decisions_.on(entry.id());
-    if (decision == Decision()) return false;
+    if (decision == Decision()) return refrozen;
     const RecipientSet deleted = common_to(decision.deleted, entry.recipients());
     const RecipientSet held = common_to(
         decision.held, entry.recipients([](const Standing& standing) { return standing.phase != Phase::manual; }));
@@ -107,7 +122,7 @@ bool Queue::apply_decisions(Entry& entry) {
         standing.enter(Phase::manual, clock());
         standing.note = "held by an operator";
     });
-    return !deleted.empty() || !held.empty();
+    return refrozen || !deleted.empty() || !held.empty();
 }
 
 void Queue::give_up(Entry& entry, const RecipientSet& recipients, bool by_operator) {
@@ -132,6 +147,23 @@ void Queue::keep_as_failed(Entry& entry, const RecipientSet& recipients, std::st
         standing.note = note;
     });
     log(LogLevel::warning, "keep", entry, recipients, {{"state", "failed"}, {"reason", note}});
+    if (!entry.envelope.is_notice) prepare_notice(entry, recipients.front(), note);
+}
+
+void Queue::prepare_notice(const Entry& entry, std::uint32_t failed_recipient, const std::string& note) {
+    constexpr std::size_t max_waiting = 1000;
+    if (notices_.size() >= max_waiting) return;
+    const Message& message = entry.envelope.message;
+    Notice notice{.event = Event::failed,
+                  .user = message.user,
+                  .sender = message.sender,
+                  .id = entry.id(),
+                  .reason = entry.reasons.at(failed_recipient).text + "; " + note};
+    for (const Part& part : entry.parts)
+        if (std::ranges::binary_search(part.recipients, failed_recipient))
+            notice.counter = part.standing.holds.at(0).counter();
+    if (notice.counter.key.empty()) notice.counter.key = "global";
+    notices_.emplace(notice.counter.key, notice);
 }
 
 void Queue::strand(Entry& entry, const RecipientSet& recipients, const std::string& why) {

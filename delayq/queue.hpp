@@ -3,6 +3,8 @@
 #pragma once
 
 #include "common/state_dir.hpp"
+#include "delayq/freeze_watch.hpp"
+#include "delayq/notice/notice.hpp"
 #include "delayq/schedule/decisions.hpp"
 #include "delayq/schedule/schedule.hpp"
 #include "delayq/settings.hpp"
@@ -19,6 +21,7 @@ public:
     [[nodiscard]] const Spool& spool() const { return spool_; }
     Schedule& schedule() { return *schedule_; }
     Decisions& decisions() { return decisions_; }
+    FreezeWatch& freezes() { return freezes_; }
     [[nodiscard]] const QueueSettings& settings() const { return settings_; }
     void configure(QueueSettings settings) { settings_ = std::move(settings); }
     [[nodiscard]] QueueTime clock() const { return schedule_->clock(); }
@@ -42,7 +45,7 @@ public:
     void set_aside(const Path& file, std::string_view queue_id, std::string_view reason);
 
     // These change only the entry, for save() to store.
-    // Returns whether the schedule had missed a decision.
+    // Returns whether the schedule had missed a decision, a freeze or a thaw.
     bool apply_decisions(Entry& entry);
     // The recipients will not get the message: it is returned if it may be, and otherwise stays, as failed.
     void give_up(Entry& entry, const RecipientSet& recipients, bool by_operator);
@@ -51,18 +54,26 @@ public:
     void strand(Entry& entry, const RecipientSet& recipients, const std::string& why);
     bool strand_if_relay_is_gone(Entry& entry);
 
+    // About mail that has failed, by key, until the milter has been given them.
+    std::map<std::string, Notice>& notices() { return notices_; }
+
     // How many messages have been stranded since the start.
     [[nodiscard]] std::uint64_t stranded() const { return stranded_; }
 
 private:
+    bool apply_freezes(Entry& entry);
+    void prepare_notice(const Entry& entry, std::uint32_t failed_recipient, const std::string& note);
+
     Log log_{"delayq"};
     QueueSettings settings_;
     Spool spool_;
     Decisions decisions_;
+    FreezeWatch freezes_;
     std::unique_ptr<Schedule> schedule_;
     bool in_transaction_ = false;
     bool must_sync_ = false;
     std::uint64_t stranded_ = 0;
+    std::map<std::string, Notice> notices_;
 };
 
 // The limiter's view of these recipients, which all have this standing.

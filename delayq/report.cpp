@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "common/endpoint.hpp"
+#include "common/mime.hpp"
 #include "common/random.hpp"
 #include "common/text.hpp"
 
@@ -11,41 +12,6 @@ namespace mailweir {
 namespace {
 
 constexpr std::size_t max_field_length = 900;
-
-std::string quoted_printable(std::string_view text) {
-    std::string encoded;
-    std::size_t column = 0;
-    for (std::size_t i = 0; i < text.size(); ++i) {
-        if (text.substr(i).starts_with("\r\n")) {
-            encoded += "\r\n";
-            column = 0;
-            ++i;
-            continue;
-        }
-        const char c = text[i];
-        const bool is_inner_blank = (c == ' ' || c == '\t') && !text.substr(i + 1).starts_with('\r');
-        const bool is_literal = is_inner_blank || (c > ' ' && c < '\x7f' && c != '=');
-        const std::string piece =
-            is_literal ? std::string(1, c) : fmt::format("={:02X}", static_cast<unsigned char>(c));
-        if (column + piece.size() > 75) {
-            encoded += "=\r\n";
-            column = 0;
-        }
-        encoded += piece;
-        column += piece.size();
-    }
-    return encoded;
-}
-
-std::string from_xtext(std::string_view text) {
-    std::string plain;
-    for (std::size_t i = 0; i < text.size(); ++i) {
-        const auto code = text[i] == '+' ? parse_number(text.substr(i + 1, 2), 16) : std::nullopt;
-        plain += code ? static_cast<char>(*code) : text[i];
-        if (code) i += 2;
-    }
-    return plain;
-}
 
 // RFC 6533's ASCII form of an international address.
 std::string typed_address(const std::string& mailbox) {

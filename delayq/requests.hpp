@@ -20,8 +20,8 @@ struct Selection {
 BOOST_DESCRIBE_STRUCT(Selection, (), (ids, key, sender, recipient, rule, older_than))
 
 // From the least to the most in need of attention.
-enum class MailState : std::uint8_t { paced, delayed, retrying, manual, failed };
-BOOST_DESCRIBE_ENUM(MailState, paced, delayed, retrying, manual, failed)
+enum class MailState : std::uint8_t { paced, delayed, retrying, manual, frozen, failed };
+BOOST_DESCRIBE_ENUM(MailState, paced, delayed, retrying, manual, frozen, failed)
 
 // Some recipients of a held message.
 struct Listing {

@@ -30,10 +30,8 @@ RecipientSet Selector::select(const Entry& entry) {
 bool Selector::matches(const Hold& hold) {
     if (selection_.rule && selection_.rule != hold.rule) return false;
     if (!selection_.key) return true;
-    Per per;
-    for (const TypedKeyPart& part : split_typed_key(hold.key))
-        if (part.field) per.push_back(*part.field);
-    if (hold.key.empty() || (selection_.key != hold.key && key_from_typed(per, typed_key_, options_) != hold.key))
+    if (hold.key.empty() ||
+        (selection_.key != hold.key && key_from_typed(per_of(hold.key), typed_key_, options_) != hold.key))
         return false;
     keys_.insert(hold.key);
     return true;

@@ -59,6 +59,7 @@ private:
         ControlHandlers handlers;
         handle<Reload>(handlers, [reload](const Reload&) { return reload(); });
         handle<WorkOnMail>(handlers, [this](const WorkOnMail& request) {
+            queue_.freezes().refresh();
             intake_.take_new();  // so that mail is there as soon as its client has the 250
             if (request.verb == Verb::flush || request.verb == Verb::release) courier_.try_relays_now();
             wake();
@@ -110,6 +111,8 @@ private:
             stopping_ = false;
             drained_.set_value();
         }
+        queue_.freezes().refresh();
+        if (queue_.freezes().take_change()) review_.restart();
         if (limiter_.take_change()) {
             queue_.schedule().lines().open_all();
             review_.restart();
@@ -129,6 +132,7 @@ private:
     void each_second() {
         wake();
         limiter_.probe();
+        std::erase_if(queue_.notices(), [&](const auto& keyed) { return limiter_.give_notice(keyed.second); });
         courier_.close_connections_idle_since(system_now() - 5s);
         count_lifetime();
     }

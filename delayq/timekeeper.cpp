@@ -47,6 +47,7 @@ bool expire(Queue& queue, const Busy& busy) {
     if (old.empty()) return false;
     queue.transact([&] {
         for (Entry& entry : old) {
+            queue.apply_decisions(entry);
             expire_entry(queue, entry, born_by);
             queue.save(entry);
         }

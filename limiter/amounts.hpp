@@ -9,12 +9,14 @@
 #include <string_view>
 
 #include <boost/describe/class.hpp>
+#include <boost/describe/enum.hpp>
 
 #include "common/units.hpp"
 
 namespace mailweir {
 
 enum class Metric : std::uint8_t { count, recipients, size, total_size };
+BOOST_DESCRIBE_ENUM(Metric, count, recipients, size, total_size)
 inline constexpr std::array all_metrics{Metric::count, Metric::recipients, Metric::size, Metric::total_size};
 
 std::string_view name_of(Metric metric);
@@ -42,6 +44,7 @@ BOOST_DESCRIBE_STRUCT(Amounts, (), (count, recipients, size, total_size))
 Amounts operator+(Amounts a, const Amounts& b);
 
 constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+constexpr std::uint64_t highest_count = 1'000'000'000'000;
 constexpr Amounts no_limits{unlimited, unlimited, unlimited, unlimited};
 
 // What a message of this size costs for that many of its recipients. Its count and size are paid only once.

@@ -98,6 +98,11 @@ struct LineEnd {
 };
 BOOST_DESCRIBE_STRUCT(LineEnd, (), (counter, newest))
 
+struct CounterPage {
+    std::vector<CounterId> counters;
+    std::uint64_t next = 0;  // 0 at the end
+};
+
 // The counters are out of reach, and the on_failure policy is to wait for them.
 class StoreUnavailable : public std::runtime_error {
 public:
@@ -118,6 +123,11 @@ public:
     virtual void renew_marks(const std::vector<CounterId>& counters) = 0;
     // A mark that newer mail has left stays for one more grace: that mail may be on its way to the queue.
     virtual void clear_marks(const std::vector<LineEnd>& ends) = 0;
+
+    // Takes away all their charges. Their marks stay. May throw StoreUnavailable.
+    virtual void reset(const std::vector<CounterId>& counters) = 0;
+    // Some of the counters, from 0 or the last page's `next`. One may come twice. May throw StoreUnavailable.
+    virtual CounterPage scan(std::uint64_t cursor) = 0;
 
     [[nodiscard]] virtual Availability availability() const { return {}; }
 };

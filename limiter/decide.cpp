@@ -1,12 +1,15 @@
 #include "limiter/decide.hpp"
 
+#include "limiter/freeze.hpp"
 #include "limiter/plan.hpp"
 #include "limiter/refusal.hpp"
 
 namespace mailweir {
 
-Verdict decide(const Rules& rules, const Message& message, CounterStore& store, TimePoint arrived) {
-    Plan plan(rules, message, [](const Rule&) { return true; });
+Verdict decide(const Rules& rules, const Message& message, CounterStore& store, TimePoint arrived, bool charge) {
+    const std::vector<std::string> frozen = rules.frozen_keys_of(message);
+    Plan plan =
+        frozen.empty() ? Plan(rules, message, [](const Rule&) { return true; }) : frozen_plan(rules, message, frozen);
     const std::vector<Claim>& claims = plan.request.claims;
     std::optional<Refusal> refusal;
     const auto refuse = [&](const Plan::Match& match, Refusal reason) {
@@ -26,8 +29,8 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     }
 
     // Refused mail is still shown to the counters, free of charge, since one of them may refuse it more strictly.
-    plan.request.charge = !refusal;
-    if (!refusal) plan.request.arrived = arrived;
+    plan.request.charge = charge && !refusal;
+    if (plan.request.charge) plan.request.arrived = arrived;
     StoreOutcome outcome;
     try {
         outcome = store.apply(plan.request);
@@ -40,6 +43,7 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
                    refusal_for_lack_of_room(*plan.matches[i].rule, claims[i], message.size, *shortfall));
 
     Verdict verdict = plan.verdict_of(outcome);
+    if (!frozen.empty()) hold_as_frozen(verdict, plan, message.recipients.size(), frozen);
     if (refusal) verdict.held.clear();
     verdict.refusal = std::move(refusal);
     for (std::size_t i = 0; i < claims.size(); ++i)

@@ -7,7 +7,7 @@
 namespace mailweir {
 
 EarlyLook::EarlyLook(const Rules& rules, const Message& envelope, CounterStore& store)
-    : origin_(envelope, rules.addresses), store_(store) {
+    : rules_(rules), origin_(envelope, rules.addresses), store_(store) {
     // The sendmail command has no client to tell, and Postfix strands its mail on a refusal at RCPT.
     if (envelope.local) return;
     for (const Rule& rule : rules.list)
@@ -32,7 +32,7 @@ std::optional<Refusal> EarlyLook::look(const std::optional<std::string>& recipie
         if (recipient ? !rule->applies_to_recipient(*recipient) : rule->depends_on_recipient()) continue;
         if (rule->always) {
             keep_strictest(refusal, refusal_always(*rule));
-        } else if (auto claim = claim_of(*rule, origin_, recipient.value_or(""))) {
+        } else if (auto claim = claim_of(rules_, *rule, origin_, recipient.value_or(""))) {
             claim->recipients = recipients_so_far_[claim->counter] + 1;
             request.claims.push_back(std::move(*claim));
             claimants.push_back(rule);

@@ -24,6 +24,7 @@ private:
     [[nodiscard]] bool is_known_to_fit(const StoreRequest& request) const;
     std::optional<Refusal> ask_store(const StoreRequest& request, const std::vector<const Rule*>& claimants);
 
+    const Rules& rules_;
     Origin origin_;
     CounterStore& store_;
     std::vector<const Rule*> doors_;

@@ -160,6 +160,19 @@ std::vector<TypedKeyPart> split_typed_key(std::string_view text) {
     return parts;
 }
 
+Per per_of(std::string_view key) {
+    Per per;
+    for (const TypedKeyPart& part : split_typed_key(key))
+        if (part.field) per.push_back(*part.field);
+    return per;
+}
+
+bool is_of_sending_side(const Per& per) {
+    return !per.empty() && std::ranges::none_of(per, [](const KeyField& field) {
+        return field.is_of_recipient() || field.kind == Kind::global;
+    });
+}
+
 std::optional<std::string> key_from_typed(const Per& per, const std::vector<TypedKeyPart>& typed,
                                           const AddressOptions& options) {
     if (typed.size() != per.size()) return std::nullopt;

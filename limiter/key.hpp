@@ -78,6 +78,12 @@ struct TypedKeyPart {
 };
 std::vector<TypedKeyPart> split_typed_key(std::string_view text);
 
+// The fields of a key, but for parts that name none.
+Per per_of(std::string_view key);
+
+// Whether keys of this `per` are a sender's own, so that they can be frozen.
+bool is_of_sending_side(const Per& per);
+
 // The key, if the typed parts can be one of this `per`.
 std::optional<std::string> key_from_typed(const Per& per, const std::vector<TypedKeyPart>& typed,
                                           const AddressOptions& options);

@@ -8,7 +8,8 @@
 
 namespace mailweir {
 
-Limiter::Limiter(Rules rules, CounterStore& store) : store_(store), rules_(std::make_shared<Rules>()) {
+Limiter::Limiter(Rules rules, CounterStore& store)
+    : store_(store), rules_(std::make_shared<Rules>(Rules{.directives = rules.directives})) {
     replace_rules(std::move(rules));
 }
 
@@ -29,6 +30,7 @@ std::vector<std::string> Limiter::replace_rules(Rules rules) {
             warnings.push_back(fmt::format("rule {} has a longer period, but its counters reach back only {}",
                                            rule.name, format_duration(old->period)));
     }
+    rules.directives = old_rules->directives;
     auto fresh = std::make_shared<const Rules>(std::move(rules));
     const std::scoped_lock lock(mutex_);
     rules_ = std::move(fresh);
@@ -53,7 +55,8 @@ ControlHandlers Limiter::handlers() {
         store_.clear_marks(settle.ended);
         const TimePoint store_changed = store_.availability().since;
         const std::scoped_lock lock(mutex_);
-        return fmt::format("{} {}", edition_, store_changed.time_since_epoch().count());
+        return fmt::format("{} {} {}", edition_, rules_->directives->edition(),
+                           store_changed.time_since_epoch().count());
     });
     return handlers;
 }

@@ -18,7 +18,7 @@ public:
     [[nodiscard]] std::shared_ptr<const Rules> rules() const;
     [[nodiscard]] CounterStore& store() const { return store_; }
 
-    // Returns a warning for each rule whose counters no longer mean the same.
+    // The directives stay. Returns a warning for each rule whose counters no longer mean the same.
     std::vector<std::string> replace_rules(Rules rules);
 
     [[nodiscard]] ControlHandlers handlers();

@@ -105,6 +105,19 @@ void MemoryStore::clear_marks(const std::vector<LineEnd>& ends) {
     }
 }
 
+void MemoryStore::reset(const std::vector<CounterId>& counters) {
+    const std::scoped_lock lock(mutex_);
+    for (const CounterId& counter : counters) change(counter_name(counter)).window = {};
+}
+
+CounterPage MemoryStore::scan(std::uint64_t cursor) {
+    const std::scoped_lock lock(mutex_);
+    CounterPage page{.next = (cursor + 1) % shard_count};
+    for (const auto& [name, counter] : shards_.at(cursor).counters)
+        page.counters.push_back({name.substr(0, name.find(' ')), name.substr(name.find(' ') + 1)});
+    return page;
+}
+
 void MemoryStore::forget_idle(std::size_t shard) {
     const std::scoped_lock lock(mutex_);
     std::erase_if(shards_.at(shard).counters, [now = clock_()](const auto& named) {

@@ -43,21 +43,20 @@ std::vector<std::string> Overrides::names_of_one_value(const TypedKeyPart& part,
     return names;
 }
 
-const Amounts* Overrides::find(const std::string& key, const Per& per, const Origin& origin,
-                               std::string_view recipient) const {
+const Amounts* Overrides::find(const std::string& key, const Per& per, const ValueOfField& value_of) const {
     if (limits_.empty()) return nullptr;
     if (const Amounts* whole = at(key)) return whole;
 
     const Amounts* around = nullptr;
     for (const KeyField& field : per) {
-        const std::string value = origin.value_of(field, recipient);
+        const std::string value = value_of(field);
         const Amounts* exact = at(key_part(field, value));
         if (exact != nullptr && !field.is_domain()) return exact;
         if (around == nullptr) around = exact;
         if (around == nullptr && field.is_address()) around = at(key_part(field, '@' + std::string(domain_of(value))));
-        if (around == nullptr && field.kind == KeyField::Kind::client && origin.client)
-            if (const auto network = networks_.narrowest_around(*origin.client))
-                around = at(key_part(field, network->text()));
+        const auto client = field.kind == KeyField::Kind::client ? Network::parse(value) : std::nullopt;
+        if (around == nullptr && client)
+            if (const auto network = networks_.narrowest_around(*client)) around = at(key_part(field, network->text()));
     }
     return around;
 }

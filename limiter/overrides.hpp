@@ -2,6 +2,7 @@
 // domain or network around one of them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -12,14 +13,15 @@
 
 namespace mailweir {
 
+using ValueOfField = std::function<std::string(const KeyField&)>;
+
 class Overrides {
 public:
     // Throws BadValue if no key of this `per` could match the name, or if another name means the same.
     void add(std::string_view name, const Amounts& limits, const Per& per, const AddressOptions& options);
 
-    // Null if there is none for this key, which the origin and recipient gave.
-    [[nodiscard]] const Amounts* find(const std::string& key, const Per& per, const Origin& origin,
-                                      std::string_view recipient) const;
+    // Null if there is none for this key, which is made of those values.
+    [[nodiscard]] const Amounts* find(const std::string& key, const Per& per, const ValueOfField& value_of) const;
     [[nodiscard]] const std::vector<std::pair<std::string, Amounts>>& as_written() const { return written_; }
 
 private:

@@ -20,20 +20,32 @@ Hold hold_by(const Rule& rule, const std::string& key, Duration until_room) {
     return {rule.name, key, rule.hold, rule.hold == HoldKind::paced ? until_room : rule.hold_for, rule.relay};
 }
 
+bool has_reached(unsigned percent, const Amounts& used, const Amounts& limits) {
+    return std::ranges::any_of(all_metrics, [&](Metric metric) {
+        return limits[metric] != unlimited && used[metric] * 100 >= limits[metric] * percent;
+    });
+}
+
+bool calls_for_warning(const Rule& rule, const Claim& claim, const StoreOutcome::OfClaim& outcome) {
+    return rule.warn_at > 0 && !claim.dry_run && !outcome.shortfall &&
+           !has_reached(rule.warn_at, outcome.used, claim.limits) &&
+           has_reached(rule.warn_at, outcome.used + outcome.cost, claim.limits);
+}
+
 void add_always(Plan& plan, const Rule& rule, const RecipientSet& covered, std::vector<GroupTraits>& traits) {
     plan.always.push_back({&rule, covered});
     if (!rule.guards_door() && !rule.dry_run)
         for (const std::uint32_t recipient : covered) traits[recipient].second.push_back(&rule);
 }
 
-void add_claims(Plan& plan, const Rule& rule, const Origin& origin, const std::vector<std::string>& normal,
-                const RecipientSet& covered, std::vector<GroupTraits>& traits) {
+void add_claims(Plan& plan, const Rules& rules, const Rule& rule, const Origin& origin,
+                const std::vector<std::string>& normal, const RecipientSet& covered, std::vector<GroupTraits>& traits) {
     std::vector<Claim>& claims = plan.request.claims;
     std::map<std::string, std::uint32_t> by_key;
     std::optional<std::uint32_t> index;
     for (const std::uint32_t recipient : covered) {
         if (!index || rule.has_key_of_recipient()) {
-            auto claim = claim_of(rule, origin, normal[recipient]);
+            auto claim = claim_of(rules, rule, origin, normal[recipient]);
             if (!claim) continue;
             const auto [known, is_new] = by_key.emplace(claim->counter.key, claims.size());
             index = known->second;
@@ -67,16 +79,17 @@ void add_groups(Plan& plan, const std::vector<GroupTraits>& traits) {
 
 }  // namespace
 
-std::optional<Claim> claim_of(const Rule& rule, const Origin& origin, std::string_view recipient) {
+std::optional<Claim> claim_of(const Rules& rules, const Rule& rule, const Origin& origin, std::string_view recipient) {
     auto key = key_of(rule.per, origin, recipient);
     if (!key) return std::nullopt;
-    const Amounts* override = rule.overrides.find(*key, rule.per, origin, recipient);
-    return Claim{.counter = {rule.name, std::move(*key)},
-                 .period = rule.period,
-                 .precision = rule.precision,
-                 .limits = override != nullptr ? *override : rule.limits,
-                 .role = role_of(rule),
-                 .dry_run = rule.dry_run};
+    Claim claim{.counter = {rule.name, std::move(*key)},
+                .period = rule.period,
+                .precision = rule.precision,
+                .role = role_of(rule),
+                .dry_run = rule.dry_run};
+    claim.limits =
+        rules.limits_for(rule, claim.counter, [&](const KeyField& field) { return origin.value_of(field, recipient); });
+    return claim;
 }
 
 Plan::Plan(const Rules& rules, const Message& message, const std::function<bool(const Rule&)>& wanted) {
@@ -94,7 +107,7 @@ Plan::Plan(const Rules& rules, const Message& message, const std::function<bool(
         for (std::uint32_t recipient = 0; recipient < normal.size(); ++recipient)
             if (rule.applies_to_recipient(normal[recipient])) covered.push_back(recipient);
         if (!rule.always)
-            add_claims(*this, rule, origin, normal, covered, traits);
+            add_claims(*this, rules, rule, origin, normal, covered, traits);
         else if (!covered.empty())
             add_always(*this, rule, covered, traits);
     }
@@ -133,6 +146,7 @@ Verdict Plan::verdict_of(const StoreOutcome& outcome) const {
         if (claim.dry_run && outcome.claims[i].shortfall)
             verdict.dry_runs.push_back({claim.counter, matches[i].rule->action});
         if (!request.charge || cost == Amounts{}) continue;
+        if (calls_for_warning(*matches[i].rule, claim, outcome.claims[i])) verdict.warnings.push_back(claim.counter);
         RecipientSet charged = claim.role == Claim::Role::door ? matches[i].recipients : leaving[i];
         std::ranges::sort(charged);
         charged.resize(cost.recipients);  // a dry run may be charged for fewer

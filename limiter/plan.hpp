@@ -10,7 +10,7 @@
 namespace mailweir {
 
 // The rule's claim for this recipient, which is normalised already. Nothing if the message lacks the key.
-std::optional<Claim> claim_of(const Rule& rule, const Origin& origin, std::string_view recipient);
+std::optional<Claim> claim_of(const Rules& rules, const Rule& rule, const Origin& origin, std::string_view recipient);
 
 struct Plan {
     // A rule, and the recipients that it applies to under one key.

@@ -18,7 +18,7 @@ BOOST_DESCRIBE_STRUCT(HeldMail, (), (message, arrived, holds, paid, by_operator)
 struct ReleaseVerdict {
     Verdict verdict;
     std::string stranded;    // if not empty, why the mail can no longer be paced
-    bool undecided = false;  // the store is down
+    bool undecided = false;  // the store is down, or the sidecar has yet to learn of a freeze
 };
 BOOST_DESCRIBE_STRUCT(ReleaseVerdict, (), (verdict, stranded, undecided))
 

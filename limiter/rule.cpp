@@ -33,8 +33,13 @@ const Rule* Rules::find(std::string_view name) const {
     return found == list.end() ? nullptr : &*found;
 }
 
+Amounts Rules::limits_for(const Rule& rule, const CounterId& counter, const ValueOfField& value_of) const {
+    const Amounts* override = rule.overrides.find(counter.key, rule.per, value_of);
+    return directives->limits_for(counter, override != nullptr ? *override : rule.limits);
+}
+
 std::set<std::string> Rules::header_names() const {
-    std::set<std::string> names;
+    std::set<std::string> names = directives->header_names();
     for (const Rule& rule : list)
         for (const Per& fields : {rule.per, rule.when.missing.value_or(Per()), rule.exempt.missing.value_or(Per())})
             for (const KeyField& field : fields)
@@ -43,6 +48,7 @@ std::set<std::string> Rules::header_names() const {
 }
 
 bool Rules::may_hold(const Message& envelope) const {
+    if (!frozen_keys_of(envelope).empty() || !directives->header_names().empty()) return true;
     const Origin origin(envelope, addresses);
     const auto may_hold_for = [&](const Rule& rule, const std::string& recipient) {
         const std::string normal = normal_address(recipient, addresses.tag_separators);

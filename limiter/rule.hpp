@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 
 #include "limiter/amounts.hpp"
 #include "limiter/condition.hpp"
+#include "limiter/directives.hpp"
 #include "limiter/overrides.hpp"
 
 namespace mailweir {
@@ -18,8 +20,9 @@ namespace mailweir {
 enum class Action : std::uint8_t { quarantine, tempfail, reject };
 BOOST_DESCRIBE_ENUM(Action, quarantine, tempfail, reject)
 
-enum class HoldKind : std::uint8_t { paced, fixed, manual };
-BOOST_DESCRIBE_ENUM(HoldKind, paced, fixed, manual)
+// No rule's is `frozen`: that comes of a directive.
+enum class HoldKind : std::uint8_t { paced, fixed, manual, frozen };
+BOOST_DESCRIBE_ENUM(HoldKind, paced, fixed, manual, frozen)
 
 struct Rule {
     std::string name;
@@ -37,6 +40,10 @@ struct Rule {
     bool dry_run = false;
     std::string reply;
     std::string relay;
+    std::uint64_t freeze_after = 0;  // or never
+    unsigned warn_at = 0;            // percent, or never
+    bool tells_postmaster = true;
+    bool tells_user = false;
 
     [[nodiscard]] bool guards_door() const { return action != Action::quarantine; }
     [[nodiscard]] bool paces() const { return !guards_door() && hold == HoldKind::paced && !dry_run; }
@@ -53,8 +60,14 @@ struct Rule {
 struct Rules {
     AddressOptions addresses;
     std::vector<Rule> list;
+    std::shared_ptr<Directives> directives = std::make_shared<Directives>();  // they outlast a reload
 
     [[nodiscard]] const Rule* find(std::string_view name) const;
+    // After the overrides in the config and at run time.
+    [[nodiscard]] Amounts limits_for(const Rule& rule, const CounterId& counter, const ValueOfField& value_of) const;
+    [[nodiscard]] std::vector<std::string> frozen_keys_of(const Message& message) const {
+        return directives->frozen_keys_of(message, addresses);
+    }
     // The headers that Message::headers needs, in lower case.
     [[nodiscard]] std::set<std::string> header_names() const;
     // Whether a message with this envelope could be held, whatever its headers are.

@@ -13,6 +13,17 @@ RecipientSet Verdict::all_held() const {
     return all;
 }
 
+std::set<CounterId> Verdict::limits_met() const {
+    std::set<CounterId> counters;
+    for (const HeldRecipients& group : held) {
+        for (const Hold& hold : group.holds) {
+            if (hold.kind == HoldKind::frozen) return {};
+            if (!hold.key.empty()) counters.insert(hold.counter());
+        }
+    }
+    return counters;
+}
+
 std::vector<Charge> refunds_for(const std::vector<Receipt>& receipts, const RecipientSet& reached) {
     std::vector<Charge> refunds;
     for (const Receipt& receipt : receipts) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct Refusal {
     int code = 0;
     std::string status;  // RFC 3463's
     std::string text;    // printable ASCII
+
+    [[nodiscard]] std::string reply() const { return std::to_string(code) + ' ' + status + ' ' + text; }
 };
 
 struct Hold {
@@ -60,9 +63,12 @@ struct Verdict {
     std::vector<HeldRecipients> held;
     std::vector<Receipt> receipts;
     std::vector<DryRun> dry_runs;
+    std::vector<CounterId> warnings;     // the counters that it has taken to their rule's warn_at
     std::vector<LineEnd> first_in_line;  // the marks that new mail was the first to leave
 
     [[nodiscard]] RecipientSet all_held() const;
+    // Each counter that holds a recipient, once. There is none for frozen mail, or for an `always` rule.
+    [[nodiscard]] std::set<CounterId> limits_met() const;
 };
 BOOST_DESCRIBE_STRUCT(Verdict, (), (held, receipts, dry_runs))
 

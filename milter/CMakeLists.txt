@@ -1,6 +1,8 @@
 add_library(mailweir_milter STATIC
+    alarms.cpp
     callbacks.cpp
     counters.cpp
+    kept_directives.cpp
     listener.cpp
     macros.cpp
     milter.cpp
@@ -9,4 +11,4 @@ add_library(mailweir_milter STATIC
     traffic.cpp
     transaction.cpp
 )
-target_link_libraries(mailweir_milter PUBLIC mailweir_limiter mailweir_spool PRIVATE PkgConfig::milter)
+target_link_libraries(mailweir_milter PUBLIC mailweir_limiter mailweir_notice PRIVATE PkgConfig::milter)

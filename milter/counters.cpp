@@ -2,11 +2,14 @@
 
 namespace mailweir {
 
-Counters::Counters(const StateDir& state, const StoreSettings& settings) : journal_(state.counters(), memory_, log_) {
+Counters::Counters(const StateDir& state, const StoreSettings& settings)
+    : kept_(state.directives()), journal_(state.counters(), memory_, log_) {
     if (settings.redis) {
         redis_.emplace(client_.emplace(*settings.redis), settings.prefix, host_name() + state.root().native());
-        shared_.emplace(*redis_, memory_, settings.on_failure).probe();
-        prober_.every(std::chrono::milliseconds(500), [this] { shared_->probe(); });
+        shared_.emplace(*redis_, memory_, settings.on_failure);
+        exchange_.emplace(*client_, settings.prefix, *directives());
+        probe();
+        prober_.every(std::chrono::milliseconds(500), [this] { probe(); });
         prober_.start();
     }
     saver_.every(std::chrono::seconds(2), [this] {
@@ -14,6 +17,7 @@ Counters::Counters(const StateDir& state, const StoreSettings& settings) : journ
         for (int i = 0; i < shards_at_a_time; ++i) memory_.forget_idle(next_shard_++ % MemoryStore::shard_count);
         save();
     });
+    saver_.every(std::chrono::seconds(1), [this] { directives()->end_lapsed(now()); });
     saver_.start();
 }
 
@@ -23,8 +27,20 @@ Counters::~Counters() {
     save();
 }
 
+void Counters::probe() {
+    shared_->probe();
+    if (!shared_->availability().is_up()) return;
+    try {
+        exchange_->run(now());
+        exchange_fails_ = false;
+    } catch (const std::exception& error) {
+        if (!std::exchange(exchange_fails_, true)) log_.warning("directives_not_shared", {{"reason", error.what()}});
+    }
+}
+
 void Counters::save() noexcept {
     try {
+        kept_.save();
         journal_.save();
         if (std::exchange(saving_fails_, false)) log_.info("counters_saved");
     } catch (const std::exception& error) {

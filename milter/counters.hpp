@@ -1,11 +1,13 @@
-// The store that the config asks for, with its upkeep. Counters in memory are saved every two seconds and at the end,
-// and rid of idle keys. Redis is probed twice a second.
+// The store that the config asks for, and the directives, with their upkeep. Counters in memory are saved every two
+// seconds and at the end, and rid of idle keys. Redis is probed twice a second.
 #pragma once
 
 #include "common/event_loop.hpp"
 #include "common/state_dir.hpp"
 #include "limiter/counter_journal.hpp"
+#include "limiter/redis/directive_exchange.hpp"
 #include "limiter/redis/failover_store.hpp"
+#include "milter/kept_directives.hpp"
 
 namespace mailweir {
 
@@ -18,14 +20,22 @@ public:
 
     CounterStore& store() { return shared_ ? static_cast<CounterStore&>(*shared_) : memory_; }
 
+    [[nodiscard]] const std::shared_ptr<Directives>& directives() const { return kept_.directives(); }
+    // On the store's clock.
+    [[nodiscard]] TimePoint now() const { return system_now() + (redis_ ? redis_->clock_lead() : Duration()); }
+
 private:
+    void probe();
     void save() noexcept;
 
     Log log_{"store"};
     std::optional<RedisClient> client_;
     std::optional<RedisStore> redis_;
-    MemoryStore memory_{[this] { return system_now() + (redis_ ? redis_->clock_lead() : Duration()); }};
+    MemoryStore memory_{[this] { return now(); }};
     std::optional<FailoverStore> shared_;
+    KeptDirectives kept_;
+    std::optional<DirectiveExchange> exchange_;
+    bool exchange_fails_ = false;
     CounterJournal journal_;
     std::size_t next_shard_ = 0;
     bool saving_fails_ = false;

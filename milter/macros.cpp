@@ -18,16 +18,6 @@ bool is_loopback(std::string_view address) {
            (client == Network::parse("::1") || client->widened(bits_of_ipv4_loopback) == Network::parse("127.0.0.0/8"));
 }
 
-std::string decode_xtext(std::string_view text) {
-    std::string plain;
-    while (!text.empty()) {
-        const auto code = text.size() >= 3 && text[0] == '+' ? parse_number(text.substr(1, 2), 16) : std::nullopt;
-        plain += code ? static_cast<char>(*code) : text[0];
-        text.remove_prefix(code ? 3 : 1);
-    }
-    return plain;
-}
-
 }  // namespace
 
 void Macros::request() const {
@@ -47,7 +37,7 @@ void Macros::complete(Envelope& envelope) const {
     message.listener_name = value("{daemon_name}");
     message.listener_port = value("{daemon_port}");
     if (is_sendmail()) {
-        message.user = decode_xtext(message.user);
+        message.user = from_xtext(message.user);
         message.local = message.listener_name == local_listener && is_loopback(message.client);
     } else {
         message.local = message.listener_port == "0";

@@ -5,18 +5,27 @@
 
 namespace mailweir {
 
-Milter::Milter(const StateDir& state, const ListenerSettings& listener, const StoreSettings& store, Rules rules,
-               const SpoolLimits& limits, const ReloadHandler& reload)
+Milter::Milter(const StateDir& state, const ListenerSettings& listener, const StoreSettings& store,
+               MilterSettings settings, const ReloadHandler& reload)
     : lock_(state.lock_for("milter")),
       counters_(state, store),
-      limiter_(std::move(rules), counters_.store()),
-      spool_(state.spool(), limits),
-      facilities_{limiter_, spool_, OwnMail(state.delayq_control()), log_} {
+      limiter_({settings.rules.addresses, std::move(settings.rules.list), counters_.directives()}, counters_.store()),
+      spool_(state.spool(), settings.spool),
+      notifier_(state, counters_.store(), spool_, std::move(settings.notify)),
+      facilities_{limiter_, spool_, alarms_, OwnMail(state.delayq_control()), log_} {
     ControlHandlers handlers = limiter_.handlers();
     handle<Reload>(handlers, [reload](const Reload&) { return reload(); });
+    desk_.add_handlers(handlers);
+    handle<GiveNotice>(handlers, [this](const GiveNotice& request) {
+        notifier_.notify(request.notice.event, request.notice.counter.key, {}, [&] { return request.notice; });
+        return true;
+    });
     serve_control(loop_, state.milter_control(), std::move(handlers));
     loop_.whenever_readable(spool_.quota().descriptor(), [this] { spool_.quota().catch_up(); });
 
+    loop_.every(std::chrono::seconds(2), [this] {
+        if (const std::string how = spool_.nearly_full(); !how.empty()) alarms_.queue_fills("global", how);
+    });
     register_callbacks(facilities_, listener.socket.is_unix());
     listener_ = std::make_unique<Listener>(listener, log_);
     loop_.start();
@@ -30,9 +39,10 @@ Milter::~Milter() {
     log_.info("stop");
 }
 
-std::vector<std::string> Milter::configure(Rules rules, const SpoolLimits& limits) {
-    spool_.set_limits(limits);
-    return limiter_.replace_rules(std::move(rules));
+std::vector<std::string> Milter::configure(MilterSettings settings) {
+    spool_.set_limits(settings.spool);
+    notifier_.configure(std::move(settings.notify));
+    return limiter_.replace_rules(std::move(settings.rules));
 }
 
 }  // namespace mailweir

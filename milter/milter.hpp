@@ -3,8 +3,10 @@
 
 #include "common/reload_request.hpp"
 #include "common/state_dir.hpp"
+#include "limiter/key_desk.hpp"
 #include "milter/counters.hpp"
 #include "milter/listener.hpp"
+#include "milter/settings.hpp"
 #include "milter/transaction.hpp"
 
 namespace mailweir {
@@ -13,15 +15,15 @@ class Milter {
 public:
     // Serves at once; a process can have only one. `reload` answers the control socket's request of that name, by way
     // of configure().
-    Milter(const StateDir& state, const ListenerSettings& listener, const StoreSettings& store, Rules rules,
-           const SpoolLimits& limits, const ReloadHandler& reload);
+    Milter(const StateDir& state, const ListenerSettings& listener, const StoreSettings& store, MilterSettings settings,
+           const ReloadHandler& reload);
     Milter(const Milter&) = delete;
     Milter& operator=(const Milter&) = delete;
     // Drains, and saves the counters.
     ~Milter();
 
     // From any thread. Returns warnings.
-    std::vector<std::string> configure(Rules rules, const SpoolLimits& limits);
+    std::vector<std::string> configure(MilterSettings settings);
 
     [[nodiscard]] bool has_failed() const { return listener_->has_failed(); }
 
@@ -30,7 +32,10 @@ private:
     File lock_;
     Counters counters_;
     Limiter limiter_;
+    KeyDesk desk_{limiter_, [this] { return counters_.now(); }};
     SpoolWriter spool_;
+    Notifier notifier_;
+    Alarms alarms_{counters_.store(), notifier_, log_};
     Facilities facilities_;
     EventLoop loop_{log_};
     std::unique_ptr<Listener> listener_;

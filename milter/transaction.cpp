@@ -63,12 +63,15 @@ std::optional<Refusal> Transaction::refuse_early(std::optional<Refusal> refusal,
     if (refusal->code >= 500 && facilities_.own_mail.may_be_from(envelope_.message.sender)) return std::nullopt;
     log_refusal(LogLevel::info, *refusal,
                 {.sender = envelope_.message.sender, .recipients = recipients, .client = envelope_.message.client}, "");
+    facilities_.alarms.refused(*rules_, *refusal, envelope_.message);
     return refusal;
 }
 
 void Transaction::add_header(std::string_view name, std::string_view value) {
     advance_to(Stage::headers);
     if (!secret_ && equal_ignoring_case(name, attempt_header)) secret_ = trim(value.substr(0, max_kept_header));
+    if (capture_ && subject_.empty() && equal_ignoring_case(name, "Subject"))
+        subject_ = value.substr(0, max_kept_header);
     if (!header_names_.empty())
         if (std::string lower = lower_case(name); header_names_.contains(lower))
             envelope_.message.headers.try_emplace(std::move(lower), value.substr(0, max_kept_header));
@@ -125,7 +128,9 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
                      {{"rule", verdict.held.front().holds.front().rule}, {"reason", "the MTA has quarantined it"}});
         return {};
     }
-    return verdict.held.empty() ? Ending() : hold(std::move(verdict));
+    Ending ending = verdict.held.empty() ? Ending() : hold(verdict);
+    if (!ending.refusal) facilities_.alarms.accepted(*rules_, verdict, envelope_, subject_);
+    return ending;
 }
 
 // The charges that are for leaving. Those of tempfail and reject rules are for coming in.
@@ -147,7 +152,9 @@ Transaction::Ending Transaction::hold(Verdict verdict) {
         envelope_.id = facilities_.spool.hold(*capture_, envelope_);
     } catch (const std::exception& error) {
         take_back(verdict, facilities_.limiter.store());
-        const bool is_full = dynamic_cast<const QueueFull*>(&error) != nullptr;
+        const auto* full = dynamic_cast<const QueueFull*>(&error);
+        const bool is_full = full != nullptr;
+        if (is_full) facilities_.alarms.queue_fills(full->key, full->what());
         const Hold& hold = verdict.held.front().holds.front();
         const std::string text = fmt::format("Rule {} delays this mail, and the queue {}; try again later", hold.rule,
                                              is_full ? "is full" : "cannot be written");
@@ -174,6 +181,7 @@ Transaction::Ending Transaction::hold(Verdict verdict) {
 
 Transaction::Ending Transaction::refuse(Refusal refusal, LogLevel level, std::string_view reason) {
     log_refusal(level, refusal, envelope_.message, reason);
+    facilities_.alarms.refused(*rules_, refusal, envelope_.message);
     return {std::move(refusal)};
 }
 
@@ -181,9 +189,7 @@ void Transaction::log_refusal(LogLevel level, const Refusal& refusal, const Mess
                               std::string_view reason) const {
     LogFields fields{{"rule", refusal.counter.rule}, {"key", refusal.counter.key}};
     fields += envelope_fields(message, first_recipients(message.recipients.size()));
-    fields += {{"client", message.client},
-               {"reply", fmt::format("{} {} {}", refusal.code, refusal.status, refusal.text)},
-               {"reason", reason}};
+    fields += {{"client", message.client}, {"reply", refusal.reply()}, {"reason", reason}};
     facilities_.log.about(envelope_.queue_id).write(level, refusal.code >= 500 ? "reject" : "tempfail", fields);
 }
 

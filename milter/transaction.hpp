@@ -8,6 +8,7 @@
 #include "delayq/spool/spool_writer.hpp"
 #include "limiter/early_look.hpp"
 #include "limiter/limiter.hpp"
+#include "milter/alarms.hpp"
 #include "milter/own_mail.hpp"
 
 namespace mailweir {
@@ -16,6 +17,7 @@ namespace mailweir {
 struct Facilities {
     Limiter& limiter;
     SpoolWriter& spool;
+    Alarms& alarms;
     OwnMail own_mail;
     Log log;
 };
@@ -68,6 +70,7 @@ private:
     Stage stage_ = Stage::envelope;
     std::set<std::string> header_names_;
     std::optional<std::string> secret_;
+    std::string subject_;
     std::unique_ptr<Capture> capture_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/config/notify_reader.hpp"
 #include "cli/config/rule_reader.hpp"
 #include "cli/config/store_reader.hpp"
 #include "common/address.hpp"
@@ -93,12 +94,14 @@ std::vector<Relay> read_relays(const Table& file) {
 Config read_config(const Path& file) {
     const toml::table parsed = parse_toml_file(file);
     const Table table =
-        Value(parsed, "").table({"state_dir", "milter", "addresses", "store", "queue", "log", "relay", "rule"});
+        Value(parsed, "")
+            .table({"state_dir", "milter", "addresses", "store", "queue", "notify", "log", "relay", "rule"});
     Config config{.state = state_dir_in(table), .listener = read_listener(table)};
     config.queue.addresses = config.rules.addresses = read_address_options(table);
     config.queue.relays = read_relays(table);
     read_queue(table, config);
     config.store = read_store(table);
+    config.notify = read_notify(table);
     if (const auto level = table.table("log", {"level"})["level"])
         config.log_level = level->choice<LogLevel>(
             {{"info", LogLevel::info}, {"warning", LogLevel::warning}, {"error", LogLevel::error}});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/state_dir.hpp"
+#include "delayq/notice/notifier.hpp"
 #include "delayq/settings.hpp"
 #include "delayq/spool/quota.hpp"
 #include "limiter/rule.hpp"
@@ -17,6 +18,7 @@ struct Config {
     SpoolLimits spool;
     QueueSettings queue;
     Rules rules;
+    NotifySettings notify;
     LogLevel log_level = LogLevel::info;
 };
 

@@ -12,14 +12,13 @@ namespace {
 
 // Those that the table does not name stay.
 Amounts read_limits(const Table& table, Amounts limits) {
-    constexpr std::uint64_t most = 1'000'000'000'000;
     for (const Metric metric : all_metrics) {
         const auto value = table[name_of(metric)];
         if (!value) continue;
         if (value->is_word("unlimited"))
             limits[metric] = unlimited;
         else
-            limits[metric] = is_in_bytes(metric) ? value->size() : value->number(0, most);
+            limits[metric] = is_in_bytes(metric) ? value->size() : value->number(0, highest_count);
         if (limits[metric] == 0)
             value->fail(
                 R"(a limit of 0 is ambiguous: to stop all matching mail write always = true, and for no limit "unlimited")");
@@ -85,10 +84,29 @@ void read_quarantine(const Value& whole, const Table& table, Rule& rule, const s
     if (rule.always && rule.hold == HoldKind::paced)
         hold.value_or(whole).fail(
             R"(with always = true there is no limit to pace by: set hold to a duration or "manual")");
+    if (const auto value = table["freeze_after"]) {
+        rule.freeze_after = value->number(1, UINT32_MAX);
+        if (!is_of_sending_side(rule.per))
+            value->fail("only keys of the sending side can be frozen, not a recipient's or global");
+    }
     if (const auto relay = table["relay"]) {
         rule.relay = relay->text();
         if (std::ranges::count(relays, rule.relay, &Relay::name) == 0)
             relay->fail("there is no [[relay]] named " + in_quotes(rule.relay));
+    }
+}
+
+void read_notices(const Table& table, Rule& rule) {
+    if (const auto value = table["warn_at"]) {
+        const std::string text = value->text_or_number(R"(a share such as "80%")");
+        const auto percent = text.ends_with('%') ? parse_number(trim(text.substr(0, text.size() - 1))) : std::nullopt;
+        if (!percent || *percent < 1 || *percent > 100) value->fail(R"(it is not a share from "1%" to "100%")");
+        rule.warn_at = static_cast<unsigned>(*percent);
+    }
+    if (const auto list = table["notify"]) {
+        rule.tells_postmaster = false;
+        for (const Value& item : list->list())
+            *item.choice<bool*>({{"postmaster", &rule.tells_postmaster}, {"user", &rule.tells_user}}) = true;
     }
 }
 
@@ -119,8 +137,9 @@ std::string read_name(const Value& value) {
 
 Rule read_rule(const Value& value, const AddressOptions& options, const std::vector<Relay>& relays) {
     const Table table =
-        value.table({"name", "per", "period", "precision", "count", "recipients", "size", "total_size", "always",
-                     "action", "dry_run", "hold", "when", "exempt", "override", "reply", "relay"});
+        value.table({"name",       "per",    "period", "precision",    "count",   "recipients", "size",
+                     "total_size", "always", "action", "dry_run",      "hold",    "when",       "exempt",
+                     "override",   "reply",  "relay",  "freeze_after", "warn_at", "notify"});
     const auto name = table["name"];
     if (!name) value.fail("it needs a name");
     Rule rule{.name = read_name(*name)};
@@ -134,14 +153,17 @@ Rule read_rule(const Value& value, const AddressOptions& options, const std::vec
             {{"tempfail", Action::tempfail}, {"reject", Action::reject}, {"quarantine", Action::quarantine}});
 
     if (rule.always)
-        forbid(table, {"per", "period", "precision", "count", "recipients", "size", "total_size", "override"},
+        forbid(table,
+               {"per", "period", "precision", "count", "recipients", "size", "total_size", "override", "freeze_after",
+                "warn_at", "notify"},
                "a rule with always = true counts nothing");
     else
         read_allowance(value, table, rule, options);
     if (rule.guards_door())
-        forbid(table, {"hold", "relay"}, R"(it is only for action = "quarantine")");
+        forbid(table, {"hold", "relay", "freeze_after"}, R"(it is only for action = "quarantine")");
     else
         read_quarantine(value, table, rule, relays);
+    read_notices(table, rule);
     return rule;
 }
 

@@ -9,6 +9,11 @@
 
 namespace mailweir {
 
+// What all our keys begin with: the hash tag, and the version of their format.
+inline std::string redis_key_prefix(std::string_view prefix) {
+    return '{' + std::string(prefix) + "}:v1:";
+}
+
 struct RedisScript {
     explicit RedisScript(std::string lua);
 

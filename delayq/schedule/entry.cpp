@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "limiter/freeze.hpp"
+
 namespace mailweir {
 
 bool Standing::is_paced() const {
@@ -18,7 +20,7 @@ void Standing::enter(Phase next, QueueTime clock) {
     phase = next;
     if (aged && !ages()) lived += clock - aging_since;
     if (!aged && ages()) aging_since = clock;
-    if (!has_timer()) due = {};
+    if (!has_timer() && phase != Phase::frozen) due = {};
     note.clear();
 }
 
@@ -46,6 +48,15 @@ void Standing::hold(const HeldRecipients& held, TimePoint now, QueueTime clock) 
     }
     limited = held.limited;
     enter(next, clock);
+}
+
+void Standing::freeze_for(const std::vector<std::string>& keys, QueueTime clock) {
+    // A report carries no content, and an operator's release outranks a freeze.
+    const bool is_frozen = !keys.empty() && !by_operator && !returning;
+    std::erase_if(holds, [](const Hold& hold) { return hold.kind == HoldKind::frozen; });
+    if (is_frozen) std::ranges::transform(keys, std::back_inserter(holds), frozen_hold);
+    if (is_frozen && is_moving()) enter(Phase::frozen, clock);
+    if (!is_frozen && phase == Phase::frozen) enter(due == TimePoint() ? Phase::in_lane : Phase::delayed, clock);
 }
 
 Entry Entry::of(std::string file, Envelope envelope, QueueTime clock) {

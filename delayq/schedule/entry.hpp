@@ -23,8 +23,8 @@ struct Lane {
 };
 BOOST_DESCRIBE_STRUCT(Lane, (), (route, counters))
 
-enum class Phase : std::uint8_t { delayed, in_lane, retrying, manual, failed };
-BOOST_DESCRIBE_ENUM(Phase, delayed, in_lane, retrying, manual, failed)
+enum class Phase : std::uint8_t { delayed, in_lane, retrying, manual, frozen, failed };
+BOOST_DESCRIBE_ENUM(Phase, delayed, in_lane, retrying, manual, frozen, failed)
 
 struct Standing {
     Phase phase = Phase::delayed;
@@ -32,7 +32,7 @@ struct Standing {
     bool limited = false;     // it may not go without the limiter's word
     bool by_operator = false;
     bool returning = false;  // what is to be sent is a report to the sender
-    TimePoint due;           // while delayed or retrying
+    TimePoint due;           // while delayed or retrying, and kept while frozen
     std::uint32_t attempts = 0;
     Duration lived{};         // before aging_since
     QueueTime aging_since{};  // while it ages
@@ -40,7 +40,7 @@ struct Standing {
 
     [[nodiscard]] bool ages() const { return phase == Phase::in_lane || phase == Phase::retrying; }
     [[nodiscard]] bool has_timer() const { return phase == Phase::delayed || phase == Phase::retrying; }
-    [[nodiscard]] bool is_moving() const { return phase != Phase::manual && phase != Phase::failed; }
+    [[nodiscard]] bool is_moving() const { return ages() || has_timer(); }
     [[nodiscard]] bool is_paced() const;
     // When it would have begun to age, had it never stopped.
     [[nodiscard]] QueueTime birth() const { return aging_since - lived; }
@@ -51,6 +51,9 @@ struct Standing {
     void start_afresh(QueueTime clock);
     // Adds the limiter's holds, and enters the phase of the strictest. A fixed hold runs from `now`.
     void hold(const HeldRecipients& held, TimePoint now, QueueTime clock);
+
+    // These of the message's keys are frozen now, and no others.
+    void freeze_for(const std::vector<std::string>& keys, QueueTime clock);
 
     bool operator==(const Standing&) const = default;
 };

@@ -38,10 +38,11 @@ struct Envelope {
     bool eight_bit = false;  // the content has bytes past ASCII
     std::vector<HeldRecipients> held;
     std::vector<CounterId> paid;  // by recipients that were not held
+    bool is_notice = false;       // it is our own, and no rule applies to it
 };
 BOOST_DESCRIBE_STRUCT(Envelope, (),
                       (id, queue_id, arrived, message, options, recipient_options, client_name, client_port, helo,
-                       mta_name, eight_bit, held, paid))
+                       mta_name, eight_bit, held, paid, is_notice))
 
 // from=, to= and so on for a log line about these recipients. A long list is cut short.
 LogFields envelope_fields(const Message& message, const RecipientSet& recipients);

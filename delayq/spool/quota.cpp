@@ -43,12 +43,22 @@ void Quota::check(const Envelope& envelope, const SpoolLimits& limits) const {
             const auto found = shares_.find(hash64(hold.key));
             const Share share = found == shares_.end() ? Share() : found->second;
             if (share.messages >= limits.max_held)
-                throw QueueFull(fmt::format("{} has reached its max_held of {}", hold.key, limits.max_held));
+                throw QueueFull(fmt::format("{} has reached its max_held of {}", hold.key, limits.max_held), hold.key);
             if (share.size + size > limits.max_size / 10)
                 throw QueueFull(fmt::format("{} has reached its tenth of max_size, {}", hold.key,
-                                            format_size(limits.max_size / 10)));
+                                            format_size(limits.max_size / 10)),
+                                hold.key);
         }
     }
+}
+
+std::string Quota::nearly_full(const SpoolLimits& limits) {
+    if (const Bytes free = std::filesystem::space(spool_.tmp()).available; free < 2 * limits.min_free)
+        return fmt::format("the queue's disk has only {} free, and min_free is {}", format_size(free),
+                           format_size(limits.min_free));
+    const std::scoped_lock lock(mutex_);
+    if (total_ < limits.max_size / 5 * 4) return "";
+    return fmt::format("the queue holds {} of its max_size of {}", format_size(total_), format_size(limits.max_size));
 }
 
 void Quota::catch_up() {

@@ -20,7 +20,10 @@ struct SpoolLimits {
 
 class QueueFull : public std::runtime_error {
 public:
-    using std::runtime_error::runtime_error;
+    explicit QueueFull(const std::string& what, std::string whose = "global")
+        : std::runtime_error(what), key(std::move(whose)) {}
+
+    std::string key;  // whose share is full
 };
 
 // Every method may be called from any thread.
@@ -31,6 +34,9 @@ public:
     // Throws QueueFull, or calls `create`, which puts a file of that name into the spool, and counts the file.
     void admit(const Envelope& envelope, const SpoolLimits& limits,
                const std::function<void(const std::string& name)>& create);
+
+    // In what way the queue is nearly full, or "".
+    std::string nearly_full(const SpoolLimits& limits);
 
     // Call this when the descriptor is readable, or the kernel's queue overflows and the spool must be listed again.
     void catch_up();

@@ -19,9 +19,17 @@ public:
     // Returns the message's ID once it is durable. Throws QueueFull, or whatever kept it off the disk.
     std::string hold(Capture& content, Envelope envelope);
 
+    // The queue's limits do not apply: the notice may be about them.
+    void hold_notice(std::string_view content, Envelope envelope);
+    // In what way the queue is nearly full, or "".
+    std::string nearly_full();
+
     Quota& quota() { return quota_; }
 
 private:
+    SpoolLimits limits();
+    std::string hold_within(const SpoolLimits& limits, Capture& content, Envelope envelope);
+
     Spool spool_;
     Quota quota_;
     std::mutex mutex_;

@@ -53,6 +53,17 @@ void FailoverStore::clear_marks(const std::vector<LineEnd>& ends) {
     try_redis([&] { redis_.clear_marks(ends); });
 }
 
+void FailoverStore::reset(const std::vector<CounterId>& counters) {
+    if (!try_redis([&] { redis_.reset(counters); })) throw StoreUnavailable();
+    local_.reset(counters);
+}
+
+CounterPage FailoverStore::scan(std::uint64_t cursor) {
+    CounterPage page;
+    if (!try_redis([&] { page = redis_.scan(cursor); })) throw StoreUnavailable();
+    return page;
+}
+
 Availability FailoverStore::availability() const {
     const std::scoped_lock lock(mutex_);
     return availability_;

@@ -23,6 +23,8 @@ public:
     void refund(const std::vector<Charge>& charges) override;
     void renew_marks(const std::vector<CounterId>& counters) override;
     void clear_marks(const std::vector<LineEnd>& ends) override;
+    void reset(const std::vector<CounterId>& counters) override;
+    CounterPage scan(std::uint64_t cursor) override;
     [[nodiscard]] Availability availability() const override;
 
     // Call this twice a second, from one thread.

@@ -91,6 +91,13 @@ function operations.refund()
   end
 end
 
+function operations.reset()
+    for _, key in ipairs(KEYS) do
+        local counter = counter_at(key)
+        counter.used, counter.slots, counter.changed = {0, 0, 0, 0}, '', true
+    end
+end
+
 function operations.renew_marks()
   for _, key in ipairs(KEYS) do renew_mark(counter_at(key), node, now) end
 end

@@ -70,7 +70,7 @@ private:
 
 RedisStore::RedisStore(RedisClient& redis, std::string_view prefix, std::string_view node, Clock clock)
     : redis_(redis),
-      key_prefix_(fmt::format("{{{}}}:v1:", prefix)),
+      key_prefix_(redis_key_prefix(prefix)),
       node_(hash64(node) >> 12U),  // so that a double holds it
       clock_(std::move(clock)) {}
 
@@ -145,6 +145,24 @@ void RedisStore::clear_marks(const std::vector<LineEnd>& ends) {
         call.write(end.newest);
         return end.counter;
     });
+}
+
+void RedisStore::reset(const std::vector<CounterId>& counters) {
+    run_for_each("reset", counters, [](Call&, const CounterId& counter) { return counter; });
+}
+
+CounterPage RedisStore::scan(std::uint64_t cursor) {
+    // As a script with a key, it finds the right node of a cluster.
+    static const RedisScript script{"return redis.call('SCAN', ARGV[1], 'MATCH', KEYS[1] .. '*', 'COUNT', 1000)"};
+    const std::string lead = key_prefix_ + "counter:";
+    const RedisReply reply = redis_.run(script, {lead}, {std::to_string(cursor)});
+    CounterPage page{.next = parse_number(reply.items.at(0).text).value_or(0)};
+    for (const RedisReply& name : reply.items.at(1).items) {
+        const std::string rest = name.text.substr(lead.size());
+        page.counters.push_back(
+            {rest.substr(0, rest.find(':')), from_percent_escapes(rest.substr(rest.find(':') + 1))});
+    }
+    return page;
 }
 
 void RedisStore::add(const std::vector<PastCharge>& charges) {

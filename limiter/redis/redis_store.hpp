@@ -24,6 +24,8 @@ public:
     void refund(const std::vector<Charge>& charges) override;
     void renew_marks(const std::vector<CounterId>& counters) override;
     void clear_marks(const std::vector<LineEnd>& ends) override;
+    void reset(const std::vector<CounterId>& counters) override;
+    CounterPage scan(std::uint64_t cursor) override;
 
     void add(const std::vector<PastCharge>& charges);
     // Makes sure that Redis takes writes.

@@ -3,12 +3,14 @@ from typing import Callable, Iterator
 
 import pytest
 
+from harness.config import store
 from harness.mta import Mta, Wiring
 from harness.postfix import Postfix
 from harness.redis import Redis, RedisFarm
 from harness.sendmail import Sendmail
 from harness.site import Site
 from harness.sink import Sink
+from harness.webhook import Webhook
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -59,3 +61,15 @@ def other_site() -> Iterator[Site]:
     with closing(Site()) as site:
         yield site
         print(site.mailweir.log())
+
+
+@pytest.fixture(params=["memory", "redis"])
+def each_store(request: pytest.FixtureRequest, farm: RedisFarm) -> str:
+    """The config's [store]."""
+    return store("memory" if request.param == "memory" else farm.server().url)
+
+
+@pytest.fixture
+def webhook() -> Iterator[Webhook]:
+    with closing(Webhook()) as hook:
+        yield hook

@@ -9,7 +9,8 @@ import threading
 import time
 from dataclasses import dataclass, field
 from email import message_from_bytes, policy
-from email.message import Message
+from email.message import EmailMessage, Message
+from typing import cast
 
 from .port import LOOPBACK, Port
 from .wait import wait_until
@@ -28,8 +29,8 @@ class Delivery:
     arrived: float = 0.0  # on time.monotonic()
 
     @property
-    def message(self) -> Message:
-        return message_from_bytes(self.content, policy=policy.default)
+    def message(self) -> EmailMessage:
+        return cast(EmailMessage, message_from_bytes(self.content, policy=policy.default))
 
     @property
     def subject(self) -> str:

@@ -39,6 +39,10 @@ BOOST_AUTO_TEST_CASE(a_wrong_rule_is_told_what_is_wrong) {
              {"action = 'quarantine'; hold = 'pace'", "\"paced\", \"manual\" or a duration"},
              {"action = 'quarantine'; hold = '109500d'", "100 years"},
              {"action = 'quarantine'; relay = 'other'", "no [[relay]] named"},
+             {"freeze_after = 5", "only for action"},
+             {"warn_at = 80", "not a share"},
+             {"warn_at = '101%'", "not a share"},
+             {"notify = ['sender']", "none of postmaster, user"},
              {"always = true", "counts nothing"},
              {"reply = \"one\\ntwo\"", "one line"},
              {"reply = '450 later'", "leave out the SMTP code"},
@@ -53,6 +57,27 @@ BOOST_AUTO_TEST_CASE(a_wrong_rule_is_told_what_is_wrong) {
              {"override = { 'a@b.example' = 'unlimited', 'A+x@b.example' = 'unlimited' }", "repeats the override"},
          })
         BOOST_TEST(has(complaint_about_rule(keys), advice));
+}
+
+BOOST_AUTO_TEST_CASE(a_recipients_key_cannot_be_frozen) {
+    BOOST_TEST(
+        has(complaint(rule(
+                "r", "per = ['user', 'recipient']; period = '1h'; count = 1; action = 'quarantine'; freeze_after = 5")),
+            "sending side"));
+}
+
+BOOST_AUTO_TEST_CASE(wrong_notice_settings_and_templates_are_told_what_is_wrong) {
+    BOOST_TEST(has(complaint("[notify]\nto = 'a@b.example, c@d.example'"), "not one plain address"));
+    BOOST_TEST(has(complaint("[notify]\nwebhook = 'file:///etc/passwd'"), "begins with https://"));
+    BOOST_TEST(has(complaint("[notify]\ntemplates = 'absent'"), "No such file"));
+    for (const auto& [name, text, advice] :
+         {std::tuple{"limit.txt", "Subject: {kye}\n\ntext", "limit.txt: there is no field {kye}"},
+          {"limit.txt", "text", "must begin with a line"},
+          {"limits.txt", "", "is none of failed.txt"}}) {
+        const Scratch folder;
+        folder.write(name, text);
+        BOOST_TEST(has(complaint(fmt::format("[notify]\ntemplates = '{}'", folder.path().native())), advice));
+    }
 }
 
 BOOST_AUTO_TEST_CASE(an_incomplete_rule_is_told_what_it_lacks) {

@@ -166,6 +166,22 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(leaves_no_mark_for_mail_that_something_else_holds_
     BOOST_TEST(!look(it.store, paced).marked);
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(lists_its_counters_and_resets_one_but_for_its_mark, Store, Stores) {
+    Store it;
+    Claim paced = claim("paced", Metric::count, 1, Role::paced);
+    paced.counter.key = "sender:\"a %41\"@é.example";
+    for (int i = 0; i < 2; ++i) it.store.apply(arriving(message({paced}), it.now));
+    std::set<CounterId> listed;
+    for (CounterPage page = it.store.scan(0);; page = it.store.scan(page.next)) {
+        listed.insert(page.counters.begin(), page.counters.end());
+        if (page.next == 0) break;
+    }
+    BOOST_TEST((listed == std::set{paced.counter}));
+    it.store.reset({paced.counter});
+    BOOST_TEST(look(it.store, paced).used.count == 0U);
+    BOOST_TEST(look(it.store, paced).marked);
+}
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(admits_exactly_n_between_many_threads, Store, Stores) {
     Store it;
     const Claim shared = claim("shared", Metric::count, 1000);

@@ -78,6 +78,7 @@ struct Weir : Door {
     void tend() {
         auto& [queue, link, intake, review, dispatcher, desk] = *sidecar;
         link.probe();
+        queue.freezes().refresh();
         if (link.take_change()) {
             queue.schedule().lines().open_all();
             review.restart();
