@@ -1,21 +1,35 @@
-// One line for each event, on standard error:
+// One line for each event, on standard error or in syslog:
 //
 //   2026-12-25T17:00:00.123Z info milter: 4Xq7Lk0v2Rz: action=hold rule=hourly key=user:alice@example.org
 //
 // Values are quoted and escaped here, so no caller can forget to.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <concepts>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace mailweir {
 
-enum class LogLevel : std::uint8_t { info, warning, error };
+enum class LogLevel : std::uint8_t { debug, info, warning, error };
+enum class LogDestination : std::uint8_t { standard_error, syslog };
 
-void set_log_level(LogLevel level);
+// Those that can have a level of their own.
+constexpr std::array<std::string_view, 4> log_modules{"milter", "delayq", "store", "notify"};
+
+struct LogSettings {
+    LogLevel level = LogLevel::info;
+    std::map<std::string_view, LogLevel> module_levels;
+    LogDestination destination = LogDestination::standard_error;
+};
+
+// From any thread. It holds for the logs that exist already, too.
+void configure_log(const LogSettings& settings);
 
 // A field with an empty value is left out.
 struct LogField {
@@ -35,18 +49,23 @@ std::string format_log_fields(std::string_view action, const LogFields& fields);
 
 class Log {
 public:
-    explicit Log(std::string_view module) : lead_(module) {}
+    explicit Log(std::string_view module);
 
     // The same log, with each line led by the MTA's queue ID, or by NOQUEUE while there is none.
     [[nodiscard]] Log about(std::string_view queue_id) const;
 
+    // Ask this before gathering the fields of a debug line.
+    [[nodiscard]] bool debugs() const { return *level_ == LogLevel::debug; }
+
     void write(LogLevel level, std::string_view action, const LogFields& fields) const;
+    void debug(std::string_view action, const LogFields& fields) const { write(LogLevel::debug, action, fields); }
     void info(std::string_view action, const LogFields& fields = {}) const { write(LogLevel::info, action, fields); }
     void warning(std::string_view action, const LogFields& fields) const { write(LogLevel::warning, action, fields); }
     void error(std::string_view action, const LogFields& fields) const { write(LogLevel::error, action, fields); }
 
 private:
     std::string lead_;
+    const std::atomic<LogLevel>* level_;
 };
 
 }  // namespace mailweir
