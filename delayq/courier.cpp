@@ -7,6 +7,7 @@
 
 #include "delayq/outgoing.hpp"
 #include "delayq/smtp/client.hpp"
+#include "limiter/charge_log.hpp"
 
 namespace mailweir {
 
@@ -55,9 +56,9 @@ private:
     }
 
     Task<void> connect(std::shared_ptr<Pool> /*keep_alive*/) {
-        auto client = std::make_unique<SmtpClient>(courier_.loop_.context().get_executor(), relay.timeout);
+        auto client = std::make_unique<SmtpClient>(courier_.loop_.context().get_executor(), relay);
         try {
-            co_await client->open(relay.address);
+            co_await client->open();
             idle_.push_back({std::move(client), system_now()});
         } catch (const std::exception& error) {
             // A relay that is taking mail on other connections only wants fewer of them.
@@ -74,7 +75,10 @@ private:
         using End = TransactionResult::End;
         TransactionResult result;
         std::optional<Outgoing> outgoing = prepare(*delivery, result);
+        const std::string& queue_id = delivery->entry.envelope.queue_id;
+        log_charges(queue_id, delivery->receipts);
         if (outgoing) {
+            client->log_to(courier_.queue_.log().about(queue_id));
             const std::function<bool()> is_wanted = [&] { return courier_.dispatcher_.is_wanted(*delivery); };
             result = co_await client->deliver(std::move(*outgoing), is_wanted);
             watch_health([&] {
@@ -135,6 +139,7 @@ void Courier::configure() {
     for (const Relay& relay : queue_.settings().relays) {
         const auto same = std::ranges::find_if(routes_, [&](const Route& route) { return route.pool->relay == relay; });
         routes.push_back({relay.name, same != routes_.end() ? same->pool : std::make_shared<Pool>(*this, relay)});
+        routes.back().pool->relay = relay;  // its ca_file may hold other certificates now
     }
     routes.push_back({"", routes.front().pool});
     routes_ = std::move(routes);

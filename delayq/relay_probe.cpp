@@ -32,10 +32,11 @@ std::string connection_trouble(const Endpoint& address) {
     return trouble_with(context, channel.connect(address, probe_timeout));
 }
 
-std::string relay_trouble(const Relay& relay) {
+std::string relay_trouble(Relay relay) {
     boost::asio::io_context context;
-    SmtpClient client(context.get_executor(), std::min(relay.timeout, probe_timeout));
-    std::string trouble = trouble_with(context, client.open(relay.address));
+    relay.timeout = std::min(relay.timeout, probe_timeout);
+    SmtpClient client(context.get_executor(), std::move(relay));
+    std::string trouble = trouble_with(context, client.open());
     if (trouble.empty()) client.quit();
     return trouble;
 }

@@ -9,6 +9,6 @@ namespace mailweir {
 
 std::string connection_trouble(const Endpoint& address);
 // Goes as far as a release would before it names a sender.
-std::string relay_trouble(const Relay& relay);
+std::string relay_trouble(Relay relay);
 
 }  // namespace mailweir

@@ -11,6 +11,7 @@ public:
     explicit Channel(const boost::asio::any_io_executor& executor) : stream_(executor, "the relay") {}
 
     Task<void> connect(Endpoint endpoint, Duration timeout) { return stream_.connect(std::move(endpoint), timeout); }
+    Task<void> start_tls(std::string host, TlsTrust trust, Duration timeout);
     Task<void> send(std::string bytes, Duration timeout);
     // The deadline is for the whole reply, however it trickles in.
     Task<Reply> receive(Duration timeout);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "delayq/smtp/auth.hpp"
 #include "delayq/smtp/data_encoder.hpp"
 
 namespace mailweir {
@@ -65,13 +66,41 @@ private:
     TransactionResult result_;
 };
 
-Task<void> SmtpClient::open(Endpoint endpoint) {
-    const Duration patience = std::min(timeout_, max_wait_for_greeting);
-    co_await channel_.connect(endpoint, patience);
+Task<void> SmtpClient::open() {
+    const Duration patience = std::min(relay_.timeout, max_wait_for_greeting);
+    const std::optional<RelayTls>& tls = relay_.tls;
+    co_await channel_.connect(relay_.address, patience);
+    if (tls && tls->implicit) co_await channel_.start_tls(tls->name, tls->trust, patience);
     const Reply greeting = co_await channel_.receive(patience);
+    trace("received", greeting.text());
     if (greeting.code != 220) throw StreamError("the relay greets with " + greeting.text());
     co_await say_hello("");
+    if (tls && !tls->implicit) co_await upgrade_to_tls(patience);
+    if (tls && tls->login) co_await log_in(*tls->login);
     reusable_ = true;
+}
+
+Task<void> SmtpClient::upgrade_to_tls(Duration patience) {
+    if (!offered_.starttls) throw StreamError("the relay does not offer STARTTLS");
+    const Reply reply = co_await command("STARTTLS");
+    if (reply.code != 220) throw StreamError("the relay answers STARTTLS with " + reply.text());
+    co_await channel_.start_tls(relay_.tls->name, relay_.tls->trust, patience);
+    co_await say_hello("");
+}
+
+Task<void> SmtpClient::log_in(const RelayLogin& login) {
+    const AuthScript script = AuthScript::of(login, offered_);
+    Reply reply = co_await command(script.command);
+    for (const std::string& answer : script.answers) {
+        if (reply.code != 334) break;
+        const std::string line = answer + "\r\n";
+        trace("sent", "(withheld)");
+        co_await channel_.send(line, relay_.timeout);
+        reply = co_await channel_.receive(relay_.timeout);
+        reply = without_secrets(std::move(reply), login, script);
+        trace("received", reply.text());
+    }
+    if (reply.code != 235) throw StreamError("the relay refuses the login of " + login.user + " with " + reply.text());
 }
 
 Task<TransactionResult> SmtpClient::deliver(Outgoing outgoing, std::function<bool()> is_wanted) {
@@ -93,23 +122,32 @@ Task<TransactionResult> SmtpClient::deliver(Outgoing outgoing, std::function<boo
     co_return std::move(progress).finish();
 }
 
+void SmtpClient::trace(std::string_view direction, std::string_view text) const {
+    if (log_.debugs()) log_.debug("smtp", {{"relay", relay_.name}, {direction, text}});
+}
+
 Task<Reply> SmtpClient::receive(Duration timeout) {
     Reply reply = co_await channel_.receive(timeout);
+    trace("received", reply.text());
     if (reply.code == 421) throw StreamError("the relay hangs up with " + reply.text());
+    // The operator can mend this, so it is no reason to return the mail.
+    if (reply.code == 530) throw StreamError("the relay wants TLS or a login: " + reply.text());
     has_replied_ = true;
     co_return reply;
 }
 
 Task<Reply> SmtpClient::command(std::string line) {
+    trace("sent", line);
     line += "\r\n";
-    co_await channel_.send(line, timeout_);
-    co_return co_await receive(timeout_);
+    co_await channel_.send(line, relay_.timeout);
+    co_return co_await receive(relay_.timeout);
 }
 
 Task<void> SmtpClient::say_hello(std::string name) {
     const Reply reply = co_await command(ehlo_command(name));
     if (!reply.is_success()) throw StreamError("the relay answers EHLO with " + reply.text());
     offered_ = Extensions::of(reply);
+    if (!relay_.xclient) offered_.xclient.clear();
 }
 
 Task<void> SmtpClient::assume_identity(const ClientIdentity& client) {
@@ -153,10 +191,13 @@ Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progres
     for (std::size_t at = 0; at < commands.size(); ++at) {
         if (at % batch == 0) {
             std::string lines;
-            for (std::size_t i = at; i < std::min(at + batch, commands.size()); ++i) lines += commands[i] + "\r\n";
-            co_await channel_.send(lines, timeout_);
+            for (std::size_t i = at; i < std::min(at + batch, commands.size()); ++i) {
+                trace("sent", commands[i]);
+                lines += commands[i] + "\r\n";
+            }
+            co_await channel_.send(lines, relay_.timeout);
         }
-        Reply reply = co_await receive(timeout_);
+        Reply reply = co_await receive(relay_.timeout);
         const bool is_data = at + 1 == commands.size();
         if (is_data && reply.code == 354) co_return progress.any_open();
         if (reply.code / 100 == 3 || (is_data && reply.is_success()))
@@ -181,7 +222,7 @@ Task<void> SmtpClient::send_content(const Outgoing& outgoing, Progress& progress
     while (outgoing.stored) {
         encoder.encode(outgoing.stored->read(), bytes);
         if (outgoing.stored->at_end()) break;
-        co_await channel_.send(std::exchange(bytes, {}), timeout_);
+        co_await channel_.send(std::exchange(bytes, {}), relay_.timeout);
     }
     if (!is_wanted()) {
         progress.break_off(End::untried, "withdrawn");
@@ -189,8 +230,9 @@ Task<void> SmtpClient::send_content(const Outgoing& outgoing, Progress& progress
     }
     encoder.finish(bytes);
     progress.dot_sent = true;
-    co_await channel_.send(std::move(bytes), timeout_);
-    const Reply reply = co_await channel_.receive(2 * timeout_);
+    co_await channel_.send(std::move(bytes), relay_.timeout);
+    const Reply reply = co_await channel_.receive(2 * relay_.timeout);
+    trace("received", reply.text());
     if (reply.code / 100 == 3) throw StreamError("the relay replies out of turn: " + reply.text());
     progress.settle_rest(reply);
     reusable_ = reply.code != 421;

@@ -61,6 +61,8 @@ Extensions Extensions::of(const Reply& ehlo) {
         if (words[0] == "8bitmime") offered.eight_bit_mime = true;
         if (words[0] == "smtputf8") offered.smtputf8 = true;
         if (words[0] == "dsn") offered.dsn = true;
+        if (words[0] == "starttls") offered.starttls = true;
+        if (words[0] == "auth") offered.auth = std::set<std::string>(words.begin() + 1, words.end());
         if (words[0] == "xclient") offered.xclient = std::set<std::string>(words.begin() + 1, words.end());
     }
     return offered;

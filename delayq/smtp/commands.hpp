@@ -17,6 +17,8 @@ struct Extensions {
     bool eight_bit_mime = false;
     bool smtputf8 = false;
     bool dsn = false;
+    bool starttls = false;
+    std::set<std::string> auth;     // mechanisms, in lower case
     std::set<std::string> xclient;  // attributes, in lower case
 };
 

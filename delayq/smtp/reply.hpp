@@ -29,6 +29,7 @@ public:
     void feed(std::string_view bytes) { input_ += bytes; }
     // Nothing until a whole reply has been fed. Throws StreamError.
     std::optional<Reply> next();
+    [[nodiscard]] bool has_input() const { return !input_.empty(); }
 
 private:
     std::string input_;
