@@ -1,6 +1,8 @@
 add_library(mailweir_config STATIC
     config/condition_reader.cpp
     config/config.cpp
+    config/log_reader.cpp
+    config/relay_reader.cpp
     config/rule_reader.cpp
     config/store_reader.cpp
     config/table.cpp

@@ -41,7 +41,7 @@ public:
           state_(config.state),
           listener_(config.listener),
           store_(config.store) {
-        set_log_level(config.log_level);
+        configure_log(config.log);
         const std::scoped_lock lock(mutex_);  // a reload must wait until its service is in place
         if (services.milter)
             milter_ = std::make_unique<Milter>(state_, listener_, store_, std::move(config.rules), config.spool,
@@ -82,7 +82,7 @@ public:
 private:
     std::vector<std::string> apply(Config config, Services services) {
         std::vector<std::string> warnings;
-        set_log_level(config.log_level);
+        configure_log(config.log);
         // The sidecar goes first, so that it knows a new relay before any mail is held for it.
         if (services.delayq) sidecar_->configure(config.queue);
         if (services.milter) warnings = milter_->configure(std::move(config.rules), config.spool);

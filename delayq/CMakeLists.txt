@@ -32,10 +32,11 @@ add_library(mailweir_delayq STATIC
     schedule/entry.cpp
     schedule/lines.cpp
     schedule/schedule.cpp
+    smtp/auth.cpp
     smtp/channel.cpp
     smtp/client.cpp
     smtp/commands.cpp
     smtp/data_encoder.cpp
     smtp/reply.cpp
 )
-target_link_libraries(mailweir_delayq PUBLIC mailweir_spool PRIVATE SQLite::SQLite3)
+target_link_libraries(mailweir_delayq PUBLIC mailweir_spool PRIVATE OpenSSL::Crypto SQLite::SQLite3)

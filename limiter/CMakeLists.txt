@@ -1,6 +1,7 @@
 add_library(mailweir_limiter STATIC
     allot.cpp
     amounts.cpp
+    charge_log.cpp
     condition.cpp
     counter_journal.cpp
     decide.cpp

@@ -5,7 +5,9 @@
 #include "common/address.hpp"
 #include "common/text.hpp"
 #include "delayq/spool/attempt.hpp"
+#include "limiter/charge_log.hpp"
 #include "limiter/decide.hpp"
+#include "milter/accept_log.hpp"
 #include "milter/targets.hpp"
 
 namespace mailweir {
@@ -116,6 +118,7 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
     Verdict verdict = decide(*rules_, envelope_.message, facilities_.limiter.store(), now);
     log_dry_runs(log, verdict);
     if (verdict.refusal) return refuse(*verdict.refusal);
+    log_charges(envelope_.queue_id, verdict.receipts);
     if (quarantined_by_mta) {
         // It is not leaving, so it neither uses room nor keeps other mail waiting.
         verdict.receipts = past_the_doors(std::move(verdict.receipts));
@@ -125,7 +128,9 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
                      {{"rule", verdict.held.front().holds.front().rule}, {"reason", "the MTA has quarantined it"}});
         return {};
     }
-    return verdict.held.empty() ? Ending() : hold(std::move(verdict));
+    if (!verdict.held.empty()) return hold(std::move(verdict));
+    log_accepted(log, envelope_.message);
+    return {};
 }
 
 // The charges that are for leaving. Those of tempfail and reject rules are for coming in.

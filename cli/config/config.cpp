@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cli/config/log_reader.hpp"
+#include "cli/config/relay_reader.hpp"
 #include "cli/config/rule_reader.hpp"
 #include "cli/config/store_reader.hpp"
 #include "common/address.hpp"
@@ -71,23 +73,6 @@ void read_queue(const Table& file, Config& config) {
             {{"authenticated", ReturnTo::authenticated}, {"all", ReturnTo::all}, {"none", ReturnTo::none}});
 }
 
-std::vector<Relay> read_relays(const Table& file) {
-    std::vector<Relay> relays;
-    for (const Value& whole : file.tables("relay")) {
-        const Table table = whole.table({"name", "address", "connections", "timeout"});
-        Relay relay;
-        if (const auto value = table["name"]) relay.name = read_name(*value);
-        if (const auto value = table["address"]) relay.address = read_endpoint(*value);
-        if (const auto value = table["connections"]) relay.connections = static_cast<unsigned>(value->number(1, 100));
-        if (const auto value = table["timeout"]) relay.timeout = value->duration(one_second, std::chrono::hours(1));
-        if (std::ranges::count(relays, relay.name, &Relay::name) > 0)
-            whole.fail("an earlier one is also named " + relay.name);
-        relays.push_back(std::move(relay));
-    }
-    if (relays.empty()) relays.emplace_back();
-    return relays;
-}
-
 }  // namespace
 
 Config read_config(const Path& file) {
@@ -99,9 +84,7 @@ Config read_config(const Path& file) {
     config.queue.relays = read_relays(table);
     read_queue(table, config);
     config.store = read_store(table);
-    if (const auto level = table.table("log", {"level"})["level"])
-        config.log_level = level->choice<LogLevel>(
-            {{"info", LogLevel::info}, {"warning", LogLevel::warning}, {"error", LogLevel::error}});
+    config.log = read_log(table);
     for (const Value& value : table.tables("rule")) {
         Rule rule = read_rule(value, config.rules.addresses, config.queue.relays);
         if (config.rules.find(rule.name) != nullptr) value.fail("an earlier one is also named " + rule.name);

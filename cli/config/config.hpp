@@ -17,7 +17,7 @@ struct Config {
     SpoolLimits spool;
     QueueSettings queue;
     Rules rules;
-    LogLevel log_level = LogLevel::info;
+    LogSettings log;
 };
 
 Config read_config(const Path& file);

@@ -6,7 +6,7 @@
 namespace {
 
 struct QuietLog {
-    QuietLog() { mailweir::set_log_level(mailweir::LogLevel::error); }
+    QuietLog() { mailweir::configure_log({.level = mailweir::LogLevel::error}); }
 };
 
 }  // namespace
