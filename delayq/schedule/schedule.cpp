@@ -5,11 +5,27 @@
 namespace mailweir {
 namespace {
 
-// `due` and `birth` are the earliest among an entry's parts.
+// `due` and `birth` are the earliest among an entry's parts. Triggers keep the totals, so a rollback takes them back
+// too.
 constexpr std::string_view entry_schema = R"(
-    CREATE TABLE entry (id BLOB NOT NULL UNIQUE, due INTEGER, birth INTEGER, record BLOB NOT NULL);
+    CREATE TABLE entry (id BLOB NOT NULL UNIQUE, due INTEGER, birth INTEGER, state BLOB NOT NULL,
+                        size INTEGER NOT NULL, arrived INTEGER NOT NULL, record BLOB NOT NULL);
     CREATE INDEX entry_by_due ON entry (due, id) WHERE due IS NOT NULL;
     CREATE INDEX entry_by_birth ON entry (birth) WHERE birth IS NOT NULL;
+    CREATE INDEX entry_by_state ON entry (state, id);
+    CREATE TABLE total (state BLOB PRIMARY KEY, messages INTEGER NOT NULL, size INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TRIGGER entry_added AFTER INSERT ON entry BEGIN
+        INSERT INTO total VALUES (new.state, 1, new.size)
+            ON CONFLICT DO UPDATE SET messages = messages + 1, size = size + new.size;
+    END;
+    CREATE TRIGGER entry_removed AFTER DELETE ON entry BEGIN
+        UPDATE total SET messages = messages - 1, size = size - old.size WHERE state = old.state;
+    END;
+    CREATE TRIGGER entry_moved AFTER UPDATE OF state ON entry WHEN new.state != old.state BEGIN
+        UPDATE total SET messages = messages - 1, size = size - old.size WHERE state = old.state;
+        INSERT INTO total VALUES (new.state, 1, new.size)
+            ON CONFLICT DO UPDATE SET messages = messages + 1, size = size + new.size;
+    END;
     CREATE TABLE state (clock INTEGER NOT NULL, whole INTEGER NOT NULL);
     INSERT INTO state VALUES (0, 0);)";
 
@@ -79,8 +95,11 @@ void Schedule::put(const Entry& entry) {
             database_.run("DELETE FROM entry WHERE id = ?", entry.id());
         else
             database_.run(
-                "INSERT INTO entry VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET due = ?2, birth = ?3, record = ?4",
-                entry.id(), due, birth, pack(entry));
+                R"(
+                INSERT INTO entry VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                ON CONFLICT DO UPDATE SET due = ?2, birth = ?3, state = ?4, record = ?7)",
+                entry.id(), due, birth, boost::describe::enum_to_string(counted_state(entry), ""),
+                static_cast<std::int64_t>(entry.envelope.message.size), entry.envelope.arrived, pack(entry));
     });
 }
 
@@ -99,6 +118,18 @@ std::vector<Entry> Schedule::born_by(QueueTime time) {
 std::optional<TimePoint> Schedule::next_due() {
     Rows row = database_.query("SELECT due FROM entry WHERE due IS NOT NULL ORDER BY due LIMIT 1");
     return row.next() ? std::optional(row.time(0)) : std::nullopt;
+}
+
+Totals Schedule::totals() {
+    Totals totals;
+    Rows row = database_.query(R"(
+        SELECT total.state, messages, total.size, id, arrived
+        FROM total CROSS JOIN entry ON id = (SELECT min(id) FROM entry WHERE state = total.state))");
+    while (row.next())
+        if (MailState state{}; boost::describe::enum_from_string(row.text(0).c_str(), state))
+            totals[state] = {static_cast<std::uint64_t>(row.number(1)), static_cast<Bytes>(row.number(2)), row.text(3),
+                             row.time(4)};
+    return totals;
 }
 
 void Schedule::advance_clock(Duration elapsed) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "delayq/schedule/lines.hpp"
+#include "delayq/schedule/totals.hpp"
 
 namespace mailweir {
 
@@ -25,6 +26,9 @@ public:
     std::vector<Entry> due_by(TimePoint now);
     std::vector<Entry> born_by(QueueTime time);
     std::optional<TimePoint> next_due();
+
+    // Takes no longer for a longer queue.
+    Totals totals();
 
     Lines& lines() { return lines_; }
 

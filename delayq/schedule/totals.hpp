@@ -1,0 +1,25 @@
+// How much mail is held.
+#pragma once
+
+#include "delayq/requests.hpp"
+
+namespace mailweir {
+
+struct Backlog {
+    std::uint64_t messages = 0;
+    Bytes size = 0;
+    std::string oldest_id;
+    std::optional<TimePoint> oldest_arrived;
+};
+BOOST_DESCRIBE_STRUCT(Backlog, (), (messages, size, oldest_id, oldest_arrived))
+
+// A state with no mail is left out.
+using Totals = std::map<MailState, Backlog>;
+
+// The one state under which an entry is counted. Unlike a listing's, it does not depend on the health of a relay, so it
+// changes only when the entry does.
+MailState counted_state(const Entry& entry);
+
+Backlog sum_of(const Totals& totals);
+
+}  // namespace mailweir

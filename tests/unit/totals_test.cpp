@@ -1,0 +1,51 @@
+#include "tests/unit/support/weir.hpp"
+
+namespace mailweir::test {
+BOOST_FIXTURE_TEST_SUITE(the_totals, Weir)
+
+// "paced=2/300": messages and bytes.
+std::string totals_in(Schedule& schedule) {
+    Texts all;
+    for (const auto& [state, backlog] : schedule.totals())
+        all.push_back(
+            fmt::format("{}={}/{}", boost::describe::enum_to_string(state, ""), backlog.messages, backlog.size));
+    return spaced(all);
+}
+
+BOOST_AUTO_TEST_CASE(follow_mail_through_its_states_and_a_restart) {
+    start(rule("r", "action = 'quarantine'; per = 'sender'; period = '1h'; count = 1"));
+    submit("a", mail("al@example.org"));
+    const std::string oldest = submit("b", mail("al@example.org", people(1), 100));
+    const std::string next = submit("c", mail("al@example.org", people(1), 20));
+    submit("d", mail("al@example.org", people(1), 3));
+    tend();
+    BOOST_TEST(totals_in(sidecar->queue.schedule()) == "paced=3/123");
+
+    work(Verb::hold, {.ids = {oldest}});
+    restart_sidecar();
+    Schedule& schedule = sidecar->queue.schedule();
+    BOOST_TEST(totals_in(schedule) == "paced=2/23 manual=1/100");
+    BOOST_TEST(schedule.totals().at(MailState::paced).oldest_id == next);
+    BOOST_TEST(sum_of(schedule.totals()).oldest_id == oldest);
+
+    work(Verb::remove, {.ids = {oldest}});
+    BOOST_TEST(after(62min) == "a c");
+    BOOST_TEST(totals_in(schedule) == "paced=1/3");
+}
+
+BOOST_AUTO_TEST_CASE(are_taken_back_with_a_transaction_that_fails) {
+    start(rule("m", "always = true; action = 'quarantine'; hold = 'manual'"));
+    const std::string id = submit("a", mail("al@example.org", people(1), 100));
+    tend();
+    Schedule& schedule = sidecar->queue.schedule();
+    const auto remove_and_fail = [&] {
+        schedule.put({.envelope = {.id = id}});
+        BOOST_TEST(totals_in(schedule) == "");
+        throw BadValue("the disk is full");
+    };
+    BOOST_CHECK_THROW(schedule.transact(remove_and_fail), BadValue);
+    BOOST_TEST(totals_in(schedule) == "manual=1/100");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+}  // namespace mailweir::test
