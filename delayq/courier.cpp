@@ -10,11 +10,25 @@
 #include "limiter/charge_log.hpp"
 
 namespace mailweir {
+namespace {
+
+void count_delivery(DeliveryCounts& counts, const Delivery& delivery, const TransactionResult& result) {
+    if (result.end == TransactionResult::End::untried || result.end == TransactionResult::End::damaged) return;
+    const auto any = [&](TransactionResult::Fate fate) {
+        return std::ranges::count(result.recipients, fate, &TransactionResult::OfRecipient::fate) > 0;
+    };
+    if (any(TransactionResult::Fate::delivered)) ++(delivery.standing.returning ? counts.returned : counts.released);
+    if (any(TransactionResult::Fate::deferred)) ++counts.deferred;
+    if (any(TransactionResult::Fate::refused)) ++counts.refused;
+}
+
+}  // namespace
 
 // Its coroutines keep it alive, so a reload lets those under way finish.
 class Courier::Pool : public std::enable_shared_from_this<Pool> {
 public:
-    Pool(Courier& courier, Relay of) : relay(std::move(of)), courier_(courier) {}
+    Pool(Courier& courier, Relay of)
+        : relay(std::move(of)), courier_(courier), history_(courier.histories_[relay.name]) {}
 
     // Gives one message of the route its turn, and returns whether another may follow.
     bool advance(const std::string& route, TimePoint now) {
@@ -24,8 +38,7 @@ public:
         const bool stopped = now < health.next_try();
         Dispatcher::Step step = courier_.dispatcher_.step(route, !stopped && !idle_.empty(), now);
         if (step.kind == Kind::needs_connection && !stopped) {
-            connecting_ = true;
-            spawn(connect(shared_from_this()));
+            start_connecting();
         } else if (step.kind == Kind::started) {
             ++delivering_;
             spawn(deliver(shared_from_this(), std::move(idle_.back().client), std::move(step.delivery)));
@@ -36,6 +49,25 @@ public:
 
     void close_idle_since(TimePoint time) {
         for (; !idle_.empty() && idle_.front().since <= time; idle_.erase(idle_.begin())) idle_.front().client->quit();
+    }
+
+    void check(TimePoint tried_before, TimePoint now) {
+        const bool in_use = connecting_ || delivering_ > 0 || !idle_.empty();
+        if (in_use || last_tried_ >= tried_before || now < health.next_try()) return;
+        // With the mail that it failed gone, no delivery may ever come to show that it works.
+        if (!courier_.queue_.schedule().totals().contains(MailState::retrying)) health.forget_failed_deliveries();
+        start_connecting();
+    }
+
+    [[nodiscard]] RelayStatus status() const {
+        return {.name = relay.name,
+                .address = relay.address.text(),
+                .availability = history_.availability,
+                .connecting = connecting_,
+                .busy_connections = delivering_,
+                .idle_connections = static_cast<unsigned>(idle_.size()),
+                .max_connections = relay.connections,
+                .deliveries = history_.deliveries};
     }
 
     Relay relay;
@@ -55,11 +87,17 @@ private:
                               });
     }
 
+    void start_connecting() {
+        connecting_ = true;
+        spawn(connect(shared_from_this()));
+    }
+
     Task<void> connect(std::shared_ptr<Pool> /*keep_alive*/) {
         auto client = std::make_unique<SmtpClient>(courier_.loop_.context().get_executor(), relay);
         try {
             co_await client->open();
             idle_.push_back({std::move(client), system_now()});
+            watch_health([&] { health.connected(); });
         } catch (const std::exception& error) {
             // A relay that is taking mail on other connections only wants fewer of them.
             if (delivering_ > 0 || !idle_.empty())
@@ -88,6 +126,7 @@ private:
             });
         }
         --delivering_;
+        count_delivery(history_.deliveries, *delivery, result);
         if (client->is_reusable())
             idle_.push_back({std::move(client), system_now()});
         else if (result.end == End::answered)
@@ -111,8 +150,11 @@ private:
     }
 
     void watch_health(const std::function<void()>& change) {
-        const std::string before = health.trouble();
         change();
+        last_tried_ = system_now();
+        if (!history_.availability) history_.availability = Availability{.since = last_tried_};
+        const std::string before = history_.availability->trouble;
+        history_.availability->note(health.trouble(), last_tried_);
         if (health.trouble() == before) return;
         if (health.trouble().empty())
             courier_.queue_.log().info("relay_up", {{"relay", relay.name}});
@@ -121,10 +163,12 @@ private:
     }
 
     Courier& courier_;
+    History& history_;
     std::vector<Idle> idle_;  // the longest idle first
     unsigned delivering_ = 0;
     bool connecting_ = false;
     TimePoint crowded_until_;
+    TimePoint last_tried_;
 };
 
 Courier::Courier(EventLoop& loop, Queue& queue, Dispatcher& dispatcher, std::function<void()> on_change)
@@ -178,6 +222,17 @@ void Courier::try_relays_now() {
 RelayHealth Courier::health_of(const std::string& relay) const {
     const auto route = std::ranges::find(routes_, relay, &Route::name);
     return route == routes_.end() ? RelayHealth() : route->pool->health;
+}
+
+void Courier::check_relays(TimePoint tried_before, TimePoint now) {
+    for (const Route& route : routes_) route.pool->check(tried_before, now);
+}
+
+std::vector<RelayStatus> Courier::relay_statuses() const {
+    std::vector<RelayStatus> statuses;
+    for (const Relay& relay : queue_.settings().relays)
+        statuses.push_back(std::ranges::find(routes_, relay.name, &Route::name)->pool->status());
+    return statuses;
 }
 
 }  // namespace mailweir

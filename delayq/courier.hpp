@@ -6,6 +6,7 @@
 #include "common/event_loop.hpp"
 #include "delayq/dispatcher.hpp"
 #include "delayq/relay_health.hpp"
+#include "delayq/status.hpp"
 
 namespace mailweir {
 
@@ -26,9 +27,18 @@ public:
     void close_connections_idle_since(TimePoint time);
     void try_relays_now();
     [[nodiscard]] RelayHealth health_of(const std::string& relay) const;
+    // Connects to each relay that has no connection and was last tried before then, unless it is being left alone.
+    void check_relays(TimePoint tried_before, TimePoint now);
+    // In the order of the config.
+    [[nodiscard]] std::vector<RelayStatus> relay_statuses() const;
 
 private:
     class Pool;
+    // It goes with the relay's name, so it outlasts a change of its settings.
+    struct History {
+        std::optional<Availability> availability;
+        DeliveryCounts deliveries;
+    };
     struct Route {
         std::string name;
         std::shared_ptr<Pool> pool;
@@ -38,6 +48,7 @@ private:
     Queue& queue_;
     Dispatcher& dispatcher_;
     std::function<void()> on_change_;
+    std::map<std::string, History> histories_;
     std::vector<Route> routes_;
 };
 

@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace mailweir {
+namespace {
+
+// One or two may be the messages' fault, and must not hold up other mail.
+constexpr std::uint32_t failed_deliveries_that_stop = 3;
+
+}  // namespace
 
 Duration back_off(std::uint32_t failures, Duration first, Duration longest) {
     Duration wait = first;
@@ -10,13 +16,19 @@ Duration back_off(std::uint32_t failures, Duration first, Duration longest) {
     return std::min(wait, longest);
 }
 
+void RelayHealth::connected() {
+    // A relay that fails each message may well greet.
+    if (failed_deliveries_ >= failed_deliveries_that_stop) return;
+    stops_ = 0;
+    trouble_.clear();
+}
+
 void RelayHealth::failed_to_connect(std::string trouble, TimePoint now) {
     stop_for_now(std::move(trouble), now);
 }
 
 void RelayHealth::failed_to_deliver(std::string trouble, TimePoint now) {
-    // One or two may be the messages' fault, and must not hold up other mail.
-    if (++failed_deliveries_ >= 3) stop_for_now(std::move(trouble), now);
+    if (++failed_deliveries_ >= failed_deliveries_that_stop) stop_for_now(std::move(trouble), now);
 }
 
 void RelayHealth::answered() {

@@ -17,9 +17,11 @@ public:
     // Why it is failing, or "".
     [[nodiscard]] const std::string& trouble() const { return trouble_; }
 
+    void connected();
     void failed_to_connect(std::string trouble, TimePoint now);
     void failed_to_deliver(std::string trouble, TimePoint now);
     void answered();
+    void forget_failed_deliveries() { failed_deliveries_ = 0; }
     void try_now() { next_try_ = {}; }
 
 private:

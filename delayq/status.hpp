@@ -1,0 +1,49 @@
+// What the sidecar tells of itself. Counts are since its start.
+#pragma once
+
+#include "common/availability.hpp"
+#include "delayq/schedule/totals.hpp"
+
+namespace mailweir {
+
+// Attempts, by what became of them. One whose recipients fared differently counts under each.
+struct DeliveryCounts {
+    std::uint64_t released = 0;
+    std::uint64_t returned = 0;  // reports that the relay took
+    std::uint64_t deferred = 0;
+    std::uint64_t refused = 0;
+};
+BOOST_DESCRIBE_STRUCT(DeliveryCounts, (), (released, returned, deferred, refused))
+
+struct RelayStatus {
+    std::string name;
+    std::string address;
+    std::optional<Availability> availability;  // nothing until a first try has ended
+    bool connecting = false;
+    unsigned busy_connections = 0;
+    unsigned idle_connections = 0;
+    unsigned max_connections = 0;
+    DeliveryCounts deliveries;
+};
+BOOST_DESCRIBE_STRUCT(RelayStatus, (),
+                      (name, address, availability, connecting, busy_connections, idle_connections, max_connections,
+                       deliveries))
+
+struct SidecarStatus {
+    TimePoint started;
+    bool paused = false;
+    std::uint64_t expired = 0;
+    Totals totals;
+    std::vector<RelayStatus> relays;
+};
+BOOST_DESCRIBE_STRUCT(SidecarStatus, (), (started, paused, expired, totals, relays))
+
+struct AskSidecarStatus {
+    static constexpr std::string_view name = "status";
+    using Reply = SidecarStatus;
+    // Relays that have not been tried for this long are tried now. The reply does not wait for that.
+    std::optional<Duration> max_age;
+};
+BOOST_DESCRIBE_STRUCT(AskSidecarStatus, (), (max_age))
+
+}  // namespace mailweir
