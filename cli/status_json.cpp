@@ -1,0 +1,81 @@
+#include "cli/status_json.hpp"
+
+#include <boost/describe.hpp>
+#include <boost/mp11/algorithm.hpp>
+
+namespace mailweir {
+namespace {
+
+Json process_json(const auto& process) {
+    if (!process.status) return {{"state", "down"}, {"since", nullptr}, {"reason", process.trouble}};
+    return {{"state", "up"}, {"since", rfc3339(process.status->started)}, {"reason", ""}};
+}
+
+Json availability_json(const std::optional<Availability>& known, TimePoint now) {
+    if (!known) return {{"state", "unknown"}, {"since", nullptr}, {"reason", ""}, {"last_drop", nullptr}};
+    Json drop;
+    if (known->last_drop) {
+        const Duration length = (known->is_up() ? known->since : now) - *known->last_drop;
+        drop = {{"time", rfc3339(*known->last_drop)},
+                {"seconds", std::chrono::ceil<std::chrono::seconds>(length).count()}};
+    }
+    return {{"state", known->is_up() ? "up" : "down"},
+            {"since", rfc3339(known->since)},
+            {"reason", known->trouble},
+            {"last_drop", drop}};
+}
+
+Json relay_json(const RelayStatus& relay, TimePoint now) {
+    Json object{{"name", relay.name}, {"address", relay.address}};
+    object.update(availability_json(relay.availability, now));
+    object["connections"] = {
+        {"busy", relay.busy_connections}, {"idle", relay.idle_connections}, {"max", relay.max_connections}};
+    const DeliveryCounts& counts = relay.deliveries;
+    object["deliveries"] = {{"released", counts.released},
+                            {"returned", counts.returned},
+                            {"deferred", counts.deferred},
+                            {"refused", counts.refused}};
+    return object;
+}
+
+Json backlog_json(const Backlog& backlog) {
+    Json oldest;
+    if (backlog.oldest_arrived) oldest = {{"id", backlog.oldest_id}, {"arrived", rfc3339(*backlog.oldest_arrived)}};
+    return {{"messages", backlog.messages}, {"size", backlog.size}, {"oldest", oldest}};
+}
+
+Json queue_json(SidecarStatus sidecar, const std::optional<MilterStatus>& milter) {
+    Json object = backlog_json(sum_of(sidecar.totals));
+    object["max_size"] = milter ? Json(milter->max_queue_size) : Json();
+    object["paused"] = sidecar.paused;
+    object["expired"] = sidecar.expired;
+    boost::mp11::mp_for_each<boost::describe::describe_enumerators<MailState>>(
+        [&](auto state) { object["states"][state.name] = backlog_json(sidecar.totals[state.value]); });
+    return object;
+}
+
+}  // namespace
+
+Json status_json(const Survey& survey, const Diagnosis& diagnosis) {
+    Json object{{"health", boost::describe::enum_to_string(diagnosis.health, "")},
+                {"problems", diagnosis.problems},
+                {"milter", process_json(survey.milter)},
+                {"delayq", process_json(survey.sidecar)},
+                {"verdicts", nullptr},
+                {"store", nullptr},
+                {"relays", nullptr},
+                {"queue", nullptr}};
+    if (const auto& milter = survey.milter.status) {
+        object["verdicts"] = milter->verdicts;
+        object["store"]["kind"] = milter->on_redis ? "redis" : "memory";
+        object["store"].update(availability_json(milter->store, survey.time));
+    }
+    if (const auto& sidecar = survey.sidecar.status) {
+        object["relays"] = Json::array();
+        for (const RelayStatus& relay : sidecar->relays) object["relays"].push_back(relay_json(relay, survey.time));
+        object["queue"] = queue_json(*sidecar, survey.milter.status);
+    }
+    return object;
+}
+
+}  // namespace mailweir

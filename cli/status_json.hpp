@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/json_output.hpp"
+#include "health/diagnosis.hpp"
+
+namespace mailweir {
+
+// What only a process that is down could tell is null.
+Json status_json(const Survey& survey, const Diagnosis& diagnosis);
+
+}  // namespace mailweir

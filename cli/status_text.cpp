@@ -1,0 +1,85 @@
+#include "cli/status_text.hpp"
+
+#include <boost/describe/enum_to_string.hpp>
+#include <fmt/format.h>
+
+#include "common/text.hpp"
+
+namespace mailweir {
+namespace {
+
+void print_status_line(std::string_view subject, std::string_view text) {
+    fmt::print("{:<15} {}\n", subject, printable(text));
+}
+
+// No more exact than a person cares for.
+std::string rough_duration(Duration duration) {
+    if (duration > std::chrono::days(1)) return format_duration(std::chrono::floor<std::chrono::hours>(duration));
+    if (duration > std::chrono::hours(1)) return format_duration(std::chrono::floor<std::chrono::minutes>(duration));
+    return format_duration(std::max(duration, Duration()));
+}
+
+void print_availability(std::string_view subject, const Availability& known, TimePoint now) {
+    print_status_line(subject, fmt::format("{} for {}, since {}", known.is_up() ? "up" : "DOWN",
+                                           rough_duration(now - known.since), rfc3339(known.since)));
+    if (!known.is_up())
+        print_status_line("", known.trouble);
+    else if (known.last_drop)
+        print_status_line("", fmt::format("last dropped at {}, for {}", rfc3339(*known.last_drop),
+                                          rough_duration(known.since - *known.last_drop)));
+}
+
+void print_process(std::string_view name, const auto& process, TimePoint now) {
+    if (process.status)
+        print_availability(name, {.since = process.status->started}, now);
+    else
+        print_status_line(name, "DOWN: " + process.trouble);
+}
+
+void print_milter_status(const MilterStatus& milter, TimePoint now) {
+    const VerdictCounts& counts = milter.verdicts;
+    print_status_line("", fmt::format("{} accepted, {} held, {} tempfailed, {} rejected", counts.at("accept"),
+                                      counts.at("hold"), counts.at("tempfail"), counts.at("reject")));
+    print_availability(milter.on_redis ? "store redis" : "store memory", milter.store, now);
+}
+
+void print_relay_status(const RelayStatus& relay, TimePoint now) {
+    if (relay.availability)
+        print_availability("relay " + relay.name, *relay.availability, now);
+    else
+        print_status_line("relay " + relay.name, "not known yet: the first try is under way");
+    print_status_line("", fmt::format("{}, {} of {} busy", relay.address, relay.busy_connections,
+                                      counted(relay.max_connections, "connection")));
+    const DeliveryCounts& counts = relay.deliveries;
+    print_status_line("", fmt::format("{} released, {} deferred, {} refused, {} returned", counts.released,
+                                      counts.deferred, counts.refused, counts.returned));
+}
+
+std::string backlog_in_words(const Backlog& backlog, TimePoint now) {
+    if (!backlog.oldest_arrived) return "empty";
+    return fmt::format("{}, {}; the oldest is {}, from {} ago", counted(backlog.messages, "message"),
+                       format_size(backlog.size), backlog.oldest_id, rough_duration(now - *backlog.oldest_arrived));
+}
+
+void print_queue_status(const SidecarStatus& sidecar, TimePoint now) {
+    print_status_line("queue", backlog_in_words(sum_of(sidecar.totals), now));
+    for (const auto& [state, backlog] : sidecar.totals)
+        print_status_line(fmt::format("  {}", boost::describe::enum_to_string(state, "")),
+                          backlog_in_words(backlog, now));
+    if (sidecar.paused) print_status_line("", "PAUSED: nothing is released until: mailweir queue resume");
+}
+
+}  // namespace
+
+void print_status(const Survey& survey, const Diagnosis& diagnosis) {
+    fmt::print("{}\n\n", diagnosis.summary());
+    print_process("milter", survey.milter, survey.time);
+    if (const auto& milter = survey.milter.status) print_milter_status(*milter, survey.time);
+    print_process("delayq", survey.sidecar, survey.time);
+    if (const auto& sidecar = survey.sidecar.status) {
+        for (const RelayStatus& relay : sidecar->relays) print_relay_status(relay, survey.time);
+        print_queue_status(*sidecar, survey.time);
+    }
+}
+
+}  // namespace mailweir
