@@ -53,6 +53,7 @@ add_subdirectory(common)
 add_subdirectory(limiter)
 add_subdirectory(delayq)
 add_subdirectory(milter)
+add_subdirectory(health)
 add_subdirectory(cli)
 add_subdirectory(dist)
 

@@ -2,6 +2,7 @@ add_library(mailweir_config STATIC
     config/condition_reader.cpp
     config/config.cpp
     config/log_reader.cpp
+    config/metrics_reader.cpp
     config/relay_reader.cpp
     config/rule_reader.cpp
     config/store_reader.cpp
@@ -30,7 +31,10 @@ add_executable(mailweir
     queue_output.cpp
     reload.cpp
     serve.cpp
+    status.cpp
+    status_json.cpp
+    status_text.cpp
 )
 target_compile_definitions(mailweir PRIVATE MAILWEIR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(mailweir PRIVATE mailweir_config mailweir_mta CLI11::CLI11 PkgConfig::systemd)
+target_link_libraries(mailweir PRIVATE mailweir_config mailweir_health mailweir_mta CLI11::CLI11 PkgConfig::systemd)
 set_target_properties(mailweir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

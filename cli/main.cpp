@@ -10,6 +10,7 @@
 #include "cli/queue_commands.hpp"
 #include "cli/reload.hpp"
 #include "cli/serve.hpp"
+#include "cli/status.hpp"
 #include "common/failure.hpp"
 #include "common/text.hpp"
 
@@ -24,6 +25,8 @@ struct CommandLine {
     std::string id;
     bool raw = false;
     SetupOptions setup;
+    bool nagios = false;
+    int exit_code = EX_OK;
 
     [[nodiscard]] QueueCommands queue() const { return {read_state_dir(config), json}; }
 };
@@ -135,6 +138,13 @@ void add_commands(CLI::App& program, CommandLine& line) {
     add_report(program, "reload", "Apply the config and its lists to the running processes", line)->callback([&] {
         reload_config(line.config, line.json);
     });
+    CLI::App* status =
+        add_report(program, "status", "Show whether the processes, the store and the relays are up", line);
+    status->add_flag("--nagios", line.nagios, "Print and exit as a monitoring plugin does")->excludes("--json");
+    status->callback([&] {
+        const StatusFormat format = line.json ? StatusFormat::json : StatusFormat::text;
+        line.exit_code = show_status(line.config, line.nagios ? StatusFormat::nagios : format);
+    });
     add_queue_commands(program, line);
     add_mta_commands(program, line);
 }
@@ -157,7 +167,7 @@ int run_command(int count, char** arguments) {
                                   unknown.empty() ? error.what() : "unknown argument " + in_quotes(unknown.front())));
     }
     if (std::fflush(stdout) != 0) throw_errno("write", "the output");
-    return EX_OK;
+    return line.exit_code;
 }
 
 int exit_code_for(const std::exception& error) {

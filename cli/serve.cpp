@@ -10,6 +10,7 @@
 #include "cli/config/config.hpp"
 #include "common/failure.hpp"
 #include "delayq/sidecar.hpp"
+#include "health/metrics_service.hpp"
 #include "milter/milter.hpp"
 
 namespace mailweir {
@@ -48,6 +49,7 @@ public:
                                                [this] { return reload({.milter = true}); });
         if (services.delayq)
             sidecar_ = std::make_unique<Sidecar>(state_, config.queue, [this] { return reload({.delayq = true}); });
+        metrics_.emplace(state_, Log(services.milter ? "milter" : "delayq"), config.metrics);
         serving_ = true;
     }
 
@@ -74,6 +76,7 @@ public:
             serving_ = false;
         }
         const bool failed = milter_ && milter_->has_failed();
+        metrics_.reset();
         sidecar_.reset();
         milter_.reset();
         if (failed) throw Failure(EX_SOFTWARE, "libmilter has given up");
@@ -83,6 +86,7 @@ private:
     std::vector<std::string> apply(Config config, Services services) {
         std::vector<std::string> warnings;
         configure_log(config.log);
+        metrics_->configure(config.metrics);
         // The sidecar goes first, so that it knows a new relay before any mail is held for it.
         if (services.delayq) sidecar_->configure(config.queue);
         if (services.milter) warnings = milter_->configure(std::move(config.rules), config.spool);
@@ -101,6 +105,7 @@ private:
     bool serving_ = false;
     std::unique_ptr<Milter> milter_;
     std::unique_ptr<Sidecar> sidecar_;
+    std::optional<MetricsService> metrics_;
 };
 
 }  // namespace

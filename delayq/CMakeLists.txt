@@ -32,6 +32,7 @@ add_library(mailweir_delayq STATIC
     schedule/entry.cpp
     schedule/lines.cpp
     schedule/schedule.cpp
+    schedule/totals.cpp
     smtp/auth.cpp
     smtp/channel.cpp
     smtp/client.cpp

@@ -53,6 +53,8 @@ public:
 
     // How many messages have been stranded since the start.
     [[nodiscard]] std::uint64_t stranded() const { return stranded_; }
+    void count_expiry() { ++expired_; }
+    [[nodiscard]] std::uint64_t expired() const { return expired_; }
 
 private:
     Log log_{"delayq"};
@@ -63,6 +65,7 @@ private:
     bool in_transaction_ = false;
     bool must_sync_ = false;
     std::uint64_t stranded_ = 0;
+    std::uint64_t expired_ = 0;
 };
 
 // The limiter's view of these recipients, which all have this standing.

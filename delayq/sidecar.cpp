@@ -82,6 +82,11 @@ private:
                     names.push_back(relay.name);
             return names;
         });
+        handle<AskSidecarStatus>(handlers, [this](const AskSidecarStatus& request) {
+            if (request.max_age) courier_.check_relays(system_now() - *request.max_age, system_now());
+            return SidecarStatus{started_, queue_.decisions().paused(), queue_.expired(), queue_.schedule().totals(),
+                                 courier_.relay_statuses()};
+        });
         handle<IsAttempt>(handlers, [this](const IsAttempt& request) {
             return dispatcher_.any_delivery(
                 [&](const Delivery& delivery) { return delivery.secret == request.secret; });
@@ -163,6 +168,7 @@ private:
     Courier courier_{loop_, queue_, dispatcher_, [this] { wake(); }};
     Desk desk_{queue_, [this](const std::string& relay) { return courier_.health_of(relay); }};
     std::chrono::steady_clock::time_point counted_until_ = std::chrono::steady_clock::now();
+    TimePoint started_ = system_now();
     bool woken_ = false;
     bool stopping_ = false;
     std::promise<void> drained_;

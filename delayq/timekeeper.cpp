@@ -21,6 +21,7 @@ void expire_entry(Queue& queue, Entry& entry, QueueTime born_by) {
         reason = {"4.4.7", reason.text.empty() ? why : why + "; last: " + reason.text};
     }
     queue.log(LogLevel::warning, "fail", entry, recipients, {{"reason", "expired: " + why}});
+    queue.count_expiry();
     queue.give_up(entry, recipients, false);
 }
 

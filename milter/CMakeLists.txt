@@ -3,6 +3,7 @@ add_library(mailweir_milter STATIC
     counters.cpp
     listener.cpp
     macros.cpp
+    meter.cpp
     milter.cpp
     own_mail.cpp
     targets.cpp

@@ -73,6 +73,7 @@ sfsistat guarded(SMFICTX* context, Step step) noexcept {
     } catch (const std::exception& error) {
         if (connection != nullptr) connection->transaction.reset();
         registration().facilities->log.about(Macros(context).queue_id()).error("tempfail", {{"reason", error.what()}});
+        registration().facilities->meter.count_refusal({.code = 451});
         return SMFIS_TEMPFAIL;
     }
 }

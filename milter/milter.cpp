@@ -11,9 +11,12 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
       counters_(state, store),
       limiter_(std::move(rules), counters_.store()),
       spool_(state.spool(), limits),
-      facilities_{limiter_, spool_, OwnMail(state.delayq_control()), log_} {
+      meter_(store),
+      facilities_{limiter_, spool_, OwnMail(state.delayq_control()), log_, meter_} {
     ControlHandlers handlers = limiter_.handlers();
     handle<Reload>(handlers, [reload](const Reload&) { return reload(); });
+    handle<AskMilterStatus>(
+        handlers, [this](const AskMilterStatus&) { return meter_.status(limiter_, spool_.limits().max_size); });
     serve_control(loop_, state.milter_control(), std::move(handlers));
     loop_.whenever_readable(spool_.quota().descriptor(), [this] { spool_.quota().catch_up(); });
 

@@ -31,6 +31,7 @@ private:
     Counters counters_;
     Limiter limiter_;
     SpoolWriter spool_;
+    Meter meter_;
     Facilities facilities_;
     EventLoop loop_{log_};
     std::unique_ptr<Listener> listener_;

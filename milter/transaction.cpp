@@ -114,9 +114,11 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
         log.error("loop", {{"reason", advice}});
         return {Refusal{.code = 451, .status = "4.3.5", .text = advice}};
     }
+    const Meter::Stopwatch stopwatch(facilities_.meter);
     envelope_.arrived = now;
     Verdict verdict = decide(*rules_, envelope_.message, facilities_.limiter.store(), now);
     log_dry_runs(log, verdict);
+    facilities_.meter.count_dry_runs(verdict);
     if (verdict.refusal) return refuse(*verdict.refusal);
     log_charges(envelope_.queue_id, verdict.receipts);
     if (quarantined_by_mta) {
@@ -126,9 +128,11 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
         if (!verdict.held.empty())
             log.info("not_held",
                      {{"rule", verdict.held.front().holds.front().rule}, {"reason", "the MTA has quarantined it"}});
+        facilities_.meter.count_accept();
         return {};
     }
     if (!verdict.held.empty()) return hold(std::move(verdict));
+    facilities_.meter.count_accept();
     log_accepted(log, envelope_.message);
     return {};
 }
@@ -159,6 +163,7 @@ Transaction::Ending Transaction::hold(Verdict verdict) {
         return refuse({hold.counter(), 451, "4.3.1", text}, is_full ? LogLevel::warning : LogLevel::error,
                       error.what());
     }
+    facilities_.meter.count_hold(verdict);
     // Those that were added will pay when they leave.
     if (holds_more) facilities_.limiter.store().refund(refunds_for(past_the_doors(verdict.receipts), passing));
 
@@ -184,6 +189,7 @@ Transaction::Ending Transaction::refuse(Refusal refusal, LogLevel level, std::st
 
 void Transaction::log_refusal(LogLevel level, const Refusal& refusal, const Message& message,
                               std::string_view reason) const {
+    facilities_.meter.count_refusal(refusal);
     LogFields fields{{"rule", refusal.counter.rule}, {"key", refusal.counter.key}};
     fields += envelope_fields(message, first_recipients(message.recipients.size()));
     fields += {{"client", message.client},

@@ -8,6 +8,7 @@
 #include "delayq/spool/spool_writer.hpp"
 #include "limiter/early_look.hpp"
 #include "limiter/limiter.hpp"
+#include "milter/meter.hpp"
 #include "milter/own_mail.hpp"
 
 namespace mailweir {
@@ -18,6 +19,7 @@ struct Facilities {
     SpoolWriter& spool;
     OwnMail own_mail;
     Log log;
+    Meter& meter;
 };
 
 // The arguments of MAIL or RCPT: the path, then the ESMTP ones.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/config/log_reader.hpp"
+#include "cli/config/metrics_reader.hpp"
 #include "cli/config/relay_reader.hpp"
 #include "cli/config/rule_reader.hpp"
 #include "cli/config/store_reader.hpp"
@@ -78,13 +79,15 @@ void read_queue(const Table& file, Config& config) {
 Config read_config(const Path& file) {
     const toml::table parsed = parse_toml_file(file);
     const Table table =
-        Value(parsed, "").table({"state_dir", "milter", "addresses", "store", "queue", "log", "relay", "rule"});
+        Value(parsed, "")
+            .table({"state_dir", "milter", "addresses", "store", "queue", "log", "metrics", "relay", "rule"});
     Config config{.state = state_dir_in(table), .listener = read_listener(table)};
     config.queue.addresses = config.rules.addresses = read_address_options(table);
     config.queue.relays = read_relays(table);
     read_queue(table, config);
     config.store = read_store(table);
     config.log = read_log(table);
+    config.metrics = read_metrics_address(table);
     for (const Value& value : table.tables("rule")) {
         Rule rule = read_rule(value, config.rules.addresses, config.queue.relays);
         if (config.rules.find(rule.name) != nullptr) value.fail("an earlier one is also named " + rule.name);

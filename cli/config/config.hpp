@@ -18,6 +18,7 @@ struct Config {
     QueueSettings queue;
     Rules rules;
     LogSettings log;
+    std::optional<Endpoint> metrics;
 };
 
 Config read_config(const Path& file);

@@ -11,6 +11,11 @@ void SpoolWriter::set_limits(const SpoolLimits& limits) {
     limits_ = limits;
 }
 
+SpoolLimits SpoolWriter::limits() {
+    const std::scoped_lock lock(mutex_);
+    return limits_;
+}
+
 std::unique_ptr<Capture> SpoolWriter::begin() {
     const std::scoped_lock lock(mutex_);
     return std::make_unique<Capture>(spool_.tmp(), limits_.max_size);

@@ -15,6 +15,7 @@ public:
     SpoolWriter(const Path& root, const SpoolLimits& limits);
 
     void set_limits(const SpoolLimits& limits);
+    [[nodiscard]] SpoolLimits limits();
     [[nodiscard]] std::unique_ptr<Capture> begin();
     // Returns the message's ID once it is durable. Throws QueueFull, or whatever kept it off the disk.
     std::string hold(Capture& content, Envelope envelope);

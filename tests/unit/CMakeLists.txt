@@ -19,6 +19,7 @@ add_executable(unit_tests
     smtp_test.cpp
     spool_test.cpp
     text_test.cpp
+    totals_test.cpp
     units_test.cpp
     verdict_test.cpp
 )
