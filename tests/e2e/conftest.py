@@ -3,6 +3,7 @@ from typing import Callable, Iterator
 
 import pytest
 
+from harness.monitor import Monitor
 from harness.mta import Mta, Wiring
 from harness.postfix import Postfix
 from harness.redis import Redis, RedisFarm
@@ -40,6 +41,12 @@ def relay() -> Iterator[Sink]:
     """A relay other than the MTA. It is down until the test starts it."""
     with closing(Sink()) as sink:
         yield sink
+
+
+@pytest.fixture
+def monitor() -> Iterator[Monitor]:
+    with closing(Monitor()) as monitor:
+        yield monitor
 
 
 @pytest.fixture
