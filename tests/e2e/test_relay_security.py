@@ -56,7 +56,7 @@ def why_mail_is_kept(site: Site) -> str:
     site.send(login="alice")
     [down, *_] = site.mailweir.wait_for_events("relay_down")
     site.mailweir.wait_for_queue("retrying")
-    assert site.mailweir.events("fail") == site.delivered() == []
+    assert not site.mailweir.events("fail") and not site.delivered()
     return down["reason"]
 
 

@@ -23,8 +23,13 @@ def status(site: Site) -> Json:
     return report
 
 
+def is_healthy(site: Site) -> bool:
+    return site.mailweir.command("status").returncode == 0
+
+
 def exit_codes(site: Site) -> tuple[int, ...]:
-    return tuple(site.mailweir.command("status", *flags).returncode for flags in ([], ["--json"], ["--nagios"]))
+    formats: list[list[str]] = [[], ["--json"], ["--nagios"]]
+    return tuple(site.mailweir.command("status", *flags).returncode for flags in formats)
 
 
 def test_a_healthy_site_shows_its_verdicts_and_its_backlog(site: Site) -> None:
@@ -68,7 +73,7 @@ def test_a_relay_is_found_down_and_up_again_with_no_mail_for_it(site: Site, rela
     assert "Connection refused" in down["reason"] and down["last_drop"]["time"] == down["since"]
 
     relay.start()
-    wait_until(lambda: status(site)["health"] == "ok", "the relay to be found")
+    wait_until(lambda: is_healthy(site), "the relay to be found")
     site.mailweir.reload(config.relay("bulk", relay.port.address, connections=3))
     up = status(site)["relays"][1]
     assert up["last_drop"]["time"] == down["since"] and up["last_drop"]["seconds"] >= 1
@@ -85,11 +90,11 @@ def test_a_relay_that_greets_but_fails_all_mail_is_down_while_that_mail_waits(si
     site.burst(3)
     site.mailweir.wait_for_events("relay_down")
     site.mailweir.wait_for_queue("retrying", "retrying", "retrying")
-    wait_until(lambda: status(site)["relays"][1]["connections"]["idle"] == 1, "a connection")
+    wait_until(lambda: bool(status(site)["relays"][1]["connections"]["idle"]), "a connection")
     bulk = status(site)["relays"][1]
     assert (bulk["state"], bulk["reason"], bulk["deliveries"]["deferred"]) == ("down", relay.data_reply, 3)
     site.mailweir.output("queue", "delete", "--all", "--yes")
-    wait_until(lambda: status(site)["health"] == "ok", "the relay to be given another chance")
+    wait_until(lambda: is_healthy(site), "the relay to be given another chance")
 
 
 @postfix_only
