@@ -59,6 +59,8 @@ public:
 
     // How many messages have been stranded since the start.
     [[nodiscard]] std::uint64_t stranded() const { return stranded_; }
+    void count_expiry() { ++expired_; }
+    [[nodiscard]] std::uint64_t expired() const { return expired_; }
 
 private:
     bool apply_freezes(Entry& entry);
@@ -74,6 +76,7 @@ private:
     bool must_sync_ = false;
     std::uint64_t stranded_ = 0;
     std::map<std::string, Notice> notices_;
+    std::uint64_t expired_ = 0;
 };
 
 // The limiter's view of these recipients, which all have this standing.

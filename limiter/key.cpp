@@ -51,10 +51,11 @@ TypedKeyPart typed_part(std::string_view text) {
     auto colon = text.find(':');
     if (equal_ignoring_case(text.substr(0, colon), "header") && colon != std::string_view::npos)
         colon = text.find(':', colon + 1);
-    auto field = field_named(text.substr(0, colon));
+    const auto field = field_named(text.substr(0, colon));
     if (field && colon != std::string_view::npos) return {field, std::string(trim(text.substr(colon + 1)))};
-    if (field && field->kind != Kind::global) field.reset();  // a login may well be "user"
-    return {field, std::string(text)};
+    // A login may well be "user".
+    if (field && field->kind == Kind::global) return {field, std::string(text)};
+    return {.value = std::string(text)};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@ add_library(mailweir_milter STATIC
     kept_directives.cpp
     listener.cpp
     macros.cpp
+    meter.cpp
     milter.cpp
     own_mail.cpp
     targets.cpp

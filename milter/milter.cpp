@@ -12,7 +12,8 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
       limiter_({settings.rules.addresses, std::move(settings.rules.list), counters_.directives()}, counters_.store()),
       spool_(state.spool(), settings.spool),
       notifier_(state, counters_.store(), spool_, std::move(settings.notify)),
-      facilities_{limiter_, spool_, alarms_, OwnMail(state.delayq_control()), log_} {
+      meter_(store),
+      facilities_{limiter_, spool_, alarms_, OwnMail(state.delayq_control()), log_, meter_} {
     ControlHandlers handlers = limiter_.handlers();
     handle<Reload>(handlers, [reload](const Reload&) { return reload(); });
     desk_.add_handlers(handlers);
@@ -20,6 +21,8 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
         notifier_.notify(request.notice.event, request.notice.counter.key, {}, [&] { return request.notice; });
         return true;
     });
+    handle<AskMilterStatus>(
+        handlers, [this](const AskMilterStatus&) { return meter_.status(limiter_, spool_.limits().max_size); });
     serve_control(loop_, state.milter_control(), std::move(handlers));
     loop_.whenever_readable(spool_.quota().descriptor(), [this] { spool_.quota().catch_up(); });
 

@@ -36,6 +36,7 @@ private:
     SpoolWriter spool_;
     Notifier notifier_;
     Alarms alarms_{counters_.store(), notifier_, log_};
+    Meter meter_;
     Facilities facilities_;
     EventLoop loop_{log_};
     std::unique_ptr<Listener> listener_;

@@ -5,7 +5,9 @@
 #include "common/address.hpp"
 #include "common/text.hpp"
 #include "delayq/spool/attempt.hpp"
+#include "limiter/charge_log.hpp"
 #include "limiter/decide.hpp"
+#include "milter/accept_log.hpp"
 #include "milter/targets.hpp"
 
 namespace mailweir {
@@ -115,10 +117,13 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
         log.error("loop", {{"reason", advice}});
         return {Refusal{.code = 451, .status = "4.3.5", .text = advice}};
     }
+    const Meter::Stopwatch stopwatch(facilities_.meter);
     envelope_.arrived = now;
     Verdict verdict = decide(*rules_, envelope_.message, facilities_.limiter.store(), now);
     log_dry_runs(log, verdict);
+    facilities_.meter.count_dry_runs(verdict);
     if (verdict.refusal) return refuse(*verdict.refusal);
+    log_charges(envelope_.queue_id, verdict.receipts);
     if (quarantined_by_mta) {
         // It is not leaving, so it neither uses room nor keeps other mail waiting.
         verdict.receipts = past_the_doors(std::move(verdict.receipts));
@@ -126,9 +131,14 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
         if (!verdict.held.empty())
             log.info("not_held",
                      {{"rule", verdict.held.front().holds.front().rule}, {"reason", "the MTA has quarantined it"}});
+        facilities_.meter.count_accept();
         return {};
     }
     Ending ending = verdict.held.empty() ? Ending() : hold(verdict);
+    if (verdict.held.empty()) {
+        facilities_.meter.count_accept();
+        log_accepted(log, envelope_.message);
+    }
     if (!ending.refusal) facilities_.alarms.accepted(*rules_, verdict, envelope_, subject_);
     return ending;
 }
@@ -161,6 +171,7 @@ Transaction::Ending Transaction::hold(Verdict verdict) {
         return refuse({hold.counter(), 451, "4.3.1", text}, is_full ? LogLevel::warning : LogLevel::error,
                       error.what());
     }
+    facilities_.meter.count_hold(verdict);
     // Those that were added will pay when they leave.
     if (holds_more) facilities_.limiter.store().refund(refunds_for(past_the_doors(verdict.receipts), passing));
 
@@ -187,6 +198,7 @@ Transaction::Ending Transaction::refuse(Refusal refusal, LogLevel level, std::st
 
 void Transaction::log_refusal(LogLevel level, const Refusal& refusal, const Message& message,
                               std::string_view reason) const {
+    facilities_.meter.count_refusal(refusal);
     LogFields fields{{"rule", refusal.counter.rule}, {"key", refusal.counter.key}};
     fields += envelope_fields(message, first_recipients(message.recipients.size()));
     fields += {{"client", message.client}, {"reply", refusal.reply()}, {"reason", reason}};

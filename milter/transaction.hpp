@@ -9,6 +9,7 @@
 #include "limiter/early_look.hpp"
 #include "limiter/limiter.hpp"
 #include "milter/alarms.hpp"
+#include "milter/meter.hpp"
 #include "milter/own_mail.hpp"
 
 namespace mailweir {
@@ -20,6 +21,7 @@ struct Facilities {
     Alarms& alarms;
     OwnMail own_mail;
     Log log;
+    Meter& meter;
 };
 
 // The arguments of MAIL or RCPT: the path, then the ESMTP ones.

@@ -19,7 +19,8 @@ struct Config {
     QueueSettings queue;
     Rules rules;
     NotifySettings notify;
-    LogLevel log_level = LogLevel::info;
+    LogSettings log;
+    std::optional<Endpoint> metrics;
 };
 
 Config read_config(const Path& file);

@@ -4,6 +4,7 @@ from typing import Callable, Iterator
 import pytest
 
 from harness.config import store
+from harness.monitor import Monitor
 from harness.mta import Mta, Wiring
 from harness.postfix import Postfix
 from harness.redis import Redis, RedisFarm
@@ -42,6 +43,12 @@ def relay() -> Iterator[Sink]:
     """A relay other than the MTA. It is down until the test starts it."""
     with closing(Sink()) as sink:
         yield sink
+
+
+@pytest.fixture
+def monitor() -> Iterator[Monitor]:
+    with closing(Monitor()) as monitor:
+        yield monitor
 
 
 @pytest.fixture

@@ -53,8 +53,8 @@ def test_frozen_mail_stays_through_crashes_a_lost_schedule_and_its_lifetime(site
     site.send()
     mailweir.output("freeze", KEY)
     site.send(to=["carol@example.net"])
-    for role in ("milter", "delayq"):
-        mailweir.kill(role)
+    mailweir.kill("milter")
+    mailweir.kill("delayq")
     (mailweir.state_dir / "schedule.sqlite").unlink()
 
     mailweir.start("delayq")

@@ -24,7 +24,7 @@ def test_two_milters_under_32_clients_admit_exactly_the_limit_between_them(
     for node in (site, other_site):
         node.start(store(redis.url), rule(per="sender", count=75), rule("all", per="global", recipients=1000))
     with ThreadPoolExecutor(32) as clients:
-        codes = sum(clients.map(lambda node: node.burst(5), [site, other_site] * 16), [])
+        codes = [code for burst in clients.map(Site.burst, [site, other_site] * 16, [5] * 32) for code in burst]
     assert (codes.count(250), codes.count(451)) == (75, 85)
     assert len(site.delivered()) + len(other_site.delivered()) == 75
 

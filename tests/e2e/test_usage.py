@@ -69,7 +69,8 @@ def test_an_override_outlasts_a_reload_and_a_crash_and_ends_when_told_or_in_time
     mailweir.kill("milter")
     mailweir.start("milter")
     assert site.burst(3) == [250] * 3 and mailweir.json("usage", ALICE)[0]["limit"] is None
-    wait_until(lambda: mailweir.json("usage", CAROL)[0]["limit"] == 2, "the override to end")
+    wait_until(lambda: len(mailweir.json("override", "list")) == 1, "the override to end")
+    assert mailweir.json("usage", CAROL)[0]["limit"] == 2
     mailweir.output("override", "unset", "limit", ALICE)
     assert site.send().code == 451 and mailweir.json("override", "list") == []
 

@@ -29,7 +29,7 @@ class Redis:
     def start(self) -> None:
         self._process = Process([REDIS_PROGRAMS / "redis-server", self._folder / "redis.conf", *self._arguments],
                                 self._folder / "log")
-        self._process.wait_until_ready(lambda: self.command("PING"))
+        self._process.wait_until_ready(lambda: self.command("PING") != "")
 
     def kill(self) -> None:
         if self._process:
