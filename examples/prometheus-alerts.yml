@@ -64,6 +64,14 @@ groups:
           summary: "Mail on {{ $labels.instance }} was neither delivered nor returned"
           description: It stays until it is released or deleted. See mailweir queue list.
 
+      - alert: MailweirFrozenMail
+        expr: mailweir_queue_messages{state="frozen"} > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "An account on {{ $labels.instance }} is frozen, and may have been stolen"
+          description: Its mail stays until it is thawed or deleted. See mailweir frozen.
+
       - alert: MailweirOldBacklog
         expr: mailweir_queue_oldest_age_seconds{state=~"paced|retrying"} > 86400
         for: 15m

@@ -96,7 +96,8 @@ def test_tls_is_used_only_with_a_trusted_certificate_for_that_server(
     pem = make_certificate(tmp_path / "server.pem", name)
     make_certificate(tmp_path / "stranger.pem")
     redis = farm.server(f"port 0\ntls-port {{port}}\ntls-cert-file {pem}\ntls-key-file {pem}\ntls-auth-clients no")
-    site.start(store(f"rediss://{redis.port.address}", ca_file=f"{tmp_path}/{trusted}.pem", on_failure="tempfail"), LIMIT)
+    site.start(store(f"rediss://{redis.port.address}", ca_file=f"{tmp_path}/{trusted}.pem", on_failure="tempfail"),
+               LIMIT)
     if complaint:
         assert complaint in site.mailweir.events("store_down")[0]["reason"]
         assert (site.send(to=[BOB]).code, redis.counters()) == (451, [])
