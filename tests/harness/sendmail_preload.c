@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 static char own_name[HOST_NAME_MAX + 1];
@@ -48,16 +49,24 @@ struct hostent* gethostbyaddr(const void* address, socklen_t size, int family) {
 // What syslog() is called in a fortified build. One write for each line keeps those of several processes apart.
 void __syslog_chk(int priority, int flag, const char* format, ...) {
     (void)priority, (void)flag;
-    char* line = NULL;
+    char* text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    const int length = vasprintf(&line, format, arguments);
+    const int text_length = vasprintf(&text, format, arguments);
     va_end(arguments);
+    if (text_length < 0) return;
+    // Led as syslogd leads it.
+    char stamp[32];
+    struct tm local;
+    const time_t now = time(NULL);
+    strftime(stamp, sizeof stamp, "%b %e %T", localtime_r(&now, &local));
+    char* line = NULL;
+    const int length = asprintf(&line, "%s %s sendmail[%d]: %s\n", stamp, own_name, getpid(), text);
+    free(text);
     if (length < 0) return;
-    line[length] = '\n';
     const int log = open(log_file, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (log >= 0) {
-        if (write(log, line, (size_t)length + 1) < 0) perror(log_file);
+        if (write(log, line, (size_t)length) < 0) perror(log_file);
         close(log);
     }
     free(line);
