@@ -1,0 +1,26 @@
+// Picking words and addresses out of a log line. A function that takes removes what it read from the text's start.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace mailweir::replay {
+
+bool take(std::string_view& text, std::string_view prefix);
+// Up to the next space, and the spaces after it.
+std::string_view take_word(std::string_view& text);
+// "<address>", without the brackets. In its quoted strings, a sender can spell whatever looks like a field.
+std::optional<std::string_view> take_address(std::string_view& text);
+// The ID in "4Xq7Lk0v2Rz: ...".
+std::optional<std::string_view> take_queue_id(std::string_view& text);
+
+// What follows the name, such as ", size=", up to the next comma.
+std::optional<std::string_view> first_field(std::string_view text, std::string_view name);
+std::optional<std::string_view> last_field(std::string_view text, std::string_view name);
+
+// The address in "name[192.0.2.1]", or "".
+std::string_view client_address_in(std::string_view text);
+// The queue ID in the next hop's reply, as Postfix or Sendmail words it, or "".
+std::string_view queue_id_in_reply(std::string_view reply);
+
+}  // namespace mailweir::replay
