@@ -31,11 +31,12 @@ Duration take_fraction(std::string_view& text) {
 }
 
 std::optional<Duration> take_time_of_day(std::string_view& text) {
-    const auto hour = take_digits(text, 2);
-    const auto minute = take(text, ":") ? take_digits(text, 2) : std::nullopt;
-    const auto second = take(text, ":") ? take_digits(text, 2) : std::nullopt;
-    if (!hour || !minute || !second || *hour > 23 || *minute > 59 || *second > 60) return std::nullopt;
-    return chrono::hours(*hour) + chrono::minutes(*minute) + chrono::seconds(*second) + take_fraction(text);
+    constexpr unsigned missing = 100;
+    const unsigned hour = take_digits(text, 2).value_or(missing);
+    const unsigned minute = take(text, ":") ? take_digits(text, 2).value_or(missing) : missing;
+    const unsigned second = take(text, ":") ? take_digits(text, 2).value_or(missing) : missing;
+    if (hour > 23 || minute > 59 || second > 60) return std::nullopt;
+    return chrono::hours(hour) + chrono::minutes(minute) + chrono::seconds(second) + take_fraction(text);
 }
 
 std::optional<chrono::minutes> take_offset(std::string_view& text) {
