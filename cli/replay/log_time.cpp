@@ -89,7 +89,7 @@ std::optional<Stamp> take_stamp_led_by_name(std::string_view& text) {
 chrono::seconds offset_at(chrono::sys_seconds time) {
     const std::time_t seconds = time.time_since_epoch().count();
     std::tm local{};
-    ::localtime_r(&seconds, &local);
+    if (::localtime_r(&seconds, &local) == nullptr) return {};
     return chrono::seconds(local.tm_gmtoff);
 }
 
