@@ -17,8 +17,7 @@ Turns::Lane lane_of(const std::vector<Hold>& holds) {
 
 // Such mail is only counted: it would never leave the model.
 bool needs_operator(const HeldRecipients& held) {
-    return std::ranges::any_of(
-        held.holds, [](const Hold& hold) { return hold.kind != HoldKind::paced && hold.kind != HoldKind::fixed; });
+    return std::ranges::count(held.holds, HoldKind::manual, &Hold::kind) > 0;
 }
 
 HeldMail part_of(HeldMail mail, const HeldRecipients& held) {
@@ -35,7 +34,8 @@ RecipientSet passing(const Message& message, const Verdict& verdict) {
 
 }  // namespace
 
-void QueueModel::hold(const Message& message, const Verdict& verdict, Tally::Noted noted, TimePoint now) {
+bool QueueModel::hold(const Message& message, const Verdict& verdict, Tally::Noted noted, TimePoint now) {
+    if (stays_frozen(message, noted, now)) return true;
     const auto whole = std::make_shared<Whole>(Whole{.number = ++serial_,
                                                      .size = message.size,
                                                      .paid = paid_by(verdict.receipts, passing(message, verdict)),
@@ -48,7 +48,7 @@ void QueueModel::hold(const Message& message, const Verdict& verdict, Tally::Not
         take_back(verdict, store_);
         for (const HeldRecipients& held : verdict.held)
             for (const Hold& hold : held.holds) tally_.note(hold.counter(), Fate::queue_full, now, whole->noted);
-        return;
+        return false;
     }
     size_ += whole->size;
     for (const std::string& key : whole->keys) {
@@ -59,6 +59,13 @@ void QueueModel::hold(const Message& message, const Verdict& verdict, Tally::Not
     for (const HeldRecipients& held : verdict.held) put(all, held, std::nullopt, now);
     for (const HeldRecipients& held : verdict.held) clear_idle_marks(lane_of(held.holds), now);
     leave(*whole);
+    return true;
+}
+
+bool QueueModel::stays_frozen(const Message& message, Tally::Noted& noted, TimePoint now) {
+    const std::vector<std::string> keys = config_.rules.frozen_keys_of(message);
+    for (const std::string& key : keys) tally_.note_frozen_mail(key, now, noted);
+    return !keys.empty();
 }
 
 bool QueueModel::has_room(const Whole& whole) {
@@ -119,6 +126,7 @@ void QueueModel::end_delay(Turns::Ticket ticket, TimePoint now) {
 void QueueModel::try_release(Turns::Ticket ticket, TimePoint now) {
     Part part = std::move(parts_.extract(ticket).mapped());
     Whole& whole = *part.whole;
+    if (stays_frozen(part.mail.message, whole.noted, now)) return leave(whole);
     part.mail.paid = whole.paid;
     if (now - part.paced_since > config_.queue.lifetime) {
         for (const CounterId& counter : lane_of(part.mail.holds)) tally_.note(counter, Fate::expired, now, whole.noted);

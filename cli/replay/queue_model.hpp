@@ -16,8 +16,8 @@ public:
     QueueModel(const Config& config, CounterStore& store, Tally& tally)
         : config_(config), store_(store), tally_(tally) {}
 
-    // Takes the held recipients of new mail, or takes the verdict back if the queue is full.
-    void hold(const Message& message, const Verdict& verdict, Tally::Noted noted, TimePoint now);
+    // Takes the held recipients of new mail, or takes the verdict back and returns false if the queue is full.
+    bool hold(const Message& message, const Verdict& verdict, Tally::Noted noted, TimePoint now);
 
     [[nodiscard]] std::optional<TimePoint> next_due() const;
     // Releases what can go now.
@@ -45,6 +45,8 @@ private:
         Bytes size = 0;
     };
 
+    // Notes the message if so. Such mail, too, is only counted.
+    bool stays_frozen(const Message& message, Tally::Noted& noted, TimePoint now);
     bool has_room(const Whole& whole);
     void put(const Part& from, const HeldRecipients& held, std::optional<Turns::Ticket> turn, TimePoint now);
     void end_delay(Turns::Ticket ticket, TimePoint now);

@@ -75,4 +75,12 @@ void Tally::note_wait(const CounterId& counter, Duration wait) {
     if (!counter.key.empty()) keep_longest(of_rule.key(counter.key).effects);
 }
 
+void Tally::note_freeze(const CounterId& counter, TimePoint now) {
+    if (freezers_.emplace(counter.key, counter.rule).second) rule(counter.rule).key(counter.key).frozen_at = now;
+}
+
+void Tally::note_frozen_mail(const std::string& key, TimePoint now, Noted& noted) {
+    note({freezers_.at(key), key}, Fate::frozen, now, noted);
+}
+
 }  // namespace mailweir::replay

@@ -67,9 +67,13 @@ public:
     RuleTally& rule(const std::string& name) { return rules_[name]; }
     void note(const CounterId& counter, Fate fate, TimePoint now, Noted& noted);
     void note_wait(const CounterId& counter, Duration wait);
+    void note_freeze(const CounterId& counter, TimePoint now);
+    // For the rule that froze the key.
+    void note_frozen_mail(const std::string& key, TimePoint now, Noted& noted);
 
 private:
     std::map<std::string, RuleTally> rules_;
+    std::map<std::string, std::string> freezers_;  // by key
 };
 
 }  // namespace mailweir::replay

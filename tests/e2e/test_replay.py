@@ -218,6 +218,19 @@ def test_fixed_and_manual_holds_and_the_queues_limits_are_reported(site: Site) -
 
 
 @one_mta_is_enough
+def test_a_key_is_frozen_with_its_backlog_and_stays_so(site: Site) -> None:
+    site.start()
+    alices, bobs = log_of_one_message(site), log_of_one_message(site, login="bob")
+    log = repeated(bobs, [0] * 4) + repeated(alices, [0, 60, 120, 180, 240, 300, 30 * 86400])
+    found = replay(log, paced("limit", per="user", count=2, freeze_after=3, dry_run=True))
+    assert found.of_keys("frozen_at") == {ALICES_KEY: "2024-03-05T12:04:00Z", BOBS_KEY: None}
+    assert found.of_keys("held") == {ALICES_KEY: 3, BOBS_KEY: 2}
+    assert found.of_keys("frozen") == {ALICES_KEY: 5, BOBS_KEY: 0}
+    assert found.of_keys("longest_wait") == {ALICES_KEY: None, BOBS_KEY: 3600}
+    assert found.peaks()[ALICES_KEY] == 6
+
+
+@one_mta_is_enough
 def test_the_spread_leaves_out_keys_with_limits_of_their_own(site: Site) -> None:
     site.start()
     message = log_of_one_message(site)
