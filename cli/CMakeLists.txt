@@ -22,6 +22,8 @@ add_library(mailweir_mta STATIC
 )
 target_link_libraries(mailweir_mta PUBLIC mailweir_config)
 
+add_subdirectory(replay)
+
 add_executable(mailweir
     check.cpp
     key_commands.cpp
@@ -35,5 +37,5 @@ add_executable(mailweir
     serve.cpp
 )
 target_compile_definitions(mailweir PRIVATE MAILWEIR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(mailweir PRIVATE mailweir_config mailweir_mta CLI11::CLI11 PkgConfig::systemd)
+target_link_libraries(mailweir PRIVATE mailweir_config mailweir_mta mailweir_replay CLI11::CLI11 PkgConfig::systemd)
 set_target_properties(mailweir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -10,6 +10,7 @@
 #include "cli/mta/setup.hpp"
 #include "cli/queue_commands.hpp"
 #include "cli/reload.hpp"
+#include "cli/replay/replay.hpp"
 #include "cli/serve.hpp"
 #include "common/failure.hpp"
 #include "common/text.hpp"
@@ -24,6 +25,7 @@ struct CommandLine : CommonOptions {
     std::string id;
     bool raw = false;
     SetupOptions setup;
+    ReplayOptions replay;
 
     [[nodiscard]] QueueCommands queue() const { return {read_state_dir(config), json}; }
 };
@@ -105,6 +107,18 @@ void add_mta_commands(CLI::App& program, CommandLine& line) {
     doctor->callback([&] { run_doctor(line.config, line.setup.mta_config, line.json); });
 }
 
+void add_replay_command(CLI::App& program, CommandLine& line) {
+    CLI::App* replay = add_report(program, "replay", "Show what the rules would have done to the mail in logs", line);
+    replay->add_option("MAILLOG", line.replay.logs, "Logs, plain or gzipped, in any order; - is standard input")
+        ->required()
+        ->type_name("FILE");
+    replay->add_option("--top", line.replay.top, "How many keys to list for each rule")
+        ->check(CLI::Range(0, 100'000).description(""))
+        ->type_name("N")
+        ->capture_default_str();
+    replay->callback([&] { replay_logs(line.config, line.replay, line.json); });
+}
+
 void add_commands(CLI::App& program, CommandLine& line) {
     program.add_subcommand("milter", "Run the milter")->callback([&] { serve(line.config, {.milter = true}); });
     program.add_subcommand("delayq", "Run the sidecar, which releases held mail")->callback([&] {
@@ -121,6 +135,7 @@ void add_commands(CLI::App& program, CommandLine& line) {
     });
     add_queue_commands(program, line);
     add_key_commands(program, line);
+    add_replay_command(program, line);
     add_mta_commands(program, line);
 }
 
