@@ -6,10 +6,11 @@ add_library(mailweir_config STATIC
     config/metrics_reader.cpp
     config/relay_reader.cpp
     config/rule_reader.cpp
+    config/shared_reader.cpp
     config/store_reader.cpp
     config/table.cpp
 )
-target_link_libraries(mailweir_config PUBLIC mailweir_delayq mailweir_milter PRIVATE tomlplusplus::tomlplusplus)
+target_link_libraries(mailweir_config PUBLIC mailweir_sidecar mailweir_milter PRIVATE tomlplusplus::tomlplusplus)
 
 add_library(mailweir_mta STATIC
     mta/access.cpp

@@ -41,7 +41,8 @@ public:
         : file_(std::filesystem::absolute(file)),
           state_(config.state),
           listener_(config.listener),
-          store_(config.store) {
+          store_(config.store),
+          shared_(config.queue.shared) {
         configure_log(config.log);
         const std::scoped_lock lock(mutex_);  // a reload must wait until its service is in place
         if (services.milter)
@@ -94,7 +95,10 @@ private:
         if (config.state.root() != state_.root()) warnings.emplace_back("a new state_dir needs a restart");
         if (services.milter && config.listener != listener_)
             warnings.emplace_back("a change in [milter] needs a restart");
-        if (services.milter && config.store != store_) warnings.emplace_back("a change in [store] needs a restart");
+        if (config.queue.shared != shared_)
+            warnings.emplace_back("a change in how the queue is shared needs a restart");
+        else if (services.milter && config.store != store_)
+            warnings.emplace_back("a change in [store] needs a restart");
         return warnings;
     }
 
@@ -102,6 +106,7 @@ private:
     StateDir state_;
     ListenerSettings listener_;
     StoreSettings store_;
+    std::optional<SharedSettings> shared_;
     std::mutex mutex_;
     bool serving_ = false;
     std::unique_ptr<Milter> milter_;

@@ -18,7 +18,7 @@ int show_as_plugin(const Path& config_file) {
         const auto [health, problems] = Diagnosis::of(survey);
         fmt::print("MAILWEIR {}{}{}", words.at(static_cast<std::size_t>(health)), problems.empty() ? "" : ": ",
                    fmt::join(problems, ", "));
-        if (const auto& sidecar = survey.sidecar.status) {
+        if (const auto& sidecar = survey.sidecar.status; sidecar && sidecar->knows_totals) {
             const Backlog backlog = sum_of(sidecar->totals);
             fmt::print(" | messages={} size={}B", backlog.messages, backlog.size);
         }

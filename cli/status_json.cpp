@@ -64,7 +64,8 @@ Json status_json(const Survey& survey, const Diagnosis& diagnosis) {
                 {"verdicts", nullptr},
                 {"store", nullptr},
                 {"relays", nullptr},
-                {"queue", nullptr}};
+                {"queue", nullptr},
+                {"shared", nullptr}};
     if (const auto& milter = survey.milter.status) {
         object["verdicts"] = milter->verdicts;
         object["store"]["kind"] = milter->on_redis ? "redis" : "memory";
@@ -73,7 +74,14 @@ Json status_json(const Survey& survey, const Diagnosis& diagnosis) {
     if (const auto& sidecar = survey.sidecar.status) {
         object["relays"] = Json::array();
         for (const RelayStatus& relay : sidecar->relays) object["relays"].push_back(relay_json(relay, survey.time));
-        object["queue"] = queue_json(*sidecar, survey.milter.status);
+        if (sidecar->knows_totals) object["queue"] = queue_json(*sidecar, survey.milter.status);
+        if (const auto& shared = sidecar->shared)
+            object["shared"] = {{"url", shared->url},
+                                {"schedule", availability_json(shared->schedule, survey.time)},
+                                {"messages", availability_json(shared->messages, survey.time)},
+                                {"rebuilding", shared->rebuilding},
+                                {"unsharing", shared->unsharing},
+                                {"to_move", shared->to_move ? Json(*shared->to_move) : Json()}};
     }
     return object;
 }

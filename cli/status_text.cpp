@@ -55,6 +55,14 @@ void print_relay_status(const RelayStatus& relay, TimePoint now) {
                                       counts.deferred, counts.refused, counts.returned));
 }
 
+void print_shared_status(const SharedStatus& shared, TimePoint now) {
+    print_availability("shared schedule", shared.schedule, now);
+    print_availability("shared messages", shared.messages, now);
+    if (shared.to_move)
+        print_status_line("", fmt::format("{} yet to move {} {}", counted(*shared.to_move, "message"),
+                                          shared.unsharing ? "out of" : "into", shared.url));
+}
+
 std::string backlog_in_words(const Backlog& backlog, TimePoint now) {
     if (!backlog.oldest_arrived) return "empty";
     return fmt::format("{}, {}; the oldest is {}, from {} ago", counted(backlog.messages, "message"),
@@ -78,7 +86,8 @@ void print_status(const Survey& survey, const Diagnosis& diagnosis) {
     print_process("delayq", survey.sidecar, survey.time);
     if (const auto& sidecar = survey.sidecar.status) {
         for (const RelayStatus& relay : sidecar->relays) print_relay_status(relay, survey.time);
-        print_queue_status(*sidecar, survey.time);
+        if (sidecar->shared) print_shared_status(*sidecar->shared, survey.time);
+        if (sidecar->knows_totals) print_queue_status(*sidecar, survey.time);
     }
 }
 

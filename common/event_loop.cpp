@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <future>
 #include <thread>
 
 #include <boost/asio/executor_work_guard.hpp>
@@ -71,6 +72,13 @@ void EventLoop::stop() {
 
 void EventLoop::post(std::function<void()> task) {
     asio::post(parts_->context, std::move(task));
+}
+
+void EventLoop::run_there(const std::function<void()>& task) {
+    std::packaged_task<void()> packaged(task);
+    std::future<void> done = packaged.get_future();
+    asio::post(parts_->context, [job = std::move(packaged)]() mutable { job(); });
+    done.get();
 }
 
 void EventLoop::set_alarm(Duration delay, std::function<void()> task) {

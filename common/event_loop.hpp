@@ -28,6 +28,8 @@ public:
     // From any thread.
     void post(std::function<void()> task);
 
+    // From another thread, while the loop runs. Returns, or throws, when the task has.
+    void run_there(const std::function<void()>& task);
     // The loop has one alarm: this replaces the last.
     void set_alarm(Duration delay, std::function<void()> task);
     void every(Duration interval, std::function<void()> task);

@@ -16,6 +16,11 @@ struct HttpRequest {
     std::string url;
     std::vector<std::string> headers;
     std::string body;
+    const File* source = nullptr;  // in place of the body
+    const File* sink = nullptr;    // takes the body of a successful reply
+    std::string aws_scope;         // such as "eu-west-1:s3", to sign it with the login
+    std::string login;             // "NAME:SECRET"
+    Path ca_file;                  // or the system's
 };
 
 struct HttpReply {

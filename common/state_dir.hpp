@@ -15,6 +15,8 @@ public:
     [[nodiscard]] Path counters() const { return root_ / "counters"; }
     [[nodiscard]] Path directives() const { return root_ / "directives"; }
     [[nodiscard]] Path webhook() const { return root_ / "webhook"; }
+    [[nodiscard]] Path fetched() const { return root_ / "fetched"; }
+    [[nodiscard]] Path shared() const { return root_ / "shared"; }
     [[nodiscard]] Path spool() const { return root_ / "spool"; }
     [[nodiscard]] Path schedule() const { return root_ / "schedule.sqlite"; }
     [[nodiscard]] Path decisions() const { return root_ / "decisions.sqlite"; }

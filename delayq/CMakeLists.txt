@@ -18,6 +18,7 @@ add_library(mailweir_delayq STATIC
     intake.cpp
     limiter_link.cpp
     listing.cpp
+    local_depot.cpp
     outcome.cpp
     outgoing.cpp
     queue.cpp
@@ -26,13 +27,12 @@ add_library(mailweir_delayq STATIC
     report.cpp
     review.cpp
     selector.cpp
-    sidecar.cpp
     timekeeper.cpp
     schedule/database.cpp
     schedule/decisions.cpp
     schedule/entry.cpp
-    schedule/lines.cpp
-    schedule/schedule.cpp
+    schedule/local_lines.cpp
+    schedule/local_schedule.cpp
     schedule/totals.cpp
     smtp/auth.cpp
     smtp/channel.cpp
@@ -44,3 +44,7 @@ add_library(mailweir_delayq STATIC
 target_link_libraries(mailweir_delayq PUBLIC mailweir_spool PRIVATE OpenSSL::Crypto SQLite::SQLite3)
 
 add_subdirectory(notice)
+add_subdirectory(shared)
+
+add_library(mailweir_sidecar STATIC sidecar.cpp)
+target_link_libraries(mailweir_sidecar PUBLIC mailweir_delayq mailweir_shared)

@@ -4,6 +4,8 @@
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/use_awaitable.hpp>
 
 #include "delayq/outgoing.hpp"
 #include "delayq/smtp/client.hpp"
@@ -96,14 +98,14 @@ private:
         auto client = std::make_unique<SmtpClient>(courier_.loop_.context().get_executor(), relay);
         try {
             co_await client->open();
-            idle_.push_back({std::move(client), system_now()});
+            idle_.push_back({std::move(client), courier_.queue_.now()});
             watch_health([&] { health.connected(); });
         } catch (const std::exception& error) {
             // A relay that is taking mail on other connections only wants fewer of them.
             if (delivering_ > 0 || !idle_.empty())
-                crowded_until_ = system_now() + std::chrono::seconds(5);
+                crowded_until_ = courier_.queue_.now() + std::chrono::seconds(5);
             else
-                watch_health([&] { health.failed_to_connect(error.what(), system_now()); });
+                watch_health([&] { health.failed_to_connect(error.what(), courier_.queue_.now()); });
         }
         connecting_ = false;
     }
@@ -112,7 +114,7 @@ private:
                        std::shared_ptr<const Delivery> delivery) {
         using End = TransactionResult::End;
         TransactionResult result;
-        std::optional<Outgoing> outgoing = prepare(*delivery, result);
+        std::optional<Outgoing> outgoing = co_await prepare(*delivery, result);
         const std::string& queue_id = delivery->entry.envelope.queue_id;
         log_charges(queue_id, delivery->receipts);
         if (outgoing) {
@@ -122,36 +124,48 @@ private:
             watch_health([&] {
                 if (result.end == End::answered) health.answered();
                 if (result.end == End::relay_failed || result.end == End::unanswered)
-                    health.failed_to_deliver(result.trouble, system_now());
+                    health.failed_to_deliver(result.trouble, courier_.queue_.now());
             });
         }
         --delivering_;
         count_delivery(history_.deliveries, *delivery, result);
         if (client->is_reusable())
-            idle_.push_back({std::move(client), system_now()});
+            idle_.push_back({std::move(client), courier_.queue_.now()});
         else if (result.end == End::answered)
             client->quit();
-        courier_.dispatcher_.finish(delivery, std::move(result), system_now());
+        courier_.dispatcher_.finish(delivery, std::move(result), courier_.queue_.now());
     }
 
-    // Nothing if the spool file cannot be read; the result then says why.
-    std::optional<Outgoing> prepare(const Delivery& delivery, TransactionResult& result) const {
+    static Task<Fetched> fetch(Depot& depot, const Entry& entry) { co_return depot.fetch(entry); }
+
+    // Nothing if the message cannot be read; the result then says why.
+    Task<std::optional<Outgoing>> prepare(const Delivery& delivery, TransactionResult& result) const {
         try {
-            const auto path = courier_.queue_.path_of(delivery.entry);
-            if (!path) throw DamagedFile("it is gone");
-            return outgoing_for(delivery, *path);
+            Depot& depot = courier_.queue_.depot();
+            const auto executor = depot.is_remote()
+                                      ? courier_.fetchers()
+                                      : boost::asio::any_io_executor(courier_.loop_.context().get_executor());
+            const Fetched fetched =
+                co_await boost::asio::co_spawn(executor, fetch(depot, delivery.entry), boost::asio::use_awaitable);
+            courier_.dispatcher_.learn(delivery, fetched.decision);
+            if (fetched.file.empty()) throw DamagedFile("it is gone");
+            Outgoing outgoing = outgoing_for(delivery, fetched.file);
+            if (fetched.is_copy) std::filesystem::remove(fetched.file);
+            co_return outgoing;
+        } catch (const SharedQueueDown&) {
+            result.end = TransactionResult::End::untried;
         } catch (const DamagedFile& damage) {
             result = {.end = TransactionResult::End::damaged, .trouble = damage.what()};
         } catch (const std::exception& error) {
             result.trouble = error.what();
         }
         result.recipients.assign(delivery.recipients.size(), {.reason = {"4.3.0", result.trouble}});
-        return std::nullopt;
+        co_return std::nullopt;
     }
 
     void watch_health(const std::function<void()>& change) {
         change();
-        last_tried_ = system_now();
+        last_tried_ = courier_.queue_.now();
         if (!history_.availability) history_.availability = Availability{.since = last_tried_};
         const std::string before = history_.availability->trouble;
         history_.availability->note(health.trouble(), last_tried_);
@@ -177,6 +191,11 @@ Courier::Courier(EventLoop& loop, Queue& queue, Dispatcher& dispatcher, std::fun
 }
 
 Courier::~Courier() = default;
+
+boost::asio::any_io_executor Courier::fetchers() {
+    if (!fetchers_) fetchers_ = std::make_unique<boost::asio::thread_pool>(4);
+    return fetchers_->get_executor();
+}
 
 void Courier::configure() {
     std::vector<Route> routes;

@@ -3,10 +3,16 @@
 
 #include <memory>
 
+#include <boost/asio/any_io_executor.hpp>
+
 #include "common/event_loop.hpp"
 #include "delayq/dispatcher.hpp"
 #include "delayq/relay_health.hpp"
 #include "delayq/status.hpp"
+
+namespace boost::asio {
+class thread_pool;
+}
 
 namespace mailweir {
 
@@ -44,11 +50,15 @@ private:
         std::shared_ptr<Pool> pool;
     };
 
+    // Threads that wait for a remote depot.
+    boost::asio::any_io_executor fetchers();
+
     EventLoop& loop_;
     Queue& queue_;
     Dispatcher& dispatcher_;
     std::function<void()> on_change_;
     std::map<std::string, History> histories_;
+    std::unique_ptr<boost::asio::thread_pool> fetchers_;
     std::vector<Route> routes_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "delayq/schedule/lines.hpp"
 #include "delayq/smtp/transaction.hpp"
 #include "limiter/release.hpp"
 
@@ -8,7 +9,7 @@ namespace mailweir {
 // One attempt to hand a message, or the report that returns it, to a relay.
 struct Delivery {
     Entry entry;  // as it stood when its turn came
-    Lane lane;
+    Turn turn;
     RecipientSet recipients;
     Standing standing;
     TimePoint started;

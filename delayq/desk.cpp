@@ -18,7 +18,7 @@ Selector selector_for(const Selection& selection, const AddressOptions& options,
 }  // namespace
 
 Page Desk::work_on(const WorkOnMail& request, TimePoint now) {
-    Page page{.paused = queue_.decisions().paused()};
+    Page page{.paused = queue_.depot().paused()};
     std::vector<Entry> entries;
     const std::vector<std::string>& ids = request.selection.ids;
     for (const std::string& id : std::set(ids.begin(), ids.end())) entries.push_back(entry_named(id));
@@ -30,31 +30,42 @@ Page Desk::work_on(const WorkOnMail& request, TimePoint now) {
     }
 
     Selector selector = selector_for(request.selection, queue_.settings().addresses, now);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
     queue_.transact([&] {
         for (Entry& entry : entries) {
-            queue_.apply_decisions(entry);
-            RecipientSet recipients = selector.select(entry);
-            if (request.verb == Verb::flush) recipients = common_to(recipients, entry.recipients(&Standing::has_timer));
-            if (recipients.empty()) continue;
-            Listing before = listing_of(entry, recipients, queue_, health_of_, now);
-            if (request.verb != Verb::list) act(request.verb, entry, recipients);
-            // Only now is it known whether it can be returned.
-            page.mail.push_back(request.verb == Verb::bounce ? listing_of(entry, recipients, queue_, health_of_, now)
-                                                             : std::move(before));
+            bool is_stale = false;
+            despite_conflicts([&] {
+                if (std::exchange(is_stale, true)) entry = queue_.schedule().get(entry.id()).value_or(Entry());
+                if (auto listing = work_on_entry(request.verb, selector, entry, now))
+                    page.mail.push_back(std::move(*listing));
+            });
+            // A remote depot is slow, and releases must go on.
+            if (!ids.empty() || entry.id().empty() || std::chrono::steady_clock::now() < deadline) continue;
+            page.next = entry.id();
+            break;
         }
     });
     page.keys = selector.keys();
     return page;
 }
 
+std::optional<Listing> Desk::work_on_entry(Verb verb, Selector& selector, Entry& entry, TimePoint now) {
+    queue_.apply_decisions(entry);
+    RecipientSet recipients = selector.select(entry);
+    if (verb == Verb::flush) recipients = common_to(recipients, entry.recipients(&Standing::has_timer));
+    if (recipients.empty()) return std::nullopt;
+    Listing before = listing_of(entry, recipients, queue_, health_of_, now);
+    if (verb != Verb::list) act(verb, entry, recipients);
+    // Only now is it known whether it can be returned.
+    return verb == Verb::bounce ? listing_of(entry, recipients, queue_, health_of_, now) : std::move(before);
+}
+
 void Desk::act(Verb verb, Entry& entry, const RecipientSet& recipients) {
-    const Decision earlier = queue_.decisions().on(entry.id());
+    const Decision earlier = queue_.depot().decision_on(entry);
     Decision decision = earlier;
-    if (verb != Verb::flush)
-        decision.held = verb == Verb::hold ? joined(earlier.held, recipients) : without(earlier.held, recipients);
-    if (verb == Verb::remove && recipients != entry.recipients())
-        decision.deleted = joined(earlier.deleted, recipients);
-    if (decision != earlier) queue_.decisions().record(entry.id(), decision);
+    if (verb == Verb::hold) decision.held = joined(earlier.held, recipients);
+    if (verb == Verb::release || verb == Verb::bounce) decision.held = without(earlier.held, recipients);
+    if (decision != earlier) queue_.depot().record(entry, decision);
 
     const LogFields by_operator{{"by", "operator"}};
     switch (verb) {
@@ -70,7 +81,7 @@ void Desk::act(Verb verb, Entry& entry, const RecipientSet& recipients) {
     case Verb::remove:
         queue_.log(LogLevel::info, "delete", entry, recipients, by_operator);
         entry.remove(recipients);
-        queue_.insist_on_removals();
+        queue_.depot().insist_on_removals();
         break;
     case Verb::bounce:
         queue_.log(LogLevel::info, "fail", entry, recipients, by_operator);
@@ -95,18 +106,18 @@ void Desk::release(Entry& entry, const RecipientSet& recipients) {
 
 Details Desk::show(const std::string& id, TimePoint now) {
     const Entry entry = entry_named(id);
-    const auto path = queue_.path_of(entry);
-    if (!path) throw Failure(EX_NOINPUT, "the file of message " + id + " is gone");
+    const Path path = queue_.depot().fetch(entry).file;
+    if (path.empty()) throw Failure(EX_NOINPUT, "the file of message " + id + " is gone");
     Details details{
-        listing_of(entry, entry.recipients(), queue_, health_of_, now), {}, entry.envelope, entry.attempts, *path};
+        listing_of(entry, entry.recipients(), queue_, health_of_, now), {}, entry.envelope, entry.attempts, path};
     for (const Part& part : entry.parts)
         details.parts.push_back(listing_of(entry, part.recipients, queue_, health_of_, now));
     return details;
 }
 
 bool Desk::set_paused(bool paused) {
-    const bool was = queue_.decisions().paused();
-    queue_.decisions().set_paused(paused);
+    const bool was = queue_.depot().paused();
+    queue_.depot().set_paused(paused);
     if (was != paused) queue_.log().info(paused ? "pause" : "resume");
     return was;
 }

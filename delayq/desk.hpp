@@ -2,6 +2,7 @@
 #pragma once
 
 #include "delayq/listing.hpp"
+#include "delayq/selector.hpp"
 
 namespace mailweir {
 
@@ -17,6 +18,8 @@ public:
 
 private:
     Entry entry_named(const std::string& id);
+    // Nothing if none of its recipients is selected.
+    std::optional<Listing> work_on_entry(Verb verb, Selector& selector, Entry& entry, TimePoint now);
     void act(Verb verb, Entry& entry, const RecipientSet& recipients);
     void release(Entry& entry, const RecipientSet& recipients);
 

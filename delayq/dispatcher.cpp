@@ -4,11 +4,12 @@
 
 #include "common/random.hpp"
 #include "delayq/outcome.hpp"
+#include "delayq/schedule/database.hpp"
 
 namespace mailweir {
 namespace {
 
-// Only a fallback: the limiter's return opens every gate.
+// Only a fallback: the limiter's return opens every gate. A shared gate must not keep other nodes waiting so long.
 constexpr Duration wait_for_limiter = std::chrono::minutes(1);
 
 // From positions among the recipients that the limiter was asked about, to positions in the message.
@@ -19,47 +20,62 @@ void renumber(RecipientSet& positions, const RecipientSet& asked) {
 }  // namespace
 
 Dispatcher::Step Dispatcher::step(const std::string& route, bool connection_ready, TimePoint now) {
-    using Kind = Step::Kind;
-    if (stopping_ || queue_.decisions().paused() || !unstored_.empty()) return {};
+    if (stopping_ || queue_.depot().paused() || !unstored_.empty()) return {};
+    // Another node's limiter can judge it.
+    if (queue_.depot().is_remote() && !limiter_.is_up()) return {};
     Lines& lines = queue_.schedule().lines();
     const auto turn = lines.next_turn(route, now, busy_);
     if (!turn) return {};
+    try {
+        Step step = take_turn(*turn, connection_ready, now);
+        if (step.kind != Step::Kind::started) lines.end_turn(*turn);
+        return step;
+    } catch (...) {
+        lines.end_turn(*turn);
+        throw;
+    }
+}
 
-    Delivery delivery{.entry = queue_.schedule().get(turn->id).value_or(Entry()), .lane = turn->lane};
+Dispatcher::Step Dispatcher::take_turn(const Turn& turn, bool connection_ready, TimePoint now) {
+    using Kind = Step::Kind;
+    const std::string& route = turn.lane.route;
+    Delivery delivery{.entry = queue_.schedule().get(turn.id).value_or(Entry()), .turn = turn};
     Entry& entry = delivery.entry;
     if (queue_.apply_decisions(entry)) {
         queue_.save(entry);
         return {Kind::moved_on};
     }
     const auto has_turn = [&](const Standing& standing) {
-        return standing.phase == Phase::in_lane && entry.lane_of(standing) == turn->lane;
+        return standing.phase == Phase::in_lane && entry.lane_of(standing) == turn.lane;
     };
     const auto part = std::ranges::find_if(entry.parts, has_turn, &Part::standing);
+    if (part == entry.parts.end() && queue_.depot().is_remote()) throw ScheduleConflict();
     if (part == entry.parts.end()) throw DamagedDatabase("the schedule has a turn for a message that is not waiting");
     delivery.standing = part->standing;
     // One report tells of all that has failed.
     delivery.recipients = part->standing.returning ? entry.recipients(has_turn) : part->recipients;
     if (!delivery.standing.returning && !entry.envelope.is_notice)
-        delivery.recipients = ask_limiter(delivery, *turn, connection_ready, now);
+        delivery.recipients = ask_limiter(delivery, connection_ready, now);
     if (delivery.recipients.empty()) return {Kind::moved_on};
     if (!connection_ready) return {Kind::needs_connection};
 
     delivery.started = now;
     delivery.relay = queue_.relay_of(route)->name;
     delivery.secret = random_token(26);
-    busy_.messages.insert(turn->id);
-    for (const CounterId& counter : turn->lane.counters) busy_.gates.emplace(route, counter);
-    return {Kind::started, deliveries_[turn->id] = std::make_shared<Delivery>(std::move(delivery))};
+    busy_.messages.insert(turn.id);
+    for (const CounterId& counter : turn.lane.counters) busy_.gates.emplace(route, counter);
+    return {Kind::started, deliveries_[turn.id] = std::make_shared<Delivery>(std::move(delivery))};
 }
 
-RecipientSet Dispatcher::ask_limiter(Delivery& delivery, const Turn& turn, bool charge, TimePoint now) {
+RecipientSet Dispatcher::ask_limiter(Delivery& delivery, bool charge, TimePoint now) {
     Entry& entry = delivery.entry;
     const RecipientSet& asked = delivery.recipients;
     auto answer = limiter_.ask(held_mail(entry, asked, delivery.standing), charge);
     if (!answer || answer->undecided) {
         delivery.uncounted = true;
         if (delivery.standing.by_operator || !delivery.standing.limited) return asked;
-        queue_.schedule().lines().wait(turn, turn.lane.counters.front(), now + wait_for_limiter);
+        const Duration wait = queue_.depot().is_remote() ? std::chrono::seconds(1) : wait_for_limiter;
+        queue_.schedule().lines().wait(delivery.turn, delivery.turn.lane.counters.front(), now + wait);
         return {};
     }
     if (!answer->stranded.empty()) {
@@ -76,10 +92,15 @@ RecipientSet Dispatcher::ask_limiter(Delivery& delivery, const Turn& turn, bool 
 
     if (!going.empty()) log_dry_runs(queue_.log().about(entry.envelope.queue_id), verdict);
     delivery.receipts = std::move(verdict.receipts);
-    if (!verdict.held.empty())
-        queue_.transact([&] {
-            for (const HeldRecipients& held : verdict.held) put_back(entry, held, now);
-        });
+    try {
+        if (!verdict.held.empty())
+            queue_.transact([&] {
+                for (const HeldRecipients& held : verdict.held) put_back(entry, held, now);
+            });
+    } catch (...) {
+        limiter_.refund(refunds_for(delivery.receipts, {}));
+        throw;
+    }
     return going;
 }
 
@@ -103,12 +124,31 @@ void Dispatcher::put_back(Entry& entry, const HeldRecipients& held, TimePoint no
     lines.wait(turn, longest.counter(), now + longest.wait);
 }
 
+void Dispatcher::learn(const Delivery& delivery, const Decision& decision) {
+    if (decision.revision <= delivery.entry.decision.revision) return;
+    despite_conflicts([&] {
+        auto entry = queue_.schedule().get(delivery.entry.id());
+        if (!entry || decision.revision <= entry->decision.revision) return;
+        entry->decision = decision;
+        queue_.apply_decisions(*entry);
+        queue_.save(*entry);
+    });
+}
+
 bool Dispatcher::is_wanted(const Delivery& delivery) {
-    if (stopping_ || queue_.decisions().paused()) return false;
-    queue_.freezes().refresh();
-    auto entry = queue_.schedule().get(delivery.entry.id());
-    if (entry) queue_.apply_decisions(*entry);
-    return entry && still_in_lane(*entry, delivery) == delivery.recipients;
+    try {
+        queue_.freezes().refresh();
+        auto entry = queue_.schedule().get(delivery.entry.id());
+        if (entry) queue_.apply_decisions(*entry);
+        return !stopping_ && entry && still_in_lane(*entry, delivery) == delivery.recipients &&
+               queue_.schedule().lines().keep_turn(delivery.turn) && !queue_.depot().paused();
+    } catch (const SharedQueueDown&) {
+        return false;
+    }
+}
+
+void Dispatcher::keep_turns() {
+    for (const auto& [id, delivery] : deliveries_) queue_.schedule().lines().keep_turn(delivery->turn);
 }
 
 void Dispatcher::finish(const std::shared_ptr<const Delivery>& delivery, TransactionResult result, TimePoint now) {
@@ -118,16 +158,21 @@ void Dispatcher::finish(const std::shared_ptr<const Delivery>& delivery, Transac
     if (delivery->uncounted && !reached.empty())
         limiter_.count_later(held_mail(delivery->entry, reached, delivery->standing));
     unstored_.emplace(delivery->entry.id(), std::move(result));
-    store_outcomes(now);
+    try {
+        store_outcomes(now);
+    } catch (const SharedQueueDown&) {  // NOLINT(bugprone-empty-catch): it is stored when that is back
+    }
 }
 
 void Dispatcher::store_outcomes(TimePoint now) {
     while (!unstored_.empty()) {
         const auto& [id, result] = *unstored_.begin();
         const Delivery& delivery = *deliveries_.at(id);
-        store_outcome(queue_, delivery, result, now);
+        despite_conflicts([&, &answer = result] { store_outcome(queue_, delivery, answer, now); });
+        queue_.schedule().lines().end_turn(delivery.turn);
         busy_.messages.erase(id);
-        for (const CounterId& counter : delivery.lane.counters) busy_.gates.erase({delivery.lane.route, counter});
+        for (const CounterId& counter : delivery.turn.lane.counters)
+            busy_.gates.erase({delivery.turn.lane.route, counter});
         deliveries_.erase(id);
         unstored_.erase(unstored_.begin());
     }

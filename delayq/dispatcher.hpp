@@ -28,11 +28,16 @@ public:
     // Gives one message its turn. Room is taken only if a connection is ready for it.
     Step step(const std::string& route, bool connection_ready, TimePoint now);
 
-    // False if it has been deleted, held, frozen or paused since it started.
+    // The depot's word on the message, in case the schedule has lost it.
+    void learn(const Delivery& delivery, const Decision& decision);
+    // False if it has been deleted, held, frozen or paused since it started, or its turn may be another node's.
     bool is_wanted(const Delivery& delivery);
     void finish(const std::shared_ptr<const Delivery>& delivery, TransactionResult result, TimePoint now);
     // Stores the outcomes that a failing disk kept finish() from storing. No delivery starts while there are any.
     void store_outcomes(TimePoint now);
+
+    // Call this several times in a lease.
+    void keep_turns();
 
     // No more deliveries start, and none is wanted.
     void stop() { stopping_ = true; }
@@ -40,8 +45,9 @@ public:
     [[nodiscard]] bool any_delivery(const std::function<bool(const Delivery&)>& test) const;
 
 private:
+    Step take_turn(const Turn& turn, bool connection_ready, TimePoint now);
     // Returns the recipients that may go; the others are put back.
-    RecipientSet ask_limiter(Delivery& delivery, const Turn& turn, bool charge, TimePoint now);
+    RecipientSet ask_limiter(Delivery& delivery, bool charge, TimePoint now);
     void put_back(Entry& entry, const HeldRecipients& held, TimePoint now);
 
     Queue& queue_;

@@ -65,22 +65,9 @@ bool Intake::sweep() {
 bool Intake::enter(const Path& file) {
     const auto name = SpoolName::parse(file.filename().native());
     if (name && queue_.schedule().contains(name->id)) return true;
-    Envelope envelope;
-    try {
-        envelope = SpoolFile(file).envelope();
-        if (!name || name->id != envelope.id) throw DamagedFile("it has been renamed");
-    } catch (const DamagedFile& damage) {
-        queue_.set_aside(file, "", damage.what());
-        return false;
-    } catch (const std::system_error& error) {
-        if (error.code() != std::errc::no_such_file_or_directory)
-            queue_.log().error("error", {{"reason", error.what()}});
-        return false;
-    }
-    Entry entry = Entry::of(file.filename(), std::move(envelope), queue_.clock());
-    queue_.apply_decisions(entry);
-    queue_.strand_if_relay_is_gone(entry);
-    queue_.save(entry);
+    auto envelope = queue_.spool().examine(file, queue_.log());
+    if (!envelope) return false;
+    queue_.admit(file.filename(), std::move(*envelope));
     return true;
 }
 

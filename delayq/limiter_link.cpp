@@ -18,15 +18,15 @@ std::optional<typename Request::Reply> LimiterLink::send(const Request& request)
 }
 
 std::optional<ReleaseVerdict> LimiterLink::ask(HeldMail mail, bool charge) {
-    return up_ == true ? send(AskRelease{std::move(mail), charge}) : std::nullopt;
+    return is_up() ? send(AskRelease{std::move(mail), charge}) : std::nullopt;
 }
 
 std::optional<std::vector<std::string>> LimiterLink::why_stranded(std::vector<HeldMail> mail) {
-    return up_ == true ? send(AskStranded{std::move(mail)}) : std::nullopt;
+    return is_up() ? send(AskStranded{std::move(mail)}) : std::nullopt;
 }
 
 void LimiterLink::refund(std::vector<Charge> charges) {
-    if (up_ == true && !charges.empty()) settle({.refunds = std::move(charges)});
+    if (is_up() && !charges.empty()) settle({.refunds = std::move(charges)});
 }
 
 void LimiterLink::count_later(HeldMail mail) {
@@ -36,11 +36,15 @@ void LimiterLink::count_later(HeldMail mail) {
 }
 
 bool LimiterLink::update_marks(std::vector<CounterId> renewed, std::vector<LineEnd> ended) {
-    return up_ == true && settle({.renewed = std::move(renewed), .ended = std::move(ended)});
+    return is_up() && settle({.renewed = std::move(renewed), .ended = std::move(ended)});
+}
+
+void LimiterLink::tell(const HeldElsewhere& held) {
+    if (is_up()) send(held);
 }
 
 bool LimiterLink::give_notice(const Notice& notice) {
-    return up_ == true && send(GiveNotice{notice});
+    return is_up() && send(GiveNotice{notice});
 }
 
 void LimiterLink::probe() {

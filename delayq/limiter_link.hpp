@@ -4,6 +4,7 @@
 
 #include "common/control_client.hpp"
 #include "delayq/notice/notice.hpp"
+#include "delayq/spool/held_elsewhere.hpp"
 #include "limiter/requests.hpp"
 
 namespace mailweir {
@@ -23,6 +24,8 @@ public:
     // Whether the limiter has been told.
     bool update_marks(std::vector<CounterId> renewed, std::vector<LineEnd> ended);
 
+    [[nodiscard]] bool is_up() const { return up_ == true; }
+    void tell(const HeldElsewhere& held);
     bool give_notice(const Notice& notice);
 
     // Call this about once a second.

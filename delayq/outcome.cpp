@@ -20,12 +20,11 @@ std::map<TransactionResult::OfRecipient, RecipientSet> by_fate(const Delivery& d
 }
 
 void drop_damaged(Queue& queue, Entry entry, const std::string& trouble) {
-    if (const auto path = queue.path_of(entry))
-        queue.set_aside(*path, entry.envelope.queue_id, trouble);
+    if (const std::string place = queue.depot().set_aside(entry, trouble); !place.empty())
+        queue.log().about(entry.envelope.queue_id).error("damaged", {{"file", place}, {"reason", trouble}});
     else
         queue.log(LogLevel::warning, "vanished", entry, entry.recipients());
-    entry.parts.clear();
-    queue.schedule().put(entry);
+    queue.schedule().forget(std::move(entry));
 }
 
 void store_fates(Queue& queue, Entry& entry, const Delivery& delivery, const TransactionResult& result, TimePoint now) {

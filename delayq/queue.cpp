@@ -9,18 +9,6 @@
 namespace mailweir {
 namespace {
 
-std::unique_ptr<Schedule> open_schedule(const Path& path, const Log& log) {
-    // A log that has outlived its database belongs to no other.
-    if (!std::filesystem::exists(path)) Schedule::discard(path);
-    try {
-        return std::make_unique<Schedule>(path);
-    } catch (const DamagedDatabase& damage) {
-        log.warning("schedule_damaged", {{"reason", damage.what()}});
-        Schedule::discard(path);
-        return std::make_unique<Schedule>(path);
-    }
-}
-
 bool wants_report(const RecipientOptions& options) {
     return options.notify.empty() || lower_case(options.notify).find("failure") != std::string::npos;
 }
@@ -35,12 +23,13 @@ std::string_view objection_to_return(const Message& message, ReturnTo policy) {
 
 }  // namespace
 
-Queue::Queue(const StateDir& state, QueueSettings settings)
+Queue::Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<Depot> depot,
+             std::unique_ptr<Schedule> schedule)
     : settings_(std::move(settings)),
       spool_(state.spool()),
-      decisions_(state.decisions()),
+      depot_(std::move(depot)),
       freezes_(state.directives()),
-      schedule_(open_schedule(state.schedule(), log_)) {}
+      schedule_(std::move(schedule)) {}
 
 void Queue::log(LogLevel level, std::string_view action, const Entry& entry, const RecipientSet& recipients,
                 const LogFields& more) const {
@@ -56,45 +45,37 @@ const Relay* Queue::relay_of(const std::string& route) const {
     return found == relays.end() ? nullptr : &*found;
 }
 
-std::optional<Path> Queue::path_of(const Entry& entry) const {
-    // A crash can come between the entry and the move.
-    for (const Path& directory : {spool_.queue(), spool_.incoming()})
-        if (Path path = directory / entry.file; std::filesystem::exists(path)) return path;
-    return std::nullopt;
+void Queue::admit(std::string file, Envelope envelope, Decision decision) {
+    Entry entry = Entry::of(std::move(file), std::move(envelope), clock());
+    entry.decision = std::move(decision);
+    apply_decisions(entry);
+    strand_if_relay_is_gone(entry);
+    save(entry);
 }
 
 // The file goes before the entry. An entry without a file is harmless and is dropped when it is found; a file without
 // an entry would be taken for new mail.
-void Queue::save(const Entry& entry) {
+void Queue::save(Entry& entry) {
     transact([&] {
-        if (entry.parts.empty()) {
-            if (const auto path = path_of(entry)) std::filesystem::remove(*path);
-            if (decisions_.on(entry.id()) != Decision()) {
-                insist_on_removals();
-                decisions_.record(entry.id(), {});
-            }
-        }
+        entry.parts.empty() ? depot_->remove(entry) : record_progress(entry);
         schedule_->put(entry);
     });
 }
 
-// A decision is forgotten only after its file is gone for good.
+void Queue::record_progress(Entry& entry) {
+    const Decision earlier = depot_->decision_on(entry);
+    Decision decision = earlier;
+    decision.done = joined(earlier.done, without(entry.held_at_first, entry.recipients()));
+    decision.failed = entry.recipients(&Standing::is_given_up);
+    if (decision != earlier) depot_->record(entry, std::move(decision));
+}
+
 void Queue::transact(const std::function<void()>& work) {
     if (in_transaction_) return work();
     const auto leave = [](Queue* queue) { queue->in_transaction_ = false; };
     const std::unique_ptr<Queue, decltype(leave)> entered(this);
     in_transaction_ = true;
-    decisions_.transact([&] {
-        schedule_->transact(work);
-        if (must_sync_) sync_directory(spool_.queue());
-        must_sync_ = false;
-    });
-}
-
-void Queue::set_aside(const Path& file, std::string_view queue_id, std::string_view reason) {
-    const Path aside = spool_.damaged() / file.filename();
-    std::filesystem::rename(file, aside);
-    log_.about(queue_id).error("damaged", {{"file", aside.native()}, {"reason", reason}});
+    depot_->transact([&] { schedule_->transact(work); });
 }
 
 bool Queue::apply_freezes(Entry& entry) {
@@ -112,17 +93,23 @@ bool Queue::apply_freezes(Entry& entry) {
 
 bool Queue::apply_decisions(Entry& entry) {
     const bool refrozen = apply_freezes(entry);
-    const Decision decision = decisions_.on(entry.id());
+    const Decision decision = depot_->decision_on(entry);
     if (decision == Decision()) return refrozen;
-    const RecipientSet deleted = common_to(decision.deleted, entry.recipients());
+    const RecipientSet done = common_to(decision.done, entry.recipients());
+    const RecipientSet failed =
+        without(common_to(decision.failed, entry.recipients()), entry.recipients(&Standing::is_given_up));
     const RecipientSet held = common_to(
         decision.held, entry.recipients([](const Standing& standing) { return standing.phase != Phase::manual; }));
-    entry.remove(deleted);
+    entry.remove(done);
+    entry.change(without(failed, decision.held), [&](Standing& standing) {
+        standing.enter(Phase::failed, clock());
+        standing.note = "it had failed before the schedule was rebuilt";
+    });
     entry.change(held, [&](Standing& standing) {
         standing.enter(Phase::manual, clock());
         standing.note = "held by an operator";
     });
-    return refrozen || !deleted.empty() || !held.empty();
+    return refrozen || !done.empty() || !failed.empty() || !held.empty();
 }
 
 void Queue::give_up(Entry& entry, const RecipientSet& recipients, bool by_operator) {

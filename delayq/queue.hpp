@@ -1,11 +1,11 @@
-// Held mail as the sidecar keeps it: spool, schedule and operators' decisions, changed in an order that survives a
+// Held mail as the sidecar keeps it: depot and schedule, changed in an order that survives a
 // crash.
 #pragma once
 
 #include "common/state_dir.hpp"
+#include "delayq/depot.hpp"
 #include "delayq/freeze_watch.hpp"
 #include "delayq/notice/notice.hpp"
-#include "delayq/schedule/decisions.hpp"
 #include "delayq/schedule/schedule.hpp"
 #include "delayq/settings.hpp"
 #include "delayq/spool/spool.hpp"
@@ -15,15 +15,16 @@ namespace mailweir {
 
 class Queue {
 public:
-    // A damaged schedule is begun afresh. Damaged decisions are fatal: to go on could release what an operator holds.
-    Queue(const StateDir& state, QueueSettings settings);
+    Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<Depot> depot,
+          std::unique_ptr<Schedule> schedule);
 
     [[nodiscard]] const Spool& spool() const { return spool_; }
     Schedule& schedule() { return *schedule_; }
-    Decisions& decisions() { return decisions_; }
+    Depot& depot() { return *depot_; }
     FreezeWatch& freezes() { return freezes_; }
     [[nodiscard]] const QueueSettings& settings() const { return settings_; }
     void configure(QueueSettings settings) { settings_ = std::move(settings); }
+    [[nodiscard]] TimePoint now() const { return schedule_->now(); }
     [[nodiscard]] QueueTime clock() const { return schedule_->clock(); }
 
     [[nodiscard]] const Log& log() const { return log_; }
@@ -33,16 +34,12 @@ public:
 
     // Null if the relay is gone.
     [[nodiscard]] const Relay* relay_of(const std::string& route) const;
-    // Nothing if the file is gone.
-    [[nodiscard]] std::optional<Path> path_of(const Entry& entry) const;
 
+    // Enters a message that is in the depot, with the decision on it if that is remote.
+    void admit(std::string file, Envelope envelope, Decision decision = {});
     // An entry with no parts left takes its file with it.
-    void save(const Entry& entry);
+    void save(Entry& entry);
     void transact(const std::function<void()>& work);
-    // The files that this transaction removes will stay removed through a power loss.
-    void insist_on_removals() { must_sync_ = true; }
-    // Moves an unreadable file out of the way, for the operator to look at.
-    void set_aside(const Path& file, std::string_view queue_id, std::string_view reason);
 
     // These change only the entry, for save() to store.
     // Returns whether the schedule had missed a decision, a freeze or a thaw.
@@ -63,17 +60,17 @@ public:
     [[nodiscard]] std::uint64_t expired() const { return expired_; }
 
 private:
+    void record_progress(Entry& entry);
     bool apply_freezes(Entry& entry);
     void prepare_notice(const Entry& entry, std::uint32_t failed_recipient, const std::string& note);
 
     Log log_{"delayq"};
     QueueSettings settings_;
     Spool spool_;
-    Decisions decisions_;
+    std::unique_ptr<Depot> depot_;
     FreezeWatch freezes_;
     std::unique_ptr<Schedule> schedule_;
     bool in_transaction_ = false;
-    bool must_sync_ = false;
     std::uint64_t stranded_ = 0;
     std::map<std::string, Notice> notices_;
     std::uint64_t expired_ = 0;

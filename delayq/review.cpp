@@ -8,9 +8,13 @@ bool Review::step() {
     queue_.transact([&] {
         for (Entry& entry : entries) {
             // A crash can leave an entry behind its file, or take away a decision's effect on it.
-            if (!queue_.path_of(entry)) entry.parts.clear();
+            if (queue_.depot().is_known_gone(entry)) {
+                entry.parts.clear();
+                queue_.schedule().forget(entry);
+                continue;
+            }
             const bool decided = queue_.apply_decisions(entry);
-            if (queue_.strand_if_relay_is_gone(entry) || decided || entry.parts.empty()) queue_.schedule().put(entry);
+            if (queue_.strand_if_relay_is_gone(entry) || decided) queue_.save(entry);
         }
         strand_unpaceable(entries);
     });

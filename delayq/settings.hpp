@@ -6,6 +6,8 @@
 
 #include "common/endpoint.hpp"
 #include "common/tls.hpp"
+#include "delayq/shared/settings.hpp"
+#include "delayq/spool/quota.hpp"
 #include "limiter/key.hpp"
 
 namespace mailweir {
@@ -43,6 +45,8 @@ struct QueueSettings {
     Duration retry_max = std::chrono::minutes(15);
     std::vector<Relay> relays{Relay()};  // the first is the default
     AddressOptions addresses;
+    SpoolLimits limits;
+    std::optional<SharedSettings> shared;
 };
 
 }  // namespace mailweir

@@ -8,7 +8,10 @@
 #include "delayq/courier.hpp"
 #include "delayq/desk.hpp"
 #include "delayq/intake.hpp"
+#include "delayq/local_depot.hpp"
 #include "delayq/review.hpp"
+#include "delayq/schedule/local_schedule.hpp"
+#include "delayq/shared/sharing.hpp"
 #include "delayq/spool/attempt.hpp"
 #include "delayq/timekeeper.hpp"
 
@@ -20,17 +23,30 @@ class Sidecar::Service {
 public:
     Service(const StateDir& state, QueueSettings settings, const ReloadHandler& reload)
         : lock_(state.lock_for("delayq")),
-          queue_(state, std::move(settings)),
+          sharing_(settings.shared ? std::make_unique<Sharing>(state, *settings.shared) : nullptr),
+          is_shared_(settings.shared && !settings.shared->unshare),
+          queue_(state, settings, is_shared_ ? sharing_->depot() : std::make_unique<LocalDepot>(state),
+                 is_shared_ ? sharing_->schedule() : LocalSchedule::open(state.schedule(), Log("delayq"))),
           milter_("milter", state.milter_control(), 2s) {
         serve_control(loop_, state.delayq_control(), handlers(reload));
-        loop_.whenever_readable(intake_.descriptor(), [this] { work(); });
-        loop_.every(1s, [this] { each_second(); });
-        loop_.every(mark_grace / 3, [this] { renew_marks(); });
-        loop_.every(1min, [this] { intake_.look_again(); });
+        if (is_shared_) {
+            loop_.every(settings.shared->lease / 3, [this] { if_possible([this] { dispatcher_.keep_turns(); }); });
+        } else {
+            loop_.whenever_readable(intake_.emplace(queue_).descriptor(), [this] { work(); });
+            loop_.every(1min, [this] { intake_->look_again(); });
+        }
+        loop_.every(1s, [this] { if_possible([this] { each_second(); }); });
+        loop_.every(mark_grace / 3, [this] { if_possible([this] { renew_marks(); }); });
         limiter_.probe();
-        queue_.log().info("ready", {{"paused", queue_.decisions().paused() ? "true" : ""}});
         wake();
+        const bool paused = queue_.depot().paused();
+        if (sharing_)
+            sharing_->start(queue_, loop_, [this] { wake(); });
+        else
+            warn_of_mail_left_shared(state, queue_.log());
         loop_.start();
+        if (sharing_) sharing_->wait_for_first_sweep();
+        queue_.log().info("ready", {{"paused", paused ? "true" : ""}});
     }
 
     void stop() {
@@ -40,6 +56,7 @@ public:
             wake();
         });
         drained_.get_future().wait_for(3s);
+        if (sharing_) sharing_->stop();
         loop_.stop();
         courier_.close_connections_idle_since(TimePoint::max());
         queue_.log().info("stop");
@@ -60,12 +77,12 @@ private:
         handle<Reload>(handlers, [reload](const Reload&) { return reload(); });
         handle<WorkOnMail>(handlers, [this](const WorkOnMail& request) {
             queue_.freezes().refresh();
-            intake_.take_new();  // so that mail is there as soon as its client has the 250
+            if (intake_) intake_->take_new();  // so that mail is there as soon as its client has the 250
             if (request.verb == Verb::flush || request.verb == Verb::release) courier_.try_relays_now();
             wake();
-            return desk_.work_on(request, system_now());
+            return desk_.work_on(request, queue_.now());
         });
-        handle<ShowMail>(handlers, [this](const ShowMail& request) { return desk_.show(request.id, system_now()); });
+        handle<ShowMail>(handlers, [this](const ShowMail& request) { return desk_.show(request.id, queue_.now()); });
         handle<SetPaused>(handlers, [this](const SetPaused& request) {
             count_lifetime();
             wake();
@@ -84,9 +101,14 @@ private:
             return names;
         });
         handle<AskSidecarStatus>(handlers, [this](const AskSidecarStatus& request) {
-            if (request.max_age) courier_.check_relays(system_now() - *request.max_age, system_now());
-            return SidecarStatus{started_, queue_.decisions().paused(), queue_.expired(), queue_.schedule().totals(),
-                                 courier_.relay_statuses()};
+            if (request.max_age) courier_.check_relays(queue_.now() - *request.max_age, queue_.now());
+            SidecarStatus status{.started = started_,
+                                 .paused = queue_.depot().paused(),
+                                 .expired = queue_.expired(),
+                                 .relays = courier_.relay_statuses()};
+            status.knows_totals = if_possible([&] { status.totals = queue_.schedule().totals(); });
+            if (sharing_) status.shared = sharing_->status();
+            return status;
         });
         handle<IsAttempt>(handlers, [this](const IsAttempt& request) {
             return dispatcher_.any_delivery(
@@ -108,9 +130,26 @@ private:
         });
     }
 
-    // One step of everything. If it throws, each_second() tries again.
+    // Returns whether a shared queue has let the task come to its end.
+    bool if_possible(const std::function<void()>& task) {
+        try {
+            task();
+            return true;
+        } catch (const ScheduleConflict&) {
+            wake();
+            return false;
+        } catch (const SharedQueueDown&) {
+            return false;
+        }
+    }
+
     void work() {
-        const TimePoint now = system_now();
+        if_possible([this] { step(); });
+    }
+
+    // One step of everything. If it throws, each_second() tries again.
+    void step() {
+        const TimePoint now = queue_.now();
         dispatcher_.store_outcomes(now);
         if (stopping_ && dispatcher_.busy().messages.empty()) {
             stopping_ = false;
@@ -118,39 +157,45 @@ private:
         }
         queue_.freezes().refresh();
         if (queue_.freezes().take_change()) review_.restart();
-        if (limiter_.take_change()) {
+        if (is_shared_) sharing_->require();
+        must_ask_anew_ = limiter_.take_change() || must_ask_anew_;
+        if (must_ask_anew_) {
             queue_.schedule().lines().open_all();
             review_.restart();
             renew_marks();
+            must_ask_anew_ = false;
         }
+
         bool more = false;
-        for (const bool has_more : {intake_.take_new(), intake_.sweep(), review_.step(), end_timers(queue_, now),
-                                    expire(queue_, dispatcher_.busy()), courier_.dispatch(now), clear_marks()})
+        for (const bool has_more :
+             {intake_ && intake_->take_new(), intake_ && intake_->sweep(), review_.step(), end_timers(queue_, now),
+              expire(queue_, dispatcher_.busy()), courier_.dispatch(now), clear_marks()})
             more = more || has_more;
         if (more) return wake();
 
         std::optional<TimePoint> next = courier_.next_wake(now);
         if (const auto due = queue_.schedule().next_due()) keep_earliest(next, *due);
-        if (next && *next - now <= 2s) loop_.set_alarm(*next - system_now(), [this] { work(); });
+        if (next && *next - now <= 2s) loop_.set_alarm(*next - queue_.now(), [this] { work(); });
     }
 
     void each_second() {
         wake();
         limiter_.probe();
         std::erase_if(queue_.notices(), [&](const auto& keyed) { return limiter_.give_notice(keyed.second); });
-        courier_.close_connections_idle_since(system_now() - 5s);
+        courier_.close_connections_idle_since(queue_.now() - 5s);
         count_lifetime();
+        if (sharing_) limiter_.tell(is_shared_ ? sharing_->held(queue_.settings().limits) : HeldElsewhere());
     }
 
     void count_lifetime() {
         const auto now = std::chrono::steady_clock::now();
         const auto elapsed = std::chrono::round<Duration>(now - std::exchange(counted_until_, now));
-        if (!queue_.decisions().paused()) queue_.schedule().advance_clock(elapsed);
+        if (!queue_.depot().paused()) queue_.schedule().advance_clock(elapsed);
     }
 
     // A mark outlasts the wait for room by itself. This is for mail that has room and still cannot go.
     void renew_marks() {
-        if (auto overdue = queue_.schedule().lines().overdue(system_now()); !overdue.empty())
+        if (auto overdue = queue_.schedule().lines().overdue(queue_.now()); !overdue.empty())
             limiter_.update_marks(std::move(overdue), {});
     }
 
@@ -162,10 +207,12 @@ private:
     }
 
     File lock_;
+    std::unique_ptr<Sharing> sharing_;
+    bool is_shared_;  // and not being unshared
     Queue queue_;
     ControlClient milter_;
     LimiterLink limiter_{milter_, queue_.log()};
-    Intake intake_{queue_};
+    std::optional<Intake> intake_;
     Review review_{queue_, limiter_};
     Dispatcher dispatcher_{queue_, limiter_};
     EventLoop loop_{queue_.log()};
@@ -174,6 +221,7 @@ private:
     std::chrono::steady_clock::time_point counted_until_ = std::chrono::steady_clock::now();
     TimePoint started_ = system_now();
     bool woken_ = false;
+    bool must_ask_anew_ = false;
     bool stopping_ = false;
     std::promise<void> drained_;
 };

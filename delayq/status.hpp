@@ -29,14 +29,26 @@ BOOST_DESCRIBE_STRUCT(RelayStatus, (),
                       (name, address, availability, connecting, busy_connections, idle_connections, max_connections,
                        deliveries))
 
+struct SharedStatus {
+    std::string url;
+    Availability schedule;
+    Availability messages;
+    bool rebuilding = false;
+    bool unsharing = false;
+    std::optional<std::uint64_t> to_move;  // messages: from this node, or while unsharing to it
+};
+BOOST_DESCRIBE_STRUCT(SharedStatus, (), (url, schedule, messages, rebuilding, unsharing, to_move))
+
 struct SidecarStatus {
     TimePoint started;
     bool paused = false;
     std::uint64_t expired = 0;
     Totals totals;
     std::vector<RelayStatus> relays;
+    std::optional<SharedStatus> shared;
+    bool knows_totals = true;
 };
-BOOST_DESCRIBE_STRUCT(SidecarStatus, (), (started, paused, expired, totals, relays))
+BOOST_DESCRIBE_STRUCT(SidecarStatus, (), (started, paused, expired, totals, relays, shared, knows_totals))
 
 struct AskSidecarStatus {
     static constexpr std::string_view name = "status";

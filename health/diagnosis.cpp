@@ -18,6 +18,12 @@ Diagnosis Diagnosis::of(const Survey& survey) {
     if (milter && !milter->store.is_up())
         note(milter->needs_store ? Health::down : Health::degraded, "the store is down");
     if (!sidecar) return diagnosis;
+    if (const auto& shared = sidecar->shared) {
+        if (!shared->schedule.is_up()) note(Health::degraded, "the shared schedule is down");
+        if (!shared->messages.is_up()) note(Health::degraded, "the shared messages are out of reach");
+        if (shared->rebuilding && shared->schedule.is_up())
+            note(Health::degraded, "the shared schedule is being rebuilt");
+    }
     for (const RelayStatus& relay : sidecar->relays)
         if (relay.availability && !relay.availability->is_up())
             note(Health::degraded, fmt::format("relay {} is down", relay.name));

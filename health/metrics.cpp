@@ -89,6 +89,15 @@ void expose_queue(Exposition& out, const SidecarStatus& sidecar, TimePoint now) 
     out.counter("mailweir_queue_expired_total", "Messages that reached the end of their lifetime.", sidecar.expired);
 }
 
+void expose_shared(Exposition& out, const SharedStatus& shared) {
+    for (const auto& [part, known] : {std::pair{"schedule", &shared.schedule}, {"messages", &shared.messages}})
+        out.gauge("mailweir_shared_up", "Whether the sidecar can reach this part of the shared queue.", known->is_up(),
+                  {{"part", part}});
+    if (shared.to_move)
+        out.gauge("mailweir_shared_messages_to_move",
+                  "Messages yet to be moved between this node and the shared queue.", *shared.to_move);
+}
+
 void expose_relay(Exposition& out, const RelayStatus& relay) {
     const Labels::value_type name{"relay", relay.name};
     if (relay.availability)
@@ -115,7 +124,8 @@ std::string metrics_text(const Survey& survey) {
     expose_process(out, "delayq", survey.sidecar.status);
     if (const auto& milter = survey.milter.status) expose_milter(out, *milter);
     if (const auto& sidecar = survey.sidecar.status) {
-        expose_queue(out, *sidecar, survey.time);
+        if (sidecar->knows_totals) expose_queue(out, *sidecar, survey.time);
+        if (sidecar->shared) expose_shared(out, *sidecar->shared);
         for (const RelayStatus& relay : sidecar->relays) expose_relay(out, relay);
     }
     return out.text();

@@ -13,6 +13,7 @@ struct StoreSettings {
     std::optional<RedisSettings> redis;  // or else this process's memory
     std::string prefix = "mailweir";
     OnFailure on_failure = OnFailure::local;
+    bool shares_queue = false;  // then all nodes have one set of marks, and date mail by Redis's clock
 
     bool operator==(const StoreSettings&) const = default;
 };

@@ -169,7 +169,8 @@ sfsistat on_end_of_message(SMFICTX* context) {
     return guarded(context, [&](Connection& connection) {
         if (!connection.transaction) return SMFIS_TEMPFAIL;
         connection.transaction->set_queue_id(Macros(context).queue_id());
-        Transaction::Ending ending = connection.transaction->end(system_now(), Macros(context).is_quarantined());
+        Transaction::Ending ending =
+            connection.transaction->end(registration().facilities->clock(), Macros(context).is_quarantined());
         connection.transaction.reset();
         for (std::string& recipient : ending.removed)
             if (smfi_delrcpt(context, recipient.data()) != MI_SUCCESS)

@@ -5,7 +5,8 @@ namespace mailweir {
 Counters::Counters(const StateDir& state, const StoreSettings& settings)
     : kept_(state.directives()), journal_(state.counters(), memory_, log_) {
     if (settings.redis) {
-        redis_.emplace(client_.emplace(*settings.redis), settings.prefix, host_name() + state.root().native());
+        redis_.emplace(client_.emplace(*settings.redis), settings.prefix,
+                       settings.shares_queue ? "shared" : host_name() + state.root().native());
         shared_.emplace(*redis_, memory_, settings.on_failure);
         exchange_.emplace(*client_, settings.prefix, *directives());
         probe();

@@ -9,14 +9,19 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
                MilterSettings settings, const ReloadHandler& reload)
     : lock_(state.lock_for("milter")),
       counters_(state, store),
+      clock_(store.shares_queue ? Clock([this] { return counters_.now(); }) : system_now),
       limiter_({settings.rules.addresses, std::move(settings.rules.list), counters_.directives()}, counters_.store()),
       spool_(state.spool(), settings.spool),
-      notifier_(state, counters_.store(), spool_, std::move(settings.notify)),
+      notifier_(state, counters_.store(), spool_, clock_, std::move(settings.notify)),
       meter_(store),
-      facilities_{limiter_, spool_, alarms_, OwnMail(state.delayq_control()), log_, meter_} {
+      facilities_{limiter_, spool_, alarms_, OwnMail(state.delayq_control()), log_, meter_, clock_} {
     ControlHandlers handlers = limiter_.handlers();
     handle<Reload>(handlers, [reload](const Reload&) { return reload(); });
     desk_.add_handlers(handlers);
+    handle<HeldElsewhere>(handlers, [this](const HeldElsewhere& held) {
+        spool_.quota().set_elsewhere(held);
+        return true;
+    });
     handle<GiveNotice>(handlers, [this](const GiveNotice& request) {
         notifier_.notify(request.notice.event, request.notice.counter.key, {}, [&] { return request.notice; });
         return true;

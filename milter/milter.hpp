@@ -31,6 +31,7 @@ private:
     Log log_{"milter"};
     File lock_;
     Counters counters_;
+    Clock clock_;  // the schedule's
     Limiter limiter_;
     KeyDesk desk_{limiter_, [this] { return counters_.now(); }};
     SpoolWriter spool_;

@@ -22,6 +22,7 @@ struct Facilities {
     OwnMail own_mail;
     Log log;
     Meter& meter;
+    Clock clock;
 };
 
 // The arguments of MAIL or RCPT: the path, then the ESMTP ones.

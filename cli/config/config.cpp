@@ -7,6 +7,7 @@
 #include "cli/config/notify_reader.hpp"
 #include "cli/config/relay_reader.hpp"
 #include "cli/config/rule_reader.hpp"
+#include "cli/config/shared_reader.hpp"
 #include "cli/config/store_reader.hpp"
 #include "common/address.hpp"
 #include "common/text.hpp"
@@ -59,12 +60,15 @@ AddressOptions read_address_options(const Table& file) {
 }
 
 void read_queue(const Table& file, Config& config) {
-    const Table table =
-        file.table("queue", {"max_size", "max_held", "min_free", "lifetime", "return_to", "retry_min", "retry_max"});
+    const Table table = file.table("queue", {"max_size", "max_held", "min_free", "lifetime", "return_to", "retry_min",
+                                             "retry_max", "shared", "s3", "lease", "sweep_interval", "unshare"});
     if (const auto value = table["max_size"]) config.spool.max_size = value->size(1);
     if (const auto value = table["max_held"]) config.spool.max_held = value->number(1, UINT32_MAX);
     if (const auto value = table["min_free"]) config.spool.min_free = value->size();
     QueueSettings& queue = config.queue;
+    queue.limits = config.spool;
+    queue.shared = read_shared(table, config.store);
+    config.store.shares_queue = queue.shared && !queue.shared->unshare;
     if (const auto value = table["lifetime"]) queue.lifetime = value->duration(one_second);
     if (const auto value = table["retry_min"]) queue.retry_min = value->duration(one_second);
     queue.retry_max = std::max(queue.retry_max, queue.retry_min);
@@ -85,8 +89,8 @@ Config read_config(const Path& file) {
     Config config{.state = state_dir_in(table), .listener = read_listener(table)};
     config.queue.addresses = config.rules.addresses = read_address_options(table);
     config.queue.relays = read_relays(table);
-    read_queue(table, config);
     config.store = read_store(table);
+    read_queue(table, config);
     config.notify = read_notify(table);
     config.log = read_log(table);
     config.metrics = read_metrics_address(table);

@@ -30,8 +30,8 @@ std::string mail_of(const Letter& letter, const std::string& from, const std::ve
 
 }  // namespace
 
-Notifier::Notifier(const StateDir& state, CounterStore& store, SpoolWriter& spool, NotifySettings settings)
-    : store_(store), spool_(spool), webhook_(state.webhook(), log_) {
+Notifier::Notifier(const StateDir& state, CounterStore& store, SpoolWriter& spool, Clock clock, NotifySettings settings)
+    : store_(store), spool_(spool), clock_(std::move(clock)), webhook_(state.webhook(), log_) {
     configure(std::move(settings));
 }
 
@@ -56,7 +56,7 @@ void Notifier::notify(Event event, const std::string& key, const Audience& audie
         if (turn.empty()) return;
         Notice notice = compose();
         notice.event = event;
-        notice.time = system_now();
+        notice.time = clock_();
         queue_for(audience, notice, *settings);
         log_.info("notice", {{"event", name}, {"rule", notice.counter.rule}, {"key", key}});
     } catch (const std::exception& error) {
@@ -103,7 +103,7 @@ void Notifier::queue_for(const Audience& audience, const Notice& notice, const N
     const Letter letter = settings.templates.at(name).fill(fields);
     if (audience.postmaster && !settings.to.empty()) queue_mail(letter, settings.to, notice, settings);
     if (audience.postmaster && !settings.webhook.empty())
-        webhook_.queue(json_of(notice, letter.subject + "\n\n" + letter.text), notice.time);
+        webhook_.queue(json_of(notice, letter.subject + "\n\n" + letter.text));
     if (!audience.user.empty())
         queue_mail(settings.templates.at("user_" + name).fill(fields), {audience.user}, notice, settings);
 }

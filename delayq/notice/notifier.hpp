@@ -28,7 +28,7 @@ struct Audience {
 // Every method may be called from any thread.
 class Notifier {
 public:
-    Notifier(const StateDir& state, CounterStore& store, SpoolWriter& spool, NotifySettings settings);
+    Notifier(const StateDir& state, CounterStore& store, SpoolWriter& spool, Clock clock, NotifySettings settings);
 
     void configure(NotifySettings settings);
 
@@ -46,6 +46,7 @@ private:
     Log log_{"notify"};
     CounterStore& store_;
     SpoolWriter& spool_;
+    Clock clock_;
     Webhook webhook_;
     std::mutex mutex_;
     std::shared_ptr<const NotifySettings> settings_;

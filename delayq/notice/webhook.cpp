@@ -26,8 +26,8 @@ void Webhook::set_url(std::string url) {
     });
 }
 
-void Webhook::queue(std::string_view json, TimePoint now) {
-    replace_file(directory_ / (message_id_at(now) + ".v1.json"), json);
+void Webhook::queue(std::string_view json) {
+    replace_file(directory_ / (message_id_at(system_now()) + ".v1.json"), json);
     loop_.post([this] {
         if (trouble_.empty()) post_waiting();
     });

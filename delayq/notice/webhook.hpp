@@ -21,7 +21,7 @@ public:
     // While it is empty, nothing is posted.
     void set_url(std::string url);
     // It is durable when this returns.
-    void queue(std::string_view json, TimePoint now);
+    void queue(std::string_view json);
 
 private:
     void post_waiting();

@@ -1,20 +1,14 @@
-// What operators have decided. It is kept apart from the schedule, and synced at each change, because it cannot be
-// rebuilt from the spool and must never be undone by accident.
+// A node's Decisions, and its pause. They are kept apart from the schedule, and synced at each change, because they
+// cannot be rebuilt from the spool and must never be undone by accident.
 #pragma once
 
 #include <functional>
 
 #include "delayq/schedule/database.hpp"
+#include "delayq/schedule/entry.hpp"
 #include "limiter/message.hpp"
 
 namespace mailweir {
-
-struct Decision {
-    RecipientSet held;
-    RecipientSet deleted;  // while others of the message remain
-    bool operator==(const Decision&) const = default;
-};
-BOOST_DESCRIBE_STRUCT(Decision, (), (held, deleted))
 
 class Decisions {
 public:

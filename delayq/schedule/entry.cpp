@@ -65,7 +65,29 @@ Entry Entry::of(std::string file, Envelope envelope, QueueTime clock) {
         entry.parts.push_back({held.recipients, {}});
         entry.parts.back().standing.hold(held, entry.envelope.arrived, clock);
     }
+    entry.held_at_first = entry.recipients();
     return entry;
+}
+
+std::set<Lane> Entry::lanes() const {
+    std::set<Lane> all;
+    for (const Part& part : parts)
+        if (part.standing.phase == Phase::in_lane) all.insert(lane_of(part.standing));
+    return all;
+}
+
+std::optional<TimePoint> Entry::due() const {
+    std::optional<TimePoint> earliest;
+    for (const Part& part : parts)
+        if (part.standing.has_timer()) keep_earliest(earliest, part.standing.due);
+    return earliest;
+}
+
+std::optional<QueueTime> Entry::birth() const {
+    std::optional<QueueTime> earliest;
+    for (const Part& part : parts)
+        if (part.standing.ages()) keep_earliest(earliest, part.standing.birth());
+    return earliest;
 }
 
 Lane Entry::lane_of(const Standing& standing) const {

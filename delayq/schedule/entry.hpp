@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "delayq/spool/envelope.hpp"
 
@@ -41,6 +42,7 @@ struct Standing {
     [[nodiscard]] bool ages() const { return phase == Phase::in_lane || phase == Phase::retrying; }
     [[nodiscard]] bool has_timer() const { return phase == Phase::delayed || phase == Phase::retrying; }
     [[nodiscard]] bool is_moving() const { return ages() || has_timer(); }
+    [[nodiscard]] bool is_given_up() const { return phase == Phase::failed || returning; }
     [[nodiscard]] bool is_paced() const;
     // When it would have begun to age, had it never stopped.
     [[nodiscard]] QueueTime birth() const { return aging_since - lived; }
@@ -82,17 +84,35 @@ struct Attempt {
 };
 BOOST_DESCRIBE_STRUCT(Attempt, (), (time, relay, result))
 
+// What has become of a message's recipients that a rebuilt schedule must not undo.
+struct Decision {
+    RecipientSet held;    // by an operator
+    RecipientSet done;    // delivered, returned or deleted, while others of the message remain
+    RecipientSet failed;  // or being returned
+    std::uint64_t revision = 0;
+
+    bool operator==(const Decision&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Decision, (), (held, done, failed, revision))
+
 struct Entry {
     std::string file;   // its name in the spool
     Envelope envelope;  // whose `held` has become the parts, and whose `paid` grows
     std::vector<Part> parts;
     std::map<std::uint32_t, Reason> reasons;
     std::vector<Attempt> attempts;  // the latest few
+    RecipientSet held_at_first;
+    Decision decision;          // a copy, where the depot is too far away to ask each time
+    std::uint64_t version = 0;  // as a shared schedule has it; 0 if it is new
 
     static Entry of(std::string file, Envelope envelope, QueueTime clock);
 
     [[nodiscard]] const std::string& id() const { return envelope.id; }
     [[nodiscard]] Lane lane_of(const Standing& standing) const;
+    [[nodiscard]] std::set<Lane> lanes() const;
+    // The earliest among its parts.
+    [[nodiscard]] std::optional<TimePoint> due() const;
+    [[nodiscard]] std::optional<QueueTime> birth() const;
     // The recipients whose standing passes the test.
     [[nodiscard]] RecipientSet recipients(const std::function<bool(const Standing&)>& test) const;
     [[nodiscard]] RecipientSet recipients() const;
@@ -103,6 +123,6 @@ struct Entry {
 
     void note_attempt(Attempt attempt);
 };
-BOOST_DESCRIBE_STRUCT(Entry, (), (file, envelope, parts, reasons, attempts))
+BOOST_DESCRIBE_STRUCT(Entry, (), (file, envelope, parts, reasons, attempts, held_at_first, decision))
 
 }  // namespace mailweir

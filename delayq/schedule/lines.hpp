@@ -10,7 +10,6 @@
 
 #include <set>
 
-#include "delayq/schedule/database.hpp"
 #include "delayq/schedule/entry.hpp"
 
 namespace mailweir {
@@ -18,6 +17,7 @@ namespace mailweir {
 struct Turn {
     std::string id;
     Lane lane;
+    std::string lease;
 };
 
 // What is being delivered now. Nothing else of these counters or messages gets a turn.
@@ -28,49 +28,32 @@ struct Busy {
 
 class Lines {
 public:
-    static const char* const schema;
+    Lines() = default;
+    Lines(const Lines&) = delete;
+    Lines& operator=(const Lines&) = delete;
+    virtual ~Lines() = default;
 
-    explicit Lines(Database& database) : database_(database) {}
+    // Until end_turn(), other sidecars treat the message and its lane's gates as busy.
+    virtual std::optional<Turn> next_turn(const std::string& route, TimePoint now, const Busy& busy) = 0;
+    // Prolongs the turn. False if another sidecar may have it now.
+    virtual bool keep_turn(const Turn& turn) = 0;
+    virtual void end_turn(const Turn& turn) = 0;
 
-    void join(const Lane& lane, const std::string& id, TimePoint arrived);
-    void leave(const Lane& lane, const std::string& id);
-
-    std::optional<Turn> next_turn(const std::string& route, TimePoint now, const Busy& busy);
     // The counter has no room for the message until then.
-    void wait(const Turn& turn, const CounterId& counter, TimePoint until);
+    virtual void wait(const Turn& turn, const CounterId& counter, TimePoint until) = 0;
     // The limiter has marked the counter for mail of this age, so ended() must tell of it some day.
-    void note_mark(const std::string& route, const CounterId& counter, TimePoint arrived);
-    void open(const CounterId& counter);
-    void open_all();
+    virtual void note_mark(const std::string& route, const CounterId& counter, TimePoint arrived) = 0;
+    virtual void open(const CounterId& counter) = 0;
+    virtual void open_all() = 0;
 
     // When the lane's gate opens; long ago if it is open.
-    TimePoint opening_of(const Lane& lane);
-    std::optional<TimePoint> next_opening(const std::string& route);
+    virtual TimePoint opening_of(const Lane& lane) = 0;
+    virtual std::optional<TimePoint> next_opening(const std::string& route) = 0;
     // The counters that may have room, and whose mail is still here.
-    std::vector<CounterId> overdue(TimePoint now);
+    virtual std::vector<CounterId> overdue(TimePoint now) = 0;
     // Some counters that no lane stands at any more. They are told again until they are forgotten.
-    std::vector<LineEnd> ended();
-    void forget(const std::vector<LineEnd>& ends);
-
-private:
-    struct LaneRow {
-        std::int64_t id;
-        std::int64_t gate;
-    };
-    struct Candidate {
-        Turn turn;
-        LaneRow row;
-    };
-
-    std::optional<LaneRow> find(const Lane& lane);
-    std::int64_t gate_of(const std::string& route, const CounterId& counter, TimePoint arrived);
-    std::optional<Candidate> oldest_at_open_gate(const std::string& route, const Busy& busy);
-    const CounterId* gate_with_precedence(const Turn& turn, const Busy& busy);
-    void move(const LaneRow& lane, std::int64_t gate);
-    void refresh(const LaneRow& lane);
-    void refresh_gate(std::int64_t gate);
-
-    Database& database_;
+    virtual std::vector<LineEnd> ended() = 0;
+    virtual void forget(const std::vector<LineEnd>& ends) = 0;
 };
 
 }  // namespace mailweir

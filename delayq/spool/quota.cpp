@@ -33,7 +33,7 @@ void Quota::admit(const Envelope& envelope, const SpoolLimits& limits,
 
 void Quota::check(const Envelope& envelope, const SpoolLimits& limits) const {
     const Bytes size = envelope.message.size;
-    if (total_ + size > limits.max_size)
+    if (total_ + elsewhere_.size + size > limits.max_size)
         throw QueueFull(fmt::format("the queue has reached its max_size of {}", format_size(limits.max_size)));
     if (std::filesystem::space(spool_.tmp()).available < limits.min_free)
         throw QueueFull(fmt::format("the queue's disk has less than its min_free of {}", format_size(limits.min_free)));
@@ -42,6 +42,8 @@ void Quota::check(const Envelope& envelope, const SpoolLimits& limits) const {
             if (hold.key.empty()) continue;
             const auto found = shares_.find(hash64(hold.key));
             const Share share = found == shares_.end() ? Share() : found->second;
+            if (elsewhere_.full_keys.contains(hash64(hold.key)))
+                throw QueueFull(fmt::format("{} has filled its share of the shared queue", hold.key), hold.key);
             if (share.messages >= limits.max_held)
                 throw QueueFull(fmt::format("{} has reached its max_held of {}", hold.key, limits.max_held), hold.key);
             if (share.size + size > limits.max_size / 10)
@@ -52,13 +54,19 @@ void Quota::check(const Envelope& envelope, const SpoolLimits& limits) const {
     }
 }
 
+void Quota::set_elsewhere(HeldElsewhere held) {
+    const std::scoped_lock lock(mutex_);
+    elsewhere_ = std::move(held);
+}
+
 std::string Quota::nearly_full(const SpoolLimits& limits) {
     if (const Bytes free = std::filesystem::space(spool_.tmp()).available; free < 2 * limits.min_free)
         return fmt::format("the queue's disk has only {} free, and min_free is {}", format_size(free),
                            format_size(limits.min_free));
     const std::scoped_lock lock(mutex_);
-    if (total_ < limits.max_size / 5 * 4) return "";
-    return fmt::format("the queue holds {} of its max_size of {}", format_size(total_), format_size(limits.max_size));
+    const Bytes total = total_ + elsewhere_.size;
+    if (total < limits.max_size / 5 * 4) return "";
+    return fmt::format("the queue holds {} of its max_size of {}", format_size(total), format_size(limits.max_size));
 }
 
 void Quota::catch_up() {

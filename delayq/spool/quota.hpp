@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "common/directory_watch.hpp"
+#include "delayq/spool/held_elsewhere.hpp"
 #include "delayq/spool/spool.hpp"
 #include "delayq/spool/spool_name.hpp"
 
@@ -35,6 +36,7 @@ public:
     void admit(const Envelope& envelope, const SpoolLimits& limits,
                const std::function<void(const std::string& name)>& create);
 
+    void set_elsewhere(HeldElsewhere held);
     // In what way the queue is nearly full, or "".
     std::string nearly_full(const SpoolLimits& limits);
 
@@ -58,6 +60,7 @@ private:
     DirectoryWatch removals_;
     std::mutex mutex_;
     bool stale_ = true;
+    HeldElsewhere elsewhere_;
     Bytes total_ = 0;
     std::unordered_map<std::uint64_t, Share> shares_;
 };

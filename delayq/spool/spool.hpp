@@ -6,10 +6,12 @@
 //   damaged/   unreadable, and left for the operator
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/file.hpp"
+#include "delayq/spool/envelope.hpp"
 
 namespace mailweir {
 
@@ -24,6 +26,11 @@ public:
     [[nodiscard]] Path damaged() const { return root_ / "damaged"; }
     // In the order in which a file passes through them.
     [[nodiscard]] std::vector<Path> directories() const { return {tmp(), incoming(), queue(), damaged()}; }
+
+    // Moves a file into damaged/, and returns where it is now.
+    [[nodiscard]] Path set_aside(const Path& file) const;
+    // Nothing if the file is gone, unreadable just now, or damaged and now set aside. The last two are logged.
+    [[nodiscard]] std::optional<Envelope> examine(const Path& file, const Log& log) const;
 
 private:
     Path root_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "common/record.hpp"
+#include "delayq/spool/spool_name.hpp"
 
 namespace mailweir {
 namespace {
@@ -51,6 +52,12 @@ std::string SpoolFile::read() {
     hash_.add(piece);
     if (at_end() && hash_.value() != content_.checksum) throw DamagedFile("its content's checksum is wrong");
     return piece;
+}
+
+Envelope envelope_in(const Path& file, const std::string& name) {
+    Envelope envelope = SpoolFile(file).envelope();
+    if (SpoolName::id_in(name) != envelope.id) throw DamagedFile("it has been renamed");
+    return envelope;
 }
 
 }  // namespace mailweir

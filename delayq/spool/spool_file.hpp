@@ -44,4 +44,7 @@ private:
     RunningHash hash_;
 };
 
+// Of a file that was stored under this name. Throws as SpoolFile does.
+Envelope envelope_in(const Path& file, const std::string& name);
+
 }  // namespace mailweir

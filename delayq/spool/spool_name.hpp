@@ -18,6 +18,8 @@ struct SpoolName {
 
     static SpoolName of(const Envelope& envelope);
     static std::optional<SpoolName> parse(std::string_view text);
+    // Empty if the text is no such name.
+    static std::string id_in(std::string_view text) { return parse(text).value_or(SpoolName()).id; }
     [[nodiscard]] std::string text() const;
 };
 

@@ -15,7 +15,7 @@ void DirectiveExchange::run(TimePoint now) {
 
     std::vector<std::string> puts;
     for (const Directive& directive : ours_.all())
-        if (theirs_[directive.name()] < directive.changed)
+        if (theirs_[directive.name()] < directive.changed && !directive.may_be_forgotten(now))
             puts.insert(puts.end(),
                         {"put", directive.name(),
                          fmt::format("{} {}", directive.changed.time_since_epoch().count(), pack(directive))});

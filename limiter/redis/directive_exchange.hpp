@@ -14,7 +14,7 @@ public:
     DirectiveExchange(RedisClient& redis, std::string_view prefix, Directives& ours)
         : redis_(redis), key_(redis_key_prefix(prefix) + "directives"), ours_(ours) {}
 
-    // Call this twice a second, from one thread. Throws RedisError.
+    // Call this often, from one thread. Throws RedisError.
     void run(TimePoint now);
 
 private:

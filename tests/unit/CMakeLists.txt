@@ -28,5 +28,7 @@ target_link_libraries(unit_tests PRIVATE mailweir_config Boost::unit_test_framew
 target_compile_options(unit_tests PRIVATE -O0)
 
 add_test(NAME unit COMMAND unit_tests --report_level=short)
-set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300"
+add_test(NAME shared_schedule COMMAND ${CMAKE_COMMAND} -E env MAILWEIR_TEST_SHARED_SCHEDULE=1
+                                      $<TARGET_FILE:unit_tests> --report_level=short --run_test=@schedule)
+set_tests_properties(unit shared_schedule PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=300"
                      ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${PROJECT_SOURCE_DIR}/build/redis/usr/bin)

@@ -16,7 +16,7 @@ BOOST_AUTO_TEST_CASE(a_lost_or_corrupt_schedule_is_rebuilt_with_every_decision) 
         work(Verb::remove, {.recipient = "r1@example.net"});
         sidecar->desk.set_paused(true);
         sidecar.reset();
-        Schedule::discard(state.schedule());
+        LocalSchedule::discard(state.schedule());
         if (corrupt) scratch.write(state.schedule().filename(), std::string(5000, 'x'));
         restart_sidecar();
 
@@ -26,6 +26,19 @@ BOOST_AUTO_TEST_CASE(a_lost_or_corrupt_schedule_is_rebuilt_with_every_decision) 
         BOOST_TEST(states() == "held=manual");
         work(Verb::remove);
     }
+}
+
+BOOST_AUTO_TEST_CASE(a_rebuilt_schedule_repeats_nothing_that_was_delivered_or_has_failed) {
+    start(a_minutes_delay());
+    fates = {{"r1@example.net", Fate::deferred}, {"r2@example.net", Fate::refused}};
+    submit("a", mail("al@example.org", people(4)));
+    BOOST_TEST(after(1min) == "a*2");
+    sidecar.reset();
+    LocalSchedule::discard(state.schedule());
+    restart_sidecar();
+    fates.clear();
+    BOOST_TEST(after(1h) == "a*1");
+    BOOST_TEST(states() == "a=failed");
 }
 
 BOOST_AUTO_TEST_CASE(a_schedule_that_has_slipped_back_misses_no_mail_and_no_decision) {

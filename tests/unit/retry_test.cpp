@@ -3,7 +3,7 @@
 #include "tests/unit/support/weir.hpp"
 
 namespace mailweir::test {
-BOOST_FIXTURE_TEST_SUITE(retries_and_returns, Weir)
+BOOST_FIXTURE_TEST_SUITE(retries_and_returns, Weir, *boost::unit_test::label("schedule"))
 
 std::string divert(const std::string& queue_keys = "") {
     return fmt::format("queue = {{ {} }}\n", queue_keys) +
@@ -97,7 +97,7 @@ BOOST_AUTO_TEST_CASE(a_report_has_the_headers_and_not_the_body_and_is_ascii) {
     submit("café", logged_in({"jörg@example.net"}));
     answer(next_delivery());
     const auto delivery = next_delivery();
-    const Outgoing report = outgoing_for(*delivery, sidecar->queue.path_of(delivery->entry).value_or(""));
+    const Outgoing report = outgoing_for(*delivery, sidecar->queue.depot().fetch(delivery->entry).file);
     BOOST_TEST(report.sender.empty());
     BOOST_TEST(report.recipients.at(0).mailbox == "al@example.org");
     BOOST_TEST(

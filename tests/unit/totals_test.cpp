@@ -1,7 +1,7 @@
 #include "tests/unit/support/weir.hpp"
 
 namespace mailweir::test {
-BOOST_FIXTURE_TEST_SUITE(the_totals, Weir)
+BOOST_FIXTURE_TEST_SUITE(the_totals, Weir, *boost::unit_test::label("schedule"))
 
 // "paced=2/300": messages and bytes.
 std::string totals_in(Schedule& schedule) {
@@ -33,13 +33,18 @@ BOOST_AUTO_TEST_CASE(follow_mail_through_its_states_and_a_restart) {
     BOOST_TEST(totals_in(schedule) == "paced=1/3");
 }
 
+BOOST_AUTO_TEST_SUITE_END()
+BOOST_FIXTURE_TEST_SUITE(the_local_totals, Weir)
+
+using the_totals::totals_in;
+
 BOOST_AUTO_TEST_CASE(are_taken_back_with_a_transaction_that_fails) {
     start(rule("m", "always = true; action = 'quarantine'; hold = 'manual'"));
     const std::string id = submit("a", mail("al@example.org", people(1), 100));
     tend();
     Schedule& schedule = sidecar->queue.schedule();
     const auto remove_and_fail = [&] {
-        schedule.put({.envelope = {.id = id}});
+        schedule.forget({.envelope = {.id = id}});
         BOOST_TEST(totals_in(schedule) == "");
         throw BadValue("the disk is full");
     };

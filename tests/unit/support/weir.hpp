@@ -6,11 +6,15 @@
 #include "delayq/desk.hpp"
 #include "delayq/dispatcher.hpp"
 #include "delayq/intake.hpp"
+#include "delayq/local_depot.hpp"
 #include "delayq/review.hpp"
+#include "delayq/schedule/local_schedule.hpp"
+#include "delayq/shared/shared_schedule.hpp"
 #include "delayq/spool/spool_writer.hpp"
 #include "delayq/timekeeper.hpp"
 #include "limiter/limiter.hpp"
 #include "tests/unit/support/door.hpp"
+#include "tests/unit/support/redis_server.hpp"
 
 namespace mailweir::test {
 
@@ -28,8 +32,9 @@ struct DirectPeer final : ControlPeer {
 };
 
 struct SidecarParts {
-    SidecarParts(const StateDir& state, const QueueSettings& settings, ControlPeer& milter)
-        : queue(state, settings), link(milter, queue.log()) {}
+    SidecarParts(const StateDir& state, const QueueSettings& settings, std::unique_ptr<Schedule> schedule,
+                 ControlPeer& milter)
+        : queue(state, settings, std::make_unique<LocalDepot>(state), std::move(schedule)), link(milter, queue.log()) {}
 
     Queue queue;
     LimiterLink link;
@@ -53,7 +58,15 @@ struct Weir : Door {
 
     void restart_sidecar() {
         sidecar.reset();
-        sidecar = std::make_unique<SidecarParts>(state, settings, milter);
+        sidecar = std::make_unique<SidecarParts>(state, settings, open_schedule(), milter);
+    }
+
+    // CTest runs the suites that are labelled "schedule" a second time, with this set.
+    std::unique_ptr<Schedule> open_schedule() {
+        if (std::getenv("MAILWEIR_TEST_SHARED_SCHEDULE") == nullptr)
+            return LocalSchedule::open(state.schedule(), Log("delayq"));  // NOLINT(concurrency-mt-unsafe)
+        if (!script) script.emplace(RedisServer::client(), random_token(10), 1h, clock());
+        return std::make_unique<SharedSchedule>(*script);
     }
 
     // As the milter would. The label stands in for the queue ID, and names the message in `sent`.
@@ -122,7 +135,7 @@ struct Weir : Door {
     std::string after(Duration time, const std::string& route = "") {
         tend();
         now += time;
-        if (!sidecar->queue.decisions().paused()) sidecar->queue.schedule().advance_clock(time);
+        if (!sidecar->queue.depot().paused()) sidecar->queue.schedule().advance_clock(time);
         while (const auto delivery = next_delivery(route)) answer(delivery);
         Lines& lines = sidecar->queue.schedule().lines();
         if (const auto ended = lines.ended(); sidecar->link.update_marks(lines.overdue(now), ended))
@@ -153,6 +166,7 @@ struct Weir : Door {
     Limiter limiter{{}, store};
     DirectPeer milter;
     QueueSettings settings;
+    std::optional<ScheduleScript> script;
     std::unique_ptr<SidecarParts> sidecar;
     std::map<std::string, Fate> fates;  // by address; any other is delivered
     Texts sent;

@@ -1,4 +1,4 @@
-#include "delayq/schedule/schedule.hpp"
+#include "delayq/schedule/local_schedule.hpp"
 
 #include "common/record.hpp"
 
@@ -49,44 +49,43 @@ std::vector<Entry> batch_of(Rows rows) {
     return entries;
 }
 
-std::set<Lane> lanes_of(const Entry& entry) {
-    std::set<Lane> lanes;
-    for (const Part& part : entry.parts)
-        if (part.standing.phase == Phase::in_lane) lanes.insert(entry.lane_of(part.standing));
-    return lanes;
-}
-
 }  // namespace
 
-Schedule::Schedule(const Path& path)
-    : database_(path, Database::Sync::on_checkpoint, std::string(entry_schema) + Lines::schema) {
+LocalSchedule::LocalSchedule(const Path& path)
+    : database_(path, Database::Sync::on_checkpoint, std::string(entry_schema) + LocalLines::schema) {
     Rows state = database_.query("SELECT clock FROM state");
     if (state.next()) clock_ = saved_clock_ = QueueTime(state.number(0));
 }
 
-void Schedule::discard(const Path& path) {
+void LocalSchedule::discard(const Path& path) {
     for (const char* suffix : {"-wal", "-shm", ""}) std::filesystem::remove(path.native() + suffix);
 }
 
-std::optional<Entry> Schedule::get(const std::string& id) {
+std::unique_ptr<LocalSchedule> LocalSchedule::open(const Path& path, const Log& log) {
+    // A log that has outlived its database belongs to no other.
+    if (!std::filesystem::exists(path)) discard(path);
+    try {
+        return std::make_unique<LocalSchedule>(path);
+    } catch (const DamagedDatabase& damage) {
+        log.warning("schedule_damaged", {{"reason", damage.what()}});
+        discard(path);
+        return std::make_unique<LocalSchedule>(path);
+    }
+}
+
+std::optional<Entry> LocalSchedule::get(const std::string& id) {
     Rows row = database_.query("SELECT record FROM entry WHERE id = ?", id);
     return row.next() ? std::optional(entry_in(row)) : std::nullopt;
 }
 
-bool Schedule::contains(const std::string& id) {
+bool LocalSchedule::contains(const std::string& id) {
     return database_.query("SELECT 1 FROM entry WHERE id = ?", id).next();
 }
 
-void Schedule::put(const Entry& entry) {
-    std::optional<TimePoint> due;
-    std::optional<QueueTime> birth;
-    for (const Part& part : entry.parts) {
-        if (part.standing.has_timer()) keep_earliest(due, part.standing.due);
-        if (part.standing.ages()) keep_earliest(birth, part.standing.birth());
-    }
+void LocalSchedule::put(Entry& entry) {
     database_.transact([&] {
-        const std::set<Lane> old_lanes = lanes_of(get(entry.id()).value_or(Entry()));
-        const std::set<Lane> new_lanes = lanes_of(entry);
+        const std::set<Lane> old_lanes = get(entry.id()).value_or(Entry()).lanes();
+        const std::set<Lane> new_lanes = entry.lanes();
         for (const Lane& lane : new_lanes)
             if (!old_lanes.contains(lane)) lines_.join(lane, entry.id(), entry.envelope.arrived);
         for (const Lane& lane : old_lanes)
@@ -98,29 +97,34 @@ void Schedule::put(const Entry& entry) {
                 R"(
                 INSERT INTO entry VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
                 ON CONFLICT DO UPDATE SET due = ?2, birth = ?3, state = ?4, record = ?7)",
-                entry.id(), due, birth, boost::describe::enum_to_string(counted_state(entry), ""),
+                entry.id(), entry.due(), entry.birth(), boost::describe::enum_to_string(counted_state(entry), ""),
                 static_cast<std::int64_t>(entry.envelope.message.size), entry.envelope.arrived, pack(entry));
     });
 }
 
-std::vector<Entry> Schedule::after(const std::string& id) {
+void LocalSchedule::forget(Entry entry) {
+    entry.parts.clear();
+    put(entry);
+}
+
+std::vector<Entry> LocalSchedule::after(const std::string& id) {
     return batch_of(database_.query("SELECT record, length(record) FROM entry WHERE id > ? ORDER BY id", id));
 }
 
-std::vector<Entry> Schedule::due_by(TimePoint now) {
+std::vector<Entry> LocalSchedule::due_by(TimePoint now) {
     return batch_of(database_.query("SELECT record, length(record) FROM entry WHERE due <= ? ORDER BY due, id", now));
 }
 
-std::vector<Entry> Schedule::born_by(QueueTime time) {
+std::vector<Entry> LocalSchedule::born_by(QueueTime time) {
     return batch_of(database_.query("SELECT record, length(record) FROM entry WHERE birth <= ? ORDER BY birth", time));
 }
 
-std::optional<TimePoint> Schedule::next_due() {
+std::optional<TimePoint> LocalSchedule::next_due() {
     Rows row = database_.query("SELECT due FROM entry WHERE due IS NOT NULL ORDER BY due LIMIT 1");
     return row.next() ? std::optional(row.time(0)) : std::nullopt;
 }
 
-Totals Schedule::totals() {
+Totals LocalSchedule::totals() {
     Totals totals;
     Rows row = database_.query(R"(
         SELECT total.state, messages, total.size, id, arrived
@@ -132,7 +136,7 @@ Totals Schedule::totals() {
     return totals;
 }
 
-void Schedule::advance_clock(Duration elapsed) {
+void LocalSchedule::advance_clock(Duration elapsed) {
     // With nothing to age it may as well stand still, and spare an idle disk.
     if (!database_.query("SELECT 1 FROM entry WHERE birth IS NOT NULL").next()) return;
     clock_ += elapsed;
@@ -141,11 +145,11 @@ void Schedule::advance_clock(Duration elapsed) {
     saved_clock_ = clock_;
 }
 
-bool Schedule::is_whole() {
+bool LocalSchedule::is_whole() {
     return database_.query("SELECT 1 FROM state WHERE whole").next();
 }
 
-void Schedule::mark_whole() {
+void LocalSchedule::mark_whole() {
     database_.run("UPDATE state SET whole = 1");
 }
 

@@ -1,0 +1,45 @@
+// One node's schedule, in SQLite.
+//
+// It is not synced at each change, because the spool is the truth: what a power loss takes from here is found again
+// there, at worst by repeating a delivery.
+#pragma once
+
+#include "common/log.hpp"
+#include "delayq/schedule/local_lines.hpp"
+#include "delayq/schedule/schedule.hpp"
+
+namespace mailweir {
+
+class LocalSchedule final : public Schedule {
+public:
+    // Throws DamagedDatabase.
+    explicit LocalSchedule(const Path& path);
+    // A damaged one is begun afresh.
+    static std::unique_ptr<LocalSchedule> open(const Path& path, const Log& log);
+    static void discard(const Path& path);
+
+    std::optional<Entry> get(const std::string& id) override;
+    bool contains(const std::string& id) override;
+    void put(Entry& entry) override;
+    void forget(Entry entry) override;
+    void transact(const std::function<void()>& work) override { database_.transact(work); }
+    std::vector<Entry> after(const std::string& id) override;
+    std::vector<Entry> due_by(TimePoint now) override;
+    std::vector<Entry> born_by(QueueTime time) override;
+    std::optional<TimePoint> next_due() override;
+    Totals totals() override;
+    Lines& lines() override { return lines_; }
+    [[nodiscard]] TimePoint now() const override { return system_now(); }
+    [[nodiscard]] QueueTime clock() const override { return clock_; }
+    void advance_clock(Duration elapsed) override;
+    bool is_whole() override;
+    void mark_whole() override;
+
+private:
+    Database database_;
+    LocalLines lines_{database_};
+    QueueTime clock_{};
+    QueueTime saved_clock_{};
+};
+
+}  // namespace mailweir

@@ -1,0 +1,81 @@
+#include "delayq/shared/ferry.hpp"
+
+#include "delayq/schedule/local_schedule.hpp"
+
+namespace mailweir {
+
+Ferry::Ferry(const Errand& errand, const StateDir& state) : errand_(errand) {
+    LocalSchedule::discard(state.schedule());
+    if (std::filesystem::exists(state.decisions())) local_decisions_.emplace(state.decisions());
+}
+
+bool Ferry::run() {
+    constexpr std::size_t batch = 64;
+    const Spool& spool = errand_.queue.spool();
+    std::vector<Path> files;
+    for (const Path& directory : {spool.queue(), spool.incoming()})
+        files.insert(files.end(), std::filesystem::directory_iterator(directory), {});
+    std::ranges::sort(files, {}, &Path::filename);
+    waiting_ = files.size();
+
+    enter_stored();
+    const bool carries_pause = local_decisions_ && local_decisions_->paused();
+    if (files.empty() && !carries_pause) return false;
+    errand_.shelves.store().require();
+    // It may have been unmounted since.
+    errand_.shelves.probe(false);
+    if (carries_pause) {
+        SharedDepot(errand_.shelves, errand_.script).set_paused(true);
+        local_decisions_->set_paused(false);
+    }
+
+    bool moved_all = true;
+    for (std::span<const Path> rest(files); !rest.empty() && !errand_.stopping;
+         rest = rest.subspan(std::min(batch, rest.size())))
+        moved_all = move(rest.first(std::min(batch, rest.size()))) && moved_all;
+    return !moved_all;
+}
+
+bool Ferry::move(std::span<const Path> files) {
+    std::vector<Cargo> cargo;
+    std::vector<std::string> ids;
+    for (const Path& file : files) {
+        auto envelope = errand_.queue.spool().examine(file, errand_.queue.log());
+        if (!envelope) continue;
+        ids.push_back(envelope->id);
+        cargo.push_back({file, std::move(*envelope), local_decisions_ ? local_decisions_->on(ids.back()) : Decision()});
+    }
+    // Before a crash it may have been stored, and since then even delivered or deleted.
+    const auto presences = schedule_.look_up(ids, false);
+    const std::vector<bool> stored = do_each(errand_, cargo.size(), [&](std::size_t i) {
+        if (presences[i] == SharedSchedule::Presence::missing)
+            errand_.shelves.put(cargo[i].file, ids[i], cargo[i].decision);
+    });
+
+    std::set<Path> directories;
+    std::vector<std::string> decided;
+    for (std::size_t i = 0; i < cargo.size(); ++i) {
+        if (!stored[i]) continue;
+        std::filesystem::remove(cargo[i].file);
+        directories.insert(cargo[i].file.parent_path());
+        if (cargo[i].decision != Decision()) decided.push_back(ids[i]);
+        stored_.push_back(std::move(cargo[i]));
+        --waiting_;
+    }
+    for (const Path& directory : directories) sync_directory(directory);
+    for (const std::string& id : decided)
+        if (local_decisions_) local_decisions_->record(id, {});
+    enter_stored();
+    return std::ranges::count(stored, false) == 0;
+}
+
+void Ferry::enter_stored() {
+    if (stored_.empty()) return;
+    errand_.loop.run_there([this] {
+        errand_.queue.freezes().refresh();
+        for (; !stored_.empty(); stored_.pop_front())
+            errand_.queue.admit(stored_.front().file.filename(), stored_.front().envelope, stored_.front().decision);
+    });
+}
+
+}  // namespace mailweir
