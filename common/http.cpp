@@ -69,9 +69,9 @@ HttpReply HttpClient::perform(const HttpRequest& request) {
     curl_easy_reset(curl_.get());
     const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(curl_.get(), option, value); };
 
-    std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(curl_slist_append(nullptr, "Expect:"),
-                                                               curl_slist_free_all);
-    for (const std::string& header : request.headers) curl_slist_append(headers.get(), header.c_str());
+    std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(nullptr, curl_slist_free_all);
+    for (const std::string& header : request.headers)
+        headers.reset(curl_slist_append(headers.release(), header.c_str()));
     Transfer transfer{curl_.get(), request};
     std::array<char, CURL_ERROR_SIZE> error{};
     const long seconds = std::chrono::ceil<std::chrono::seconds>(patience_).count();

@@ -72,6 +72,15 @@ groups:
           summary: "An account on {{ $labels.instance }} is frozen, and may have been stolen"
           description: Its mail stays until it is thawed or deleted. See mailweir frozen.
 
+      - alert: MailweirSharedQueueDown
+        expr: mailweir_shared_up == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach the shared queue's {{ $labels.part }}"
+          description: It releases nothing, and new held mail waits on its own disk. See mailweir status.
+
       - alert: MailweirOldBacklog
         expr: mailweir_queue_oldest_age_seconds{state=~"paced|retrying"} > 86400
         for: 15m

@@ -4,10 +4,13 @@ from typing import Callable, Iterator
 import pytest
 
 from harness.config import store
+from harness.fleet import Fleet
 from harness.monitor import Monitor
 from harness.mta import Mta, Wiring
+from harness.paths import WEED
 from harness.postfix import Postfix
 from harness.redis import Redis, RedisFarm
+from harness.s3 import S3Server
 from harness.sendmail import Sendmail
 from harness.site import Site
 from harness.sink import Sink
@@ -80,3 +83,20 @@ def each_store(request: pytest.FixtureRequest, farm: RedisFarm) -> str:
 def webhook() -> Iterator[Webhook]:
     with closing(Webhook()) as hook:
         yield hook
+
+
+@pytest.fixture(scope="session")
+def s3() -> Iterator[S3Server]:
+    if not WEED.exists():
+        pytest.skip("there is no S3 server: tools/install-packages s3")
+    with closing(S3Server()) as server:
+        yield server
+
+
+@pytest.fixture
+def fleet(request: pytest.FixtureRequest, farm: RedisFarm) -> Iterator[Fleet]:
+    """On S3, unless it is given the parameter "file". It ends before Redis does."""
+    on_s3 = getattr(request, "param", "s3") == "s3"
+    with closing(Fleet(request.getfixturevalue("s3") if on_s3 else None)) as fleet:
+        yield fleet
+        print(*(node.log() for node in fleet.nodes), sep="\n")

@@ -1,6 +1,7 @@
 """One mailweir installation: its config file, its processes and its command line."""
 
 import json
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, Literal
 
 from . import config
 from .events import Event, parse
-from .paths import PROGRAM
+from .paths import FAKETIME, PROGRAM
 from .port import LOOPBACK, Port
 from .process import Process
 from .wait import TIMEOUT, wait_until
@@ -22,6 +23,8 @@ class Mailweir:
         self.config_file = folder / "mailweir.toml"
         self.state_dir = folder / "state"
         self.default_relay = default_relay  # takes effect with configure()
+        # Nothing of the tester's own, such as a proxy or credentials, may lead mailweir off this host.
+        self.environment = {name: value for name, value in os.environ.items() if name.endswith(("PATH", "SAN_OPTIONS"))}
         self.processes: dict[Role, Process] = {}
         self._log = folder / "mailweir.log"
         self._log.touch()
@@ -41,13 +44,21 @@ class Mailweir:
     def start(self, *roles: Role) -> None:
         for role in roles:
             ready = len(self.events("ready")) + (2 if role == "run" else 1)
-            self.processes[role] = Process([PROGRAM, "--config", self.config_file, role], self._log)
+            self.processes[role] = Process([PROGRAM, "--config", self.config_file, role], self._log, self.environment)
             self.processes[role].wait_until_ready(lambda: len(self.events("ready")) >= ready)
 
     def stop(self, role: Role) -> None:
         """Fails on an unclean exit, so that no crash or sanitizer report passes unseen."""
         if (status := self.processes.pop(role).stop()) != 0:
             raise RuntimeError(f"mailweir {role} exited with {status}:\n{self.log()}")
+
+    def shift_clock(self, seconds: int) -> None:
+        """Of the processes that are started from now on, and of those that were started after an earlier call."""
+        file = self.config_file.with_name("clock")
+        file.with_suffix(".new").write_text(f"{seconds:+}\n")
+        file.with_suffix(".new").replace(file)
+        self.environment |= {"LD_PRELOAD": str(FAKETIME), "FAKETIME_TIMESTAMP_FILE": str(file),
+                             "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
 
     def kill(self, role: Role) -> None:
         self.processes.pop(role).stop(signal.SIGKILL)
@@ -80,8 +91,9 @@ class Mailweir:
         listing: list[Json] = []
 
         def matches() -> bool:
-            listing[:] = self.queue()
-            return tuple(entry["state"] for entry in listing) == states
+            result = self.command("queue", "list", "--json")
+            listing[:] = map(json.loads, result.stdout.splitlines())
+            return result.returncode == 0 and tuple(entry["state"] for entry in listing) == states
 
         try:
             wait_until(matches, f"the queue to be {list(states)}")

@@ -1,6 +1,7 @@
 """Where the programs under test are."""
 
 import os
+import sysconfig
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -9,3 +10,5 @@ UNPACKED_POSTFIX = CHECKOUT / "build/postfix"  # by tools/install-packages
 UNPACKED_SENDMAIL = CHECKOUT / "build/sendmail"  # likewise
 PROMTOOL = CHECKOUT / "build/prometheus/usr/bin/promtool"
 REDIS_PROGRAMS = CHECKOUT / "build/redis/usr/bin"
+WEED = CHECKOUT / "build/seaweedfs/bin/weed"
+FAKETIME = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"), "faketime/libfaketimeMT.so.1")

@@ -29,6 +29,9 @@ class Process:
     def send_signal(self, number: signal.Signals) -> None:
         self._child.send_signal(number)
 
+    def kill(self) -> None:
+        self.stop(signal.SIGKILL)
+
     def stop(self, number: signal.Signals = signal.SIGTERM) -> int:
         """Returns the exit status."""
         self._child.send_signal(number)

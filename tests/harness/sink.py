@@ -55,6 +55,9 @@ class Sink:
         self.rcpt_replies: dict[str, str] = {}
         self.data_reply = "250 2.0.0 Ok"
         self.deliveries: list[Delivery] = []
+        self.takes_data = threading.Event()  # while it is clear, DATA gets no reply
+        self.takes_data.set()
+        self.offered: list[Delivery] = []  # as of their DATA
         self._server: _Server | None = None
 
     def start(self) -> None:
@@ -62,6 +65,7 @@ class Sink:
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
     def close(self) -> None:
+        self.takes_data.set()
         if self._server:
             self._server.shutdown()
             self._server.server_close()
@@ -129,6 +133,8 @@ class _Session(socketserver.StreamRequestHandler):
         return "250 2.1.5 Ok"
 
     def _data(self, delivery: Delivery) -> str:
+        self._sink.offered.append(delivery)
+        self._sink.takes_data.wait()
         self._send("354 End data with <CR><LF>.<CR><LF>")
         delivery.content = b"".join(line.removeprefix(b".") for line in iter(self._read_line, b".\r\n"))
         delivery.arrived = time.monotonic()

@@ -16,6 +16,7 @@ add_executable(unit_tests
     redis_store_test.cpp
     redis_url_test.cpp
     retry_test.cpp
+    schedule_property_test.cpp
     smtp_test.cpp
     spool_test.cpp
     text_test.cpp

@@ -80,6 +80,20 @@ BOOST_AUTO_TEST_CASE(wrong_notice_settings_and_templates_are_told_what_is_wrong)
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_shared_queue_is_told_what_it_needs) {
+    BOOST_TEST(has(complaint("queue.shared = 's3://bucket'"), "keeps its schedule in Redis"));
+    BOOST_TEST(has(complaint("queue.lease = '1m'"), "only for a queue that has shared set"));
+    const std::string on_redis = "store.url = 'redis://localhost'\n[queue]\n";
+    for (const auto& [keys, advice] : {std::pair{"shared = '/mnt/queue'", "file:///directory"},
+                                       {"shared = 's3:///path'", "only letters"},
+                                       {"shared = 's3://bucket/../x'", "only letters"},
+                                       {"shared = 'file:///mnt'\ns3.region = 'x'", "only for shared"},
+                                       {"shared = 's3://bucket'\ns3.access_key_id = 'x'", "set both"}})
+        BOOST_TEST(has(complaint(on_redis + keys), advice));
+    BOOST_TEST(config_of(on_redis + "shared = 'S3://bucket/a//b/'").queue.shared.value_or(SharedSettings()).s3.path ==
+               "a/b/");
+}
+
 BOOST_AUTO_TEST_CASE(an_incomplete_rule_is_told_what_it_lacks) {
     BOOST_TEST(has(complaint("[[rule]]\nper = 'user'"), "needs a name"));
     BOOST_TEST(has(complaint("[rule]\nname = 'r'"), "two pairs of brackets"));
