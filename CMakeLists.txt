@@ -11,6 +11,7 @@ endif()
 
 option(BUILD_TESTING "Build the unit tests" ON)
 option(MAILWEIR_WERROR "Treat warnings as errors" OFF)
+set(MAILWEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 # Asio, JSON and Boost.Test cost seconds in each file that includes them, to the compiler and to clang-tidy.
 option(CMAKE_UNITY_BUILD "Compile each folder as one file; turn it off for quick rebuilds" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
@@ -34,6 +35,11 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${MAILWEIR_WERROR}>:-Werror>)
+if(MAILWEIR_SANITIZE)
+    add_compile_options(-fsanitize=${MAILWEIR_SANITIZE} -fno-sanitize-recover=all)
+    add_compile_definitions(_GLIBCXX_ASSERTIONS)
+    add_link_options(-fsanitize=${MAILWEIR_SANITIZE})
+endif()
 add_compile_definitions(BOOST_ASIO_NO_DEPRECATED)
 include_directories(${PROJECT_SOURCE_DIR})
 

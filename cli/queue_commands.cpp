@@ -45,6 +45,29 @@ void confirm(std::string_view command, std::uint64_t messages) {
     if (answer != "y" && answer != "yes") throw Failure(EX_TEMPFAIL, "nothing was done");
 }
 
+// On a terminal, and only once the work has turned out to be long.
+class WorkProgress {
+public:
+    WorkProgress() = default;
+    WorkProgress(const WorkProgress&) = delete;
+    WorkProgress& operator=(const WorkProgress&) = delete;
+    ~WorkProgress() {
+        if (shown_) std::cerr << "\r\x1b[K";
+    }
+
+    void update(std::string_view label, std::uint64_t messages) {
+        const auto now = std::chrono::steady_clock::now();
+        if (label.empty() || now - last_ < std::chrono::milliseconds(500) || ::isatty(STDERR_FILENO) == 0) return;
+        fmt::print(stderr, "\r{} {} so far", label, counted(messages, "message"));
+        last_ = now;
+        shown_ = true;
+    }
+
+private:
+    std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+    bool shown_ = false;
+};
+
 void warn_if_paused(bool paused) {
     if (paused) fmt::print(stderr, "mailweir: the queue is paused; nothing leaves until: mailweir queue resume\n");
 }
@@ -54,8 +77,10 @@ void warn_if_paused(bool paused) {
 QueueCommands::QueueCommands(const StateDir& state, bool json)
     : sidecar_("delayq", state.delayq_control(), std::chrono::minutes(1)), json_(json) {}
 
-QueueCommands::Tally QueueCommands::each_message(WorkOnMail request, const std::function<void(const Listing&)>& visit) {
+QueueCommands::Tally QueueCommands::each_message(WorkOnMail request, std::string_view progress_label,
+                                                 const std::function<void(const Listing&)>& visit) {
     Tally tally;
+    WorkProgress progress;
     for (bool more = true; more; more = !request.after.empty()) {
         Page page = call(sidecar_, request);
         for (const Listing& mail : page.mail) {
@@ -64,6 +89,7 @@ QueueCommands::Tally QueueCommands::each_message(WorkOnMail request, const std::
             tally.size += mail.size;
             tally.last_id = mail.id;
         }
+        progress.update(progress_label, tally.messages);
         tally.keys.merge(page.keys);
         tally.paused = page.paused;
         request.after = page.next;
@@ -75,7 +101,7 @@ void QueueCommands::list(const Selection& selection, bool by_key) {
     constexpr std::size_t keys_after_a_list = 10;
     bool first = true;
     KeySummary summary;
-    const Tally tally = each_message({.selection = selection}, [&](const Listing& mail) {
+    const Tally tally = each_message({.selection = selection}, by_key ? "Found" : "", [&](const Listing& mail) {
         if (json_ && !by_key) return print_json(json_of(mail));
         summary.add(mail);
         if (by_key) return;
@@ -111,7 +137,7 @@ void QueueCommands::act(Verb verb, const Selection& selection, ActionOptions opt
     WorkOnMail request{.verb = verb, .selection = selection};
     const bool must_ask = !by_id && !options.yes && !options.dry_run;
     if (must_ask || selection.key) {
-        const Tally found = each_message({.selection = selection}, [](const Listing&) {});
+        const Tally found = each_message({.selection = selection}, "Found", [](const Listing&) {});
         if (found.keys.size() > 1)
             throw Failure(EX_USAGE, fmt::format("--key could mean {}", fmt::join(found.keys, " or ")));
         if (must_ask && found.messages > 0) confirm(wording_of(verb).command, found.messages);
@@ -129,7 +155,7 @@ void QueueCommands::carry_out(const WorkOnMail& request, bool dry_run) {
     WorkOnMail sent = request;
     if (dry_run) sent.verb = Verb::list;
     std::uint64_t kept = 0;
-    const Tally tally = each_message(sent, [&](const Listing& mail) {
+    const Tally tally = each_message(sent, json_ || dry_run ? "" : wording.done, [&](const Listing& mail) {
         if (sent.verb == Verb::bounce && mail.state == MailState::failed) {
             ++kept;
             fmt::print(stderr, "mailweir: {} stays, as failed: {}\n", mail.id, printable(mail.reason));

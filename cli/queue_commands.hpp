@@ -32,7 +32,9 @@ private:
         std::set<std::string> keys;
         bool paused = false;
     };
-    Tally each_message(WorkOnMail request, const std::function<void(const Listing&)>& visit);
+    // Without a label it shows no progress, which would disturb what `visit` prints.
+    Tally each_message(WorkOnMail request, std::string_view progress_label,
+                       const std::function<void(const Listing&)>& visit);
     void carry_out(const WorkOnMail& request, bool dry_run);
 
     ControlClient sidecar_;

@@ -16,10 +16,10 @@ bool may_catch_local_mail(const Rule& rule, const AddressOptions& options) {
     const Origin origin(local, options);
     const auto is_login = [](const KeyField& field) { return field.name().starts_with("user"); };
     Rule any_sender = rule;
-for (Condition* condition : {&any_sender.when, &any_sender.exempt}) {
-condition->sender.reset();
-condition->bounce.reset();
-}
+    for (Condition* condition : {&any_sender.when, &any_sender.exempt}) {
+        condition->sender.reset();
+        condition->bounce.reset();
+    }
     return any_sender.applies_to(origin, false) && std::ranges::none_of(rule.per, is_login);
 }
 

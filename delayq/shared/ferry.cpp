@@ -23,7 +23,7 @@ bool Ferry::run() {
     if (files.empty() && !carries_pause) return false;
     errand_.shelves.store().require();
     // It may have been unmounted since.
-    errand_.shelves.probe(false);
+    errand_.shelves.probe();
     if (carries_pause) {
         SharedDepot(errand_.shelves, errand_.script).set_paused(true);
         local_decisions_->set_paused(false);

@@ -23,10 +23,10 @@ public:
           settings(std::move(with)),
           shelves(settings.folder.empty() ? open_s3_store(settings.s3, [this] { return !stopping; })
                                           : open_folder_store(settings.folder),
-                  state.fetched()) {
+                  state.fetched(),
+                  [this] { return !settings.unshare && script.redis().availability().is_up() && !script.whole(); }) {
         replace_file(state.shared(), settings.url + '\n');
         beat();
-        shelves.probe(script.redis().availability().is_up() && !script.whole());
     }
 
     void start(Queue& queue, EventLoop& loop, std::function<void()> wake) {
@@ -134,7 +134,7 @@ private:
         const SteadyTime now = std::chrono::steady_clock::now();
         if (now >= next_probe_ || !shelves.store().availability().is_up()) {
             next_probe_ = now + 10s;
-            if (!shelves.probe(script.redis().availability().is_up() && !script.whole())) return;
+            if (!shelves.probe()) return;
             shelves.remove_old_copies();
         }
         if (now < pause_until_ || !script.redis().availability().is_up()) return;
@@ -162,7 +162,7 @@ private:
 
     void unshare_and_again() {
         std::optional<std::uint32_t> left;
-        if (shelves.probe(false)) attempt([&] { left = static_cast<std::uint32_t>(unshare(*errand_)); });
+        if (shelves.probe()) attempt([&] { left = static_cast<std::uint32_t>(unshare(*errand_)); });
         if (left_to_unshare_.exchange(left) != left && left == 0) {
             std::filesystem::remove(state.shared());
             log_.info("unshared", {{"url", settings.url}});

@@ -16,16 +16,16 @@ constexpr std::string_view shared_heading = "mailweir shared queue 1\n";
 
 }  // namespace
 
-Shelves::Shelves(std::unique_ptr<ObjectStore> store, Path copies)
-    : store_(std::move(store)), copies_(std::move(copies)) {
+Shelves::Shelves(std::unique_ptr<ObjectStore> store, Path copies, std::function<bool()> is_new)
+    : store_(std::move(store)), copies_(std::move(copies)), is_new_(std::move(is_new)) {
     std::filesystem::remove_all(copies_);
     make_directory(copies_);
 }
 
-bool Shelves::probe(bool is_new) {
+bool Shelves::probe() {
     return dependency_.probe([&] {
         const auto heading = store_->read("format");
-        if (!heading && is_new) return store_->write("format", shared_heading);
+        if (!heading && is_new_()) return store_->write("format", shared_heading);
         if (!heading)
             throw std::runtime_error("it has no file named format: is it mounted, and the same as on the other nodes?");
         if (*heading != shared_heading) throw std::runtime_error("it is not a shared queue of format 1");
@@ -40,7 +40,7 @@ auto Shelves::with_store(Work work) {
     } catch (const StreamError& error) {
         dependency_.fail(error.what());
     } catch (const std::runtime_error&) {
-        probe(false);
+        probe();
         dependency_.require();
         throw;
     }
@@ -83,7 +83,7 @@ Fetched Shelves::fetch(const std::string& file, const std::string& id) {
     if (with_store([&] { return store_->download("mail/" + file, copy); }))
         return {copy.path(), true, std::move(decision)};
     std::filesystem::remove(copy.path());
-    probe(false);
+    probe();
     dependency_.require();
     return {};
 }

@@ -28,11 +28,11 @@ BOOST_DESCRIBE_STRUCT(Pause, (), (paused, changed))
 // only this object gives trouble.
 class Shelves {
 public:
-    // Copies are fetched into that local directory.
-    Shelves(std::unique_ptr<ObjectStore> store, Path copies);
+    // Copies are fetched into that local directory. Only a queue that `is_new` may begin in an empty store.
+    Shelves(std::unique_ptr<ObjectStore> store, Path copies, std::function<bool()> is_new);
 
-    // Finds out whether the store is up, and is the one that it should be. A new queue may begin an empty one.
-    bool probe(bool is_new);
+    // Finds out whether the store is up, and is the one that it should be.
+    bool probe();
     [[nodiscard]] const Dependency& store() const { return dependency_; }
 
     void put(const Path& file, const std::string& id, const Decision& decision);
@@ -62,6 +62,7 @@ private:
 
     std::unique_ptr<ObjectStore> store_;
     Path copies_;
+    std::function<bool()> is_new_;
     Dependency dependency_{"messages"};
 };
 

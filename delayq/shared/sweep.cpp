@@ -55,7 +55,7 @@ std::optional<std::pair<Fetched, Envelope>> fetch_sound(const Errand& errand, co
 bool sweep(const Errand& errand) {
     SharedSchedule schedule(errand.script);
     const bool was_whole = schedule.is_whole();
-    errand.shelves.probe(!was_whole);
+    errand.shelves.probe();
     SharedDepot(errand.shelves, errand.script).copy_pause();
     errand.queue.freezes().directives().merge(errand.shelves.directives());
     errand.loop.run_there([&] { errand.queue.freezes().refresh(); });

@@ -10,19 +10,6 @@ from harness.config import rule
 from harness.mailweir import run
 from harness.paths import CHECKOUT
 
-COMMANDS = ["milter", "delayq", "run", "check", "reload", "queue"]
-QUEUE_COMMANDS = ["list", "show", "release", "delete", "bounce", "hold", "flush", "pause", "resume"]
-
-
-@pytest.mark.parametrize("parent, commands", [([], COMMANDS), (["queue"], QUEUE_COMMANDS)])
-def test_help_lists_each_command_and_each_has_its_own(parent: list[str], commands: list[str]) -> None:
-    overview = run(*parent, "--help").stdout
-    for command in commands:
-        assert f"  {command} " in overview
-        result = run(*parent, command, "--help")
-        assert result.returncode == 0
-        assert command in result.stdout and result.stdout != overview
-
 
 @pytest.mark.parametrize("arguments", ["", "frobnicate", "queue", "queue show", "check --frobnicate"])
 def test_a_wrong_command_line_is_a_usage_error(tmp_path: Path, arguments: str) -> None:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.config import rule
+from harness.config import rule, store, table
 from harness.monitor import Monitor, promtool
 from harness.paths import CHECKOUT
+from harness.redis import Redis
 from harness.site import Site
 
 ALERTS = CHECKOUT / "examples/prometheus-alerts.yml"
@@ -76,8 +77,10 @@ def test_the_dashboards_queries_are_promql(tmp_path: Path) -> None:
 
 
 @pytest.mark.postfix_only(reason="the MTA plays no part")
-def test_each_metric_that_is_named_exists_and_each_that_exists_is_in_the_manual(site: Site, monitor: Monitor) -> None:
-    site.start(monitor.section, rule(per="sender", count=1))
+def test_each_metric_that_is_named_exists_and_each_that_exists_is_in_the_manual(
+        site: Site, monitor: Monitor, redis: Redis, tmp_path: Path) -> None:
+    site.start(monitor.section, store(redis.url), table("queue", shared=f"file://{tmp_path}"),
+               rule(per="sender", count=1))
     site.mailweir.output("status")  # so that the relay has been tried
     real = names_in(monitor.request("/metrics")[1])
     assert set() < names_in(ALERTS.read_text()) <= real

@@ -1,6 +1,7 @@
 """A real S3 server on loopback: SeaweedFS, with one bucket."""
 
 import json
+import subprocess
 import tempfile
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
@@ -38,6 +39,11 @@ class S3Server:
             parts.callback(self.process.kill)
             self.process.wait_until_ready(ports["s3.port"].is_listening)
             self.process.wait_until_ready(lambda: self._ask("PUT", "ready", b"yes")[0] == 201)
+            # Its first write through S3 takes some seconds.
+            subprocess.run(["curl", "--fail", "--silent", "--noproxy", "*", "--aws-sigv4", "aws:amz:us-east-1:s3",
+                            "--user", f"{ACCESS_KEY}:{SECRET_KEY}", "--upload-file", self.secret_file,
+                            "--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD", f"{self.endpoint}/{BUCKET}/ready"],
+                           check=True, timeout=TIMEOUT)
             self._parts = parts.pop_all()
 
     def close(self) -> None:

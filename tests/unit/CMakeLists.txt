@@ -8,6 +8,7 @@ add_executable(unit_tests
     counter_journal_test.cpp
     counter_store_test.cpp
     early_look_test.cpp
+    fuzz_test.cpp
     keys_test.cpp
     limiter_property_test.cpp
     operator_test.cpp
@@ -23,8 +24,11 @@ add_executable(unit_tests
     totals_test.cpp
     units_test.cpp
     verdict_test.cpp
+    ../fuzz/entry.cpp
+    ../fuzz/parsers.cpp
 )
-target_link_libraries(unit_tests PRIVATE mailweir_config Boost::unit_test_framework rapidcheck)
+target_link_libraries(unit_tests PRIVATE mailweir_replay Boost::unit_test_framework rapidcheck)
+target_compile_definitions(unit_tests PRIVATE MAILWEIR_CHECKOUT="${PROJECT_SOURCE_DIR}")
 # Optimising the tests themselves would take longer than running them.
 target_compile_options(unit_tests PRIVATE -O0)
 

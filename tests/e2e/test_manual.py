@@ -1,0 +1,60 @@
+"""The manual has all that the program has, and the program all that the manual shows."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Iterator
+
+from harness.mailweir import run
+from harness.paths import CHECKOUT
+
+PAGES = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]
+
+
+def commands_under(*parent: str) -> Iterator[tuple[str, list[str]]]:
+    """Each command with its long options, as --help tells them."""
+    options, _, subcommands = run(*parent, "--help").stdout.partition("Subcommands:")
+    if not subcommands:
+        yield " ".join(parent), re.findall(r"^  (?:-\w,)?(--[\w-]+)", options, re.MULTILINE)
+    for name in re.findall(r"^  (\w+) ", subcommands, re.MULTILINE):
+        yield from commands_under(*parent, name)
+
+
+def code_in(page: str) -> str:
+    return "\n".join(re.findall(r"`([^`\n]+)`", (CHECKOUT / page).read_text()))
+
+
+def test_each_command_and_option_is_documented() -> None:
+    documented = code_in("docs/commands.md")
+    commands = dict(commands_under())
+    assert "--dry-run" in commands["queue delete"]
+    for command, options in commands.items():
+        assert re.search(rf"^{command}\b", documented, re.MULTILINE), command
+        assert [option for option in options if option not in documented] == [], command
+
+
+def test_each_config_key_is_documented() -> None:
+    readers = "".join(file.read_text() for file in CHECKOUT.glob("cli/config/*.cpp"))
+    lists = re.findall(r'\.table\(\s*(?:"\w+",\s*)?\{(.*?)\}', readers, re.DOTALL)
+    keys = set(re.findall(r'"(\w+)"', " ".join(lists)))
+    assert {"state_dir", "freeze_after", "secret_key_file", "missing"} <= keys
+    assert keys - set(re.findall(r"\w+", code_in("docs/configuration.md"))) == set()
+
+
+def test_each_command_that_the_manual_shows_gets_as_far_as_the_config(tmp_path: Path) -> None:
+    blocks = [block for page in PAGES for block in re.findall(r"^```.*?^```", page.read_text(), re.M | re.DOTALL)]
+    lines = re.findall(r"^(?:\$ )?(?:sudo )?mailweir (?! *unix )([^|>\n]*)", "\n".join(blocks), re.MULTILINE)
+    assert len(lines) > 10
+    for line in lines:
+        result = run("--config", tmp_path / "absent.toml", *shlex.split(line, comments=True))
+        assert result.returncode == os.EX_CONFIG and "absent.toml" in result.stderr, line
+
+
+def test_each_link_leads_somewhere() -> None:
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], page

@@ -1,0 +1,144 @@
+#include "tests/fuzz/parsers.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <fmt/format.h>
+
+#include "cli/replay/merged_logs.hpp"
+#include "cli/replay/postfix_log.hpp"
+#include "cli/replay/sendmail_log.hpp"
+#include "common/address.hpp"
+#include "common/endpoint.hpp"
+#include "common/failure.hpp"
+#include "common/mime.hpp"
+#include "common/redis/settings.hpp"
+#include "common/text.hpp"
+#include "delayq/smtp/commands.hpp"
+#include "delayq/smtp/data_encoder.hpp"
+#include "delayq/spool/spool_file.hpp"
+#include "limiter/key.hpp"
+
+namespace mailweir::fuzz {
+namespace {
+
+void require(bool holds, const char* claim) {
+    if (!holds) throw std::logic_error(claim);
+}
+
+template <class Refusal>
+void may_refuse(const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): that is the right answer to bad input
+    }
+}
+
+bool is_one_line(std::string_view text) {
+    return std::ranges::none_of(text, is_control);
+}
+
+void with_file(std::string_view bytes, const std::function<void(const std::string& path)>& work) {
+    const Descriptor memory(::memfd_create("input", MFD_CLOEXEC));
+    require(::write(memory.get(), bytes.data(), bytes.size()) == std::ssize(bytes), "the input is written");
+    work(fmt::format("/proc/self/fd/{}", memory.get()));
+}
+
+void addresses(std::string_view text) {
+    const std::string mailbox = mailbox_of(text);
+    require(!is_sendable(mailbox) || is_one_line(rcpt_command({mailbox}, {})), "an address stays in its command");
+    const Message message{.sender = mailbox, .user = std::string(text), .client = std::string(text)};
+    const AddressOptions options{"+-", "example.org"};
+    const Per per{KeyField::parse("sender"), KeyField::parse("user")};
+    if (const auto key = key_of(per, Origin(message, options), "")) {
+        require(key->size() < 1100, "a key is bounded");
+        require(per_of(*key) == per, "no value passes for another part of the key");
+    }
+    std::ignore = key_from_typed(per, split_typed_key(text), options);
+    if (const auto network = Network::parse(text))
+        require(Network::parse(network->text()) == network, "a network reads back");
+    const std::string subject = printable(decoded_header(text));
+    require(is_utf8(subject) && is_one_line(subject) && is_ascii(encoded_header(subject)), "a subject stays text");
+}
+
+void units(std::string_view text) {
+    may_refuse<BadValue>([&] {
+        const Duration duration = parse_duration(text);
+        require(duration >= Duration() && duration <= std::chrono::days(36600), "a duration is in range");
+        require(parse_duration(format_duration(duration)) == std::chrono::ceil<std::chrono::seconds>(duration),
+                "a duration reads back");
+    });
+    may_refuse<BadValue>([&] { require(parse_size(text) <= Bytes{4096} << 40U, "a size is in range"); });
+    may_refuse<BadValue>([&] { Endpoint::parse(text, "/"); });
+    may_refuse<BadValue>([&] { RedisSettings::parse(text); });
+}
+
+void read_spool_file(std::string_view bytes) {
+    with_file(bytes, [](const std::string& path) {
+        may_refuse<DamagedFile>([&] {
+            SpoolFile file(path);
+            std::ignore = file.headers();
+            while (!file.at_end()) file.read();
+            std::ignore = file.envelope();
+        });
+    });
+}
+
+void spool_files(std::string_view bytes) {
+    read_spool_file(bytes);
+    // Chance will not get a checksum right, so the bytes are also sealed as they are, as content and as envelope.
+    const std::string seal = Seal::of(bytes).bytes();
+    read_spool_file(fmt::format("{0}{1}{1}{2}{2}", spool_heading, bytes, seal));
+
+    DataEncoder encoder;
+    std::string data = "\r\n";
+    encoder.encode(bytes.substr(0, bytes.size() / 2), data);
+    encoder.encode(bytes.substr(bytes.size() / 2), data);
+    encoder.finish(data);
+    for (const char* end : {"\n.\n", "\r.\r", "\r.\n", "\n.\r"})
+        require(data.find(end) >= data.size() - 4, "content cannot end the data");
+}
+
+void smtp_replies(std::string_view bytes) {
+    ReplyParser parser;
+    may_refuse<StreamError>([&] {
+        for (const std::string_view piece : {bytes.substr(0, bytes.size() / 2), bytes.substr(bytes.size() / 2)}) {
+            parser.feed(piece);
+            while (const auto reply = parser.next()) {
+                require(is_one_line(reply->text()) && is_word(reply->status(), "."), "a reply stays text");
+                Extensions::of(*reply);
+            }
+        }
+    });
+}
+
+void logs(std::string_view bytes) {
+    with_file(bytes, [](const std::string& path) {
+        may_refuse<Failure>([&] {
+            TimePoint last = TimePoint::min();
+            replay::Arrivals arrivals([&](const Message& /*message*/, TimePoint arrived) {
+                require(std::exchange(last, arrived) <= arrived, "mail comes in order");
+            });
+            replay::MergedLogs merged({path});
+            replay::SendmailLog sendmail(arrivals);
+            while (const replay::LogLine* line = merged.next()) {
+                arrivals.pass_on_old(line->time);
+                std::ignore = line->is_of_postfix() ? read_postfix_line(*line, arrivals) : sendmail.read(*line);
+            }
+            arrivals.pass_on_all();
+        });
+    });
+}
+
+}  // namespace
+
+const std::map<std::string, std::function<void(std::string_view)>>& parsers() {
+    static const std::map<std::string, std::function<void(std::string_view)>> all{{"addresses", addresses},
+                                                                                  {"units", units},
+                                                                                  {"spool_files", spool_files},
+                                                                                  {"smtp_replies", smtp_replies},
+                                                                                  {"logs", logs}};
+    return all;
+}
+
+}  // namespace mailweir::fuzz
