@@ -161,6 +161,7 @@ RedisConnection::RedisConnection(EventLoop& loop, Endpoint server, std::optional
     link_->start(std::move(tls), std::move(greeting));
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only for want of memory
 RedisConnection::~RedisConnection() {
     link_->close("the connection is no longer wanted");
 }

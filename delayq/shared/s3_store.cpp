@@ -48,8 +48,8 @@ boost::property_tree::ptree xml_in(const HttpReply& reply) {
 
 std::string or_environment(std::string value, std::initializer_list<const char*> variables) {
     for (const char* variable : variables)
-        if (const char* set = std::getenv(variable); value.empty() && set != nullptr)
-            value = set;  // NOLINT(concurrency-mt-unsafe): nothing sets any
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets any
+        if (const char* set = std::getenv(variable); value.empty() && set != nullptr) value = set;
     return value;
 }
 

@@ -63,8 +63,9 @@ struct Weir : Door {
 
     // CTest runs the suites that are labelled "schedule" a second time, with this set.
     std::unique_ptr<Schedule> open_schedule() {
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets any
         if (std::getenv("MAILWEIR_TEST_SHARED_SCHEDULE") == nullptr)
-            return LocalSchedule::open(state.schedule(), Log("delayq"));  // NOLINT(concurrency-mt-unsafe)
+            return LocalSchedule::open(state.schedule(), Log("delayq"));
         if (!script) script.emplace(RedisServer::client(), random_token(10), 1h, clock());
         return std::make_unique<SharedSchedule>(*script);
     }
