@@ -98,7 +98,8 @@ std::string ordered_in_words(const Ordered& ordered) {
     const std::string key = printable(directive.counter.key);
     if (directive.kind == Directive::Kind::reset) return fmt::format("Cleared the counters of {}.", key);
     if (directive.kind == Directive::Kind::override) {
-        if (directive.in_force) return override_in_words(directive);
+        if (directive.in_force)
+            return override_in_words(directive) + (ordered.was_in_force ? " That replaces its earlier override." : "");
         return fmt::format("{} {} override under rule {}.", key, ordered.was_in_force ? "has no more" : "had no",
                            directive.counter.rule);
     }

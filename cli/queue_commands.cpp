@@ -92,6 +92,8 @@ QueueCommands::Tally QueueCommands::each_message(WorkOnMail request, std::string
         progress.update(progress_label, tally.messages);
         tally.keys.merge(page.keys);
         tally.paused = page.paused;
+        for (const std::string& warning : page.warnings)
+            if (warned_.insert(warning).second) fmt::print(stderr, "mailweir: warning: {}\n", printable(warning));
         request.after = page.next;
     }
     return tally;

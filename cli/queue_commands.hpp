@@ -39,6 +39,7 @@ private:
 
     ControlClient sidecar_;
     bool json_;
+    std::set<std::string> warned_;
 };
 
 }  // namespace mailweir

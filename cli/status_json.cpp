@@ -48,6 +48,7 @@ Json queue_json(SidecarStatus sidecar, const std::optional<MilterStatus>& milter
     Json object = backlog_json(sum_of(sidecar.totals));
     object["max_size"] = milter ? Json(milter->max_queue_size) : Json();
     object["paused"] = sidecar.paused;
+    object["damaged"] = sidecar.damaged;
     object["expired"] = sidecar.expired;
     boost::mp11::mp_for_each<boost::describe::describe_enumerators<MailState>>(
         [&](auto state) { object["states"][state.name] = backlog_json(sidecar.totals[state.value]); });

@@ -74,6 +74,8 @@ void print_queue_status(const SidecarStatus& sidecar, TimePoint now) {
     for (const auto& [state, backlog] : sidecar.totals)
         print_status_line(fmt::format("  {}", boost::describe::enum_to_string(state, "")),
                           backlog_in_words(backlog, now));
+    if (sidecar.damaged > 0)
+        print_status_line("  damaged", counted(sidecar.damaged, "message") + ", set aside; the log says why");
     if (sidecar.paused) print_status_line("", "PAUSED: nothing is released until: mailweir queue resume");
 }
 

@@ -36,6 +36,8 @@ public:
     // Stores the outcomes that a failing disk kept finish() from storing. No delivery starts while there are any.
     void store_outcomes(TimePoint now);
 
+    [[nodiscard]] bool has_unstored_outcomes() const { return !unstored_.empty(); }
+
     // Call this several times in a lease.
     void keep_turns();
 

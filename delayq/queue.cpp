@@ -98,8 +98,9 @@ bool Queue::apply_decisions(Entry& entry) {
     const RecipientSet done = common_to(decision.done, entry.recipients());
     const RecipientSet failed =
         without(common_to(decision.failed, entry.recipients()), entry.recipients(&Standing::is_given_up));
-    const RecipientSet held = common_to(
-        decision.held, entry.recipients([](const Standing& standing) { return standing.phase != Phase::manual; }));
+    const RecipientSet held = common_to(decision.held, entry.recipients([](const Standing& standing) {
+        return standing.phase != Phase::manual || standing.stranded;
+    }));
     entry.remove(done);
     entry.change(without(failed, decision.held), [&](Standing& standing) {
         standing.enter(Phase::failed, clock());
@@ -155,10 +156,7 @@ void Queue::prepare_notice(const Entry& entry, std::uint32_t failed_recipient, c
 
 void Queue::strand(Entry& entry, const RecipientSet& recipients, const std::string& why) {
     if (entry.recipients([&](const Standing& standing) { return standing.note == why; }).empty()) ++stranded_;
-    entry.change(recipients, [&](Standing& standing) {
-        standing.enter(Phase::manual, clock());
-        standing.note = why;
-    });
+    entry.change(recipients, [&](Standing& standing) { standing.strand(why, clock()); });
     log(LogLevel::warning, "keep", entry, recipients, {{"state", "manual"}, {"reason", why}});
 }
 

@@ -46,8 +46,9 @@ struct Page {
     std::set<std::string> keys;  // that Selection::key matched
     std::string next;            // the next request's `after`; empty at the end
     bool paused = false;
+    std::vector<std::string> warnings;
 };
-BOOST_DESCRIBE_STRUCT(Page, (), (mail, keys, next, paused))
+BOOST_DESCRIBE_STRUCT(Page, (), (mail, keys, next, paused, warnings))
 
 struct WorkOnMail {
     static constexpr std::string_view name = "mail";

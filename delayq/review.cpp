@@ -27,7 +27,10 @@ void Review::strand_unpaceable(std::vector<Entry>& entries) {
     std::vector<std::pair<Entry*, RecipientSet>> asked;
     for (Entry& entry : entries) {
         for (const auto& [recipients, standing] : entry.parts) {
-            if (!standing.is_moving() || !standing.limited || standing.returning) continue;
+            // In a shared queue, it may only have met a node that had yet to be reloaded.
+            const bool may_return =
+                standing.stranded && queue_.depot().is_remote() && queue_.relay_of(standing.route()) != nullptr;
+            if (!may_return && (!standing.is_moving() || !standing.limited || standing.returning)) continue;
             questions.push_back(held_mail(entry, recipients, standing));
             asked.emplace_back(&entry, recipients);
         }
@@ -36,9 +39,15 @@ void Review::strand_unpaceable(std::vector<Entry>& entries) {
     // If the milter is down, its return restarts the review.
     const auto reasons = limiter_.why_stranded(std::move(questions)).value_or(std::vector<std::string>());
     for (std::size_t i = 0; i < reasons.size(); ++i) {
-        if (reasons[i].empty()) continue;
-        queue_.strand(*asked.at(i).first, asked.at(i).second, reasons[i]);
-        queue_.save(*asked.at(i).first);
+        auto& [entry, recipients] = asked.at(i);
+        const bool was_stranded = !common_to(recipients, entry->recipients(&Standing::stranded)).empty();
+        if (reasons[i].empty() != was_stranded) continue;
+        if (was_stranded)
+            entry->change(recipients, [&](Standing& standing) { standing.move_on(queue_.clock()); });
+        else
+            queue_.strand(*entry, recipients, reasons[i]);
+        queue_.apply_decisions(*entry);
+        queue_.save(*entry);
     }
 }
 

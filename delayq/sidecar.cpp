@@ -13,6 +13,7 @@
 #include "delayq/schedule/local_schedule.hpp"
 #include "delayq/shared/sharing.hpp"
 #include "delayq/spool/attempt.hpp"
+#include "delayq/time_share.hpp"
 #include "delayq/timekeeper.hpp"
 
 namespace mailweir {
@@ -80,7 +81,10 @@ private:
             if (intake_) intake_->take_new();  // so that mail is there as soon as its client has the 250
             if (request.verb == Verb::flush || request.verb == Verb::release) courier_.try_relays_now();
             wake();
-            return desk_.work_on(request, queue_.now());
+            Page page = desk_.work_on(request, queue_.now());
+            if (is_shared_ && page.next.empty() && request.selection.ids.empty())
+                page.warnings = sharing_->unseen_mail();
+            return page;
         });
         handle<ShowMail>(handlers, [this](const ShowMail& request) { return desk_.show(request.id, queue_.now()); });
         handle<SetPaused>(handlers, [this](const SetPaused& request) {
@@ -101,13 +105,17 @@ private:
             return names;
         });
         handle<AskSidecarStatus>(handlers, [this](const AskSidecarStatus& request) {
-            if (request.max_age) courier_.check_relays(queue_.now() - *request.max_age, queue_.now());
+            if (request.max_age)
+                if_possible([&] { courier_.check_relays(queue_.now() - *request.max_age, queue_.now()); });
             SidecarStatus status{.started = started_,
                                  .paused = queue_.depot().paused(),
                                  .expired = queue_.expired(),
                                  .relays = courier_.relay_statuses()};
             status.knows_totals = if_possible([&] { status.totals = queue_.schedule().totals(); });
-            if (sharing_) status.shared = sharing_->status();
+            status.has_unstored_outcomes = dispatcher_.has_unstored_outcomes();
+            status.damaged = static_cast<std::uint64_t>(
+                std::ranges::distance(std::filesystem::directory_iterator(queue_.spool().damaged())));
+            if (sharing_) status.damaged += status.shared.emplace(sharing_->status()).damaged;
             return status;
         });
         handle<IsAttempt>(handlers, [this](const IsAttempt& request) {
@@ -167,16 +175,33 @@ private:
         }
 
         bool more = false;
-        for (const bool has_more :
-             {intake_ && intake_->take_new(), intake_ && intake_->sweep(), review_.step(), end_timers(queue_, now),
-              expire(queue_, dispatcher_.busy()), courier_.dispatch(now), clear_marks()})
+        for (const bool has_more : {take_in(), do_chores(), end_timers(queue_, now), expire(queue_, dispatcher_.busy()),
+                                    courier_.dispatch(now), clear_marks()})
             more = more || has_more;
         if (more) return wake();
 
         std::optional<TimePoint> next = courier_.next_wake(now);
         if (const auto due = queue_.schedule().next_due()) keep_earliest(next, *due);
+        for (const TimeShare* share : {&intake_share_, &chore_share_})
+            if (const auto wait = share->wait()) keep_earliest(next, now + *wait);
         if (next && *next - now <= 2s) loop_.set_alarm(*next - queue_.now(), [this] { work(); });
     }
+
+    bool take_in() {
+        return intake_ && intake_share_.run([&] { return intake_->take_new(); }, is_releasing());
+    }
+
+    // After a start or a reload, these go through the whole queue.
+    bool do_chores() {
+        return chore_share_.run(
+            [&] {
+                const bool has_more = intake_ && intake_->sweep();
+                return review_.step() || has_more;
+            },
+            is_releasing());
+    }
+
+    [[nodiscard]] bool is_releasing() const { return !dispatcher_.busy().messages.empty(); }
 
     void each_second() {
         wake();
@@ -220,6 +245,8 @@ private:
     Desk desk_{queue_, [this](const std::string& relay) { return courier_.health_of(relay); }};
     std::chrono::steady_clock::time_point counted_until_ = std::chrono::steady_clock::now();
     TimePoint started_ = system_now();
+    TimeShare intake_share_{2};
+    TimeShare chore_share_{10};
     bool woken_ = false;
     bool must_ask_anew_ = false;
     bool stopping_ = false;

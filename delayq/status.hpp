@@ -35,9 +35,12 @@ struct SharedStatus {
     Availability messages;
     bool rebuilding = false;
     bool unsharing = false;
+    bool has_stuck_mail = false;  // that cannot be moved or read, though all is up
+    std::uint64_t damaged = 0;
     std::optional<std::uint64_t> to_move;  // messages: from this node, or while unsharing to it
 };
-BOOST_DESCRIBE_STRUCT(SharedStatus, (), (url, schedule, messages, rebuilding, unsharing, to_move))
+BOOST_DESCRIBE_STRUCT(SharedStatus, (),
+                      (url, schedule, messages, rebuilding, unsharing, has_stuck_mail, damaged, to_move))
 
 struct SidecarStatus {
     TimePoint started;
@@ -47,8 +50,11 @@ struct SidecarStatus {
     std::vector<RelayStatus> relays;
     std::optional<SharedStatus> shared;
     bool knows_totals = true;
+    bool has_unstored_outcomes = false;
+    std::uint64_t damaged = 0;
 };
-BOOST_DESCRIBE_STRUCT(SidecarStatus, (), (started, paused, expired, totals, relays, shared, knows_totals))
+BOOST_DESCRIBE_STRUCT(SidecarStatus, (),
+                      (started, paused, expired, totals, relays, shared, knows_totals, has_unstored_outcomes, damaged))
 
 struct AskSidecarStatus {
     static constexpr std::string_view name = "status";

@@ -18,7 +18,9 @@ Diagnosis Diagnosis::of(const Survey& survey) {
     if (milter && !milter->store.is_up())
         note(milter->needs_store ? Health::down : Health::degraded, "the store is down");
     if (!sidecar) return diagnosis;
+    if (sidecar->has_unstored_outcomes) note(Health::degraded, "releases wait until the last ones can be recorded");
     if (const auto& shared = sidecar->shared) {
+        if (shared->has_stuck_mail) note(Health::degraded, "some shared mail cannot be moved or read");
         if (!shared->schedule.is_up()) note(Health::degraded, "the shared schedule is down");
         if (!shared->messages.is_up()) note(Health::degraded, "the shared messages are out of reach");
         if (shared->rebuilding && shared->schedule.is_up())

@@ -85,6 +85,7 @@ void expose_queue(Exposition& out, const SidecarStatus& sidecar, TimePoint now) 
         out.gauge("mailweir_queue_oldest_age_seconds", "Time since the oldest held message arrived, or 0.",
                   in_seconds(std::max(now - backlog.oldest_arrived.value_or(now), Duration())), labels);
     });
+    out.gauge("mailweir_queue_damaged_messages", "Messages that cannot be read, and are set aside.", sidecar.damaged);
     out.gauge("mailweir_queue_paused", "Whether an operator has stopped all releases.", sidecar.paused);
     out.counter("mailweir_queue_expired_total", "Messages that reached the end of their lifetime.", sidecar.expired);
 }

@@ -91,6 +91,8 @@ std::string key_for(const Directive& directive, const Rules& rules, CounterStore
 
     keys.merge(keys_meant_by(typed, {per_of(typed)}, rules.addresses));
     std::erase_if(keys, [](const std::string& key) { return !is_of_sending_side(per_of(key)); });
+    if (!directive.in_force && keys.size() > 1)
+        throw Failure(EX_USAGE, in_quotes(typed) + " is not frozen; see: mailweir frozen");
     return only_one(in_use(keys, rules, store), typed, "a key of the sending side, such as user:alice@example.org");
 }
 

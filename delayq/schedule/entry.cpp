@@ -22,6 +22,15 @@ void Standing::enter(Phase next, QueueTime clock) {
     if (!aged && ages()) aging_since = clock;
     if (!has_timer() && phase != Phase::frozen) due = {};
     note.clear();
+    stranded = false;
+}
+
+void Standing::strand(std::string why, QueueTime clock) {
+    const TimePoint was_due = due;
+    enter(Phase::manual, clock);
+    due = was_due;
+    note = std::move(why);
+    stranded = true;
 }
 
 void Standing::start_afresh(QueueTime clock) {
@@ -56,7 +65,7 @@ void Standing::freeze_for(const std::vector<std::string>& keys, QueueTime clock)
     std::erase_if(holds, [](const Hold& hold) { return hold.kind == HoldKind::frozen; });
     if (is_frozen) std::ranges::transform(keys, std::back_inserter(holds), frozen_hold);
     if (is_frozen && is_moving()) enter(Phase::frozen, clock);
-    if (!is_frozen && phase == Phase::frozen) enter(due == TimePoint() ? Phase::in_lane : Phase::delayed, clock);
+    if (!is_frozen && phase == Phase::frozen) move_on(clock);
 }
 
 Entry Entry::of(std::string file, Envelope envelope, QueueTime clock) {

@@ -32,8 +32,9 @@ struct Standing {
     std::vector<Hold> holds;  // all that have held it so far
     bool limited = false;     // it may not go without the limiter's word
     bool by_operator = false;
+    bool stranded = false;   // manual, for want of its rule or relay
     bool returning = false;  // what is to be sent is a report to the sender
-    TimePoint due;           // while delayed or retrying, and kept while frozen
+    TimePoint due;           // while delayed or retrying, and kept while frozen or stranded
     std::uint32_t attempts = 0;
     Duration lived{};         // before aging_since
     QueueTime aging_since{};  // while it ages
@@ -54,13 +55,17 @@ struct Standing {
     // Adds the limiter's holds, and enters the phase of the strictest. A fixed hold runs from `now`.
     void hold(const HeldRecipients& held, TimePoint now, QueueTime clock);
 
+    void strand(std::string why, QueueTime clock);
+    // After a freeze or a stranding.
+    void move_on(QueueTime clock) { enter(due == TimePoint() ? Phase::in_lane : Phase::delayed, clock); }
     // These of the message's keys are frozen now, and no others.
     void freeze_for(const std::vector<std::string>& keys, QueueTime clock);
 
     bool operator==(const Standing&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Standing, (),
-                      (phase, holds, limited, by_operator, returning, due, attempts, lived, aging_since, note))
+                      (phase, holds, limited, by_operator, stranded, returning, due, attempts, lived, aging_since,
+                       note))
 
 struct Part {
     RecipientSet recipients;

@@ -2,13 +2,14 @@
 -- operation, and ARGV[2] holds its arguments in MessagePack. Times are microseconds.
 --
 -- Format 1 has these keys. A sorted set without scores is in the order of its members, which begin with an ID.
---   state            hash: clock, ticked, paused, pause_changed, epoch, whole, edition
+--   state            hash: url, clock, ticked, paused, pause_changed, epoch, whole, edition
 --   entry:ID         hash: record (an Entry), facts (what the indexes say of it), version
 --   ids, in:STATE    sorted sets of IDs; sizes is a hash of each state's bytes
 --   due, birth       sorted sets of IDs by time
 --   held, held_size  sorted sets of key hashes, by their messages and bytes
 --   gone, found      sorted sets of IDs, by when they may be forgotten
---   nodes            sorted set of sidecars, by when they count as dead
+--   nodes, absent    sorted sets of sidecars, by when they count as dead, and are then forgotten
+--   waiting          hash of how many messages each has yet to move
 -- and those in lines.lua.
 local ID_LENGTH = 16
 local args = cmsgpack.unpack(ARGV[2])

@@ -7,6 +7,7 @@
 
 #include "common/availability.hpp"
 #include "common/log.hpp"
+#include "common/redis/protocol.hpp"
 #include "delayq/depot.hpp"
 
 namespace mailweir {
@@ -25,6 +26,17 @@ public:
     [[noreturn]] void fail(const std::string& trouble) {
         note(trouble);
         throw SharedQueueDown(trouble);
+    }
+
+    // For Redis, where any error is an outage.
+    template <class Work>
+    auto use(Work work) {
+        require();
+        try {
+            return work();
+        } catch (const RedisError& error) {
+            fail(error.what());
+        }
     }
 
     // Does the work even while it is down, and is up or down by the result. Returns which.

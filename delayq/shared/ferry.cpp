@@ -4,7 +4,8 @@
 
 namespace mailweir {
 
-Ferry::Ferry(const Errand& errand, const StateDir& state) : errand_(errand) {
+Ferry::Ferry(const Errand& errand, const StateDir& state, std::atomic<std::uint64_t>& waiting)
+    : errand_(errand), waiting_(waiting) {
     LocalSchedule::discard(state.schedule());
     if (std::filesystem::exists(state.decisions())) local_decisions_.emplace(state.decisions());
 }
@@ -48,7 +49,12 @@ bool Ferry::move(std::span<const Path> files) {
     // Before a crash it may have been stored, and since then even delivered or deleted.
     const auto presences = schedule_.look_up(ids, false);
     const std::vector<bool> stored = do_each(errand_, cargo.size(), [&](std::size_t i) {
-        if (presences[i] == SharedSchedule::Presence::missing)
+        using Presence = SharedSchedule::Presence;
+        if (presences[i] == Presence::gone)
+            errand_.queue.log()
+                .about(cargo[i].envelope.queue_id)
+                .info("delete", {{"id", ids[i]}, {"reason", "this is a copy of mail that has left the shared queue"}});
+        else if (presences[i] == Presence::missing || !errand_.shelves.has(cargo[i].file.filename()))
             errand_.shelves.put(cargo[i].file, ids[i], cargo[i].decision);
     });
 

@@ -12,14 +12,11 @@ namespace mailweir {
 
 class Ferry {
 public:
-    // Mail that a local queue has held takes its decisions along.
-    Ferry(const Errand& errand, const StateDir& state);
+    // Mail that a local queue has held takes its decisions along. `waiting` is kept at the number yet to move.
+    Ferry(const Errand& errand, const StateDir& state, std::atomic<std::uint64_t>& waiting);
 
     // Moves all that waits, oldest first. Returns whether some could not be, though the shared queue is up.
     bool run();
-
-    // From any thread: how many were left when it last looked.
-    [[nodiscard]] std::uint64_t waiting() const { return waiting_; }
 
 private:
     struct Cargo {
@@ -35,7 +32,7 @@ private:
     SharedSchedule schedule_{errand_.script};
     std::optional<Decisions> local_decisions_;
     std::deque<Cargo> stored_;  // and not yet entered
-    std::atomic<std::uint64_t> waiting_ = 0;
+    std::atomic<std::uint64_t>& waiting_;
 };
 
 }  // namespace mailweir

@@ -98,6 +98,7 @@ private:
 
     // The reply is a success, or says that there is no such object.
     HttpReply perform(HttpRequest request) {
+        const std::string asked = request.method + ' ' + settings_.bucket + request.url;
         request.url = settings_.endpoint + '/' + settings_.bucket + request.url;
         request.headers = {"x-amz-content-sha256: " + payload_hash(request)};
         if (request.method == "PUT") request.headers.emplace_back("Content-Type: application/octet-stream");
@@ -116,8 +117,8 @@ private:
         const std::string code =
             reply.body.find("<Code>") == std::string::npos ? "" : xml_in(reply).get("Error.Code", "");
         if (code == "NoSuchKey" && request.method != "PUT") return reply;
-        throw std::runtime_error(
-            fmt::format("the object store answers with status {} {}", reply.status, printable_ascii(code, 100)));
+        throw std::runtime_error(fmt::format("the object store answers {} with status {} {}", asked, reply.status,
+                                             printable_ascii(code, 100)));
     }
 
     HttpClient idle_client() {

@@ -18,12 +18,7 @@ TimePoint time_in(const RedisReply& reply) {
 }
 
 RedisReply ScheduleScript::run(std::string_view operation, Arguments arguments) {
-    dependency_.require();
-    try {
-        return insist(operation, std::move(arguments));
-    } catch (const RedisError& error) {
-        dependency_.fail(error.what());
-    }
+    return dependency_.use([&] { return insist(operation, std::move(arguments)); });
 }
 
 RedisReply ScheduleScript::insist(std::string_view operation, Arguments arguments) {

@@ -4,8 +4,9 @@
 
 #include <future>
 
+#include <fmt/format.h>
+
 #include "common/directory_watch.hpp"
-#include "common/random.hpp"
 #include "common/text.hpp"
 #include "delayq/shared/ferry.hpp"
 #include "delayq/shared/sweep.hpp"
@@ -23,15 +24,17 @@ public:
           settings(std::move(with)),
           shelves(settings.folder.empty() ? open_s3_store(settings.s3, [this] { return !stopping; })
                                           : open_folder_store(settings.folder),
-                  state.fetched(),
-                  [this] { return !settings.unshare && script.redis().availability().is_up() && !script.whole(); }) {
-        replace_file(state.shared(), settings.url + '\n');
+                  state.fetched(), [this] {
+                      return !settings.unshare && !has_used_store() && script.redis().availability().is_up() &&
+                             !script.whole();
+                  }) {
         beat();
     }
 
     void start(Queue& queue, EventLoop& loop, std::function<void()> wake) {
         errand_.emplace(Errand{shelves, script, queue, loop, stopping});
         wake_ = std::move(wake);
+        exchange_.emplace(redis, settings.prefix, queue.freezes().directives());
         watcher_.every(500ms, [this] { beat(); });
         if (settings.unshare) {
             sweeper_.post([this] { unshare_and_again(); });
@@ -47,13 +50,15 @@ public:
     }
 
     [[nodiscard]] SharedStatus status() const {
-        return {.url = settings.url,
-                .schedule = script.redis().availability(),
-                .messages = shelves.store().availability(),
-                .rebuilding = !settings.unshare && !script.whole(),
-                .unsharing = settings.unshare,
-                .to_move =
-                    ferry_ ? std::optional(ferry_->waiting()) : std::optional<std::uint64_t>(left_to_unshare_.load())};
+        return {
+            .url = settings.url,
+            .schedule = script.redis().availability(),
+            .messages = shelves.store().availability(),
+            .rebuilding = !settings.unshare && !script.whole(),
+            .unsharing = settings.unshare,
+            .has_stuck_mail = ferry_fails_ || sweep_fails_,
+            .damaged = shelves.damaged_count(),
+            .to_move = ferry_ ? std::optional(waiting_.load()) : std::optional<std::uint64_t>(left_to_unshare_.load())};
     }
 
     StateDir state;
@@ -67,10 +72,13 @@ public:
 private:
     using SteadyTime = std::chrono::steady_clock::time_point;
 
+    [[nodiscard]] bool has_used_store() const {
+        return std::filesystem::exists(state.shared()) && trim(read_file(state.shared())) == settings.url;
+    }
+
     void start_sharing(Queue& queue) {
-        exchange_.emplace(redis, settings.prefix, queue.freezes().directives());
-        queue.freezes().share_by([this] { exchange_directives(); });
-        ferry_.emplace(*errand_, state);
+        queue.freezes().share_by([this] { script.redis().use([this] { exchange_->run(script.now()); }); });
+        ferry_.emplace(*errand_, state, waiting_);
         arrivals_.emplace(std::vector{queue.spool().incoming()}, IN_MOVED_TO);
         ferryman_.whenever_readable(arrivals_->descriptor(), [this] {
             std::ignore = arrivals_->take();
@@ -102,7 +110,12 @@ private:
     void beat() {
         const bool is_up = script.redis().probe([this] {
             redis.follow_topology();
-            if (number_in(script.insist("beat", {{"node", node_}})) > 0) must_sweep_ = true;
+            if (settings.unshare) return static_cast<void>(script.insist("leave", {{"node", node_}}));
+            const RedisReply reply =
+                script.insist("beat", {{"node", node_}, {"url", settings.url}, {"waiting", waiting_.load()}});
+            if (!reply.items.empty())
+                throw std::runtime_error("Redis still schedules mail that is in " + printable(reply.items[0].text));
+            if (number_in(reply) > 0) must_sweep_ = true;
         });
         if (const TimePoint since = script.redis().availability().since;
             is_up && std::exchange(up_since_, since) != since)
@@ -115,19 +128,9 @@ private:
         if (std::exchange(seen_edition_, script.edition()) != script.edition()) errand_->loop.post(wake_);
     }
 
-    void exchange_directives() {
-        script.redis().require();
-        try {
-            exchange_->run(script.now());
-        } catch (const RedisError& error) {
-            script.redis().fail(error.what());
-        }
-    }
-
     void ferry() {
-        bool had_trouble = false;
-        attempt([&] { had_trouble = ferry_->run(); });
-        ferryman_.set_alarm(had_trouble ? 10s : 1s, [this] { ferry(); });
+        attempt([&] { ferry_fails_ = ferry_->run(); });
+        ferryman_.set_alarm(ferry_fails_ ? 10s : 1s, [this] { ferry(); });
     }
 
     void tend_store() {
@@ -135,6 +138,7 @@ private:
         if (now >= next_probe_ || !shelves.store().availability().is_up()) {
             next_probe_ = now + 10s;
             if (!shelves.probe()) return;
+            if (!has_used_store()) replace_file(state.shared(), settings.url + '\n');
             shelves.remove_old_copies();
         }
         if (now < pause_until_ || !script.redis().availability().is_up()) return;
@@ -143,6 +147,7 @@ private:
             if (!must_sweep_.exchange(false) && script.whole() && now < next_sweep_) return;
             next_sweep_ = now;
             const bool read_all = sweep(*errand_);
+            sweep_fails_ = !read_all;
             next_sweep_ = std::chrono::steady_clock::now() +
                           (read_all ? settings.sweep_interval : std::min<Duration>(settings.sweep_interval, 1min));
         });
@@ -162,7 +167,11 @@ private:
 
     void unshare_and_again() {
         std::optional<std::uint32_t> left;
-        if (shelves.probe()) attempt([&] { left = static_cast<std::uint32_t>(unshare(*errand_)); });
+        if (shelves.probe())
+            attempt([&] {
+                has_orders_ = has_orders_ || take_over_orders(*errand_, state, *exchange_);
+                if (has_orders_) left = static_cast<std::uint32_t>(unshare(*errand_));
+            });
         if (left_to_unshare_.exchange(left) != left && left == 0) {
             std::filesystem::remove(state.shared());
             log_.info("unshared", {{"url", settings.url}});
@@ -171,10 +180,13 @@ private:
     }
 
     Log log_{"delayq"};
-    std::string node_ = random_token(20);
+    std::string node_ = host_name() + ':' + state.root().native();
+    std::atomic<std::uint64_t> waiting_ = 0;
     std::optional<Errand> errand_;
     std::function<void()> wake_;
     std::optional<DirectiveExchange> exchange_;
+    std::atomic<bool> ferry_fails_ = false;
+    std::atomic<bool> sweep_fails_ = false;
     std::atomic<bool> must_sweep_ = true;
     std::atomic<std::optional<std::uint32_t>> left_to_unshare_;
     // The watcher's.
@@ -188,6 +200,7 @@ private:
     SteadyTime next_sweep_;
     SteadyTime pause_until_;
     std::uint64_t copied_edition_ = 0;
+    bool has_orders_ = false;
 
     EventLoop watcher_{log_};
     EventLoop ferryman_{log_};
@@ -222,6 +235,19 @@ void Sharing::stop() {
 void Sharing::require() const {
     crew_->script.redis().require();
     crew_->shelves.store().require();
+}
+
+std::vector<std::string> Sharing::unseen_mail() {
+    const RedisReply reply = crew_->script.run("unseen");
+    const std::vector<RedisReply>& waiting = reply.items.at(0).items;
+    std::vector<std::string> warnings;
+    for (std::size_t i = 0; i + 1 < waiting.size(); i += 2)
+        if (const std::uint64_t count = number_in(waiting[i + 1]); count > 0)
+            warnings.push_back(
+                fmt::format("this leaves out {} that {} has yet to share", counted(count, "message"), waiting[i].text));
+    for (const RedisReply& node : reply.items.at(1).items)
+        warnings.push_back(fmt::format("this leaves out any mail on {}, whose sidecar is away", node.text));
+    return warnings;
 }
 
 HeldElsewhere Sharing::held(const SpoolLimits& limits) {

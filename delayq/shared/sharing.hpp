@@ -30,6 +30,8 @@ public:
 
     // Throws SharedQueueDown unless mail can be released.
     void require() const;
+    // In words: the mail that may be on nodes' own disks, where no command sees it.
+    std::vector<std::string> unseen_mail();
     HeldElsewhere held(const SpoolLimits& limits);
     [[nodiscard]] SharedStatus status() const;
 

@@ -23,12 +23,16 @@ Shelves::Shelves(std::unique_ptr<ObjectStore> store, Path copies, std::function<
 }
 
 bool Shelves::probe() {
+    const bool is_in_doubt = in_doubt_.exchange(false) || !dependency_.availability().is_up();
     return dependency_.probe([&] {
         const auto heading = store_->read("format");
         if (!heading && is_new_()) return store_->write("format", shared_heading);
         if (!heading)
             throw std::runtime_error("it has no file named format: is it mounted, and the same as on the other nodes?");
         if (*heading != shared_heading) throw std::runtime_error("it is not a shared queue of format 1");
+        if (!is_in_doubt) return;
+        store_->write("probe", "\n");
+        store_->remove("probe");
     });
 }
 
@@ -40,6 +44,7 @@ auto Shelves::with_store(Work work) {
     } catch (const StreamError& error) {
         dependency_.fail(error.what());
     } catch (const std::runtime_error&) {
+        in_doubt_ = true;
         probe();
         dependency_.require();
         throw;
@@ -110,11 +115,13 @@ void Shelves::list(const std::function<void(const std::vector<std::string>&)>& v
 
 void Shelves::set_aside(const std::string& file, std::string_view reason) {
     with_store([&] { store_->write("damaged/" + file, fmt::format("{}\n", reason)); });
+    ++damaged_count_;
 }
 
 std::set<std::string> Shelves::damaged() {
     std::set<std::string> all;
     with_store([&] { store_->list("damaged", [&](const auto& files) { all.insert(files.begin(), files.end()); }); });
+    damaged_count_ = all.size();
     return all;
 }
 

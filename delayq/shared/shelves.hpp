@@ -4,12 +4,14 @@
 //   mail/FILE      a spool file, under its name
 //   decisions/ID   the Decision on it, if there is one
 //   damaged/FILE   why mail/FILE cannot be read
+//   probe          there for a moment, to show that the store takes writes
 //   pause          whether the queue is paused, and since when
 //   directives     a copy of the freezes and overrides
 //
 // Decisions, the pause and the directives are in MessagePack, after their Seal.
 #pragma once
 
+#include <atomic>
 #include <set>
 
 #include "delayq/shared/dependency.hpp"
@@ -45,6 +47,8 @@ public:
 
     void set_aside(const std::string& file, std::string_view reason);
     std::set<std::string> damaged();
+    // As far as this node has seen.
+    [[nodiscard]] std::uint64_t damaged_count() const { return damaged_count_; }
 
     void record(const std::string& id, const Decision& decision);
     Pause pause();
@@ -63,6 +67,8 @@ private:
     std::unique_ptr<ObjectStore> store_;
     Path copies_;
     std::function<bool()> is_new_;
+    std::atomic<bool> in_doubt_ = true;  // then a probe also writes, which S3 charges more for
+    std::atomic<std::uint64_t> damaged_count_ = 0;
     Dependency dependency_{"messages"};
 };
 

@@ -8,13 +8,33 @@ function operations.advance_clock()
     if elapsed > 0 then call('HINCRBY', 'state', 'clock', elapsed) end
 end
 
--- Returns how many sidecars have died since the last beat of any.
+-- Returns how many sidecars have died since the last beat of any; or in a list, the other store that has our mail.
 function operations.beat()
+    local url = call('HGET', 'state', 'url')
+    if url ~= args.url then
+        if url and call('EXISTS', 'ids') == 1 then return {url} end
+        call('HDEL', 'state', 'whole', 'epoch', 'paused', 'pause_changed')
+        call('HSET', 'state', 'url', args.url)
+    end
     call('ZADD', 'nodes', now + args.milliseconds * 1000, args.node)
-    call('ZREMRANGEBYSCORE', 'gone', 0, now)
-    call('ZREMRANGEBYSCORE', 'found', 0, now)
-    return call('ZREMRANGEBYSCORE', 'nodes', 0, now)
+    call('ZREM', 'absent', args.node)
+    call('HSET', 'waiting', args.node, args.waiting)
+    for _, set in ipairs({'gone', 'found', 'absent'}) do call('ZREMRANGEBYSCORE', set, 0, now) end
+    local dead = call('ZRANGEBYSCORE', 'nodes', 0, now)
+    for _, node in ipairs(dead) do
+        call('ZREM', 'nodes', node)
+        call('HDEL', 'waiting', node)
+        call('ZADD', 'absent', now + 24 * HOUR, node)
+    end
+    return #dead
 end
+
+function operations.leave()
+    for _, set in ipairs({'nodes', 'absent'}) do call('ZREM', set, args.node) end
+    call('HDEL', 'waiting', args.node)
+end
+
+function operations.unseen() return {call('HGETALL', 'waiting'), call('ZRANGE', 'absent', 0, -1)} end
 
 function operations.note_pause()
     if args.changed <= (tonumber(call('HGET', 'state', 'pause_changed')) or 0) then return end

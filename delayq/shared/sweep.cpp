@@ -32,9 +32,15 @@ bool enter_missing(const Errand& errand, SharedSchedule& schedule, const std::ve
 void drop_unlisted(const Errand& errand, SharedSchedule& schedule, const std::vector<std::uint64_t>& listed) {
     for (auto entries = schedule.after(""); !entries.empty() && !errand.stopping;
          entries = schedule.after(entries.back().id()))
-        for (const Entry& entry : entries)
-            if (!std::ranges::binary_search(listed, hash64(entry.file)) && !errand.shelves.has(entry.file))
-                schedule.forget(entry);
+        for (const Entry& entry : entries) {
+            if (std::ranges::binary_search(listed, hash64(entry.file)) || errand.shelves.has(entry.file)) continue;
+            errand.shelves.probe();
+            errand.shelves.store().require();
+            // Unless it is being delivered, and its entry is about to go anyway.
+            if (!schedule.lines().seize(entry.id()) || !schedule.contains(entry.id())) continue;
+            errand.queue.log(LogLevel::warning, "vanished", entry, entry.recipients());
+            schedule.forget(entry);
+        }
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "delayq/shared/sweep.hpp"
 #include "delayq/spool/spool_name.hpp"
+#include "limiter/directive_file.hpp"
 
 namespace mailweir {
 
@@ -29,23 +30,37 @@ bool take_over(const Errand& errand, const std::string& file) {
         return !errand.shelves.has(file);
     }
     errand.shelves.remove(file, entry.id());
-    schedule.put(entry);
+    // Not for good: it may be shared again.
+    schedule.forget(entry);
     return true;
 }
 
 }  // namespace
 
+bool take_over_orders(const Errand& errand, const StateDir& state, DirectiveExchange& exchange) {
+    Directives& directives = errand.queue.freezes().directives();
+    directives.merge(errand.shelves.directives());
+    errand.script.redis().use([&] { exchange.run(errand.script.now()); });
+    // The milter learns of them from Redis, and only its file outlasts this process.
+    Directives saved;
+    saved.merge(load_directives(state.directives()));
+    const auto is_unsaved = [&](const Directive& directive) {
+        return directive.kind == Directive::Kind::freeze && directive.in_force &&
+               !saved.is_frozen(directive.counter.key);
+    };
+    if (std::ranges::any_of(directives.all(), is_unsaved)) return false;
+    if (errand.shelves.pause().paused) errand.loop.run_there([&] { errand.queue.depot().set_paused(true); });
+    return true;
+}
+
 std::uint64_t unshare(const Errand& errand) {
     std::vector<std::string> files;
     const std::set<std::string> damaged = errand.shelves.damaged();
     errand.shelves.list([&](const auto& some) { files.insert(files.end(), some.begin(), some.end()); });
+    const std::size_t listed = files.size();
     std::erase_if(files, [&](const std::string& file) { return damaged.contains(file); });
-    if (files.empty()) return 0;
     std::ranges::sort(files);
-
-    errand.queue.freezes().directives().merge(errand.shelves.directives());
-    if (errand.shelves.pause().paused) errand.loop.run_there([&] { errand.queue.depot().set_paused(true); });
-    std::uint64_t left = 0;
+    std::uint64_t left = listed - files.size();
     for (const std::string& file : files)
         if (errand.stopping || !take_over(errand, file)) ++left;
     return left;

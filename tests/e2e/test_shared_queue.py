@@ -2,6 +2,7 @@
 
 import binascii
 import re
+from pathlib import Path
 
 import pytest
 
@@ -85,9 +86,7 @@ def test_turning_it_on_and_off_strands_nothing(fleet: Fleet, redis: Redis) -> No
     second.output("queue", "pause")
     states = ("manual", *["delayed"] * 5)
 
-    for node in fleet.nodes:
-        node.close()
-    fleet.start(*sections)
+    restart(fleet, *sections)
     second.wait_for_queue(*states)
     assert [node.spool_files() for node in fleet.nodes] == [[]] * 3
 
@@ -121,6 +120,7 @@ def test_a_damaged_message_is_left_aside_and_the_rest_flows(fleet: Fleet, redis:
     assert stays_true(lambda: fleet.nodes[0].queue() == [], seconds=1.5)
     assert (fleet.subjects(), fleet.stored()) == (["1"], [damaged])
     assert [event["file"] for node in fleet.nodes for event in node.events("damaged")] == [f"mail/{damaged}"]
+    assert max(node.json("status")[0]["queue"]["damaged"] for node in fleet.nodes) == 1
 
 
 def test_credentials_come_from_the_environment_and_wrong_ones_are_named(fleet: Fleet, redis: Redis) -> None:
@@ -135,6 +135,60 @@ def test_credentials_come_from_the_environment_and_wrong_ones_are_named(fleet: F
     wait_until(lambda: "1 message yet to move into" in fleet.nodes[1].command("status").stdout, "the count")
     status = fleet.nodes[1].command("status")
     assert status.returncode == 75 and re.search("shared messages DOWN.*\n.*403 SignatureDoesNotMatch", status.stdout)
+    wait_until(lambda: "leaves out 1 message that" in fleet.nodes[0].command("queue", "list").stderr, "the warning")
+
+
+def restart(fleet: Fleet, *sections: str, **queue_keys: object) -> None:
+    for node in fleet.nodes:
+        node.close()
+    fleet.start(*sections, **queue_keys)
+
+
+@pytest.mark.parametrize("fleet", ["file"], indirect=True)
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_it_can_be_turned_on_again(fleet: Fleet, redis: Redis, tmp_path: Path, elsewhere: bool) -> None:
+    sections = (store(redis.url), hold_all())
+    fleet.start(*sections)
+    fleet.send(3)
+    fleet.nodes[0].output("queue", "pause")
+    fleet.nodes[0].wait_for_queue(*["manual"] * 3)
+    restart(fleet, *sections, unshare=True)
+    for node in fleet.nodes:
+        node.wait_for_events("unshared")
+        assert node.json("status")[0]["queue"]["paused"]
+    restart(fleet, *sections, shared=f"file://{tmp_path if elsewhere else fleet.folder}")
+    fleet.nodes[0].wait_for_queue(*["manual"] * 3)
+
+
+@pytest.mark.parametrize("fleet", ["file"], indirect=True)
+def test_frozen_mail_stays_frozen_when_a_new_node_unshares_it(fleet: Fleet, redis: Redis) -> None:
+    old, new, _ = fleet.sites
+    old.start(fleet.queue_section(), store(redis.url))
+    old.mailweir.output("freeze", f"sender:{ALICE}")
+    old.send()
+    wait_until(lambda: fleet.stored() and "directives" in fleet.stored(""), "both to be stored")
+    old.mailweir.close()
+    redis.command("FLUSHALL")
+    new.start(fleet.queue_section(unshare=True), store(redis.url))
+    new.mailweir.wait_for_events("unshared")
+    new.mailweir.close()
+    new.start()
+    new.mailweir.wait_for_queue("frozen")
+
+
+@pytest.mark.parametrize("fleet", ["file"], indirect=True)
+def test_a_rule_that_is_added_node_by_node_strands_nothing(fleet: Fleet, redis: Redis) -> None:
+    fleet.start(store(redis.url))
+    first, *others = fleet.nodes
+    with_rule = (fleet.queue_section(), store(redis.url), paced(per="sender", count=1))
+    first.reload(*with_rule)
+    fleet.send(2, nodes=1)
+    wait_until(first.queue, "the mail to be shared")
+    others[0].output("reload")
+    first.wait_for_queue("manual")
+    for node in others:
+        node.reload(*with_rule)
+    first.wait_for_queue("paced")
 
 
 def test_it_works_on_a_cluster(fleet: Fleet, farm: RedisFarm) -> None:

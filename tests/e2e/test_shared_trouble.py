@@ -1,5 +1,6 @@
 """Nodes, Redis and the object store fail under a shared queue, and nothing is lost."""
 
+import shutil
 import signal
 from contextlib import contextmanager
 from typing import Iterator
@@ -71,6 +72,7 @@ def test_a_node_that_is_cut_off_from_redis_gives_up_before_the_final_dot(fleet: 
     fleet.relay.takes_data.set()
     node.wait_for_events("shared_down")
     assert stays_true(lambda: fleet.subjects() == [], seconds=1)
+    assert "degraded: " in fleet.nodes[1].command("status").stdout
     redis.start()
     assert fleet.repeats_when_drained(node) == 0
 
@@ -133,6 +135,33 @@ def test_an_unmounted_directory_takes_no_mail_and_loses_none(fleet: Fleet, redis
     away.replace(fleet.folder)
     fleet.relay.wait_for(1)
     fleet.nodes[0].wait_for_queue("delayed")
+
+
+@pytest.mark.parametrize("fleet", ["file"], indirect=True)
+def test_a_node_does_not_begin_anew_in_a_bare_mount_point_although_redis_is_empty(fleet: Fleet, redis: Redis) -> None:
+    fleet.start(store(redis.url), hold_all())
+    node = fleet.nodes[0]
+    for other in fleet.nodes:
+        other.close()
+    away = fleet.folder.rename(fleet.folder.with_name("away"))
+    fleet.folder.mkdir()
+    redis.command("FLUSHALL")
+    node.start("milter", "delayq")
+    fleet.sites[0].send()
+    assert "is it mounted" in node.wait_for_events("shared_down")[0]["reason"]
+    away.replace(fleet.folder)
+    node.wait_for_queue("manual")
+
+
+@pytest.mark.parametrize("fleet", ["file"], indirect=True)
+@pytest.mark.parametrize("blocked, problem", [("tmp", "out of reach"), ("mail", "cannot be moved")])
+def test_a_store_that_takes_no_mail_is_not_healthy(fleet: Fleet, redis: Redis, blocked: str, problem: str) -> None:
+    fleet.start(store(redis.url), hold_all())
+    shutil.rmtree(fleet.folder / blocked, ignore_errors=True)
+    (fleet.folder / blocked).touch()
+    fleet.send(1)
+    wait_until(lambda: problem in fleet.nodes[0].command("status", "--nagios").stdout, "status to tell")
+    assert len(fleet.nodes[0].spool_files()) == 1
 
 
 def test_operators_decisions_outlive_redis_and_every_nodes_own_state(fleet: Fleet, redis: Redis) -> None:
