@@ -1,0 +1,53 @@
+"""Measures mailweir, and prints each figure beside its target. The exit status is 1 if one is missed."""
+
+import argparse
+import json
+import signal
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Callable, Iterator
+
+from .backlog import backlog
+from .chart import bar_chart
+from .decisions import decision, keys, lists
+from .figures import QUICK, Figure, Sizes
+from .holds import holds, large_messages, releases
+from .idle import idle
+from .intake import intake
+from .throughput import CONTENDERS, throughput
+
+# The two that keep the disk busy for long come last.
+ROWS: dict[str, Callable[[Sizes], Iterator[Figure]]] = {
+    row.__name__.replace("_", "-"): row
+    for row in (throughput, intake, holds, releases, decision, keys, lists, idle, large_messages, backlog)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"only these, of: {', '.join(ROWS)}")
+    parser.add_argument("--quick", action="store_true", help="one round, of smaller sizes than the targets are for")
+    parser.add_argument("--json", action="store_true", help="one object a line")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the row throughput, in SVG")
+    options = parser.parse_args()
+    rows = options.rows or list(ROWS)
+    if unknown := [row for row in rows if row not in ROWS]:
+        parser.error(f"there is no row {unknown[0]}")
+    if options.chart and "throughput" not in rows:
+        parser.error("--chart needs the row throughput")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
+    figures: list[Figure] = []
+    for row in rows:
+        if not options.json:
+            print(row, flush=True)
+        for figure in ROWS[row](QUICK if options.quick else Sizes()):
+            figures.append(figure)
+            print(json.dumps({"row": row, **asdict(figure), "met": figure.met}) if options.json else figure, flush=True)
+        if row == "throughput" and options.chart:
+            options.chart.write_text(bar_chart("Messages a second, under one rule",
+                                               [figure for figure in figures if figure.name in CONTENDERS]))
+    return 1 if any(figure.met is False for figure in figures) else 0
+
+
+sys.exit(main())

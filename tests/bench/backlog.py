@@ -1,0 +1,190 @@
+"""The sidecar with a great many held messages. It is driven only through the program and the spool."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import Iterator
+
+from harness.config import hold_all, paced
+from harness.mailweir import Mailweir
+from harness.paths import PROGRAM
+from harness.process import Process
+
+from .figures import Figure, Sizes
+from .rig import (POSTFIX_COMMANDS, POSTFIX_ENVIRONMENT, Rig, cpu_seconds, load, megabytes, require, seconds_until,
+                  settle_disk, workload)
+
+RULE = "pace"
+_LOAD_CLIENT = "192.0.2.1"  # The backlog is from another.
+_TIMED_OUT = 124
+
+
+class CountingSink:
+    def __init__(self, rig: Rig) -> None:
+        self.port = rig.port()
+        self._log = rig.log
+        # -C, or it would offer XCLIENT and then give the wrong reply to it.
+        rig.start([POSTFIX_COMMANDS / "smtp-sink", "-c", "-C", "-u", "nobody", "-h", "sink.example.net",
+                   self.port.address, "100"], self.port, POSTFIX_ENVIRONMENT)
+
+    def count(self) -> int:
+        with self._log.open("rb") as log:
+            log.seek(max(0, self._log.stat().st_size - 200))
+            return int([0, *re.findall(rb"mesg=(\d+)\r", log.read())][-1])
+
+
+def write_backlog(mailweir: Mailweir, messages: int, senders: int, size: int) -> None:
+    """While the milter does not run."""
+    workload("backlog", spool=mailweir.state_dir / "spool", rule=RULE, messages=messages, senders=senders, size=size)
+
+
+def queued(mailweir: Mailweir) -> int:
+    """-1 while the sidecar does not answer."""
+    queue = json.loads(mailweir.command("status", "--json").stdout)["queue"]
+    return int(queue["messages"]) if queue else -1
+
+
+def wait_until_queued(mailweir: Mailweir, messages: int) -> None:
+    seconds_until(lambda: queued(mailweir) == messages, f"{messages} messages to be in the queue", interval=0.5)
+
+
+class Backlog:
+    """Paced mail, spread evenly over its senders. Each start of the sidecar finds room for one more of each."""
+
+    def __init__(self, rig: Rig, messages: int, senders: int) -> None:
+        self._rig = rig
+        self._senders = senders
+        self._limit = 1
+        self._sink = CountingSink(rig)
+        self._mailweir = rig.mailweir(self._rule(), relay=self._sink.port)
+        write_backlog(self._mailweir, messages, senders, size=1024)
+        settle_disk()
+        self._mailweir.start("milter")
+        start = time.monotonic()
+        self.first_release = self._start_sidecar()
+        wait_until_queued(self._mailweir, messages - senders)
+        self.intake = time.monotonic() - start
+        self._peak = 0.0
+
+    def restart(self) -> tuple[float, float]:
+        """Returns the seconds to the first release, and the sidecar's CPU seconds for each later one."""
+        self._peak = self.peak_megabytes()
+        self._mailweir.stop("delayq")
+        self._limit += 1
+        self._mailweir.configure(self._rule())
+        self._mailweir.stop("milter")
+        self._mailweir.start("milter")
+        settle_disk()
+        delay = self._start_sidecar()
+        before, released = cpu_seconds(self._pid()), self._sink.count()
+        due = self._limit * self._senders
+        seconds_until(lambda: self._sink.count() >= due, "a message of each sender")
+        return delay, (cpu_seconds(self._pid()) - before) / (due - released)
+
+    def idle_share(self, seconds: int) -> float:
+        """Of one core, once the work of a start is over."""
+        def share(stretch: int) -> float:
+            before = cpu_seconds(self._pid())
+            time.sleep(stretch)
+            return (cpu_seconds(self._pid()) - before) / stretch
+
+        for _ in range(120):
+            if share(1) < 0.1:
+                break
+        return share(seconds)
+
+    def listing(self, lines: int) -> tuple[float, float]:
+        """Returns the seconds to the first line of `queue list`, and its peak megabytes after that many."""
+        start = time.monotonic()
+        with subprocess.Popen(self._command("queue", "list", "--json"), stdout=subprocess.PIPE) as command:
+            assert command.stdout
+            command.stdout.readline()
+            delay = time.monotonic() - start
+            require(all(command.stdout.readline() for _ in range(lines)), "queue list has ended early")
+            peak = megabytes(command.pid, "VmHWM")
+            command.terminate()
+        return delay, peak
+
+    def deletion(self, seconds: int) -> tuple[float, float, float]:
+        """Deletes it, for no longer than that, while other mail passes through the queue. Returns the messages deleted
+        in a second, the command's longest silence on a terminal, and the longest that the other mail took."""
+        self._mailweir.reload(paced(RULE, per="user", count=self._limit, exempt={"client": [_LOAD_CLIENT]}),
+                              hold_all(0, when={"client": [_LOAD_CLIENT]}))
+        before = queued(self._mailweir)
+        passages = [0.0]
+        with ThreadPoolExecutor() as pool:
+            deleting = pool.submit(self._times_of_output, seconds, "queue", "delete", "--rule", RULE, "--yes")
+            while not wait([deleting], timeout=0.1).done:
+                passages.append(self._time_one_passage())
+        times = deleting.result()
+        deleted = before - queued(self._mailweir)
+        require(deleted > 0, "nothing was deleted")
+        silence = max(later - earlier for earlier, later in zip(times, times[1:]))
+        return deleted / (times[-1] - times[0]), silence, max(passages)
+
+    def peak_megabytes(self) -> float:
+        return max(self._peak, megabytes(self._pid(), "VmHWM"))
+
+    def _time_one_passage(self) -> float:
+        before = self._sink.count()
+        require(load(self._rig.socket, 1, 1, clients=1)["hold"] == 1, "the passing message is not held")
+        return seconds_until(lambda: self._sink.count() > before, "a release during the deletion")
+
+    def _times_of_output(self, seconds: int, *arguments: str) -> list[float]:
+        """Between those of the command's start and its end, which comes after that many seconds at the latest."""
+        terminal, its_end = pty.openpty()
+        times = [time.monotonic()]
+        with subprocess.Popen(["timeout", str(seconds), *self._command(*arguments)], stdin=subprocess.DEVNULL,
+                              stdout=its_end, stderr=its_end) as command:
+            os.close(its_end)
+            with suppress(OSError):  # which is how a terminal ends
+                while os.read(terminal, 65536):
+                    times.append(time.monotonic())
+        os.close(terminal)
+        require(command.returncode in (0, _TIMED_OUT), f"mailweir {' '.join(arguments)} has failed")
+        return [*times, time.monotonic()]
+
+    def _start_sidecar(self) -> float:
+        """Returns the seconds to its first release."""
+        before = self._sink.count()
+        # Not Mailweir.start(), whose polling would blur the time.
+        self._mailweir.processes["delayq"] = Process(self._command("delayq"), self._rig.folder / "delayq.log")
+        return seconds_until(lambda: self._sink.count() > before, "the first release")
+
+    def _rule(self) -> str:
+        return paced(RULE, per="user", count=self._limit)
+
+    def _command(self, *arguments: str) -> list[str]:
+        return [str(PROGRAM), "--config", str(self._mailweir.config_file), *arguments]
+
+    def _pid(self) -> int:
+        return self._mailweir.processes["delayq"].pid
+
+
+def backlog(sizes: Sizes) -> Iterator[Figure]:
+    senders = sizes.small_backlog // 4
+    with Rig() as rig:
+        _, small_cost = Backlog(rig, sizes.small_backlog, senders).restart()
+    yield Figure(f"sidecar's CPU for a release, of {sizes.small_backlog:,} held", small_cost * 1e6, "µs")
+    with Rig() as rig:
+        held = Backlog(rig, sizes.backlog, senders)
+        yield Figure(f"taking {sizes.backlog:,} new files into the schedule", held.intake, "s")
+        yield Figure("first release after a start with all of them new", held.first_release, "s", at_most=5)
+        delay, cost = held.restart()
+        yield Figure("first release after a restart", delay, "s", at_most=5)
+        yield Figure(f"CPU for a release, of {sizes.backlog:,} / of {sizes.small_backlog:,}", cost / small_cost, "×",
+                     at_most=2)
+        yield Figure("sidecar's idle CPU", held.idle_share(sizes.idle_seconds) * 100, "%", at_most=1)
+        delay, peak = held.listing(sizes.backlog // 10)
+        yield Figure("queue list: first line", delay, "s", at_most=1)
+        yield Figure("queue list: peak after a tenth of the lines", peak, "MB", at_most=30)
+        pace, silence, passage = held.deletion(sizes.deletion_seconds)
+        yield Figure("queue delete", pace, "msg/s")
+        yield Figure("queue delete: longest time without progress shown", silence, "s", at_most=2)
+        yield Figure("queue delete: longest wait of a release meanwhile", passage, "s", at_most=1)
+        yield Figure("sidecar's peak through all this", held.peak_megabytes(), "MB", at_most=100)

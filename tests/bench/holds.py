@@ -1,0 +1,63 @@
+"""Mail on its way into the spool and out of it, beside Postfix's intake."""
+
+from statistics import median
+from typing import Callable, Iterator
+
+from harness.config import hold_all, paced, table
+
+from .backlog import RULE, CountingSink, wait_until_queued, write_backlog
+from .figures import MB, Figure, Sizes
+from .intake import postfix_intake
+from .rig import MESSAGE_SIZE, Rig, load, megabytes, require, seconds_until, settle_disk
+
+
+def _holds_a_second(messages: int) -> float:
+    with Rig() as rig:
+        mailweir = rig.mailweir(hold_all())
+        mailweir.start("milter")
+        settle_disk()
+        result = load(rig.socket, messages, 100)
+        require(result["hold"] == len(mailweir.spool_files()) == messages, f"not all mail is held: {result}")
+        return messages / result["seconds"]
+
+
+def _releases_a_second(messages: int) -> float:
+    with Rig() as rig:
+        sink = CountingSink(rig)
+        mailweir = rig.mailweir(paced(RULE, per="user", count=10**9), relay=sink.port)
+        mailweir.start("delayq")
+        mailweir.output("queue", "pause")
+        write_backlog(mailweir, messages, senders=100, size=MESSAGE_SIZE)
+        mailweir.start("milter")
+        wait_until_queued(mailweir, messages)
+        settle_disk()
+        mailweir.output("queue", "resume")
+        already = sink.count()
+        return (messages - already) / seconds_until(lambda: sink.count() >= messages, "the backlog to leave")
+
+
+def _beside_postfix(name: str, measure: Callable[[int], float], sizes: Sizes, target: float) -> Iterator[Figure]:
+    rounds = [(postfix_intake(sizes.smtp_messages), measure(sizes.messages)) for _ in range(sizes.rounds)]
+    yield Figure("Postfix's intake into its hold queue", median(postfix for postfix, _ in rounds), "msg/s")
+    yield Figure(name, median(ours for _, ours in rounds), "msg/s")
+    yield Figure(f"{name} / Postfix's intake", median(ours / postfix for postfix, ours in rounds), "×", at_least=target)
+
+
+def holds(sizes: Sizes) -> Iterator[Figure]:
+    return _beside_postfix("durable holds", _holds_a_second, sizes, target=2)
+
+
+def releases(sizes: Sizes) -> Iterator[Figure]:
+    return _beside_postfix("releases to smtp-sink", _releases_a_second, sizes, target=3)
+
+
+def large_messages(sizes: Sizes) -> Iterator[Figure]:
+    """All are captured, and the last ten are held."""
+    messages, passing = 200, 190
+    with Rig() as rig:
+        mailweir = rig.mailweir(table("queue", max_size="100G"), paced(per="user", count=passing))
+        mailweir.start("milter")
+        result = load(rig.socket, messages, 1, clients=messages, size=sizes.large_message, all_at_once=True)
+        require((result["accept"], result["hold"]) == (passing, messages - passing), f"wrong verdicts: {result}")
+        yield Figure(f"milter's peak with {messages} messages of {sizes.large_message // MB} MB at once",
+                     megabytes(mailweir.processes["milter"].pid, "VmHWM"), "MB", at_most=150)

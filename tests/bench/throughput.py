@@ -1,0 +1,57 @@
+"""Messages a second on the limiter's own socket, beside the floor and the peers."""
+
+from statistics import median
+from typing import Callable, Iterator, NamedTuple
+
+from . import limiters
+from .figures import Figure, Sizes
+from .limiters import LIMIT, Limiter
+from .rig import Rig, cpu_seconds, load, require
+
+FLOOR = "empty milter (the floor)"
+TEMPFAIL = "mailweir, tempfail rule"
+QUARANTINE = "mailweir, quarantine rule"
+ON_REDIS = "mailweir on Redis"
+CONTENDERS: dict[str, Callable[[Rig], Limiter]] = {
+    FLOOR: limiters.floor,
+    TEMPFAIL: limiters.mailweir,
+    QUARANTINE: limiters.mailweir_with_quarantine,
+    ON_REDIS: limiters.mailweir_on_redis,
+    "postfwd": limiters.postfwd,
+    "rspamd": limiters.rspamd,
+    "policyd-rate-limit": limiters.policyd_rate_limit,
+}
+
+
+class Pace(NamedTuple):
+    per_second: float
+    cpu_seconds: float  # for a message; 0 if it is not known
+
+
+def pace_of(name: str, messages: int) -> Pace:
+    with Rig() as rig:
+        limiter = CONTENDERS[name](rig)
+        # The peers are not exact when messages come together.
+        admitted = load(limiter.address, 4 * LIMIT, 1, policy=limiter.speaks_policy)["accept"]
+        require(name == FLOOR or 0.8 * LIMIT <= admitted <= 2 * LIMIT, f"{name} admits {admitted} of {LIMIT}")
+
+        if name == "policyd-rate-limit":
+            messages //= 10  # It would take longer than all the others together.
+        before = cpu_seconds(limiter.pid) if limiter.pid else 0
+        senders = messages // 2
+        result = load(limiter.address, messages, senders, policy=limiter.speaks_policy)
+        require(result["accept"] >= messages - 2, f"{name} has stopped mail that is under its limit: {result}")
+        spent = cpu_seconds(limiter.pid) - before if limiter.pid else 0
+        return Pace(messages / result["seconds"], spent / messages)
+
+
+def throughput(sizes: Sizes) -> Iterator[Figure]:
+    rounds = [{name: pace_of(name, sizes.messages) for name in CONTENDERS} for _ in range(sizes.rounds)]
+    for name in CONTENDERS:
+        yield Figure(name, median(paces[name].per_second for paces in rounds), "msg/s")
+    for name in (FLOOR, TEMPFAIL, QUARANTINE):
+        yield Figure(f"{name}: CPU for a message", median(paces[name].cpu_seconds for paces in rounds) * 1e6, "µs")
+    for ours, other, target in [(TEMPFAIL, FLOOR, 0.9), (TEMPFAIL, "postfwd", 2.2), (QUARANTINE, FLOOR, 0.85),
+                                (ON_REDIS, "rspamd", 2.5)]:
+        ratio = median(paces[ours].per_second / paces[other].per_second for paces in rounds)
+        yield Figure(f"{ours} / {other}", ratio, "×", at_least=target)
