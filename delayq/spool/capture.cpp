@@ -14,7 +14,10 @@ void Capture::append(std::string_view bytes) {
     try {
         size_ += bytes.size();
         if (size_ > size_limit_) throw std::runtime_error("the message is larger than [queue] max_size");
-        if (buffer_.size() + bytes.size() > memory_limit) spill(random_token(20));
+        if (buffer_.size() + bytes.size() > memory_limit) {
+            if (!spill_) create(random_token(20));
+            spill_->file.write(take_buffer());
+        }
         buffer_ += bytes;
     } catch (const std::runtime_error&) {
         trouble_ = std::current_exception();
@@ -22,37 +25,37 @@ void Capture::append(std::string_view bytes) {
     }
 }
 
-Capture::Spill& Capture::spill(const std::string& name) {
-    if (!spill_) {
-        spill_ = Spill{File(directory_ / name, O_WRONLY | O_CREAT | O_EXCL), {}, false};
-        path_ = spill_->file.path();
-        spill_->file.write(spool_heading);
-    }
-    spill_->file.write(buffer_);
+void Capture::create(const std::string& name) {
+    spill_ = Spill{File(directory_ / name, O_WRONLY | O_CREAT | O_EXCL)};
+    path_ = spill_->file.path();
+}
+
+std::string Capture::take_buffer() {
     spill_->hash.add(buffer_);
     spill_->eight_bit = spill_->eight_bit || !is_ascii(buffer_);
-    buffer_.clear();
-    return *spill_;
+    if (!std::exchange(spill_->has_heading, true)) buffer_.insert(0, spool_heading);
+    return std::exchange(buffer_, {});
 }
 
 void Capture::name_file(const std::string& name) {
     if (trouble_) std::rethrow_exception(trouble_);
-    spill(name);
-    if (path_.filename() != name) std::filesystem::rename(path_, directory_ / name);
+    if (!spill_) return create(name);
+    std::filesystem::rename(path_, directory_ / name);
     path_ = directory_ / name;
 }
 
 // The MTA is told to drop its copy only after this returns. The file is synced before it gets its place, so that a
 // power loss cannot leave a torn file there, and the directory after, so that it cannot take the name away.
-void Capture::commit(Envelope envelope, const Path& directory) {
+void Capture::commit(Envelope envelope, const Path& directory, SharedSync& directory_sync) {
     const Path name = path_.filename();
-    const Spill& spilled = spill(name);
-    envelope.eight_bit = spilled.eight_bit;
-    spilled.file.write(spool_trailer(envelope, {size_, spilled.hash.value()}));
-    spilled.file.sync();
+    std::string rest = take_buffer();
+    envelope.eight_bit = spill_->eight_bit;
+    rest += spool_trailer(envelope, {size_, spill_->hash.value()});
+    spill_->file.write(rest);
+    spill_->file.sync();
     std::filesystem::rename(path_, directory / name);
     path_ = directory / name;
-    sync_directory(directory);
+    directory_sync.run();
     path_.clear();
 }
 

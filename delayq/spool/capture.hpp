@@ -9,6 +9,7 @@
 #include "common/file.hpp"
 #include "common/hash.hpp"
 #include "delayq/spool/envelope.hpp"
+#include "delayq/spool/shared_sync.hpp"
 
 namespace mailweir {
 
@@ -27,17 +28,19 @@ public:
     // Gives the file this name in the temporary directory, and creates it if nothing has spilled.
     void name_file(const std::string& name);
     // Completes the named file, and moves it durably into the directory. If this throws, nothing stays there.
-    void commit(Envelope envelope, const Path& directory);
+    void commit(Envelope envelope, const Path& directory, SharedSync& directory_sync);
 
 private:
     struct Spill {
         File file;
         RunningHash hash;
-        bool eight_bit;
+        bool eight_bit = false;
+        bool has_heading = false;
     };
 
-    // Writes out the buffer. The name is used only if there is no file yet.
-    Spill& spill(const std::string& name);
+    void create(const std::string& name);
+    // Empties the buffer into the checksum. Returns what is to be written for it.
+    std::string take_buffer();
     void discard() noexcept;
 
     Path directory_;

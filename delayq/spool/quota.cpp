@@ -112,7 +112,7 @@ void Quota::add(const SpoolName& name) {
 void Quota::remove(std::string_view file_name) {
     const auto name = SpoolName::parse(file_name);
     if (!name) return;
-    total_ -= std::min(total_, name->size);
+    total_ -= std::min(total_.load(), name->size);
     for (const std::uint64_t key : name->keys) {
         Share& share = shares_[key];
         share.size -= std::min(share.size, name->size);

@@ -2,6 +2,7 @@
 // come only through admit(), and the kernel tells of each that goes.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <unordered_map>
@@ -37,6 +38,8 @@ public:
                const std::function<void(const std::string& name)>& create);
 
     void set_elsewhere(HeldElsewhere held);
+    // It never waits, and may lag behind removals.
+    [[nodiscard]] bool is_empty() const { return total_ == 0; }
     // In what way the queue is nearly full, or "".
     std::string nearly_full(const SpoolLimits& limits);
 
@@ -61,7 +64,7 @@ private:
     std::mutex mutex_;
     bool stale_ = true;
     HeldElsewhere elsewhere_;
-    Bytes total_ = 0;
+    std::atomic<Bytes> total_ = 0;
     std::unordered_map<std::uint64_t, Share> shares_;
 };
 

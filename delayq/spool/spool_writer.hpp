@@ -32,6 +32,7 @@ private:
 
     Spool spool_;
     Quota quota_;
+    SharedSync incoming_sync_{[this] { sync_directory(spool_.incoming()); }};
     std::mutex mutex_;
     SpoolLimits limits_;
     TimePoint last_id_time_;
