@@ -3,6 +3,7 @@ add_library(mailweir_spool STATIC
     spool/capture.cpp
     spool/envelope.cpp
     spool/quota.cpp
+    spool/shared_sync.cpp
     spool/spool.cpp
     spool/spool_file.cpp
     spool/spool_name.cpp
