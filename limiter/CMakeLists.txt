@@ -4,6 +4,7 @@ add_library(mailweir_limiter STATIC
     charge_log.cpp
     condition.cpp
     counter_journal.cpp
+    counter_table.cpp
     decide.cpp
     directive_file.cpp
     directives.cpp
@@ -15,6 +16,7 @@ add_library(mailweir_limiter STATIC
     limiter.cpp
     lists.cpp
     memory_store.cpp
+    needs.cpp
     overrides.cpp
     plan.cpp
     redis/directive_exchange.cpp

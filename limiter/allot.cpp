@@ -89,7 +89,7 @@ private:
 
     const StoreRequest& request_;
     std::span<const CounterView> counters_;
-    std::vector<std::uint64_t> taken_;  // recipients, for each claim
+    Few<std::uint64_t> taken_;  // recipients, for each claim
     StoreOutcome outcome_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "common/record.hpp"
 #include "common/seal.hpp"
 
 namespace mailweir {
@@ -10,27 +9,6 @@ namespace {
 
 constexpr std::string_view journal_heading = "mailweir counters 1\n";
 constexpr Bytes least_size_to_rewrite = 1U << 20U;
-
-// Tuples, not structs, because a million copies of the members' names would double the file.
-using SavedSlot = std::tuple<TimePoint, std::uint64_t, std::uint64_t, Bytes, Bytes>;
-using SavedCounter = std::tuple<std::string, Duration, TimePoint, TimePoint, std::vector<SavedSlot>>;
-
-SavedCounter to_saved(const MemoryStore::NamedCounter& named) {
-    const auto& [name, counter] = named;
-    std::vector<SavedSlot> slots;
-    for (const auto& [last, sum] : counter.window.slots())
-        slots.emplace_back(last, sum.count, sum.recipients, sum.size, sum.total_size);
-    return {name, counter.period, counter.marked_until, counter.newest_waiting, std::move(slots)};
-}
-
-MemoryStore::NamedCounter from_saved(const SavedCounter& saved) {
-    const auto& [name, period, marked_until, newest_waiting, saved_slots] = saved;
-    std::vector<Window::Slot> slots;
-    slots.reserve(saved_slots.size());
-    for (const auto& [last, count, recipients, size, total_size] : saved_slots)
-        slots.push_back({last, {count, recipients, size, total_size}});
-    return {name, {Window(std::move(slots)), period, marked_until, newest_waiting}};
-}
 
 }  // namespace
 
@@ -52,7 +30,7 @@ void CounterJournal::load() {
         if (seal.length > end - at) throw BadValue("it is cut short");
         const std::string block = file.read_at(at, seal.length);
         if (seal != Seal::of(block)) throw BadValue("a checksum is wrong");
-        for (const SavedCounter& saved : unpack<std::vector<SavedCounter>>(block)) store_.restore(from_saved(saved));
+        store_.restore(block);
         at += seal.length;
     }
 }
@@ -82,10 +60,8 @@ void CounterJournal::rewrite() {
 void CounterJournal::append(const File& file, bool changed_only) {
     bool written = !changed_only;
     for (std::size_t shard = 0; shard < MemoryStore::shard_count; ++shard) {
-        std::vector<SavedCounter> counters;
-        for (const auto& named : store_.copy(shard, changed_only)) counters.push_back(to_saved(named));
-        if (counters.empty()) continue;
-        const std::string block = pack(counters);
+        const std::string block = store_.copy(shard, changed_only);
+        if (block.empty()) continue;
         file.write(Seal::of(block).bytes() + block);
         written = true;
     }

@@ -1,8 +1,9 @@
 // Keeps a MemoryStore's counters in a file, so that they outlive the process.
 //
-// The file is the line "mailweir counters 1" and then blocks: a length and a checksum, 64-bit big-endian each, and a
-// list of counters. A later copy of a counter replaces an earlier one. Saving appends the counters that have changed,
-// and the file is written afresh when it has doubled. A crash can only tear the last block.
+// The file is the line "mailweir counters 1" and then blocks: a length and a checksum, 64-bit big-endian each, and
+// counters' records, as in counter_table.hpp, each after its packed length. A later copy of a counter replaces an
+// earlier one. Saving appends the counters that have changed, and the file is written afresh when it has doubled. A
+// crash can only tear the last block.
 #pragma once
 
 #include <optional>

@@ -11,6 +11,7 @@
 
 #include "common/availability.hpp"
 #include "limiter/amounts.hpp"
+#include "limiter/few.hpp"
 
 namespace mailweir {
 
@@ -47,18 +48,19 @@ struct Claim {
 // Recipients that are under the same claims, doors apart. Earlier groups get room first.
 struct ClaimGroup {
     std::uint32_t recipients = 0;
-    std::vector<std::uint32_t> claims;
+    Few<std::uint32_t> claims;
     bool held = false;  // whatever the counters say
 };
 
 struct StoreRequest {
     Bytes size = 0;
-    std::vector<Claim> claims;
+    std::vector<Claim> claims;  // a counter that is charged or marked has only one
     std::vector<ClaimGroup> groups;
     bool charge = true;
     // If set, a group that is held by paced claims alone leaves its mark on them, with this time of arrival.
     std::optional<TimePoint> arrived;
-    bool queued = false;  // the mail is known to be in the queue, so the mark's grace begins only when there is room
+    bool queued = false;     // the mail is known to be in the queue, so the mark's grace begins only when there is room
+    bool may_guess = false;  // it is a look, and a wrong "there is room" only puts the refusal off
 };
 
 struct Shortfall {

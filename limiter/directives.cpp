@@ -48,8 +48,11 @@ void Directives::end_lapsed(TimePoint now) {
 void Directives::publish(std::unique_lock<std::shared_mutex> lock) {
     bool has_overrides = false;
     frozen_kinds_.clear();
+    limited_.clear();
     for (const auto& [name, directive] : by_name_) {
         if (!directive.in_force) continue;
+        for (const Metric metric : all_metrics)
+            if (directive.limits[metric] != 0 && directive.limits[metric] != unlimited) limited_.insert(metric);
         if (directive.kind == Directive::Kind::override)
             has_overrides = true;
         else if (Per per = per_of(directive.counter.key); std::ranges::count(frozen_kinds_, per) == 0)
@@ -82,6 +85,12 @@ Amounts Directives::limits_for(const CounterId& counter, Amounts configured) con
         for (const Metric metric : all_metrics)
             if (override->limits[metric] != 0) configured[metric] = override->limits[metric];
     return configured;
+}
+
+bool Directives::any_limits(Metric metric) const {
+    if (!has_overrides_) return false;
+    const std::shared_lock lock(mutex_);
+    return limited_.contains(metric);
 }
 
 bool Directives::is_frozen(const std::string& key) const {

@@ -50,6 +50,9 @@ public:
     [[nodiscard]] std::uint64_t edition() const { return edition_; }
 
     [[nodiscard]] Amounts limits_for(const CounterId& counter, Amounts configured) const;
+    // Whether an override that is in force does.
+    [[nodiscard]] bool any_limits(Metric metric) const;
+    [[nodiscard]] bool has_freezes() const { return has_freezes_; }
     [[nodiscard]] bool is_frozen(const std::string& key) const;
     [[nodiscard]] std::vector<std::string> frozen_keys_of(const Message& message, const AddressOptions& options) const;
     // The headers that frozen keys are made of.
@@ -63,6 +66,7 @@ private:
     mutable std::shared_mutex mutex_;
     std::map<std::string, Directive> by_name_;
     std::vector<Per> frozen_kinds_;
+    std::set<Metric> limited_;
     std::atomic<std::uint64_t> edition_ = 0;
     // So that mail takes no lock while there is nothing to find.
     std::atomic<bool> has_freezes_ = false;

@@ -11,8 +11,7 @@ EarlyLook::EarlyLook(const Rules& rules, const Message& envelope, CounterStore& 
     // The sendmail command has no client to tell, and Postfix strands its mail on a refusal at RCPT.
     if (envelope.local) return;
     for (const Rule& rule : rules.list)
-        if (rule.guards_door() && !rule.dry_run && !rule.depends_on_headers() && rule.applies_to(origin_, false))
-            doors_.push_back(&rule);
+        if (rule.may_refuse_early() && rule.applies_to(origin_, false)) doors_.push_back(&rule);
 }
 
 std::optional<Refusal> EarlyLook::at_mail() {
@@ -38,6 +37,9 @@ std::optional<Refusal> EarlyLook::look(const std::optional<std::string>& recipie
             claimants.push_back(rule);
         }
     }
+    // What would refuse a first recipient for the sender's sake refuses the message at its end no differently.
+    request.may_guess = std::ranges::none_of(claimants, &Rule::depends_on_recipient) &&
+                        std::ranges::all_of(request.claims, [](const Claim& claim) { return claim.recipients == 1; });
     if (!is_known_to_fit(request))
         if (auto lack = ask_store(request, claimants)) keep_strictest(refusal, std::move(*lack));
     if (recipient && !refusal)
@@ -63,7 +65,7 @@ std::optional<Refusal> EarlyLook::ask_store(const StoreRequest& request, const s
     std::optional<Refusal> refusal;
     for (std::size_t i = 0; i < claimants.size(); ++i) {
         const Claim& claim = request.claims[i];
-        seen_used_[claim.counter] = outcome.claims[i].used;
+        if (!request.may_guess) seen_used_[claim.counter] = outcome.claims[i].used;
         if (const auto& shortfall = outcome.claims[i].shortfall)
             keep_strictest(refusal, refusal_for_lack_of_room(*claimants[i], claim, request.size, *shortfall));
     }

@@ -46,6 +46,24 @@ std::string header_value(std::string_view value) {
     return fold_case(single);
 }
 
+void append_key_part(std::string& key, const KeyField& field, std::string_view value) {
+    const std::string_view kind = field_names.at(static_cast<std::size_t>(field.kind));
+    constexpr std::size_t hash_length = 17;
+    const bool too_long = value.size() > max_key_value;
+    std::string_view rest = too_long ? value.substr(0, max_key_value - hash_length) : value;
+    key.reserve(key.size() + kind.size() + 1 + rest.size());
+    key += kind;
+    if (field.kind == Kind::global) return;
+    if (field.kind == Kind::header) key.append(1, ':').append(field.header);
+    key += ':';
+    for (std::size_t at = 0; (at = std::min(rest.find(','), rest.find('\\'))) != std::string_view::npos;) {
+        key.append(rest.substr(0, at)).append({'\\', rest[at]});
+        rest.remove_prefix(at + 1);
+    }
+    key += rest;
+    if (too_long) key += fmt::format("~{:016x}", hash64(value));
+}
+
 TypedKeyPart typed_part(std::string_view text) {
     text = trim(text);
     auto colon = text.find(':');
@@ -106,42 +124,46 @@ Origin::Origin(const Message& of, const AddressOptions& with)
       sender(normal_address(of.sender, with.tag_separators)),
       client(Network::parse(of.client)) {}
 
-std::string Origin::value_of(const KeyField& field, std::string_view recipient) const {
+std::string_view Origin::view_of(const KeyField& field, std::string_view recipient, std::string& buffer) const {
     switch (field.kind) {
     case Kind::user: return user;
-    case Kind::user_domain: return std::string(domain_of(user));
+    case Kind::user_domain: return domain_of(user);
     case Kind::sender: return sender;
-    case Kind::sender_domain: return std::string(domain_of(sender));
-    case Kind::recipient: return std::string(recipient);
-    case Kind::recipient_domain: return std::string(domain_of(recipient));
-    case Kind::client: return client ? client_value(*client, *options) : "";
+    case Kind::sender_domain: return domain_of(sender);
+    case Kind::recipient: return recipient;
+    case Kind::recipient_domain: return domain_of(recipient);
+    case Kind::client:
+        if (!client) return "";
+        // A dotted quad has only one spelling, and inet_ntop() is slow.
+        if (std::ranges::all_of(message->client, [](char c) { return is_digit(c) || c == '.'; }))
+            return message->client;
+        return buffer = client_value(*client, *options);
     case Kind::global: return "global";
     case Kind::header: break;
     }
     const auto found = message->headers.find(field.header);
-    return found == message->headers.end() ? "" : header_value(found->second);
+    return buffer = found == message->headers.end() ? "" : header_value(found->second);
+}
+
+std::string Origin::value_of(const KeyField& field, std::string_view recipient) const {
+    std::string buffer;
+    return std::string(view_of(field, recipient, buffer));
 }
 
 std::string key_part(const KeyField& field, std::string_view value) {
-    std::string part = field.name();
-    if (field.kind == Kind::global) return part;
-    part += ':';
-    constexpr std::size_t hash_length = 17;
-    const bool too_long = value.size() > max_key_value;
-    for (const char c : too_long ? value.substr(0, max_key_value - hash_length) : value) {
-        if (c == ',' || c == '\\') part += '\\';
-        part += c;
-    }
-    return too_long ? fmt::format("{}~{:016x}", part, hash64(value)) : part;
+    std::string part;
+    append_key_part(part, field, value);
+    return part;
 }
 
 std::optional<std::string> key_of(const Per& per, const Origin& origin, std::string_view recipient) {
     std::string key;
+    std::string buffer;
     for (const KeyField& field : per) {
-        const std::string value = origin.value_of(field, recipient);
+        const std::string_view value = origin.view_of(field, recipient, buffer);
         if (value.empty()) return std::nullopt;
         if (!key.empty()) key += ',';
-        key += key_part(field, value);
+        append_key_part(key, field, value);
     }
     return key;
 }

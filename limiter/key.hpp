@@ -56,6 +56,8 @@ struct Origin {
 
     // Empty if the message lacks it. The recipient is normalised already.
     [[nodiscard]] std::string value_of(const KeyField& field, std::string_view recipient) const;
+    // The same without a copy. A value that has to be worked out is put in the buffer.
+    std::string_view view_of(const KeyField& field, std::string_view recipient, std::string& buffer) const;
 
     const Message* message;
     const AddressOptions* options;

@@ -2,18 +2,13 @@
 
 #include <algorithm>
 
-#include "common/hash.hpp"
+#include "common/random.hpp"
 #include "limiter/allot.hpp"
 
 namespace mailweir {
 namespace {
 
-// A rule's name has no space.
-std::string counter_name(const CounterId& counter) {
-    return counter.rule + ' ' + counter.key;
-}
-
-void leave_mark(MemoryStore::Counter& counter, const Shortfall& shortfall, const StoreRequest& request, TimePoint now) {
+void leave_mark(Counter& counter, const Shortfall& shortfall, const StoreRequest& request, TimePoint now) {
     const TimePoint arrived = request.arrived.value_or(now);
     const TimePoint until = (request.queued ? now + shortfall.wait : now) + mark_grace;
     counter.newest_waiting = counter.marked_until > now ? std::max(counter.newest_waiting, arrived) : arrived;
@@ -23,133 +18,163 @@ void leave_mark(MemoryStore::Counter& counter, const Shortfall& shortfall, const
 
 }  // namespace
 
-MemoryStore::Shard& MemoryStore::shard_of(const std::string& name) {
-    return shards_.at(hash64(name) % shard_count);
+MemoryStore::MemoryStore(Clock clock, std::size_t max_keys)
+    : clock_(std::move(clock)),
+      shard_capacity_(std::max<std::size_t>(max_keys / shard_count, 1)),
+      scatter_(hash64(random_token(16)) | 1U) {}
+
+CounterTable& MemoryStore::shard_of(const Counter& counter) {
+    static_assert(shard_count == 1U << 8U);
+    return shards_.at(counter.hash * scatter_ >> 56U);
 }
 
-MemoryStore::Counter* MemoryStore::find(const std::string& name) {
-    auto& counters = shard_of(name).counters;
-    const auto found = counters.find(name);
-    return found == counters.end() ? nullptr : &found->second;
+bool MemoryStore::load(const CounterId& id, Counter& counter) {
+    counter.name.clear();
+    counter.name.append(id.rule).append(" ").append(id.key);  // A rule's name has no space.
+    counter.hash = hash64(counter.name);
+    return shard_of(counter).load(counter);
 }
 
-MemoryStore::Counter& MemoryStore::change(const std::string& name) {
-    Shard& shard = shard_of(name);
-    Counter& counter = shard.counters[name];
-    shard.changed = counter.changed = true;
-    return counter;
+void MemoryStore::store(const Counter& counter, TimePoint now) {
+    CounterTable& shard = shard_of(counter);
+    shard.store(counter);
+    if (shard.size() > shard_capacity_) evictions_ += shard.evict_lightest(now);
 }
 
 StoreOutcome MemoryStore::apply(const StoreRequest& request) {
-    const Window empty;
-    std::vector<CounterView> views(request.claims.size(), {&empty});
-    std::vector<std::string> names(request.claims.size());
-    std::ranges::transform(request.claims, names.begin(), counter_name, &Claim::counter);
+    const std::size_t claims = request.claims.size();
+    Few<CounterView> views;
+    Few<bool> changed(claims);
 
     const std::scoped_lock lock(mutex_);
     const TimePoint now = clock_();
-    for (std::size_t i = 0; i < names.size(); ++i) {
-        if (Counter* counter = find(names[i])) {
-            counter->period = request.claims[i].period;
-            counter->window.forget_until(now - counter->period);
-            views[i] = {&counter->window, counter->marked_until > now};
+    at_work_.resize(std::max(at_work_.size(), claims));
+    for (std::size_t i = 0; i < claims; ++i) {
+        Counter& counter = at_work_[i];
+        const Claim& claim = request.claims[i];
+        changed[i] = load(claim.counter, counter) && counter.period != claim.period;
+        counter.period = claim.period;
+        counter.window.forget_until(now - claim.period);
+        views.push_back({&counter.window, counter.marked_until > now});
+    }
+    StoreOutcome outcome = allot(request, {views.data(), views.size()}, now);
+
+    for (std::size_t i = 0; request.charge && i < claims; ++i) {
+        if (outcome.claims[i].cost == Amounts{}) continue;
+        at_work_[i].window.add(now, request.claims[i].precision, outcome.claims[i].cost);
+        changed[i] = true;
+    }
+    for (std::size_t group = 0; request.arrived && group < request.groups.size(); ++group) {
+        if (!waits_in_line(request, outcome, group)) continue;
+        for (const std::size_t i : outcome.groups[group].blockers) {
+            leave_mark(at_work_[i], outcome.claims[i].shortfall.value_or(Shortfall{}), request, now);
+            changed[i] = true;
         }
     }
-    StoreOutcome outcome = allot(request, views, now);
-
-    if (request.charge) charge(request, outcome);
-    for (std::size_t group = 0; request.arrived && group < request.groups.size(); ++group)
-        if (waits_in_line(request, outcome, group))
-            for (const std::size_t i : outcome.groups[group].blockers)
-                leave_mark(change(names[i]), outcome.claims[i].shortfall.value_or(Shortfall{}), request, now);
+    for (std::size_t i = 0; i < claims; ++i)
+        if (changed[i]) store(at_work_[i], now);
     return outcome;
 }
 
 void MemoryStore::record(const StoreRequest& request, const StoreOutcome& outcome) {
     const std::scoped_lock lock(mutex_);
-    charge(request, outcome);
-}
-
-void MemoryStore::charge(const StoreRequest& request, const StoreOutcome& outcome) {
+    Counter counter;
     for (std::size_t i = 0; i < request.claims.size(); ++i) {
         if (outcome.claims[i].cost == Amounts{}) continue;
         const Claim& claim = request.claims[i];
-        Counter& counter = change(counter_name(claim.counter));
+        load(claim.counter, counter);
         counter.period = claim.period;
         counter.window.forget_until(outcome.now - claim.period);
         counter.window.add(outcome.now, claim.precision, outcome.claims[i].cost);
+        store(counter, outcome.now);
     }
 }
 
 void MemoryStore::refund(const std::vector<Charge>& charges) {
     const std::scoped_lock lock(mutex_);
-    for (const Charge& charge : charges)
-        change(counter_name(charge.counter)).window.remove(charge.at, charge.precision, charge.amounts);
+    Counter counter;
+    for (const Charge& charge : charges) {
+        if (!load(charge.counter, counter)) continue;
+        counter.window.remove(charge.at, charge.precision, charge.amounts);
+        store(counter, clock_());
+    }
 }
 
 void MemoryStore::renew_marks(const std::vector<CounterId>& counters) {
     const std::scoped_lock lock(mutex_);
-    const TimePoint until = clock_() + mark_grace;
+    const TimePoint now = clock_();
+    Counter counter;
     for (const CounterId& id : counters) {
-        Counter& counter = change(counter_name(id));
-        counter.marked_until = std::max(counter.marked_until, until);
+        load(id, counter);
+        counter.marked_until = std::max(counter.marked_until, now + mark_grace);
+        store(counter, now);
     }
 }
 
 void MemoryStore::clear_marks(const std::vector<LineEnd>& ends) {
     const std::scoped_lock lock(mutex_);
+    const TimePoint now = clock_();
+    Counter counter;
     for (const LineEnd& end : ends) {
-        Counter& counter = change(counter_name(end.counter));
-        counter.marked_until = std::min(counter.marked_until, clock_() + mark_grace);
+        if (!load(end.counter, counter)) continue;
+        counter.marked_until = std::min(counter.marked_until, now + mark_grace);
         if (counter.newest_waiting <= end.newest) counter.marked_until = counter.newest_waiting = {};
+        store(counter, now);
     }
 }
 
 void MemoryStore::reset(const std::vector<CounterId>& counters) {
     const std::scoped_lock lock(mutex_);
-    for (const CounterId& counter : counters) change(counter_name(counter)).window = {};
+    Counter counter;
+    for (const CounterId& id : counters) {
+        if (!load(id, counter)) continue;
+        counter.window = {};
+        store(counter, clock_());
+    }
 }
 
 CounterPage MemoryStore::scan(std::uint64_t cursor) {
     const std::scoped_lock lock(mutex_);
     CounterPage page{.next = (cursor + 1) % shard_count};
-    for (const auto& [name, counter] : shards_.at(cursor).counters)
+    for (const std::string& name : shards_.at(cursor).names())
         page.counters.push_back({name.substr(0, name.find(' ')), name.substr(name.find(' ') + 1)});
     return page;
 }
 
 void MemoryStore::forget_idle(std::size_t shard) {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(shards_.at(shard).counters, [now = clock_()](const auto& named) {
-        const Counter& counter = named.second;
-        const auto& slots = counter.window.slots();
-        return counter.marked_until <= now && (slots.empty() || slots.back().last + counter.period <= now);
-    });
+    shards_.at(shard).forget_idle(clock_());
 }
 
 std::size_t MemoryStore::size() const {
     const std::scoped_lock lock(mutex_);
     std::size_t total = 0;
-    for (const Shard& shard : shards_) total += shard.counters.size();
+    for (const CounterTable& shard : shards_) total += shard.size();
     return total;
 }
 
-std::vector<MemoryStore::NamedCounter> MemoryStore::copy(std::size_t shard, bool changed_only) {
+std::size_t MemoryStore::take_evictions() {
     const std::scoped_lock lock(mutex_);
-    std::vector<NamedCounter> copies;
-    if (!std::exchange(shards_.at(shard).changed, false) && changed_only) return copies;
-    for (auto& [name, counter] : shards_.at(shard).counters)
-        if (std::exchange(counter.changed, false) || !changed_only) copies.emplace_back(name, counter);
-    return copies;
+    return std::exchange(evictions_, 0);
 }
 
-void MemoryStore::restore(NamedCounter saved) {
+std::string MemoryStore::copy(std::size_t shard, bool changed_only) {
     const std::scoped_lock lock(mutex_);
-    auto& [name, counter] = saved;
-    // Nobody could renew a mark while the store was down, but its mail still waits.
-    if (counter.marked_until != TimePoint())
-        counter.marked_until = std::max(counter.marked_until, clock_() + mark_grace);
-    shard_of(name).counters.insert_or_assign(name, std::move(counter));
+    return shards_.at(shard).take_records(changed_only);
+}
+
+void MemoryStore::restore(std::string_view copied) {
+    const std::scoped_lock lock(mutex_);
+    const TimePoint now = clock_();
+    Counter counter;
+    for (Unpacker in{copied}; !in.rest.empty();) {
+        counter.unpack(in.text());
+        std::ignore = counter.window.slots();  // If they cannot be read, it throws now and not at some mail.
+        // Nobody could renew a mark while the store was down, but its mail still waits.
+        if (counter.marked_until != TimePoint())
+            counter.marked_until = std::max(counter.marked_until, now + mark_grace);
+        store(counter, now);
+    }
 }
 
 }  // namespace mailweir

@@ -4,26 +4,19 @@
 
 #include <array>
 #include <mutex>
-#include <unordered_map>
 
 #include "limiter/counter_store.hpp"
-#include "limiter/window.hpp"
+#include "limiter/counter_table.hpp"
+#include "limiter/store_settings.hpp"
 
 namespace mailweir {
 
 class MemoryStore final : public CounterStore {
 public:
-    struct Counter {
-        Window window;
-        Duration period{};
-        TimePoint marked_until;
-        TimePoint newest_waiting;
-        bool changed = false;  // since it was last copied
-    };
-    using NamedCounter = std::pair<std::string, Counter>;
     static constexpr std::size_t shard_count = 256;
 
-    explicit MemoryStore(Clock clock) : clock_(std::move(clock)) {}
+    // Each shard gets an equal part of max_keys, and evicts its lightest counters when that is full.
+    explicit MemoryStore(Clock clock, std::size_t max_keys = default_max_keys);
 
     StoreOutcome apply(const StoreRequest& request) override;
     void refund(const std::vector<Charge>& charges) override;
@@ -38,25 +31,25 @@ public:
     // Drops the shard's counters that have nothing left in their window, and no mark.
     void forget_idle(std::size_t shard);
     [[nodiscard]] std::size_t size() const;
+    // How many live counters have been evicted since the last call.
+    std::size_t take_evictions();
 
-    // For CounterJournal.
-    std::vector<NamedCounter> copy(std::size_t shard, bool changed_only);
-    void restore(NamedCounter saved);
+    // For CounterJournal. restore() throws BadValue.
+    std::string copy(std::size_t shard, bool changed_only);
+    void restore(std::string_view copied);
 
 private:
-    struct Shard {
-        std::unordered_map<std::string, Counter> counters;
-        bool changed = false;
-    };
-
-    Shard& shard_of(const std::string& name);
-    Counter* find(const std::string& name);
-    Counter& change(const std::string& name);
-    void charge(const StoreRequest& request, const StoreOutcome& outcome);
+    CounterTable& shard_of(const Counter& counter);
+    bool load(const CounterId& id, Counter& counter);
+    void store(const Counter& counter, TimePoint now);
 
     Clock clock_;
+    std::size_t shard_capacity_;
+    std::uint64_t scatter_;  // secret, so that nobody can aim a flood of keys at one shard
     mutable std::mutex mutex_;
-    std::array<Shard, shard_count> shards_;
+    std::array<CounterTable, shard_count> shards_;
+    std::vector<Counter> at_work_;  // kept between requests for the sake of their buffers
+    std::size_t evictions_ = 0;
 };
 
 }  // namespace mailweir

@@ -22,6 +22,7 @@ void Overrides::add(std::string_view name, const Amounts& limits, const Per& per
     for (const std::string& normal : names)
         if (!limits_.emplace(normal, limits).second)
             throw BadValue(in_quotes(name) + " repeats the override for " + printable(normal));
+    for (const Metric metric : all_metrics) lowest_[metric] = std::min(lowest_[metric], limits[metric]);
     written_.emplace_back(name, limits);
 }
 

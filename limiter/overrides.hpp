@@ -22,6 +22,7 @@ public:
 
     // Null if there is none for this key, which is made of those values.
     [[nodiscard]] const Amounts* find(const std::string& key, const Per& per, const ValueOfField& value_of) const;
+    [[nodiscard]] bool any_limits(Metric metric) const { return lowest_[metric] != unlimited; }
     [[nodiscard]] const std::vector<std::pair<std::string, Amounts>>& as_written() const { return written_; }
 
 private:
@@ -30,6 +31,7 @@ private:
                                                 const AddressOptions& options);
 
     std::unordered_map<std::string, Amounts> limits_;
+    Amounts lowest_ = no_limits;
     NetworkList networks_;
     std::vector<std::pair<std::string, Amounts>> written_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 
 #include "common/address.hpp"
 
@@ -9,7 +10,7 @@ namespace mailweir {
 namespace {
 
 // What decides a recipient's group: its claims other than doors, and the `always` rules that hold it.
-using GroupTraits = std::pair<std::vector<std::uint32_t>, std::vector<const Rule*>>;
+using GroupTraits = std::pair<Few<std::uint32_t>, std::vector<const Rule*>>;
 
 Claim::Role role_of(const Rule& rule) {
     if (rule.guards_door()) return Claim::Role::door;
@@ -32,14 +33,14 @@ bool calls_for_warning(const Rule& rule, const Claim& claim, const StoreOutcome:
            has_reached(rule.warn_at, outcome.used + outcome.cost, claim.limits);
 }
 
-void add_always(Plan& plan, const Rule& rule, const RecipientSet& covered, std::vector<GroupTraits>& traits) {
+void add_always(Plan& plan, const Rule& rule, const Few<std::uint32_t>& covered, Few<GroupTraits>& traits) {
     plan.always.push_back({&rule, covered});
     if (!rule.guards_door() && !rule.dry_run)
         for (const std::uint32_t recipient : covered) traits[recipient].second.push_back(&rule);
 }
 
-void add_claims(Plan& plan, const Rules& rules, const Rule& rule, const Origin& origin,
-                const std::vector<std::string>& normal, const RecipientSet& covered, std::vector<GroupTraits>& traits) {
+void add_claims(Plan& plan, const Rules& rules, const Rule& rule, const Origin& origin, const Few<std::string>& normal,
+                const Few<std::uint32_t>& covered, Few<GroupTraits>& traits) {
     std::vector<Claim>& claims = plan.request.claims;
     std::map<std::string, std::uint32_t> by_key;
     std::optional<std::uint32_t> index;
@@ -47,9 +48,9 @@ void add_claims(Plan& plan, const Rules& rules, const Rule& rule, const Origin& 
         if (!index || rule.has_key_of_recipient()) {
             auto claim = claim_of(rules, rule, origin, normal[recipient]);
             if (!claim) continue;
-            const auto [known, is_new] = by_key.emplace(claim->counter.key, claims.size());
-            index = known->second;
-            if (is_new) {
+            index = static_cast<std::uint32_t>(claims.size());
+            if (covered.size() > 1) index = by_key.try_emplace(claim->counter.key, *index).first->second;
+            if (index == claims.size()) {
                 claims.push_back(std::move(*claim));
                 plan.matches.push_back({&rule, {}});
             }
@@ -62,7 +63,7 @@ void add_claims(Plan& plan, const Rules& rules, const Rule& rule, const Origin& 
     }
 }
 
-void add_groups(Plan& plan, const std::vector<GroupTraits>& traits) {
+void add_groups(Plan& plan, const Few<GroupTraits>& traits) {
     std::map<GroupTraits, std::size_t> by_traits;
     for (std::uint32_t recipient = 0; recipient < traits.size(); ++recipient) {
         const auto& [claims, held_always] = traits[recipient];
@@ -95,15 +96,16 @@ std::optional<Claim> claim_of(const Rules& rules, const Rule& rule, const Origin
 Plan::Plan(const Rules& rules, const Message& message, const std::function<bool(const Rule&)>& wanted) {
     request.size = message.size;
     const Origin origin(message, rules.addresses);
-    std::vector<std::string> normal;
+    request.claims.reserve(rules.list.size());
+    Few<std::string> normal;
     normal.reserve(message.recipients.size());
     for (const std::string& to : message.recipients)
         normal.push_back(normal_address(to, rules.addresses.tag_separators));
 
-    std::vector<GroupTraits> traits(normal.size());
+    Few<GroupTraits> traits(normal.size());
     for (const Rule& rule : rules.list) {
         if (!wanted(rule) || !rule.applies_to(origin, true)) continue;
-        RecipientSet covered;
+        Few<std::uint32_t> covered;
         for (std::uint32_t recipient = 0; recipient < normal.size(); ++recipient)
             if (rule.applies_to_recipient(normal[recipient])) covered.push_back(recipient);
         if (!rule.always)
@@ -120,9 +122,10 @@ std::optional<Metric> Plan::never_fits(std::size_t claim) const {
 
 Verdict Plan::verdict_of(const StoreOutcome& outcome) const {
     Verdict verdict;
-    std::vector<RecipientSet> leaving(matches.size());
+    verdict.receipts.reserve(matches.size());
+    Few<Few<std::uint32_t>> leaving(matches.size());
     for (std::size_t g = 0; g < groups.size() && !outcome.refused; ++g) {
-        const RecipientSet& members = groups[g].recipients;
+        const auto& members = groups[g].recipients;
         const auto first_held = members.begin() + outcome.groups[g].passed;
         for (const std::size_t i : request.groups[g].claims)
             leaving[i].insert(leaving[i].end(), members.begin(), first_held);
@@ -147,7 +150,8 @@ Verdict Plan::verdict_of(const StoreOutcome& outcome) const {
             verdict.dry_runs.push_back({claim.counter, matches[i].rule->action});
         if (!request.charge || cost == Amounts{}) continue;
         if (calls_for_warning(*matches[i].rule, claim, outcome.claims[i])) verdict.warnings.push_back(claim.counter);
-        RecipientSet charged = claim.role == Claim::Role::door ? matches[i].recipients : leaving[i];
+        const auto& payers = claim.role == Claim::Role::door ? matches[i].recipients : leaving[i];
+        RecipientSet charged(payers.begin(), payers.end());
         std::ranges::sort(charged);
         charged.resize(cost.recipients);  // a dry run may be charged for fewer
         verdict.receipts.push_back({{claim.counter, outcome.now, claim.precision, cost}, std::move(charged)});

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <vector>
 
 #include "limiter/verdict.hpp"
@@ -16,10 +15,10 @@ struct Plan {
     // A rule, and the recipients that it applies to under one key.
     struct Match {
         const Rule* rule = nullptr;
-        RecipientSet recipients;
+        Few<std::uint32_t> recipients;
     };
     struct Group {
-        RecipientSet recipients;
+        Few<std::uint32_t> recipients;
         std::vector<const Rule*> held_always;
     };
 
@@ -32,9 +31,9 @@ struct Plan {
     [[nodiscard]] Verdict verdict_of(const StoreOutcome& outcome) const;
 
     StoreRequest request;
-    std::vector<Match> matches;  // one for each of the request's claims
-    std::vector<Group> groups;   // one for each of its groups
-    std::vector<Match> always;   // the rules that have no counter
+    Few<Match> matches;         // one for each of the request's claims
+    Few<Group> groups;          // one for each of its groups
+    std::vector<Match> always;  // the rules that have no counter
 };
 
 }  // namespace mailweir

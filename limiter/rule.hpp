@@ -50,6 +50,7 @@ struct Rule {
     [[nodiscard]] bool has_key_of_recipient() const;
     [[nodiscard]] bool depends_on_recipient() const;
     [[nodiscard]] bool depends_on_headers() const;
+    [[nodiscard]] bool may_refuse_early() const { return guards_door() && !dry_run && !depends_on_headers(); }
     [[nodiscard]] bool depends_on_local() const { return when.local || exempt.local; }
 
     // Before the headers, true means only that it may apply.

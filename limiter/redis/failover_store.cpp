@@ -7,9 +7,33 @@ namespace mailweir {
 StoreOutcome FailoverStore::apply(const StoreRequest& request) {
     if (request.claims.empty()) return local_.apply(request);
     StoreOutcome outcome;
+    if (request.may_guess && is_up_ && !was_full(request)) {
+        outcome = local_.apply(request);
+        if (!outcome.refused) return outcome;
+    }
     if (!try_redis([&] { outcome = redis_.apply(request); })) return apply_locally(request);
     if (request.charge) local_.record(request, outcome);
+    note_full_doors(request, outcome);
     return outcome;
+}
+
+bool FailoverStore::was_full(const StoreRequest& request) const {
+    const std::scoped_lock lock(mutex_);
+    return std::ranges::any_of(request.claims, [&](const Claim& claim) { return full_doors_.contains(claim.counter); });
+}
+
+void FailoverStore::note_full_doors(const StoreRequest& request, const StoreOutcome& outcome) {
+    constexpr std::size_t max_noted = 10'000;
+    const std::scoped_lock lock(mutex_);
+    if (full_doors_.size() > max_noted) full_doors_.clear();
+    for (std::size_t i = 0; i < request.claims.size(); ++i) {
+        const Claim& claim = request.claims[i];
+        if (claim.role != Claim::Role::door || claim.dry_run) continue;
+        if (outcome.claims[i].shortfall)
+            full_doors_.insert(claim.counter);
+        else
+            full_doors_.erase(claim.counter);
+    }
 }
 
 StoreOutcome FailoverStore::apply_locally(StoreRequest request) {
@@ -127,7 +151,7 @@ void FailoverStore::forget_lapsed_owed() {
     auto next = owed_.lower_bound(swept_until_);
     for (int i = 0; i < at_a_time && next != owed_.end(); ++i) {
         next->second.window.forget_until(now - next->second.period);
-        next = next->second.window.slots().empty() ? owed_.erase(next) : std::next(next);
+        next = next->second.window.empty() ? owed_.erase(next) : std::next(next);
     }
     swept_until_ = next == owed_.end() ? CounterId() : next->first;
 }

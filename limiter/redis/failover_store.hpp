@@ -2,8 +2,12 @@
 // again: only probe() tries it.
 //
 // The local store is told of all that this node admits, so it knows that much when Redis fails. What is admitted
-// meanwhile is handed to Redis on its return.
+// meanwhile is handed to Redis on its return. It also answers a look that may be a guess, unless it or Redis has
+// found the counter full: that saves most mail one of its two round trips.
 #pragma once
+
+#include <map>
+#include <set>
 
 #include "common/availability.hpp"
 #include "common/log.hpp"
@@ -41,6 +45,8 @@ private:
     bool try_redis(const std::function<void()>& work);
     void note(const std::string& trouble);
     StoreOutcome apply_locally(StoreRequest request);
+    [[nodiscard]] bool was_full(const StoreRequest& request) const;
+    void note_full_doors(const StoreRequest& request, const StoreOutcome& outcome);
     void hand_over_owed();
     void forget_lapsed_owed();
 
@@ -54,6 +60,7 @@ private:
     Availability availability_{.since = system_now()};
     std::map<CounterId, Owed> owed_;
     CounterId swept_until_;
+    std::set<CounterId> full_doors_;  // when Redis last told of them
 };
 
 }  // namespace mailweir
