@@ -8,6 +8,7 @@ add_library(mailweir_milter STATIC
     meter.cpp
     milter.cpp
     own_mail.cpp
+    steps.cpp
     targets.cpp
     traffic.cpp
     transaction.cpp

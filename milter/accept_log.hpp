@@ -8,7 +8,7 @@ namespace mailweir {
 inline void log_accepted(const Log& log, const Message& message) {
     if (!log.debugs()) return;
     LogFields fields = envelope_fields(message, first_recipients(message.recipients.size()));
-    fields += {{"size", message.size},
+    fields += {{"size", message.size > 0 ? std::to_string(message.size) : ""},
                {"client", message.client},
                {"user", message.user},
                {"local", message.local ? "true" : ""}};

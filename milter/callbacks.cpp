@@ -8,6 +8,7 @@
 
 #include "common/failure.hpp"
 #include "milter/macros.hpp"
+#include "milter/steps.hpp"
 #include "milter/traffic.hpp"
 
 namespace mailweir {
@@ -78,25 +79,35 @@ sfsistat guarded(SMFICTX* context, Step step) noexcept {
     }
 }
 
-// For the steps at which we only listen. Where the flag was negotiated, the MTA expects no reply.
+// Where the flag was negotiated, the MTA expects no reply.
+sfsistat unless_unanswered(SMFICTX* context, unsigned long no_reply_flag, sfsistat reply) noexcept {
+    const auto* connection = static_cast<const Connection*>(smfi_getpriv(context));
+    return connection != nullptr && (connection->steps & no_reply_flag) != 0 ? SMFIS_NOREPLY : reply;
+}
+
+// For the steps at which we only listen.
 template <class Step>
 sfsistat noted(SMFICTX* context, unsigned long no_reply_flag, Step step) noexcept {
     guarded(context, [&](Connection& connection) {
         step(connection);
         return SMFIS_CONTINUE;
     });
-    const auto* connection = static_cast<const Connection*>(smfi_getpriv(context));
-    return connection != nullptr && (connection->steps & no_reply_flag) != 0 ? SMFIS_NOREPLY : SMFIS_CONTINUE;
+    return unless_unanswered(context, no_reply_flag, SMFIS_CONTINUE);
+}
+
+Refusal refusal_for_stopping() {
+    return {.code = 451, .status = "4.3.2", .text = "The rate limiter is stopping; try again shortly"};
 }
 
 sfsistat on_negotiate(SMFICTX* context, unsigned long actions_offered, unsigned long steps_offered,
                       unsigned long /*unused*/, unsigned long /*unused*/, unsigned long* actions, unsigned long* steps,
                       unsigned long* reserved, unsigned long* also_reserved) {
     return guarded(context, [&](Connection& connection) {
-        unsigned long wanted = SMFIP_NODATA | SMFIP_NOEOH | SMFIP_NOUNKNOWN | SMFIP_HDR_LEADSPC;
-        // Over TCP, a step without a reply stalls Postfix for 40 ms on a delayed ACK.
-        if (registration().on_unix_socket) wanted |= SMFIP_NR_CONN | SMFIP_NR_HELO | SMFIP_NR_HDR | SMFIP_NR_BODY;
-        *steps = connection.steps = steps_offered & wanted;
+        const Facilities& facilities = *registration().facilities;
+        Needs needs = Needs::of(*facilities.limiter.rules());
+        // Held mail may come back by a listener that wrongly runs this milter, and only a header tells.
+        needs.headers |= !facilities.spool.quota().is_empty();
+        *steps = connection.steps = steps_offered & steps_for(needs, registration().on_unix_socket);
         *actions = actions_offered & (SMFIF_DELRCPT | SMFIF_SETSYMLIST);
         *reserved = *also_reserved = 0;
         if ((*actions & SMFIF_SETSYMLIST) != 0) Macros(context).request();
@@ -128,25 +139,26 @@ Envelope client_envelope(SMFICTX* context, const Connection& connection) {
 }
 
 sfsistat on_mail(SMFICTX* context, char** arguments) {
-    return guarded(context, [&](Connection& connection) {
+    const sfsistat reply = guarded(context, [&](Connection& connection) {
+        const Needs met = needs_met_by(connection.steps);
         connection.transaction.reset();
         connection.under_way = registration().traffic.begin_message();
-        if (!connection.under_way)
-            return refuse(context,
-                          {.code = 451, .status = "4.3.2", .text = "The rate limiter is stopping; try again shortly"});
+        if (!connection.under_way) return met.answer_to_mail ? refuse(context, refusal_for_stopping()) : SMFIS_CONTINUE;
         Transaction& transaction = connection.transaction.emplace(
-            *registration().facilities, client_envelope(context, connection), arguments_of(arguments));
+            *registration().facilities, met, client_envelope(context, connection), arguments_of(arguments));
         return answer(context, transaction.look_at_sender());
     });
+    return unless_unanswered(context, SMFIP_NR_MAIL, reply);
 }
 
 sfsistat on_rcpt(SMFICTX* context, char** arguments) {
-    return guarded(context, [&](Connection& connection) {
+    const sfsistat reply = guarded(context, [&](Connection& connection) {
         if (!connection.transaction) return SMFIS_TEMPFAIL;
         connection.transaction->set_queue_id(Macros(context).queue_id());
         return answer(context,
                       connection.transaction->add_recipient(arguments_of(arguments), Macros(context).target()));
     });
+    return unless_unanswered(context, SMFIP_NR_RCPT, reply);
 }
 
 sfsistat on_header(SMFICTX* context, char* name, char* value) {
@@ -167,6 +179,7 @@ sfsistat on_body(SMFICTX* context, unsigned char* bytes, std::size_t length) {
 
 sfsistat on_end_of_message(SMFICTX* context) {
     return guarded(context, [&](Connection& connection) {
+        if (!connection.under_way) return refuse(context, refusal_for_stopping());
         if (!connection.transaction) return SMFIS_TEMPFAIL;
         connection.transaction->set_queue_id(Macros(context).queue_id());
         Transaction::Ending ending =

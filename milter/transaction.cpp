@@ -33,21 +33,23 @@ Envelope with_sender(Envelope envelope, Arguments mail) {
 
 }  // namespace
 
-Transaction::Transaction(const Facilities& facilities, Envelope envelope, Arguments mail)
+Transaction::Transaction(const Facilities& facilities, const Needs& met, Envelope envelope, Arguments mail)
     : facilities_(facilities),
+      met_(met),
       rules_(facilities.limiter.rules()),
       envelope_(with_sender(std::move(envelope), mail)),
       early_look_(*rules_, envelope_.message, facilities.limiter.store()) {}
 
 std::optional<Refusal> Transaction::look_at_sender() {
-    return refuse_early(early_look_.at_mail(), {});
+    return met_.answer_to_mail ? refuse_early(early_look_.at_mail(), {}) : std::nullopt;
 }
 
 std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string target) {
     const std::string mailbox = mailbox_of(rcpt.front());
     // The MTA sends one copy to a recipient that is named twice, and removes both namings together.
     if (!spellings_.contains(mailbox)) {
-        if (auto refusal = refuse_early(early_look_.at_recipient(mailbox), {mailbox})) return refusal;
+        if (met_.answer_to_rcpt)
+            if (auto refusal = refuse_early(early_look_.at_recipient(mailbox), {mailbox})) return refusal;
         envelope_.message.recipients.push_back(mailbox);
         targets_.push_back(std::move(target));
         envelope_.recipient_options.push_back(
@@ -95,15 +97,15 @@ void Transaction::add_body(std::string_view bytes) {
 // A message may have no headers, or no body, so any callback can be the first of its stage.
 void Transaction::advance_to(Stage stage) {
     if (stage_ == Stage::envelope) {
-        header_names_ = rules_->header_names();
-        if (rules_->may_hold(envelope_.message)) capture_ = facilities_.spool.begin();
+        if (met_.headers) header_names_ = rules_->header_names();
+        if (met_.content && rules_->may_hold(envelope_.message)) capture_ = facilities_.spool.begin();
     }
     if (stage == Stage::body && stage_ != Stage::body) append("\r\n");
     stage_ = stage;
 }
 
 void Transaction::append(std::string_view bytes) {
-    envelope_.message.size += bytes.size();
+    if (met_.size) envelope_.message.size += bytes.size();
     if (capture_) capture_->append(bytes);
 }
 
@@ -117,12 +119,15 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
         log.error("loop", {{"reason", advice}});
         return {Refusal{.code = 451, .status = "4.3.5", .text = advice}};
     }
+    const Needs needs = Needs::of(*rules_);
+    if ((needs.headers && !met_.headers) || (needs.size && !met_.size)) return ask_for_new_connection();
     const Meter::Stopwatch stopwatch(facilities_.meter);
     envelope_.arrived = now;
     Verdict verdict = decide(*rules_, envelope_.message, facilities_.limiter.store(), now);
     log_dry_runs(log, verdict);
     facilities_.meter.count_dry_runs(verdict);
-    if (verdict.refusal) return refuse(*verdict.refusal);
+    if (verdict.refusal)
+        return may_be_unjust(*verdict.refusal, needs) ? ask_for_new_connection() : refuse(*verdict.refusal);
     log_charges(envelope_.queue_id, verdict.receipts);
     if (quarantined_by_mta) {
         // It is not leaving, so it neither uses room nor keeps other mail waiting.
@@ -143,6 +148,18 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
     return ending;
 }
 
+// Whether a step that the connection lacks could have spared some recipients, or shown the mail to be our own release.
+bool Transaction::may_be_unjust(const Refusal& refusal, const Needs& needs) const {
+    const Message& message = envelope_.message;
+    if (needs.answer_to_rcpt && !met_.answer_to_rcpt && message.recipients.size() > 1) return true;
+    return refusal.code >= 500 && !met_.headers && facilities_.own_mail.may_be_from(message.sender);
+}
+
+// On 421 the MTA closes the connection, where after 451 the client could go on trying this one in vain.
+Transaction::Ending Transaction::ask_for_new_connection() {
+    return refuse({.code = 421, .status = "4.3.2", .text = "The rate limiter's rules have changed; connect again"});
+}
+
 // The charges that are for leaving. Those of tempfail and reject rules are for coming in.
 std::vector<Receipt> Transaction::past_the_doors(std::vector<Receipt> receipts) const {
     std::erase_if(receipts,
@@ -151,6 +168,10 @@ std::vector<Receipt> Transaction::past_the_doors(std::vector<Receipt> receipts) 
 }
 
 Transaction::Ending Transaction::hold(Verdict verdict) {
+    if (!met_.content) {
+        take_back(verdict, facilities_.limiter.store());
+        return ask_for_new_connection();
+    }
     const Message& message = envelope_.message;
     const bool holds_more = hold_shared_targets(verdict.held, targets_);
     const RecipientSet held = verdict.all_held();

@@ -8,6 +8,7 @@
 #include "delayq/spool/spool_writer.hpp"
 #include "limiter/early_look.hpp"
 #include "limiter/limiter.hpp"
+#include "limiter/needs.hpp"
 #include "milter/alarms.hpp"
 #include "milter/meter.hpp"
 #include "milter/own_mail.hpp"
@@ -36,8 +37,8 @@ public:
         std::vector<std::string> removed;  // otherwise, the spellings of those that are
     };
 
-    // The envelope has what is known of the client and its login.
-    Transaction(const Facilities& facilities, Envelope envelope, Arguments mail);
+    // `met` is what the connection can give. The envelope has what is known of the client and its login.
+    Transaction(const Facilities& facilities, const Needs& met, Envelope envelope, Arguments mail);
     Transaction(const Transaction&) = delete;
     Transaction& operator=(const Transaction&) = delete;
     ~Transaction() = default;
@@ -60,11 +61,14 @@ private:
     void append(std::string_view bytes);
     std::optional<Refusal> refuse_early(std::optional<Refusal> refusal, const std::vector<std::string>& recipients);
     Ending refuse(Refusal refusal, LogLevel level = LogLevel::info, std::string_view reason = "");
+    [[nodiscard]] bool may_be_unjust(const Refusal& refusal, const Needs& needs) const;
+    Ending ask_for_new_connection();
     Ending hold(Verdict verdict);
     [[nodiscard]] std::vector<Receipt> past_the_doors(std::vector<Receipt> receipts) const;
     void log_refusal(LogLevel level, const Refusal& refusal, const Message& message, std::string_view reason) const;
 
     const Facilities& facilities_;
+    Needs met_;
     std::shared_ptr<const Rules> rules_;
     Envelope envelope_;
     EarlyLook early_look_;
