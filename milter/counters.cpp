@@ -3,7 +3,9 @@
 namespace mailweir {
 
 Counters::Counters(const StateDir& state, const StoreSettings& settings)
-    : kept_(state.directives()), journal_(state.counters(), memory_, log_) {
+    : memory_([this] { return now(); }, settings.max_keys),
+      kept_(state.directives()),
+      journal_(state.counters(), memory_, log_) {
     if (settings.redis) {
         redis_.emplace(client_.emplace(*settings.redis), settings.prefix,
                        settings.shares_queue ? "shared" : host_name() + state.root().native());
@@ -16,6 +18,8 @@ Counters::Counters(const StateDir& state, const StoreSettings& settings)
     saver_.every(std::chrono::seconds(2), [this] {
         constexpr int shards_at_a_time = 8;
         for (int i = 0; i < shards_at_a_time; ++i) memory_.forget_idle(next_shard_++ % MemoryStore::shard_count);
+        if (const std::size_t evicted = memory_.take_evictions(); evicted > 0)
+            log_.warning("keys_evicted", {{"keys", evicted}, {"reason", "[store] max_keys is reached"}});
         save();
     });
     saver_.every(std::chrono::seconds(1), [this] { directives()->end_lapsed(now()); });

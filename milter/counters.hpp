@@ -31,7 +31,7 @@ private:
     Log log_{"store"};
     std::optional<RedisClient> client_;
     std::optional<RedisStore> redis_;
-    MemoryStore memory_{[this] { return now(); }};
+    MemoryStore memory_;
     std::optional<FailoverStore> shared_;
     KeptDirectives kept_;
     std::optional<DirectiveExchange> exchange_;

@@ -5,13 +5,14 @@
 namespace mailweir {
 
 StoreSettings read_store(const Table& file) {
-    const Table table = file.table(
-        "store", {"url", "prefix", "on_failure", "timeout", "password_file", "sentinel_password_file", "ca_file"});
+    const Table table = file.table("store", {"url", "prefix", "on_failure", "max_keys", "timeout", "password_file",
+                                             "sentinel_password_file", "ca_file"});
     StoreSettings store;
     if (const auto value = table["prefix"]) store.prefix = read_name(*value);
     if (const auto value = table["on_failure"])
         store.on_failure = value->choice<OnFailure>(
             {{"local", OnFailure::local}, {"accept", OnFailure::accept}, {"tempfail", OnFailure::tempfail}});
+    if (const auto value = table["max_keys"]) store.max_keys = value->number(10'000, 1'000'000'000);
 
     RedisSettings redis;
     if (const auto url = table["url"]; url && !url->is_word("memory"))
