@@ -127,6 +127,12 @@ std::string normal_domain(std::string_view domain) {
 }
 
 std::string normal_address(std::string_view mailbox, std::string_view tag_separators) {
+    // Most are normal already, and the rest of this would be a tenth of a decision's time.
+    const auto is_plain = [](char c) { return (c >= 'a' && c <= 'z') || is_digit(c) || c == '.' || c == '@'; };
+    const auto is_used = [&](char separator) { return mailbox.find(separator) != std::string_view::npos; };
+    if (std::ranges::all_of(mailbox, is_plain) && !mailbox.ends_with('.') &&
+        std::ranges::none_of(tag_separators, is_used))
+        return std::string(mailbox);
     const std::string plain = unquoted(mailbox);
     const auto at = plain.rfind('@');
     // Stamps go first, as their hashes may hold a tag separator.
