@@ -39,7 +39,7 @@ public:
 
     void set_elsewhere(HeldElsewhere held);
     // It never waits, and may lag behind removals.
-    [[nodiscard]] bool is_empty() const { return total_ == 0; }
+    [[nodiscard]] bool is_empty() const { return total_ == 0 && !holds_elsewhere_; }
     // In what way the queue is nearly full, or "".
     std::string nearly_full(const SpoolLimits& limits);
 
@@ -64,6 +64,7 @@ private:
     std::mutex mutex_;
     bool stale_ = true;
     HeldElsewhere elsewhere_;
+    std::atomic<bool> holds_elsewhere_ = false;
     std::atomic<Bytes> total_ = 0;
     std::unordered_map<std::uint64_t, Share> shares_;
 };

@@ -1,3 +1,5 @@
+#include <future>
+
 #include "delayq/spool/spool_file.hpp"
 #include "delayq/spool/spool_writer.hpp"
 #include "tests/unit/support/basics.hpp"
@@ -97,6 +99,32 @@ BOOST_AUTO_TEST_CASE(does_not_count_a_message_that_it_could_not_store) {
     BOOST_CHECK_THROW(hold("al", "x"), std::system_error);
     std::filesystem::rename(scratch.path() / "away", scratch.path() / "incoming");
     BOOST_CHECK_NO_THROW(hold("al", "x"));
+}
+
+BOOST_AUTO_TEST_CASE(shares_syncs_but_none_that_began_too_early_or_failed) {
+    constexpr int threads = 8;
+    constexpr int changes_each = 200;
+    std::atomic<int> changes = 0;
+    std::atomic<int> durable = 0;
+    std::atomic<int> syncs = 0;
+    SharedSync sync([&] {
+        const int seen = changes;
+        std::this_thread::sleep_for(100us);  // the disk
+        if (++syncs % 3 == 0) throw std::runtime_error("the disk has failed");
+        durable = seen;
+    });
+    const auto count_false_promises = [&] {
+        int false_promises = 0;
+        for (int i = 0; i < changes_each; ++i) {
+            const int change = ++changes;
+            if (error_of([&] { sync.run(); }).empty() && durable < change) ++false_promises;
+        }
+        return false_promises;
+    };
+    std::vector<std::future<int>> results(threads);
+    for (auto& result : results) result = std::async(std::launch::async, count_false_promises);
+    for (auto& result : results) BOOST_TEST(result.get() == 0);
+    BOOST_TEST(syncs < threads * changes_each);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
