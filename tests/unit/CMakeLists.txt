@@ -20,6 +20,7 @@ add_executable(unit_tests
     schedule_property_test.cpp
     smtp_test.cpp
     spool_test.cpp
+    steps_test.cpp
     text_test.cpp
     totals_test.cpp
     units_test.cpp
