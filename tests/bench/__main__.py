@@ -15,12 +15,13 @@ from .figures import QUICK, Figure, Sizes
 from .holds import holds, large_messages, releases
 from .idle import idle
 from .intake import intake
+from .redis_cost import redis_cost
 from .throughput import CONTENDERS, throughput
 
 # The two that keep the disk busy for long come last.
 ROWS: dict[str, Callable[[Sizes], Iterator[Figure]]] = {
     row.__name__.replace("_", "-"): row
-    for row in (throughput, intake, holds, releases, decision, keys, lists, idle, large_messages, backlog)}
+    for row in (throughput, redis_cost, intake, holds, releases, decision, keys, lists, idle, large_messages, backlog)}
 
 
 def main() -> int:

@@ -12,7 +12,7 @@ from .throughput import FLOOR, pace_of
 _PLENTY = 10**9
 
 
-def _five_rules(**of_first: object) -> str:
+def five_rules(**of_first: object) -> str:
     """They make ten keys of three senders."""
     return "\n".join([rule("user-hourly", per="user", count=_PLENTY, recipients=_PLENTY, **of_first),
                       paced("user-daily", per="user", period="1d", count=_PLENTY, total_size="900G"),
@@ -27,7 +27,7 @@ def _time_decision(rig: Rig, rules: str, senders: int, sizes: Sizes) -> dict[str
 
 def _seconds_at(keys: int, sizes: Sizes) -> float:
     with Rig() as rig:
-        result = _time_decision(rig, _five_rules(), keys * 3 // 10, sizes)
+        result = _time_decision(rig, five_rules(), keys * 3 // 10, sizes)
     require(result["keys"] == keys, f"there are {result['keys']} keys, not {keys}")
     return result["seconds"]
 
@@ -38,7 +38,7 @@ def _seconds_with_lists(entries: int, sizes: Sizes) -> float:
         rig.write("senders", "".join(f"bulk{number}@example.org\n" for number in range(entries)))
         rig.write("networks", "".join(f"10.{128 + (number >> 12)}.{number >> 4 & 255}.{number % 16 * 16}/28\n"
                                       for number in range(entries)))
-        rules = _five_rules(exempt={"sender": ["file:senders"], "client": ["file:networks"]},
+        rules = five_rules(exempt={"sender": ["file:senders"], "client": ["file:networks"]},
                             override={f"user{number}@example.org": {"count": _PLENTY + 1} for number in range(entries)})
         return _time_decision(rig, rules, sizes.list_entries, sizes)["seconds"]
 
@@ -46,7 +46,7 @@ def _seconds_with_lists(entries: int, sizes: Sizes) -> float:
 def decision(sizes: Sizes) -> Iterator[Figure]:
     rounds = [(pace_of(FLOOR, sizes.messages).cpu_seconds, _seconds_at(1000, sizes), _seconds_at(sizes.keys, sizes))
               for _ in range(sizes.rounds)]
-    floor, few, many = map(median, zip(*rounds))
+    floor, few, many = (median(found[column] for found in rounds) for column in range(3))
     yield Figure("the floor's CPU for a message", floor * 1e6, "µs")
     yield Figure("a decision under 5 rules, at 1,000 keys", few * 1e6, "µs")
     yield Figure("that / the floor's CPU for a message", few / floor * 100, "%", at_most=2)

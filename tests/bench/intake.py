@@ -49,7 +49,7 @@ def postfix_intake(messages: int, milter: str | None = None, transport: str = ""
         elif milter:
             rig.mailweir(rule(per="sender", count=10**9, action=milter.split()[0]), address=address).start("milter")
         wiring = Wiring(rig.folder / "mta", address, rig.port(), milter_on_reinjection=False)
-        postfix = rig.enter_context(closing(HoldingPostfix(wiring, with_milter=milter is not None)))
+        postfix = rig.parts.enter_context(closing(HoldingPostfix(wiring, with_milter=milter is not None)))
         postfix.start()
         postfix.take(warm_up)
         settle_disk()

@@ -54,17 +54,18 @@ def postfwd(rig: Rig) -> Limiter:
                     "--file", rules, "--interface", LOOPBACK, "--port", str(port.number), "--pidfile", pid_file,
                     "--user", "nobody", "--group", "nogroup"], check=True, timeout=TIMEOUT)
     pid = wait_until(lambda: pid_file.read_text() if pid_file.exists() else None, "postfwd to start")
-    rig.callback(os.kill, int(pid), signal.SIGKILL)
+    rig.parts.callback(os.kill, int(pid), signal.SIGKILL)
     wait_until(port.is_listening, "postfwd to listen")
     return Limiter(port, speaks_policy=True)
 
 
 def rspamd(rig: Rig) -> Limiter:
     share = _PEERS / "share/rspamd"
+    suffixes = rig.write("suffixes", "net\norg\n")  # It would compile the real list at each start.
     config = rig.write("rspamd.conf", f"""
 options {{
     filters = ""; disable_monitoring = true; hs_cache_dir = "{rig.folder}";
-    url_tld = "{share}/effective_tld_names.dat";
+    url_tld = "{suffixes}";
     dns {{ nameserver = ["{rig.port().address}"]; }}
 }}
 logging {{ type = "console"; level = "error"; }}

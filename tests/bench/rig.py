@@ -35,16 +35,22 @@ os.chmod(_FOLDERS.name, 0o711)
 atexit.register(_FOLDERS.cleanup)
 
 
-class Rig(ExitStack):
+class Rig:
     def __init__(self) -> None:
-        super().__init__()
+        self.parts = ExitStack()
         self.folder = Path(tempfile.mkdtemp(dir=_FOLDERS.name))
         self.folder.chmod(0o711)
         self.socket = self.folder / "socket"
         self.log = self.folder / "log"
 
+    def __enter__(self) -> "Rig":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.parts.close()
+
     def port(self) -> Port:
-        return self.enter_context(closing(Port()))
+        return self.parts.enter_context(closing(Port()))
 
     def write(self, name: str, text: str) -> Path:
         (self.folder / name).write_text(text)
@@ -52,17 +58,17 @@ class Rig(ExitStack):
 
     def start(self, command: Sequence[str | Path], address: Address, env: Mapping[str, str] | None = None) -> Process:
         process = Process(command, self.log, env)
-        self.callback(process.stop)
+        self.parts.callback(process.stop)
         process.wait_until_ready(lambda: is_listening(address))
         return process
 
     def redis(self) -> Port:
-        return self.enter_context(closing(RedisFarm())).server().port
+        return self.parts.enter_context(closing(RedisFarm())).server().port
 
     def empty_milter(self, address: Address) -> Process:
         name = f"unix:{address}" if isinstance(address, Path) else f"inet:{address.number}@{LOOPBACK}"
         process = self.start([_TOOLS / "empty_milter", name], address)
-        self.callback(process.send_signal, signal.SIGKILL)  # libmilter takes 5 s to stop
+        self.parts.callback(process.send_signal, signal.SIGKILL)  # libmilter takes 5 s to stop
         if isinstance(address, Path):
             address.chmod(0o666)
         return process
@@ -71,7 +77,7 @@ class Rig(ExitStack):
         """Configured, and not yet started."""
         mailweir = Mailweir(self.folder, address or self.socket, "daemon", (relay or self.port()).address)
         mailweir.configure(*sections)
-        return self.enter_context(closing(mailweir))
+        return self.parts.enter_context(closing(mailweir))
 
 
 def is_listening(address: Address) -> bool:
@@ -89,8 +95,10 @@ def workload(job: str, **settings: object) -> dict[str, float]:
 
 def load(address: Address, messages: int, senders: int, **settings: object) -> dict[str, float]:
     """Returns the seconds that it took, and how often the verdict was "accept", "hold" and "refuse"."""
+    settings.setdefault("clients", CLIENTS)
+    settings.setdefault("size", MESSAGE_SIZE)
     return workload("load", address=address if isinstance(address, Path) else str(address.number), messages=messages,
-                    senders=senders, **{"clients": CLIENTS, "size": MESSAGE_SIZE, **settings})
+                    senders=senders, **settings)
 
 
 def require(condition: bool, complaint: str) -> None:
