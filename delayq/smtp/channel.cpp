@@ -4,7 +4,7 @@ namespace mailweir {
 
 Task<void> Channel::start_tls(std::string host, TlsTrust trust, Duration timeout) {
     // Anyone on the way could have written it, and it would pass for a reply under TLS.
-    if (parser_.has_input()) throw StreamError("the relay sends more in the clear after its answer to STARTTLS");
+    if (has_input()) throw StreamError("the relay sends more in the clear after its answer to STARTTLS");
     return stream_.start_tls(std::move(host), std::move(trust), timeout);
 }
 

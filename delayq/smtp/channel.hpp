@@ -15,6 +15,8 @@ public:
     Task<void> send(std::string bytes, Duration timeout);
     // The deadline is for the whole reply, however it trickles in.
     Task<Reply> receive(Duration timeout);
+    // Whether more has been read than the replies that were asked for.
+    [[nodiscard]] bool has_input() const { return parser_.has_input(); }
     void send_farewell(std::string_view bytes) { stream_.send_farewell(bytes); }
 
 private:

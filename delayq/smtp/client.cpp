@@ -20,6 +20,15 @@ TransactionResult::OfRecipient judged_by(const Reply& reply, Fate on_success) {
     return {reply.is_success() ? on_success : on_failure, {reply.status(), reply.text(), true}};
 }
 
+// Not every relay gives a status.
+bool says_too_many(const Reply& reply) {
+    return reply.code == 452 && (reply.status() == too_many_recipients || reply.status() == "4.0.0");
+}
+
+[[noreturn]] void throw_out_of_turn(const Reply& reply) {
+    throw StreamError("the relay replies out of turn: " + reply.text());
+}
+
 }  // namespace
 
 // The result as it takes shape. A recipient is open until something settles its fate.
@@ -119,6 +128,8 @@ Task<TransactionResult> SmtpClient::deliver(Outgoing outgoing, std::function<boo
     reused_ = true;
     // A relay that no longer lets us set the identity would put this one on the next message.
     if (disguised_ && offered_.xclient.empty()) reusable_ = false;
+    // It would pass for a reply about the next message.
+    if (channel_.has_input()) reusable_ = false;
     co_return std::move(progress).finish();
 }
 
@@ -188,27 +199,40 @@ Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progres
     commands.emplace_back("DATA");
 
     const std::size_t batch = offered_.pipelining ? max_pipelined : 1;
+    std::size_t sent = 0;
+    bool any_accepted = false;
     for (std::size_t at = 0; at < commands.size(); ++at) {
-        if (at % batch == 0) {
+        if (at == sent) {
             std::string lines;
-            for (std::size_t i = at; i < std::min(at + batch, commands.size()); ++i) {
-                trace("sent", commands[i]);
-                lines += commands[i] + "\r\n";
+            for (; sent < std::min(at + batch, commands.size()); ++sent) {
+                trace("sent", commands[sent]);
+                lines += commands[sent] + "\r\n";
             }
             co_await channel_.send(lines, relay_.timeout);
         }
         Reply reply = co_await receive(relay_.timeout);
         const bool is_data = at + 1 == commands.size();
         if (is_data && reply.code == 354) co_return progress.any_open();
-        if (reply.code / 100 == 3 || (is_data && reply.is_success()))
-            throw StreamError("the relay replies out of turn: " + reply.text());
-        if (reply.is_success()) continue;
+        if (reply.is_success() && !is_data) {
+            any_accepted = at > 0;
+            continue;
+        }
+        if (!reply.is_refusal()) throw_out_of_turn(reply);
         if (at == 0 || is_data) {
             progress.settle_rest(reply);
             break;
         }
         if (reply.code == 552) reply.code = 452;  // RFC 5321, 4.5.3.1.10
-        progress.settle(named[at - 1], judged_by(reply, Fate::deferred));
+        TransactionResult::OfRecipient fate = judged_by(reply, Fate::deferred);
+        if (any_accepted && says_too_many(reply)) {
+            // The rest are not even named: Postfix hangs up on a client that keeps on.
+            fate.reason.status = too_many_recipients;
+            for (; commands.size() > sent + 1; named.pop_back()) {
+                progress.settle(named.back(), fate);
+                commands.erase(commands.end() - 2);
+            }
+        }
+        progress.settle(named[at - 1], fate);
     }
     co_return false;
 }
@@ -228,12 +252,13 @@ Task<void> SmtpClient::send_content(const Outgoing& outgoing, Progress& progress
         progress.break_off(End::untried, "withdrawn");
         co_return;
     }
+    if (channel_.has_input()) throw StreamError("the relay replies before it has the message");
     encoder.finish(bytes);
     progress.dot_sent = true;
     co_await channel_.send(std::move(bytes), relay_.timeout);
     const Reply reply = co_await channel_.receive(2 * relay_.timeout);
     trace("received", reply.text());
-    if (reply.code / 100 == 3) throw StreamError("the relay replies out of turn: " + reply.text());
+    if (!reply.is_success() && !reply.is_refusal()) throw_out_of_turn(reply);
     progress.settle_rest(reply);
     reusable_ = reply.code != 421;
 }

@@ -38,6 +38,8 @@ std::optional<Reply> ReplyParser::next() {
         const char separator = line.size() > 3 ? line[3] : ' ';
         if (code < 200 || code > 599 || (separator != ' ' && separator != '-'))
             throw StreamError("the relay's reply is not SMTP: " + printable_ascii(line, 100));
+        if (!reply_.lines.empty() && code / 100 != reply_.code / 100)
+            throw StreamError("the relay's reply contradicts itself: " + printable_ascii(line, 100));
         reply_.code = code;
         reply_.lines.push_back(line.substr(std::min<std::size_t>(4, line.size())));
         if (separator == '-') continue;

@@ -14,7 +14,9 @@ struct Reply {
     int code = 0;
     std::vector<std::string> lines;
 
-    [[nodiscard]] bool is_success() const { return code / 100 == 2; }
+    // Neither a greeting nor a goodbye is one.
+    [[nodiscard]] bool is_success() const { return code / 10 == 25; }
+    [[nodiscard]] bool is_refusal() const { return code >= 400; }
     [[nodiscard]] bool is_permanent() const { return code / 100 == 5; }
     // RFC 3463's, or the general one of the code's class.
     [[nodiscard]] std::string status() const;

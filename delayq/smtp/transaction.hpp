@@ -31,6 +31,9 @@ struct Outgoing {
     std::shared_ptr<SpoolFile> stored;  // sent next, if any
 };
 
+// The status of recipients that the relay had no room for in one transaction.
+constexpr std::string_view too_many_recipients = "4.5.3";
+
 struct TransactionResult {
     enum class Fate : std::uint8_t { delivered, deferred, refused };
     struct OfRecipient {
