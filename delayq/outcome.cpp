@@ -31,6 +31,8 @@ void store_fates(Queue& queue, Entry& entry, const Delivery& delivery, const Tra
     const RecipientSet ours = still_in_lane(entry, delivery);
     std::map<Fate, RecipientSet> fates;
     for (const auto& [judged, recipients] : by_fate(delivery, result)) {
+        // They stay in their lane, for the next transaction.
+        if (judged.reason.status == too_many_recipients && fates.contains(Fate::delivered)) continue;
         fates[judged.fate] = joined(fates[judged.fate], recipients);
         if (judged.fate != Fate::delivered && !delivery.standing.returning)
             for (const std::uint32_t recipient : recipients) entry.reasons[recipient] = judged.reason;
