@@ -14,6 +14,7 @@ namespace mailweir {
 namespace {
 
 constexpr std::size_t max_kept_header = 4096;
+constexpr std::size_t max_recipients = 10000;
 
 std::optional<std::string> esmtp_argument(Arguments arguments, std::string_view name) {
     for (const std::string_view argument : arguments.subspan(1))
@@ -45,6 +46,17 @@ std::optional<Refusal> Transaction::look_at_sender() {
 
 std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string target) {
     const std::string mailbox = mailbox_of(rcpt.front());
+    // Sendmail sets no limit of its own. A refusal would strand mail from the sendmail command.
+    if (envelope_.message.recipients.size() >= max_recipients && !envelope_.message.local) {
+        const Refusal refusal{
+            .code = 452,
+            .status = "4.5.3",
+            .text = fmt::format("A message may have {} recipients; send again to the rest", max_recipients)};
+        log_refusal(LogLevel::info, refusal,
+                    {.sender = envelope_.message.sender, .recipients = {mailbox}, .client = envelope_.message.client},
+                    "");
+        return refusal;
+    }
     // The MTA sends one copy to a recipient that is named twice, and removes both namings together.
     if (!spellings_.contains(mailbox)) {
         if (auto refusal = refuse_early(early_look_.at_recipient(mailbox), {mailbox})) return refusal;
