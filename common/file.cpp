@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -83,6 +84,12 @@ void replace_file(const Path& path, std::string_view bytes) {
 
 void sync_directory(const Path& directory) {
     File(directory, O_RDONLY | O_DIRECTORY).sync();
+}
+
+std::uint64_t free_inodes(const Path& path) {
+    struct statvfs status{};
+    if (::statvfs(path.c_str(), &status) != 0) throw_errno("examine", path.native());
+    return status.f_files == 0 ? UINT64_MAX : status.f_favail;
 }
 
 void make_directory(const Path& directory) {

@@ -58,6 +58,9 @@ void replace_file(const Path& path, std::string_view bytes);
 // Makes the names that were created, renamed or removed in a directory survive a power loss.
 void sync_directory(const Path& directory);
 
+// On the file system of this path. The most that a number can be, where there is no limit.
+std::uint64_t free_inodes(const Path& path);
+
 // Durably creates a directory, private to its owner, and any missing parents.
 void make_directory(const Path& directory);
 

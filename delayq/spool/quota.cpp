@@ -37,6 +37,10 @@ void Quota::check(const Envelope& envelope, const SpoolLimits& limits) const {
         throw QueueFull(fmt::format("the queue has reached its max_size of {}", format_size(limits.max_size)));
     if (std::filesystem::space(spool_.tmp()).available < limits.min_free)
         throw QueueFull(fmt::format("the queue's disk has less than its min_free of {}", format_size(limits.min_free)));
+    // The MTA may share the disk, and needs files to take released mail. Notices, which have no min_free, still go.
+    constexpr std::uint64_t spare_inodes = 100;
+    if (limits.min_free > 0 && free_inodes(spool_.tmp()) < spare_inodes)
+        throw QueueFull(fmt::format("the queue's disk has fewer than {} free inodes", spare_inodes));
     for (const HeldRecipients& held : envelope.held) {
         for (const Hold& hold : held.holds) {
             if (hold.key.empty()) continue;
