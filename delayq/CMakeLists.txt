@@ -33,6 +33,7 @@ add_library(mailweir_delayq STATIC
     schedule/entry.cpp
     schedule/local_lines.cpp
     schedule/local_schedule.cpp
+    schedule/local_schedule_file.cpp
     schedule/totals.cpp
     smtp/auth.cpp
     smtp/channel.cpp

@@ -14,7 +14,13 @@ constexpr std::size_t intake_batch = 200;
 
 Intake::Intake(Queue& queue)
     : queue_(queue), arrivals_({queue.spool().incoming()}, IN_MOVED_TO), unswept_(queue.spool().queue()) {
+    make_whole();
+}
+
+void Intake::make_whole() {
     if (queue_.schedule().is_whole()) return;
+    must_list_ = true;
+    unswept_ = std::filesystem::directory_iterator(queue_.spool().queue());
     if (unswept_ != std::filesystem::directory_iterator()) queue_.log().warning("rebuild_schedule", {});
     while (sweep()) {
     }

@@ -10,8 +10,11 @@ namespace mailweir {
 
 class Intake {
 public:
-    // If the schedule is new, enters the whole spool before it returns, since nothing may leave ahead of older mail.
     explicit Intake(Queue& queue);
+
+    // If the schedule is new, enters the whole spool before it returns, since nothing may leave ahead of older mail.
+    // The constructor does this too.
+    void make_whole();
 
     // Each does one batch, and returns whether there is more to do.
     bool take_new();

@@ -33,7 +33,9 @@ public:
         if (is_shared_) {
             loop_.every(settings.shared->lease / 3, [this] { if_possible([this] { dispatcher_.keep_turns(); }); });
         } else {
-            loop_.whenever_readable(intake_.emplace(queue_).descriptor(), [this] { work(); });
+            local_schedule_->despite_faults([this] { intake_.emplace(queue_); });
+            loop_.whenever_readable(intake_->descriptor(), [this] { work(); });
+            loop_.every(1s, [this] { local_schedule_->return_to_disk(queue_.settings().limits.min_free); });
             loop_.every(1min, [this] { intake_->look_again(); });
         }
         loop_.every(1s, [this] { if_possible([this] { each_second(); }); });
@@ -127,7 +129,21 @@ private:
                 return request.sender == (delivery.standing.returning ? "" : delivery.entry.envelope.message.sender);
             });
         });
+        for (auto& [name, handler] : handlers)
+            handler = [this, answer = handler](std::string_view request) {
+                std::string reply;
+                despite_faults([&] { reply = answer(request); });
+                return reply;
+            };
         return handlers;
+    }
+
+    void despite_faults(const std::function<void()>& task) {
+        if (local_schedule_ == nullptr) return task();
+        local_schedule_->despite_faults([&] {
+            intake_->make_whole();
+            task();
+        });
     }
 
     void wake() {
@@ -141,7 +157,7 @@ private:
     // Returns whether a shared queue has let the task come to its end.
     bool if_possible(const std::function<void()>& task) {
         try {
-            task();
+            despite_faults(task);
             return true;
         } catch (const ScheduleConflict&) {
             wake();
@@ -235,6 +251,7 @@ private:
     std::unique_ptr<Sharing> sharing_;
     bool is_shared_;  // and not being unshared
     Queue queue_;
+    LocalSchedule* local_schedule_ = dynamic_cast<LocalSchedule*>(&queue_.schedule());  // unless it is shared
     ControlClient milter_;
     LimiterLink limiter_{milter_, queue_.log()};
     std::optional<Intake> intake_;

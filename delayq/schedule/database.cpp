@@ -1,5 +1,7 @@
 #include "delayq/schedule/database.hpp"
 
+#include <fcntl.h>
+
 #include <fmt/format.h>
 #include <sqlite3.h>
 
@@ -8,9 +10,12 @@ namespace {
 
 void check_sqlite(sqlite3* connection, int code) {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return;
-    const char* file = sqlite3_db_filename(connection, "main");
-    const std::string what = fmt::format("{}: {}", file != nullptr ? file : "SQLite", sqlite3_errmsg(connection));
-    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) throw DamagedDatabase(what);
+    const char* name = sqlite3_db_filename(connection, "main");
+    const std::string file = name != nullptr ? name : "";
+    const std::string what = fmt::format("{}: {}", file.empty() ? "SQLite" : file, sqlite3_errmsg(connection));
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) throw DamagedDatabase(what, file);
+    if (code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_CANTOPEN || code == SQLITE_READONLY)
+        throw UnwritableDatabase(what, file);
     throw std::runtime_error(what);
 }
 
@@ -60,7 +65,7 @@ Database::Database(const Path& path, Sync sync, const std::string& schema) : con
     const int code = sqlite3_open_v2(path.c_str(), &opened,
                                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
     connection_.reset(opened);
-    if (code != SQLITE_OK) throw std::runtime_error(fmt::format("{}: {}", path.native(), sqlite3_errstr(code)));
+    if (code != SQLITE_OK) throw UnwritableDatabase(fmt::format("{}: {}", path.native(), sqlite3_errstr(code)), path);
     execute(fmt::format("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = {};",
                         sync == Sync::on_commit ? "FULL" : "NORMAL"));
 
@@ -70,10 +75,38 @@ Database::Database(const Path& path, Sync sync, const std::string& schema) : con
     }();
     if (version == 0) {
         transact([&] { execute(schema + "PRAGMA user_version = 1;"); });
-        sync_directory(path.parent_path());
+        if (path != in_memory) sync_directory(path.parent_path());
     } else if (version != 1) {
         throw DamagedDatabase(fmt::format("{} has format {}, and this mailweir knows only 1", path.native(), version));
     }
+}
+
+void Database::reserve_log() {
+    constexpr off_t past_a_checkpoint = 5 << 20;  // SQLite begins the log anew after 1,000 pages of 4 kB
+    int keep = 1;
+    sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
+    const char* log = sqlite3_filename_wal(sqlite3_db_filename(connection_.get(), "main"));
+    // Where this fails, there is only no reserve.
+    if (const Descriptor file(::open(log, O_WRONLY | O_CLOEXEC)); file)
+        std::ignore = ::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, past_a_checkpoint);
+}
+
+void Database::copy_from(Database& source) {
+    sqlite3_backup* copy = sqlite3_backup_init(connection_.get(), "main", source.connection_.get(), "main");
+    if (copy == nullptr) throw std::runtime_error(sqlite3_errmsg(connection_.get()));
+    const int code = sqlite3_backup_step(copy, -1);
+    sqlite3_backup_finish(copy);
+    check_sqlite(connection_.get(), code & 0xFF);  // only here can a code be an extended one
+}
+
+void Database::swap(Database& other) noexcept {
+    connection_.swap(other.connection_);
+    statements_.swap(other.statements_);
+}
+
+std::uint64_t Database::size() {
+    Rows row = query("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
+    return row.next() ? static_cast<std::uint64_t>(row.number(0)) : 0;
 }
 
 sqlite3_stmt* Database::prepared(const char* sql) {

@@ -17,10 +17,23 @@ struct sqlite3_stmt;
 
 namespace mailweir {
 
-// The file is not a sound database of the expected version.
-class DamagedDatabase : public std::runtime_error {
+class DatabaseFault : public std::runtime_error {
 public:
-    using std::runtime_error::runtime_error;
+    explicit DatabaseFault(const std::string& what, Path of = {}) : std::runtime_error(what), file(std::move(of)) {}
+
+    Path file;  // if it was SQLite that found the fault
+};
+
+// The file is not a sound database of the expected version.
+class DamagedDatabase : public DatabaseFault {
+public:
+    using DatabaseFault::DatabaseFault;
+};
+
+// Its disk is full, read-only or failing.
+class UnwritableDatabase : public DatabaseFault {
+public:
+    using DatabaseFault::DatabaseFault;
 };
 
 // The rows of one query. Only one of each SQL text may be alive.
@@ -52,8 +65,17 @@ class Database {
 public:
     enum class Sync : std::uint8_t { on_checkpoint, on_commit };
 
+    static constexpr const char* in_memory = ":memory:";
+
     // A new file gets the schema, and version 1.
     Database(const Path& path, Sync sync, const std::string& schema);
+
+    // Keeps disk space for the log, even while it is closed, so that commits go on when the disk is full.
+    void reserve_log();
+    // In one transaction.
+    void copy_from(Database& source);
+    void swap(Database& other) noexcept;
+    std::uint64_t size();
 
     // The SQL must be a literal: its address names the prepared statement.
     template <class... Values>

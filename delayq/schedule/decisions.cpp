@@ -8,7 +8,9 @@ Decisions::Decisions(const Path& path)
     : database_(path, Database::Sync::on_commit, R"(
           CREATE TABLE switch (name TEXT PRIMARY KEY) WITHOUT ROWID;
           CREATE TABLE decision (message BLOB PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;)"),
-      paused_(database_.query("SELECT 1 FROM switch WHERE name = 'paused'").next()) {}
+      paused_(database_.query("SELECT 1 FROM switch WHERE name = 'paused'").next()) {
+    database_.reserve_log();
+}
 
 void Decisions::set_paused(bool paused) {
     database_.run(paused ? "INSERT OR IGNORE INTO switch VALUES ('paused')"

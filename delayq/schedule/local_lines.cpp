@@ -3,6 +3,17 @@
 #include "common/record.hpp"
 
 namespace mailweir {
+namespace {
+
+Lane lane_in(std::string_view record) {
+    try {
+        return unpack<Lane>(record);
+    } catch (const BadValue& error) {
+        throw DamagedDatabase(std::string("a lane of the schedule is unreadable: ") + error.what());
+    }
+}
+
+}  // namespace
 
 // A head is the ID of the oldest message there. A gate's opening is 0 while it is open.
 const char* const LocalLines::schema = R"(
@@ -54,7 +65,7 @@ std::optional<LocalLines::Candidate> LocalLines::oldest_at_open_gate(const std::
         if (busy.messages.contains(gate.text(3)) || busy.gates.contains({route, {gate.text(1), gate.text(2)}}))
             continue;
         Rows lane = database_.query("SELECT id, record FROM lane WHERE gate = ? ORDER BY head LIMIT 1", gate.number(0));
-        if (lane.next()) return Candidate{{gate.text(3), unpack<Lane>(lane.text(1))}, {lane.number(0), gate.number(0)}};
+        if (lane.next()) return Candidate{{gate.text(3), lane_in(lane.text(1))}, {lane.number(0), gate.number(0)}};
     }
     return std::nullopt;
 }

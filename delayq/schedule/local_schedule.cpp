@@ -51,26 +51,8 @@ std::vector<Entry> batch_of(Rows rows) {
 
 }  // namespace
 
-LocalSchedule::LocalSchedule(const Path& path)
-    : database_(path, Database::Sync::on_checkpoint, std::string(entry_schema) + LocalLines::schema) {
-    Rows state = database_.query("SELECT clock FROM state");
-    if (state.next()) clock_ = saved_clock_ = QueueTime(state.number(0));
-}
-
-void LocalSchedule::discard(const Path& path) {
-    for (const char* suffix : {"-wal", "-shm", ""}) std::filesystem::remove(path.native() + suffix);
-}
-
-std::unique_ptr<LocalSchedule> LocalSchedule::open(const Path& path, const Log& log) {
-    // A log that has outlived its database belongs to no other.
-    if (!std::filesystem::exists(path)) discard(path);
-    try {
-        return std::make_unique<LocalSchedule>(path);
-    } catch (const DamagedDatabase& damage) {
-        log.warning("schedule_damaged", {{"reason", damage.what()}});
-        discard(path);
-        return std::make_unique<LocalSchedule>(path);
-    }
+Database LocalSchedule::database_at(const Path& path) {
+    return {path, Database::Sync::on_checkpoint, std::string(entry_schema) + LocalLines::schema};
 }
 
 std::optional<Entry> LocalSchedule::get(const std::string& id) {

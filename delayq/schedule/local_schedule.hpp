@@ -12,11 +12,16 @@ namespace mailweir {
 
 class LocalSchedule final : public Schedule {
 public:
-    // Throws DamagedDatabase.
-    explicit LocalSchedule(const Path& path);
     // A damaged one is begun afresh.
     static std::unique_ptr<LocalSchedule> open(const Path& path, const Log& log);
+    LocalSchedule(Path path, Log log);
     static void discard(const Path& path);
+
+    // If the task meets a fault of the schedule's file, mends that and runs it once more. A damaged schedule is begun
+    // afresh. One that cannot be written moves into memory, since releasing mail is what frees a full disk.
+    void despite_faults(const std::function<void()>& task);
+    // Leaves memory, if the disk has room for it and this much more.
+    void return_to_disk(Bytes min_free);
 
     std::optional<Entry> get(const std::string& id) override;
     bool contains(const std::string& id) override;
@@ -36,7 +41,15 @@ public:
     void mark_whole() override;
 
 private:
-    Database database_;
+    static Database database_at(const Path& path);
+    void move_into_memory(const DatabaseFault& fault);
+    void move_onto_disk();
+
+    Path path_;
+    Log log_;
+    Database database_ = database_at(Database::in_memory);
+    bool in_memory_ = false;
+    std::chrono::steady_clock::time_point next_try_of_disk_;
     LocalLines lines_{database_};
     QueueTime clock_{};
     QueueTime saved_clock_{};
