@@ -12,6 +12,7 @@ add_library(mailweir_common STATIC
     network.cpp
     random.cpp
     state_dir.cpp
+    steady_time.cpp
     text.cpp
     time.cpp
     units.cpp

@@ -49,6 +49,11 @@ public:
         return step.kind == Kind::started || step.kind == Kind::moved_on;
     }
 
+    void try_now() {
+        health.try_now();
+        crowded_until_ = last_tried_ = {};
+    }
+
     void close_idle_since(TimePoint time) {
         for (; !idle_.empty() && idle_.front().since <= time; idle_.erase(idle_.begin())) idle_.front().client->quit();
     }
@@ -235,7 +240,7 @@ void Courier::close_connections_idle_since(TimePoint time) {
 }
 
 void Courier::try_relays_now() {
-    for (const Route& route : routes_) route.pool->health.try_now();
+    for (const Route& route : routes_) route.pool->try_now();
 }
 
 RelayHealth Courier::health_of(const std::string& relay) const {

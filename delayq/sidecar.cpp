@@ -5,6 +5,7 @@
 #include <future>
 
 #include "common/control_call.hpp"
+#include "common/steady_time.hpp"
 #include "delayq/courier.hpp"
 #include "delayq/desk.hpp"
 #include "delayq/intake.hpp"
@@ -174,6 +175,7 @@ private:
     // One step of everything. If it throws, each_second() tries again.
     void step() {
         const TimePoint now = queue_.now();
+        if (follow_clock()) return wake();
         dispatcher_.store_outcomes(now);
         if (stopping_ && dispatcher_.busy().messages.empty()) {
             stopping_ = false;
@@ -219,6 +221,19 @@ private:
 
     [[nodiscard]] bool is_releasing() const { return !dispatcher_.busy().messages.empty(); }
 
+    // Returns whether the system's clock has been set. A shared queue goes by Redis's.
+    bool follow_clock() {
+        const Duration step = steady_.step();
+        if (is_shared_ || step == Duration()) return false;
+        shift_timers(queue_, step);
+        steady_.follow(step);
+        courier_.try_relays_now();
+        courier_.close_connections_idle_since(TimePoint::max());
+        queue_.log().warning("clock_set",
+                             {{step > Duration() ? "forward" : "back", format_duration(std::chrono::abs(step))}});
+        return true;
+    }
+
     void each_second() {
         wake();
         limiter_.probe();
@@ -261,6 +276,7 @@ private:
     Courier courier_{loop_, queue_, dispatcher_, [this] { wake(); }};
     Desk desk_{queue_, [this](const std::string& relay) { return courier_.health_of(relay); }};
     std::chrono::steady_clock::time_point counted_until_ = std::chrono::steady_clock::now();
+    SteadyTime steady_;
     TimePoint started_ = system_now();
     TimeShare intake_share_{2};
     TimeShare chore_share_{10};

@@ -41,6 +41,24 @@ bool end_timers(Queue& queue, TimePoint now) {
     return true;
 }
 
+void shift_timers(Queue& queue, Duration step) {
+    Schedule& schedule = queue.schedule();
+    queue.transact([&] {
+        schedule.lines().open_all();
+        for (auto entries = schedule.after(""); !entries.empty(); entries = schedule.after(entries.back().id())) {
+            for (Entry& entry : entries) {
+                const RecipientSet timed =
+                    entry.recipients([](const Standing& standing) { return standing.due != TimePoint(); });
+                entry.change(timed, [&](Standing& standing) {
+                    // A retry may have been timed by either clock.
+                    standing.due = standing.phase == Phase::retrying ? queue.now() : standing.due + step;
+                });
+                if (!timed.empty()) schedule.put(entry);
+            }
+        }
+    });
+}
+
 bool expire(Queue& queue, const Busy& busy) {
     const QueueTime born_by = queue.clock() - queue.settings().lifetime;
     std::vector<Entry> old = queue.schedule().born_by(born_by);

@@ -127,6 +127,18 @@ void MemoryStore::forget_idle(std::size_t shard) {
     });
 }
 
+void MemoryStore::shift(Duration step, const std::function<void()>& set_clock) {
+    const std::scoped_lock lock(mutex_);
+    set_clock();
+    for (Shard& shard : shards_) {
+        for (auto& [name, counter] : shard.counters) {
+            counter.window.shift(step);
+            if (counter.marked_until != TimePoint()) counter.marked_until += step;
+            shard.changed = counter.changed = true;
+        }
+    }
+}
+
 std::size_t MemoryStore::size() const {
     const std::scoped_lock lock(mutex_);
     std::size_t total = 0;
@@ -146,6 +158,7 @@ std::vector<MemoryStore::NamedCounter> MemoryStore::copy(std::size_t shard, bool
 void MemoryStore::restore(NamedCounter saved) {
     const std::scoped_lock lock(mutex_);
     auto& [name, counter] = saved;
+    counter.window.cap_at(clock_());  // the clock may have been set back since
     // Nobody could renew a mark while the store was down, but its mail still waits.
     if (counter.marked_until != TimePoint())
         counter.marked_until = std::max(counter.marked_until, clock_() + mark_grace);

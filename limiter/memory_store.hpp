@@ -38,6 +38,8 @@ public:
     // Drops the shard's counters that have nothing left in their window, and no mark.
     void forget_idle(std::size_t shard);
     [[nodiscard]] std::size_t size() const;
+    // Moves all charges and marks in time. `set_clock` does the same to the clock, with no request in between.
+    void shift(Duration step, const std::function<void()>& set_clock);
 
     // For CounterJournal.
     std::vector<NamedCounter> copy(std::size_t shard, bool changed_only);

@@ -32,6 +32,14 @@ void Window::remove(TimePoint at, Duration precision, const Amounts& amounts) {
     if (slot != slots_.end() && slot->last < slot_start(at, precision) + precision) slot->amounts -= amounts;
 }
 
+void Window::shift(Duration step) {
+    for (Slot& slot : slots_) slot.last += step;
+}
+
+void Window::cap_at(TimePoint time) {
+    for (Slot& slot : slots_) slot.last = std::min(slot.last, time);
+}
+
 Amounts Window::used() const {
     Amounts sum;
     for (const Slot& slot : slots_) sum += slot.amounts;

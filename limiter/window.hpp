@@ -22,6 +22,9 @@ public:
     void forget_until(TimePoint time);
     void add(TimePoint at, Duration precision, const Amounts& amounts);
     void remove(TimePoint at, Duration precision, const Amounts& amounts);
+    void shift(Duration step);
+    // Dates no slot later than this.
+    void cap_at(TimePoint time);
 
     [[nodiscard]] Amounts used() const;
     // The time up to which slots must be forgotten for the cost to fit; nothing if it fits now, or never will.

@@ -39,8 +39,17 @@ void Counters::probe() {
     }
 }
 
+// A window is a stretch of time, whatever the clock says.
+void Counters::follow_clock() {
+    const Duration step = steady_.step();
+    if (redis_ || step == Duration()) return;
+    memory_.shift(step, [&] { steady_.follow(step); });
+    log_.warning("clock_set", {{step > Duration() ? "forward" : "back", format_duration(std::chrono::abs(step))}});
+}
+
 void Counters::save() noexcept {
     try {
+        follow_clock();
         kept_.save();
         journal_.save();
         if (std::exchange(saving_fails_, false)) log_.info("counters_saved");

@@ -4,6 +4,7 @@
 
 #include "common/event_loop.hpp"
 #include "common/state_dir.hpp"
+#include "common/steady_time.hpp"
 #include "limiter/counter_journal.hpp"
 #include "limiter/redis/directive_exchange.hpp"
 #include "limiter/redis/failover_store.hpp"
@@ -22,13 +23,15 @@ public:
 
     [[nodiscard]] const std::shared_ptr<Directives>& directives() const { return kept_.directives(); }
     // On the store's clock.
-    [[nodiscard]] TimePoint now() const { return system_now() + (redis_ ? redis_->clock_lead() : Duration()); }
+    [[nodiscard]] TimePoint now() const { return redis_ ? system_now() + redis_->clock_lead() : steady_.now(); }
 
 private:
     void probe();
+    void follow_clock();
     void save() noexcept;
 
     Log log_{"store"};
+    SteadyTime steady_;
     std::optional<RedisClient> client_;
     std::optional<RedisStore> redis_;
     MemoryStore memory_{[this] { return now(); }};
