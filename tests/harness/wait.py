@@ -3,10 +3,12 @@
 import time
 from typing import Callable, TypeVar
 
+from .scale import sized
+
 T = TypeVar("T")
 
 # Only a failing test waits this long, so it can be generous to a loaded machine.
-TIMEOUT = 30.0
+TIMEOUT = sized(30.0, 600.0)
 _POLL_INTERVAL = 0.05
 
 
