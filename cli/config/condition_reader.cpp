@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "common/text.hpp"
@@ -10,6 +12,14 @@ namespace mailweir {
 namespace {
 
 using AddItem = std::function<void(std::string_view)>;
+
+// What cannot be seen comes along from web pages and joined files, and would keep an item from ever matching.
+std::string as_it_looks(std::string_view line) {
+    std::string text(line);
+    boost::replace_all(text, "\u00A0", " ");
+    for (const char* invisible : {"\u200B", "\u200E", "\u200F", "\u2060", "\uFEFF"}) boost::erase_all(text, invisible);
+    return std::string(trim(text));
+}
 
 // "#" may be part of an address, so a comment begins the line or follows a blank.
 std::string_view without_comment(std::string_view line) {
@@ -24,7 +34,8 @@ std::size_t read_list_file(const Path& path, const AddItem& add) {
     std::size_t items = 0;
     for (const std::string_view line : split(text, '\n')) {
         ++number;
-        const std::string_view item = without_comment(line);
+        const std::string seen = as_it_looks(line);
+        const std::string_view item = without_comment(seen);
         if (item.empty()) continue;
         try {
             if (std::ranges::any_of(item, [](char c) { return c != '\t' && is_control(c); }))
@@ -50,7 +61,7 @@ std::string read_list(const Value& list, const AddItem& add) {
                 const Path path = item.path_from(trim(std::string_view(text).substr(scheme.size())));
                 names.push_back(fmt::format("in {} ({})", path.native(), counted(read_list_file(path, add), "item")));
             } else {
-                add(text);
+                add(as_it_looks(text));
                 names.push_back(text);
             }
         });
