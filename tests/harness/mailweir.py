@@ -11,6 +11,7 @@ from . import config
 from .events import Event, parse
 from .paths import FAKETIME, PROGRAM
 from .port import LOOPBACK, Port
+from .preload import preload
 from .process import Process
 from .wait import TIMEOUT, wait_until
 
@@ -57,7 +58,7 @@ class Mailweir:
         file = self.config_file.with_name("clock")
         file.with_suffix(".new").write_text(f"{seconds:+}\n")
         file.with_suffix(".new").replace(file)
-        self.environment |= {"LD_PRELOAD": str(FAKETIME), "FAKETIME_TIMESTAMP_FILE": str(file),
+        self.environment |= {"LD_PRELOAD": f"{preload('timerfd')} {FAKETIME}", "FAKETIME_TIMESTAMP_FILE": str(file),
                              "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
 
     def kill(self, role: Role) -> None:

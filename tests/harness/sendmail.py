@@ -1,6 +1,5 @@
 """A private Sendmail, run from the unpacked packages. It shares no file and no port with an installed MTA."""
 
-import functools
 import os
 import shutil
 import subprocess
@@ -13,6 +12,7 @@ from .logins import make_logins
 from .mta import DOMAIN, Wiring
 from .paths import UNPACKED_SENDMAIL
 from .port import LOOPBACK, Port
+from .preload import preload
 from .process import Process
 from .wait import TIMEOUT, wait_until
 
@@ -94,7 +94,8 @@ class Sendmail:
         return [self.port, self._local_port, self._reinjection_port]
 
     def _environment(self) -> dict[str, str]:
-        return {"LD_PRELOAD": str(_preload()), "PRELOAD_HOST_NAME": f"mx.{DOMAIN}", "PRELOAD_LOG_FILE": str(self._log)}
+        return {"LD_PRELOAD": str(preload("sendmail")), "PRELOAD_HOST_NAME": f"mx.{DOMAIN}",
+                "PRELOAD_LOG_FILE": str(self._log)}
 
     def _run(self, program: str, config: str, *arguments: str | Path, stdin: bytes = b"") -> str:
         result = subprocess.run([_PROGRAMS / program, "-C", self._folder / config, *arguments], input=stdin,
@@ -172,18 +173,6 @@ FEATURE(`nocanonify')dnl
 define(`RELAY_MAILER_ARGS', `TCP $h {self._local_port.number}')dnl
 FEATURE(`msp', `[{LOOPBACK}]')dnl
 """
-
-
-@functools.cache
-def _preload() -> Path:
-    source = Path(__file__).with_name("sendmail_preload.c")
-    library = UNPACKED_SENDMAIL / "preload.so"
-    if not library.exists() or library.stat().st_mtime < source.stat().st_mtime:
-        draft = library.with_suffix(f".{os.getpid()}")  # Other workers may be at it too.
-        subprocess.run(["gcc", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-shared", "-fPIC", "-o", draft, source],
-                       check=True, timeout=TIMEOUT)
-        draft.replace(library)
-    return library
 
 
 def _is_a_working_directory(folder: Path) -> bool:
