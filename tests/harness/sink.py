@@ -4,19 +4,22 @@ aiosmtpd would not do: it refuses DSN arguments and changes the letter case of t
 """
 
 import re
+import socket
 import socketserver
 import threading
 import time
 from dataclasses import dataclass, field
 from email import message_from_bytes, policy
 from email.message import EmailMessage, Message
-from typing import cast
+from typing import Callable, cast
 
 from .port import LOOPBACK, Port
 from .wait import wait_until
 
 _PATH_AND_ARGUMENTS = re.compile(r'[^:]+:<((?:"(?:\\.|[^"\\])*"|[^">])*)>(.*)')
-_EHLO_REPLY = "250-sink.example.net\r\n250-PIPELINING\r\n250-8BITMIME\r\n250-SMTPUTF8\r\n250 DSN"
+
+# Takes over the connection, which is closed when it returns.
+Fault = Callable[[socket.socket], object]
 
 
 @dataclass
@@ -52,6 +55,10 @@ class Sink:
     def __init__(self) -> None:
         self.port = Port()
         self.greeting = "220 sink.example.net ESMTP"
+        self.extensions = ["PIPELINING", "8BITMIME", "SMTPUTF8", "DSN"]  # XCLIENT is answered too
+        self.max_recipients: int | None = None
+        self.faults: dict[str, Fault] = {}  # each strikes once, at a command's name, "greeting", "content" or "dot"
+        self.go_ahead = "354 End data with <CR><LF>.<CR><LF>"
         self.rcpt_replies: dict[str, str] = {}
         self.data_reply = "250 2.0.0 Ok"
         self.deliveries: list[Delivery] = []
@@ -99,6 +106,7 @@ class _Session(socketserver.StreamRequestHandler):
             pass  # Tests kill clients. An unfinished message is not recorded.
 
     def _converse(self) -> None:
+        self._reach("greeting")
         greeting = self._sink.greeting
         self._send(greeting)
         if greeting.startswith("421"):
@@ -107,11 +115,21 @@ class _Session(socketserver.StreamRequestHandler):
             self._send(self._answer(line) if greeting.startswith("220") else "503 5.5.1 No service here")
         self._send("221 2.0.0 Bye")
 
+    def _reach(self, step: str) -> None:
+        if fault := self._sink.faults.pop(step, None):
+            fault(self.connection)
+            raise EOFError
+
     def _answer(self, line: str) -> str:
-        match line[:4].upper(), self._delivery:
+        command = line.partition(" ")[0].upper()
+        self._reach(command)
+        match command, self._delivery:
             case "EHLO", _:
                 self._delivery = None
-                return _EHLO_REPLY
+                *lines, last = "sink.example.net", *self._sink.extensions
+                return "".join(f"250-{text}\r\n" for text in lines) + f"250 {last}"
+            case "XCLIENT", None:
+                return self._sink.greeting
             case "RSET", _:
                 self._delivery = None
                 return "250 2.0.0 Ok"
@@ -128,6 +146,8 @@ class _Session(socketserver.StreamRequestHandler):
     def _rcpt(self, delivery: Delivery, recipient: str, arguments: list[str]) -> str:
         if refusal := self._sink.rcpt_replies.get(recipient):
             return refusal
+        if len(delivery.recipients) == self._sink.max_recipients:
+            return "452 Too many recipients"
         delivery.recipients.append(recipient)
         delivery.rcpt_arguments[recipient] = arguments
         return "250 2.1.5 Ok"
@@ -135,8 +155,10 @@ class _Session(socketserver.StreamRequestHandler):
     def _data(self, delivery: Delivery) -> str:
         self._sink.offered.append(delivery)
         self._sink.takes_data.wait()
-        self._send("354 End data with <CR><LF>.<CR><LF>")
+        self._send(self._sink.go_ahead)
+        self._reach("content")
         delivery.content = b"".join(line.removeprefix(b".") for line in iter(self._read_line, b".\r\n"))
+        self._reach("dot")
         delivery.arrived = time.monotonic()
         reply = self._sink.data_reply
         if reply.startswith("250"):
