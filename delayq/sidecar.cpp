@@ -5,6 +5,7 @@
 #include <future>
 
 #include "common/control_call.hpp"
+#include "common/steady_time.hpp"
 #include "delayq/courier.hpp"
 #include "delayq/desk.hpp"
 #include "delayq/intake.hpp"
@@ -33,7 +34,9 @@ public:
         if (is_shared_) {
             loop_.every(settings.shared->lease / 3, [this] { if_possible([this] { dispatcher_.keep_turns(); }); });
         } else {
-            loop_.whenever_readable(intake_.emplace(queue_).descriptor(), [this] { work(); });
+            local_schedule_->despite_faults([this] { intake_.emplace(queue_); });
+            loop_.whenever_readable(intake_->descriptor(), [this] { work(); });
+            loop_.every(1s, [this] { local_schedule_->return_to_disk(queue_.settings().limits.min_free); });
             loop_.every(1min, [this] { intake_->look_again(); });
         }
         loop_.every(1s, [this] { if_possible([this] { each_second(); }); });
@@ -127,7 +130,21 @@ private:
                 return request.sender == (delivery.standing.returning ? "" : delivery.entry.envelope.message.sender);
             });
         });
+        for (auto& [name, handler] : handlers)
+            handler = [this, answer = handler](std::string_view request) {
+                std::string reply;
+                despite_faults([&] { reply = answer(request); });
+                return reply;
+            };
         return handlers;
+    }
+
+    void despite_faults(const std::function<void()>& task) {
+        if (local_schedule_ == nullptr) return task();
+        local_schedule_->despite_faults([&] {
+            intake_->make_whole();
+            task();
+        });
     }
 
     void wake() {
@@ -141,7 +158,7 @@ private:
     // Returns whether a shared queue has let the task come to its end.
     bool if_possible(const std::function<void()>& task) {
         try {
-            task();
+            despite_faults(task);
             return true;
         } catch (const ScheduleConflict&) {
             wake();
@@ -158,6 +175,7 @@ private:
     // One step of everything. If it throws, each_second() tries again.
     void step() {
         const TimePoint now = queue_.now();
+        if (follow_clock()) return wake();
         dispatcher_.store_outcomes(now);
         if (stopping_ && dispatcher_.busy().messages.empty()) {
             stopping_ = false;
@@ -203,6 +221,19 @@ private:
 
     [[nodiscard]] bool is_releasing() const { return !dispatcher_.busy().messages.empty(); }
 
+    // Returns whether the system's clock has been set. A shared queue goes by Redis's.
+    bool follow_clock() {
+        const Duration step = steady_.step();
+        if (is_shared_ || step == Duration()) return false;
+        shift_timers(queue_, step);
+        steady_.follow(step);
+        courier_.try_relays_now();
+        courier_.close_connections_idle_since(TimePoint::max());
+        queue_.log().warning("clock_set",
+                             {{step > Duration() ? "forward" : "back", format_duration(std::chrono::abs(step))}});
+        return true;
+    }
+
     void each_second() {
         wake();
         limiter_.probe();
@@ -235,6 +266,7 @@ private:
     std::unique_ptr<Sharing> sharing_;
     bool is_shared_;  // and not being unshared
     Queue queue_;
+    LocalSchedule* local_schedule_ = dynamic_cast<LocalSchedule*>(&queue_.schedule());  // unless it is shared
     ControlClient milter_;
     LimiterLink limiter_{milter_, queue_.log()};
     std::optional<Intake> intake_;
@@ -244,6 +276,7 @@ private:
     Courier courier_{loop_, queue_, dispatcher_, [this] { wake(); }};
     Desk desk_{queue_, [this](const std::string& relay) { return courier_.health_of(relay); }};
     std::chrono::steady_clock::time_point counted_until_ = std::chrono::steady_clock::now();
+    SteadyTime steady_;
     TimePoint started_ = system_now();
     TimeShare intake_share_{2};
     TimeShare chore_share_{10};

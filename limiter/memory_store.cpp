@@ -146,6 +146,20 @@ void MemoryStore::forget_idle(std::size_t shard) {
     shards_.at(shard).forget_idle(clock_());
 }
 
+void MemoryStore::shift(Duration step, const std::function<void()>& set_clock) {
+    const std::scoped_lock lock(mutex_);
+    set_clock();
+    Counter counter;
+    for (CounterTable& shard : shards_) {
+        const std::string records = shard.take_records(false);
+        for (Unpacker in{records}; !in.rest.empty(); shard.store(counter)) {
+            counter.unpack(in.text());
+            counter.window.redate([&](TimePoint last) { return last + step; });
+            if (counter.marked_until != TimePoint()) counter.marked_until += step;
+        }
+    }
+}
+
 std::size_t MemoryStore::size() const {
     const std::scoped_lock lock(mutex_);
     std::size_t total = 0;
@@ -169,7 +183,9 @@ void MemoryStore::restore(std::string_view copied) {
     Counter counter;
     for (Unpacker in{copied}; !in.rest.empty();) {
         counter.unpack(in.text());
-        std::ignore = counter.window.slots();  // If they cannot be read, it throws now and not at some mail.
+        // The clock may have been set back since. And if the slots cannot be read, this throws now and not at some
+        // mail.
+        counter.window.redate([&](TimePoint last) { return std::min(last, now); });
         // Nobody could renew a mark while the store was down, but its mail still waits.
         if (counter.marked_until != TimePoint())
             counter.marked_until = std::max(counter.marked_until, now + mark_grace);

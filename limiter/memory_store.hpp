@@ -33,6 +33,8 @@ public:
     [[nodiscard]] std::size_t size() const;
     // How many live counters have been evicted since the last call.
     std::size_t take_evictions();
+    // Moves all charges and marks in time. `set_clock` does the same to the clock, with no request in between.
+    void shift(Duration step, const std::function<void()>& set_clock);
 
     // For CounterJournal. restore() throws BadValue.
     std::string copy(std::size_t shard, bool changed_only);

@@ -69,6 +69,12 @@ void Window::remove(TimePoint at, Duration precision, const Amounts& amounts) {
     put(place);
 }
 
+void Window::redate(const std::function<TimePoint(TimePoint)>& new_time) {
+    std::string redated;
+    for (const Slot& slot : slots()) redated += Packed(new_time(slot.last), slot.amounts).bytes();
+    slots_ = std::move(redated);
+}
+
 std::optional<TimePoint> Window::obstacle_to(const Amounts& cost, const Amounts& limits) const {
     if (first_excess({}, cost, limits)) return std::nullopt;
     std::optional<TimePoint> obstacle;

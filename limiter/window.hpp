@@ -4,6 +4,7 @@
 // The slots are packed, at some 14 bytes each, and their sum is kept. So a charge touches only the two ends.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "limiter/packing.hpp"
@@ -21,6 +22,8 @@ public:
     void forget_until(TimePoint time);
     void add(TimePoint at, Duration precision, const Amounts& amounts);
     void remove(TimePoint at, Duration precision, const Amounts& amounts);
+    // For when the clock is set. The slots must keep their order.
+    void redate(const std::function<TimePoint(TimePoint)>& new_time);
 
     [[nodiscard]] const Amounts& used() const { return used_; }
     // The time up to which slots must be forgotten for the cost to fit; nothing if it fits now, or never will.
