@@ -6,6 +6,23 @@
 
 namespace mailweir {
 
+namespace {
+
+// Where none will ever come, the sender must not be kept waiting.
+bool promises_room(const Rule& rule) {
+    return rule.paces() || (rule.action == Action::tempfail && !rule.dry_run);
+}
+
+std::vector<LineEnd> first_in_line(const Plan& plan, const StoreOutcome& outcome, TimePoint arrived) {
+    std::vector<LineEnd> marks;
+    for (std::size_t i = 0; i < plan.matches.size(); ++i)
+        if (plan.matches[i].rule->paces() && outcome.claims[i].shortfall && !outcome.claims[i].marked)
+            marks.push_back({plan.request.claims[i].counter, arrived});
+    return marks;
+}
+
+}  // namespace
+
 Verdict decide(const Rules& rules, const Message& message, CounterStore& store, TimePoint arrived, bool charge) {
     const std::vector<std::string> frozen = rules.frozen_keys_of(message);
     Plan plan =
@@ -20,13 +37,9 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
 
     for (const Plan::Match& match : plan.always)
         if (match.rule->guards_door() && !match.rule->dry_run) refuse(match, refusal_always(*match.rule));
-    for (std::size_t i = 0; i < claims.size(); ++i) {
-        // These rules promise room later. Where none will ever come, the sender must not be kept waiting.
-        const Rule& rule = *plan.matches[i].rule;
-        if (rule.paces() || (rule.action == Action::tempfail && !rule.dry_run))
-            if (const auto metric = plan.never_fits(i))
-                refuse(plan.matches[i], refusal_for_size(claims[i], message.size, *metric));
-    }
+    for (std::size_t i = 0; i < claims.size(); ++i)
+        if (const auto metric = promises_room(*plan.matches[i].rule) ? plan.never_fits(i) : std::nullopt)
+            refuse(plan.matches[i], refusal_for_size(claims[i], message.size, *metric));
 
     // Refused mail is still shown to the counters, free of charge, since one of them may refuse it more strictly.
     plan.request.charge = charge && !refusal;
@@ -46,9 +59,7 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     if (!frozen.empty()) hold_as_frozen(verdict, plan, message.recipients.size(), frozen);
     if (refusal) verdict.held.clear();
     verdict.refusal = std::move(refusal);
-    for (std::size_t i = 0; i < claims.size(); ++i)
-        if (plan.matches[i].rule->paces() && outcome.claims[i].shortfall && !outcome.claims[i].marked)
-            verdict.first_in_line.push_back({claims[i].counter, arrived});
+    verdict.first_in_line = first_in_line(plan, outcome, arrived);
     return verdict;
 }
 

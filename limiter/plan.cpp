@@ -120,6 +120,21 @@ std::optional<Metric> Plan::never_fits(std::size_t claim) const {
     return first_excess({}, cost_of(request.size, 1, request.claims[claim].paid), request.claims[claim].limits);
 }
 
+HeldRecipients Plan::held_of(std::size_t g, const StoreOutcome& outcome) const {
+    const auto& members = groups[g].recipients;
+    HeldRecipients held{{members.begin() + outcome.groups[g].passed, members.end()}};
+    for (const Rule* rule : groups[g].held_always) held.holds.push_back(hold_by(*rule, "", {}));
+    for (const std::size_t i : outcome.groups[g].blockers)
+        held.holds.push_back(hold_by(*matches[i].rule, request.claims[i].counter.key,
+                                     outcome.claims[i].shortfall.value_or(Shortfall{}).wait));
+    held.limited = std::ranges::any_of(request.groups[g].claims, [&](std::uint32_t i) {
+        const bool served =
+            matches[i].rule->hold == HoldKind::fixed && std::ranges::count(outcome.groups[g].blockers, i) > 0;
+        return !served && !request.claims[i].dry_run;
+    });
+    return held;
+}
+
 Verdict Plan::verdict_of(const StoreOutcome& outcome) const {
     Verdict verdict;
     verdict.receipts.reserve(matches.size());
@@ -129,19 +144,7 @@ Verdict Plan::verdict_of(const StoreOutcome& outcome) const {
         const auto first_held = members.begin() + outcome.groups[g].passed;
         for (const std::size_t i : request.groups[g].claims)
             leaving[i].insert(leaving[i].end(), members.begin(), first_held);
-        if (first_held == members.end()) continue;
-
-        HeldRecipients& held = verdict.held.emplace_back();
-        held.recipients.assign(first_held, members.end());
-        for (const Rule* rule : groups[g].held_always) held.holds.push_back(hold_by(*rule, "", {}));
-        for (const std::size_t i : outcome.groups[g].blockers)
-            held.holds.push_back(hold_by(*matches[i].rule, request.claims[i].counter.key,
-                                         outcome.claims[i].shortfall.value_or(Shortfall{}).wait));
-        held.limited = std::ranges::any_of(request.groups[g].claims, [&](std::uint32_t i) {
-            const bool served =
-                matches[i].rule->hold == HoldKind::fixed && std::ranges::count(outcome.groups[g].blockers, i) > 0;
-            return !served && !request.claims[i].dry_run;
-        });
+        if (first_held != members.end()) verdict.held.push_back(held_of(g, outcome));
     }
     for (std::size_t i = 0; i < matches.size(); ++i) {
         const Claim& claim = request.claims[i];

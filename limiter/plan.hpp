@@ -27,6 +27,8 @@ struct Plan {
 
     // The first metric by which a claim could not fit an empty window even for one recipient.
     [[nodiscard]] std::optional<Metric> never_fits(std::size_t claim) const;
+    // Those of the group with that index that have not passed.
+    [[nodiscard]] HeldRecipients held_of(std::size_t g, const StoreOutcome& outcome) const;
     // Holds, receipts and dry runs; a refusal is the caller's to word.
     [[nodiscard]] Verdict verdict_of(const StoreOutcome& outcome) const;
 

@@ -119,5 +119,14 @@ BOOST_FIXTURE_TEST_CASE(keeps_new_mail_back_until_the_line_has_ended_on_every_no
     BOOST_TEST(passed(other, message({pace})) == 1U);
 }
 
+BOOST_FIXTURE_TEST_CASE(reads_a_counter_of_format_1, InRedis) {
+    const Claim counted = claim("r", Metric::count, 9, Claim::Role::paced);
+    const std::string sample = read_file(Path(MAILWEIR_CHECKOUT) / "tests/formats/1/redis-counter");
+    RedisServer::client().run(RedisScript("redis.call('SET', KEYS[1], ARGV[1])"), {store.name_of(counted.counter)},
+                              {sample});
+    BOOST_TEST((look(store, counted).used == Amounts{1, 2, 3, 6}));
+    BOOST_TEST(look(store, counted).marked);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 }  // namespace mailweir::test

@@ -50,7 +50,8 @@ std::string take_turn(Schedule& schedule, const std::string& route, TimePoint no
 RC_BOOST_PROP(give_the_same_turns, ()) {
     HandClock hand;
     const Scratch scratch;
-    LocalSchedule local(scratch.path() / "schedule");
+    const auto opened = LocalSchedule::open(scratch.path() / "schedule", Log("delayq"));
+    Schedule& local = *opened;
     ScheduleScript script(RedisServer::client(), random_token(10), 1h, hand.clock());
     SharedSchedule shared(script);
     RC_ASSERT(!shared.is_whole());

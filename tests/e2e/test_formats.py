@@ -1,0 +1,69 @@
+"""Samples of each stored format, as release 0.1.0 wrote them. Never change one: add another."""
+
+import shutil
+import time
+from datetime import datetime
+
+import pytest
+
+from harness.config import hold_all, paced, store, table
+from harness.paths import CHECKOUT, PROGRAM
+from harness.redis import RedisFarm
+from harness.site import ALICE, BOB, Site
+from harness.wait import wait_until
+from harness.webhook import Webhook
+
+pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
+
+SAMPLES = CHECKOUT / "tests/formats/1"
+WRITTEN = datetime.fromisoformat("2100-01-01T00:00:00Z")
+RULES = (paced(per="sender", count=1), hold_all(when={"sender": "moderated@example.org"}))
+STATES = ("manual", "paced", "frozen", "manual")
+
+
+def check_held_mail(site: Site) -> None:
+    """Each sample has an operator's hold, a partly deleted message, a freeze, an override and a pause."""
+    mailweir = site.mailweir
+    held, partly_deleted, *_ = mailweir.wait_for_queue(*STATES)
+    assert (held["reason"], partly_deleted["recipients"]) == ("held by an operator", [BOB])
+    assert [row["key"] for row in mailweir.json("frozen")] == ["sender:thief@example.org"]
+    assert [row["limits"] for row in mailweir.json("override", "list")] == [{"count": 7}]
+    assert mailweir.json("status")[0]["queue"]["paused"]
+    mailweir.output("queue", "release", "--all", "--yes")
+    mailweir.output("queue", "resume")
+    assert sorted(mail.subject for mail in site.delivered(4)) == ["frozen", "held", "moderated", "paced"]
+
+
+@pytest.mark.parametrize("with_schedule", [True, False])
+def test_a_state_dir(site: Site, with_schedule: bool) -> None:
+    left_out = shutil.ignore_patterns("webhook", *([] if with_schedule else ["schedule.*"]))
+    shutil.copytree(SAMPLES / "state", site.mailweir.state_dir, ignore=left_out)
+    site.start(*RULES)
+    check_held_mail(site)
+    assert len(site.mailweir.events("rebuild_schedule")) == (0 if with_schedule else 1)
+
+
+def test_counters_and_notices_for_the_webhook(site: Site, webhook: Webhook) -> None:
+    if b"libasan" in PROGRAM.read_bytes():
+        pytest.skip("libfaketime cannot be preloaded ahead of AddressSanitizer")
+    shutil.copytree(SAMPLES / "state", site.mailweir.state_dir)
+    site.mailweir.shift_clock(int(WRITTEN.timestamp() - time.time()) + 600)
+    site.start(table("notify", webhook=webhook.url), *RULES)
+    assert [row["used"] for row in site.mailweir.json("usage", ALICE)] == [1]
+    assert webhook.wait_for(1)[0]["key"] == f"sender:{ALICE}"
+
+
+@pytest.mark.parametrize("with_redis", [True, False])
+def test_a_shared_queue(site: Site, farm: RedisFarm, with_redis: bool) -> None:
+    shutil.copytree(SAMPLES / "shared", site.folder / "shared")
+    url = f"file://{site.folder}/shared"
+    redis = farm.server(started=False)
+    if with_redis:
+        shutil.copy(SAMPLES / "dump.rdb", redis.socket.parent)
+    redis.start()
+    if with_redis:
+        redis.command("HSET", "{mailweir}:v1:queue:state", "url", url)
+    site.start(store(redis.url), table("queue", shared=url), *RULES)
+    wait_until(lambda: site.mailweir.json("frozen"), "the milter to learn of the freeze")
+    check_held_mail(site)
+    assert len(site.mailweir.events("rebuild_schedule")) == (0 if with_redis else 1)
