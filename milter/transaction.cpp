@@ -167,6 +167,16 @@ std::vector<Receipt> Transaction::past_the_doors(std::vector<Receipt> receipts) 
     return receipts;
 }
 
+// Of the charges for leaving. The receipts keep what is still charged, so that nothing can be refunded twice.
+void Transaction::refund_all_but(const RecipientSet& passing, std::vector<Receipt>& receipts) const {
+    const std::vector<Charge> refunds = refunds_for(past_the_doors(receipts), passing);
+    facilities_.limiter.store().refund(refunds);
+    for (Receipt& receipt : receipts)
+        for (const Charge& refund : refunds)
+            if (refund.counter == receipt.charge.counter) receipt.charge.amounts -= refund.amounts;
+    std::erase_if(receipts, [](const Receipt& receipt) { return receipt.charge.amounts.recipients == 0; });
+}
+
 Transaction::Ending Transaction::hold(Verdict verdict) {
     if (!met_.content) {
         take_back(verdict, facilities_.limiter.store());
@@ -180,6 +190,8 @@ Transaction::Ending Transaction::hold(Verdict verdict) {
         if (!capture_) throw std::logic_error("the message was not captured");
         envelope_.held = verdict.held;
         envelope_.paid = paid_by(verdict.receipts, passing);
+        // Those that were added will pay when they leave, which may be as soon as the file is in place.
+        if (holds_more) refund_all_but(passing, verdict.receipts);
         envelope_.id = facilities_.spool.hold(*capture_, envelope_);
     } catch (const std::exception& error) {
         take_back(verdict, facilities_.limiter.store());
@@ -193,8 +205,6 @@ Transaction::Ending Transaction::hold(Verdict verdict) {
                       error.what());
     }
     facilities_.meter.count_hold(verdict);
-    // Those that were added will pay when they leave.
-    if (holds_more) facilities_.limiter.store().refund(refunds_for(past_the_doors(verdict.receipts), passing));
 
     for (const HeldRecipients& group : verdict.held) {
         LogFields fields{{"id", envelope_.id}};

@@ -65,6 +65,7 @@ private:
     Ending ask_for_new_connection();
     Ending hold(Verdict verdict);
     [[nodiscard]] std::vector<Receipt> past_the_doors(std::vector<Receipt> receipts) const;
+    void refund_all_but(const RecipientSet& passing, std::vector<Receipt>& receipts) const;
     void log_refusal(LogLevel level, const Refusal& refusal, const Message& message, std::string_view reason) const;
 
     const Facilities& facilities_;
