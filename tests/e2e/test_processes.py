@@ -55,7 +55,8 @@ def test_sigterm_does_not_wait_for_an_idle_client_whose_mail_is_then_tempfailed(
         client.mail(ALICE)
         client.rcpt(BOB)
         site.mailweir.stop("milter")
-        assert client.rcpt(ALICE).code == 451
+        # Where RCPT needs no reply, Postfix does not notice before the end of the message.
+        assert client.rcpt(ALICE).code == 451 or client.data(b"Subject: Late\r\n\r\n").code == 451
     assert site.mailweir.spool_files() == []
 
 
