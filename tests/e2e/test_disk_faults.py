@@ -1,6 +1,7 @@
 """A disk that is full, read-only or failing, and files on it that are damaged."""
 
 import random
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 from typing import Callable, Iterator
@@ -158,17 +159,20 @@ def test_damaged_spool_files_are_set_aside_and_reported_and_the_rest_flows(site:
     assert sorted(int(mail.subject) for mail in site.delivered(count // 2)) == list(range(1, count, 2))
 
 
-def wreck_all_but_the_first_page(file: Path) -> None:
+def wreck_the_entries_page(file: Path) -> None:
+    with closing(sqlite3.connect(file)) as database:
+        [(page, size)] = database.execute("SELECT rootpage, page_size FROM sqlite_master, pragma_page_size "
+                                          "WHERE name = 'entry'")
     with file.open("r+b") as pages:
-        pages.seek(4096)
-        pages.write(b"\xAA" * (file.stat().st_size - 4096))
+        pages.seek((page - 1) * size)
+        pages.write(b"\xAA" * size)
 
 
 def garble_the_records(file: Path) -> None:
     file.write_bytes(file.read_bytes().replace(b"\xA5route", b"\xC1route"))  # 0xC1 is not MessagePack
 
 
-@pytest.mark.parametrize("wreck", [wreck_all_but_the_first_page, garble_the_records])
+@pytest.mark.parametrize("wreck", [wreck_the_entries_page, garble_the_records])
 def test_a_schedule_whose_damage_shows_only_in_use_is_rebuilt(site: Site, wreck: Callable[[Path], None]) -> None:
     site.start(hold_all(0))
     site.mailweir.output("queue", "pause")
