@@ -15,7 +15,7 @@ struct StoreSettings {
     std::optional<RedisSettings> redis;  // or else this process's memory
     std::string prefix = "mailweir";
     OnFailure on_failure = OnFailure::local;
-    bool shares_queue = false;  // then all nodes have one set of marks, and date mail by Redis's clock
+    bool shares_queue = false;                // then all nodes have one set of marks, and date mail by Redis's clock
     std::size_t max_keys = default_max_keys;  // in memory, where a key counts once for each rule
 
     bool operator==(const StoreSettings&) const = default;

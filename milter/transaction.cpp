@@ -23,6 +23,12 @@ std::optional<std::string> esmtp_argument(Arguments arguments, std::string_view 
     return std::nullopt;
 }
 
+Refusal refusal_for_recipients() {
+    return {.code = 452,
+            .status = "4.5.3",
+            .text = fmt::format("A message may have {} recipients; send to fewer at a time", max_recipients)};
+}
+
 Envelope with_sender(Envelope envelope, Arguments mail) {
     envelope.message.sender = mailbox_of(mail.front());
     envelope.options = {.body = esmtp_argument(mail, "BODY").value_or(""),
@@ -49,10 +55,9 @@ std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string ta
     const std::string mailbox = mailbox_of(rcpt.front());
     // Sendmail sets no limit of its own. A refusal would strand mail from the sendmail command.
     if (envelope_.message.recipients.size() >= max_recipients && !envelope_.message.local) {
-        const Refusal refusal{
-            .code = 452,
-            .status = "4.5.3",
-            .text = fmt::format("A message may have {} recipients; send again to the rest", max_recipients)};
+        has_dropped_recipients_ = !met_.answer_to_rcpt;
+        if (has_dropped_recipients_) return std::nullopt;
+        const Refusal refusal = refusal_for_recipients();
         log_refusal(LogLevel::info, refusal,
                     {.sender = envelope_.message.sender, .recipients = {mailbox}, .client = envelope_.message.client},
                     "");
@@ -131,6 +136,7 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
         log.error("loop", {{"reason", advice}});
         return {Refusal{.code = 451, .status = "4.3.5", .text = advice}};
     }
+    if (has_dropped_recipients_) return refuse(refusal_for_recipients());
     const Needs needs = Needs::of(*rules_);
     if ((needs.headers && !met_.headers) || (needs.size && !met_.size)) return ask_for_new_connection();
     const Meter::Stopwatch stopwatch(facilities_.meter);

@@ -75,6 +75,7 @@ private:
     EarlyLook early_look_;
     std::map<std::string, std::set<std::string>> spellings_;  // by mailbox
     std::vector<std::string> targets_;                        // one for each recipient
+    bool has_dropped_recipients_ = false;                     // past the limit, while the MTA took no reply to RCPT
     Stage stage_ = Stage::envelope;
     std::set<std::string> header_names_;
     std::optional<std::string> secret_;

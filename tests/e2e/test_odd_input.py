@@ -76,12 +76,19 @@ def test_each_of_thousands_of_recipients_gets_one_copy(site: Site, stack: ExitSt
 
 @roomy
 def test_the_recipient_after_the_ten_thousandth_is_told_to_come_again(site: Site, stack: ExitStack) -> None:
-    start_capped(site, stack, hold_all())
+    start_capped(site, stack, hold_all(), rule(per="global", recipients=10**6))
     *taken, last = users(10_001)
     outcome = site.send(to=[*taken, last])
     assert (outcome.code, list(outcome.refused)) == (250, [last])
     assert str(outcome.refused[last]).startswith("452 4.5.3")
     assert site.mailweir.queue()[0]["recipients"] == taken
+
+
+@roomy
+def test_where_rcpt_gets_no_reply_a_message_with_too_many_recipients_is_refused_whole(site: Site) -> None:
+    site.start(hold_all())
+    assert str(site.send(to=users(10_001)).reply).startswith("452 4.5.3")
+    assert site.mailweir.spool_files() == [] and site.delivered() == []
 
 
 @roomy
