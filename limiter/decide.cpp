@@ -5,6 +5,17 @@
 #include "limiter/refusal.hpp"
 
 namespace mailweir {
+namespace {
+
+std::vector<LineEnd> lines_begun(const Plan& plan, const StoreOutcome& outcome, TimePoint arrived) {
+    std::vector<LineEnd> lines;
+    for (std::size_t i = 0; i < plan.matches.size(); ++i)
+        if (plan.matches[i].rule->paces() && outcome.claims[i].shortfall && !outcome.claims[i].marked)
+            lines.push_back({plan.request.claims[i].counter, arrived});
+    return lines;
+}
+
+}  // namespace
 
 Verdict decide(const Rules& rules, const Message& message, CounterStore& store, TimePoint arrived, bool charge) {
     const std::vector<std::string> frozen = rules.frozen_keys_of(message);
@@ -46,9 +57,7 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     if (!frozen.empty()) hold_as_frozen(verdict, plan, message.recipients.size(), frozen);
     if (refusal) verdict.held.clear();
     verdict.refusal = std::move(refusal);
-    for (std::size_t i = 0; i < claims.size(); ++i)
-        if (plan.matches[i].rule->paces() && outcome.claims[i].shortfall && !outcome.claims[i].marked)
-            verdict.first_in_line.push_back({claims[i].counter, arrived});
+    verdict.first_in_line = lines_begun(plan, outcome, arrived);
     return verdict;
 }
 

@@ -78,6 +78,14 @@ void add_groups(Plan& plan, const Few<GroupTraits>& traits) {
     }
 }
 
+bool stays_limited(const Plan& plan, const ClaimGroup& group, const StoreOutcome::OfGroup& outcome) {
+    return std::ranges::any_of(group.claims, [&](std::uint32_t i) {
+        const bool served =
+            plan.matches[i].rule->hold == HoldKind::fixed && std::ranges::count(outcome.blockers, i) > 0;
+        return !served && !plan.request.claims[i].dry_run;
+    });
+}
+
 }  // namespace
 
 std::optional<Claim> claim_of(const Rules& rules, const Rule& rule, const Origin& origin, std::string_view recipient) {
@@ -137,11 +145,7 @@ Verdict Plan::verdict_of(const StoreOutcome& outcome) const {
         for (const std::size_t i : outcome.groups[g].blockers)
             held.holds.push_back(hold_by(*matches[i].rule, request.claims[i].counter.key,
                                          outcome.claims[i].shortfall.value_or(Shortfall{}).wait));
-        held.limited = std::ranges::any_of(request.groups[g].claims, [&](std::uint32_t i) {
-            const bool served =
-                matches[i].rule->hold == HoldKind::fixed && std::ranges::count(outcome.groups[g].blockers, i) > 0;
-            return !served && !request.claims[i].dry_run;
-        });
+        held.limited = stays_limited(*this, request.groups[g], outcome.groups[g]);
     }
     for (std::size_t i = 0; i < matches.size(); ++i) {
         const Claim& claim = request.claims[i];
