@@ -39,7 +39,7 @@ def _seconds_with_lists(entries: int, sizes: Sizes) -> float:
         rig.write("networks", "".join(f"10.{128 + (number >> 12)}.{number >> 4 & 255}.{number % 16 * 16}/28\n"
                                       for number in range(entries)))
         rules = five_rules(exempt={"sender": ["file:senders"], "client": ["file:networks"]},
-                            override={f"user{number}@example.org": {"count": _PLENTY + 1} for number in range(entries)})
+                           override={f"user{number}@example.org": {"count": _PLENTY + 1} for number in range(entries)})
         return _time_decision(rig, rules, sizes.list_entries, sizes)["seconds"]
 
 
