@@ -103,6 +103,9 @@ def test_a_file_is_durable_before_the_verdict_and_stays_until_the_relays_250(sit
     holding, releasing = milter.calls(), sidecar.calls()
     spool = site.mailweir.state_dir / "spool"
     on_spool = [call for call in holding if str(spool) in call.text]
+    # Any thread's will do, and one may cover several files.
+    directory_syncs = [call for call in on_spool
+                       if call.name in SYNCS and call.descriptor == str(spool / "incoming") and " = 0" in call.text]
     verdicts = [call for call in holding if DISCARD_OR_REMOVAL.search(call.text)]
     subjects = {subject for subject, _ in traffic.promised}
 
@@ -112,9 +115,9 @@ def test_a_file_is_durable_before_the_verdict_and_stays_until_the_relays_250(sit
         written = [call for call in on_spool if call.name in WRITES and call.descriptor == file][-1]
         synced = first(on_spool, SYNCS, " = 0", on=file, after=written)
         placed = first(on_spool, RENAMES, f"incoming/{name}", after=synced)
-        durable = first(on_spool, SYNCS, " = 0", on=str(spool / "incoming"), after=placed)
         received = first(holding, READS, subject)
-        assert durable.ended < first(verdicts, WRITES, on=received.descriptor, after=received).began
+        verdict = first(verdicts, WRITES, on=received.descriptor, after=received)
+        assert any(placed.ended < sync.began and sync.ended < verdict.began for sync in directory_syncs), name
 
         sent = first(releasing, WRITES, f"Subject: {subject}")
         taken = first(releasing, READS, "queued as", on=sent.descriptor, after=sent)
