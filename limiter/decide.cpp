@@ -5,17 +5,6 @@
 #include "limiter/refusal.hpp"
 
 namespace mailweir {
-namespace {
-
-std::vector<LineEnd> lines_begun(const Plan& plan, const StoreOutcome& outcome, TimePoint arrived) {
-    std::vector<LineEnd> lines;
-    for (std::size_t i = 0; i < plan.matches.size(); ++i)
-        if (plan.matches[i].rule->paces() && outcome.claims[i].shortfall && !outcome.claims[i].marked)
-            lines.push_back({plan.request.claims[i].counter, arrived});
-    return lines;
-}
-
-}  // namespace
 
 namespace {
 

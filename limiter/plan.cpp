@@ -78,14 +78,6 @@ void add_groups(Plan& plan, const Few<GroupTraits>& traits) {
     }
 }
 
-bool stays_limited(const Plan& plan, const ClaimGroup& group, const StoreOutcome::OfGroup& outcome) {
-    return std::ranges::any_of(group.claims, [&](std::uint32_t i) {
-        const bool served =
-            plan.matches[i].rule->hold == HoldKind::fixed && std::ranges::count(outcome.blockers, i) > 0;
-        return !served && !plan.request.claims[i].dry_run;
-    });
-}
-
 }  // namespace
 
 std::optional<Claim> claim_of(const Rules& rules, const Rule& rule, const Origin& origin, std::string_view recipient) {
