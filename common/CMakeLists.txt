@@ -8,6 +8,7 @@ add_library(mailweir_common STATIC
     file.cpp
     hash.cpp
     log.cpp
+    message_pack.cpp
     mime.cpp
     network.cpp
     random.cpp
@@ -19,7 +20,7 @@ add_library(mailweir_common STATIC
 )
 target_link_libraries(mailweir_common
     PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-    PRIVATE ICU::uc PkgConfig::xxhash spdlog::spdlog
+    PRIVATE ICU::uc PkgConfig::mpack PkgConfig::xxhash spdlog::spdlog
 )
 
 add_library(mailweir_network STATIC

@@ -13,7 +13,7 @@ set(sources
     common/address.cpp common/endpoint.cpp common/file.cpp common/hash.cpp common/mime.cpp common/network.cpp
     common/random.cpp common/redis/settings.cpp common/text.cpp common/time.cpp common/tls.cpp common/units.cpp
     delayq/smtp/commands.cpp delayq/smtp/data_encoder.cpp delayq/smtp/reply.cpp
-    delayq/spool/spool_file.cpp delayq/spool/spool_name.cpp limiter/key.cpp
+    delayq/spool/spool_file.cpp delayq/spool/spool_name.cpp common/message_pack.cpp limiter/key.cpp
 )
 list(TRANSFORM sources PREPEND ${root}/)
 add_executable(fuzzer entry.cpp parsers.cpp ${sources})
@@ -21,4 +21,4 @@ target_include_directories(fuzzer PRIVATE ${root})
 target_compile_definitions(fuzzer PRIVATE _GLIBCXX_ASSERTIONS)
 target_compile_options(fuzzer PRIVATE -g1 -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer,address,undefined)
-target_link_libraries(fuzzer PRIVATE crypto fmt icuuc ssl xxhash z)
+target_link_libraries(fuzzer PRIVATE crypto fmt icuuc mpack ssl xxhash z)

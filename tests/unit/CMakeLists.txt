@@ -13,6 +13,7 @@ add_executable(unit_tests
     limiter_property_test.cpp
     operator_test.cpp
     pacing_test.cpp
+    record_test.cpp
     recovery_test.cpp
     redis_store_test.cpp
     redis_url_test.cpp

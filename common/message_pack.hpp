@@ -1,0 +1,44 @@
+// MessagePack, one value at a time and with no tree in between: building one took a third of a release's time.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace mailweir {
+
+class PackWriter {
+public:
+    void nil();
+    void flag(bool value);
+    void number(std::uint64_t value);
+    void text(std::string_view value);
+    // That many values, or pairs of them, must follow.
+    void array(std::size_t length);
+    void map(std::size_t length);
+
+    std::string bytes;
+};
+
+// Each method takes a value off the front. It throws BadValue if that is of another type, or is cut short.
+class PackReader {
+public:
+    explicit PackReader(std::string_view bytes) : rest_(bytes) {}
+
+    // Takes nothing unless it is nil.
+    bool nil();
+    bool flag();
+    std::uint64_t number();
+    std::string_view text();
+    std::size_t array();
+    std::size_t map();
+    // Of any type, with all that it holds.
+    void skip();
+
+    [[nodiscard]] bool at_end() const { return rest_.empty(); }
+
+private:
+    std::string_view rest_;
+};
+
+}  // namespace mailweir
