@@ -9,7 +9,7 @@
 
 #include "cli/config/config.hpp"
 #include "common/failure.hpp"
-#include "delayq/sidecar.hpp"
+#include "delayq/service/sidecar.hpp"
 #include "health/metrics_service.hpp"
 #include "milter/milter.hpp"
 
@@ -46,9 +46,9 @@ public:
         configure_log(config.log);
         const std::scoped_lock lock(mutex_);  // a reload must wait until its service is in place
         if (services.milter)
-            milter_ = std::make_unique<Milter>(state_, listener_, store_,
-                                               MilterSettings{std::move(config.rules), config.spool, config.notify},
-                                               [this] { return reload({.milter = true}); });
+            milter_ = std::make_unique<Milter>(
+                state_, listener_, store_, MilterSettings{std::move(config.rules), config.queue.limits, config.notify},
+                [this] { return reload({.milter = true}); });
         if (services.delayq)
             sidecar_ = std::make_unique<Sidecar>(state_, config.queue, [this] { return reload({.delayq = true}); });
         metrics_.emplace(state_, Log(services.milter ? "milter" : "delayq"), config.metrics);
@@ -91,7 +91,8 @@ private:
         metrics_->configure(config.metrics);
         // The sidecar goes first, so that it knows a new relay before any mail is held for it.
         if (services.delayq) sidecar_->configure(config.queue);
-        if (services.milter) warnings = milter_->configure({std::move(config.rules), config.spool, config.notify});
+        if (services.milter)
+            warnings = milter_->configure({std::move(config.rules), config.queue.limits, config.notify});
         if (config.state.root() != state_.root()) warnings.emplace_back("a new state_dir needs a restart");
         if (services.milter && config.listener != listener_)
             warnings.emplace_back("a change in [milter] needs a restart");

@@ -142,4 +142,8 @@ std::string normal_address(std::string_view mailbox, std::string_view tag_separa
     return normal;
 }
 
+bool is_plain_address(const std::string& text) {
+    return !text.empty() && printable(text) == text && text.find_first_of(" <>()[]\\,;:\"") == std::string::npos;
+}
+
 }  // namespace mailweir

@@ -22,4 +22,7 @@ std::string normal_domain(std::string_view domain);
 // One spelling for all those that reach the same mailbox. It is for counting and matching, never for delivery.
 std::string normal_address(std::string_view mailbox, std::string_view tag_separators);
 
+// Whether it can stand in a header as it is, and is one address there.
+bool is_plain_address(const std::string& text);
+
 }  // namespace mailweir

@@ -52,6 +52,10 @@ std::string Endpoint::text() const {
     return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port) : fmt::format("[{}]:{}", host, port);
 }
 
+std::string Endpoint::sendmail_text() const {
+    return is_unix() ? text() : fmt::format("{}:{}@{}", is_ipv6() ? "inet6" : "inet", port, host);
+}
+
 void check_socket_path(const Path& path) {
     if (path.native().size() > max_socket_path)
         throw BadValue(fmt::format("the socket path {} is longer than the {} bytes that the system allows",

@@ -20,7 +20,10 @@ struct Endpoint {
     static Endpoint parse(std::string_view text, const Path& base);
 
     [[nodiscard]] bool is_unix() const { return !path.empty(); }
+    [[nodiscard]] bool is_ipv6() const { return host.find(':') != std::string::npos; }
     [[nodiscard]] std::string text() const;
+    // As Sendmail and libmilter want it.
+    [[nodiscard]] std::string sendmail_text() const;
     bool operator==(const Endpoint&) const = default;
 };
 

@@ -60,4 +60,11 @@ std::string Network::text() const {
     return text;
 }
 
+bool is_loopback_address(std::string_view text) {
+    constexpr unsigned bits_of_ipv4_loopback = 96 + 8;
+    const auto address = Network::parse(text);
+    return address && (address == Network::parse("::1") ||
+                       address->widened(bits_of_ipv4_loopback) == Network::parse("127.0.0.0/8"));
+}
+
 }  // namespace mailweir

@@ -30,4 +30,7 @@ private:
     unsigned bits_ = 128;
 };
 
+// False for a name.
+bool is_loopback_address(std::string_view text);
+
 }  // namespace mailweir

@@ -15,6 +15,7 @@ add_library(mailweir_delayq STATIC
     courier.cpp
     desk.cpp
     dispatcher.cpp
+    file_remover.cpp
     freeze_watch.cpp
     intake.cpp
     limiter_link.cpp
@@ -43,10 +44,10 @@ add_library(mailweir_delayq STATIC
     smtp/data_encoder.cpp
     smtp/reply.cpp
 )
-target_link_libraries(mailweir_delayq PUBLIC mailweir_spool PRIVATE OpenSSL::Crypto SQLite::SQLite3)
+target_link_libraries(mailweir_delayq PUBLIC mailweir_notice PRIVATE OpenSSL::Crypto SQLite::SQLite3)
 
 add_subdirectory(notice)
 add_subdirectory(shared)
 
-add_library(mailweir_sidecar STATIC sidecar.cpp)
+add_library(mailweir_sidecar STATIC service/sidecar.cpp)
 target_link_libraries(mailweir_sidecar PUBLIC mailweir_delayq mailweir_shared)

@@ -43,8 +43,9 @@ public:
             start_connecting();
         } else if (step.kind == Kind::started) {
             ++delivering_;
-            spawn(deliver(shared_from_this(), std::move(idle_.back().client), std::move(step.delivery)));
+            std::unique_ptr<SmtpClient> client = std::move(idle_.back().client);
             idle_.pop_back();
+            spawn(deliver(shared_from_this(), std::move(client), std::move(step.delivery)));
         }
         return step.kind == Kind::started || step.kind == Kind::moved_on;
     }
@@ -86,6 +87,7 @@ private:
         TimePoint since;
     };
 
+    // The task may run to its end before this returns.
     void spawn(Task<void> task) {
         boost::asio::co_spawn(courier_.loop_.context(), std::move(task),
                               [&courier = courier_](const std::exception_ptr& error) {
@@ -147,11 +149,12 @@ private:
     Task<std::optional<Outgoing>> prepare(const Delivery& delivery, TransactionResult& result) const {
         try {
             Depot& depot = courier_.queue_.depot();
-            const auto executor = depot.is_remote()
-                                      ? courier_.fetchers()
-                                      : boost::asio::any_io_executor(courier_.loop_.context().get_executor());
-            const Fetched fetched =
-                co_await boost::asio::co_spawn(executor, fetch(depot, delivery.entry), boost::asio::use_awaitable);
+            Fetched fetched;
+            if (depot.is_remote())
+                fetched = co_await boost::asio::co_spawn(courier_.fetchers(), fetch(depot, delivery.entry),
+                                                         boost::asio::use_awaitable);
+            else
+                fetched = depot.fetch(delivery.entry);
             courier_.dispatcher_.learn(delivery, fetched.decision);
             if (fetched.file.empty()) throw DamagedFile("it is gone");
             Outgoing outgoing = outgoing_for(delivery, fetched.file);

@@ -71,9 +71,9 @@ RecipientSet Dispatcher::ask_limiter(Delivery& delivery, bool charge, TimePoint 
     Entry& entry = delivery.entry;
     const RecipientSet& asked = delivery.recipients;
     auto answer = limiter_.ask(held_mail(entry, asked, delivery.standing), charge);
-    if (!answer || answer->undecided) {
-        delivery.uncounted = true;
-        if (delivery.standing.by_operator || !delivery.standing.limited) return asked;
+    delivery.uncounted = !answer || answer->undecided;
+    if (delivery.uncounted && (delivery.standing.by_operator || !delivery.standing.limited)) return asked;
+    if (delivery.uncounted || answer->frozen) {
         const Duration wait = queue_.depot().is_remote() ? std::chrono::seconds(1) : wait_for_limiter;
         queue_.schedule().lines().wait(delivery.turn, delivery.turn.lane.counters.front(), now + wait);
         return {};

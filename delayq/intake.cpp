@@ -2,7 +2,6 @@
 
 #include <sys/inotify.h>
 
-#include "delayq/spool/spool_file.hpp"
 #include "delayq/spool/spool_name.hpp"
 
 namespace mailweir {
@@ -58,13 +57,20 @@ bool Intake::sweep() {
     if (batch.empty()) return false;
     try {
         queue_.transact([&] {
-            for (const Path& file : batch) enter(file);
+            for (const Path& file : batch) has_skipped_ = !enter(file) || has_skipped_;
         });
     } catch (...) {
         unswept_ = std::filesystem::directory_iterator(queue_.spool().queue());
         throw;
     }
     return unswept_ != end;
+}
+
+void Intake::look_again() {
+    must_list_ = true;
+    if (!has_skipped_ || unswept_ != std::filesystem::directory_iterator()) return;
+    unswept_ = std::filesystem::directory_iterator(queue_.spool().queue());
+    has_skipped_ = false;
 }
 
 // Whether the file is in the schedule now.

@@ -21,7 +21,7 @@ public:
     bool sweep();
 
     // Files that could not be read are tried again.
-    void look_again() { must_list_ = true; }
+    void look_again();
     // Readable when there is a new file.
     [[nodiscard]] int descriptor() const { return arrivals_.descriptor(); }
 
@@ -31,6 +31,7 @@ private:
     Queue& queue_;
     DirectoryWatch arrivals_;
     bool must_list_ = true;
+    bool has_skipped_ = false;       // a file in the sweep
     std::set<std::string> waiting_;  // names, which sort by arrival
     std::filesystem::directory_iterator unswept_;
 };

@@ -13,20 +13,15 @@ struct PartView {
 
 PartView view_of(const Entry& entry, const Standing& standing, Queue& queue, const HealthOfRelay& health_of,
                  TimePoint now) {
-    switch (standing.phase) {
-    case Phase::manual: return {MailState::manual, std::nullopt, standing.note};
-    case Phase::frozen: return {MailState::frozen};
-    case Phase::failed: return {MailState::failed, std::nullopt, standing.note};
-    case Phase::delayed: return {MailState::delayed, standing.due};
-    case Phase::retrying: return {MailState::retrying, standing.due, standing.returning ? "being returned" : ""};
-    case Phase::in_lane: break;
-    }
+    const MailState state = counted_state(standing);
+    const std::string reason = standing.returning && standing.ages() ? "being returned" : standing.note;
+    if (standing.has_timer()) return {state, standing.due, reason};
+    if (standing.phase != Phase::in_lane) return {state, std::nullopt, reason};
     const TimePoint opening = queue.schedule().lines().opening_of(entry.lane_of(standing));
     if (const Relay* relay = queue.relay_of(standing.route()); relay != nullptr && opening <= now)
         if (const RelayHealth health = health_of(relay->name); !health.trouble().empty())
             return {MailState::retrying, std::max(health.next_try(), now), health.trouble()};
-    if (standing.returning) return {MailState::retrying, now, "being returned"};
-    return {standing.is_paced() ? MailState::paced : MailState::delayed, std::max(opening, now)};
+    return {state, std::max(opening, now), reason};
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ Path LocalDepot::path_of(const Entry& entry) const {
 }
 
 void LocalDepot::remove(const Entry& entry) {
-    if (const Path path = path_of(entry); !path.empty()) std::filesystem::remove(path);
+    if (const Path path = path_of(entry); !path.empty()) remover_.remove(path);
     if (decision_on(entry) == Decision()) return;
     insist_on_removals();
     decisions_.record(entry.id(), {});

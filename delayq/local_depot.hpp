@@ -3,6 +3,7 @@
 
 #include "common/state_dir.hpp"
 #include "delayq/depot.hpp"
+#include "delayq/file_remover.hpp"
 #include "delayq/schedule/decisions.hpp"
 #include "delayq/spool/spool.hpp"
 
@@ -30,6 +31,7 @@ private:
 
     Spool spool_;
     Decisions decisions_;
+    FileRemover remover_;
     bool must_sync_ = false;
 };
 

@@ -148,8 +148,9 @@ void Queue::prepare_notice(const Entry& entry, std::uint32_t failed_recipient, c
                   .id = entry.id(),
                   .reason = entry.reasons.at(failed_recipient).text + "; " + note};
     for (const Part& part : entry.parts)
-        if (std::ranges::binary_search(part.recipients, failed_recipient))
-            notice.counter = part.standing.holds.at(0).counter();
+        // A thaw takes away the only hold that some mail had.
+        if (!part.standing.holds.empty() && std::ranges::binary_search(part.recipients, failed_recipient))
+            notice.counter = part.standing.holds.front().counter();
     if (notice.counter.key.empty()) notice.counter.key = "global";
     notices_.emplace(notice.counter.key, notice);
 }

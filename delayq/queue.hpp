@@ -1,5 +1,4 @@
-// Held mail as the sidecar keeps it: depot and schedule, changed in an order that survives a
-// crash.
+// Held mail as the sidecar keeps it: depot and schedule, changed in an order that survives a crash.
 #pragma once
 
 #include "common/state_dir.hpp"

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "delayq/schedule/entry.hpp"
+#include "delayq/schedule/totals.hpp"
 
 namespace mailweir {
 
@@ -18,10 +18,6 @@ struct Selection {
     std::optional<Duration> older_than;
 };
 BOOST_DESCRIBE_STRUCT(Selection, (), (ids, key, sender, recipient, rule, older_than))
-
-// From the least to the most in need of attention.
-enum class MailState : std::uint8_t { paced, delayed, retrying, manual, frozen, failed };
-BOOST_DESCRIBE_ENUM(MailState, paced, delayed, retrying, manual, frozen, failed)
 
 // Some recipients of a held message.
 struct Listing {

@@ -9,7 +9,7 @@ bool Review::step() {
         for (Entry& entry : entries) {
             // A crash can leave an entry behind its file, or take away a decision's effect on it.
             if (queue_.depot().is_known_gone(entry)) {
-                entry.parts.clear();
+                entry.parts.clear();  // so that the limiter is not asked about it
                 queue_.schedule().forget(entry);
                 continue;
             }

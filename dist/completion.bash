@@ -30,7 +30,7 @@ _mailweir() {
     done
 
     value=$(_mailweir_options "$help" | awk -v option="$prev" '$1 == option { print $2 }')
-    if [[ $value == FILE || $value == DIR ]]; then
+    if [[ $value == FILE || $value == FOLDER || $value == PATH ]]; then
         _filedir
     elif [[ -z $value ]]; then
         local choices

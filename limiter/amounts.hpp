@@ -23,7 +23,7 @@ std::string_view name_of(Metric metric);
 constexpr bool is_in_bytes(Metric metric) {
     return metric == Metric::size || metric == Metric::total_size;
 }
-// "100 messages", "5G times recipients".
+// "100 messages", "5G of mail times recipients".
 std::string describe(Metric metric, std::uint64_t amount);
 
 struct Amounts {

@@ -12,6 +12,9 @@
 
 namespace mailweir {
 
+// Sendmail's own command is an SMTP client like any other, so only a listener that is set aside for it can tell.
+constexpr std::string_view local_listener = "mailweir-local";
+
 struct Message {
     std::string sender;  // empty for a bounce
     std::vector<std::string> recipients;

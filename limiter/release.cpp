@@ -42,7 +42,7 @@ std::string stranded_reason(const Rules& rules, const HeldMail& mail, const Plan
 }  // namespace
 
 ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterStore& store, bool charge) {
-    if (!mail.by_operator && !rules.frozen_keys_of(mail.message).empty()) return {.undecided = true};
+    if (!mail.by_operator && !rules.frozen_keys_of(mail.message).empty()) return {.frozen = true};
     Plan plan = release_plan(rules, mail);
     if (std::string reason = stranded_reason(rules, mail, plan); !reason.empty()) return {{}, std::move(reason)};
     plan.request.charge = charge;

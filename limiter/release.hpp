@@ -18,9 +18,10 @@ BOOST_DESCRIBE_STRUCT(HeldMail, (), (message, arrived, holds, paid, by_operator)
 struct ReleaseVerdict {
     Verdict verdict;
     std::string stranded;    // if not empty, why the mail can no longer be paced
-    bool undecided = false;  // the store is down, or the sidecar has yet to learn of a freeze
+    bool undecided = false;  // the store is down
+    bool frozen = false;     // which the sidecar has yet to learn
 };
-BOOST_DESCRIBE_STRUCT(ReleaseVerdict, (), (verdict, stranded, undecided))
+BOOST_DESCRIBE_STRUCT(ReleaseVerdict, (), (verdict, stranded, undecided, frozen))
 
 // Without a charge, it only tells what would be held.
 ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterStore& store, bool charge);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/address.hpp"
 #include "common/mime.hpp"
 #include "common/text.hpp"
 #include "limiter/freeze.hpp"
@@ -16,8 +17,7 @@ std::string client_in_words(const Message& message) {
 
 // Never the envelope's sender, which anyone can choose.
 std::string address_of_login(const std::string& login, const AddressOptions& options) {
-    if (login.empty() || printable(login) != login || login.find_first_of(" <>()[]\\,;:\"") != std::string::npos)
-        return "";
+    if (!is_plain_address(login)) return "";
     return login.find('@') != std::string::npos || options.login_domain.empty() ? login
                                                                                 : login + '@' + options.login_domain;
 }

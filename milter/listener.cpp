@@ -24,12 +24,6 @@ extern "C" int sigwait(const sigset_t* /*signals*/, int* /*taken*/) {
 namespace mailweir {
 namespace {
 
-std::string libmilter_name(const Endpoint& socket) {
-    if (socket.is_unix()) return socket.text();
-    return fmt::format("{}:{}@{}", socket.host.find(':') == std::string::npos ? "inet" : "inet6", socket.port,
-                       socket.host);
-}
-
 std::set<int> listening_sockets() {
     std::set<int> sockets;
     // Descriptors are handed out from the lowest, and only a few are open at the start.
@@ -45,7 +39,7 @@ std::set<int> listening_sockets() {
 // libmilter does not tell which descriptor it has opened.
 Descriptor open_milter_socket(const Endpoint& socket) {
     const std::set<int> others = listening_sockets();
-    smfi_setconn(libmilter_name(socket).data());
+    smfi_setconn(socket.sendmail_text().data());
     smfi_setbacklog(SOMAXCONN);
     errno = 0;
     if (smfi_opensocket(true) == MI_SUCCESS)

@@ -6,20 +6,6 @@
 #include "common/text.hpp"
 
 namespace mailweir {
-namespace {
-
-// Sendmail's own command is an SMTP client like any other, so only a listener that is set aside for it can tell.
-constexpr std::string_view local_listener = "mailweir-local";
-
-bool is_loopback(std::string_view address) {
-    constexpr unsigned bits_of_ipv4_loopback = 96 + 8;
-    const auto client = Network::parse(address);
-    return client &&
-           (client == Network::parse("::1") || client->widened(bits_of_ipv4_loopback) == Network::parse("127.0.0.0/8"));
-}
-
-}  // namespace
-
 void Macros::request() const {
     const auto ask = [this](int stage, std::string names) { smfi_setsymlist(context_, stage, names.data()); };
     ask(SMFIM_ENVFROM, "i j {auth_authen} {client_port} {daemon_name} {daemon_port} {opMode}");
@@ -38,7 +24,7 @@ void Macros::complete(Envelope& envelope) const {
     message.listener_port = value("{daemon_port}");
     if (is_sendmail()) {
         message.user = from_xtext(message.user);
-        message.local = message.listener_name == local_listener && is_loopback(message.client);
+        message.local = message.listener_name == local_listener && is_loopback_address(message.client);
     } else {
         message.local = message.listener_port == "0";
     }

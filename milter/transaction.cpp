@@ -81,7 +81,10 @@ std::optional<Refusal> Transaction::refuse_early(std::optional<Refusal> refusal,
                                                  const std::vector<std::string>& recipients) {
     if (!refusal) return refusal;
     // A permanent refusal would return our own release to its sender. Its secret will tell, at the end.
-    if (refusal->code >= 500 && facilities_.own_mail.may_be_from(envelope_.message.sender)) return std::nullopt;
+    if (refusal->code >= 500 && facilities_.own_mail.may_be_from(envelope_.message.sender)) {
+        has_waived_recipient_ = has_waived_recipient_ || !recipients.empty();
+        return std::nullopt;
+    }
     log_refusal(LogLevel::info, *refusal,
                 {.sender = envelope_.message.sender, .recipients = recipients, .client = envelope_.message.client}, "");
     facilities_.alarms.refused(*rules_, *refusal, envelope_.message);
@@ -144,12 +147,11 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
     Verdict verdict = decide(*rules_, envelope_.message, facilities_.limiter.store(), now);
     log_dry_runs(log, verdict);
     facilities_.meter.count_dry_runs(verdict);
-    if (verdict.refusal)
-        return may_be_unjust(*verdict.refusal, needs) ? ask_for_new_connection() : refuse(*verdict.refusal);
+    if (verdict.refusal) return refuse_justly(*verdict.refusal, needs);
     log_charges(envelope_.queue_id, verdict.receipts);
     if (quarantined_by_mta) {
         // It is not leaving, so it neither uses room nor keeps other mail waiting.
-        verdict.receipts = past_the_doors(std::move(verdict.receipts));
+        verdict.receipts = for_leaving(std::move(verdict.receipts));
         take_back(verdict, facilities_.limiter.store());
         if (!verdict.held.empty())
             log.info("not_held",
@@ -166,11 +168,19 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
     return ending;
 }
 
-// Whether a step that the connection lacks could have spared some recipients, or shown the mail to be our own release.
-bool Transaction::may_be_unjust(const Refusal& refusal, const Needs& needs) const {
+// A step that the connection lacks could have spared some recipients, or shown the mail to be our own release.
+Transaction::Ending Transaction::refuse_justly(Refusal refusal, const Needs& needs) {
     const Message& message = envelope_.message;
-    if (needs.answer_to_rcpt && !met_.answer_to_rcpt && message.recipients.size() > 1) return true;
-    return refusal.code >= 500 && !met_.headers && facilities_.own_mail.may_be_from(message.sender);
+    const bool has_several = message.recipients.size() > 1;
+    if (needs.answer_to_rcpt && !met_.answer_to_rcpt && has_several) return ask_for_new_connection();
+    if (refusal.code >= 500 && !met_.headers && facilities_.own_mail.may_be_from(message.sender))
+        return ask_for_new_connection();
+    // At the next try, that recipient is refused alone.
+    if (refusal.code >= 500 && has_waived_recipient_ && has_several) {
+        refusal.code = 451;
+        refusal.status.front() = '4';
+    }
+    return refuse(std::move(refusal));
 }
 
 // On 421 the MTA closes the connection, where after 451 the client could go on trying this one in vain.
@@ -178,8 +188,8 @@ Transaction::Ending Transaction::ask_for_new_connection() {
     return refuse({.code = 421, .status = "4.3.2", .text = "The rate limiter's rules have changed; connect again"});
 }
 
-// The charges that are for leaving. Those of tempfail and reject rules are for coming in.
-std::vector<Receipt> Transaction::past_the_doors(std::vector<Receipt> receipts) const {
+// Those of tempfail and reject rules are for coming in.
+std::vector<Receipt> Transaction::for_leaving(std::vector<Receipt> receipts) const {
     std::erase_if(receipts,
                   [&](const Receipt& receipt) { return rules_->find(receipt.charge.counter.rule)->guards_door(); });
     return receipts;
@@ -187,7 +197,7 @@ std::vector<Receipt> Transaction::past_the_doors(std::vector<Receipt> receipts) 
 
 // Of the charges for leaving. The receipts keep what is still charged, so that nothing can be refunded twice.
 void Transaction::refund_all_but(const RecipientSet& passing, std::vector<Receipt>& receipts) const {
-    const std::vector<Charge> refunds = refunds_for(past_the_doors(receipts), passing);
+    const std::vector<Charge> refunds = refunds_for(for_leaving(receipts), passing);
     facilities_.limiter.store().refund(refunds);
     for (Receipt& receipt : receipts)
         for (const Charge& refund : refunds)
@@ -196,7 +206,8 @@ void Transaction::refund_all_but(const RecipientSet& passing, std::vector<Receip
 }
 
 Transaction::Ending Transaction::hold(Verdict verdict) {
-    if (!met_.content) {
+    // The connection lacks the content, or a freeze has come in the midst of it.
+    if (!capture_) {
         take_back(verdict, facilities_.limiter.store());
         return ask_for_new_connection();
     }
@@ -205,7 +216,6 @@ Transaction::Ending Transaction::hold(Verdict verdict) {
     const RecipientSet held = verdict.all_held();
     const RecipientSet passing = without(first_recipients(message.recipients.size()), held);
     try {
-        if (!capture_) throw std::logic_error("the message was not captured");
         envelope_.held = verdict.held;
         envelope_.paid = paid_by(verdict.receipts, passing);
         // Those that were added will pay when they leave, which may be as soon as the file is in place.

@@ -61,10 +61,10 @@ private:
     void append(std::string_view bytes);
     std::optional<Refusal> refuse_early(std::optional<Refusal> refusal, const std::vector<std::string>& recipients);
     Ending refuse(Refusal refusal, LogLevel level = LogLevel::info, std::string_view reason = "");
-    [[nodiscard]] bool may_be_unjust(const Refusal& refusal, const Needs& needs) const;
+    Ending refuse_justly(Refusal refusal, const Needs& needs);
     Ending ask_for_new_connection();
     Ending hold(Verdict verdict);
-    [[nodiscard]] std::vector<Receipt> past_the_doors(std::vector<Receipt> receipts) const;
+    [[nodiscard]] std::vector<Receipt> for_leaving(std::vector<Receipt> receipts) const;
     void refund_all_but(const RecipientSet& passing, std::vector<Receipt>& receipts) const;
     void log_refusal(LogLevel level, const Refusal& refusal, const Message& message, std::string_view reason) const;
 
@@ -76,6 +76,7 @@ private:
     std::map<std::string, std::set<std::string>> spellings_;  // by mailbox
     std::vector<std::string> targets_;                        // one for each recipient
     bool has_dropped_recipients_ = false;                     // past the limit, while the MTA took no reply to RCPT
+    bool has_waived_recipient_ = false;                       // whose refusal was put off to the end
     Stage stage_ = Stage::envelope;
     std::set<std::string> header_names_;
     std::optional<std::string> secret_;

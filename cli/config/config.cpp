@@ -26,14 +26,10 @@ StateDir state_dir_in(const Table& file) {
     return state;
 }
 
-Endpoint read_endpoint(const Value& value) {
-    return value.blame([&] { return Endpoint::parse(value.text(), value.path_from(".")); });
-}
-
 ListenerSettings read_listener(const Table& file) {
     const Table table = file.table("milter", {"socket", "socket_mode", "socket_group"});
     ListenerSettings settings;
-    if (const auto value = table["socket"]) settings.socket = read_endpoint(*value);
+    if (const auto value = table["socket"]) settings.socket = value->endpoint();
     if (const auto value = table["socket_group"]) settings.socket_group = value->text();
     if (const auto value = table["socket_mode"]) {
         const auto mode = parse_number(value->text(), 8);
@@ -62,11 +58,10 @@ AddressOptions read_address_options(const Table& file) {
 void read_queue(const Table& file, Config& config) {
     const Table table = file.table("queue", {"max_size", "max_held", "min_free", "lifetime", "return_to", "retry_min",
                                              "retry_max", "shared", "s3", "lease", "sweep_interval", "unshare"});
-    if (const auto value = table["max_size"]) config.spool.max_size = value->size(1);
-    if (const auto value = table["max_held"]) config.spool.max_held = value->number(1, UINT32_MAX);
-    if (const auto value = table["min_free"]) config.spool.min_free = value->size();
     QueueSettings& queue = config.queue;
-    queue.limits = config.spool;
+    if (const auto value = table["max_size"]) queue.limits.max_size = value->size(1);
+    if (const auto value = table["max_held"]) queue.limits.max_held = value->number(1, UINT32_MAX);
+    if (const auto value = table["min_free"]) queue.limits.min_free = value->size();
     queue.shared = read_shared(table, config.store);
     config.store.shares_queue = queue.shared && !queue.shared->unshare;
     if (const auto value = table["lifetime"]) queue.lifetime = value->duration(one_second);

@@ -4,7 +4,6 @@
 #include "common/state_dir.hpp"
 #include "delayq/notice/notifier.hpp"
 #include "delayq/settings.hpp"
-#include "delayq/spool/quota.hpp"
 #include "limiter/rule.hpp"
 #include "limiter/store_settings.hpp"
 #include "milter/listener.hpp"
@@ -15,7 +14,6 @@ struct Config {
     StateDir state;
     ListenerSettings listener;
     StoreSettings store;
-    SpoolLimits spool;
     QueueSettings queue;
     Rules rules;
     NotifySettings notify;

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "common/address.hpp"
 #include "common/http.hpp"
 #include "common/text.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 
 std::string read_mailbox(const Value& value) {
     std::string text = value.text();
-    if (text.empty() || printable(text) != text || text.find_first_of(" <>()[]\\,;:\"") != std::string::npos)
+    if (!is_plain_address(text))
         value.fail(in_quotes(text) + R"( is not one plain address, such as "postmaster@example.org")");
     return text;
 }

@@ -46,8 +46,7 @@ Relay read_relay(const Value& whole) {
                                      "password_file", "xclient"});
     Relay relay;
     if (const auto value = table["name"]) relay.name = read_name(*value);
-    if (const auto value = table["address"])
-        relay.address = value->blame([&] { return Endpoint::parse(value->text(), value->path_from(".")); });
+    if (const auto value = table["address"]) relay.address = value->endpoint();
     if (const auto value = table["connections"]) relay.connections = static_cast<unsigned>(value->number(1, 100));
     if (const auto value = table["timeout"])
         relay.timeout = value->duration(std::chrono::seconds(1), std::chrono::hours(1));

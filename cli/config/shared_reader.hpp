@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/config/table.hpp"
-#include "delayq/shared/settings.hpp"
+#include "delayq/shared_settings.hpp"
 #include "limiter/store_settings.hpp"
 
 namespace mailweir {

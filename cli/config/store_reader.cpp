@@ -17,6 +17,8 @@ StoreSettings read_store(const Table& file) {
     RedisSettings redis;
     if (const auto url = table["url"]; url && !url->is_word("memory"))
         redis = url->blame([&] { return RedisSettings::parse(url->text()); });
+    for (const char* key : {"password_file", "sentinel_password_file"})
+        if (const auto value = table[key]; value && redis.servers.empty()) value->fail("it is only for a url of Redis");
     if (const auto value = table["timeout"])
         redis.timeout = value->duration(std::chrono::milliseconds(1), std::chrono::seconds(10));
     if (const auto value = table["password_file"]) {

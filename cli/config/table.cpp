@@ -127,6 +127,10 @@ Path Value::path_from(std::string_view text) const {
     return path.has_filename() ? path : path.parent_path();
 }
 
+Endpoint Value::endpoint() const {
+    return blame([&] { return Endpoint::parse(text(), path_from(".")); });
+}
+
 std::string Value::secret_in_file() const {
     const Path path = path_from(text());
     std::string secret(trim(blame([&] { return read_text_file(path); })));

@@ -10,6 +10,7 @@
 
 #include <toml++/toml.h>
 
+#include "common/endpoint.hpp"
 #include "common/failure.hpp"
 #include "common/file.hpp"
 #include "common/units.hpp"
@@ -42,6 +43,7 @@ public:
     [[nodiscard]] Bytes size(Bytes least = 0) const;
     // A relative one starts at the folder of the file.
     [[nodiscard]] Path path_from(std::string_view text) const;
+    [[nodiscard]] Endpoint endpoint() const;
     // The one line in the file that this names.
     [[nodiscard]] std::string secret_in_file() const;
 

@@ -1,5 +1,5 @@
-// mailweir's place in one of Postfix's lists of milters, such as "inet:localhost:8891, { unix:x, default_action=accept
-// }".
+// mailweir's place in one of Postfix's lists of milters, such as
+// "inet:localhost:8891, { unix:x, default_action=accept }".
 #pragma once
 
 #include <string>

@@ -6,7 +6,8 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include <boost/algorithm/string/replace.hpp>
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "common/failure.hpp"
@@ -49,9 +50,8 @@ std::string output_of(const Command& command) {
 }
 
 std::string shell_words(const Command& command) {
-    std::vector<std::string> words;
-    for (const std::string& word : command)
-        words.push_back(is_word(word, "-_./:=,") ? word : '\'' + boost::replace_all_copy(word, "'", R"('\'')") + '\'');
+    std::vector<std::string> words(command.size());
+    std::ranges::transform(command, words.begin(), shell_word);
     return fmt::to_string(fmt::join(words, " "));
 }
 

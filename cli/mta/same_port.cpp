@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 
+#include "common/network.hpp"
 #include "common/text.hpp"
 
 namespace mailweir {
@@ -20,7 +21,7 @@ bool is_this_machine(std::string_view host) {
 
 bool is_loopback(std::string_view host) {
     const std::string bare = bare_host(host);
-    return bare == "localhost" || bare == "::1" || bare.starts_with("127.");
+    return bare == "localhost" || is_loopback_address(bare);
 }
 
 bool is_same_port(const Endpoint& ours, std::string_view host, const std::string& port) {

@@ -100,7 +100,7 @@ void examine_sendmail(const Path& cf_file, const Config& config, Findings& findi
 
     if (std::ranges::any_of(config.rules.list, &Rule::depends_on_local)) {
         findings.check("sendmail_command", "The sendmail command has a listener of its own");
-        if (std::ranges::count(cf.daemons, "mailweir-local", &SendmailDaemon::name) == 0)
+        if (std::ranges::count(cf.daemons, local_listener, &SendmailDaemon::name) == 0)
             findings.problem("A rule tests `local`, but no mail is local without the daemon mailweir-local", see_setup);
     }
 

@@ -111,15 +111,12 @@ void setup_sendmail(const Path& config_file, const SetupOptions& options) {
     if (!wanted.empty())
         fmt::print("dnl First set these in {}, and restart mailweir:\n{}", printable(config_file.native()), wanted);
 
-    const auto is_ipv6 = [](const Endpoint& at) { return at.host.find(':') != std::string::npos; };
     fmt::print("dnl For sendmail.mc, after every other filter and before the MAILER lines:\n");
-    fmt::print("INPUT_MAIL_FILTER(`mailweir', `S={}, {}T=S:1m;R:1m;E:5m')dnl\n",
-               socket.is_unix() ? socket.text()
-                                : fmt::format("{}:{}@{}", is_ipv6(socket) ? "inet6" : "inet", socket.port, socket.host),
+    fmt::print("INPUT_MAIL_FILTER(`mailweir', `S={}, {}T=S:1m;R:1m;E:5m')dnl\n", socket.sendmail_text(),
                options.on_failure == "accept" ? "" : "F=T, ");
     if (is_loopback(relay.host))
         fmt::print("DAEMON_OPTIONS(`Name=mailweir, {}Addr={}, Port={}, InputMailFilters=')dnl\n",
-                   is_ipv6(relay) ? "Family=inet6, " : "", relay.host, relay.port);
+                   relay.is_ipv6() ? "Family=inet6, " : "", relay.host, relay.port);
     fmt::print("dnl If the file had no DAEMON_OPTIONS, add DAEMON_OPTIONS(`Name=MTA') too, or port 25 is closed.\n");
     if (std::ranges::any_of(config.rules.list, &Rule::depends_on_local))
         fmt::print(

@@ -69,10 +69,10 @@ bool QueueModel::stays_frozen(const Message& message, Tally::Noted& noted, TimeP
 }
 
 bool QueueModel::has_room(const Whole& whole) {
-    const SpoolLimits& limits = config_.spool;
+    const SpoolLimits& limits = config_.queue.limits;
     const auto is_full = [&](const std::string& key) {
         const Share share = shares_.contains(key) ? shares_.at(key) : Share();
-        return share.messages >= limits.max_held || share.size + whole.size > limits.max_size / 10;
+        return share.messages >= limits.max_held || share.size + whole.size > limits.max_size_of_key();
     };
     if (size_ + whole.size > limits.max_size || std::ranges::any_of(whole.keys, is_full)) return false;
     overflowed_ = overflowed_ || parts_.size() >= max_parts_kept;
@@ -130,8 +130,9 @@ void QueueModel::try_release(Turns::Ticket ticket, TimePoint now) {
     part.mail.paid = whole.paid;
     if (now - part.paced_since > config_.queue.lifetime) {
         for (const CounterId& counter : lane_of(part.mail.holds)) tally_.note(counter, Fate::expired, now, whole.noted);
-    } else if (const auto [verdict, stranded, undecided] = decide_release(config_.rules, part.mail, store_, true);
-               stranded.empty()) {
+    } else if (const ReleaseVerdict release = decide_release(config_.rules, part.mail, store_, true);
+               release.stranded.empty()) {
+        const Verdict& verdict = release.verdict;
         const RecipientSet going = passing(part.mail.message, verdict);
         for (CounterId& counter : paid_by(verdict.receipts, going)) whole.paid.push_back(std::move(counter));
         if (!going.empty())

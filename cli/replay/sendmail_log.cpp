@@ -9,16 +9,6 @@ namespace {
 
 constexpr Duration max_idle_time = std::chrono::hours(1);  // Sendmail's own wait for a command
 
-// A login is in xtext, where "+" does what "%" does in a URL.
-std::string login_from_xtext(std::string_view text) {
-    std::string escaped;
-    for (const char c : text) {
-        escaped += c == '+' ? '%' : c;
-        if (c == '%') escaped += "25";
-    }
-    return from_percent_escapes(escaped);
-}
-
 }  // namespace
 
 bool SendmailLog::read(const LogLine& line) {
@@ -45,7 +35,7 @@ bool SendmailLog::read_login(const LogLine& line, std::string_view text) {
         std::erase_if(logins_, [&](const auto& entry) { return entry.second.used < logins_swept_; });
         logins_swept_ = line.time;
     }
-    logins_[{std::string(line.host), std::string(line.pid)}] = {login_from_xtext(*user),
+    logins_[{std::string(line.host), std::string(line.pid)}] = {from_xtext(*user),
                                                                 std::string(client_address_in(*relay)), line.time};
     return true;
 }
@@ -67,7 +57,7 @@ bool SendmailLog::read_sender(const LogLine& line, std::string_view queue_id, st
     message.size = *size;
     message.client = client_address_in(last_field(text, ", relay=").value_or(""));
     message.user = user_of(line, message.client, last_field(text, ", proto=").value_or(""));
-    message.local = daemon == "mailweir-local";
+    message.local = daemon == local_listener;
     arrival.released = daemon == "mailweir";
     arrival.recipient_count = *count;
     arrivals_.set_message_id(arrival, first_field(text, ", msgid=").value_or(""));

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 #include <openssl/sha.h>
 
-#include "common/failure.hpp"
 #include "common/text.hpp"
 
 namespace mailweir {

@@ -85,11 +85,4 @@ RedisSettings RedisSettings::parse(std::string_view url) {
     return settings;
 }
 
-std::string RedisSettings::text() const {
-    std::vector<std::string> places;
-    places.reserve(servers.size());
-    for (const Endpoint& server : servers) places.push_back(server.text());
-    return fmt::format("{}{}{}", fmt::join(places, ","), primary_name.empty() ? "" : "/", primary_name);
-}
-
 }  // namespace mailweir

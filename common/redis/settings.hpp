@@ -25,8 +25,6 @@ struct RedisSettings {
 
     // Throws BadValue, which never quotes the URL: it may hold a password.
     static RedisSettings parse(std::string_view url);
-    // Without the login.
-    [[nodiscard]] std::string text() const;
     bool operator==(const RedisSettings&) const = default;
 };
 

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "common/failure.hpp"
 #include "delayq/spool/spool_name.hpp"
 
 namespace mailweir {

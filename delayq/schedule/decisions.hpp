@@ -6,7 +6,6 @@
 
 #include "delayq/schedule/database.hpp"
 #include "delayq/schedule/entry.hpp"
-#include "limiter/message.hpp"
 
 namespace mailweir {
 

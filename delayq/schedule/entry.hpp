@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 
+#include "delayq/smtp/reason.hpp"
 #include "delayq/spool/envelope.hpp"
 
 namespace mailweir {
@@ -72,15 +73,6 @@ struct Part {
     Standing standing;
 };
 BOOST_DESCRIBE_STRUCT(Part, (), (recipients, standing))
-
-// Why a recipient has not got the message.
-struct Reason {
-    std::string status;  // RFC 3463's
-    std::string text;
-    bool from_relay = false;
-    auto operator<=>(const Reason&) const = default;
-};
-BOOST_DESCRIBE_STRUCT(Reason, (), (status, text, from_relay))
 
 struct Attempt {
     TimePoint time;

@@ -13,7 +13,6 @@ namespace mailweir {
 class LocalSchedule final : public Schedule {
 public:
     // A damaged one is begun afresh.
-    static std::unique_ptr<LocalSchedule> open(const Path& path, const Log& log);
     LocalSchedule(Path path, Log log);
     static void discard(const Path& path);
 

@@ -3,10 +3,6 @@
 
 namespace mailweir {
 
-std::unique_ptr<LocalSchedule> LocalSchedule::open(const Path& path, const Log& log) {
-    return std::make_unique<LocalSchedule>(path, log);
-}
-
 LocalSchedule::LocalSchedule(Path path, Log log) : path_(std::move(path)), log_(std::move(log)) {
     // A log that has outlived its database belongs to no other.
     if (!std::filesystem::exists(path_)) discard(path_);

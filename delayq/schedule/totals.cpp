@@ -1,7 +1,6 @@
 #include "delayq/schedule/totals.hpp"
 
 namespace mailweir {
-namespace {
 
 MailState counted_state(const Standing& standing) {
     switch (standing.phase) {
@@ -15,8 +14,6 @@ MailState counted_state(const Standing& standing) {
     if (standing.returning) return MailState::retrying;
     return standing.is_paced() ? MailState::paced : MailState::delayed;
 }
-
-}  // namespace
 
 MailState counted_state(const Entry& entry) {
     MailState state{};

@@ -1,9 +1,13 @@
 // How much mail is held.
 #pragma once
 
-#include "delayq/requests.hpp"
+#include "delayq/schedule/entry.hpp"
 
 namespace mailweir {
+
+// From the least to the most in need of attention.
+enum class MailState : std::uint8_t { paced, delayed, retrying, manual, frozen, failed };
+BOOST_DESCRIBE_ENUM(MailState, paced, delayed, retrying, manual, frozen, failed)
 
 struct Backlog {
     std::uint64_t messages = 0;
@@ -19,6 +23,7 @@ using Totals = std::map<MailState, Backlog>;
 // The one state under which an entry is counted. Unlike a listing's, it does not depend on the health of a relay, so it
 // changes only when the entry does.
 MailState counted_state(const Entry& entry);
+MailState counted_state(const Standing& standing);
 
 Backlog sum_of(const Totals& totals);
 

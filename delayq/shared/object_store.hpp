@@ -7,7 +7,7 @@
 #include <string>
 
 #include "common/file.hpp"
-#include "delayq/shared/settings.hpp"
+#include "delayq/shared_settings.hpp"
 
 namespace mailweir {
 

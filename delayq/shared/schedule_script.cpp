@@ -4,7 +4,7 @@
 #include <boost/mp11/algorithm.hpp>
 
 #include "common/text.hpp"
-#include "delayq/requests.hpp"
+#include "delayq/schedule/totals.hpp"
 #include "delayq/shared/schedule_lua.hpp"
 
 namespace mailweir {
@@ -28,7 +28,9 @@ RedisReply ScheduleScript::insist(std::string_view operation, Arguments argument
     boost::mp11::mp_for_each<boost::describe::describe_enumerators<MailState>>(
         [&](auto state) { arguments["states"].push_back(state.name); });
 
-    RedisReply reply = redis_.run(script, {key_}, {operation, pack(arguments)});
+    std::string packed;
+    Arguments::to_msgpack(arguments, packed);
+    RedisReply reply = redis_.run(script, {key_}, {operation, packed});
     const std::vector<RedisReply>& state = reply.items;
     clock_lead_ = time_in(state.at(0)) - system_now();
     clock_ = QueueTime(number_in(state.at(1)));

@@ -9,6 +9,16 @@
 #include "delayq/schedule/entry.hpp"
 #include "delayq/shared/dependency.hpp"
 
+template <>
+struct nlohmann::adl_serializer<mailweir::Duration> {
+    static void to_json(json& out, mailweir::Duration value) { out = value.count(); }
+};
+
+template <>
+struct nlohmann::adl_serializer<mailweir::TimePoint> {
+    static void to_json(json& out, mailweir::TimePoint value) { out = value.time_since_epoch(); }
+};
+
 namespace mailweir {
 
 // Every method may be called from any thread.

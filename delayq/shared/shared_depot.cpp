@@ -25,7 +25,8 @@ void SharedDepot::set_paused(bool paused) {
 }
 
 void SharedDepot::copy_pause() {
-    if (const Pause pause = shelves_.pause(); pause.changed != TimePoint()) script_.run("note_pause", pause);
+    if (const Pause pause = shelves_.pause(); pause.changed != TimePoint())
+        script_.run("note_pause", {{"paused", pause.paused}, {"changed", pause.changed}});
 }
 
 }  // namespace mailweir

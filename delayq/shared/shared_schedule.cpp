@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "common/random.hpp"
-#include "common/text.hpp"
 #include "delayq/spool/spool_name.hpp"
 
 namespace mailweir {
@@ -14,13 +13,13 @@ namespace {
 
 ScheduleScript::Arguments facts_of(const Entry& entry) {
     using Arguments = ScheduleScript::Arguments;
-    Arguments facts{{"state", counted_state(entry)},
+    Arguments facts{{"state", boost::describe::enum_to_string(counted_state(entry), "")},
                     {"size", entry.envelope.message.size},
                     {"arrived", entry.envelope.arrived},
-                    {"due", entry.due()},
-                    {"birth", entry.birth()},
                     {"lanes", Arguments::array()},
                     {"keys", Arguments::array()}};
+    if (const auto due = entry.due()) facts["due"] = *due;
+    if (const auto birth = entry.birth()) facts["birth"] = *birth;
     for (const Lane& lane : entry.lanes())
         facts["lanes"].push_back({{"record", pack(lane)}, {"gates", gates_of(lane)}});
     for (const std::uint64_t key : SpoolName::parse(entry.file).value_or(SpoolName()).keys)
@@ -117,7 +116,7 @@ std::vector<SharedSchedule::Presence> SharedSchedule::look_up(const std::vector<
 HeldElsewhere SharedSchedule::held(const SpoolLimits& limits) {
     HeldElsewhere held{sum_of(totals()).size};
     for (const RedisReply& keys :
-         script_.run("full_keys", {{"messages", limits.max_held}, {"size", limits.max_size / 10}}).items)
+         script_.run("full_keys", {{"messages", limits.max_held}, {"size", limits.max_size_of_key()}}).items)
         for (const RedisReply& key : keys.items) held.full_keys.insert(number_in(key));
     return held;
 }

@@ -1,8 +1,8 @@
 // What to say in order to log in to a relay (RFC 4954).
 #pragma once
 
-#include "delayq/settings.hpp"
 #include "delayq/smtp/commands.hpp"
+#include "delayq/smtp/relay.hpp"
 
 namespace mailweir {
 

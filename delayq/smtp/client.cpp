@@ -137,6 +137,15 @@ void SmtpClient::trace(std::string_view direction, std::string_view text) const 
     if (log_.debugs()) log_.debug("smtp", {{"relay", relay_.name}, {direction, text}});
 }
 
+std::string SmtpClient::traced_lines(std::span<const std::string> commands) const {
+    std::string lines;
+    for (const std::string& line : commands) {
+        trace("sent", line);
+        lines += line + "\r\n";
+    }
+    return lines;
+}
+
 Task<Reply> SmtpClient::receive(Duration timeout) {
     Reply reply = co_await channel_.receive(timeout);
     trace("received", reply.text());
@@ -203,11 +212,8 @@ Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progres
     bool any_accepted = false;
     for (std::size_t at = 0; at < commands.size(); ++at) {
         if (at == sent) {
-            std::string lines;
-            for (; sent < std::min(at + batch, commands.size()); ++sent) {
-                trace("sent", commands[sent]);
-                lines += commands[sent] + "\r\n";
-            }
+            sent = std::min(at + batch, commands.size());
+            const std::string lines = traced_lines(std::span(commands).subspan(at, sent - at));
             co_await channel_.send(lines, relay_.timeout);
         }
         Reply reply = co_await receive(relay_.timeout);
@@ -224,15 +230,14 @@ Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progres
         }
         if (reply.code == 552) reply.code = 452;  // RFC 5321, 4.5.3.1.10
         TransactionResult::OfRecipient fate = judged_by(reply, Fate::deferred);
-        if (any_accepted && says_too_many(reply)) {
-            // The rest are not even named: Postfix hangs up on a client that keeps on.
-            fate.reason.status = too_many_recipients;
-            for (; commands.size() > sent + 1; named.pop_back()) {
-                progress.settle(named.back(), fate);
-                commands.erase(commands.end() - 2);
-            }
-        }
+        const bool has_too_many = any_accepted && says_too_many(reply);
+        if (has_too_many) fate.reason.status = too_many_recipients;
         progress.settle(named[at - 1], fate);
+        // The rest are not even named: Postfix hangs up on a client that keeps on.
+        for (; has_too_many && commands.size() > sent + 1; named.pop_back()) {
+            progress.settle(named.back(), fate);
+            commands.erase(commands.end() - 2);
+        }
     }
     co_return false;
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "common/log.hpp"
-#include "delayq/settings.hpp"
 #include "delayq/smtp/channel.hpp"
 #include "delayq/smtp/commands.hpp"
+#include "delayq/smtp/relay.hpp"
 
 namespace mailweir {
 
@@ -32,6 +33,7 @@ private:
     class Progress;
 
     void trace(std::string_view direction, std::string_view text) const;
+    [[nodiscard]] std::string traced_lines(std::span<const std::string> commands) const;
     Task<Reply> receive(Duration timeout);
     Task<Reply> command(std::string line);
     Task<void> say_hello(std::string name);

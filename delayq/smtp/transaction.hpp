@@ -3,7 +3,8 @@
 
 #include <memory>
 
-#include "delayq/schedule/entry.hpp"
+#include "delayq/smtp/reason.hpp"
+#include "delayq/spool/envelope.hpp"
 #include "delayq/spool/spool_file.hpp"
 
 namespace mailweir {

@@ -46,17 +46,22 @@ void Capture::name_file(const std::string& name) {
 
 // The MTA is told to drop its copy only after this returns. The file is synced before it gets its place, so that a
 // power loss cannot leave a torn file there, and the directory after, so that it cannot take the name away.
-void Capture::commit(Envelope envelope, const Path& directory, SharedSync& directory_sync) {
+void Capture::commit(Envelope envelope, const Spool& spool, SharedSync& incoming_sync) {
     const Path name = path_.filename();
     std::string rest = take_buffer();
     envelope.eight_bit = spill_->eight_bit;
     rest += spool_trailer(envelope, {size_, spill_->hash.value()});
     spill_->file.write(rest);
     spill_->file.sync();
-    std::filesystem::rename(path_, directory / name);
-    path_ = directory / name;
-    directory_sync.run();
+    std::filesystem::rename(path_, spool.incoming() / name);
     path_.clear();
+    try {
+        incoming_sync.run();
+    } catch (...) {
+        // The sidecar may have moved it on already.
+        for (const Path& directory : {spool.incoming(), spool.queue()}) ::unlink((directory / name).c_str());
+        throw;
+    }
 }
 
 void Capture::discard() noexcept {

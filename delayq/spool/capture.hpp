@@ -10,6 +10,7 @@
 #include "common/hash.hpp"
 #include "delayq/spool/envelope.hpp"
 #include "delayq/spool/shared_sync.hpp"
+#include "delayq/spool/spool.hpp"
 
 namespace mailweir {
 
@@ -27,8 +28,8 @@ public:
 
     // Gives the file this name in the temporary directory, and creates it if nothing has spilled.
     void name_file(const std::string& name);
-    // Completes the named file, and moves it durably into the directory. If this throws, nothing stays there.
-    void commit(Envelope envelope, const Path& directory, SharedSync& directory_sync);
+    // Completes the named file, and moves it durably into the spool. If this throws, nothing stays there.
+    void commit(Envelope envelope, const Spool& spool, SharedSync& incoming_sync);
 
 private:
     struct Spill {

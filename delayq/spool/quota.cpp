@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "common/hash.hpp"
-#include "common/text.hpp"
 
 namespace mailweir {
 
@@ -50,9 +49,9 @@ void Quota::check(const Envelope& envelope, const SpoolLimits& limits) const {
                 throw QueueFull(fmt::format("{} has filled its share of the shared queue", hold.key), hold.key);
             if (share.messages >= limits.max_held)
                 throw QueueFull(fmt::format("{} has reached its max_held of {}", hold.key, limits.max_held), hold.key);
-            if (share.size + size > limits.max_size / 10)
+            if (share.size + size > limits.max_size_of_key())
                 throw QueueFull(fmt::format("{} has reached its tenth of max_size, {}", hold.key,
-                                            format_size(limits.max_size / 10)),
+                                            format_size(limits.max_size_of_key())),
                                 hold.key);
         }
     }

@@ -1,5 +1,5 @@
 // The queue's size limits. What the spool holds is read from its files' names at the start, and then followed: files
-// come only through admit(), and the kernel tells of each that goes.
+// come through admit(), and the kernel tells of each that goes. Those that `unshare` brings count from the next start.
 #pragma once
 
 #include <atomic>
@@ -18,6 +18,8 @@ struct SpoolLimits {
     Bytes max_size = Bytes{10} << 30U;
     std::uint64_t max_held = 10000;
     Bytes min_free = Bytes{100} << 20U;
+
+    [[nodiscard]] Bytes max_size_of_key() const { return max_size / 10; }
 };
 
 class QueueFull : public std::runtime_error {

@@ -42,7 +42,7 @@ std::string SpoolWriter::hold_within(const SpoolLimits& limits, Capture& content
     lock.unlock();
 
     quota_.admit(envelope, limits, [&](const std::string& name) { content.name_file(name); });
-    content.commit(std::move(envelope), spool_.incoming(), incoming_sync_);
+    content.commit(std::move(envelope), spool_, incoming_sync_);
     return id;
 }
 

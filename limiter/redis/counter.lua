@@ -1,4 +1,4 @@
--- One counter, as Window and MemoryStore::Counter are in C++. Times are microseconds. Every number is a little-endian
+-- One counter, as Window and Counter are in C++. Times are microseconds. Every number is a little-endian
 -- double, which is exact up to 2^53. Amounts are {count, recipients, size, total_size}.
 --
 -- Format 1 is one string:

@@ -47,10 +47,12 @@ StoreOutcome FailoverStore::apply_locally(StoreRequest request) {
     }
     StoreOutcome outcome = local_.apply(request);
 
+    constexpr std::size_t max_owed = 100'000;  // a flood of keys must not fill the memory
     const std::scoped_lock lock(mutex_);
     for (std::size_t i = 0; request.charge && i < request.claims.size(); ++i) {
         if (outcome.claims[i].cost == Amounts{}) continue;
         const Claim& claim = request.claims[i];
+        if (owed_.size() >= max_owed && !owed_.contains(claim.counter)) continue;
         Owed& owed = owed_[claim.counter];
         owed.period = claim.period;
         owed.precision = claim.precision;

@@ -87,6 +87,16 @@ def test_a_failing_fsync_is_a_tempfail_at_no_cost(site: Site, of: str) -> None:
     assert_it_cost_nothing(site)
 
 
+def test_a_file_that_the_sidecar_has_taken_is_withdrawn_if_its_sync_fails(site: Site) -> None:
+    site.start(hold_all("1h"))
+    slow_failure = ["--inject=fsync:error=EIO:delay_enter=500ms", "-P", str(site.mailweir.state_dir / "spool/incoming")]
+    with Strace(site.mailweir.processes["milter"], site.folder, *slow_failure):
+        assert site.send().code == 451
+    site.mailweir.output("queue", "flush")
+    site.mailweir.wait_for_queue()
+    assert site.delivered() == []
+
+
 @pytest.mark.parametrize("restart", [False, True], ids=["running", "restarted"])
 @pytest.mark.parametrize("fault", [SmallDisk.use_up_space, SmallDisk.use_up_inodes])
 def test_mail_leaves_a_disk_that_stays_full(

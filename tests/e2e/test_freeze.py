@@ -8,6 +8,7 @@ import pytest
 from harness.config import hold_all, paced, rule, store, table
 from harness.message import compose
 from harness.redis import Redis
+from harness.sink import Sink
 from harness.site import ALICE, BOB, Site
 from harness.wait import stays_true, wait_until
 
@@ -98,6 +99,20 @@ def test_an_operator_may_release_one_frozen_message(site: Site) -> None:
     site.mailweir.output("queue", "release", first["id"])
     site.mailweir.wait_for_queue("frozen")
     assert len(site.delivered(1)) == 1
+
+
+def test_thawed_mail_that_fails_does_not_stop_the_rest(site: Site, relay: Sink) -> None:
+    relay.rcpt_replies = {"gone@example.net": "550 5.1.1 Unknown"}
+    relay.start()
+    site.mailweir.default_relay = relay.port.address
+    site.start()
+    site.mailweir.output("freeze", KEY)
+    site.send(to=["gone@example.net"])
+    site.send()
+    site.mailweir.wait_for_queue("frozen", "frozen")
+    site.mailweir.output("thaw", KEY)
+    site.mailweir.wait_for_queue("failed")
+    assert len(relay.deliveries) == 1
 
 
 def test_a_freeze_reaches_every_node_and_outlives_an_emptied_redis(site: Site, other_site: Site, redis: Redis) -> None:

@@ -58,3 +58,17 @@ def test_each_link_leads_somewhere() -> None:
             assert target.exists(), (page, path)
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], page
+
+
+def test_each_folder_includes_only_those_above_it_in_the_architecture() -> None:
+    first_table = (CHECKOUT / "docs/architecture.md").read_text().partition("## Promises")[0]
+    folders = re.findall(r"^\| `([\w/]+)/` \|", first_table, re.MULTILINE)
+
+    def place_of(file: Path) -> int:
+        return next(folders.index(str(folder)) for folder in file.parents if str(folder) in folders)
+
+    sources = [file for folder in folders for file in (CHECKOUT / folder).rglob("*.[ch]pp")]
+    assert len(sources) > 100
+    for file in sources:
+        for header in re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE):
+            assert place_of(Path(header)) <= place_of(file.relative_to(CHECKOUT)), (file, header)

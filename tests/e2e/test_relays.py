@@ -9,8 +9,7 @@ from harness.config import hold_all, paced
 from harness.message import compose
 from harness.sink import Sink
 from harness.site import ALICE, BOB, Site
-from harness.wait import wait_until
-from harness.wait import stays_true
+from harness.wait import stays_true, wait_until
 
 
 def test_a_hold_of_zero_diverts_mail_to_a_second_relay(site: Site, relay: Sink) -> None:
@@ -110,3 +109,19 @@ def test_a_reinjection_listener_that_runs_the_milter_neither_loses_nor_multiplie
     assert site.mailweir.events("hold") == [hold]
     assert site.delivered() == []
     assert "smtpd_milters" in site.mailweir.log() and "InputMailFilters" in site.mailweir.log()
+
+
+def test_a_sender_whose_mail_is_being_released_loses_no_recipient_to_a_reject_rule(site: Site, relay: Sink) -> None:
+    barred, carol = "barred@example.net", "carol@example.net"
+    relay.takes_data.clear()
+    relay.start()
+    site.mailweir.default_relay = relay.port.address
+    site.start(hold_all(0, when={"recipient": [BOB]}),
+               config.rule("barred", always=True, action="reject", when={"recipient": [barred]}))
+    site.send()
+    wait_until(lambda: relay.offered, "the release to begin")
+    assert (site.send(to=[barred]).code, site.send(to=[carol, barred]).code) == (550, 451)
+    relay.takes_data.set()
+    site.mailweir.wait_for_queue()
+    again = site.send(to=[carol, barred])
+    assert (again.code, list(again.refused)) == (250, [barred])

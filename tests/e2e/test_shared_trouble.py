@@ -73,6 +73,7 @@ def test_a_node_that_is_cut_off_from_redis_gives_up_before_the_final_dot(fleet: 
     node.wait_for_events("shared_down")
     assert stays_true(lambda: fleet.subjects() == [], seconds=1)
     assert "degraded: " in fleet.nodes[1].command("status").stdout
+    assert "Reloaded delayq and milter" in node.output("reload")
     redis.start()
     assert fleet.repeats_when_drained(node) == 0
 

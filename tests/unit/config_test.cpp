@@ -25,6 +25,10 @@ BOOST_AUTO_TEST_CASE(a_misspelt_key_is_named_with_its_line_and_the_nearest) {
     BOOST_TEST(has(complaint_about_rule("when = { bonce = true }"), R"(the nearest is "bounce")"));
 }
 
+BOOST_AUTO_TEST_CASE(a_password_without_a_url_does_not_pass_for_redis) {
+    BOOST_TEST(has(complaint("store.password_file = 'secret'"), "only for a url of Redis"));
+}
+
 BOOST_AUTO_TEST_CASE(a_wrong_rule_is_told_what_is_wrong) {
     for (const auto& [keys, advice] : {
              std::pair{"recipients = true", ":6: recipients: expected a whole number, found true or false"},
@@ -45,6 +49,7 @@ BOOST_AUTO_TEST_CASE(a_wrong_rule_is_told_what_is_wrong) {
              {"notify = ['sender']", "none of postmaster, user"},
              {"always = true", "counts nothing"},
              {"reply = \"one\\ntwo\"", "one line"},
+             {"action = 'quarantine'; reply = 'Later'", "own 250"},
              {"reply = '450 later'", "leave out the SMTP code"},
              {"when = { sender = ['example.org'] }", "write \"@example.org\""},
              {"when = { sender = ['<>'] }", "bounce = true"},

@@ -76,5 +76,13 @@ BOOST_AUTO_TEST_CASE(changes_nothing_by_naming_one_wrong_id_among_right_ones) {
     BOOST_TEST(states() == "a=manual");
 }
 
+BOOST_AUTO_TEST_CASE(freezes_mail_that_no_limit_could_stop_even_if_the_freeze_is_not_saved) {
+    start(rule("wait", "always = true; action = 'quarantine'; hold = '1m'"));
+    submit("a", mail("al@example.org"));
+    submit("b", mail("bo@example.org"));
+    limiter.rules()->directives->order({.counter = {"", "sender:al@example.org"}, .in_force = true}, now);
+    BOOST_TEST(after(1min) == "b");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 }  // namespace mailweir::test

@@ -81,5 +81,22 @@ BOOST_AUTO_TEST_CASE(a_damaged_file_is_set_aside_and_the_rest_flows) {
     BOOST_TEST(std::filesystem::exists(state.spool() / "damaged" / file.filename()));
 }
 
+BOOST_AUTO_TEST_CASE(a_file_that_a_rebuild_could_not_read_is_found_later) {
+    start(a_minutes_delay());
+    submit("a", mail("al@example.org"));
+    tend();
+    sidecar.reset();
+    LocalSchedule::discard(state.schedule());
+    const Path file = std::filesystem::directory_iterator(state.spool() / "queue")->path();
+    const Path away = scratch.path() / "away";
+    std::filesystem::rename(file, away);
+    std::filesystem::create_symlink(file, file);
+    restart_sidecar();
+    BOOST_TEST(after(1min).empty());
+    std::filesystem::rename(away, file);
+    sidecar->intake.look_again();
+    BOOST_TEST(after(0s) == "a");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 }  // namespace mailweir::test

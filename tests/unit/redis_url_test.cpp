@@ -5,8 +5,10 @@ BOOST_AUTO_TEST_SUITE(redis_urls)
 
 std::string parts_of(std::string_view url) {
     const RedisSettings redis = RedisSettings::parse(url);
-    return fmt::format("{} {}:{} {}{}", redis.text(), redis.user, redis.password, redis.database,
-                       redis.tls ? " tls" : "");
+    Texts places(redis.servers.size());
+    std::ranges::transform(redis.servers, places.begin(), &Endpoint::text);
+    return fmt::format("{}{}{} {}:{} {}{}", fmt::join(places, ","), redis.primary_name.empty() ? "" : "/",
+                       redis.primary_name, redis.user, redis.password, redis.database, redis.tls ? " tls" : "");
 }
 
 BOOST_AUTO_TEST_CASE(each_kind_gives_its_servers_and_login) {

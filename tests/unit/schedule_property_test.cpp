@@ -50,7 +50,7 @@ std::string take_turn(Schedule& schedule, const std::string& route, TimePoint no
 RC_BOOST_PROP(give_the_same_turns, ()) {
     HandClock hand;
     const Scratch scratch;
-    const auto opened = LocalSchedule::open(scratch.path() / "schedule", Log("delayq"));
+    const auto opened = std::make_unique<LocalSchedule>(scratch.path() / "schedule", Log("delayq"));
     Schedule& local = *opened;
     ScheduleScript script(RedisServer::client(), random_token(10), 1h, hand.clock());
     SharedSchedule shared(script);

@@ -65,7 +65,7 @@ struct Weir : Door {
     std::unique_ptr<Schedule> open_schedule() {
         // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets any
         if (std::getenv("MAILWEIR_TEST_SHARED_SCHEDULE") == nullptr)
-            return LocalSchedule::open(state.schedule(), Log("delayq"));
+            return std::make_unique<LocalSchedule>(state.schedule(), Log("delayq"));
         if (!script) script.emplace(RedisServer::client(), random_token(10), 1h, clock());
         return std::make_unique<SharedSchedule>(*script);
     }

@@ -1,4 +1,4 @@
-#include "delayq/sidecar.hpp"
+#include "delayq/service/sidecar.hpp"
 
 #include <unistd.h>
 
@@ -28,7 +28,7 @@ public:
           sharing_(settings.shared ? std::make_unique<Sharing>(state, *settings.shared) : nullptr),
           is_shared_(settings.shared && !settings.shared->unshare),
           queue_(state, settings, is_shared_ ? sharing_->depot() : std::make_unique<LocalDepot>(state),
-                 is_shared_ ? sharing_->schedule() : LocalSchedule::open(state.schedule(), Log("delayq"))),
+                 is_shared_ ? sharing_->schedule() : std::make_unique<LocalSchedule>(state.schedule(), Log("delayq"))),
           milter_("milter", state.milter_control(), 2s) {
         serve_control(loop_, state.delayq_control(), handlers(reload));
         if (is_shared_) {
@@ -98,7 +98,9 @@ private:
         handle<AskReview>(handlers, [this](const AskReview&) {
             limiter_.probe();
             work();
-            return ReviewProgress{review_.is_running(), queue_.stranded()};
+            // While a shared queue is down, nobody is to wait for the review.
+            const bool goes_on = !is_shared_ || if_possible([this] { sharing_->require(); });
+            return ReviewProgress{goes_on && review_.is_running(), queue_.stranded()};
         });
         handle<AskForbiddenRelays>(handlers, [this](const AskForbiddenRelays&) {
             std::vector<std::string> names;
