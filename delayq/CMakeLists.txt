@@ -2,6 +2,7 @@
 add_library(mailweir_spool STATIC
     spool/capture.cpp
     spool/envelope.cpp
+    spool/file_line.cpp
     spool/quota.cpp
     spool/shared_sync.cpp
     spool/spool.cpp

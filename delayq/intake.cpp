@@ -2,6 +2,8 @@
 
 #include <sys/inotify.h>
 
+#include <algorithm>
+
 #include "delayq/spool/spool_name.hpp"
 
 namespace mailweir {
@@ -29,20 +31,20 @@ void Intake::make_whole() {
 bool Intake::take_new() {
     const Path incoming = queue_.spool().incoming();
     const auto names = arrivals_.take();
-    if (names) waiting_.insert(names->begin(), names->end());
+    if (names)
+        for (const std::string& name : *names) waiting_.add(name);
     must_list_ = must_list_ || !names;
-    if (must_list_)
-        for (const auto& file : std::filesystem::directory_iterator(incoming)) waiting_.insert(file.path().filename());
+    if (must_list_) waiting_.list();
     must_list_ = false;
     if (waiting_.empty()) return false;
 
-    const auto batch_end = std::ranges::next(waiting_.begin(), intake_batch, waiting_.end());
+    const std::vector<std::string> batch = waiting_.oldest(intake_batch);
     std::vector<std::string> entered;
     queue_.transact([&] {
-        std::copy_if(waiting_.begin(), batch_end, std::back_inserter(entered),
-                     [&](const std::string& name) { return enter(incoming / name); });
+        std::ranges::copy_if(batch, std::back_inserter(entered),
+                             [&](const std::string& name) { return enter(incoming / name); });
     });
-    waiting_.erase(waiting_.begin(), batch_end);
+    waiting_.drop(batch);
     for (const std::string& name : entered) {
         std::error_code error;  // it can be delivered from where it is, and look_again() comes back to it
         std::filesystem::rename(incoming / name, queue_.spool().queue() / name, error);

@@ -1,10 +1,9 @@
 // Enters spool files into the schedule: new ones as the milter writes them, and at the start any that it has lost.
 #pragma once
 
-#include <set>
-
 #include "common/directory_watch.hpp"
 #include "delayq/queue.hpp"
+#include "delayq/spool/file_line.hpp"
 
 namespace mailweir {
 
@@ -31,8 +30,8 @@ private:
     Queue& queue_;
     DirectoryWatch arrivals_;
     bool must_list_ = true;
-    bool has_skipped_ = false;       // a file in the sweep
-    std::set<std::string> waiting_;  // names, which sort by arrival
+    bool has_skipped_ = false;  // a file in the sweep
+    FileLine waiting_{{queue_.spool().incoming()}};
     std::filesystem::directory_iterator unswept_;
 };
 

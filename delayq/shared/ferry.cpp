@@ -1,6 +1,9 @@
 #include "delayq/shared/ferry.hpp"
 
+#include <unistd.h>
+
 #include "delayq/schedule/local_schedule.hpp"
+#include "delayq/spool/file_line.hpp"
 
 namespace mailweir {
 
@@ -13,11 +16,8 @@ Ferry::Ferry(const Errand& errand, const StateDir& state, std::atomic<std::uint6
 bool Ferry::run() {
     constexpr std::size_t batch = 64;
     const Spool& spool = errand_.queue.spool();
-    std::vector<Path> files;
-    for (const Path& directory : {spool.queue(), spool.incoming()})
-        files.insert(files.end(), std::filesystem::directory_iterator(directory), {});
-    std::ranges::sort(files, {}, &Path::filename);
-    waiting_ = files.size();
+    FileLine files({spool.queue(), spool.incoming()});
+    waiting_ = files.list();
 
     enter_stored();
     const bool carries_pause = local_decisions_ && local_decisions_->paused();
@@ -31,17 +31,22 @@ bool Ferry::run() {
     }
 
     bool moved_all = true;
-    for (std::span<const Path> rest(files); !rest.empty() && !errand_.stopping;
-         rest = rest.subspan(std::min(batch, rest.size())))
-        moved_all = move(rest.first(std::min(batch, rest.size()))) && moved_all;
+    while (!files.empty() && !errand_.stopping) {
+        const std::vector<std::string> names = files.oldest(batch);
+        moved_all = move(names) && moved_all;
+        files.drop(names);
+    }
     return !moved_all;
 }
 
-bool Ferry::move(std::span<const Path> files) {
+bool Ferry::move(const std::vector<std::string>& names) {
+    const Spool& spool = errand_.queue.spool();
     std::vector<Cargo> cargo;
     std::vector<std::string> ids;
-    for (const Path& file : files) {
-        auto envelope = errand_.queue.spool().examine(file, errand_.queue.log());
+    for (const std::string& name : names) {
+        const Path file =
+            (::access((spool.queue() / name).c_str(), F_OK) == 0 ? spool.queue() : spool.incoming()) / name;
+        auto envelope = spool.examine(file, errand_.queue.log());
         if (!envelope) continue;
         ids.push_back(envelope->id);
         cargo.push_back({file, std::move(*envelope), local_decisions_ ? local_decisions_->on(ids.back()) : Decision()});
@@ -66,7 +71,7 @@ bool Ferry::move(std::span<const Path> files) {
         directories.insert(cargo[i].file.parent_path());
         if (cargo[i].decision != Decision()) decided.push_back(ids[i]);
         stored_.push_back(std::move(cargo[i]));
-        --waiting_;
+        if (waiting_ > 0) --waiting_;  // it may have come since the count
     }
     for (const Path& directory : directories) sync_directory(directory);
     for (const std::string& id : decided)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <deque>
-#include <span>
 
 #include "delayq/schedule/decisions.hpp"
 #include "delayq/shared/errand.hpp"
@@ -25,7 +24,7 @@ private:
         Decision decision;
     };
 
-    bool move(std::span<const Path> files);
+    bool move(const std::vector<std::string>& names);
     void enter_stored();
 
     Errand errand_;

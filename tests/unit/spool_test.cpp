@@ -1,5 +1,6 @@
 #include <future>
 
+#include "delayq/spool/file_line.hpp"
 #include "delayq/spool/spool_file.hpp"
 #include "delayq/spool/spool_writer.hpp"
 #include "tests/unit/support/basics.hpp"
@@ -125,6 +126,23 @@ BOOST_AUTO_TEST_CASE(shares_syncs_but_none_that_began_too_early_or_failed) {
     for (auto& result : results) result = std::async(std::launch::async, count_false_promises);
     for (auto& result : results) BOOST_TEST(result.get() == 0);
     BOOST_TEST(syncs < threads * changes_each);
+}
+
+BOOST_AUTO_TEST_CASE(gives_more_files_than_it_can_remember_once_each_and_in_order) {
+    const Scratch folder;
+    for (const char* name : {"e", "b", "g", "a", "d", "f", "c"}) folder.write(name, "");
+    FileLine line({folder.path()}, 3);
+    BOOST_TEST(line.list() == 7U);
+    Texts batches;
+    while (!line.empty()) {
+        const Texts names = line.oldest(5);
+        line.drop(names);
+        batches.push_back(spaced(names));
+        if (batches.size() > 1) continue;
+        folder.write("h", "");
+        line.add("h");
+    }
+    BOOST_TEST(batches == (Texts{"a b c", "d e f", "g h"}), boost::test_tools::per_element());
 }
 
 BOOST_AUTO_TEST_SUITE_END()
