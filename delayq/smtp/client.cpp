@@ -20,9 +20,12 @@ TransactionResult::OfRecipient judged_by(const Reply& reply, Fate on_success) {
     return {reply.is_success() ? on_success : on_failure, {reply.status(), reply.text(), true}};
 }
 
-// Not every relay gives a status.
-bool says_too_many(const Reply& reply) {
-    return reply.code == 452 && (reply.status() == too_many_recipients || reply.status() == "4.0.0");
+TransactionResult::OfRecipient judged_by_refusal_of_rcpt(Reply reply, bool any_accepted) {
+    if (reply.code == 552) reply.code = 452;  // RFC 5321, 4.5.3.1.10
+    TransactionResult::OfRecipient fate = judged_by(reply, Fate::deferred);
+    // Not every relay gives a status.
+    if (any_accepted && reply.code == 452 && reply.status() == "4.0.0") fate.reason.status = too_many_recipients;
+    return fate;
 }
 
 [[noreturn]] void throw_out_of_turn(const Reply& reply) {
@@ -216,7 +219,7 @@ Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progres
             const std::string lines = traced_lines(std::span(commands).subspan(at, sent - at));
             co_await channel_.send(lines, relay_.timeout);
         }
-        Reply reply = co_await receive(relay_.timeout);
+        const Reply reply = co_await receive(relay_.timeout);
         const bool is_data = at + 1 == commands.size();
         if (is_data && reply.code == 354) co_return progress.any_open();
         if (reply.is_success() && !is_data) {
@@ -228,10 +231,8 @@ Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progres
             progress.settle_rest(reply);
             break;
         }
-        if (reply.code == 552) reply.code = 452;  // RFC 5321, 4.5.3.1.10
-        TransactionResult::OfRecipient fate = judged_by(reply, Fate::deferred);
-        const bool has_too_many = any_accepted && says_too_many(reply);
-        if (has_too_many) fate.reason.status = too_many_recipients;
+        const TransactionResult::OfRecipient fate = judged_by_refusal_of_rcpt(reply, any_accepted);
+        const bool has_too_many = any_accepted && fate.reason.status == too_many_recipients;
         progress.settle(named[at - 1], fate);
         // The rest are not even named: Postfix hangs up on a client that keeps on.
         for (; has_too_many && commands.size() > sent + 1; named.pop_back()) {
