@@ -2,12 +2,19 @@
 
 #include <new>
 
+#include <fmt/format.h>
 #include <xxhash.h>
 
 namespace mailweir {
 
 std::uint64_t hash64(std::string_view bytes) {
     return XXH3_64bits(bytes.data(), bytes.size());
+}
+
+std::string shortened_by_hash(std::string_view text, std::size_t max_length) {
+    if (text.size() <= max_length) return std::string(text);
+    const std::string mark = fmt::format("~{:016x}", hash64(text));
+    return std::string(text.substr(0, max_length - mark.size())) + mark;
 }
 
 RunningHash::RunningHash() : state_(XXH3_createState(), [](XXH3_state_t* state) { XXH3_freeState(state); }) {

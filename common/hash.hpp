@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 
 struct XXH3_state_s;
@@ -10,6 +11,9 @@ struct XXH3_state_s;
 namespace mailweir {
 
 std::uint64_t hash64(std::string_view bytes);
+
+// The text, or if it is longer than that, its start and the hash of all of it.
+std::string shortened_by_hash(std::string_view text, std::size_t max_length);
 
 // hash64 of bytes that come in pieces.
 class RunningHash {

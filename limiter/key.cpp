@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/format.h>
-
 #include "common/address.hpp"
 #include "common/failure.hpp"
 #include "common/hash.hpp"
@@ -48,9 +46,8 @@ std::string header_value(std::string_view value) {
 
 void append_key_part(std::string& key, const KeyField& field, std::string_view value) {
     const std::string_view kind = field_names.at(static_cast<std::size_t>(field.kind));
-    constexpr std::size_t hash_length = 17;
-    const bool too_long = value.size() > max_key_value;
-    std::string_view rest = too_long ? value.substr(0, max_key_value - hash_length) : value;
+    const std::string shortened = value.size() > max_key_value ? shortened_by_hash(value, max_key_value) : "";
+    std::string_view rest = shortened.empty() ? value : shortened;
     key.reserve(key.size() + kind.size() + 1 + rest.size());
     key += kind;
     if (field.kind == Kind::global) return;
@@ -61,7 +58,6 @@ void append_key_part(std::string& key, const KeyField& field, std::string_view v
         rest.remove_prefix(at + 1);
     }
     key += rest;
-    if (too_long) key += fmt::format("~{:016x}", hash64(value));
 }
 
 TypedKeyPart typed_part(std::string_view text) {

@@ -76,13 +76,8 @@ RedisStore::RedisStore(RedisClient& redis, std::string_view prefix, std::string_
 
 std::string RedisStore::name_of(const CounterId& counter) const {
     constexpr std::size_t max_length = 200;
-    constexpr std::size_t hash_length = 17;
-    const std::string& key = counter.key;
-    return fmt::format(
-        "{}counter:{}:{}", key_prefix_, counter.rule,
-        with_percent_escapes(key.size() <= max_length
-                                 ? key
-                                 : fmt::format("{}~{:016x}", key.substr(0, max_length - hash_length), hash64(key))));
+    return fmt::format("{}counter:{}:{}", key_prefix_, counter.rule,
+                       with_percent_escapes(shortened_by_hash(counter.key, max_length)));
 }
 
 StoreOutcome RedisStore::apply(const StoreRequest& request) {
