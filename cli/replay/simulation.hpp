@@ -31,8 +31,8 @@ private:
 
     Config config_;
     TimePoint now_;
-    MemoryStore store_{[this] { return now_; }};
-    MemoryStore demand_{[this] { return now_; }};  // charged for all mail, whatever the limits
+    MemoryStore store_{[this] { return now_; }, config_.store.max_keys};
+    MemoryStore demand_{[this] { return now_; }, config_.store.max_keys};  // charged for all mail, whatever the limits
     Tally tally_;
     QueueModel queue_{config_, store_, tally_};
     std::uint64_t received_ = 0;

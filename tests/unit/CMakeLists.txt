@@ -17,6 +17,7 @@ add_executable(unit_tests
     recovery_test.cpp
     redis_store_test.cpp
     redis_url_test.cpp
+    replay_turns_test.cpp
     retry_test.cpp
     schedule_property_test.cpp
     smtp_test.cpp
