@@ -3,6 +3,7 @@
 #include <netdb.h>
 
 #include <array>
+#include <map>
 
 #include <libmilter/mfapi.h>
 
@@ -17,19 +18,6 @@ namespace {
 // Not far past this, libmilter drops the reply, code and all. Only doubled percent signs make one so long.
 constexpr std::size_t max_reply_length = 900;
 
-// libmilter gives its callbacks no pointer of ours before a connection has one.
-struct Registration {
-    const Facilities* facilities = nullptr;
-    bool on_unix_socket = false;
-    Traffic traffic;
-};
-
-// Never destroyed, since libmilter's threads run until the process is gone.
-Registration& registration() {
-    static auto* const instance = new Registration;
-    return *instance;
-}
-
 struct Connection {
     unsigned long steps = 0;  // as negotiated
     std::string client;
@@ -39,6 +27,42 @@ struct Connection {
     Traffic::Pass under_way{nullptr, nullptr};
     std::optional<Transaction> transaction;
 };
+
+// Owns them, since those that are open at a stop are never closed.
+class Connections {
+public:
+    Connection* open() {
+        auto connection = std::make_unique<Connection>();
+        Connection* const address = connection.get();
+        const std::scoped_lock lock(mutex_);
+        open_.emplace(address, std::move(connection));
+        return address;
+    }
+
+    // It is the caller who destroys it, outside the lock, since that may remove a file.
+    std::unique_ptr<Connection> close(const Connection& connection) {
+        const std::scoped_lock lock(mutex_);
+        return std::move(open_.extract(&connection).mapped());
+    }
+
+private:
+    std::mutex mutex_;
+    std::map<const Connection*, std::unique_ptr<Connection>> open_;
+};
+
+// libmilter gives its callbacks no pointer of ours before a connection has one.
+struct Registration {
+    const Facilities* facilities = nullptr;
+    bool on_unix_socket = false;
+    Traffic traffic;
+    Connections connections;
+};
+
+// Never destroyed, since libmilter's threads run until the process is gone.
+Registration& registration() {
+    static auto* const instance = new Registration;
+    return *instance;
+}
 
 Arguments arguments_of(char** list) {
     std::size_t count = 0;
@@ -67,7 +91,7 @@ sfsistat guarded(SMFICTX* context, Step step) noexcept {
     auto* connection = static_cast<Connection*>(smfi_getpriv(context));
     try {
         if (connection == nullptr) {
-            connection = new Connection;
+            connection = registration().connections.open();
             smfi_setpriv(context, connection);
         }
         return step(*connection);
@@ -203,7 +227,7 @@ sfsistat on_abort(SMFICTX* context) {
 sfsistat on_close(SMFICTX* context) {
     return guarded(context, [&](Connection& connection) {
         smfi_setpriv(context, nullptr);
-        delete &connection;
+        registration().connections.close(connection);
         return SMFIS_CONTINUE;
     });
 }
