@@ -1,5 +1,7 @@
 #include "delayq/spool/shared_sync.hpp"
 
+#include <stdexcept>
+
 namespace mailweir {
 
 void SharedSync::run() {
@@ -13,15 +15,15 @@ void SharedSync::run() {
         lock.unlock();
         try {
             sync_();
-        } catch (...) {
-            round->failure = std::current_exception();
+        } catch (const std::exception& error) {
+            round->failure = error.what();
         }
         lock.lock();
         under_way_ = false;
         round->done = true;
         round_done_.notify_all();
     }
-    if (round->failure) std::rethrow_exception(round->failure);
+    if (round->failure) throw std::runtime_error(*round->failure);
 }
 
 }  // namespace mailweir

@@ -5,6 +5,8 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
 
 namespace mailweir {
 
@@ -12,14 +14,14 @@ class SharedSync {
 public:
     explicit SharedSync(std::function<void()> sync) : sync_(std::move(sync)) {}
 
-    // Returns after a sync that began after the call, or throws what that threw. One that is under way will not do: it
+    // Returns after a sync that began after the call, or throws if that failed. One that is under way will not do: it
     // may have passed the caller's change by.
     void run();
 
 private:
     struct Round {
         bool done = false;
-        std::exception_ptr failure;
+        std::optional<std::string> failure;  // not the exception, which threads would share
     };
 
     std::function<void()> sync_;
