@@ -16,8 +16,8 @@ from harness.paths import PROGRAM
 from harness.process import Process
 
 from .figures import Figure, Sizes
-from .rig import (POSTFIX_COMMANDS, POSTFIX_ENVIRONMENT, Rig, cpu_seconds, load, megabytes, require, seconds_until,
-                  settle_disk, workload)
+from .rig import (PATIENCE, POSTFIX_COMMANDS, POSTFIX_ENVIRONMENT, Rig, cpu_seconds, load, megabytes, require,
+                  seconds_until, settle_disk, workload)
 
 RULE = "pace"
 _LOAD_CLIENT = "192.0.2.1"  # The backlog is from another.
@@ -110,11 +110,17 @@ class Backlog:
             command.terminate()
         return delay, peak
 
+    def let_other_mail_pass(self) -> float:
+        """Returns the seconds of the reload, which looks at all held mail."""
+        self._mailweir.configure(paced(RULE, per="user", count=self._limit, exempt={"client": [_LOAD_CLIENT]}),
+                                 hold_all(0, when={"client": [_LOAD_CLIENT]}))
+        start = time.monotonic()
+        subprocess.run(self._command("reload"), stdout=subprocess.DEVNULL, check=True, timeout=PATIENCE)
+        return time.monotonic() - start
+
     def deletion(self, seconds: int) -> tuple[float, float, float]:
         """Deletes it, for no longer than that, while other mail passes through the queue. Returns the messages deleted
         in a second, the command's longest silence on a terminal, and the longest that the other mail took."""
-        self._mailweir.reload(paced(RULE, per="user", count=self._limit, exempt={"client": [_LOAD_CLIENT]}),
-                              hold_all(0, when={"client": [_LOAD_CLIENT]}))
         before = queued(self._mailweir)
         passages = [0.0]
         with ThreadPoolExecutor() as pool:
@@ -183,6 +189,7 @@ def backlog(sizes: Sizes) -> Iterator[Figure]:
         delay, peak = held.listing(sizes.backlog // 10)
         yield Figure("queue list: first line", delay, "s", at_most=1)
         yield Figure("queue list: peak after a tenth of the lines", peak, "MB", at_most=30)
+        yield Figure("reload", held.let_other_mail_pass(), "s")
         pace, silence, passage = held.deletion(sizes.deletion_seconds)
         yield Figure("queue delete", pace, "msg/s")
         yield Figure("queue delete: longest time without progress shown", silence, "s", at_most=2)

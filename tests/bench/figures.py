@@ -7,7 +7,7 @@ MB = 1 << 20
 
 @dataclass(frozen=True)
 class Sizes:
-    rounds: int = 3
+    rounds: int = 5
     messages: int = 10_000
     smtp_messages: int = 2_000
     decisions: int = 300_000
