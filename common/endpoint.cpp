@@ -49,7 +49,7 @@ Endpoint Endpoint::parse(std::string_view text, const Path& base) {
 
 std::string Endpoint::text() const {
     if (is_unix()) return "unix:" + path.native();
-    return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port) : fmt::format("[{}]:{}", host, port);
+    return is_ipv6() ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
 }
 
 std::string Endpoint::sendmail_text() const {

@@ -50,8 +50,7 @@ std::string take_turn(Schedule& schedule, const std::string& route, TimePoint no
 RC_BOOST_PROP(give_the_same_turns, ()) {
     HandClock hand;
     const Scratch scratch;
-    const auto opened = std::make_unique<LocalSchedule>(scratch.path() / "schedule", Log("delayq"));
-    Schedule& local = *opened;
+    LocalSchedule local(scratch.path() / "schedule", Log("delayq"));
     ScheduleScript script(RedisServer::client(), random_token(10), 1h, hand.clock());
     SharedSchedule shared(script);
     RC_ASSERT(!shared.is_whole());
