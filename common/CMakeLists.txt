@@ -31,5 +31,6 @@ add_library(mailweir_network STATIC
     redis/settings.cpp
     stream.cpp
     tls.cpp
+    trace.cpp
 )
 target_link_libraries(mailweir_network PUBLIC mailweir_common PRIVATE CURL::libcurl OpenSSL::SSL PkgConfig::hiredis)

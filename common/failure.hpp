@@ -20,6 +20,12 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+// A connection could not be made because the socket is not there, or no server is behind it.
+class NobodyListens : public StreamError {
+public:
+    using StreamError::StreamError;
+};
+
 // A command cannot go on. The code is from sysexits.h.
 class Failure : public std::runtime_error {
 public:

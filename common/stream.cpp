@@ -67,6 +67,8 @@ Task<void> Stream::connect(Endpoint endpoint, Duration timeout) {
         auto [error] = co_await socket_->plain.async_connect(address, with_error);
         expire_never();
         if (error && &address != &addresses.back()) continue;
+        if (error == asio::error::connection_refused || error == boost::system::errc::no_such_file_or_directory)
+            throw NobodyListens(fmt::format("{}: {}", what, error.message()));
         if (error) socket_->fail(what, error);
         if (!endpoint.is_unix()) socket_->plain.set_option(asio::ip::tcp::no_delay(true), error);
         break;

@@ -25,6 +25,7 @@ add_library(mailweir_delayq STATIC
     outcome.cpp
     outgoing.cpp
     queue.cpp
+    relay_connection.cpp
     relay_health.cpp
     relay_probe.cpp
     report.cpp

@@ -8,7 +8,7 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include "delayq/outgoing.hpp"
-#include "delayq/smtp/client.hpp"
+#include "delayq/relay_connection.hpp"
 #include "limiter/charge_log.hpp"
 
 namespace mailweir {
@@ -36,16 +36,15 @@ public:
     bool advance(const std::string& route, TimePoint now) {
         using Kind = Dispatcher::Step::Kind;
         const bool is_full = delivering_ >= (now < crowded_until_ ? 1 : relay.connections);
-        if (idle_.empty() && (connecting_ || is_full)) return false;
+        if (delivering_ >= relay.connections || (idle_.empty() && (connecting_ || is_full))) return false;
         const bool stopped = now < health.next_try();
         Dispatcher::Step step = courier_.dispatcher_.step(route, !stopped && !idle_.empty(), now);
         if (step.kind == Kind::needs_connection && !stopped) {
             start_connecting();
         } else if (step.kind == Kind::started) {
             ++delivering_;
-            std::unique_ptr<SmtpClient> client = std::move(idle_.back().client);
-            idle_.pop_back();
-            spawn(deliver(shared_from_this(), std::move(client), std::move(step.delivery)));
+            RelayConnection connection = take_idle(twins_for(relay, *step.delivery));
+            spawn(deliver(shared_from_this(), std::move(connection), std::move(step.delivery)));
         }
         return step.kind == Kind::started || step.kind == Kind::moved_on;
     }
@@ -56,7 +55,7 @@ public:
     }
 
     void close_idle_since(TimePoint time) {
-        for (; !idle_.empty() && idle_.front().since <= time; idle_.erase(idle_.begin())) idle_.front().client->quit();
+        while (!idle_.empty() && idle_.front().since <= time) close_longest_idle();
     }
 
     void check(TimePoint tried_before, TimePoint now) {
@@ -83,9 +82,27 @@ public:
 
 private:
     struct Idle {
-        std::unique_ptr<SmtpClient> client;
+        RelayConnection connection;
         TimePoint since;
     };
+
+    void close_longest_idle() {
+        idle_.front().connection.client().quit();
+        idle_.erase(idle_.begin());
+    }
+
+    // Any idle connection shows that the relay is up. If none leads to the right twin, a new one is yet to be opened.
+    RelayConnection take_idle(std::vector<std::string> twins) {
+        const auto found = std::find_if(idle_.rbegin(), idle_.rend(),
+                                        [&](const Idle& idle) { return idle.connection.twins() == twins; });
+        if (found == idle_.rend()) {
+            if (delivering_ + idle_.size() > relay.connections) close_longest_idle();
+            return RelayConnection(std::move(twins));
+        }
+        RelayConnection connection = std::move(found->connection);
+        idle_.erase(std::next(found).base());
+        return connection;
+    }
 
     // The task may run to its end before this returns.
     void spawn(Task<void> task) {
@@ -102,10 +119,10 @@ private:
     }
 
     Task<void> connect(std::shared_ptr<Pool> /*keep_alive*/) {
-        auto client = std::make_unique<SmtpClient>(courier_.loop_.context().get_executor(), relay);
+        RelayConnection connection;
         try {
-            co_await client->open();
-            idle_.push_back({std::move(client), courier_.queue_.now()});
+            co_await connection.open(relay);
+            idle_.push_back({std::move(connection), courier_.queue_.now()});
             watch_health([&] { health.connected(); });
         } catch (const std::exception& error) {
             // A relay that is taking mail on other connections only wants fewer of them.
@@ -117,36 +134,55 @@ private:
         connecting_ = false;
     }
 
-    Task<void> deliver(std::shared_ptr<Pool> /*keep_alive*/, std::unique_ptr<SmtpClient> client,
+    Task<void> deliver(std::shared_ptr<Pool> /*keep_alive*/, RelayConnection connection,
                        std::shared_ptr<const Delivery> delivery) {
         using End = TransactionResult::End;
         TransactionResult result;
-        std::optional<Outgoing> outgoing = co_await prepare(*delivery, result);
-        const std::string& queue_id = delivery->entry.envelope.queue_id;
-        log_charges(queue_id, delivery->receipts);
+        log_charges(delivery->entry.envelope.queue_id, delivery->receipts);
+        if (!connection.is_open()) co_await open_twin(connection, *delivery, result);
+        std::optional<Outgoing> outgoing;
+        if (connection.is_open()) outgoing = co_await prepare(*delivery, !connection.twin().empty(), result);
         if (outgoing) {
-            client->log_to(courier_.queue_.log().about(queue_id));
+            connection.client().log_to(courier_.queue_.log().about(delivery->entry.envelope.queue_id));
             const std::function<bool()> is_wanted = [&] { return courier_.dispatcher_.is_wanted(*delivery); };
-            result = co_await client->deliver(std::move(*outgoing), is_wanted);
+            result = co_await connection.client().deliver(std::move(*outgoing), is_wanted);
+            result.twin = connection.twin();
+        }
+        if (outgoing || !connection.is_open())
             watch_health([&] {
                 if (result.end == End::answered) health.answered();
                 if (result.end == End::relay_failed || result.end == End::unanswered)
                     health.failed_to_deliver(result.trouble, courier_.queue_.now());
             });
-        }
         --delivering_;
         count_delivery(history_.deliveries, *delivery, result);
-        if (client->is_reusable())
-            idle_.push_back({std::move(client), courier_.queue_.now()});
-        else if (result.end == End::answered)
-            client->quit();
+        if (connection.is_reusable())
+            idle_.push_back({std::move(connection), courier_.queue_.now()});
+        else if (connection.is_open() && result.end == End::answered)
+            connection.client().quit();
         courier_.dispatcher_.finish(delivery, std::move(result), courier_.queue_.now());
+    }
+
+    // If the connection is not open afterwards, the result says why.
+    Task<void> open_twin(RelayConnection& connection, const Delivery& delivery, TransactionResult& result) const {
+        try {
+            co_await connection.open(relay);
+        } catch (const std::exception& error) {
+            result = {.end = TransactionResult::End::relay_failed, .trouble = error.what()};
+            result.recipients.assign(delivery.recipients.size(), {.reason = {"4.4.1", result.trouble}});
+        }
+        // Only the default relay is expected to have twins.
+        if (connection.is_open() && connection.twin().empty() && !connection.twins().empty() &&
+            relay.name == courier_.queue_.settings().relays.front().name)
+            courier_.queue_.log().warning(
+                "no_twin", {{"twin", connection.twins().back()},
+                            {"reason", "mail returns by the plain listener; run: mailweir setup postfix --apply"}});
     }
 
     static Task<Fetched> fetch(Depot& depot, const Entry& entry) { co_return depot.fetch(entry); }
 
     // Nothing if the message cannot be read; the result then says why.
-    Task<std::optional<Outgoing>> prepare(const Delivery& delivery, TransactionResult& result) const {
+    Task<std::optional<Outgoing>> prepare(const Delivery& delivery, bool to_twin, TransactionResult& result) const {
         try {
             Depot& depot = courier_.queue_.depot();
             Fetched fetched;
@@ -157,7 +193,7 @@ private:
                 fetched = depot.fetch(delivery.entry);
             courier_.dispatcher_.learn(delivery, fetched.decision);
             if (fetched.file.empty()) throw DamagedFile("it is gone");
-            Outgoing outgoing = outgoing_for(delivery, fetched.file);
+            Outgoing outgoing = outgoing_for(delivery, fetched.file, to_twin);
             if (fetched.is_copy) std::filesystem::remove(fetched.file);
             co_return outgoing;
         } catch (const SharedQueueDown&) {

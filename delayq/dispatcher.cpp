@@ -54,7 +54,7 @@ Dispatcher::Step Dispatcher::take_turn(const Turn& turn, bool connection_ready, 
     delivery.standing = part->standing;
     // One report tells of all that has failed.
     delivery.recipients = part->standing.returning ? entry.recipients(has_turn) : part->recipients;
-    if (!delivery.standing.returning && !entry.envelope.is_notice)
+    if (!delivery.standing.returning && !entry.envelope.is_notice && !delivery.standing.is_held_by(passed_rule))
         delivery.recipients = ask_limiter(delivery, connection_ready, now);
     if (delivery.recipients.empty()) return {Kind::moved_on};
     if (!connection_ready) return {Kind::needs_connection};
@@ -153,6 +153,11 @@ void Dispatcher::keep_turns() {
 
 void Dispatcher::finish(const std::shared_ptr<const Delivery>& delivery, TransactionResult result, TimePoint now) {
     log_outcome(queue_, *delivery, result);
+    if (delivery->standing.is_held_by(test_rule) && result.end != TransactionResult::End::untried) {
+        const TransactionResult::OfRecipient worst = std::ranges::max(result.recipients);
+        last_test_ = {delivery->entry.id(), delivery->relay, result.twin,
+                      worst.fate == TransactionResult::Fate::delivered, worst.reason.text};
+    }
     const RecipientSet reached = reached_by(*delivery, result);
     limiter_.refund(refunds_for(delivery->receipts, reached));
     if (delivery->uncounted && !reached.empty())

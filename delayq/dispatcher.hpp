@@ -8,6 +8,7 @@
 #include "delayq/delivery.hpp"
 #include "delayq/limiter_link.hpp"
 #include "delayq/queue.hpp"
+#include "delayq/spool/test_mail.hpp"
 
 namespace mailweir {
 
@@ -44,6 +45,7 @@ public:
     // No more deliveries start, and none is wanted.
     void stop() { stopping_ = true; }
     [[nodiscard]] const Busy& busy() const { return busy_; }
+    [[nodiscard]] const TestRelease& last_test() const { return last_test_; }
     [[nodiscard]] bool any_delivery(const std::function<bool(const Delivery&)>& test) const;
 
 private:
@@ -57,6 +59,7 @@ private:
     Busy busy_;
     std::map<std::string, std::shared_ptr<const Delivery>> deliveries_;
     std::map<std::string, TransactionResult> unstored_;
+    TestRelease last_test_;
     bool stopping_ = false;
 };
 

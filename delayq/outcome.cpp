@@ -39,6 +39,7 @@ void store_fates(Queue& queue, Entry& entry, const Delivery& delivery, const Tra
     }
     // Fates sort from the best to the worst.
     entry.note_attempt({now, delivery.relay, std::ranges::max(result.recipients).reason.text});
+    entry.has_blind_copies |= !result.twin.empty() && !fates[Fate::delivered].empty();
     entry.remove(fates[Fate::delivered]);
     entry.change(common_to(fates[Fate::deferred], ours), [&](Standing& standing) {
         standing.enter(Phase::retrying, queue.clock());
@@ -80,6 +81,7 @@ void log_outcome(const Queue& queue, const Delivery& delivery, const Transaction
                    {"by", delivery.standing.by_operator ? "operator" : ""},
                    {"held", format_duration(held)},
                    {"relay", delivery.relay},
+                   {"twin", result.twin},
                    {judged.reason.from_relay ? "reply" : "reason", judged.reason.text}});
     }
 }

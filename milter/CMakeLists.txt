@@ -8,8 +8,10 @@ add_library(mailweir_milter STATIC
     meter.cpp
     milter.cpp
     own_mail.cpp
+    received.cpp
     steps.cpp
     targets.cpp
+    test_mail_watch.cpp
     traffic.cpp
     transaction.cpp
 )

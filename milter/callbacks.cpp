@@ -131,6 +131,7 @@ sfsistat on_negotiate(SMFICTX* context, unsigned long actions_offered, unsigned 
         Needs needs = Needs::of(*facilities.limiter.rules());
         // Held mail may come back by a listener that wrongly runs this milter, and only a header tells.
         needs.headers |= !facilities.spool.quota().is_empty();
+        needs.content |= facilities.test_mail.is_expecting();
         *steps = connection.steps = steps_offered & steps_for(needs, registration().on_unix_socket);
         *actions = actions_offered & (SMFIF_DELRCPT | SMFIF_SETSYMLIST);
         *reserved = *also_reserved = 0;
@@ -206,8 +207,7 @@ sfsistat on_end_of_message(SMFICTX* context) {
         if (!connection.under_way) return refuse(context, refusal_for_stopping());
         if (!connection.transaction) return SMFIS_TEMPFAIL;
         connection.transaction->set_queue_id(Macros(context).queue_id());
-        Transaction::Ending ending =
-            connection.transaction->end(registration().facilities->clock(), Macros(context).is_quarantined());
+        Transaction::Ending ending = connection.transaction->end(registration().facilities->clock(), Macros(context));
         connection.transaction.reset();
         for (std::string& recipient : ending.removed)
             if (smfi_delrcpt(context, recipient.data()) != MI_SUCCESS)

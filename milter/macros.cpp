@@ -4,14 +4,30 @@
 
 #include "common/network.hpp"
 #include "common/text.hpp"
+#include "milter/received.hpp"
 
 namespace mailweir {
+namespace {
+
+// Of a macro with the value "name=value;name=value".
+std::string_view field(std::string_view fields, std::string_view name) {
+    for (const std::string_view one : split(fields, ';'))
+        if (one.substr(0, one.find('=')) == name) return one.substr(one.find('=') + 1);
+    return "";
+}
+
+}  // namespace
+
 void Macros::request() const {
     const auto ask = [this](int stage, std::string names) { smfi_setsymlist(context_, stage, names.data()); };
-    ask(SMFIM_ENVFROM, "i j {auth_authen} {client_port} {daemon_name} {daemon_port} {opMode}");
+    // The two with "mailweir" in their names are defined by what `mailweir setup` puts into the MTA's config. There are
+    // no more because Sendmail has room for only a few dozen names.
+    ask(SMFIM_ENVFROM,
+        "i j {auth_authen} {client_port} {client_ptr} {daemon_name} {daemon_port} {opMode} {tls_version} {cipher} "
+        "{cipher_bits} {mailweir_way_in}");
     ask(SMFIM_ENVRCPT, "i {rcpt_mailer} {rcpt_host} {rcpt_addr}");
     ask(SMFIM_EOH, "i");  // Without this list, Sendmail ignores the next.
-    ask(SMFIM_EOM, "i {quarantine}");
+    ask(SMFIM_EOM, "i {quarantine} {mailweir_received}");
 }
 
 void Macros::complete(Envelope& envelope) const {
@@ -28,6 +44,38 @@ void Macros::complete(Envelope& envelope) const {
     } else {
         message.local = message.listener_port == "0";
     }
+}
+
+void Macros::complete_for_hold(Envelope& envelope) const {
+    if (is_sendmail()) {
+        envelope.way_in.received = sendmail_received(value("{mailweir_received}"));
+        return;
+    }
+    if (std::string ptr = value("{client_ptr}"); ptr != envelope.client_name && ptr != "unknown")
+        envelope.client_ptr = std::move(ptr);
+    const std::string way_in = value("{mailweir_way_in}");
+    if (way_in.empty()) return;
+    const auto is = [&](const char* name, const char* text) { return equal_ignoring_case(field(way_in, name), text); };
+    envelope.way_in.service = is("process", "cleanup") ? pickup_service : field(way_in, "service");
+    envelope.way_in.received = postfix_received(envelope, {.mail_name = std::string(field(way_in, "mail_name")),
+                                                           .names_login = is("login_header", "yes"),
+                                                           .names_tls = is("tls_header", "yes"),
+                                                           .tls_version = value("{tls_version}"),
+                                                           .cipher = value("{cipher}"),
+                                                           .cipher_bits = value("{cipher_bits}")});
+}
+
+// Postfix removes a recipient by the spelling that it first had, and reports success even if it finds none.
+bool Macros::can_remove_recipients(const Envelope& envelope) const {
+    if (is_sendmail()) return true;
+    // Of mail from the sendmail command, a milter is only shown addresses that Postfix has rewritten.
+    if (envelope.message.local || envelope.way_in.service == pickup_service) return false;
+    // The blind copy that recipient_bcc_maps has added for a recipient would stay, and be made again on release.
+    if (field(value("{mailweir_way_in}"), "recipient_bcc") == "yes") return false;
+    // What Postfix makes of quotes, comments and the like is not to be guessed.
+    return std::ranges::all_of(envelope.message.recipients, [](const std::string& address) {
+        return std::ranges::none_of(address, is_control) && address.find_first_of(" \"(),:;<>[\\]") == address.npos;
+    });
 }
 
 std::string Macros::target() const {

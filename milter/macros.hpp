@@ -3,13 +3,13 @@
 
 #include <string>
 
-#include "delayq/spool/envelope.hpp"
+#include "milter/mta_facts.hpp"
 
 struct smfi_str;
 
 namespace mailweir {
 
-class Macros {
+class Macros final : public MtaFacts {
 public:
     explicit Macros(smfi_str* context) : context_(context) {}
 
@@ -21,8 +21,10 @@ public:
     void complete(Envelope& envelope) const;
     // At RCPT: where Sendmail would deliver. It keeps one recipient for each target. Empty on Postfix, which keeps all.
     [[nodiscard]] std::string target() const;
-    // At the end of the message: whether a ruleset or an earlier filter has put it in Sendmail's quarantine.
-    [[nodiscard]] bool is_quarantined() const { return !value("{quarantine}").empty(); }
+
+    [[nodiscard]] bool is_quarantined() const override { return !value("{quarantine}").empty(); }
+    void complete_for_hold(Envelope& envelope) const override;
+    [[nodiscard]] bool can_remove_recipients(const Envelope& envelope) const override;
 
 private:
     [[nodiscard]] std::string value(std::string name) const;

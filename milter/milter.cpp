@@ -14,7 +14,7 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
       spool_(state.spool(), settings.spool),
       notifier_(state, counters_.store(), spool_, clock_, std::move(settings.notify)),
       meter_(store),
-      facilities_{limiter_, spool_, alarms_, OwnMail(state.delayq_control()), log_, meter_, clock_} {
+      facilities_{limiter_, spool_, alarms_, OwnMail(state.delayq_control()), log_, meter_, clock_, test_mail_} {
     ControlHandlers handlers = limiter_.handlers();
     handle<Reload>(handlers, [reload](const Reload&) { return reload(); });
     desk_.add_handlers(handlers);
@@ -26,6 +26,8 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
         notifier_.notify(request.notice.event, request.notice.counter.key, {}, [&] { return request.notice; });
         return true;
     });
+    handle<ExpectTestMail>(handlers, [this](const ExpectTestMail&) { return test_mail_.expect(); });
+    handle<AskTestHold>(handlers, [this](const AskTestHold&) { return test_mail_.hold(); });
     handle<AskMilterStatus>(
         handlers, [this](const AskMilterStatus&) { return meter_.status(limiter_, spool_.limits().max_size); });
     serve_control(loop_, state.milter_control(), std::move(handlers));

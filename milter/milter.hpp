@@ -38,6 +38,7 @@ private:
     Notifier notifier_;
     Alarms alarms_{counters_.store(), notifier_, log_};
     Meter meter_;
+    TestMailWatch test_mail_;
     Facilities facilities_;
     EventLoop loop_{log_};
     std::unique_ptr<Listener> listener_;

@@ -34,7 +34,8 @@ Envelope with_sender(Envelope envelope, Arguments mail) {
     envelope.options = {.body = esmtp_argument(mail, "BODY").value_or(""),
                         .ret = esmtp_argument(mail, "RET").value_or(""),
                         .envid = esmtp_argument(mail, "ENVID").value_or(""),
-                        .smtputf8 = esmtp_argument(mail, "SMTPUTF8").has_value()};
+                        .smtputf8 = esmtp_argument(mail, "SMTPUTF8").has_value(),
+                        .verp = esmtp_argument(mail, "XVERP")};
     return envelope;
 }
 
@@ -94,6 +95,7 @@ std::optional<Refusal> Transaction::refuse_early(std::optional<Refusal> refusal,
 void Transaction::add_header(std::string_view name, std::string_view value) {
     advance_to(Stage::headers);
     if (!secret_ && equal_ignoring_case(name, attempt_header)) secret_ = trim(value.substr(0, max_kept_header));
+    if (capture_ && equal_ignoring_case(name, test_header)) is_test_mail_ |= facilities_.test_mail.claim(trim(value));
     if (capture_ && subject_.empty() && equal_ignoring_case(name, "Subject"))
         subject_ = value.substr(0, max_kept_header);
     if (!header_names_.empty())
@@ -118,7 +120,8 @@ void Transaction::add_body(std::string_view bytes) {
 void Transaction::advance_to(Stage stage) {
     if (stage_ == Stage::envelope) {
         if (met_.headers) header_names_ = rules_->header_names();
-        if (met_.content && rules_->may_hold(envelope_.message)) capture_ = facilities_.spool.begin();
+        if (met_.content && (rules_->may_hold(envelope_.message) || facilities_.test_mail.is_expecting()))
+            capture_ = facilities_.spool.begin();
     }
     if (stage == Stage::body && stage_ != Stage::body) append("\r\n");
     stage_ = stage;
@@ -129,7 +132,7 @@ void Transaction::append(std::string_view bytes) {
     if (capture_) capture_->append(bytes);
 }
 
-Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
+Transaction::Ending Transaction::end(TimePoint now, const MtaFacts& mta) {
     advance_to(Stage::body);
     const Log log = facilities_.log.about(envelope_.queue_id);
     if (secret_ && facilities_.own_mail.has_secret(*secret_)) {
@@ -142,14 +145,15 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
     if (has_dropped_recipients_) return refuse(refusal_for_recipients());
     const Needs needs = Needs::of(*rules_);
     if ((needs.headers && !met_.headers) || (needs.size && !met_.size)) return ask_for_new_connection();
-    const Meter::Stopwatch stopwatch(facilities_.meter);
     envelope_.arrived = now;
+    if (is_test_mail_) return hold_test_mail(mta);
+    const Meter::Stopwatch stopwatch(facilities_.meter);
     Verdict verdict = decide(*rules_, envelope_.message, facilities_.limiter.store(), now);
     log_dry_runs(log, verdict);
     facilities_.meter.count_dry_runs(verdict);
     if (verdict.refusal) return refuse_justly(*verdict.refusal, needs);
     log_charges(envelope_.queue_id, verdict.receipts);
-    if (quarantined_by_mta) {
+    if (mta.is_quarantined()) {
         // It is not leaving, so it neither uses room nor keeps other mail waiting.
         verdict.receipts = for_leaving(std::move(verdict.receipts));
         take_back(verdict, facilities_.limiter.store());
@@ -159,7 +163,7 @@ Transaction::Ending Transaction::end(TimePoint now, bool quarantined_by_mta) {
         facilities_.meter.count_accept();
         return {};
     }
-    Ending ending = verdict.held.empty() ? Ending() : hold(verdict);
+    Ending ending = verdict.held.empty() ? Ending() : hold(verdict, mta);
     if (verdict.held.empty()) {
         facilities_.meter.count_accept();
         log_accepted(log, envelope_.message);
@@ -205,7 +209,7 @@ void Transaction::refund_all_but(const RecipientSet& passing, std::vector<Receip
     std::erase_if(receipts, [](const Receipt& receipt) { return receipt.charge.amounts.recipients == 0; });
 }
 
-Transaction::Ending Transaction::hold(Verdict verdict) {
+Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta) {
     // The connection lacks the content, or a freeze has come in the midst of it.
     if (!capture_) {
         take_back(verdict, facilities_.limiter.store());
@@ -215,8 +219,14 @@ Transaction::Ending Transaction::hold(Verdict verdict) {
     const bool holds_more = hold_shared_targets(verdict.held, targets_);
     const RecipientSet held = verdict.all_held();
     const RecipientSet passing = without(first_recipients(message.recipients.size()), held);
+    bool takes_all = passing.empty();
     try {
+        mta.complete_for_hold(envelope_);
         envelope_.held = verdict.held;
+        if (!takes_all && !mta.can_remove_recipients(envelope_)) {
+            envelope_.held.push_back({passing, {{std::string(passed_rule), "", HoldKind::fixed}}});
+            takes_all = true;
+        }
         envelope_.paid = paid_by(verdict.receipts, passing);
         // Those that were added will pay when they leave, which may be as soon as the file is in place.
         if (holds_more) refund_all_but(passing, verdict.receipts);
@@ -241,12 +251,25 @@ Transaction::Ending Transaction::hold(Verdict verdict) {
         fields += {{"size", message.size}, {"client", message.client}};
         facilities_.log.about(envelope_.queue_id).info("hold", fields);
     }
-    if (held.size() == message.recipients.size()) return {.discard = true};
+    if (takes_all) return {.discard = true};
     Ending ending;
     for (const std::uint32_t recipient : held)
         for (const std::string& spelling : spellings_.at(message.recipients[recipient]))
             ending.removed.push_back(spelling);
     return ending;
+}
+
+Transaction::Ending Transaction::hold_test_mail(const MtaFacts& mta) {
+    const RecipientSet all = first_recipients(envelope_.message.recipients.size());
+    mta.complete_for_hold(envelope_);
+    envelope_.held = {{all, {{std::string(test_rule), "", HoldKind::fixed}}}};
+    envelope_.is_notice = true;
+    const std::string id = facilities_.spool.hold(*capture_, envelope_);
+    facilities_.test_mail.record({id, envelope_.queue_id, envelope_.way_in.service});
+    LogFields fields{{"id", id}, {"rule", test_rule}};
+    fields += envelope_fields(envelope_.message, all);
+    facilities_.log.about(envelope_.queue_id).info("hold", fields);
+    return {.discard = true};
 }
 
 Transaction::Ending Transaction::refuse(Refusal refusal, LogLevel level, std::string_view reason) {

@@ -11,7 +11,9 @@
 #include "limiter/needs.hpp"
 #include "milter/alarms.hpp"
 #include "milter/meter.hpp"
+#include "milter/mta_facts.hpp"
 #include "milter/own_mail.hpp"
+#include "milter/test_mail_watch.hpp"
 
 namespace mailweir {
 
@@ -24,6 +26,7 @@ struct Facilities {
     Log log;
     Meter& meter;
     Clock clock;
+    TestMailWatch& test_mail;
 };
 
 // The arguments of MAIL or RCPT: the path, then the ESMTP ones.
@@ -33,7 +36,7 @@ class Transaction {
 public:
     struct Ending {
         std::optional<Refusal> refusal;
-        bool discard = false;              // all recipients are held
+        bool discard = false;              // all recipients are in the spool
         std::vector<std::string> removed;  // otherwise, the spellings of those that are
     };
 
@@ -52,7 +55,7 @@ public:
     void add_header(std::string_view name, std::string_view value);
     void add_body(std::string_view bytes);
     // Mail that the MTA has quarantined may be refused, but is never held: that would end its quarantine.
-    Ending end(TimePoint now, bool quarantined_by_mta);
+    Ending end(TimePoint now, const MtaFacts& mta);
 
 private:
     enum class Stage : std::uint8_t { envelope, headers, body };
@@ -63,7 +66,8 @@ private:
     Ending refuse(Refusal refusal, LogLevel level = LogLevel::info, std::string_view reason = "");
     Ending refuse_justly(Refusal refusal, const Needs& needs);
     Ending ask_for_new_connection();
-    Ending hold(Verdict verdict);
+    Ending hold(Verdict verdict, const MtaFacts& mta);
+    Ending hold_test_mail(const MtaFacts& mta);
     [[nodiscard]] std::vector<Receipt> for_leaving(std::vector<Receipt> receipts) const;
     void refund_all_but(const RecipientSet& passing, std::vector<Receipt>& receipts) const;
     void log_refusal(LogLevel level, const Refusal& refusal, const Message& message, std::string_view reason) const;
@@ -80,6 +84,7 @@ private:
     Stage stage_ = Stage::envelope;
     std::set<std::string> header_names_;
     std::optional<std::string> secret_;
+    bool is_test_mail_ = false;
     std::string subject_;
     std::unique_ptr<Capture> capture_;
 };

@@ -10,6 +10,10 @@ bool Standing::is_paced() const {
     return !by_operator && !returning && std::ranges::count(holds, HoldKind::paced, &Hold::kind) > 0;
 }
 
+bool Standing::is_held_by(std::string_view rule) const {
+    return std::ranges::count(holds, rule, &Hold::rule) > 0;
+}
+
 std::string Standing::route() const {
     const auto naming = std::ranges::find_if(holds, [](const Hold& hold) { return !hold.relay.empty(); });
     return returning || naming == holds.end() ? "" : naming->relay;
@@ -75,6 +79,7 @@ Entry Entry::of(std::string file, Envelope envelope, QueueTime clock) {
         entry.parts.back().standing.hold(held, entry.envelope.arrived, clock);
     }
     entry.held_at_first = entry.recipients();
+    entry.has_blind_copies = entry.held_at_first.size() < entry.envelope.message.recipients.size();
     return entry;
 }
 

@@ -46,6 +46,7 @@ struct Standing {
     [[nodiscard]] bool is_moving() const { return ages() || has_timer(); }
     [[nodiscard]] bool is_given_up() const { return phase == Phase::failed || returning; }
     [[nodiscard]] bool is_paced() const;
+    [[nodiscard]] bool is_held_by(std::string_view rule) const;
     // When it would have begun to age, had it never stopped.
     [[nodiscard]] QueueTime birth() const { return aging_since - lived; }
     [[nodiscard]] std::string route() const;
@@ -99,8 +100,9 @@ struct Entry {
     std::map<std::uint32_t, Reason> reasons;
     std::vector<Attempt> attempts;  // the latest few
     RecipientSet held_at_first;
-    Decision decision;          // a copy, where the depot is too far away to ask each time
-    std::uint64_t version = 0;  // as a shared schedule has it; 0 if it is new
+    bool has_blind_copies = false;  // the MTA has had a part, and has made those that go with the whole message
+    Decision decision;              // a copy, where the depot is too far away to ask each time
+    std::uint64_t version = 0;      // as a shared schedule has it; 0 if it is new
 
     static Entry of(std::string file, Envelope envelope, QueueTime clock);
 
@@ -120,6 +122,6 @@ struct Entry {
 
     void note_attempt(Attempt attempt);
 };
-BOOST_DESCRIBE_STRUCT(Entry, (), (file, envelope, parts, reasons, attempts, held_at_first, decision))
+BOOST_DESCRIBE_STRUCT(Entry, (), (file, envelope, parts, reasons, attempts, held_at_first, has_blind_copies, decision))
 
 }  // namespace mailweir

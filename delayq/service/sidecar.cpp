@@ -123,6 +123,7 @@ private:
             if (sharing_) status.damaged += status.shared.emplace(sharing_->status()).damaged;
             return status;
         });
+        handle<AskTestRelease>(handlers, [this](const AskTestRelease&) { return dispatcher_.last_test(); });
         handle<IsAttempt>(handlers, [this](const IsAttempt& request) {
             return dispatcher_.any_delivery(
                 [&](const Delivery& delivery) { return delivery.secret == request.secret; });

@@ -211,16 +211,18 @@ Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progres
     commands.emplace_back("DATA");
 
     const std::size_t batch = offered_.pipelining ? max_pipelined : 1;
+    const bool verifies = offered_.vrfy && !outgoing.all_recipients.empty();
     std::size_t sent = 0;
     bool any_accepted = false;
     for (std::size_t at = 0; at < commands.size(); ++at) {
+        const bool is_data = at + 1 == commands.size();
+        if (is_data && verifies && any_accepted) co_await verify(outgoing.all_recipients);
         if (at == sent) {
-            sent = std::min(at + batch, commands.size());
+            sent = std::min(at + batch, commands.size() - (verifies && !is_data ? 1 : 0));
             const std::string lines = traced_lines(std::span(commands).subspan(at, sent - at));
             co_await channel_.send(lines, relay_.timeout);
         }
         const Reply reply = co_await receive(relay_.timeout);
-        const bool is_data = at + 1 == commands.size();
         if (is_data && reply.code == 354) co_return progress.any_open();
         if (reply.is_success() && !is_data) {
             any_accepted = at > 0;
@@ -241,6 +243,19 @@ Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progres
         }
     }
     co_return false;
+}
+
+// In Postfix, a recipient's FILTER, HOLD, REDIRECT or BCC acts on the whole message, so each part must get those of all
+// recipients. VRFY runs the tables for an address within the transaction, without making it a recipient. A twin offers
+// it only if it has such tables.
+Task<void> SmtpClient::verify(const std::vector<std::string>& mailboxes) {
+    for (const std::string& mailbox : mailboxes) {
+        if (!is_sendable(mailbox)) continue;
+        std::string line = "VRFY <" + mailbox + (offered_.smtputf8 && !is_ascii(mailbox) ? "> SMTPUTF8" : ">");
+        const Reply reply = co_await command(std::move(line));
+        if (!reply.is_success() && !reply.is_permanent())
+            throw StreamError("the relay answers VRFY with " + reply.text());
+    }
 }
 
 // Until the final dot, dropping the connection takes the message back.

@@ -42,6 +42,7 @@ private:
     Task<void> assume_identity(const ClientIdentity& client);
     Task<void> transact(const Outgoing& outgoing, Progress& progress, const std::function<bool()>& is_wanted);
     Task<bool> send_envelope(const Outgoing& outgoing, Progress& progress);
+    Task<void> verify(const std::vector<std::string>& mailboxes);
     Task<void> send_content(const Outgoing& outgoing, Progress& progress, const std::function<bool()>& is_wanted);
 
     Channel channel_;

@@ -62,6 +62,8 @@ Extensions Extensions::of(const Reply& ehlo) {
         if (words[0] == "smtputf8") offered.smtputf8 = true;
         if (words[0] == "dsn") offered.dsn = true;
         if (words[0] == "starttls") offered.starttls = true;
+        if (words[0] == "xverp") offered.verp = true;
+        if (words[0] == "vrfy") offered.vrfy = true;
         if (words[0] == "auth") offered.auth = std::set<std::string>(words.begin() + 1, words.end());
         if (words[0] == "xclient") offered.xclient = std::set<std::string>(words.begin() + 1, words.end());
     }
@@ -101,7 +103,7 @@ std::string xclient_command(const ClientIdentity& client, const Extensions& offe
 
     std::string command = "XCLIENT";
     for (const auto& [attribute, value] : {std::pair<std::string_view, std::string>{"NAME", name},
-                                           {"REVERSE_NAME", name},
+                                           {"REVERSE_NAME", is_host_name(client.ptr) ? client.ptr : name},
                                            {"ADDR", address},
                                            {"PORT", parse_number(client.port) ? client.port : ""},
                                            {"LOGIN", client.login.substr(0, max_name_length)}})
@@ -117,6 +119,8 @@ std::string mail_command(const Outgoing& outgoing, const Extensions& offered) {
     const bool implied = has_international_address(outgoing) &&
                          !has_address(outgoing, [](std::string_view mailbox) { return !is_utf8(mailbox); });
     if (offered.smtputf8 && (outgoing.options.smtputf8 || implied)) command += " SMTPUTF8";
+    if (const auto& verp = outgoing.options.verp; verp && offered.verp)
+        command += is_token(*verp) ? " XVERP=" + *verp : " XVERP";
     if (offered.dsn) {
         add_argument(command, "RET", outgoing.options.ret);
         add_argument(command, "ENVID", outgoing.options.envid);

@@ -18,6 +18,8 @@ struct Extensions {
     bool smtputf8 = false;
     bool dsn = false;
     bool starttls = false;
+    bool verp = false;
+    bool vrfy = false;
     std::set<std::string> auth;     // mechanisms, in lower case
     std::set<std::string> xclient;  // attributes, in lower case
 };

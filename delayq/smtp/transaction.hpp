@@ -16,6 +16,7 @@ struct ClientIdentity {
     std::string port;
     std::string helo;
     std::string login;
+    std::string ptr;  // if it is not the name
 };
 
 struct Outgoing {
@@ -27,6 +28,8 @@ struct Outgoing {
     std::string sender;
     MailOptions options;
     std::vector<Recipient> recipients;
+    // For a twin that gets only a part of a message: all the message's recipients, in their first order.
+    std::vector<std::string> all_recipients;
     bool eight_bit = false;
     std::string text;                   // sent first
     std::shared_ptr<SpoolFile> stored;  // sent next, if any
@@ -52,6 +55,7 @@ struct TransactionResult {
     End end = End::answered;
     std::vector<OfRecipient> recipients;  // one for each of Outgoing's
     std::string trouble;                  // what went wrong, unless it was answered
+    std::string twin;                     // that was offered the message, if any
 };
 
 }  // namespace mailweir

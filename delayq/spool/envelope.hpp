@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/log.hpp"
+#include "delayq/spool/way_in.hpp"
 #include "limiter/verdict.hpp"
 
 namespace mailweir {
@@ -15,8 +16,9 @@ struct MailOptions {
     std::string ret;
     std::string envid;
     bool smtputf8 = false;
+    std::optional<std::string> verp;  // Postfix's XVERP, with its delimiters if it has any
 };
-BOOST_DESCRIBE_STRUCT(MailOptions, (), (body, ret, envid, smtputf8))
+BOOST_DESCRIBE_STRUCT(MailOptions, (), (body, ret, envid, smtputf8, verp))
 
 struct RecipientOptions {
     std::string notify;
@@ -32,17 +34,23 @@ struct Envelope {
     MailOptions options;
     std::vector<RecipientOptions> recipient_options;
     std::string client_name;
+    std::string client_ptr;  // the name in its PTR record, if that is not client_name
     std::string client_port;
     std::string helo;
     std::string mta_name;
+    WayIn way_in;
     bool eight_bit = false;  // the content has bytes past ASCII
     std::vector<HeldRecipients> held;
     std::vector<CounterId> paid;  // by recipients that were not held
     bool is_notice = false;       // it is our own, and no rule applies to it
 };
 BOOST_DESCRIBE_STRUCT(Envelope, (),
-                      (id, queue_id, arrived, message, options, recipient_options, client_name, client_port, helo,
-                       mta_name, eight_bit, held, paid, is_notice))
+                      (id, queue_id, arrived, message, options, recipient_options, client_name, client_ptr, client_port,
+                       helo, mta_name, way_in, eight_bit, held, paid, is_notice))
+
+// Stand in for a rule's name in the Hold of mail that no rule has held, and that leaves at once without a charge.
+constexpr std::string_view passed_rule = "(passed)";  // it was accepted, but the MTA could not keep it apart
+constexpr std::string_view test_rule = "(test)";      // `doctor --test-mail` has sent it
 
 // from=, to= and so on for a log line about these recipients. A long list is cut short.
 LogFields envelope_fields(const Message& message, const RecipientSet& recipients);

@@ -97,7 +97,7 @@ BOOST_AUTO_TEST_CASE(a_report_has_the_headers_and_not_the_body_and_is_ascii) {
     submit("café", logged_in({"jörg@example.net"}));
     answer(next_delivery());
     const auto delivery = next_delivery();
-    const Outgoing report = outgoing_for(*delivery, sidecar->queue.depot().fetch(delivery->entry).file);
+    const Outgoing report = outgoing_for(*delivery, sidecar->queue.depot().fetch(delivery->entry).file, false);
     BOOST_TEST(report.sender.empty());
     BOOST_TEST(report.recipients.at(0).mailbox == "al@example.org");
     BOOST_TEST(
