@@ -19,16 +19,23 @@ from .wait import TIMEOUT, wait_until
 SHARED_FILES = UNPACKED_SENDMAIL / "usr/share/sendmail"
 _PROGRAMS = UNPACKED_SENDMAIL / "usr/libexec/sendmail"
 _SUBMITTER = "mail"  # for smmsp. Every Debian has it, so no account has to be made.
+_TABLE_FEATURES = {"access": "FEATURE(`access_db', , `skip')dnl\n", "mailertable": "FEATURE(`mailertable')dnl\n",
+                   "genericstable": "FEATURE(`genericstable')dnl\n"}
 
 
 class Sendmail:
-    """`mc` goes into sendmail.mc ahead of mailweir's lines. The other arguments are the contents of tables."""
+    """`mc` goes into sendmail.mc ahead of mailweir's lines, and `mc_end` after the mailers. `submit_mc` goes into
+    submit.mc. The other arguments are the contents of tables.
+    """
 
-    def __init__(self, wiring: Wiring, *, mc: str = "", access: str = "", virtusertable: str = "",
-                 aliases: str = "") -> None:
+    def __init__(self, wiring: Wiring, *, mc: str = "", mc_end: str = "", submit_mc: str = "", access: str = "",
+                 virtusertable: str = "", mailertable: str = "", genericstable: str = "", aliases: str = "") -> None:
         self._wiring = wiring
         self._mc = mc
-        self._tables = {"access": access, "virtusertable": virtusertable}
+        self._mc_end = mc_end
+        self._submit_lines = submit_mc
+        self._tables = {"access": access, "virtusertable": virtusertable, "mailertable": mailertable,
+                        "genericstable": genericstable}
         self._aliases = aliases
         self._folder = wiring.folder
         self._queue = wiring.folder / "mqueue"
@@ -54,24 +61,37 @@ class Sendmail:
         self._write("Sendmail.conf", make_logins(self._folder / "sasldb"))
         (self._folder / "sasldb").chmod(0o600)
         self._write("aliases", self._aliases)
-        self._compile("sendmail.cf", self._sendmail_mc())
+        self.write_cf(self._basic_lines())
         for name, text in self._tables.items():
-            self._run("makemap", "sendmail.cf", "hash", self._folder / name, stdin=text.encode())
+            if text or name == "virtusertable":
+                self.write_table(name, text)
         self._run("sendmail", "sendmail.cf", "-bi")
+        self.restart()
+
+    def close(self) -> None:
+        self._stop()
+        for port in self._ports():
+            port.close()
+
+    def write_cf(self, mailweir_lines: str) -> Path:
+        """Builds sendmail.cf with these lines in place of mailweir's. It takes effect with restart()."""
+        self._compile("sendmail.cf", self._sendmail_mc(mailweir_lines))
+        return self._folder / "sendmail.cf"
+
+    def write_table(self, name: str, text: str) -> None:
+        self._run("makemap", "sendmail.cf", "hash", self._folder / name, stdin=text.encode())
+
+    def restart(self) -> None:
+        self._stop()
         self._daemon = Process([_PROGRAMS / "sendmail", "-C", self._folder / "sendmail.cf", "-bD"], self._log,
                                self._environment())
         self._daemon.wait_until_ready(lambda: all(port.is_listening() for port in self._ports()))
 
-    def close(self) -> None:
-        if self._daemon:
-            self._daemon.stop()
-            # Its children outlive it, and would write into a folder that is being removed.
-            wait_until(lambda: not _is_a_working_directory(self._queue), "Sendmail's children to end")
-        for port in self._ports():
-            port.close()
-
     def sendmail(self, sender: str, recipients: Sequence[str], content: bytes) -> None:
         self._submit("-i", "-f", sender, "--", *recipients, stdin=content.replace(b"\r\n", b"\n"))
+
+    def run_queue(self) -> None:
+        self._run("sendmail", "sendmail.cf", "-q")
 
     def run_client_queue(self) -> None:
         self._submit("-q")
@@ -89,6 +109,13 @@ class Sendmail:
 
     def log(self) -> str:
         return self._log.read_text(errors="replace") if self._log.exists() else ""
+
+    def _stop(self) -> None:
+        if self._daemon:
+            self._daemon.stop()
+            self._daemon = None
+            # Its children outlive it, and would write into a folder that is being removed.
+            wait_until(lambda: not _is_a_working_directory(self._queue), "Sendmail's children to end")
 
     def _ports(self) -> list[Port]:
         return [self.port, self._local_port, self._reinjection_port]
@@ -130,10 +157,17 @@ define(`confREFUSE_LA', `10000')dnl
         self._write(name, subprocess.run(["m4", f"-D_CF_DIR_={cf}/"], input=common + mc, stdout=subprocess.PIPE,
                                          text=True, check=True, timeout=TIMEOUT).stdout)
 
-    def _sendmail_mc(self) -> str:
+    def _basic_lines(self) -> str:
         milter = self._wiring.milter
         socket = f"unix:{milter}" if isinstance(milter, Path) else f"inet:{milter.number}@{LOOPBACK}"
         no_filters = "" if self._wiring.milter_on_reinjection else ", InputMailFilters="
+        return f"""\
+INPUT_MAIL_FILTER(`mailweir', `S={socket}, F=T, T=S:1m;R:1m;E:5m')dnl
+DAEMON_OPTIONS(`Name=mailweir, Addr={LOOPBACK}, Port={self._reinjection_port.number}{no_filters}')dnl
+"""
+
+    def _sendmail_mc(self, mailweir_lines: str) -> str:
+        features = "".join(line for table, line in _TABLE_FEATURES.items() if self._tables[table])
         return f"""\
 define(`QUEUE_DIR', `{self._queue}')dnl
 define(`confPID_FILE', `{self._folder}/sendmail.pid')dnl
@@ -150,17 +184,16 @@ RELAY_DOMAIN(`{DOMAIN}')dnl
 FEATURE(`no_default_msa')dnl
 FEATURE(`nocanonify')dnl
 FEATURE(`accept_unresolvable_domains')dnl
-FEATURE(`access_db', , `skip')dnl
-FEATURE(`virtusertable')dnl
+{features}FEATURE(`virtusertable')dnl
 VIRTUSER_DOMAIN(`virtual.example')dnl
 DAEMON_OPTIONS(`Name=MTA, Addr={LOOPBACK}, Port={self.port.number}')dnl
 {self._mc}
-INPUT_MAIL_FILTER(`mailweir', `S={socket}, F=T, T=S:1m;R:1m;E:5m')dnl
-DAEMON_OPTIONS(`Name=mailweir, Addr={LOOPBACK}, Port={self._reinjection_port.number}{no_filters}')dnl
+{mailweir_lines}
 DAEMON_OPTIONS(`Name=mailweir-local, Addr={LOOPBACK}, Port={self._local_port.number}')dnl
 MAILER(`smtp')dnl
 LOCAL_CONFIG
 ESASL_CONF_PATH={self._folder}
+{self._mc_end}
 """
 
     def _submit_mc(self) -> str:
@@ -171,6 +204,7 @@ define(`confRUN_AS_USER', `{_SUBMITTER}')dnl
 define(`confTRUSTED_USER', `{_SUBMITTER}')dnl
 FEATURE(`nocanonify')dnl
 define(`RELAY_MAILER_ARGS', `TCP $h {self._local_port.number}')dnl
+{self._submit_lines}
 FEATURE(`msp', `[{LOOPBACK}]')dnl
 """
 
