@@ -16,13 +16,24 @@ add_library(mailweir_mta STATIC
     mta/access.cpp
     mta/doctor.cpp
     mta/milter_list.cpp
+    mta/milter_probe.cpp
     mta/postfix.cpp
     mta/postfix_doctor.cpp
+    mta/postfix_limits.cpp
     mta/postfix_plan.cpp
+    mta/postfix_site.cpp
+    mta/postfix_table.cpp
     mta/program.cpp
+    mta/restrictions.cpp
     mta/same_port.cpp
+    mta/sendmail_cf.cpp
     mta/sendmail_doctor.cpp
+    mta/sendmail_setup.cpp
     mta/setup.cpp
+    mta/test_mail.cpp
+    mta/twin.cpp
+    mta/twin_doctor.cpp
+    mta/twin_tables.cpp
 )
 target_link_libraries(mailweir_mta PUBLIC mailweir_config)
 

@@ -8,6 +8,7 @@
 #include "cli/grammar.hpp"
 #include "cli/mta/doctor.hpp"
 #include "cli/mta/setup.hpp"
+#include "cli/mta/test_mail.hpp"
 #include "cli/queue_commands.hpp"
 #include "cli/reload.hpp"
 #include "cli/replay/replay.hpp"
@@ -26,6 +27,7 @@ struct CommandLine : CommonOptions {
     std::string id;
     bool raw = false;
     SetupOptions setup;
+    std::string test_recipient;
     bool nagios = false;
     int exit_code = EX_OK;
     ReplayOptions replay;
@@ -91,10 +93,12 @@ void add_mta_commands(CLI::App& program, CommandLine& line) {
     CLI::App* postfix = setup.add_subcommand("postfix", "Print the changes that Postfix needs");
     postfix->add_flag("--apply", line.setup.apply, "Make them, and reload Postfix");
     postfix->add_flag("--undo", line.setup.undo, "Take them back, and reload Postfix")->excludes("--apply");
+    postfix->add_flag("--all", line.setup.all, "With --undo: the listeners too, though mail is held")->needs("--undo");
     postfix->add_option("--mta-config", line.setup.mta_config, "The folder of another instance's main.cf")
         ->type_name("FOLDER");
     postfix->callback([&] { setup_postfix(line.config, line.setup); });
     CLI::App* sendmail = setup.add_subcommand("sendmail", "Print the lines for sendmail.mc");
+    sendmail->add_option("--mta-config", line.setup.mta_config, "The sendmail.cf that is in use")->type_name("FILE");
     sendmail->callback([&] { setup_sendmail(line.config, line.setup); });
     for (CLI::App* command : {postfix, sendmail})
         command
@@ -107,7 +111,9 @@ void add_mta_commands(CLI::App& program, CommandLine& line) {
     CLI::App* doctor = add_report(program, "doctor", "Check the MTA's settings, and say how to mend them", line);
     doctor->add_option("--mta-config", line.setup.mta_config, "The folder of main.cf, or a sendmail.cf")
         ->type_name("PATH");
-    doctor->callback([&] { run_doctor(line.config, line.setup.mta_config, line.json); });
+    add_checked(*doctor, "--test-mail", "ADDRESS", "Also send it one message that is held, and say where that went",
+                [&](const std::string& text) { line.test_recipient = test_recipient(text); });
+    doctor->callback([&] { run_doctor(line.config, line.setup.mta_config, line.test_recipient, line.json); });
 }
 
 void add_replay_command(CLI::App& program, CommandLine& line) {

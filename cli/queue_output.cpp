@@ -65,6 +65,7 @@ Json json_of(const Details& details, std::string_view headers) {
     Json object = json_of(details.whole);
     object["user"] = details.envelope.message.user;
     object["client"] = details.envelope.message.client;
+    object["service"] = details.envelope.way_in.service;
     object["attempts"] = Json::array();
     for (const Attempt& attempt : details.attempts)
         object["attempts"].push_back(
@@ -97,6 +98,7 @@ void print_details(const Details& details, std::string_view headers) {
     field("Size", counted(message.size, "byte"));
     field("Client",
           message.local ? "the sendmail command" : fmt::format("{} [{}]", envelope.client_name, message.client));
+    field("Service", envelope.way_in.service);
     field("Login", message.user);
     field("Sender", '<' + message.sender + '>');
     for (const Listing& part : details.parts) {

@@ -5,6 +5,8 @@
 
 #include "cli/json_output.hpp"
 #include "cli/mta/access.hpp"
+#include "cli/mta/postfix_doctor.hpp"
+#include "cli/mta/test_mail.hpp"
 #include "common/control_call.hpp"
 #include "common/text.hpp"
 #include "delayq/relay_probe.hpp"
@@ -61,7 +63,7 @@ void print_finding(const Finding& finding, bool json) {
 
 }  // namespace
 
-void run_doctor(const Path& config_file, const Path& mta_config, bool json) {
+void run_doctor(const Path& config_file, const Path& mta_config, const std::string& test_recipient, bool json) {
     if (::geteuid() != 0) throw Failure(EX_NOPERM, "only root can see all that this checks: run it with sudo");
     const Config config = read_config(config_file);
     // A removed Postfix leaves its main.cf, but not its commands.
@@ -76,10 +78,14 @@ void run_doctor(const Path& config_file, const Path& mta_config, bool json) {
     for (const Relay& relay : config.queue.relays)
         examine_relay(relay, std::ranges::count(forbidden, relay.name) > 0,
                       is_sendmail ? "sendmail" : "postfix --apply", findings);
-    if (is_sendmail)
+    if (is_sendmail) {
         examine_sendmail(cf_file, config, findings);
-    else
-        examine_postfix(mta_config.filename() == "main.cf" ? mta_config.parent_path() : mta_config, config, findings);
+        if (!test_recipient.empty()) send_test_mail(cf_file, config, test_recipient, findings);
+    } else {
+        const PostfixSite site(mta_config.filename() == "main.cf" ? mta_config.parent_path() : mta_config, config);
+        examine_postfix(site, findings);
+        if (!test_recipient.empty()) send_test_mail(site, test_recipient, findings);
+    }
 
     for (const Finding& finding : findings.list()) print_finding(finding, json);
     const auto problems = std::ranges::count(findings.list(), Finding::Status::problem, &Finding::status);

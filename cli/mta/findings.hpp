@@ -1,6 +1,7 @@
 // What `mailweir doctor` has found, check by check.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -27,6 +28,8 @@ public:
 
 private:
     void add(Finding::Status status, std::string& detail, std::string& mend) {
+        // Several services often share the setting that is at fault.
+        if (std::ranges::count(list_, detail, &Finding::detail) > 0) return;
         Finding found{list_.back().check, status, std::move(detail), std::move(mend)};
         if (list_.back().status == Finding::Status::ok) list_.pop_back();
         list_.push_back(std::move(found));

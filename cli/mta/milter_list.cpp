@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include "cli/mta/same_port.hpp"
+#include "common/failure.hpp"
 #include "common/text.hpp"
 
 namespace mailweir {
 namespace {
-
-constexpr std::string_view item_separators = ", \t";
 
 // The item's kind, such as "unix", and what follows it, without the item's own settings.
 std::pair<std::string_view, std::string> kind_and_place(std::string_view item) {
@@ -21,21 +20,6 @@ std::pair<std::string_view, std::string> kind_and_place(std::string_view item) {
 }
 
 }  // namespace
-
-std::vector<std::string_view> items_of(std::string_view list) {
-    std::vector<std::string_view> items;
-    for (auto start = list.find_first_not_of(item_separators); start != std::string_view::npos;) {
-        std::size_t end = start;
-        for (int depth = 0; end < list.size(); ++end) {
-            if (depth == 0 && item_separators.find(list[end]) != std::string_view::npos) break;
-            if (list[end] == '{') ++depth;
-            if (list[end] == '}') --depth;
-        }
-        items.push_back(list.substr(start, end - start));
-        start = list.find_first_not_of(item_separators, end);
-    }
-    return items;
-}
 
 std::string without_blanks(std::string_view list) {
     std::string tight;
@@ -67,6 +51,17 @@ bool OurMilter::is_reached_by(std::string_view item, const PostfixService& servi
     if (kind != "unix" && kind != "local") return false;
     const Path path = service.chrooted ? Path(place).relative_path() : Path(place);
     return (queue_directory_ / path).lexically_normal() == socket_.path;
+}
+
+std::optional<Endpoint> milter_address(std::string_view item, const Path& queue_directory, bool chrooted) {
+    const auto [kind, place] = kind_and_place(item);
+    if (kind == "unix" || kind == "local")
+        return Endpoint{.path = queue_directory / (chrooted ? Path(place).relative_path() : Path(place))};
+    try {
+        return Endpoint::parse("inet:" + place, "/");
+    } catch (const BadValue&) {
+        return std::nullopt;
+    }
 }
 
 std::vector<std::string_view> OurMilter::in(std::string_view list) const {

@@ -2,6 +2,7 @@
 // "inet:localhost:8891, { unix:x, default_action=accept }".
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,8 +10,8 @@
 
 namespace mailweir {
 
-// A list's items, without their separators. Braces keep one together.
-std::vector<std::string_view> items_of(std::string_view list);
+// Where an item of such a list leads, for a service inside or outside the chroot. Nothing if it is not understood.
+std::optional<Endpoint> milter_address(std::string_view item, const Path& queue_directory, bool chrooted);
 
 // The same list, as postconf -P will take it.
 std::string without_blanks(std::string_view list);

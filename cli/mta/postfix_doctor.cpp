@@ -1,14 +1,13 @@
+#include "cli/mta/postfix_doctor.hpp"
+
 #include <fmt/format.h>
 
 #include "cli/mta/access.hpp"
-#include "cli/mta/doctor.hpp"
-#include "cli/mta/milter_list.hpp"
+#include "cli/mta/postfix_plan.hpp"
 #include "common/text.hpp"
 
 namespace mailweir {
 namespace {
-
-constexpr const char* run_setup = "mailweir setup postfix --apply";
 
 // Whether some mail from the sendmail command could meet the rule.
 bool may_catch_local_mail(const Rule& rule, const AddressOptions& options) {
@@ -25,31 +24,30 @@ bool may_catch_local_mail(const Rule& rule, const AddressOptions& options) {
 
 class PostfixDoctor {
 public:
-    PostfixDoctor(const Path& folder, const Config& config, Findings& findings)
-        : postfix_(folder),
-          config_(config),
+    using Role = PostfixSite::Role;
+
+    PostfixDoctor(const PostfixSite& site, Findings& findings)
+        : site_(site),
+          postfix_(site.postfix()),
+          config_(site.config()),
+          ours_(site.ours()),
           findings_(findings),
-          ours_(config.listener.socket, postfix_.queue_directory()) {
-        for (const Relay& relay : config.queue.relays)
-            if (const PostfixService* listener = postfix_.listener_at(relay.address)) listeners_[listener] = &relay;
-        for (const PostfixService& service : postfix_.services())
-            if (!service.milter_setting().empty() && !listeners_.contains(&service) && !service.takes_filtered_mail())
-                entrances_.push_back(&service);
-    }
+          ways_in_(site.with_role(Role::way_in)) {}
 
     void check_coverage() {
         findings_.check("bypass", "Every way into Postfix asks mailweir");
-        for (const PostfixService* service : entrances_) {
+        for (const PostfixService* service : ways_in_) {
             const std::string lead =
-                service->daemon == "cleanup" ? service->id() + " (the sendmail command)" : service->id();
-            if (ours_.in(milters_of(*service)).empty())
-                findings_.problem(
-                    fmt::format("{} bypasses mailweir: it is not in its {}", lead, service->milter_setting()),
-                    run_setup);
-            else if (skips_milters(*service))
-                findings_.problem(lead + " bypasses mailweir: its receive_override_options has no_milters",
+                service->daemon == "pickup" ? service->id() + " (the sendmail command)" : service->id();
+            if (ours_.in(site_.milters_of(*service)).empty())
+                findings_.problem(fmt::format("{} bypasses mailweir: it is not in its {}", lead,
+                                              site_.milter_client_of(*service).milter_setting()),
+                                  run_setup);
+            else if (postfix_.has_receive_option(*service, "no_milters"))
+                findings_.problem(fmt::format("{} bypasses mailweir: its receive_override_options has no_milters ({})",
+                                              lead, postfix_.place_of(*service, "receive_override_options")),
                                   "remove no_milters there");
-            else if (service->daemon == "smtpd" && !postfix_.setting(*service, "smtpd_proxy_filter").empty())
+            else if (!site_.runs_milters(*service))
                 findings_.problem(
                     lead + " shows mailweir no content, since it has an smtpd_proxy_filter",
                     "run the milters on the service that takes mail back from that filter, or use a content_filter");
@@ -61,8 +59,8 @@ public:
 
     void check_order() {
         findings_.check("order", "No milter comes after mailweir");
-        for (const PostfixService* service : entrances_) {
-            const std::string& list = milters_of(*service);
+        for (const PostfixService* service : ways_in_) {
+            const std::string& list = site_.milters_of(*service);
             const std::size_t times = ours_.in(list).size();
             if (times > 1)
                 findings_.problem(service->id() + " asks mailweir twice, so its mail is counted twice", run_setup);
@@ -70,6 +68,21 @@ public:
                 findings_.problem(fmt::format("{} runs {} after mailweir, and held mail would bypass it", service->id(),
                                               items_of(list).back()),
                                   run_setup);
+        }
+    }
+
+    void check_protocol() {
+        findings_.check("protocol", "Postfix shows mailweir each header as it is");
+        for (const PostfixService* service : ways_in_) {
+            const PostfixService& client = site_.milter_client_of(*service);
+            for (const std::string_view item : ours_.in(site_.milters_of(*service)))
+                if (postfix_.setting(client, "milter_protocol") != "6" &&
+                    without_blanks(item).find("protocol=6") == std::string::npos)
+                    findings_.problem(
+                        fmt::format("With the milter_protocol of {}, a hold changes the space in headers, "
+                                    "and can break their signatures",
+                                    postfix_.place_of(client, "milter_protocol")),
+                        run_setup);
         }
     }
 
@@ -84,54 +97,56 @@ public:
                 fmt::format(
                     R"(chgrp {0} {1}; chmod 2750 {1}; leave [milter] socket_mode at "0660"; restart the milter)", owner,
                     socket.parent_path().native()));
-        for (const PostfixService* service : entrances_)
-            for (const std::string_view item : ours_.in(milters_of(*service)))
-                if (!ours_.is_reached_by(item, *service))
-                    findings_.problem(fmt::format("{} runs {} a chroot, where {} leads nowhere", service->id(),
-                                                  service->chrooted ? "in" : "outside", item),
+        for (const PostfixService* way_in : ways_in_) {
+            const PostfixService& service = site_.milter_client_of(*way_in);
+            for (const std::string_view item : ours_.in(site_.milters_of(*way_in)))
+                if (!ours_.is_reached_by(item, service))
+                    findings_.problem(fmt::format("{} runs {} a chroot, where {} leads nowhere", service.id(),
+                                                  service.chrooted ? "in" : "outside", item),
                                       fmt::format("keep [milter] socket under {}, and run: {}",
                                                   postfix_.queue_directory().native(), run_setup));
+        }
     }
 
     void check_listeners() {
-        for (const auto& [service, relay] : listeners_) {
+        for (const PostfixService* service : site_.with_role(Role::listener)) {
+            const Relay& relay = site_.relay_of(*service);
             const std::string lead = "The listener " + service->id();
             findings_.check("listener", lead + " runs no milters, and is closed to local users");
-            if (!milters_of(*service).empty() && !skips_milters(*service))
-                findings_.problem(lead + (ours_.in(milters_of(*service)).empty()
+            if (!site_.milters_of(*service).empty() && !postfix_.has_receive_option(*service, "no_milters"))
+                findings_.problem(lead + (ours_.in(site_.milters_of(*service)).empty()
                                               ? " runs milters, which would sign or scan released mail again"
                                               : " runs mailweir, so released mail cannot get through"),
-                                  mend_by_setting(*service, "smtpd_milters", ""));
+                                  mend_by({"-P", service->id() + "/smtpd_milters="}));
             if (service->type == "inet")
                 findings_.problem(lead + " is a TCP port, where any local user can send past mailweir",
-                                  fmt::format("give relay {} the address unix:{}, and run: {}", relay->name,
+                                  fmt::format("give relay {} the address unix:{}, and run: {}", relay.name,
                                               (postfix_.queue_directory() / "public/mailweir").native(), run_setup));
-            else if (may_connect("nobody", relay->address.path))
+            else if (may_connect("nobody", relay.address.path))
                 findings_.problem(lead + " is open to local users, who can send past mailweir as any client",
                                   "postfix set-permissions");
-            if (postfix_.setting(*service, "receive_override_options").find("no_address_mappings") != std::string::npos)
+            if (postfix_.has_receive_option(*service, "no_address_mappings"))
                 findings_.warning(lead + " has no_address_mappings, but held recipients are not yet expanded",
                                   "remove it, unless a content filter's way back maps addresses");
         }
     }
 
-    void check_content_filters() {
-        findings_.check("content_filter", "Released mail skips no content filter");
-        for (const PostfixService& service : postfix_.services()) {
-            const std::string& filter = postfix_.setting(service, "content_filter");
-            const bool is_entrance = service.daemon == "smtpd" && std::ranges::count(entrances_, &service) > 0;
-            for (const auto& [listener, relay] : listeners_)
-                if ((is_entrance || service.daemon == "pickup") && !filter.empty() &&
-                    postfix_.setting(*listener, "content_filter").empty())
-                    findings_.problem(
-                        fmt::format("Mail that is held at {} would skip its content_filter", service.id()),
-                        mend_by_setting(*listener, "content_filter", filter));
-            if (service.takes_filtered_mail() && !listeners_.contains(&service) && !skips_milters(service) &&
-                !ours_.in(milters_of(service)).empty())
-                findings_.problem(service.id() + " takes mail back from a content filter, and has it counted again",
-                                  mend_by_setting(service, "smtpd_milters",
-                                                  ours_.removed_from({milters_of(service), milters_of(service)})));
+    void check_ways_back() {
+        findings_.check("content_filter", "No content filter's way back has mail counted again");
+        for (const PostfixService* service : site_.with_role(Role::way_back)) {
+            if (site_.asks_mailweir(*service))
+                findings_.problem(fmt::format("{} ({}) takes mail back from a content filter, and has it counted again",
+                                              service->id(), postfix_.place_of(*service)),
+                                  run_setup);
         }
+        if (postfix_.is_in_main(other_milters_parameter) &&
+            postfix_.main(other_milters_parameter).written != other_milters(site_))
+            findings_.problem("A content filter's way back no longer has the other milters of smtpd_milters",
+                              run_setup);
+        for (const std::string& filter : site_.content_filters())
+            if (const PostfixService* transport = postfix_.unix_service(filter.substr(0, filter.find(':')));
+                transport != nullptr && transport->daemon == "pipe")
+                check_pipe_filter(*transport);
     }
 
     void check_original_recipient() {
@@ -144,50 +159,65 @@ public:
 
     void check_local_mail() {
         findings_.check("sendmail_command", "No tempfail rule catches the sendmail command");
-        if (ours_.in(postfix_.main("non_smtpd_milters").expanded).empty()) return;
-        for (const Rule& rule : config_.rules.list)
-            if (rule.action == Action::tempfail && !rule.dry_run && may_catch_local_mail(rule, config_.rules.addresses))
+        for (const Rule* rule : rules_for_local_mail())
+            if (rule->action == Action::tempfail && !rule->dry_run)
                 findings_.problem(fmt::format("Rule {} can tempfail mail from the sendmail command, which Postfix then "
                                               "tries again at every new submission",
-                                              rule.name),
+                                              rule->name),
                                   R"(give it action = "quarantine", or exempt = { local = true })");
     }
 
 private:
-    [[nodiscard]] const std::string& milters_of(const PostfixService& service) const {
-        return postfix_.setting(service, service.milter_setting());
+    // Such a filter mostly hands its mail back with the sendmail command, where nothing sets it apart from new mail.
+    void check_pipe_filter(const PostfixService& pipe) {
+        const bool is_certain = pipe.line.find("sendmail") != std::string::npos;
+        for (const Rule* rule : rules_for_local_mail()) {
+            std::string detail = fmt::format(
+                "The content filter {} ({}) {} mail back with the sendmail command, so rule {} counts it again",
+                pipe.name, postfix_.place_of(pipe), is_certain ? "hands" : "may hand", rule->name);
+            const char* mend = "give the rule exempt = { local = true }, or have the filter hand mail back by SMTP";
+            is_certain ? findings_.problem(detail, mend) : findings_.warning(detail, mend);
+        }
     }
-    [[nodiscard]] bool skips_milters(const PostfixService& service) const {
-        return postfix_.setting(service, "receive_override_options").find("no_milters") != std::string::npos;
+
+    [[nodiscard]] std::vector<const Rule*> rules_for_local_mail() const {
+        std::vector<const Rule*> rules;
+        const auto is_counted = [&](const PostfixService* way) {
+            return way->daemon == "pickup" && site_.asks_mailweir(*way);
+        };
+        if (std::ranges::none_of(ways_in_, is_counted)) return rules;
+        for (const Rule& rule : config_.rules.list)
+            if (may_catch_local_mail(rule, config_.rules.addresses)) rules.push_back(&rule);
+        return rules;
     }
+
     [[nodiscard]] std::string mend_by(const Command& edit) const {
         return shell_words(postfix_.command("postconf", edit)) + "; " +
                shell_words(postfix_.command("postfix", {"reload"}));
     }
-    [[nodiscard]] std::string mend_by_setting(const PostfixService& service, std::string_view name,
-                                              std::string_view value) const {
-        return mend_by({"-P", fmt::format("{}/{}={}", service.id(), name, value)});
-    }
 
-    Postfix postfix_;
+    const PostfixSite& site_;
+    const Postfix& postfix_;
     const Config& config_;
+    const OurMilter& ours_;
     Findings& findings_;
-    OurMilter ours_;
-    std::map<const PostfixService*, const Relay*> listeners_;  // that take released mail
-    std::vector<const PostfixService*> entrances_;             // that take new mail
+    std::vector<const PostfixService*> ways_in_;
 };
 
 }  // namespace
 
-void examine_postfix(const Path& folder, const Config& config, Findings& findings) {
-    PostfixDoctor doctor(folder, config, findings);
+void examine_postfix(const PostfixSite& site, Findings& findings) {
+    PostfixDoctor doctor(site, findings);
     doctor.check_coverage();
     doctor.check_order();
+    doctor.check_protocol();
     doctor.check_socket();
     doctor.check_listeners();
-    doctor.check_content_filters();
+    examine_twins(site, findings);
+    doctor.check_ways_back();
     doctor.check_original_recipient();
     doctor.check_local_mail();
+    examine_limits_of_a_hold(site, findings);
 }
 
 }  // namespace mailweir

@@ -1,10 +1,9 @@
-// The postconf commands that put mailweir into a Postfix, or take it out.
+// The postconf commands that put mailweir into a Postfix, bring it up to date there, or take it out.
 #pragma once
 
 #include <optional>
 
-#include "cli/config/config.hpp"
-#include "cli/mta/postfix.hpp"
+#include "cli/mta/postfix_site.hpp"
 
 namespace mailweir {
 
@@ -13,8 +12,14 @@ struct PostfixPlan {
     std::vector<std::string> notes;
 };
 
-// Without an action, the one that mailweir has in smtpd_milters stays, and a new one is tempfail.
-PostfixPlan plan_to_add(const Postfix& postfix, const Config& config, const std::optional<std::string>& on_failure);
-PostfixPlan plan_to_remove(const Postfix& postfix, const Config& config, bool keep_listener);
+// Without an action, the one that mailweir has in smtpd_milters stays, and a new one is tempfail. While mail is held,
+// `keep_listeners` spares those that it may need: here, the twins of services that are gone.
+PostfixPlan plan_to_add(const PostfixSite& site, const std::optional<std::string>& on_failure, bool keep_listeners);
+PostfixPlan plan_to_remove(const PostfixSite& site, bool keep_listeners);
+
+// A filter's way back that would inherit mailweir from main.cf is given this parameter as its list, by which --undo
+// knows the option for its own. Its value is main.cf's smtpd_milters without mailweir.
+constexpr std::string_view other_milters_parameter = "mailweir_other_milters";
+std::string other_milters(const PostfixSite& site);
 
 }  // namespace mailweir

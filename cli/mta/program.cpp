@@ -16,15 +16,18 @@
 
 namespace mailweir {
 
-CommandResult run_program(Command command) {
+CommandResult run_program(Command command, std::string_view input) {
     std::vector<char*> arguments;
     for (std::string& word : command) arguments.push_back(word.data());
     arguments.push_back(nullptr);
 
     const Descriptor output(::memfd_create("output", MFD_CLOEXEC));
     const Descriptor errors(::memfd_create("errors", MFD_CLOEXEC));
+    const Descriptor source(::memfd_create("input", MFD_CLOEXEC));
+    if (::pwrite(source.get(), input.data(), input.size(), 0) < 0) throw_errno("write", "the input of " + command[0]);
     posix_spawn_file_actions_t actions{};
     ::posix_spawn_file_actions_init(&actions);
+    ::posix_spawn_file_actions_adddup2(&actions, source.get(), STDIN_FILENO);
     ::posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
     ::posix_spawn_file_actions_adddup2(&actions, errors.get(), STDERR_FILENO);
     pid_t child = 0;
@@ -43,8 +46,8 @@ CommandResult run_program(Command command) {
     return {status == 0, text_in(output), text_in(errors)};
 }
 
-std::string output_of(const Command& command) {
-    const CommandResult result = run_program(command);
+std::string output_of(const Command& command, std::string_view input) {
+    const CommandResult result = run_program(command, input);
     if (!result.succeeded) throw Failure(EX_UNAVAILABLE, fmt::format("{} failed: {}", command[0], trim(result.errors)));
     return result.output;
 }

@@ -16,9 +16,9 @@ struct CommandResult {
 };
 
 // Throws Failure if there is no such program.
-CommandResult run_program(Command command);
+CommandResult run_program(Command command, std::string_view input = "");
 // Throws Failure, with the program's own words, unless it succeeds.
-std::string output_of(const Command& command);
+std::string output_of(const Command& command, std::string_view input = "");
 
 // As it would be typed into a shell.
 std::string shell_words(const Command& command);

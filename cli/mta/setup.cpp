@@ -6,10 +6,11 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include <fmt/format.h>
 
 #include "cli/mta/postfix_plan.hpp"
-#include "cli/mta/same_port.hpp"
 #include "common/failure.hpp"
 #include "common/text.hpp"
 #include "delayq/relay_probe.hpp"
@@ -61,15 +62,33 @@ void apply_edits(const Postfix& postfix, const std::vector<Command>& edits) {
     }
 }
 
+// A reload returns before Postfix has done it. Mail that is released meanwhile would miss its twin.
+void wait_for_twins(const PostfixSite& site) {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    for (const PostfixService* twin : site.with_role(PostfixSite::Role::twin))
+        while (twin->daemon == "smtpd" && !site.trouble_with(*twin).empty() &&
+               std::chrono::steady_clock::now() < deadline)
+            std::this_thread::sleep_for(std::chrono::milliseconds(100));
+}
+
+// Postfix leaves the socket of a service that it no longer has.
+void remove_old_sockets(const Postfix& before, const Postfix& after) {
+    for (const PostfixService& service : before.services())
+        if (service.type == "unix" && after.unix_service(service.name) == nullptr)
+            std::filesystem::remove(before.queue_directory() / "public" / service.name);
+}
+
 }  // namespace
 
 void setup_postfix(const Path& config_file, const SetupOptions& options) {
     const bool acts = options.apply || options.undo;
     if (acts && ::geteuid() != 0) throw Failure(EX_NOPERM, "only root can change Postfix: run this with sudo");
     const Config config = read_config(config_file);
-    const Postfix postfix(options.mta_config);
-    const PostfixPlan plan = options.undo ? plan_to_remove(postfix, config, holds_mail(config.state))
-                                          : plan_to_add(postfix, config, options.on_failure);
+    const PostfixSite site(options.mta_config, config);
+    const Postfix& postfix = site.postfix();
+    const bool keeps_listeners = acts && !options.all && holds_mail(config.state);
+    const PostfixPlan plan =
+        options.undo ? plan_to_remove(site, keeps_listeners) : plan_to_add(site, options.on_failure, keeps_listeners);
     const bool is_running = acts && run_program(postfix.command("postfix", {"status"})).succeeded;
     if (options.apply) make_socket_folder(postfix, config);
     if (const std::string trouble = options.apply && is_running ? connection_trouble(config.listener.socket) : "";
@@ -85,6 +104,11 @@ void setup_postfix(const Path& config_file, const SetupOptions& options) {
         print_command(postfix.command("postfix", {"reload"}));
         if (acts) output_of(postfix.command("postfix", {"reload"}));
     }
+    if (acts && !plan.edits.empty()) {
+        const PostfixSite changed(options.mta_config, config);
+        remove_old_sockets(postfix, changed.postfix());
+        if (is_running && options.apply) wait_for_twins(changed);
+    }
 
     for (const std::string& note : plan.notes) fmt::print("# {}\n", printable(note));
     if (plan.edits.empty())
@@ -93,36 +117,6 @@ void setup_postfix(const Path& config_file, const SetupOptions& options) {
         fmt::print("# Postfix no longer asks mailweir.\n");
     else
         fmt::print("# {}\n", acts ? "Done. Check it with: mailweir doctor" : "To run these commands, add --apply.");
-}
-
-void setup_sendmail(const Path& config_file, const SetupOptions& options) {
-    const Config config = read_config(config_file);
-    Endpoint socket = config.listener.socket;
-    Endpoint relay = config.queue.relays.front().address;
-    std::string wanted;
-    if (socket == ListenerSettings().socket) {
-        socket = {.path = "/run/mailweir/milter"};
-        wanted += fmt::format("dnl   [milter]\ndnl   socket = \"{}\"\n", socket.text());
-    }
-    if (relay.is_unix()) {
-        relay = {.host = "127.0.0.1", .port = 10026};
-        wanted += fmt::format("dnl   [[relay]]\ndnl   name = \"sendmail\"\ndnl   address = \"{}\"\n", relay.text());
-    }
-    if (!wanted.empty())
-        fmt::print("dnl First set these in {}, and restart mailweir:\n{}", printable(config_file.native()), wanted);
-
-    fmt::print("dnl For sendmail.mc, after every other filter and before the MAILER lines:\n");
-    fmt::print("INPUT_MAIL_FILTER(`mailweir', `S={}, {}T=S:1m;R:1m;E:5m')dnl\n", socket.sendmail_text(),
-               options.on_failure == "accept" ? "" : "F=T, ");
-    if (is_loopback(relay.host))
-        fmt::print("DAEMON_OPTIONS(`Name=mailweir, {}Addr={}, Port={}, InputMailFilters=')dnl\n",
-                   relay.is_ipv6() ? "Family=inet6, " : "", relay.host, relay.port);
-    fmt::print("dnl If the file had no DAEMON_OPTIONS, add DAEMON_OPTIONS(`Name=MTA') too, or port 25 is closed.\n");
-    if (std::ranges::any_of(config.rules.list, &Rule::depends_on_local))
-        fmt::print(
-            "dnl For your rules on the sendmail command, give it a listener:\n"
-            "DAEMON_OPTIONS(`Name=mailweir-local, Addr=127.0.0.1, Port=10027')dnl\n"
-            "dnl and in submit.mc, before FEATURE(`msp'): define(`RELAY_MAILER_ARGS', `TCP $h 10027')\n");
 }
 
 }  // namespace mailweir

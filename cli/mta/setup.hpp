@@ -9,9 +9,10 @@
 namespace mailweir {
 
 struct SetupOptions {
-    std::string mta_config;  // main.cf's folder; "" for the default instance
+    std::string mta_config;  // main.cf's folder, or a sendmail.cf; "" for the installed MTA's
     bool apply = false;
     bool undo = false;
+    bool all = false;  // undo takes the listeners out even while mail is held
     std::optional<std::string> on_failure;
 };
 

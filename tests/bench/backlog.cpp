@@ -14,6 +14,9 @@ Json write_backlog(const Json& settings) {
     const std::size_t messages = settings.at("messages");
     const std::size_t senders = settings.at("senders");
     const std::string content = "Subject: Benchmark\r\n\r\n" + lines_of_text(settings.at("size"));
+    const std::string received =
+        "from client.example.org (client.example.org [192.0.2.2])\r\n\tby mx.example.org (Postfix) with ESMTPSA id "
+        "3F1A21C0042\r\n\tfor <to1000@example.net>; Fri, 25 Dec 2026 17:00:00 +0000";
     SpoolWriter spool(settings.at("spool").get<std::string>(), {.max_size = unlimited, .max_held = unlimited});
     for (std::size_t number = 0; number < messages; ++number) {
         const std::string sender = sender_number(number % senders);
@@ -31,6 +34,7 @@ Json write_backlog(const Json& settings) {
                               .client_name = "client.example.org",
                               .helo = "client.example.org",
                               .mta_name = "mx.example.org",
+                              .way_in = {"submission", received},
                               .held = {{.recipients = {0}, .holds = {hold}, .limited = true}}});
     }
     return {{"messages", messages}};

@@ -93,7 +93,9 @@ MilterClient::MilterClient(const std::string& address) : wire_(address) {
 std::string MilterClient::send(const Mail& mail) {
     const std::string recipient = "to" + mail.id + "@example.net";
     verdict_ = 0;
-    queue(SMFIC_MACRO, SMFIC_MAIL + words({"{auth_authen}", mail.sender, "{mail_addr}", mail.sender}));
+    queue(SMFIC_MACRO,
+          SMFIC_MAIL + words({"{auth_authen}", mail.sender, "{mail_addr}", mail.sender, "{mailweir_way_in}",
+                              "process=smtpd;service=submission;mail_name=Postfix;login_header=no;tls_header=no"}));
     step(SMFIC_MAIL, words({'<' + mail.sender + '>'}), SMFIP_NOMAIL, SMFIP_NR_MAIL);
     step(SMFIC_RCPT, words({'<' + recipient + '>'}), SMFIP_NORCPT, SMFIP_NR_RCPT);
     step(SMFIC_DATA, "", SMFIP_NODATA, SMFIP_NR_DATA);

@@ -70,7 +70,8 @@ def test_other_milters_stay_first_in_every_list_and_undo_leaves_them_as_they_wer
 
     admin.setup("--apply")
     assert admin.postconf("-h", "smtpd_milters") == admin.postconf("-h", "non_smtpd_milters") == f"{DKIM}, {ours(site)}"
-    assert list(map(str.strip, admin.postconf("-P", "*/*/smtpd_milters", "local/*/*").splitlines())) == [
+    lists = admin.postconf("-P", "*/*/smtpd_milters", "local/*/*").splitlines()
+    assert [line.strip() for line in lists if not line.startswith("mailweir-")] == [
         f"own/unix/smtpd_milters = unix:one,{{unix:two,default_action=accept}},{ours(site)}",
         f"none/unix/smtpd_milters = {ours(site)}",
         "same/unix/smtpd_milters = $non_smtpd_milters",
