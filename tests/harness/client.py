@@ -1,13 +1,17 @@
 """An SMTP client that sends addresses as they are spelt and reports every reply."""
 
 import smtplib
+import ssl
 from dataclasses import dataclass, field
-from typing import Sequence
+from typing import Literal, Sequence
 
 from .port import LOOPBACK
 from .wait import TIMEOUT
 
 PASSWORD = "secret"
+HELO = "client.example.org"
+
+Tls = Literal["none", "starttls", "wrapper"]
 
 
 @dataclass(frozen=True)
@@ -30,16 +34,24 @@ class Outcome:
 
 
 class Client:
-    def __init__(self, port: int, *, login: str | None = None, source: str = LOOPBACK) -> None:
-        self._smtp = smtplib.SMTP(LOOPBACK, port, "client.example.org", TIMEOUT, (source, 0))
+    def __init__(self, port: int, *, login: str | None = None, source: str = LOOPBACK, helo: str = HELO,
+                 tls: Tls = "none") -> None:
+        self._smtp: smtplib.SMTP
+        if tls == "wrapper":
+            self._smtp = smtplib.SMTP_SSL(LOOPBACK, port, helo, timeout=TIMEOUT, source_address=(source, 0),
+                                          context=_any_certificate())
+        else:
+            self._smtp = smtplib.SMTP(LOOPBACK, port, helo, TIMEOUT, (source, 0))
         self._smtp.command_encoding = "utf-8"
-        self._smtp.ehlo()
-        if login:
-            try:
+        try:
+            if tls == "starttls":
+                self._smtp.starttls(context=_any_certificate())
+            self._smtp.ehlo()
+            if login:
                 self._smtp.login(login, PASSWORD)
-            except smtplib.SMTPException:
-                self._smtp.close()  # or the MTA's process would outlive the test
-                raise
+        except smtplib.SMTPException:
+            self._smtp.close()  # or the MTA's process would outlive the test
+            raise
 
     def __enter__(self) -> "Client":
         return self
@@ -70,6 +82,13 @@ class Client:
             self.command("RSET")
             return Outcome(refused[recipients[-1]], refused)
         return Outcome(self.data(content), refused)
+
+
+def _any_certificate() -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
+    return context
 
 
 def _path(address: str) -> str:

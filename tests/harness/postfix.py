@@ -48,7 +48,7 @@ class Postfix:
         self._write_config("master.cf", self._master_cf())
         self._make_logins()
         # "postfix start" would insist on the installed package's owners and set-gid bits.
-        self._master = Process([_DAEMONS / "master", "-c", self._config, "-d"], self._log, _ENVIRONMENT)
+        self._master = Process(self._master_command(), self._log, _ENVIRONMENT)
         self._master.wait_until_ready(lambda: "daemon started" in self.log())
 
     def close(self) -> None:
@@ -68,6 +68,9 @@ class Postfix:
 
     def log(self) -> str:
         return self._log.read_text(errors="replace") if self._log.exists() else ""
+
+    def _master_command(self) -> list[str | Path]:
+        return [_DAEMONS / "master", "-c", self._config, "-d"]
 
     def _make_folders(self) -> None:
         for folder in (self._wiring.folder, self._config, self._config / "sasl", self._queue, self._queue / "pid"):

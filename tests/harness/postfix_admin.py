@@ -19,7 +19,10 @@ class PostfixAdmin:
         self.queue = site.folder / "mta/queue"
 
     def postconf(self, *arguments: str) -> str:
-        result = subprocess.run(["postconf", "-c", self.folder, *arguments], env=ENVIRONMENT, check=True, text=True,
+        return self.run("postconf", *arguments)
+
+    def run(self, command: str, *arguments: str) -> str:
+        result = subprocess.run([command, "-c", self.folder, *arguments], env=ENVIRONMENT, check=True, text=True,
                                 stdout=subprocess.PIPE, timeout=TIMEOUT)
         self._backdate()
         return result.stdout.strip()

@@ -14,8 +14,9 @@ _VERSION, _ADD_HEADER, _QUARANTINE = 6, 0x01, 0x20
 class Scanner(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
 
-    def __init__(self, socket: Path) -> None:
+    def __init__(self, socket: Path, stamp: str = STAMP) -> None:
         super().__init__(str(socket), _Session)
+        self.stamp = stamp
         socket.chmod(0o600)
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -26,6 +27,8 @@ class Scanner(socketserver.ThreadingUnixStreamServer):
 
 class _Session(socketserver.StreamRequestHandler):
     """The letters are those of libmilter's mfdef.h."""
+
+    server: Scanner
 
     def handle(self) -> None:
         infected = False
@@ -40,7 +43,7 @@ class _Session(socketserver.StreamRequestHandler):
                 case b"L" if packet.startswith(b"LSubject\0"):
                     infected = packet == b"LSubject\0virus\0"
                 case b"E":
-                    self._send(f"h{STAMP}\0yes\0".encode())
+                    self._send(f"h{self.server.stamp}\0yes\0".encode())
                     if infected:
                         self._send(f"q{REASON}\0".encode())
             self._send(b"c")
