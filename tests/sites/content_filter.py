@@ -1,0 +1,63 @@
+"""A content filter that speaks SMTP and LMTP. It stamps each message with its name, and passes it on."""
+
+import re
+import socketserver
+import threading
+
+from harness.client import Client
+from harness.port import LOOPBACK
+
+STAMP = "X-Filter"
+
+
+class ContentFilter(socketserver.ThreadingTCPServer):
+    allow_reuse_address = True
+    daemon_threads = True
+
+    def __init__(self, name: str, port: int, next_port: int) -> None:
+        super().__init__((LOOPBACK, port), _Session)
+        self.name = name
+        self.next_port = next_port
+        self.clients: set[str] = set()  # the addresses that XFORWARD gave, by which real filters choose a policy
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+class _Session(socketserver.StreamRequestHandler):
+    disable_nagle_algorithm = True
+    server: ContentFilter
+
+    def handle(self) -> None:
+        is_lmtp = False
+        paths: list[str] = []  # the sender, then the recipients
+        self._send("220 filter.example.org")
+        while (line := self.rfile.readline().decode().rstrip()) not in ("QUIT", ""):
+            match line[:4]:
+                case "EHLO" | "LHLO":
+                    is_lmtp = line.startswith("LHLO")
+                    self._send("250-filter.example.org\r\n250 XFORWARD NAME ADDR HELO")
+                    continue
+                case "XFOR":
+                    self.server.clients.update(re.findall(r" ADDR=([\d.]+)", line))
+                case "MAIL":
+                    paths = [line.partition(":")[2]]
+                case "RCPT":
+                    paths.append(line.partition(":")[2])
+                case "DATA":
+                    self._send("354 Go ahead")
+                    self._send("\r\n".join([self._pass_on(*paths)] * (len(paths) - 1 if is_lmtp else 1)))
+                    continue
+            self._send("250 Ok")
+
+    def _pass_on(self, sender: str, *recipients: str) -> str:
+        content = f"{STAMP}: {self.server.name}\r\n".encode()
+        while (line := self.rfile.readline()) not in (b".\r\n", b""):
+            content += line.removeprefix(b".")
+        with Client(self.server.next_port, helo="filter.example.org") as client:
+            return str(client.send(sender, recipients, content).reply)
+
+    def _send(self, reply: str) -> None:
+        self.wfile.write(reply.encode() + b"\r\n")
