@@ -4,9 +4,9 @@
 
 #include <boost/describe/enum_to_string.hpp>
 
-#include "cli/config/config.hpp"
 #include "cli/json_output.hpp"
-#include "common/text.hpp"
+#include "common/base/text.hpp"
+#include "config/config.hpp"
 
 namespace mailweir {
 namespace {

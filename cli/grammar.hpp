@@ -5,8 +5,8 @@
 
 #include <CLI/CLI.hpp>
 
-#include "common/failure.hpp"
-#include "common/text.hpp"
+#include "common/base/failure.hpp"
+#include "common/base/text.hpp"
 
 namespace mailweir {
 

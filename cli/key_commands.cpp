@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 
 #include "cli/key_output.hpp"
-#include "common/control_call.hpp"
-#include "common/failure.hpp"
-#include "common/text.hpp"
-#include "delayq/requests.hpp"
+#include "common/base/failure.hpp"
+#include "common/base/text.hpp"
+#include "common/control/call.hpp"
+#include "delayq/protocol/requests.hpp"
 
 namespace mailweir {
 

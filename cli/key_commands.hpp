@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "common/control_client.hpp"
-#include "common/state_dir.hpp"
-#include "limiter/key_requests.hpp"
+#include "common/control/client.hpp"
+#include "common/storage/state_dir.hpp"
+#include "limiter/service/key_requests.hpp"
 
 namespace mailweir {
 

@@ -1,10 +1,10 @@
 // The grammar of the commands on keys and their limits.
 #include <memory>
 
-#include "cli/config/config.hpp"
 #include "cli/grammar.hpp"
 #include "cli/key_commands.hpp"
-#include "common/address.hpp"
+#include "common/mail/address.hpp"
+#include "config/config.hpp"
 
 namespace mailweir {
 namespace {

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "cli/json_output.hpp"
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 
 namespace mailweir {
 

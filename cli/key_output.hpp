@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "limiter/key_requests.hpp"
+#include "limiter/service/key_requests.hpp"
 
 namespace mailweir {
 

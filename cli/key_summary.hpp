@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "delayq/requests.hpp"
+#include "delayq/protocol/requests.hpp"
 
 namespace mailweir {
 

@@ -4,18 +4,18 @@
 #include <fmt/format.h>
 
 #include "cli/check.hpp"
-#include "cli/config/config.hpp"
 #include "cli/grammar.hpp"
-#include "cli/mta/doctor.hpp"
-#include "cli/mta/setup.hpp"
-#include "cli/mta/test_mail.hpp"
 #include "cli/queue_commands.hpp"
 #include "cli/reload.hpp"
-#include "cli/replay/replay.hpp"
-#include "cli/serve.hpp"
 #include "cli/status.hpp"
-#include "common/failure.hpp"
-#include "common/text.hpp"
+#include "common/base/failure.hpp"
+#include "common/base/text.hpp"
+#include "config/config.hpp"
+#include "daemon/serve.hpp"
+#include "mta/doctor/doctor.hpp"
+#include "mta/doctor/test_mail.hpp"
+#include "mta/setup/setup.hpp"
+#include "replay/run/replay.hpp"
 
 namespace mailweir {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "cli/key_summary.hpp"
 #include "cli/queue_output.hpp"
-#include "common/control_call.hpp"
-#include "common/text.hpp"
+#include "common/base/text.hpp"
+#include "common/control/call.hpp"
 #include "delayq/spool/spool_file.hpp"
 
 namespace mailweir {

@@ -1,9 +1,9 @@
 // `mailweir queue ...`, carried out by the sidecar. Errors are Failure.
 #pragma once
 
-#include "common/control_client.hpp"
-#include "common/state_dir.hpp"
-#include "delayq/requests.hpp"
+#include "common/control/client.hpp"
+#include "common/storage/state_dir.hpp"
+#include "delayq/protocol/requests.hpp"
 
 namespace mailweir {
 

@@ -4,7 +4,7 @@
 
 #include <boost/describe/enum_to_string.hpp>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "delayq/spool/spool_file.hpp"
 
 namespace mailweir {

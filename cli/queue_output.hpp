@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/json_output.hpp"
-#include "common/file.hpp"
-#include "delayq/requests.hpp"
+#include "common/base/file.hpp"
+#include "delayq/protocol/requests.hpp"
 
 namespace mailweir {
 

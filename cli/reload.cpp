@@ -2,12 +2,12 @@
 
 #include <thread>
 
-#include "cli/config/config.hpp"
 #include "cli/json_output.hpp"
-#include "common/control_call.hpp"
-#include "common/reload_request.hpp"
-#include "common/text.hpp"
-#include "delayq/requests.hpp"
+#include "common/base/text.hpp"
+#include "common/control/call.hpp"
+#include "common/control/reload_request.hpp"
+#include "config/config.hpp"
+#include "delayq/protocol/requests.hpp"
 
 namespace mailweir {
 namespace {

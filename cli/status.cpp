@@ -1,10 +1,10 @@
 #include "cli/status.hpp"
 
-#include "cli/config/config.hpp"
 #include "cli/status_json.hpp"
 #include "cli/status_text.hpp"
-#include "common/failure.hpp"
-#include "common/text.hpp"
+#include "common/base/failure.hpp"
+#include "common/base/text.hpp"
+#include "config/config.hpp"
 
 namespace mailweir {
 namespace {

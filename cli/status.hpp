@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/file.hpp"
+#include "common/base/file.hpp"
 
 namespace mailweir {
 

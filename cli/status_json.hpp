@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/json_output.hpp"
-#include "health/diagnosis.hpp"
+#include "monitor/diagnosis.hpp"
 
 namespace mailweir {
 

@@ -3,7 +3,7 @@
 #include <boost/describe/enum_to_string.hpp>
 #include <fmt/format.h>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 
 namespace mailweir {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "health/diagnosis.hpp"
+#include "monitor/diagnosis.hpp"
 
 namespace mailweir {
 

@@ -1,22 +1,18 @@
 add_library(mailweir_common STATIC
-    address.cpp
-    control_client.cpp
-    control_server.cpp
-    directory_watch.cpp
-    endpoint.cpp
-    event_loop.cpp
-    file.cpp
-    hash.cpp
-    log.cpp
-    message_pack.cpp
-    mime.cpp
-    network.cpp
-    random.cpp
-    state_dir.cpp
-    steady_time.cpp
-    text.cpp
-    time.cpp
-    units.cpp
+    base/file.cpp
+    base/hash.cpp
+    base/log.cpp
+    base/random.cpp
+    base/steady_time.cpp
+    base/text.cpp
+    base/time.cpp
+    base/units.cpp
+    storage/directory_watch.cpp
+    storage/message_pack.cpp
+    storage/state_dir.cpp
+    mail/address.cpp
+    mail/mime.cpp
+    mail/trace.cpp
 )
 target_link_libraries(mailweir_common
     PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
@@ -24,13 +20,26 @@ target_link_libraries(mailweir_common
 )
 
 add_library(mailweir_network STATIC
-    http.cpp
+    net/endpoint.cpp
+    net/event_loop.cpp
+    net/http.cpp
+    net/network.cpp
+    net/stream.cpp
+    net/tls.cpp
+    control/client.cpp
+    control/server.cpp
     redis/client.cpp
     redis/connection.cpp
     redis/protocol.cpp
     redis/settings.cpp
-    stream.cpp
-    tls.cpp
-    trace.cpp
+    smtp/auth.cpp
+    smtp/channel.cpp
+    smtp/client.cpp
+    smtp/commands.cpp
+    smtp/data_encoder.cpp
+    smtp/probe.cpp
+    smtp/reply.cpp
+    objects/folder_store.cpp
+    objects/s3_store.cpp
 )
 target_link_libraries(mailweir_network PUBLIC mailweir_common PRIVATE CURL::libcurl OpenSSL::SSL PkgConfig::hiredis)

@@ -2,7 +2,7 @@
 add_library(mailweir_spool STATIC
     spool/capture.cpp
     spool/envelope.cpp
-    spool/file_line.cpp
+    spool/oldest_files.cpp
     spool/quota.cpp
     spool/shared_sync.cpp
     spool/spool.cpp
@@ -13,43 +13,48 @@ add_library(mailweir_spool STATIC
 target_link_libraries(mailweir_spool PUBLIC mailweir_limiter)
 
 add_library(mailweir_delayq STATIC
-    courier.cpp
-    desk.cpp
-    dispatcher.cpp
-    file_remover.cpp
-    freeze_watch.cpp
-    intake.cpp
-    limiter_link.cpp
-    listing.cpp
-    local_depot.cpp
-    outcome.cpp
-    outgoing.cpp
-    queue.cpp
-    relay_connection.cpp
-    relay_health.cpp
-    relay_probe.cpp
-    report.cpp
-    review.cpp
-    selector.cpp
-    timekeeper.cpp
-    schedule/database.cpp
-    schedule/decisions.cpp
-    schedule/entry.cpp
-    schedule/local_lines.cpp
-    schedule/local_schedule.cpp
-    schedule/local_schedule_file.cpp
-    schedule/totals.cpp
-    smtp/auth.cpp
-    smtp/channel.cpp
-    smtp/client.cpp
-    smtp/commands.cpp
-    smtp/data_encoder.cpp
-    smtp/reply.cpp
+    model/entry.cpp
+    model/totals.cpp
+    scheduler/freeze_watch.cpp
+    scheduler/limiter_client.cpp
+    scheduler/queue.cpp
+    scheduler/rescan.cpp
+    scheduler/timers.cpp
+    delivery/dispatcher.cpp
+    delivery/outcome.cpp
+    delivery/outgoing.cpp
+    delivery/relay_connection.cpp
+    delivery/relay_health.cpp
+    delivery/relay_pools.cpp
+    delivery/report.cpp
+    backend/local/database.cpp
+    backend/local/decisions.cpp
+    backend/local/file_remover.cpp
+    backend/local/local_intake.cpp
+    backend/local/local_message_store.cpp
+    backend/local/local_schedule.cpp
+    backend/local/local_schedule_file.cpp
+    backend/local/local_wait_store.cpp
 )
-target_link_libraries(mailweir_delayq PUBLIC mailweir_notice PRIVATE OpenSSL::Crypto SQLite::SQLite3)
+target_link_libraries(mailweir_delayq PUBLIC mailweir_notify PRIVATE SQLite::SQLite3)
 
-add_subdirectory(notice)
-add_subdirectory(shared)
-
-add_library(mailweir_sidecar STATIC service/sidecar.cpp)
-target_link_libraries(mailweir_sidecar PUBLIC mailweir_delayq mailweir_shared)
+add_library(mailweir_sidecar STATIC
+    backend/shared/schedule_script.cpp
+    backend/shared/shared_backend.cpp
+    backend/shared/shared_context.cpp
+    backend/shared/shared_intake.cpp
+    backend/shared/shared_message_store.cpp
+    backend/shared/shared_objects.cpp
+    backend/shared/shared_schedule.cpp
+    backend/shared/shared_wait_store.cpp
+    backend/shared/sweep.cpp
+    backend/shared/unshare.cpp
+    service/listing.cpp
+    service/queue_command_handler.cpp
+    service/selector.cpp
+    service/sidecar.cpp
+)
+target_link_libraries(mailweir_sidecar PUBLIC mailweir_delayq)
+embed_text(delayq/backend/shared/schedule_lua.hpp schedule_lua
+    backend/shared/lua/base.lua backend/shared/lua/wait_store.lua backend/shared/lua/entries.lua
+    backend/shared/lua/state.lua)

@@ -1,35 +1,35 @@
 add_library(mailweir_limiter STATIC
-    allot.cpp
-    amounts.cpp
-    charge_log.cpp
-    condition.cpp
-    counter_journal.cpp
-    counter_table.cpp
-    decide.cpp
-    directive_file.cpp
-    directives.cpp
-    early_look.cpp
-    explain.cpp
-    freeze.cpp
-    key.cpp
-    key_desk.cpp
-    limiter.cpp
-    lists.cpp
-    memory_store.cpp
-    needs.cpp
-    overrides.cpp
-    plan.cpp
-    redis/directive_exchange.cpp
-    redis/failover_store.cpp
-    redis/redis_store.cpp
-    refusal.cpp
-    release.cpp
-    rule.cpp
-    usage.cpp
-    verdict.cpp
-    window.cpp
+    model/amounts.cpp
+    model/key.cpp
+    model/lists.cpp
+    store/allot.cpp
+    store/counter_journal.cpp
+    store/counter_table.cpp
+    store/memory_store.cpp
+    store/window.cpp
+    store/redis/failover_store.cpp
+    store/redis/redis_store.cpp
+    controls/directive_exchange.cpp
+    controls/directive_file.cpp
+    controls/directives.cpp
+    rules/condition.cpp
+    rules/needs.cpp
+    rules/overrides.cpp
+    rules/rule.cpp
+    decision/charge_log.cpp
+    decision/decide.cpp
+    decision/early_check.cpp
+    decision/explain.cpp
+    decision/freeze.cpp
+    decision/plan.cpp
+    decision/refusal.cpp
+    decision/release.cpp
+    decision/usage.cpp
+    decision/verdict.cpp
+    service/key_command_handler.cpp
+    service/limiter.cpp
 )
 target_link_libraries(mailweir_limiter PUBLIC mailweir_common mailweir_network)
-embed_text(limiter/redis/counter_script.hpp counter_script
-    redis/counter.lua redis/allot.lua redis/marks.lua redis/operations.lua)
-embed_text(limiter/redis/directive_script.hpp directive_script redis/directives.lua)
+embed_text(limiter/store/redis/counter_script.hpp counter_script
+    store/redis/counter.lua store/redis/allot.lua store/redis/backlog_flags.lua store/redis/operations.lua)
+embed_text(limiter/controls/directive_script.hpp directive_script controls/directives.lua)

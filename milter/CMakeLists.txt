@@ -1,18 +1,18 @@
 add_library(mailweir_milter STATIC
-    alarms.cpp
-    callbacks.cpp
-    counters.cpp
-    kept_directives.cpp
-    listener.cpp
-    macros.cpp
-    meter.cpp
-    milter.cpp
-    own_mail.cpp
-    received.cpp
-    steps.cpp
-    targets.cpp
-    test_mail_watch.cpp
-    traffic.cpp
-    transaction.cpp
+    session/loop_detector.cpp
+    session/milter_stats.cpp
+    session/notice_triggers.cpp
+    session/received.cpp
+    session/targets.cpp
+    session/test_mail_watch.cpp
+    session/transaction.cpp
+    protocol/callbacks.cpp
+    protocol/in_flight.cpp
+    protocol/listener.cpp
+    protocol/macros.cpp
+    protocol/steps.cpp
+    service/counter_backend.cpp
+    service/directive_saver.cpp
+    service/milter.cpp
 )
-target_link_libraries(mailweir_milter PUBLIC mailweir_limiter mailweir_notice PRIVATE PkgConfig::milter)
+target_link_libraries(mailweir_milter PUBLIC mailweir_limiter mailweir_notify PRIVATE PkgConfig::milter)

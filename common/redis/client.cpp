@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <openssl/sha.h>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 
 namespace mailweir {
 namespace {

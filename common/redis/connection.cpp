@@ -8,9 +8,9 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 
-#include "common/failure.hpp"
-#include "common/stream.hpp"
-#include "common/text.hpp"
+#include "common/base/failure.hpp"
+#include "common/base/text.hpp"
+#include "common/net/stream.hpp"
 
 namespace mailweir {
 

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <memory>
 
-#include "common/event_loop.hpp"
+#include "common/net/event_loop.hpp"
 #include "common/redis/protocol.hpp"
 #include "common/redis/settings.hpp"
 

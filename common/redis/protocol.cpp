@@ -2,7 +2,7 @@
 
 #include <hiredis/hiredis.h>
 
-#include "common/failure.hpp"
+#include "common/base/failure.hpp"
 
 namespace mailweir {
 namespace {

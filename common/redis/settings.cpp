@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "common/failure.hpp"
-#include "common/text.hpp"
+#include "common/base/failure.hpp"
+#include "common/base/text.hpp"
 
 namespace mailweir {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "common/endpoint.hpp"
-#include "common/tls.hpp"
+#include "common/net/endpoint.hpp"
+#include "common/net/tls.hpp"
 
 namespace mailweir {
 

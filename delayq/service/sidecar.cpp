@@ -4,18 +4,18 @@
 
 #include <future>
 
-#include "common/control_call.hpp"
-#include "common/steady_time.hpp"
-#include "delayq/courier.hpp"
-#include "delayq/desk.hpp"
-#include "delayq/intake.hpp"
-#include "delayq/local_depot.hpp"
-#include "delayq/review.hpp"
-#include "delayq/schedule/local_schedule.hpp"
-#include "delayq/shared/sharing.hpp"
-#include "delayq/spool/attempt.hpp"
-#include "delayq/time_share.hpp"
-#include "delayq/timekeeper.hpp"
+#include "common/base/steady_time.hpp"
+#include "common/control/call.hpp"
+#include "delayq/backend/local/local_intake.hpp"
+#include "delayq/backend/local/local_message_store.hpp"
+#include "delayq/backend/local/local_schedule.hpp"
+#include "delayq/backend/shared/shared_backend.hpp"
+#include "delayq/delivery/relay_pools.hpp"
+#include "delayq/protocol/attempt.hpp"
+#include "delayq/scheduler/rescan.hpp"
+#include "delayq/scheduler/timers.hpp"
+#include "delayq/service/loop_budget.hpp"
+#include "delayq/service/queue_command_handler.hpp"
 
 namespace mailweir {
 

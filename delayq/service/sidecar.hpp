@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "common/reload_request.hpp"
-#include "common/state_dir.hpp"
-#include "delayq/settings.hpp"
+#include "common/control/reload_request.hpp"
+#include "common/storage/state_dir.hpp"
+#include "delayq/model/settings.hpp"
 
 namespace mailweir {
 

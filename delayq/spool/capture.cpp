@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/random.hpp"
-#include "common/text.hpp"
+#include "common/base/random.hpp"
+#include "common/base/text.hpp"
 #include "delayq/spool/spool_file.hpp"
 
 namespace mailweir {

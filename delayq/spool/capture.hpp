@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "common/file.hpp"
-#include "common/hash.hpp"
+#include "common/base/file.hpp"
+#include "common/base/hash.hpp"
 #include "delayq/spool/envelope.hpp"
 #include "delayq/spool/shared_sync.hpp"
 #include "delayq/spool/spool.hpp"

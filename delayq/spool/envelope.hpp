@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "common/log.hpp"
+#include "common/base/log.hpp"
 #include "delayq/spool/way_in.hpp"
-#include "limiter/verdict.hpp"
+#include "limiter/decision/verdict.hpp"
 
 namespace mailweir {
 

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "common/hash.hpp"
+#include "common/base/hash.hpp"
 
 namespace mailweir {
 

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "common/directory_watch.hpp"
-#include "delayq/spool/held_elsewhere.hpp"
+#include "common/storage/directory_watch.hpp"
+#include "delayq/spool/shared_usage.hpp"
 #include "delayq/spool/spool.hpp"
 #include "delayq/spool/spool_name.hpp"
 

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "common/file.hpp"
+#include "common/base/file.hpp"
 #include "delayq/spool/envelope.hpp"
 
 namespace mailweir {

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "common/record.hpp"
+#include "common/storage/record.hpp"
 #include "delayq/spool/spool_name.hpp"
 
 namespace mailweir {

@@ -7,8 +7,8 @@
 
 #include <stdexcept>
 
-#include "common/file.hpp"
-#include "common/seal.hpp"
+#include "common/base/file.hpp"
+#include "common/storage/checksum.hpp"
 #include "delayq/spool/envelope.hpp"
 
 namespace mailweir {

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "common/hash.hpp"
-#include "common/random.hpp"
-#include "common/text.hpp"
+#include "common/base/hash.hpp"
+#include "common/base/random.hpp"
+#include "common/base/text.hpp"
 
 namespace mailweir {
 namespace {

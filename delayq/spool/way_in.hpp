@@ -9,7 +9,7 @@
 
 #include <boost/describe/class.hpp>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 
 namespace mailweir {
 

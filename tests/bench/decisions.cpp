@@ -4,9 +4,9 @@
 #include <fstream>
 #include <random>
 
-#include "cli/config/config.hpp"
-#include "limiter/counter_journal.hpp"
-#include "limiter/decide.hpp"
+#include "config/config.hpp"
+#include "limiter/decision/decide.hpp"
+#include "limiter/store/counter_journal.hpp"
 #include "tests/bench/workload.hpp"
 
 namespace mailweir::bench {

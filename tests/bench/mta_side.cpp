@@ -10,8 +10,8 @@
 #include <fmt/format.h>
 #include <libmilter/mfapi.h>
 
-#include "common/endpoint.hpp"
-#include "common/text.hpp"
+#include "common/base/text.hpp"
+#include "common/net/endpoint.hpp"
 
 namespace mailweir::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "common/file.hpp"
+#include "common/base/file.hpp"
 
 namespace mailweir::bench {
 

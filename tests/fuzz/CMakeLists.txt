@@ -8,12 +8,12 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 13)
 
 set(root ${PROJECT_SOURCE_DIR}/../..)
 set(sources
-    cli/replay/arrivals.cpp cli/replay/log_file.cpp cli/replay/log_line.cpp cli/replay/log_text.cpp
-    cli/replay/log_time.cpp cli/replay/merged_logs.cpp cli/replay/postfix_log.cpp cli/replay/sendmail_log.cpp
-    common/address.cpp common/endpoint.cpp common/file.cpp common/hash.cpp common/mime.cpp common/network.cpp
-    common/random.cpp common/redis/settings.cpp common/text.cpp common/time.cpp common/tls.cpp common/units.cpp
-    delayq/smtp/commands.cpp delayq/smtp/data_encoder.cpp delayq/smtp/reply.cpp
-    delayq/spool/spool_file.cpp delayq/spool/spool_name.cpp common/message_pack.cpp limiter/key.cpp
+    replay/logs/arrivals.cpp replay/logs/log_file.cpp replay/logs/log_line.cpp replay/logs/log_text.cpp
+    replay/logs/log_time.cpp replay/logs/merged_logs.cpp replay/logs/postfix_log.cpp replay/logs/sendmail_log.cpp
+    common/mail/address.cpp common/net/endpoint.cpp common/base/file.cpp common/base/hash.cpp common/mail/mime.cpp common/net/network.cpp
+    common/base/random.cpp common/redis/settings.cpp common/base/text.cpp common/base/time.cpp common/net/tls.cpp common/base/units.cpp
+    common/smtp/commands.cpp common/smtp/data_encoder.cpp common/smtp/reply.cpp
+    delayq/spool/spool_file.cpp delayq/spool/spool_name.cpp common/storage/message_pack.cpp limiter/model/key.cpp
 )
 list(TRANSFORM sources PREPEND ${root}/)
 add_executable(fuzzer entry.cpp parsers.cpp ${sources})

@@ -5,19 +5,19 @@
 
 #include <fmt/format.h>
 
-#include "cli/replay/merged_logs.hpp"
-#include "cli/replay/postfix_log.hpp"
-#include "cli/replay/sendmail_log.hpp"
-#include "common/address.hpp"
-#include "common/endpoint.hpp"
-#include "common/failure.hpp"
-#include "common/mime.hpp"
+#include "common/base/failure.hpp"
+#include "common/base/text.hpp"
+#include "common/mail/address.hpp"
+#include "common/mail/mime.hpp"
+#include "common/net/endpoint.hpp"
 #include "common/redis/settings.hpp"
-#include "common/text.hpp"
-#include "delayq/smtp/commands.hpp"
-#include "delayq/smtp/data_encoder.hpp"
+#include "common/smtp/commands.hpp"
+#include "common/smtp/data_encoder.hpp"
 #include "delayq/spool/spool_file.hpp"
-#include "limiter/key.hpp"
+#include "limiter/model/key.hpp"
+#include "replay/logs/merged_logs.hpp"
+#include "replay/logs/postfix_log.hpp"
+#include "replay/logs/sendmail_log.hpp"
 
 namespace mailweir::fuzz {
 namespace {

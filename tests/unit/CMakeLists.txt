@@ -3,30 +3,30 @@ find_package(rapidcheck REQUIRED)
 
 add_executable(unit_tests
     main.cpp
-    address_test.cpp
-    config_test.cpp
-    counter_journal_test.cpp
-    counter_store_test.cpp
-    early_look_test.cpp
     fuzz_test.cpp
-    keys_test.cpp
-    limiter_property_test.cpp
-    operator_test.cpp
-    pacing_test.cpp
-    record_test.cpp
-    recovery_test.cpp
-    redis_store_test.cpp
-    redis_url_test.cpp
-    replay_turns_test.cpp
-    retry_test.cpp
-    schedule_property_test.cpp
-    smtp_test.cpp
-    spool_test.cpp
-    steps_test.cpp
-    text_test.cpp
-    totals_test.cpp
-    units_test.cpp
-    verdict_test.cpp
+    common/address_test.cpp
+    common/record_test.cpp
+    common/redis_url_test.cpp
+    common/smtp_test.cpp
+    common/text_test.cpp
+    common/units_test.cpp
+    limiter/counter_journal_test.cpp
+    limiter/counter_store_test.cpp
+    limiter/early_check_test.cpp
+    limiter/keys_test.cpp
+    limiter/limiter_property_test.cpp
+    limiter/redis_store_test.cpp
+    limiter/verdict_test.cpp
+    delayq/operator_test.cpp
+    delayq/pacing_test.cpp
+    delayq/recovery_test.cpp
+    delayq/retry_test.cpp
+    delayq/schedule_property_test.cpp
+    delayq/spool_test.cpp
+    delayq/totals_test.cpp
+    milter/steps_test.cpp
+    config/config_test.cpp
+    replay/turns_test.cpp
     ../fuzz/entry.cpp
     ../fuzz/parsers.cpp
 )

@@ -1,7 +1,7 @@
 // The short form of tests/fuzz/run: each seed, and seeded mutations of it.
 #include <random>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "tests/fuzz/parsers.hpp"
 #include "tests/unit/support/basics.hpp"
 

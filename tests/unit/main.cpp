@@ -1,7 +1,7 @@
 #define BOOST_TEST_MODULE mailweir
 #include <boost/test/unit_test.hpp>
 
-#include "common/log.hpp"
+#include "common/base/log.hpp"
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include <boost/test/unit_test.hpp>
 #include <fmt/format.h>
 
-#include "cli/config/config.hpp"
+#include "config/config.hpp"
 
 namespace mailweir::test {
 

@@ -3,7 +3,7 @@
 
 #include <boost/describe/enum_to_string.hpp>
 
-#include "limiter/decide.hpp"
+#include "limiter/decision/decide.hpp"
 #include "tests/unit/support/stores.hpp"
 
 namespace mailweir::test {

@@ -4,9 +4,9 @@
 
 #include <tuple>
 
-#include "common/random.hpp"
-#include "limiter/memory_store.hpp"
-#include "limiter/redis/redis_store.hpp"
+#include "common/base/random.hpp"
+#include "limiter/store/memory_store.hpp"
+#include "limiter/store/redis/redis_store.hpp"
 #include "tests/unit/support/basics.hpp"
 #include "tests/unit/support/redis_server.hpp"
 

@@ -2,17 +2,17 @@
 // that answers as the test says.
 #pragma once
 
-#include "common/failure.hpp"
-#include "delayq/desk.hpp"
-#include "delayq/dispatcher.hpp"
-#include "delayq/intake.hpp"
-#include "delayq/local_depot.hpp"
-#include "delayq/review.hpp"
-#include "delayq/schedule/local_schedule.hpp"
-#include "delayq/shared/shared_schedule.hpp"
+#include "common/base/failure.hpp"
+#include "delayq/backend/local/local_intake.hpp"
+#include "delayq/backend/local/local_message_store.hpp"
+#include "delayq/backend/local/local_schedule.hpp"
+#include "delayq/backend/shared/shared_schedule.hpp"
+#include "delayq/delivery/dispatcher.hpp"
+#include "delayq/scheduler/rescan.hpp"
+#include "delayq/scheduler/timers.hpp"
+#include "delayq/service/queue_command_handler.hpp"
 #include "delayq/spool/spool_writer.hpp"
-#include "delayq/timekeeper.hpp"
-#include "limiter/limiter.hpp"
+#include "limiter/service/limiter.hpp"
 #include "tests/unit/support/door.hpp"
 #include "tests/unit/support/redis_server.hpp"
 

@@ -1,0 +1,26 @@
+// Durations and sizes as people write them. The parsers throw BadValue.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/base/time.hpp"
+
+namespace mailweir {
+
+using Bytes = std::uint64_t;
+
+// "90s", "1h30m", "2 days"; a bare number is seconds. At most 100 years.
+Duration parse_duration(std::string_view text);
+
+// "512", "100k", "1.5 GiB", all powers of 1024. At most 4096T, so that sums stay exact even as doubles.
+Bytes parse_size(std::string_view text);
+
+// "1h30m", rounded up to a second.
+std::string format_duration(Duration duration);
+
+// "1.5G", rounded to one decimal.
+std::string format_size(Bytes size);
+
+}  // namespace mailweir

@@ -1,0 +1,44 @@
+// The blocking side of a control socket. It connects on first use, and again after a failure.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/base/file.hpp"
+#include "common/base/time.hpp"
+
+namespace mailweir {
+
+class ControlPeer {
+public:
+    ControlPeer() = default;
+    ControlPeer(const ControlPeer&) = delete;
+    ControlPeer& operator=(const ControlPeer&) = delete;
+    virtual ~ControlPeer() = default;
+
+    // Throws Failure: the peer's own, EX_UNAVAILABLE if it is not running, EX_TEMPFAIL if it does not answer.
+    // A request that was sent is never sent again.
+    virtual std::string exchange(std::string_view name, std::string_view record) = 0;
+};
+
+class ControlClient final : public ControlPeer {
+public:
+    // The peer is "milter" or "delayq", for error messages.
+    ControlClient(std::string peer, Path socket, Duration timeout)
+        : peer_(std::move(peer)), path_(std::move(socket)), timeout_(timeout) {}
+
+    std::string exchange(std::string_view name, std::string_view record) override;
+
+private:
+    void connect();
+    void send(std::string_view bytes);
+    void receive(void* bytes, std::size_t length);
+    [[noreturn]] void give_up();
+
+    std::string peer_;
+    Path path_;
+    Duration timeout_;
+    Descriptor socket_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,81 @@
+#include "common/control/server.hpp"
+
+#include <sys/stat.h>
+
+#include <utility>
+
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/read.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+
+#include "common/base/failure.hpp"
+#include "common/control/frame.hpp"
+
+namespace mailweir {
+namespace {
+
+namespace asio = boost::asio;
+using Local = asio::local::stream_protocol;
+using SharedHandlers = std::shared_ptr<const ControlHandlers>;
+
+std::string control_reply(const ControlHandlers& handlers, std::string_view request) {
+    const std::string_view name = request.substr(0, request.find('\n'));
+    try {
+        const auto handler = handlers.find(name);
+        if (handler == handlers.end())
+            throw Failure(EX_PROTOCOL, "the running mailweir does not know this request: restart it");
+        return char{EX_OK} + handler->second(request.substr(name.size() + 1));
+    } catch (const Failure& failure) {
+        return static_cast<char>(failure.exit_code()) + std::string(failure.what());
+    } catch (const std::exception& error) {
+        return char{EX_SOFTWARE} + std::string(error.what());
+    }
+}
+
+// Ends, by an exception that nobody needs to see, when the client hangs up.
+asio::awaitable<void> answer_client(Local::socket socket, SharedHandlers handlers) {
+    for (;;) {
+        FrameLength length{};
+        co_await asio::async_read(socket, asio::buffer(length), asio::use_awaitable);
+        if (length_of(length) > max_frame_length) co_return;
+        std::string request(length_of(length), '\0');
+        co_await asio::async_read(socket, asio::buffer(request), asio::use_awaitable);
+        const std::string reply = framed(control_reply(*handlers, request));
+        co_await asio::async_write(socket, asio::buffer(reply), asio::use_awaitable);
+    }
+}
+
+asio::awaitable<void> accept_clients(Local::acceptor acceptor, SharedHandlers handlers) {
+    asio::steady_timer pause(acceptor.get_executor());
+    for (;;) {
+        auto [error, socket] = co_await acceptor.async_accept(asio::as_tuple(asio::use_awaitable));
+        if (!error) {
+            asio::co_spawn(acceptor.get_executor(), answer_client(std::move(socket), handlers), asio::detached);
+            continue;
+        }
+        pause.expires_after(std::chrono::milliseconds(100));  // out of descriptors, most likely
+        co_await pause.async_wait(asio::use_awaitable);
+    }
+}
+
+}  // namespace
+
+void serve_control(EventLoop& loop, const Path& socket, ControlHandlers handlers) {
+    std::filesystem::remove(socket);
+    Local::acceptor acceptor(loop.context(), Local());
+    acceptor.bind(socket.native());
+    // Nobody can connect before listen(), so the mode is never too wide.
+    if (::chmod(socket.c_str(), 0600) != 0) throw_errno("set the mode of", socket.native());
+    acceptor.listen();
+    asio::co_spawn(loop.context(),
+                   accept_clients(std::move(acceptor), std::make_shared<ControlHandlers>(std::move(handlers))),
+                   asio::detached);
+}
+
+}  // namespace mailweir

@@ -1,0 +1,38 @@
+// Where a socket is: a Unix socket's path, or a host and a port.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/base/file.hpp"
+#include "common/base/time.hpp"
+
+namespace mailweir {
+
+struct Endpoint {
+    Path path;
+    std::string host;
+    std::uint16_t port = 0;
+
+    // "unix:PATH", "HOST:PORT", "[HOST]:PORT", Postfix's "inet:HOST:PORT" or Sendmail's "inet:PORT@HOST".
+    // A relative path starts at the base. Throws BadValue.
+    static Endpoint parse(std::string_view text, const Path& base);
+
+    [[nodiscard]] bool is_unix() const { return !path.empty(); }
+    [[nodiscard]] bool is_ipv6() const { return host.find(':') != std::string::npos; }
+    [[nodiscard]] std::string text() const;
+    // As Sendmail and libmilter want it.
+    [[nodiscard]] std::string sendmail_text() const;
+    bool operator==(const Endpoint&) const = default;
+};
+
+// Throws BadValue if the path is too long for a socket.
+void check_socket_path(const Path& path);
+
+// A blocking connection, or an empty descriptor with errno set.
+Descriptor connect_unix(const Path& path, Duration timeout);
+
+std::string host_name();
+
+}  // namespace mailweir

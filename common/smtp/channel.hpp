@@ -1,0 +1,27 @@
+// A connection that sends bytes and receives replies, each within a deadline. All failures are StreamError.
+#pragma once
+
+#include "common/net/stream.hpp"
+#include "common/smtp/reply.hpp"
+
+namespace mailweir {
+
+class Channel {
+public:
+    explicit Channel(const boost::asio::any_io_executor& executor) : stream_(executor, "the relay") {}
+
+    Task<void> connect(Endpoint endpoint, Duration timeout) { return stream_.connect(std::move(endpoint), timeout); }
+    Task<void> start_tls(std::string host, TlsTrust trust, Duration timeout);
+    Task<void> send(std::string bytes, Duration timeout);
+    // The deadline is for the whole reply, however it trickles in.
+    Task<Reply> receive(Duration timeout);
+    // Whether more has been read than the replies that were asked for.
+    [[nodiscard]] bool has_input() const { return parser_.has_input(); }
+    void send_farewell(std::string_view bytes) { stream_.send_farewell(bytes); }
+
+private:
+    Stream stream_;
+    ReplyParser parser_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,58 @@
+// One SMTP connection to a relay, which carries one message after another.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "common/base/log.hpp"
+#include "common/smtp/channel.hpp"
+#include "common/smtp/commands.hpp"
+#include "common/smtp/relay.hpp"
+
+namespace mailweir {
+
+class SmtpClient {
+public:
+    // The relay's timeout is for each step. The reply to the final dot gets twice as long, as giving up there repeats
+    // mail.
+    SmtpClient(const boost::asio::any_io_executor& executor, Relay relay)
+        : channel_(executor), relay_(std::move(relay)) {}
+
+    // Connects, says EHLO, and starts TLS and logs in if the relay is set up so. Throws StreamError.
+    Task<void> open();
+    // Its debug lines have the commands and the replies, but neither content nor password.
+    void log_to(Log log) { log_ = std::move(log); }
+
+    // Tells of every failure in the result. `is_wanted` is asked just before the final dot.
+    Task<TransactionResult> deliver(Outgoing outgoing, std::function<bool()> is_wanted);
+
+    [[nodiscard]] bool is_reusable() const { return reusable_; }
+    void quit() { channel_.send_farewell("QUIT\r\n"); }
+
+private:
+    class Progress;
+
+    void trace(std::string_view direction, std::string_view text) const;
+    [[nodiscard]] std::string traced_lines(std::span<const std::string> commands) const;
+    Task<Reply> receive(Duration timeout);
+    Task<Reply> command(std::string line);
+    Task<void> say_hello(std::string name);
+    Task<void> upgrade_to_tls(Duration patience);
+    Task<void> log_in(const RelayLogin& login);
+    Task<void> assume_identity(const ClientIdentity& client);
+    Task<void> transact(const Outgoing& outgoing, Progress& progress, const std::function<bool()>& is_wanted);
+    Task<bool> send_envelope(const Outgoing& outgoing, Progress& progress);
+    Task<void> verify(const std::vector<std::string>& mailboxes);
+    Task<void> send_content(const Outgoing& outgoing, Progress& progress, const std::function<bool()>& is_wanted);
+
+    Channel channel_;
+    Relay relay_;
+    Log log_{"delayq"};
+    Extensions offered_;
+    bool reusable_ = false;
+    bool reused_ = false;
+    bool has_replied_ = false;  // in this transaction
+    bool disguised_ = false;
+};
+
+}  // namespace mailweir

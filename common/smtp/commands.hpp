@@ -1,0 +1,39 @@
+// The text of SMTP commands, without line ends. Nothing that a sender wrote can break out of its place in one.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "common/smtp/reply.hpp"
+#include "common/smtp/transaction.hpp"
+
+namespace mailweir {
+
+// What the reply to EHLO offers.
+struct Extensions {
+    static Extensions of(const Reply& ehlo);
+
+    bool pipelining = false;
+    bool eight_bit_mime = false;
+    bool smtputf8 = false;
+    bool dsn = false;
+    bool starttls = false;
+    bool verp = false;
+    bool vrfy = false;
+    std::set<std::string> auth;     // mechanisms, in lower case
+    std::set<std::string> xclient;  // attributes, in lower case
+};
+
+// Whether the mailbox can stand between angle brackets in a command.
+bool is_sendable(std::string_view mailbox);
+
+// The extension that the message needs and the relay lacks, or "". Content is never converted.
+std::string missing_extension(const Outgoing& outgoing, const Extensions& offered);
+
+std::string ehlo_command(std::string_view name);
+// It sets every attribute on offer, since one that is left out carries over from the last message.
+std::string xclient_command(const ClientIdentity& client, const Extensions& offered);
+std::string mail_command(const Outgoing& outgoing, const Extensions& offered);
+std::string rcpt_command(const Outgoing::Recipient& recipient, const Extensions& offered);
+
+}  // namespace mailweir

@@ -1,0 +1,61 @@
+// What the SMTP client is given to send, and what it tells of the outcome.
+#pragma once
+
+#include <memory>
+
+#include "common/smtp/reason.hpp"
+#include "delayq/spool/envelope.hpp"
+#include "delayq/spool/spool_file.hpp"
+
+namespace mailweir {
+
+// The client that the relay is to see, where it offers XCLIENT. What is empty is unknown.
+struct ClientIdentity {
+    std::string address = "127.0.0.1";
+    std::string name = "localhost";
+    std::string port;
+    std::string helo;
+    std::string login;
+    std::string ptr;  // if it is not the name
+};
+
+struct Outgoing {
+    struct Recipient {
+        std::string mailbox;
+        RecipientOptions options;
+    };
+    ClientIdentity client;
+    std::string sender;
+    MailOptions options;
+    std::vector<Recipient> recipients;
+    // For a twin that gets only a part of a message: all the message's recipients, in their first order.
+    std::vector<std::string> all_recipients;
+    bool eight_bit = false;
+    std::string text;                   // sent first
+    std::shared_ptr<SpoolFile> stored;  // sent next, if any
+};
+
+// The status of recipients that the relay had no room for in one transaction.
+constexpr std::string_view too_many_recipients = "4.5.3";
+
+struct TransactionResult {
+    enum class Fate : std::uint8_t { delivered, deferred, refused };
+    struct OfRecipient {
+        Fate fate = Fate::deferred;
+        Reason reason;
+        auto operator<=>(const OfRecipient&) const = default;
+    };
+    enum class End : std::uint8_t {
+        answered,      // the relay judged each recipient
+        relay_failed,  // in a way that other mail would probably meet too
+        unanswered,    // the final dot was sent, so the deferred recipients may have the message all the same
+        untried,       // a reused connection turned out to be closed, or the message was withdrawn
+        damaged,       // the spool file is
+    };
+    End end = End::answered;
+    std::vector<OfRecipient> recipients;  // one for each of Outgoing's
+    std::string trouble;                  // what went wrong, unless it was answered
+    std::string twin;                     // that was offered the message, if any
+};
+
+}  // namespace mailweir

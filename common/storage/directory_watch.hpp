@@ -1,0 +1,27 @@
+// Learns from the kernel which names come and go in some directories.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/file.hpp"
+
+namespace mailweir {
+
+class DirectoryWatch {
+public:
+    // The events are inotify(7)'s.
+    DirectoryWatch(const std::vector<Path>& directories, std::uint32_t events);
+
+    // The names since the last call, without waiting; nothing if the kernel has dropped some.
+    [[nodiscard]] std::optional<std::vector<std::string>> take() const;
+    // Readable when there is something to take.
+    [[nodiscard]] int descriptor() const { return inotify_.get(); }
+
+private:
+    Descriptor inotify_;
+};
+
+}  // namespace mailweir

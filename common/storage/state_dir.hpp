@@ -1,0 +1,33 @@
+// What lies where under state_dir, and the lock that gives each piece of state one owner.
+#pragma once
+
+#include <string_view>
+
+#include "common/base/file.hpp"
+
+namespace mailweir {
+
+class StateDir {
+public:
+    explicit StateDir(Path root) : root_(std::move(root)) {}
+
+    [[nodiscard]] const Path& root() const { return root_; }
+    [[nodiscard]] Path counters() const { return root_ / "counters"; }
+    [[nodiscard]] Path directives() const { return root_ / "directives"; }
+    [[nodiscard]] Path webhook() const { return root_ / "webhook"; }
+    [[nodiscard]] Path fetched() const { return root_ / "fetched"; }
+    [[nodiscard]] Path shared() const { return root_ / "shared"; }
+    [[nodiscard]] Path spool() const { return root_ / "spool"; }
+    [[nodiscard]] Path schedule() const { return root_ / "schedule.sqlite"; }
+    [[nodiscard]] Path decisions() const { return root_ / "decisions.sqlite"; }
+    [[nodiscard]] Path milter_control() const { return root_ / "milter.ctl"; }
+    [[nodiscard]] Path delayq_control() const { return root_ / "delayq.ctl"; }
+
+    // Creates the directory if need be, and reserves it for this "milter" or "delayq" while the result lives.
+    [[nodiscard]] File lock_for(std::string_view process) const;
+
+private:
+    Path root_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,13 @@
+add_library(mailweir_config STATIC
+    condition_reader.cpp
+    config.cpp
+    log_reader.cpp
+    metrics_reader.cpp
+    notify_reader.cpp
+    relay_reader.cpp
+    rule_reader.cpp
+    shared_reader.cpp
+    store_reader.cpp
+    table.cpp
+)
+target_link_libraries(mailweir_config PUBLIC mailweir_sidecar mailweir_milter PRIVATE tomlplusplus::tomlplusplus)

@@ -1,0 +1,105 @@
+#include "config/config.hpp"
+
+#include <algorithm>
+
+#include "common/base/text.hpp"
+#include "common/mail/address.hpp"
+#include "config/log_reader.hpp"
+#include "config/metrics_reader.hpp"
+#include "config/notify_reader.hpp"
+#include "config/relay_reader.hpp"
+#include "config/rule_reader.hpp"
+#include "config/shared_reader.hpp"
+#include "config/store_reader.hpp"
+
+namespace mailweir {
+namespace {
+
+constexpr std::chrono::seconds one_second(1);
+
+StateDir state_dir_in(const Table& file) {
+    const auto value = file["state_dir"];
+    if (!value) return StateDir("/var/lib/mailweir");
+    if (value->text().empty()) value->fail("it is empty");
+    StateDir state(value->path_from(value->text()));
+    value->blame([&] { check_socket_path(state.delayq_control()); });
+    return state;
+}
+
+ListenerSettings read_listener(const Table& file) {
+    const Table table = file.table("milter", {"socket", "socket_mode", "socket_group"});
+    ListenerSettings settings;
+    if (const auto value = table["socket"]) settings.socket = value->endpoint();
+    if (const auto value = table["socket_group"]) settings.socket_group = value->text();
+    if (const auto value = table["socket_mode"]) {
+        const auto mode = parse_number(value->text(), 8);
+        if (!mode || *mode > 0777) value->fail(R"(it is not a mode such as "0660")");
+        settings.socket_mode = static_cast<unsigned>(*mode);
+    }
+    return settings;
+}
+
+AddressOptions read_address_options(const Table& file) {
+    const Table table = file.table("addresses", {"tag_separators", "login_domain", "ipv6_prefix"});
+    AddressOptions options;
+    if (const auto value = table["ipv6_prefix"]) options.ipv6_prefix = static_cast<unsigned>(value->number(1, 128));
+    if (const auto value = table["tag_separators"]) {
+        options.tag_separators = value->text();
+        if (options.tag_separators.find_first_not_of("!#$%&'+-./=^_`{|}~") != std::string::npos)
+            value->fail(R"(it must be punctuation of an address, such as "+" or "+-")");
+    }
+    if (const auto value = table["login_domain"]) {
+        options.login_domain = normal_domain(value->text());
+        if (!options.login_domain.empty() && !is_word(options.login_domain, ".-_")) value->fail("it is not a domain");
+    }
+    return options;
+}
+
+void read_queue(const Table& file, Config& config) {
+    const Table table = file.table("queue", {"max_size", "max_held", "min_free", "lifetime", "return_to", "retry_min",
+                                             "retry_max", "shared", "s3", "lease", "sweep_interval", "unshare"});
+    QueueSettings& queue = config.queue;
+    if (const auto value = table["max_size"]) queue.limits.max_size = value->size(1);
+    if (const auto value = table["max_held"]) queue.limits.max_held = value->number(1, UINT32_MAX);
+    if (const auto value = table["min_free"]) queue.limits.min_free = value->size();
+    queue.shared = read_shared(table, config.store);
+    config.store.shares_queue = queue.shared && !queue.shared->unshare;
+    if (const auto value = table["lifetime"]) queue.lifetime = value->duration(one_second);
+    if (const auto value = table["retry_min"]) queue.retry_min = value->duration(one_second);
+    queue.retry_max = std::max(queue.retry_max, queue.retry_min);
+    if (const auto value = table["retry_max"])
+        queue.retry_max = value->duration(table["retry_min"] ? queue.retry_min : one_second);
+    if (const auto value = table["return_to"])
+        queue.return_to = value->choice<ReturnTo>(
+            {{"authenticated", ReturnTo::authenticated}, {"all", ReturnTo::all}, {"none", ReturnTo::none}});
+}
+
+}  // namespace
+
+Config read_config(const Path& file) {
+    const toml::table parsed = parse_toml_file(file);
+    const Table table =
+        Value(parsed, "")
+            .table({"state_dir", "milter", "addresses", "store", "queue", "notify", "log", "metrics", "relay", "rule"});
+    Config config{.state = state_dir_in(table), .listener = read_listener(table)};
+    config.queue.addresses = config.rules.addresses = read_address_options(table);
+    config.queue.relays = read_relays(table);
+    config.store = read_store(table);
+    read_queue(table, config);
+    config.notify = read_notify(table);
+    config.log = read_log(table);
+    config.metrics = read_metrics_address(table);
+    for (const Value& value : table.tables("rule")) {
+        Rule rule = read_rule(value, config.rules.addresses, config.queue.relays);
+        if (config.rules.find(rule.name) != nullptr) value.fail("an earlier one is also named " + rule.name);
+        config.rules.list.push_back(std::move(rule));
+    }
+    return config;
+}
+
+StateDir read_state_dir(const Path& file) {
+    const toml::table parsed = parse_toml_file(file);
+    return state_dir_in(Table(Value(parsed, "").entries()));
+}
+
+}  // namespace mailweir

@@ -1,0 +1,29 @@
+// The config file. Errors are Failure, EX_CONFIG, and name the file and the line.
+#pragma once
+
+#include "common/storage/state_dir.hpp"
+#include "delayq/model/settings.hpp"
+#include "limiter/rules/rule.hpp"
+#include "limiter/store/store_settings.hpp"
+#include "milter/protocol/listener.hpp"
+#include "notify/notifier.hpp"
+
+namespace mailweir {
+
+struct Config {
+    StateDir state;
+    ListenerSettings listener;
+    StoreSettings store;
+    QueueSettings queue;
+    Rules rules;
+    NotifySettings notify;
+    LogSettings log;
+    std::optional<Endpoint> metrics;
+};
+
+Config read_config(const Path& file);
+
+// Reads no more than that, so that held mail can be managed while the rest of the file is being edited.
+StateDir read_state_dir(const Path& file);
+
+}  // namespace mailweir

@@ -1,0 +1,63 @@
+#include "config/notify_reader.hpp"
+
+#include <sysexits.h>
+
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "common/base/text.hpp"
+#include "common/mail/address.hpp"
+#include "common/net/http.hpp"
+
+namespace mailweir {
+
+namespace {
+
+std::string read_mailbox(const Value& value) {
+    std::string text = value.text();
+    if (!is_plain_address(text))
+        value.fail(in_quotes(text) + R"( is not one plain address, such as "postmaster@example.org")");
+    return text;
+}
+
+void read_templates(const Value& value, Templates& templates) {
+    const Path folder = value.path_from(value.text());
+    std::error_code error;
+    for (const Path& file : std::set<Path>(std::filesystem::directory_iterator(folder, error), {})) {
+        // Editors leave backups and hidden files.
+        if (lower_case(file.extension().native()) != ".txt" || file.filename().native().starts_with('.')) continue;
+        const auto known = templates.find(lower_case(file.stem().native()));
+        if (known == templates.end())
+            value.fail(
+                fmt::format("{} is none of {}.txt", file.native(), fmt::join(std::views::keys(templates), ".txt, ")));
+        const std::string text = value.blame([&] { return read_text_file(file); });
+        try {
+            known->second = Template(text);
+        } catch (const BadValue& wrong) {
+            throw Failure(EX_CONFIG, fmt::format("{}: {}", file.native(), wrong.what()));
+        }
+    }
+    if (error) value.fail(fmt::format("cannot read the folder {}: {}", folder.native(), error.message()));
+}
+
+}  // namespace
+
+NotifySettings read_notify(const Table& file) {
+    const Table table = file.table("notify", {"to", "from", "interval", "max_per_interval", "templates", "webhook"});
+    NotifySettings settings;
+    if (const auto list = table["to"])
+        std::ranges::transform(list->list(), std::back_inserter(settings.to), read_mailbox);
+    if (const auto value = table["from"]) settings.from = read_mailbox(*value);
+    if (const auto value = table["interval"])
+        settings.interval = value->duration(std::chrono::seconds(1), std::chrono::days(366));
+    if (const auto value = table["max_per_interval"]) settings.max_per_interval = value->number(1, UINT32_MAX);
+    if (const auto value = table["templates"]) read_templates(*value, settings.templates);
+    if (const auto value = table["webhook"]) {
+        settings.webhook = value->text();
+        value->blame([&] { check_http_url(settings.webhook); });
+    }
+    return settings;
+}
+
+}  // namespace mailweir

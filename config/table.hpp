@@ -1,0 +1,99 @@
+// Typed access to a TOML file, in which every error names the file, the line and the key. Errors are Failure,
+// EX_CONFIG. Keys and fixed words ignore letter case.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <toml++/toml.h>
+
+#include "common/base/failure.hpp"
+#include "common/base/file.hpp"
+#include "common/base/units.hpp"
+#include "common/net/endpoint.hpp"
+
+namespace mailweir {
+
+// A file's text, which must be UTF-8, without its byte order mark. Throws BadValue.
+std::string read_text_file(const Path& path);
+
+toml::table parse_toml_file(const Path& path);
+
+class Table;
+
+class Value {
+public:
+    Value(const toml::node& node, std::string name) : node_(&node), name_(std::move(name)) {}
+
+    [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] std::string place() const;
+    [[noreturn]] void fail(std::string_view why) const;
+
+    [[nodiscard]] bool is_table() const { return node_->is_table(); }
+    [[nodiscard]] bool is_word(std::string_view word) const;
+
+    [[nodiscard]] std::string text() const;
+    [[nodiscard]] std::string text_or_number(std::string_view wanted) const;
+    [[nodiscard]] bool flag() const;
+    [[nodiscard]] std::uint64_t number(std::uint64_t least, std::uint64_t most) const;
+    [[nodiscard]] Duration duration(Duration least = {}, Duration most = Duration::max()) const;
+    [[nodiscard]] Bytes size(Bytes least = 0) const;
+    // A relative one starts at the folder of the file.
+    [[nodiscard]] Path path_from(std::string_view text) const;
+    [[nodiscard]] Endpoint endpoint() const;
+    // The one line in the file that this names.
+    [[nodiscard]] std::string secret_in_file() const;
+
+    // A single value is a list of one.
+    [[nodiscard]] std::vector<Value> list() const;
+    // Any other key is an error.
+    [[nodiscard]] Table table(std::initializer_list<std::string_view> keys) const;
+    // The keys are the user's own, and are the values' names.
+    [[nodiscard]] std::vector<Value> entries() const;
+
+    template <class Choice>
+    [[nodiscard]] Choice choice(std::initializer_list<std::pair<std::string_view, Choice>> choices) const {
+        std::vector<std::string_view> words;
+        for (const auto& [word, chosen] : choices) {
+            if (is_word(word)) return chosen;
+            words.push_back(word);
+        }
+        fail_for_none_of(words);
+    }
+
+    // Gives a BadValue from the work this value's place.
+    template <class Work>
+    auto blame(Work work) const {
+        try {
+            return work();
+        } catch (const BadValue& error) {
+            fail(error.what());
+        }
+    }
+
+private:
+    [[noreturn]] void fail_for_type(std::string_view wanted) const;
+    [[noreturn]] void fail_for_none_of(const std::vector<std::string_view>& words) const;
+
+    const toml::node* node_;
+    std::string name_;
+};
+
+class Table {
+public:
+    explicit Table(std::vector<Value> entries = {}) : entries_(std::move(entries)) {}
+
+    std::optional<Value> operator[](std::string_view key) const;
+    // Empty if it is not there.
+    [[nodiscard]] Table table(std::string_view key, std::initializer_list<std::string_view> keys) const;
+    // The tables of a [[key]].
+    [[nodiscard]] std::vector<Value> tables(std::string_view key) const;
+
+private:
+    std::vector<Value> entries_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,136 @@
+#include "daemon/serve.hpp"
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <mutex>
+
+#include <systemd/sd-daemon.h>
+
+#include "common/base/failure.hpp"
+#include "config/config.hpp"
+#include "delayq/service/sidecar.hpp"
+#include "milter/service/milter.hpp"
+#include "monitor/metrics_service.hpp"
+
+namespace mailweir {
+namespace {
+
+// Before any thread starts, so that all inherit it.
+sigset_t block_signals() {
+    sigset_t signals{};
+    sigemptyset(&signals);
+    for (const int signal : {SIGHUP, SIGTERM, SIGINT}) sigaddset(&signals, signal);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    // A closed socket or log pipe, or a file size limit, is an error to handle and no reason to die.
+    for (const int signal : {SIGPIPE, SIGXFSZ}) std::ignore = std::signal(signal, SIG_IGN);
+    return signals;
+}
+
+// Each SMTP client of the MTA is a connection to the milter.
+void allow_many_connections() {
+    rlimit files{};
+    if (::getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+}
+
+class Server {
+public:
+    Server(const Path& file, Config config, Services services)
+        : file_(std::filesystem::absolute(file)),
+          state_(config.state),
+          listener_(config.listener),
+          store_(config.store),
+          shared_(config.queue.shared) {
+        configure_log(config.log);
+        const std::scoped_lock lock(mutex_);  // a reload must wait until its service is in place
+        if (services.milter)
+            milter_ = std::make_unique<Milter>(
+                state_, listener_, store_, MilterSettings{std::move(config.rules), config.queue.limits, config.notify},
+                [this] { return reload({.milter = true}); });
+        if (services.delayq)
+            sidecar_ = std::make_unique<Sidecar>(state_, config.queue, [this] { return reload({.delayq = true}); });
+        metrics_.emplace(state_, Log(services.milter ? "milter" : "delayq"), config.metrics);
+        serving_ = true;
+    }
+
+    std::vector<std::string> reload(Services services) {
+        const std::scoped_lock lock(mutex_);
+        const Log log(services.milter ? "milter" : "delayq");
+        try {
+            if (!serving_) throw Failure(EX_TEMPFAIL, "mailweir is starting or stopping");
+            std::vector<std::string> warnings = apply(read_config(file_), services);
+            for (const std::string& warning : warnings) log.warning("reload_warning", {{"reason", warning}});
+            log.info("reload");
+            if (services.milter && services.delayq) Log("delayq").info("reload");
+            return warnings;
+        } catch (const Failure& failure) {
+            log.error("reload_failed", {{"reason", failure.what()}, {"effect", "the old config stays in force"}});
+            throw;
+        }
+    }
+
+    // The sidecar goes first, as it needs the limiter for its refunds.
+    void stop() {
+        {
+            const std::scoped_lock lock(mutex_);
+            serving_ = false;
+        }
+        const bool failed = milter_ && milter_->has_failed();
+        metrics_.reset();
+        sidecar_.reset();
+        milter_.reset();
+        if (failed) throw Failure(EX_SOFTWARE, "libmilter has given up");
+    }
+
+private:
+    std::vector<std::string> apply(Config config, Services services) {
+        std::vector<std::string> warnings;
+        configure_log(config.log);
+        metrics_->configure(config.metrics);
+        // The sidecar goes first, so that it knows a new relay before any mail is held for it.
+        if (services.delayq) sidecar_->configure(config.queue);
+        if (services.milter)
+            warnings = milter_->configure({std::move(config.rules), config.queue.limits, config.notify});
+        if (config.state.root() != state_.root()) warnings.emplace_back("a new state_dir needs a restart");
+        if (services.milter && config.listener != listener_)
+            warnings.emplace_back("a change in [milter] needs a restart");
+        if (config.queue.shared != shared_)
+            warnings.emplace_back("a change in how the queue is shared needs a restart");
+        else if (services.milter && config.store != store_)
+            warnings.emplace_back("a change in [store] needs a restart");
+        return warnings;
+    }
+
+    Path file_;
+    StateDir state_;
+    ListenerSettings listener_;
+    StoreSettings store_;
+    std::optional<SharedSettings> shared_;
+    std::mutex mutex_;
+    bool serving_ = false;
+    std::unique_ptr<Milter> milter_;
+    std::unique_ptr<Sidecar> sidecar_;
+    std::optional<MetricsService> metrics_;
+};
+
+}  // namespace
+
+void serve(const Path& config_file, Services services) {
+    const sigset_t signals = block_signals();
+    allow_many_connections();
+    Server server(config_file, read_config(config_file), services);
+    ::sd_notify(0, "READY=1");
+    for (int signal = 0; signal != SIGTERM && signal != SIGINT;) {
+        signal = ::sigwaitinfo(&signals, nullptr);
+        try {
+            if (signal == SIGHUP) server.reload(services);
+        } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): it is logged, and a signal has nobody to answer
+        }
+    }
+    ::sd_notify(0, "STOPPING=1");
+    server.stop();
+}
+
+}  // namespace mailweir

@@ -1,0 +1,117 @@
+// A thin layer over SQLite. Values are only ever bound, never put into SQL.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "common/base/file.hpp"
+#include "common/base/time.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace mailweir {
+
+class DatabaseFault : public std::runtime_error {
+public:
+    explicit DatabaseFault(const std::string& what, Path of = {}) : std::runtime_error(what), file(std::move(of)) {}
+
+    Path file;  // if it was SQLite that found the fault
+};
+
+// The file is not a sound database of the expected version.
+class DamagedDatabase : public DatabaseFault {
+public:
+    using DatabaseFault::DatabaseFault;
+};
+
+// Its disk is full, read-only or failing.
+class UnwritableDatabase : public DatabaseFault {
+public:
+    using DatabaseFault::DatabaseFault;
+};
+
+// The rows of one query. Only one of each SQL text may be alive.
+class Rows {
+public:
+    explicit Rows(sqlite3_stmt* statement);
+
+    bool next();
+    [[nodiscard]] bool is_null(int column) const;
+    [[nodiscard]] std::int64_t number(int column) const;
+    [[nodiscard]] TimePoint time(int column) const { return TimePoint(Duration(number(column))); }
+    [[nodiscard]] std::string text(int column) const;
+
+    void bind(int index, std::int64_t value);
+    void bind(int index, std::string_view bytes);
+    void bind(int index, std::nullopt_t);
+    void bind(int index, Duration value) { bind(index, value.count()); }
+    void bind(int index, TimePoint value) { bind(index, value.time_since_epoch()); }
+    template <class Value>
+    void bind(int index, const std::optional<Value>& value) {
+        value ? bind(index, *value) : bind(index, std::nullopt);
+    }
+
+private:
+    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+};
+
+class Database {
+public:
+    enum class Sync : std::uint8_t { on_checkpoint, on_commit };
+
+    static constexpr const char* in_memory = ":memory:";
+
+    // A new file gets the schema, and version 1.
+    Database(const Path& path, Sync sync, const std::string& schema);
+
+    // Keeps disk space for the log, even while it is closed, so that commits go on when the disk is full.
+    void reserve_log();
+    // In one transaction.
+    void copy_from(Database& source);
+    void swap(Database& other) noexcept;
+    std::uint64_t size();
+
+    // The SQL must be a literal: its address names the prepared statement.
+    template <class... Values>
+    Rows query(const char* sql, const Values&... values) {
+        Rows rows(prepared(sql));
+        [[maybe_unused]] int index = 0;
+        (rows.bind(++index, values), ...);
+        return rows;
+    }
+
+    template <class... Values>
+    void run(const char* sql, const Values&... values) {
+        query(sql, values...).next();
+    }
+
+    // Runs the work as one transaction, or as part of the one that is open.
+    template <class Work>
+    void transact(Work work) {
+        if (in_transaction()) return work();
+        run("BEGIN");
+        try {
+            work();
+            run("COMMIT");
+        } catch (...) {
+            if (in_transaction()) run("ROLLBACK");
+            throw;
+        }
+    }
+
+private:
+    sqlite3_stmt* prepared(const char* sql);
+    void execute(const std::string& script);
+    [[nodiscard]] bool in_transaction() const;
+
+    std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+    std::unordered_map<const char*, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
+};
+
+}  // namespace mailweir

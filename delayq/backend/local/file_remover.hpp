@@ -1,0 +1,23 @@
+// Unlinks a file at once, but leaves it to another thread to free its blocks. That takes long for a large file, and
+// can wait for the disk.
+#pragma once
+
+#include <atomic>
+
+#include "common/base/file.hpp"
+#include "common/net/event_loop.hpp"
+
+namespace mailweir {
+
+class FileRemover {
+public:
+    FileRemover() { closer_.start(); }
+
+    void remove(const Path& file);
+
+private:
+    std::atomic<unsigned> unclosed_ = 0;
+    EventLoop closer_{Log("delayq")};
+};
+
+}  // namespace mailweir

@@ -1,0 +1,33 @@
+#include "delayq/backend/local/local_message_store.hpp"
+
+namespace mailweir {
+
+Path LocalDepot::path_of(const Entry& entry) const {
+    // A crash can come between the entry and the move.
+    for (const Path& directory : {spool_.queue(), spool_.incoming()})
+        if (Path path = directory / entry.file; std::filesystem::exists(path)) return path;
+    return {};
+}
+
+void LocalDepot::remove(const Entry& entry) {
+    if (const Path path = path_of(entry); !path.empty()) remover_.remove(path);
+    if (decision_on(entry) == Decision()) return;
+    insist_on_removals();
+    decisions_.record(entry.id(), {});
+}
+
+std::string LocalDepot::set_aside(const Entry& entry, std::string_view /*reason*/) {
+    const Path path = path_of(entry);
+    return path.empty() ? path : spool_.set_aside(path);
+}
+
+// A decision is forgotten only after its file is gone for good.
+void LocalDepot::transact(const std::function<void()>& work) {
+    decisions_.transact([&] {
+        work();
+        if (must_sync_) sync_directory(spool_.queue());
+        must_sync_ = false;
+    });
+}
+
+}  // namespace mailweir

@@ -1,0 +1,138 @@
+#include "delayq/backend/local/local_schedule.hpp"
+
+#include "common/storage/record.hpp"
+
+namespace mailweir {
+namespace {
+
+// `due` and `birth` are the earliest among an entry's parts. Triggers keep the totals, so a rollback takes them back
+// too.
+constexpr std::string_view entry_schema = R"(
+    CREATE TABLE entry (id BLOB NOT NULL UNIQUE, due INTEGER, birth INTEGER, state BLOB NOT NULL,
+                        size INTEGER NOT NULL, arrived INTEGER NOT NULL, record BLOB NOT NULL);
+    CREATE INDEX entry_by_due ON entry (due, id) WHERE due IS NOT NULL;
+    CREATE INDEX entry_by_birth ON entry (birth) WHERE birth IS NOT NULL;
+    CREATE INDEX entry_by_state ON entry (state, id);
+    CREATE TABLE total (state BLOB PRIMARY KEY, messages INTEGER NOT NULL, size INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TRIGGER entry_added AFTER INSERT ON entry BEGIN
+        INSERT INTO total VALUES (new.state, 1, new.size)
+            ON CONFLICT DO UPDATE SET messages = messages + 1, size = size + new.size;
+    END;
+    CREATE TRIGGER entry_removed AFTER DELETE ON entry BEGIN
+        UPDATE total SET messages = messages - 1, size = size - old.size WHERE state = old.state;
+    END;
+    CREATE TRIGGER entry_moved AFTER UPDATE OF state ON entry WHEN new.state != old.state BEGIN
+        UPDATE total SET messages = messages - 1, size = size - old.size WHERE state = old.state;
+        INSERT INTO total VALUES (new.state, 1, new.size)
+            ON CONFLICT DO UPDATE SET messages = messages + 1, size = size + new.size;
+    END;
+    CREATE TABLE state (clock INTEGER NOT NULL, whole INTEGER NOT NULL);
+    INSERT INTO state VALUES (0, 0);)";
+
+Entry entry_in(const Rows& row) {
+    try {
+        return unpack<Entry>(row.text(0));
+    } catch (const BadValue& error) {
+        throw DamagedDatabase(std::string("an entry of the schedule is unreadable: ") + error.what());
+    }
+}
+
+// A batch ends at a number of entries or of bytes, so that no step keeps the loop for long.
+std::vector<Entry> batch_of(Rows rows) {
+    constexpr std::size_t max_entries = 200;
+    constexpr Bytes max_bytes = 1U << 20U;
+    std::vector<Entry> entries;
+    for (Bytes bytes = 0; entries.size() < max_entries && bytes < max_bytes && rows.next();) {
+        bytes += static_cast<Bytes>(rows.number(1));
+        entries.push_back(entry_in(rows));
+    }
+    return entries;
+}
+
+}  // namespace
+
+Database LocalSchedule::database_at(const Path& path) {
+    return {path, Database::Sync::on_checkpoint, std::string(entry_schema) + LocalLines::schema};
+}
+
+std::optional<Entry> LocalSchedule::get(const std::string& id) {
+    Rows row = database_.query("SELECT record FROM entry WHERE id = ?", id);
+    return row.next() ? std::optional(entry_in(row)) : std::nullopt;
+}
+
+bool LocalSchedule::contains(const std::string& id) {
+    return database_.query("SELECT 1 FROM entry WHERE id = ?", id).next();
+}
+
+void LocalSchedule::put(Entry& entry) {
+    database_.transact([&] {
+        const std::set<Lane> old_lanes = get(entry.id()).value_or(Entry()).lanes();
+        const std::set<Lane> new_lanes = entry.lanes();
+        for (const Lane& lane : new_lanes)
+            if (!old_lanes.contains(lane)) lines_.join(lane, entry.id(), entry.envelope.arrived);
+        for (const Lane& lane : old_lanes)
+            if (!new_lanes.contains(lane)) lines_.leave(lane, entry.id());
+        if (entry.parts.empty())
+            database_.run("DELETE FROM entry WHERE id = ?", entry.id());
+        else
+            database_.run(
+                R"(
+                INSERT INTO entry VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                ON CONFLICT DO UPDATE SET due = ?2, birth = ?3, state = ?4, record = ?7)",
+                entry.id(), entry.due(), entry.birth(), boost::describe::enum_to_string(counted_state(entry), ""),
+                static_cast<std::int64_t>(entry.envelope.message.size), entry.envelope.arrived, pack(entry));
+    });
+}
+
+void LocalSchedule::forget(Entry entry) {
+    entry.parts.clear();
+    put(entry);
+}
+
+std::vector<Entry> LocalSchedule::after(const std::string& id) {
+    return batch_of(database_.query("SELECT record, length(record) FROM entry WHERE id > ? ORDER BY id", id));
+}
+
+std::vector<Entry> LocalSchedule::due_by(TimePoint now) {
+    return batch_of(database_.query("SELECT record, length(record) FROM entry WHERE due <= ? ORDER BY due, id", now));
+}
+
+std::vector<Entry> LocalSchedule::born_by(QueueTime time) {
+    return batch_of(database_.query("SELECT record, length(record) FROM entry WHERE birth <= ? ORDER BY birth", time));
+}
+
+std::optional<TimePoint> LocalSchedule::next_due() {
+    Rows row = database_.query("SELECT due FROM entry WHERE due IS NOT NULL ORDER BY due LIMIT 1");
+    return row.next() ? std::optional(row.time(0)) : std::nullopt;
+}
+
+Totals LocalSchedule::totals() {
+    Totals totals;
+    Rows row = database_.query(R"(
+        SELECT total.state, messages, total.size, id, arrived
+        FROM total CROSS JOIN entry ON id = (SELECT min(id) FROM entry WHERE state = total.state))");
+    while (row.next())
+        if (MailState state{}; boost::describe::enum_from_string(row.text(0).c_str(), state))
+            totals[state] = {static_cast<std::uint64_t>(row.number(1)), static_cast<Bytes>(row.number(2)), row.text(3),
+                             row.time(4)};
+    return totals;
+}
+
+void LocalSchedule::advance_clock(Duration elapsed) {
+    // With nothing to age it may as well stand still, and spare an idle disk.
+    if (!database_.query("SELECT 1 FROM entry WHERE birth IS NOT NULL").next()) return;
+    clock_ += elapsed;
+    if (clock_ - saved_clock_ < std::chrono::seconds(10)) return;
+    database_.run("UPDATE state SET clock = ?", clock_);
+    saved_clock_ = clock_;
+}
+
+bool LocalSchedule::is_whole() {
+    return database_.query("SELECT 1 FROM state WHERE whole").next();
+}
+
+void LocalSchedule::mark_whole() {
+    database_.run("UPDATE state SET whole = 1");
+}
+
+}  // namespace mailweir

@@ -1,0 +1,57 @@
+// One node's schedule, in SQLite.
+//
+// It is not synced at each change, because the spool is the truth: what a power loss takes from here is found again
+// there, at worst by repeating a delivery.
+#pragma once
+
+#include "common/base/log.hpp"
+#include "delayq/backend/local/local_wait_store.hpp"
+#include "delayq/scheduler/schedule.hpp"
+
+namespace mailweir {
+
+class LocalSchedule final : public Schedule {
+public:
+    // A damaged one is begun afresh.
+    LocalSchedule(Path path, Log log);
+    static void discard(const Path& path);
+
+    // If the task meets a fault of the schedule's file, mends that and runs it once more. A damaged schedule is begun
+    // afresh. One that cannot be written moves into memory, since releasing mail is what frees a full disk.
+    void despite_faults(const std::function<void()>& task);
+    // Leaves memory, if the disk has room for it and this much more.
+    void return_to_disk(Bytes min_free);
+
+    std::optional<Entry> get(const std::string& id) override;
+    bool contains(const std::string& id) override;
+    void put(Entry& entry) override;
+    void forget(Entry entry) override;
+    void transact(const std::function<void()>& work) override { database_.transact(work); }
+    std::vector<Entry> after(const std::string& id) override;
+    std::vector<Entry> due_by(TimePoint now) override;
+    std::vector<Entry> born_by(QueueTime time) override;
+    std::optional<TimePoint> next_due() override;
+    Totals totals() override;
+    Lines& lines() override { return lines_; }
+    [[nodiscard]] TimePoint now() const override { return system_now(); }
+    [[nodiscard]] QueueTime clock() const override { return clock_; }
+    void advance_clock(Duration elapsed) override;
+    bool is_whole() override;
+    void mark_whole() override;
+
+private:
+    static Database database_at(const Path& path);
+    void move_into_memory(const DatabaseFault& fault);
+    void move_onto_disk();
+
+    Path path_;
+    Log log_;
+    Database database_ = database_at(Database::in_memory);
+    bool in_memory_ = false;
+    std::chrono::steady_clock::time_point next_try_of_disk_;
+    LocalLines lines_{database_};
+    QueueTime clock_{};
+    QueueTime saved_clock_{};
+};
+
+}  // namespace mailweir

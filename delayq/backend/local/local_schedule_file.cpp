@@ -1,0 +1,73 @@
+// Where a LocalSchedule is kept: in its file, or in memory while that is damaged or cannot be written.
+#include "delayq/backend/local/local_schedule.hpp"
+
+namespace mailweir {
+
+LocalSchedule::LocalSchedule(Path path, Log log) : path_(std::move(path)), log_(std::move(log)) {
+    // A log that has outlived its database belongs to no other.
+    if (!std::filesystem::exists(path_)) discard(path_);
+    bool tried = false;
+    despite_faults([&] {
+        if (!std::exchange(tried, true)) database_at(path_).swap(database_);
+        Rows state = database_.query("SELECT clock FROM state");
+        if (state.next()) clock_ = saved_clock_ = QueueTime(state.number(0));
+    });
+}
+
+// The database goes first: without its log it could be torn, and yet seem sound.
+void LocalSchedule::discard(const Path& path) {
+    for (const char* suffix : {"", "-wal", "-shm"}) std::filesystem::remove(path.native() + suffix);
+}
+
+void LocalSchedule::despite_faults(const std::function<void()>& task) {
+    try {
+        return task();
+    } catch (const DatabaseFault& fault) {
+        if (!fault.file.empty() && fault.file.filename() != path_.filename()) throw;
+        move_into_memory(fault);
+    }
+    task();
+}
+
+void LocalSchedule::move_into_memory(const DatabaseFault& fault) {
+    bool is_damaged = dynamic_cast<const DamagedDatabase*>(&fault) != nullptr;
+    {
+        Database memory = database_at(Database::in_memory);
+        try {
+            if (!is_damaged) memory.copy_from(database_);
+        } catch (const DatabaseFault&) {
+            is_damaged = true;
+        }
+        database_.swap(memory);
+    }
+    in_memory_ = true;
+    saved_clock_ = {};
+    log_.warning(is_damaged ? "schedule_damaged" : "schedule_in_memory", {{"reason", fault.what()}});
+    discard(path_);
+    if (is_damaged) move_onto_disk();
+}
+
+void LocalSchedule::return_to_disk(Bytes min_free) {
+    constexpr Bytes room_to_work = 8U << 20U;
+    if (!in_memory_ || std::chrono::steady_clock::now() < next_try_of_disk_) return;
+    // The copy passes through the log.
+    if (std::filesystem::space(path_.parent_path()).available < min_free + 2 * database_.size() + room_to_work) return;
+    move_onto_disk();
+    if (!in_memory_) log_.info("schedule_on_disk");
+}
+
+void LocalSchedule::move_onto_disk() {
+    next_try_of_disk_ = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    try {
+        discard(path_);
+        Database file = database_at(path_);
+        file.copy_from(database_);
+        database_.swap(file);
+        in_memory_ = false;
+    } catch (const std::runtime_error& error) {
+        log_.warning("schedule_in_memory", {{"reason", error.what()}});
+        discard(path_);
+    }
+}
+
+}  // namespace mailweir

@@ -1,0 +1,183 @@
+#include "delayq/backend/local/local_wait_store.hpp"
+
+#include "common/storage/record.hpp"
+
+namespace mailweir {
+namespace {
+
+Lane lane_in(std::string_view record) {
+    try {
+        return unpack<Lane>(record);
+    } catch (const BadValue& error) {
+        throw DamagedDatabase(std::string("a lane of the schedule is unreadable: ") + error.what());
+    }
+}
+
+}  // namespace
+
+// A head is the ID of the oldest message there. A gate's opening is 0 while it is open.
+const char* const LocalLines::schema = R"(
+    CREATE TABLE place (lane INTEGER, message BLOB, PRIMARY KEY (lane, message)) WITHOUT ROWID;
+    CREATE TABLE lane (id INTEGER PRIMARY KEY, record BLOB NOT NULL UNIQUE, gate INTEGER NOT NULL, head BLOB);
+    CREATE INDEX lane_at_gate ON lane (gate, head);
+    CREATE TABLE gate (id INTEGER PRIMARY KEY, route BLOB NOT NULL, rule BLOB NOT NULL, key BLOB NOT NULL,
+                       newest INTEGER NOT NULL, opening INTEGER NOT NULL DEFAULT 0, head BLOB,
+                       UNIQUE (rule, key, route));
+    CREATE INDEX gate_in_turn ON gate (route, opening, head) WHERE head IS NOT NULL;
+    CREATE INDEX gate_deserted ON gate (id) WHERE head IS NULL;)";
+
+void LocalLines::join(const Lane& lane, const std::string& id, TimePoint arrived) {
+    std::int64_t gate = 0;
+    for (const CounterId& counter : lane.counters) gate = gate_of(lane.route, counter, arrived);
+    auto row = find(lane);
+    if (!row) {
+        Rows made = database_.query("INSERT INTO lane (record, gate) VALUES (?, ?) RETURNING id", pack(lane), gate);
+        made.next();
+        row = {made.number(0), gate};
+    }
+    database_.run("INSERT OR IGNORE INTO place VALUES (?, ?)", row->id, id);
+    refresh(*row);
+}
+
+void LocalLines::leave(const Lane& lane, const std::string& id) {
+    const auto row = find(lane);
+    if (!row) return;
+    database_.run("DELETE FROM place WHERE lane = ? AND message = ?", row->id, id);
+    refresh(*row);
+}
+
+std::optional<Turn> LocalLines::next_turn(const std::string& route, TimePoint now, const Busy& busy) {
+    database_.run("UPDATE gate SET opening = 0 WHERE route = ? AND opening BETWEEN 1 AND ? AND head IS NOT NULL", route,
+                  now);
+    while (auto candidate = oldest_at_open_gate(route, busy)) {
+        const CounterId* other = gate_with_precedence(candidate->turn, busy);
+        if (other == nullptr) return std::move(candidate->turn);
+        database_.transact([&] { move(candidate->row, gate_of(route, *other, {})); });
+    }
+    return std::nullopt;
+}
+
+std::optional<LocalLines::Candidate> LocalLines::oldest_at_open_gate(const std::string& route, const Busy& busy) {
+    Rows gate = database_.query(
+        "SELECT id, rule, key, head FROM gate WHERE route = ? AND opening = 0 AND head IS NOT NULL ORDER BY head",
+        route);
+    while (gate.next()) {
+        if (busy.messages.contains(gate.text(3)) || busy.gates.contains({route, {gate.text(1), gate.text(2)}}))
+            continue;
+        Rows lane = database_.query("SELECT id, record FROM lane WHERE gate = ? ORDER BY head LIMIT 1", gate.number(0));
+        if (lane.next()) return Candidate{{gate.text(3), lane_in(lane.text(1))}, {lane.number(0), gate.number(0)}};
+    }
+    return std::nullopt;
+}
+
+// One of the lane's counters for which older mail waits, or is on its way out.
+const CounterId* LocalLines::gate_with_precedence(const Turn& turn, const Busy& busy) {
+    if (turn.lane.counters.size() == 1) return nullptr;
+    for (const CounterId& counter : turn.lane.counters)
+        if (busy.gates.contains({turn.lane.route, counter}) ||
+            database_
+                .query("SELECT 1 FROM gate WHERE rule = ? AND key = ? AND route = ? AND head < ?", counter.rule,
+                       counter.key, turn.lane.route, turn.id)
+                .next())
+            return &counter;
+    return nullptr;
+}
+
+void LocalLines::wait(const Turn& turn, const CounterId& counter, TimePoint until) {
+    database_.transact([&] {
+        const auto row = find(turn.lane);
+        if (!row) return;
+        const std::int64_t gate = gate_of(turn.lane.route, counter, {});
+        move(*row, gate);
+        // Older mail at this gate may be smaller, and decides for itself.
+        database_.run("UPDATE gate SET opening = ? WHERE id = ? AND head = ?", until, gate, turn.id);
+    });
+}
+
+void LocalLines::note_mark(const std::string& route, const CounterId& counter, TimePoint arrived) {
+    gate_of(route, counter, arrived);
+}
+
+void LocalLines::open(const CounterId& counter) {
+    database_.run("UPDATE gate SET opening = 0 WHERE rule = ? AND key = ?", counter.rule, counter.key);
+}
+
+void LocalLines::open_all() {
+    database_.run("UPDATE gate SET opening = 0 WHERE opening > 0");
+}
+
+TimePoint LocalLines::opening_of(const Lane& lane) {
+    Rows row =
+        database_.query("SELECT opening FROM lane JOIN gate ON gate.id = lane.gate WHERE record = ?", pack(lane));
+    return row.next() ? row.time(0) : TimePoint();
+}
+
+std::optional<TimePoint> LocalLines::next_opening(const std::string& route) {
+    Rows row = database_.query(
+        "SELECT opening FROM gate WHERE route = ? AND opening > 0 AND head IS NOT NULL ORDER BY opening LIMIT 1",
+        route);
+    return row.next() ? std::optional(row.time(0)) : std::nullopt;
+}
+
+std::vector<CounterId> LocalLines::overdue(TimePoint now) {
+    std::vector<CounterId> counters;
+    Rows row =
+        database_.query("SELECT rule, key FROM gate WHERE opening <= ? AND head IS NOT NULL AND rule != x''", now);
+    while (row.next()) counters.push_back({row.text(0), row.text(1)});
+    return counters;
+}
+
+std::vector<LineEnd> LocalLines::ended() {
+    // No mark is to be cleared for a stand-in, nor for a counter whose mail for another relay still waits.
+    database_.run(R"(
+        DELETE FROM gate AS this WHERE head IS NULL AND (rule = x'' OR EXISTS (
+            SELECT 1 FROM gate WHERE rule = this.rule AND key = this.key AND head IS NOT NULL)))");
+    std::vector<LineEnd> ends;
+    Rows row = database_.query("SELECT rule, key, newest FROM gate WHERE head IS NULL LIMIT 1000");
+    while (row.next()) ends.push_back({{row.text(0), row.text(1)}, row.time(2)});
+    return ends;
+}
+
+void LocalLines::forget(const std::vector<LineEnd>& ends) {
+    database_.transact([&] {
+        for (const LineEnd& end : ends)
+            database_.run("DELETE FROM gate WHERE rule = ? AND key = ? AND head IS NULL", end.counter.rule,
+                          end.counter.key);
+    });
+}
+
+std::optional<LocalLines::LaneRow> LocalLines::find(const Lane& lane) {
+    Rows row = database_.query("SELECT id, gate FROM lane WHERE record = ?", pack(lane));
+    return row.next() ? std::optional(LaneRow{row.number(0), row.number(1)}) : std::nullopt;
+}
+
+std::int64_t LocalLines::gate_of(const std::string& route, const CounterId& counter, TimePoint arrived) {
+    Rows row = database_.query(R"(
+        INSERT INTO gate (route, rule, key, newest) VALUES (?, ?, ?, ?)
+        ON CONFLICT DO UPDATE SET newest = max(newest, excluded.newest) RETURNING id)",
+                               route, counter.rule, counter.key, arrived);
+    row.next();
+    return row.number(0);
+}
+
+void LocalLines::move(const LaneRow& lane, std::int64_t gate) {
+    if (lane.gate == gate) return;
+    database_.run("UPDATE lane SET gate = ? WHERE id = ?", gate, lane.id);
+    refresh_gate(lane.gate);
+    refresh_gate(gate);
+}
+
+void LocalLines::refresh(const LaneRow& lane) {
+    database_.run("UPDATE lane SET head = (SELECT min(message) FROM place WHERE lane = ?1) WHERE id = ?1", lane.id);
+    database_.run("DELETE FROM lane WHERE id = ? AND head IS NULL", lane.id);
+    refresh_gate(lane.gate);
+}
+
+void LocalLines::refresh_gate(std::int64_t gate) {
+    database_.run(R"(
+        UPDATE gate SET head = (SELECT min(head) FROM lane WHERE gate = ?1), opening = 0
+        WHERE id = ?1 AND head IS NOT (SELECT min(head) FROM lane WHERE gate = ?1))",
+                  gate);
+}
+
+}  // namespace mailweir

@@ -1,0 +1,217 @@
+-- Lanes and gates, as delayq/scheduler/wait_queue.hpp describes them; a property test compares this with local_lines.cpp.
+-- A gate's name is "ROUTE RULE KEY", and a lane's is the SHA-1 of its record.
+--   lanes, gates     hashes of each one's facts
+--   lane:NAME        the IDs in it
+--   gate:NAME        its lanes, each after the ID of its oldest message
+--   open:ROUTE       the open gates, likewise
+--   shut:ROUTE       the others, by when they open
+--   routes, deserted sets of routes, and of gates that no lane stands at
+--   lease:ID, lease:GATE  who has the turn, with an expiry
+local function parts_of(gate) return gate:match('^([^ ]*) (([^ ]*) .*)$') end  -- route, counter, rule
+
+local function change_gate(name, change)
+    local route = parts_of(name)
+    local gate = fetch('gates', name) or {newest = 0, opening = 0}
+    if gate.head then call('ZREM', 'open:' .. route, gate.head .. name) end
+    call('ZREM', 'shut:' .. route, name)
+    change(gate)
+    call('HSET', 'gates', name, cmsgpack.pack(gate))
+    call('SADD', 'routes', route)
+    call(gate.head and 'SREM' or 'SADD', 'deserted', name)
+    if gate.head and gate.opening == 0 then call('ZADD', 'open:' .. route, 0, gate.head .. name) end
+    if gate.head and gate.opening > 0 then call('ZADD', 'shut:' .. route, gate.opening, name) end
+end
+
+local function open_gate(name) change_gate(name, function(gate) gate.opening = 0 end) end
+
+local function note_arrival(name, arrived)
+    change_gate(name, function(gate) gate.newest = math.max(gate.newest, arrived) end)
+end
+
+local function refresh_gate(name)
+    local first = first_of('gate:' .. name)
+    local head = first and first:sub(1, ID_LENGTH)
+    change_gate(name, function(gate)
+        if gate.head ~= head then gate.head, gate.opening = head, 0 end
+    end)
+end
+
+-- Has the lane stand at this gate, by its oldest message. An empty lane is removed.
+local function place_lane(name, lane, gate)
+    local old_gate = lane.gate
+    if lane.head then call('ZREM', 'gate:' .. old_gate, lane.head .. name) end
+    lane.head, lane.gate = first_of('lane:' .. name), gate
+    if lane.head then
+        call('ZADD', 'gate:' .. gate, 0, lane.head .. name)
+        call('HSET', 'lanes', name, cmsgpack.pack(lane))
+    else
+        call('HDEL', 'lanes', name)
+    end
+    if old_gate ~= gate then refresh_gate(old_gate) end
+    refresh_gate(gate)
+end
+
+local function join(described, id, arrived)
+    local name, gates = redis.sha1hex(described.record), described.gates
+    for _, gate in ipairs(gates) do note_arrival(gate, arrived) end
+    local lane = fetch('lanes', name) or {record = described.record, gates = gates, gate = gates[#gates]}
+    call('ZADD', 'lane:' .. name, 0, id)
+    place_lane(name, lane, lane.gate)
+end
+
+local function leave(record, id)
+    local name = redis.sha1hex(record)
+    call('ZREM', 'lane:' .. name, id)
+    local lane = fetch('lanes', name)
+    if lane then place_lane(name, lane, lane.gate) end
+end
+
+local function has_lane(facts, record)
+    for _, lane in ipairs(facts and facts.lanes or {}) do
+        if lane.record == record then return true end
+    end
+    return false
+end
+
+-- Returns whether there may be more.
+local function open_gates_until(route, time)
+    local names = call('ZRANGEBYSCORE', 'shut:' .. route, 0, time, 'LIMIT', 0, 500)
+    for _, name in ipairs(names) do open_gate(name) end
+    return #names > 0
+end
+
+local function is_leased(name) return call('EXISTS', 'lease:' .. name) == 1 end
+
+-- One of the lane's gates for which older mail waits, or is on its way out.
+local function gate_with_precedence(lane)
+    if #lane.gates == 1 then return nil end
+    for _, name in ipairs(lane.gates) do
+        local gate = fetch('gates', name)
+        if is_leased(name) or (gate and gate.head and gate.head < lane.head) then return name end
+    end
+end
+
+local function each_lease(id, gates, visit)
+    visit('lease:' .. id)
+    for _, gate in ipairs(gates) do visit('lease:' .. gate) end
+end
+
+function operations.next_turn()
+    local state = call('HMGET', 'state', 'whole', 'paused')
+    if not state[1] or state[2] == '1' then return {} end
+    open_gates_until(args.route, args.time)
+    local open, rank = 'open:' .. args.route, 0
+    for _ = 1, 10000 do
+        local member = call('ZRANGE', open, rank, rank)[1]
+        if not member then break end
+        local id, gate = member:sub(1, ID_LENGTH), member:sub(ID_LENGTH + 1)
+        local name = (first_of('gate:' .. gate) or ''):sub(ID_LENGTH + 1)
+        local lane = fetch('lanes', name)
+        if is_leased(id) or is_leased(gate) then
+            rank = rank + 1
+        elseif not lane or lane.head ~= id then  -- Redis has lost a key, and the next sweep mends the rest
+            call('ZREM', open, member)
+            call('ZREM', 'gate:' .. gate, id .. name)
+            refresh_gate(gate)
+        elseif not has_lane(fetch('entry:' .. id, 'facts'), lane.record) then
+            leave(lane.record, id)
+        elseif gate_with_precedence(lane) then
+            place_lane(name, lane, gate_with_precedence(lane))
+            rank = 0
+        else
+            each_lease(id, lane.gates, function(key) call('SET', key, args.lease, 'PX', args.milliseconds) end)
+            return {id, lane.record}
+        end
+    end
+    return {}
+end
+
+function operations.take_lease()
+    return call('SET', 'lease:' .. args.id, args.lease, 'NX', 'PX', args.milliseconds) and 1 or 0
+end
+
+function operations.keep_turn()
+    local kept = 1
+    each_lease(args.id, args.gates, function(key)
+        if call('GET', key) == args.lease then call('PEXPIRE', key, args.milliseconds) else kept = 0 end
+    end)
+    return kept
+end
+
+function operations.end_turn()
+    each_lease(args.id, args.gates, function(key)
+        if call('GET', key) == args.lease then call('DEL', key) end
+    end)
+end
+
+function operations.wait()
+    local name = redis.sha1hex(args.lane)
+    local lane = fetch('lanes', name)
+    if not lane then return end
+    place_lane(name, lane, args.gate)
+    -- Older mail at this gate may be smaller, and decides for itself.
+    change_gate(args.gate, function(gate)
+        if gate.head == args.id then gate.opening = args.time end
+    end)
+end
+
+function operations.note_mark() note_arrival(args.gate, args.time) end
+
+local function gates_of(counter)
+    local names = {}
+    for _, route in ipairs(call('SMEMBERS', 'routes')) do
+        local name = route .. ' ' .. counter
+        names[name] = fetch('gates', name) or nil
+    end
+    return names
+end
+
+function operations.open()
+    for name in pairs(gates_of(args.counter)) do open_gate(name) end
+    wake_all()
+end
+
+function operations.routes() return call('SMEMBERS', 'routes') end
+
+function operations.open_until() return open_gates_until(args.route, args.time) and 1 or 0 end
+
+function operations.open_gates()
+    return call('ZRANGEBYLEX', 'open:' .. args.route, '(' .. args.after, '+', 'LIMIT', 0, 1000)
+end
+
+function operations.opening_of()
+    local lane = fetch('lanes', redis.sha1hex(args.lane))
+    local gate = lane and fetch('gates', lane.gate)
+    return gate and gate.opening or 0
+end
+
+local function least_score(set) return tonumber(call('ZRANGE', set, 0, 0, 'WITHSCORES')[2]) or 0 end
+
+function operations.next_opening() return least_score('shut:' .. args.route) end
+
+local function drop_gate(name)
+    call('HDEL', 'gates', name)
+    call('SREM', 'deserted', name)
+end
+
+-- No mark is to be cleared for a stand-in, nor for a counter whose mail for another relay still waits.
+function operations.ended()
+    local ends = {}
+    for _, name in ipairs(call('SRANDMEMBER', 'deserted', 200)) do
+        local _, counter, rule = parts_of(name)
+        local gates = gates_of(counter)
+        local is_over = rule ~= '' and gates[name]
+        for _, gate in pairs(gates) do is_over = is_over and not gate.head end
+        if is_over then ends[#ends + 1] = {counter, gates[name].newest} else drop_gate(name) end
+    end
+    return ends
+end
+
+function operations.forget_ends()
+    for _, ended in ipairs(args.ends) do
+        for name, gate in pairs(gates_of(ended.counter)) do
+            if not gate.head and gate.newest <= ended.newest then drop_gate(name) end
+        end
+    end
+end
+

@@ -1,0 +1,268 @@
+#include "delayq/backend/shared/shared_backend.hpp"
+
+#include <sys/inotify.h>
+
+#include <future>
+
+#include <fmt/format.h>
+
+#include "common/base/text.hpp"
+#include "common/storage/directory_watch.hpp"
+#include "delayq/backend/shared/shared_intake.hpp"
+#include "delayq/backend/shared/sweep.hpp"
+#include "delayq/backend/shared/unshare.hpp"
+#include "limiter/controls/directive_exchange.hpp"
+
+namespace mailweir {
+
+using namespace std::chrono_literals;
+
+class Sharing::Crew {
+public:
+    Crew(StateDir of, SharedSettings with)
+        : state(std::move(of)),
+          settings(std::move(with)),
+          shelves(settings.folder.empty() ? open_s3_store(settings.s3, [this] { return !stopping; })
+                                          : open_folder_store(settings.folder),
+                  state.fetched(), [this] {
+                      return !settings.unshare && !has_used_store() && script.redis().availability().is_up() &&
+                             !script.whole();
+                  }) {
+        beat();
+    }
+
+    void start(Queue& queue, EventLoop& loop, std::function<void()> wake) {
+        errand_.emplace(Errand{shelves, script, queue, loop, stopping});
+        wake_ = std::move(wake);
+        exchange_.emplace(redis, settings.prefix, queue.freezes().directives());
+        watcher_.every(500ms, [this] { beat(); });
+        if (settings.unshare) {
+            sweeper_.post([this] { unshare_and_again(); });
+        } else {
+            start_sharing(queue);
+        }
+        for (EventLoop* thread : {&watcher_, &ferryman_, &sweeper_}) thread->start();
+    }
+
+    void stop() {
+        stopping = true;
+        for (EventLoop* thread : {&watcher_, &ferryman_, &sweeper_}) thread->stop();
+    }
+
+    [[nodiscard]] SharedStatus status() const {
+        return {
+            .url = settings.url,
+            .schedule = script.redis().availability(),
+            .messages = shelves.store().availability(),
+            .rebuilding = !settings.unshare && !script.whole(),
+            .unsharing = settings.unshare,
+            .has_stuck_mail = ferry_fails_ || sweep_fails_,
+            .damaged = shelves.damaged_count(),
+            .to_move = ferry_ ? std::optional(waiting_.load()) : std::optional<std::uint64_t>(left_to_unshare_.load())};
+    }
+
+    StateDir state;
+    SharedSettings settings;
+    std::atomic<bool> stopping = false;
+    RedisClient redis{settings.redis};
+    mutable ScheduleScript script{redis, settings.prefix, settings.lease};
+    Shelves shelves;
+    std::promise<void> first_sweep;
+
+private:
+    using SteadyTime = std::chrono::steady_clock::time_point;
+
+    [[nodiscard]] bool has_used_store() const {
+        return std::filesystem::exists(state.shared()) && trim(read_file(state.shared())) == settings.url;
+    }
+
+    void start_sharing(Queue& queue) {
+        queue.freezes().share_by([this] { script.redis().use([this] { exchange_->run(script.now()); }); });
+        ferry_.emplace(*errand_, state, waiting_);
+        arrivals_.emplace(std::vector{queue.spool().incoming()}, IN_MOVED_TO);
+        ferryman_.whenever_readable(arrivals_->descriptor(), [this] {
+            std::ignore = arrivals_->take();
+            ferry();
+        });
+        ferryman_.post([this] { ferry(); });
+        watcher_.every(100ms, [this] { look(); });
+        sweeper_.post([this] {
+            tend_store();
+            first_sweep.set_value();
+        });
+        sweeper_.every(250ms, [this] { tend_store(); });
+    }
+
+    // Returns whether the work came to its end.
+    bool attempt(const std::function<void()>& work) noexcept {
+        try {
+            work();
+            return true;
+        } catch (const SharedQueueDown&) {
+            return false;
+        } catch (const std::exception& error) {
+            if (!stopping) log_.error("error", {{"reason", error.what()}});
+            return false;
+        }
+    }
+
+    // Redis may have lost writes while it was away, and a node that died may have stored mail without entering it.
+    void beat() {
+        const bool is_up = script.redis().probe([this] {
+            redis.follow_topology();
+            if (settings.unshare) return static_cast<void>(script.insist("leave", {{"node", node_}}));
+            const RedisReply reply =
+                script.insist("beat", {{"node", node_}, {"url", settings.url}, {"waiting", waiting_.load()}});
+            if (!reply.items.empty())
+                throw std::runtime_error("Redis still schedules mail that is in " + printable(reply.items[0].text));
+            if (number_in(reply) > 0) must_sweep_ = true;
+        });
+        if (const TimePoint since = script.redis().availability().since;
+            is_up && std::exchange(up_since_, since) != since)
+            must_sweep_ = true;
+    }
+
+    // Polling stands in for a wake-up that could be missed.
+    void look() {
+        if (!attempt([this] { script.run("look"); })) return;
+        if (std::exchange(seen_edition_, script.edition()) != script.edition()) errand_->loop.post(wake_);
+    }
+
+    void ferry() {
+        attempt([&] { ferry_fails_ = ferry_->run(); });
+        ferryman_.set_alarm(ferry_fails_ ? 10s : 1s, [this] { ferry(); });
+    }
+
+    void tend_store() {
+        const SteadyTime now = std::chrono::steady_clock::now();
+        if (now >= next_probe_ || !shelves.store().availability().is_up()) {
+            next_probe_ = now + 10s;
+            if (!shelves.probe()) return;
+            if (!has_used_store()) replace_file(state.shared(), settings.url + '\n');
+            shelves.remove_old_copies();
+        }
+        if (now < pause_until_ || !script.redis().availability().is_up()) return;
+        const bool went_well = attempt([&] {
+            copy_directives();
+            if (!must_sweep_.exchange(false) && script.whole() && now < next_sweep_) return;
+            next_sweep_ = now;
+            const bool read_all = sweep(*errand_);
+            sweep_fails_ = !read_all;
+            next_sweep_ = std::chrono::steady_clock::now() +
+                          (read_all ? settings.sweep_interval : std::min<Duration>(settings.sweep_interval, 1min));
+        });
+        if (!went_well) pause_until_ = std::chrono::steady_clock::now() + 1s;
+    }
+
+    // So that frozen mail stays frozen even if Redis and all of today's nodes are lost.
+    void copy_directives() {
+        Directives& directives = errand_->queue.freezes().directives();
+        if (directives.edition() == copied_edition_) return;
+        directives.merge(shelves.directives());
+        directives.end_lapsed(script.now());
+        const std::uint64_t edition = directives.edition();
+        shelves.set_directives(directives.all());
+        copied_edition_ = edition;
+    }
+
+    void unshare_and_again() {
+        std::optional<std::uint32_t> left;
+        if (shelves.probe())
+            attempt([&] {
+                has_orders_ = has_orders_ || take_over_orders(*errand_, state, *exchange_);
+                if (has_orders_) left = static_cast<std::uint32_t>(unshare(*errand_));
+            });
+        if (left_to_unshare_.exchange(left) != left && left == 0) {
+            std::filesystem::remove(state.shared());
+            log_.info("unshared", {{"url", settings.url}});
+        }
+        sweeper_.set_alarm(2s, [this] { unshare_and_again(); });
+    }
+
+    Log log_{"delayq"};
+    std::string node_ = host_name() + ':' + state.root().native();
+    std::atomic<std::uint64_t> waiting_ = 0;
+    std::optional<Errand> errand_;
+    std::function<void()> wake_;
+    std::optional<DirectiveExchange> exchange_;
+    std::atomic<bool> ferry_fails_ = false;
+    std::atomic<bool> sweep_fails_ = false;
+    std::atomic<bool> must_sweep_ = true;
+    std::atomic<std::optional<std::uint32_t>> left_to_unshare_;
+    // The watcher's.
+    TimePoint up_since_;
+    std::uint64_t seen_edition_ = 0;
+    // The ferryman's.
+    std::optional<Ferry> ferry_;
+    std::optional<DirectoryWatch> arrivals_;
+    // The sweeper's.
+    SteadyTime next_probe_;
+    SteadyTime next_sweep_;
+    SteadyTime pause_until_;
+    std::uint64_t copied_edition_ = 0;
+    bool has_orders_ = false;
+
+    EventLoop watcher_{log_};
+    EventLoop ferryman_{log_};
+    EventLoop sweeper_{log_};
+};
+
+Sharing::Sharing(const StateDir& state, SharedSettings settings)
+    : crew_(std::make_unique<Crew>(state, std::move(settings))) {}
+
+Sharing::~Sharing() = default;
+
+std::unique_ptr<Depot> Sharing::depot() {
+    return std::make_unique<SharedDepot>(crew_->shelves, crew_->script);
+}
+
+std::unique_ptr<Schedule> Sharing::schedule() {
+    return std::make_unique<SharedSchedule>(crew_->script);
+}
+
+void Sharing::start(Queue& queue, EventLoop& loop, std::function<void()> wake) {
+    crew_->start(queue, loop, std::move(wake));
+}
+
+void Sharing::wait_for_first_sweep() {
+    if (!crew_->settings.unshare) crew_->first_sweep.get_future().wait_for(2s);
+}
+
+void Sharing::stop() {
+    crew_->stop();
+}
+
+void Sharing::require() const {
+    crew_->script.redis().require();
+    crew_->shelves.store().require();
+}
+
+std::vector<std::string> Sharing::unseen_mail() {
+    const RedisReply reply = crew_->script.run("unseen");
+    const std::vector<RedisReply>& waiting = reply.items.at(0).items;
+    std::vector<std::string> warnings;
+    for (std::size_t i = 0; i + 1 < waiting.size(); i += 2)
+        if (const std::uint64_t count = number_in(waiting[i + 1]); count > 0)
+            warnings.push_back(
+                fmt::format("this leaves out {} that {} has yet to share", counted(count, "message"), waiting[i].text));
+    for (const RedisReply& node : reply.items.at(1).items)
+        warnings.push_back(fmt::format("this leaves out any mail on {}, whose sidecar is away", node.text));
+    return warnings;
+}
+
+HeldElsewhere Sharing::held(const SpoolLimits& limits) {
+    return SharedSchedule(crew_->script).held(limits);
+}
+
+SharedStatus Sharing::status() const {
+    return crew_->status();
+}
+
+void warn_of_mail_left_shared(const StateDir& state, const Log& log) {
+    if (std::filesystem::exists(state.shared()))
+        log.warning("left_shared", {{"url", trim(read_file(state.shared()))},
+                                    {"reason", "mail may be left there: set shared again, with unshare = true"},
+                                    {"file", state.shared().native()}});
+}
+
+}  // namespace mailweir

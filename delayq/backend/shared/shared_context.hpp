@@ -1,0 +1,26 @@
+// What the threads of the shared queue work with.
+#pragma once
+
+#include <atomic>
+
+#include "common/net/event_loop.hpp"
+#include "delayq/backend/shared/shared_message_store.hpp"
+#include "delayq/backend/shared/shared_schedule.hpp"
+#include "delayq/scheduler/queue.hpp"
+
+namespace mailweir {
+
+struct Errand {
+    Shelves& shelves;
+    ScheduleScript& script;
+    // But for its spool, log and directives, the queue may be touched only on the loop.
+    Queue& queue;
+    EventLoop& loop;
+    const std::atomic<bool>& stopping;
+};
+
+// Does the work for each index below the count, several at a time, since each mostly waits for the object store.
+// Trouble with one is logged, and does not stop the others. Returns for which it was done. Throws SharedQueueDown.
+std::vector<bool> do_each(const Errand& errand, std::size_t count, const std::function<void(std::size_t)>& work);
+
+}  // namespace mailweir

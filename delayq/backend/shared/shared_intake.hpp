@@ -1,0 +1,37 @@
+// Moves this node's mail into the shared queue: the object first, then away with the local file, then the entry. What a
+// crash leaves between the last two is found by a sweep.
+#pragma once
+
+#include <deque>
+
+#include "delayq/backend/local/decisions.hpp"
+#include "delayq/backend/shared/shared_context.hpp"
+
+namespace mailweir {
+
+class Ferry {
+public:
+    // Mail that a local queue has held takes its decisions along. `waiting` is kept at the number yet to move.
+    Ferry(const Errand& errand, const StateDir& state, std::atomic<std::uint64_t>& waiting);
+
+    // Moves all that waits, oldest first. Returns whether some could not be, though the shared queue is up.
+    bool run();
+
+private:
+    struct Cargo {
+        Path file;
+        Envelope envelope;
+        Decision decision;
+    };
+
+    bool move(const std::vector<std::string>& names);
+    void enter_stored();
+
+    Errand errand_;
+    SharedSchedule schedule_{errand_.script};
+    std::optional<Decisions> local_decisions_;
+    std::deque<Cargo> stored_;  // and not yet entered
+    std::atomic<std::uint64_t>& waiting_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,35 @@
+// The depot of all nodes. Decisions and the pause are written to the object store first. Their copies in Redis answer
+// for them, but each fetch reads the originals, in case Redis has lost a write.
+#pragma once
+
+#include "delayq/backend/shared/schedule_script.hpp"
+#include "delayq/backend/shared/shared_objects.hpp"
+
+namespace mailweir {
+
+class SharedDepot final : public Depot {
+public:
+    SharedDepot(Shelves& shelves, ScheduleScript& script) : shelves_(shelves), script_(script) {}
+
+    [[nodiscard]] bool is_remote() const override { return true; }
+    Fetched fetch(const Entry& entry) override;
+    bool is_known_gone(const Entry& /*entry*/) override { return false; }
+    void remove(const Entry& entry) override { shelves_.remove(entry.file, entry.id()); }
+    std::string set_aside(const Entry& entry, std::string_view reason) override;
+    Decision decision_on(const Entry& entry) override { return entry.decision; }
+    void record(Entry& entry, Decision decision) override;
+    [[nodiscard]] bool paused() const override { return script_.paused(); }
+    void set_paused(bool paused) override;
+    // Each change is durable by itself.
+    void transact(const std::function<void()>& work) override { work(); }
+    void insist_on_removals() override {}
+
+    // Brings Redis's copy of the pause up to date.
+    void copy_pause();
+
+private:
+    Shelves& shelves_;
+    ScheduleScript& script_;
+};
+
+}  // namespace mailweir

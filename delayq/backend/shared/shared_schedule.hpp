@@ -1,0 +1,49 @@
+// The schedule of all nodes, in Redis: see entries.lua. Each thread that uses it has its own.
+#pragma once
+
+#include "delayq/backend/shared/shared_wait_store.hpp"
+#include "delayq/scheduler/schedule.hpp"
+#include "delayq/spool/quota.hpp"
+
+namespace mailweir {
+
+// Every method may throw SharedQueueDown.
+class SharedSchedule final : public Schedule {
+public:
+    enum class Presence : std::uint8_t { known, gone, missing };
+
+    explicit SharedSchedule(ScheduleScript& script) : script_(script) {}
+
+    std::optional<Entry> get(const std::string& id) override;
+    bool contains(const std::string& id) override { return look_up({id}, false).at(0) == Presence::known; }
+    void put(Entry& entry) override;
+    void forget(Entry entry) override { remove(entry, false); }
+    void transact(const std::function<void()>& work) override { work(); }
+    std::vector<Entry> after(const std::string& id) override;
+    std::vector<Entry> due_by(TimePoint now) override;
+    std::vector<Entry> born_by(QueueTime time) override;
+    std::optional<TimePoint> next_due() override;
+    Totals totals() override;
+    SharedLines& lines() override { return lines_; }
+    [[nodiscard]] TimePoint now() const override { return script_.now(); }
+    [[nodiscard]] QueueTime clock() const override { return script_.clock(); }
+    void advance_clock(Duration elapsed) override { script_.run("advance_clock", {{"elapsed", elapsed}}); }
+    bool is_whole() override;
+    // Unless Redis has been emptied since is_whole().
+    void mark_whole() override { script_.run("mark_whole", {{"epoch", epoch_}}); }
+
+    // A sweep's look also mends the indexes of those that are known.
+    std::vector<Presence> look_up(const std::vector<std::string>& ids, bool sweeping);
+    HeldElsewhere held(const SpoolLimits& limits);
+
+private:
+    void remove(const Entry& entry, bool for_good);
+    // An answer from half a schedule would mislead.
+    void require_whole() const;
+
+    ScheduleScript& script_;
+    SharedLines lines_{script_};
+    std::string epoch_;
+};
+
+}  // namespace mailweir

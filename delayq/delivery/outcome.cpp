@@ -1,0 +1,104 @@
+#include "delayq/delivery/outcome.hpp"
+
+#include <algorithm>
+
+#include "delayq/delivery/relay_health.hpp"
+
+namespace mailweir {
+namespace {
+
+using Fate = TransactionResult::Fate;
+using End = TransactionResult::End;
+
+// A report has one recipient, the sender, whose fate is that of all that it tells of.
+std::map<TransactionResult::OfRecipient, RecipientSet> by_fate(const Delivery& delivery,
+                                                               const TransactionResult& result) {
+    std::map<TransactionResult::OfRecipient, RecipientSet> groups;
+    for (std::size_t i = 0; i < delivery.recipients.size(); ++i)
+        groups[result.recipients.at(delivery.standing.returning ? 0 : i)].push_back(delivery.recipients[i]);
+    return groups;
+}
+
+void drop_damaged(Queue& queue, Entry entry, const std::string& trouble) {
+    if (const std::string place = queue.depot().set_aside(entry, trouble); !place.empty())
+        queue.log().about(entry.envelope.queue_id).error("damaged", {{"file", place}, {"reason", trouble}});
+    else
+        queue.log(LogLevel::warning, "vanished", entry, entry.recipients());
+    queue.schedule().forget(std::move(entry));
+}
+
+void store_fates(Queue& queue, Entry& entry, const Delivery& delivery, const TransactionResult& result, TimePoint now) {
+    const RecipientSet ours = still_in_lane(entry, delivery);
+    std::map<Fate, RecipientSet> fates;
+    for (const auto& [judged, recipients] : by_fate(delivery, result)) {
+        // They stay in their lane, for the next transaction.
+        if (judged.reason.status == too_many_recipients && fates.contains(Fate::delivered)) continue;
+        fates[judged.fate] = joined(fates[judged.fate], recipients);
+        if (judged.fate != Fate::delivered && !delivery.standing.returning)
+            for (const std::uint32_t recipient : recipients) entry.reasons[recipient] = judged.reason;
+    }
+    // Fates sort from the best to the worst.
+    entry.note_attempt({now, delivery.relay, std::ranges::max(result.recipients).reason.text});
+    entry.has_blind_copies |= !result.twin.empty() && !fates[Fate::delivered].empty();
+    entry.remove(fates[Fate::delivered]);
+    entry.change(common_to(fates[Fate::deferred], ours), [&](Standing& standing) {
+        standing.enter(Phase::retrying, queue.clock());
+        standing.due = now + back_off(++standing.attempts, queue.settings().retry_min, queue.settings().retry_max);
+    });
+    const RecipientSet refused = common_to(fates[Fate::refused], ours);
+    if (delivery.standing.returning)
+        queue.keep_as_failed(entry, refused, "the relay refused the report");
+    else
+        queue.give_up(entry, refused, false);
+}
+
+}  // namespace
+
+RecipientSet still_in_lane(const Entry& entry, const Delivery& delivery) {
+    return common_to(delivery.recipients, entry.recipients([&](const Standing& standing) {
+        return standing.phase == Phase::in_lane && standing.returning == delivery.standing.returning;
+    }));
+}
+
+RecipientSet reached_by(const Delivery& delivery, const TransactionResult& result) {
+    RecipientSet reached;
+    for (const auto& [judged, recipients] : by_fate(delivery, result))
+        if (judged.fate == Fate::delivered || (result.end == End::unanswered && !judged.reason.from_relay))
+            reached = joined(reached, recipients);
+    return reached;
+}
+
+void log_outcome(const Queue& queue, const Delivery& delivery, const TransactionResult& result) {
+    if (result.end == End::untried || result.end == End::damaged) return;
+    const bool is_report = delivery.standing.returning;
+    const Duration held = delivery.started - delivery.entry.envelope.arrived;
+    for (const auto& [judged, recipients] : by_fate(delivery, result)) {
+        const bool delivered = judged.fate == Fate::delivered;
+        std::string_view action = judged.fate == Fate::refused ? "fail" : "retry";
+        if (delivered) action = is_report ? "return" : "release";
+        queue.log(delivered ? LogLevel::info : LogLevel::warning, action, delivery.entry, recipients,
+                  {{"sending", is_report && !delivered ? "report" : ""},
+                   {"by", delivery.standing.by_operator ? "operator" : ""},
+                   {"held", format_duration(held)},
+                   {"relay", delivery.relay},
+                   {"twin", result.twin},
+                   {judged.reason.from_relay ? "reply" : "reason", judged.reason.text}});
+    }
+}
+
+void store_outcome(Queue& queue, const Delivery& delivery, const TransactionResult& result, TimePoint now) {
+    const RecipientSet reached = reached_by(delivery, result);
+    queue.transact([&] {
+        // A refund has made room sooner than the limiter foresaw.
+        for (const Charge& refund : refunds_for(delivery.receipts, reached))
+            queue.schedule().lines().open(refund.counter);
+        auto entry = queue.schedule().get(delivery.entry.id());
+        if (!entry || result.end == End::untried) return;
+        if (result.end == End::damaged) return drop_damaged(queue, *entry, result.trouble);
+        std::ranges::move(paid_by(delivery.receipts, reached), std::back_inserter(entry->envelope.paid));
+        store_fates(queue, *entry, delivery, result, now);
+        queue.save(*entry);
+    });
+}
+
+}  // namespace mailweir

@@ -1,0 +1,20 @@
+// What follows from the relay's answer, for each recipient of a delivery.
+#pragma once
+
+#include "delayq/delivery/delivery.hpp"
+#include "delayq/scheduler/queue.hpp"
+
+namespace mailweir {
+
+// The delivery's recipients that no operator has taken out of it meanwhile.
+RecipientSet still_in_lane(const Entry& entry, const Delivery& delivery);
+
+// The recipients that have got the message, or may have. Only they stay charged for.
+RecipientSet reached_by(const Delivery& delivery, const TransactionResult& result);
+
+void log_outcome(const Queue& queue, const Delivery& delivery, const TransactionResult& result);
+
+// If this throws, it can be called again.
+void store_outcome(Queue& queue, const Delivery& delivery, const TransactionResult& result, TimePoint now);
+
+}  // namespace mailweir

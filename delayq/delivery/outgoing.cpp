@@ -1,0 +1,59 @@
+#include "delayq/delivery/outgoing.hpp"
+
+#include <fmt/format.h>
+
+#include "common/mail/trace.hpp"
+#include "common/net/network.hpp"
+#include "delayq/delivery/report.hpp"
+#include "delayq/protocol/attempt.hpp"
+
+namespace mailweir {
+namespace {
+
+// Where the MTA's own wording cannot be used. It names no recipient, since any may be a Bcc.
+std::string short_received(const Envelope& envelope, bool names_client) {
+    const Message& message = envelope.message;
+    std::string text;
+    if (names_client && !message.local && Network::parse(message.client))
+        text += trace_client(envelope.helo, envelope.client_name, message.client) + "\r\n\t";
+    text += fmt::format("by {} (mailweir)", trace_word(envelope.mta_name));
+    if (!message.local) text += message.user.empty() ? " with ESMTP" : " with ESMTPA";
+    return text + fmt::format(" id {};\r\n\t{}", trace_word(envelope.queue_id), rfc5322(envelope.arrived));
+}
+
+// The header for the first hop. Sendmail has already left out what its site hides. On Postfix that is the work of the
+// site's header checks, which only a twin runs, so any other relay is not shown the client.
+std::string first_received(const Envelope& envelope, bool to_twin) {
+    const WayIn& way_in = envelope.way_in;
+    if (way_in.received.empty()) return short_received(envelope, true);
+    if (way_in.service.empty() || to_twin) return fmt::format("{} ({})", way_in.received, held_comment);
+    return short_received(envelope, false);
+}
+
+}  // namespace
+
+Outgoing outgoing_for(const Delivery& delivery, const Path& spool_file, bool to_twin) {
+    const Envelope& envelope = delivery.entry.envelope;
+    const Message& message = envelope.message;
+    auto stored = std::make_shared<SpoolFile>(spool_file);
+    Outgoing outgoing{.text = fmt::format("{}: {}\r\n", attempt_header, delivery.secret)};
+    if (delivery.standing.returning) {
+        outgoing.recipients = {{message.sender}};
+        outgoing.text += report_on(delivery, stored->headers());
+        return outgoing;
+    }
+    if (!message.local)
+        outgoing.client = {message.client, envelope.client_name, envelope.client_port,
+                           envelope.helo,  message.user,         envelope.client_ptr};
+    outgoing.sender = message.sender;
+    outgoing.options = envelope.options;
+    for (const std::uint32_t recipient : delivery.recipients)
+        outgoing.recipients.push_back({message.recipients.at(recipient), envelope.recipient_options.at(recipient)});
+    if (to_twin && delivery.recipients.size() < message.recipients.size()) outgoing.all_recipients = message.recipients;
+    outgoing.eight_bit = envelope.eight_bit;
+    outgoing.text += "Received: " + first_received(envelope, to_twin) + "\r\n";
+    outgoing.stored = std::move(stored);
+    return outgoing;
+}
+
+}  // namespace mailweir

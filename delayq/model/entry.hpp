@@ -1,0 +1,127 @@
+// Where a held message stands. Its recipients that are neither delivered, returned nor deleted are in parts; those of
+// one part stand alike, and travel together.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "common/smtp/reason.hpp"
+#include "delayq/spool/envelope.hpp"
+
+namespace mailweir {
+
+// Lifetimes are measured on a clock of the queue's own, which stands still while the queue is paused or the sidecar is
+// down, and ignores changes of the system's time.
+using QueueTime = Duration;
+
+// The mail that is bound for one relay and waits for the same counters. It leaves in order, one message at a time.
+// Mail that waits for none gets a stand-in with no rule, so that each sender's still keeps its order.
+struct Lane {
+    std::string route;  // a relay's name, or "" for the default
+    std::vector<CounterId> counters;
+    auto operator<=>(const Lane&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Lane, (), (route, counters))
+
+enum class Phase : std::uint8_t { delayed, in_lane, retrying, manual, frozen, failed };
+BOOST_DESCRIBE_ENUM(Phase, delayed, in_lane, retrying, manual, frozen, failed)
+
+struct Standing {
+    Phase phase = Phase::delayed;
+    std::vector<Hold> holds;  // all that have held it so far
+    bool limited = false;     // it may not go without the limiter's word
+    bool by_operator = false;
+    bool stranded = false;   // manual, for want of its rule or relay
+    bool returning = false;  // what is to be sent is a report to the sender
+    TimePoint due;           // while delayed or retrying, and kept while frozen or stranded
+    std::uint32_t attempts = 0;
+    Duration lived{};         // before aging_since
+    QueueTime aging_since{};  // while it ages
+    std::string note;         // why it does not move, if no rule says so
+
+    [[nodiscard]] bool ages() const { return phase == Phase::in_lane || phase == Phase::retrying; }
+    [[nodiscard]] bool has_timer() const { return phase == Phase::delayed || phase == Phase::retrying; }
+    [[nodiscard]] bool is_moving() const { return ages() || has_timer(); }
+    [[nodiscard]] bool is_given_up() const { return phase == Phase::failed || returning; }
+    [[nodiscard]] bool is_paced() const;
+    [[nodiscard]] bool is_held_by(std::string_view rule) const;
+    // When it would have begun to age, had it never stopped.
+    [[nodiscard]] QueueTime birth() const { return aging_since - lived; }
+    [[nodiscard]] std::string route() const;
+
+    void enter(Phase next, QueueTime clock);
+    // Into its lane, with a whole lifetime before it.
+    void start_afresh(QueueTime clock);
+    // Adds the limiter's holds, and enters the phase of the strictest. A fixed hold runs from `now`.
+    void hold(const HeldRecipients& held, TimePoint now, QueueTime clock);
+
+    void strand(std::string why, QueueTime clock);
+    // After a freeze or a stranding.
+    void move_on(QueueTime clock) { enter(due == TimePoint() ? Phase::in_lane : Phase::delayed, clock); }
+    // These of the message's keys are frozen now, and no others.
+    void freeze_for(const std::vector<std::string>& keys, QueueTime clock);
+
+    bool operator==(const Standing&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Standing, (),
+                      (phase, holds, limited, by_operator, stranded, returning, due, attempts, lived, aging_since,
+                       note))
+
+struct Part {
+    RecipientSet recipients;
+    Standing standing;
+};
+BOOST_DESCRIBE_STRUCT(Part, (), (recipients, standing))
+
+struct Attempt {
+    TimePoint time;
+    std::string relay;
+    std::string result;
+};
+BOOST_DESCRIBE_STRUCT(Attempt, (), (time, relay, result))
+
+// What has become of a message's recipients that a rebuilt schedule must not undo.
+struct Decision {
+    RecipientSet held;    // by an operator
+    RecipientSet done;    // delivered, returned or deleted, while others of the message remain
+    RecipientSet failed;  // or being returned
+    std::uint64_t revision = 0;
+
+    bool operator==(const Decision&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Decision, (), (held, done, failed, revision))
+
+struct Entry {
+    std::string file;   // its name in the spool
+    Envelope envelope;  // whose `held` has become the parts, and whose `paid` grows
+    std::vector<Part> parts;
+    std::map<std::uint32_t, Reason> reasons;
+    std::vector<Attempt> attempts;  // the latest few
+    RecipientSet held_at_first;
+    bool has_blind_copies = false;  // the MTA has had a part, and has made those that go with the whole message
+    Decision decision;              // a copy, where the depot is too far away to ask each time
+    std::uint64_t version = 0;      // as a shared schedule has it; 0 if it is new
+
+    static Entry of(std::string file, Envelope envelope, QueueTime clock);
+
+    [[nodiscard]] const std::string& id() const { return envelope.id; }
+    [[nodiscard]] Lane lane_of(const Standing& standing) const;
+    [[nodiscard]] std::set<Lane> lanes() const;
+    // The earliest among its parts.
+    [[nodiscard]] std::optional<TimePoint> due() const;
+    [[nodiscard]] std::optional<QueueTime> birth() const;
+    // The recipients whose standing passes the test.
+    [[nodiscard]] RecipientSet recipients(const std::function<bool(const Standing&)>& test) const;
+    [[nodiscard]] RecipientSet recipients() const;
+
+    // Both ignore recipients that are no longer in a part.
+    void change(const RecipientSet& recipients, const std::function<void(Standing&)>& how);
+    void remove(const RecipientSet& recipients);
+
+    void note_attempt(Attempt attempt);
+};
+BOOST_DESCRIBE_STRUCT(Entry, (), (file, envelope, parts, reasons, attempts, held_at_first, has_blind_copies, decision))
+
+}  // namespace mailweir

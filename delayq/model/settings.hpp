@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/smtp/relay.hpp"
+#include "delayq/model/shared_settings.hpp"
+#include "delayq/spool/quota.hpp"
+#include "limiter/model/key.hpp"
+
+namespace mailweir {
+
+enum class ReturnTo : std::uint8_t { authenticated, all, none };
+
+struct QueueSettings {
+    Duration lifetime = std::chrono::days(5);
+    ReturnTo return_to = ReturnTo::authenticated;
+    Duration retry_min = std::chrono::seconds(5);
+    Duration retry_max = std::chrono::minutes(15);
+    std::vector<Relay> relays{Relay()};  // the first is the default
+    AddressOptions addresses;
+    SpoolLimits limits;
+    std::optional<SharedSettings> shared;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,101 @@
+// What the command line asks of the sidecar. Work on many messages goes a page at a time, each a request of its own,
+// so that it neither stalls releases nor needs memory for the whole queue.
+#pragma once
+
+#include <set>
+
+#include "delayq/model/totals.hpp"
+
+namespace mailweir {
+
+// All that is set must match; so with nothing set, all mail does.
+struct Selection {
+    std::vector<std::string> ids;
+    std::optional<std::string> key;
+    std::optional<std::string> sender;
+    std::optional<std::string> recipient;
+    std::optional<std::string> rule;
+    std::optional<Duration> older_than;
+};
+BOOST_DESCRIBE_STRUCT(Selection, (), (ids, key, sender, recipient, rule, older_than))
+
+// Some recipients of a held message.
+struct Listing {
+    std::string id;
+    std::string queue_id;
+    std::string sender;
+    std::vector<std::string> recipients;
+    Bytes size = 0;
+    std::vector<CounterId> holds;
+    TimePoint arrived;
+    std::optional<TimePoint> due;  // the earliest that any of them may go
+    MailState state = MailState::paced;
+    std::string reason;  // for the state, where the holds do not explain it
+};
+BOOST_DESCRIBE_STRUCT(Listing, (), (id, queue_id, sender, recipients, size, holds, arrived, due, state, reason))
+
+enum class Verb : std::uint8_t { list, release, remove, bounce, hold, flush };
+BOOST_DESCRIBE_ENUM(Verb, list, release, remove, bounce, hold, flush)
+
+struct Page {
+    std::vector<Listing> mail;   // as it was before the verb, but after a bounce
+    std::set<std::string> keys;  // that Selection::key matched
+    std::string next;            // the next request's `after`; empty at the end
+    bool paused = false;
+    std::vector<std::string> warnings;
+};
+BOOST_DESCRIBE_STRUCT(Page, (), (mail, keys, next, paused, warnings))
+
+struct WorkOnMail {
+    static constexpr std::string_view name = "mail";
+    using Reply = Page;
+    Verb verb = Verb::list;
+    Selection selection;
+    std::string after;
+    std::string up_to;  // if set, newer mail is left alone: the operator has not agreed to it
+};
+BOOST_DESCRIBE_STRUCT(WorkOnMail, (), (verb, selection, after, up_to))
+
+struct Details {
+    Listing whole;
+    std::vector<Listing> parts;
+    Envelope envelope;
+    std::vector<Attempt> attempts;
+    std::string file;
+};
+BOOST_DESCRIBE_STRUCT(Details, (), (whole, parts, envelope, attempts, file))
+
+struct ShowMail {
+    static constexpr std::string_view name = "show";
+    using Reply = Details;
+    std::string id;
+};
+BOOST_DESCRIBE_STRUCT(ShowMail, (), (id))
+
+struct SetPaused {
+    static constexpr std::string_view name = "pause";
+    using Reply = bool;  // whether it was
+    bool paused = false;
+};
+BOOST_DESCRIBE_STRUCT(SetPaused, (), (paused))
+
+// Only the sidecar knows which groups it has, and what its sandbox hides.
+struct AskForbiddenRelays {
+    static constexpr std::string_view name = "forbidden_relays";
+    using Reply = std::vector<std::string>;  // the names of those whose Unix sockets it may not use
+};
+BOOST_DESCRIBE_STRUCT(AskForbiddenRelays, (), ())
+
+struct ReviewProgress {
+    bool running = false;
+    std::uint64_t stranded = 0;  // messages, since the start
+};
+BOOST_DESCRIBE_STRUCT(ReviewProgress, (), (running, stranded))
+
+struct AskReview {
+    static constexpr std::string_view name = "review";
+    using Reply = ReviewProgress;
+};
+BOOST_DESCRIBE_STRUCT(AskReview, (), ())
+
+}  // namespace mailweir

@@ -1,0 +1,182 @@
+#include "delayq/scheduler/queue.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "common/base/text.hpp"
+
+namespace mailweir {
+namespace {
+
+bool wants_report(const RecipientOptions& options) {
+    return options.notify.empty() || lower_case(options.notify).find("failure") != std::string::npos;
+}
+
+// Why no report may go to the sender, or "".
+std::string_view objection_to_return(const Message& message, ReturnTo policy) {
+    if (message.sender.empty()) return "it has no sender";
+    if (policy == ReturnTo::none) return "return_to is none";
+    if (policy == ReturnTo::authenticated && message.user.empty()) return "its sender did not log in";
+    return "";
+}
+
+}  // namespace
+
+Queue::Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<Depot> depot,
+             std::unique_ptr<Schedule> schedule)
+    : settings_(std::move(settings)),
+      spool_(state.spool()),
+      depot_(std::move(depot)),
+      freezes_(state.directives()),
+      schedule_(std::move(schedule)) {}
+
+void Queue::log(LogLevel level, std::string_view action, const Entry& entry, const RecipientSet& recipients,
+                const LogFields& more) const {
+    LogFields fields{{"id", entry.id()}};
+    fields += envelope_fields(entry.envelope.message, recipients);
+    fields += more;
+    log_.about(entry.envelope.queue_id).write(level, action, fields);
+}
+
+const Relay* Queue::relay_of(const std::string& route) const {
+    const auto& relays = settings_.relays;
+    const auto found = route.empty() ? relays.begin() : std::ranges::find(relays, route, &Relay::name);
+    return found == relays.end() ? nullptr : &*found;
+}
+
+void Queue::admit(std::string file, Envelope envelope, Decision decision) {
+    Entry entry = Entry::of(std::move(file), std::move(envelope), clock());
+    entry.decision = std::move(decision);
+    apply_decisions(entry);
+    strand_if_relay_is_gone(entry);
+    save(entry);
+}
+
+// The file goes before the entry. An entry without a file is harmless and is dropped when it is found; a file without
+// an entry would be taken for new mail.
+void Queue::save(Entry& entry) {
+    transact([&] {
+        entry.parts.empty() ? depot_->remove(entry) : record_progress(entry);
+        schedule_->put(entry);
+    });
+}
+
+void Queue::record_progress(Entry& entry) {
+    const Decision earlier = depot_->decision_on(entry);
+    Decision decision = earlier;
+    decision.done = joined(earlier.done, without(entry.held_at_first, entry.recipients()));
+    decision.failed = entry.recipients(&Standing::is_given_up);
+    if (decision != earlier) depot_->record(entry, std::move(decision));
+}
+
+void Queue::transact(const std::function<void()>& work) {
+    if (in_transaction_) return work();
+    const auto leave = [](Queue* queue) { queue->in_transaction_ = false; };
+    const std::unique_ptr<Queue, decltype(leave)> entered(this);
+    in_transaction_ = true;
+    depot_->transact([&] { schedule_->transact(work); });
+}
+
+bool Queue::apply_freezes(Entry& entry) {
+    const std::vector<std::string> keys =
+        freezes_.directives().frozen_keys_of(entry.envelope.message, settings_.addresses);
+    const auto update = [&](Standing& standing) { standing.freeze_for(keys, clock()); };
+    const RecipientSet outdated = entry.recipients([&](const Standing& standing) {
+        Standing updated = standing;
+        update(updated);
+        return updated != standing;
+    });
+    entry.change(outdated, update);
+    return !outdated.empty();
+}
+
+bool Queue::apply_decisions(Entry& entry) {
+    const bool refrozen = apply_freezes(entry);
+    const Decision decision = depot_->decision_on(entry);
+    if (decision == Decision()) return refrozen;
+    const RecipientSet done = common_to(decision.done, entry.recipients());
+    const RecipientSet failed =
+        without(common_to(decision.failed, entry.recipients()), entry.recipients(&Standing::is_given_up));
+    const RecipientSet held = common_to(decision.held, entry.recipients([](const Standing& standing) {
+        return standing.phase != Phase::manual || standing.stranded;
+    }));
+    entry.remove(done);
+    entry.change(without(failed, decision.held), [&](Standing& standing) {
+        standing.enter(Phase::failed, clock());
+        standing.note = "it had failed before the schedule was rebuilt";
+    });
+    entry.change(held, [&](Standing& standing) {
+        standing.enter(Phase::manual, clock());
+        standing.note = "held by an operator";
+    });
+    return refrozen || !done.empty() || !failed.empty() || !held.empty();
+}
+
+void Queue::give_up(Entry& entry, const RecipientSet& recipients, bool by_operator) {
+    const std::string_view objection =
+        objection_to_return(entry.envelope.message, by_operator ? ReturnTo::all : settings_.return_to);
+    RecipientSet returned = recipients;
+    std::erase_if(returned, [&](std::uint32_t recipient) {
+        return !objection.empty() || !wants_report(entry.envelope.recipient_options.at(recipient));
+    });
+    entry.change(returned, [&](Standing& standing) {
+        standing.start_afresh(clock());
+        standing.returning = true;
+    });
+    keep_as_failed(entry, without(recipients, returned), objection.empty() ? "NOTIFY asks for no report" : objection);
+}
+
+void Queue::keep_as_failed(Entry& entry, const RecipientSet& recipients, std::string_view why_not_returned) {
+    if (recipients.empty()) return;
+    const std::string note = fmt::format("not returned: {}", why_not_returned);
+    entry.change(recipients, [&](Standing& standing) {
+        standing.enter(Phase::failed, clock());
+        standing.note = note;
+    });
+    log(LogLevel::warning, "keep", entry, recipients, {{"state", "failed"}, {"reason", note}});
+    if (!entry.envelope.is_notice) prepare_notice(entry, recipients.front(), note);
+}
+
+void Queue::prepare_notice(const Entry& entry, std::uint32_t failed_recipient, const std::string& note) {
+    constexpr std::size_t max_waiting = 1000;
+    if (notices_.size() >= max_waiting) return;
+    const Message& message = entry.envelope.message;
+    Notice notice{.event = Event::failed,
+                  .user = message.user,
+                  .sender = message.sender,
+                  .id = entry.id(),
+                  .reason = entry.reasons.at(failed_recipient).text + "; " + note};
+    for (const Part& part : entry.parts)
+        // A thaw takes away the only hold that some mail had.
+        if (!part.standing.holds.empty() && std::ranges::binary_search(part.recipients, failed_recipient))
+            notice.counter = part.standing.holds.front().counter();
+    if (notice.counter.key.empty()) notice.counter.key = "global";
+    notices_.emplace(notice.counter.key, notice);
+}
+
+void Queue::strand(Entry& entry, const RecipientSet& recipients, const std::string& why) {
+    if (entry.recipients([&](const Standing& standing) { return standing.note == why; }).empty()) ++stranded_;
+    entry.change(recipients, [&](Standing& standing) { standing.strand(why, clock()); });
+    log(LogLevel::warning, "keep", entry, recipients, {{"state", "manual"}, {"reason", why}});
+}
+
+bool Queue::strand_if_relay_is_gone(Entry& entry) {
+    std::map<std::string, RecipientSet> lost;
+    for (const auto& [recipients, standing] : entry.parts)
+        if (standing.is_moving() && relay_of(standing.route()) == nullptr)
+            lost[standing.route()] = joined(lost[standing.route()], recipients);
+    for (const auto& [route, recipients] : lost) strand(entry, recipients, fmt::format("relay {} is gone", route));
+    return !lost.empty();
+}
+
+HeldMail held_mail(const Entry& entry, const RecipientSet& recipients, const Standing& standing) {
+    HeldMail mail{entry.envelope.message, entry.envelope.arrived, standing.holds, entry.envelope.paid,
+                  standing.by_operator};
+    mail.message.recipients.clear();
+    for (const std::uint32_t recipient : recipients)
+        mail.message.recipients.push_back(entry.envelope.message.recipients.at(recipient));
+    return mail;
+}
+
+}  // namespace mailweir

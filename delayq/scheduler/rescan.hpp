@@ -1,0 +1,27 @@
+// After a start or a change of rules, goes through all held mail for any that can no longer move by itself. Without
+// this it would be found only when its turn came, or never.
+#pragma once
+
+#include "delayq/scheduler/limiter_client.hpp"
+#include "delayq/scheduler/queue.hpp"
+
+namespace mailweir {
+
+class Review {
+public:
+    Review(Queue& queue, LimiterLink& limiter) : queue_(queue), limiter_(limiter) {}
+
+    void restart() { after_ = ""; }
+    [[nodiscard]] bool is_running() const { return after_.has_value(); }
+    // Does one batch, and returns whether there is more to do.
+    bool step();
+
+private:
+    void strand_unpaceable(std::vector<Entry>& entries);
+
+    Queue& queue_;
+    LimiterLink& limiter_;
+    std::optional<std::string> after_ = "";
+};
+
+}  // namespace mailweir

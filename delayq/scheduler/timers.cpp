@@ -1,0 +1,77 @@
+#include "delayq/scheduler/timers.hpp"
+
+#include <fmt/format.h>
+
+namespace mailweir {
+namespace {
+
+void expire_entry(Queue& queue, Entry& entry, QueueTime born_by) {
+    const auto expired = [&](bool returning) {
+        return entry.recipients([&](const Standing& standing) {
+            return standing.ages() && standing.birth() <= born_by && standing.returning == returning;
+        });
+    };
+    queue.keep_as_failed(entry, expired(true), "the report could not be sent");
+
+    const RecipientSet recipients = expired(false);
+    if (recipients.empty()) return;
+    const std::string why = fmt::format("it could not be sent within {}", format_duration(queue.settings().lifetime));
+    for (const std::uint32_t recipient : recipients) {
+        Reason& reason = entry.reasons[recipient];
+        reason = {"4.4.7", reason.text.empty() ? why : why + "; last: " + reason.text};
+    }
+    queue.log(LogLevel::warning, "fail", entry, recipients, {{"reason", "expired: " + why}});
+    queue.count_expiry();
+    queue.give_up(entry, recipients, false);
+}
+
+}  // namespace
+
+bool end_timers(Queue& queue, TimePoint now) {
+    std::vector<Entry> due = queue.schedule().due_by(now);
+    if (due.empty()) return false;
+    queue.transact([&] {
+        for (Entry& entry : due) {
+            entry.change(
+                entry.recipients([&](const Standing& standing) { return standing.has_timer() && standing.due <= now; }),
+                [&](Standing& standing) { standing.enter(Phase::in_lane, queue.clock()); });
+            queue.save(entry);
+        }
+    });
+    return true;
+}
+
+void shift_timers(Queue& queue, Duration step) {
+    Schedule& schedule = queue.schedule();
+    queue.transact([&] {
+        schedule.lines().open_all();
+        for (auto entries = schedule.after(""); !entries.empty(); entries = schedule.after(entries.back().id())) {
+            for (Entry& entry : entries) {
+                const RecipientSet timed =
+                    entry.recipients([](const Standing& standing) { return standing.due != TimePoint(); });
+                entry.change(timed, [&](Standing& standing) {
+                    // A retry may have been timed by either clock.
+                    standing.due = standing.phase == Phase::retrying ? queue.now() : standing.due + step;
+                });
+                if (!timed.empty()) schedule.put(entry);
+            }
+        }
+    });
+}
+
+bool expire(Queue& queue, const Busy& busy) {
+    const QueueTime born_by = queue.clock() - queue.settings().lifetime;
+    std::vector<Entry> old = queue.schedule().born_by(born_by);
+    std::erase_if(old, [&](const Entry& entry) { return busy.messages.contains(entry.id()); });
+    if (old.empty()) return false;
+    queue.transact([&] {
+        for (Entry& entry : old) {
+            queue.apply_decisions(entry);
+            expire_entry(queue, entry, born_by);
+            queue.save(entry);
+        }
+    });
+    return true;
+}
+
+}  // namespace mailweir

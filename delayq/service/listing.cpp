@@ -1,0 +1,61 @@
+#include "delayq/service/listing.hpp"
+
+#include <algorithm>
+
+namespace mailweir {
+namespace {
+
+struct PartView {
+    MailState state = MailState::paced;
+    std::optional<TimePoint> due;
+    std::string reason;
+};
+
+PartView view_of(const Entry& entry, const Standing& standing, Queue& queue, const HealthOfRelay& health_of,
+                 TimePoint now) {
+    const MailState state = counted_state(standing);
+    const std::string reason = standing.returning && standing.ages() ? "being returned" : standing.note;
+    if (standing.has_timer()) return {state, standing.due, reason};
+    if (standing.phase != Phase::in_lane) return {state, std::nullopt, reason};
+    const TimePoint opening = queue.schedule().lines().opening_of(entry.lane_of(standing));
+    if (const Relay* relay = queue.relay_of(standing.route()); relay != nullptr && opening <= now)
+        if (const RelayHealth health = health_of(relay->name); !health.trouble().empty())
+            return {MailState::retrying, std::max(health.next_try(), now), health.trouble()};
+    return {state, std::max(opening, now), reason};
+}
+
+}  // namespace
+
+Listing listing_of(const Entry& entry, const RecipientSet& recipients, Queue& queue, const HealthOfRelay& health_of,
+                   TimePoint now) {
+    const Envelope& envelope = entry.envelope;
+    Listing listing{.id = envelope.id,
+                    .queue_id = envelope.queue_id,
+                    .sender = envelope.message.sender,
+                    .size = envelope.message.size,
+                    .arrived = envelope.arrived};
+    for (const std::uint32_t recipient : recipients)
+        listing.recipients.push_back(envelope.message.recipients.at(recipient));
+
+    std::set<CounterId> known;
+    for (const Part& part : entry.parts) {
+        const RecipientSet listed = common_to(part.recipients, recipients);
+        if (listed.empty()) continue;
+        for (const Hold& hold : part.standing.holds) {
+            const bool is_named =
+                hold.kind == HoldKind::frozen && std::ranges::count(listing.holds, hold.key, &CounterId::key) > 0;
+            if (!is_named && known.insert(hold.counter()).second) listing.holds.push_back(hold.counter());
+        }
+        PartView view = view_of(entry, part.standing, queue, health_of, now);
+        if (view.due) keep_earliest(listing.due, *view.due);
+        if (view.state < listing.state) continue;
+        if (const auto last = entry.reasons.find(listed.front());
+            last != entry.reasons.end() && last->second.text != view.reason)
+            view.reason = last->second.text + (view.reason.empty() ? "" : "; " + view.reason);
+        listing.state = view.state;
+        listing.reason = std::move(view.reason);
+    }
+    return listing;
+}
+
+}  // namespace mailweir

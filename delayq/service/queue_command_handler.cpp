@@ -1,0 +1,132 @@
+#include "delayq/service/queue_command_handler.hpp"
+
+#include "common/base/failure.hpp"
+#include "common/base/text.hpp"
+#include "delayq/service/selector.hpp"
+
+namespace mailweir {
+namespace {
+
+Selector selector_for(const Selection& selection, const AddressOptions& options, TimePoint now) {
+    try {
+        return {selection, options, now};
+    } catch (const BadValue& error) {
+        throw Failure(EX_USAGE, error.what());
+    }
+}
+
+}  // namespace
+
+Page Desk::work_on(const WorkOnMail& request, TimePoint now) {
+    Page page{.paused = queue_.depot().paused()};
+    std::vector<Entry> entries;
+    const std::vector<std::string>& ids = request.selection.ids;
+    for (const std::string& id : std::set(ids.begin(), ids.end())) entries.push_back(entry_named(id));
+    if (ids.empty()) {
+        entries = queue_.schedule().after(request.after);
+        std::erase_if(entries,
+                      [&](const Entry& entry) { return !request.up_to.empty() && entry.id() > request.up_to; });
+        if (!entries.empty()) page.next = entries.back().id();
+    }
+
+    Selector selector = selector_for(request.selection, queue_.settings().addresses, now);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
+    queue_.transact([&] {
+        for (Entry& entry : entries) {
+            bool is_stale = false;
+            despite_conflicts([&] {
+                if (std::exchange(is_stale, true)) entry = queue_.schedule().get(entry.id()).value_or(Entry());
+                if (auto listing = work_on_entry(request.verb, selector, entry, now))
+                    page.mail.push_back(std::move(*listing));
+            });
+            // A remote depot is slow, and releases must go on.
+            if (!ids.empty() || entry.id().empty() || std::chrono::steady_clock::now() < deadline) continue;
+            page.next = entry.id();
+            break;
+        }
+    });
+    page.keys = selector.keys();
+    return page;
+}
+
+std::optional<Listing> Desk::work_on_entry(Verb verb, Selector& selector, Entry& entry, TimePoint now) {
+    queue_.apply_decisions(entry);
+    RecipientSet recipients = selector.select(entry);
+    if (verb == Verb::flush) recipients = common_to(recipients, entry.recipients(&Standing::has_timer));
+    if (recipients.empty()) return std::nullopt;
+    Listing before = listing_of(entry, recipients, queue_, health_of_, now);
+    if (verb != Verb::list) act(verb, entry, recipients);
+    // Only now is it known whether it can be returned.
+    return verb == Verb::bounce ? listing_of(entry, recipients, queue_, health_of_, now) : std::move(before);
+}
+
+void Desk::act(Verb verb, Entry& entry, const RecipientSet& recipients) {
+    const Decision earlier = queue_.depot().decision_on(entry);
+    Decision decision = earlier;
+    if (verb == Verb::hold) decision.held = joined(earlier.held, recipients);
+    if (verb == Verb::release || verb == Verb::bounce) decision.held = without(earlier.held, recipients);
+    if (decision != earlier) queue_.depot().record(entry, decision);
+
+    const LogFields by_operator{{"by", "operator"}};
+    switch (verb) {
+    case Verb::list: return;
+    case Verb::release: release(entry, recipients); break;
+    case Verb::flush:
+        entry.change(recipients, [&](Standing& standing) { standing.enter(Phase::in_lane, queue_.clock()); });
+        break;
+    case Verb::hold:
+        queue_.log(LogLevel::info, "hold", entry, recipients, by_operator);
+        queue_.apply_decisions(entry);
+        break;
+    case Verb::remove:
+        queue_.log(LogLevel::info, "delete", entry, recipients, by_operator);
+        entry.remove(recipients);
+        queue_.depot().insist_on_removals();
+        break;
+    case Verb::bounce:
+        queue_.log(LogLevel::info, "fail", entry, recipients, by_operator);
+        for (const std::uint32_t recipient : recipients)
+            if (Reason& reason = entry.reasons[recipient]; !reason.status.starts_with('5'))
+                reason = {"5.7.0", "the postmaster has returned it"};
+        queue_.give_up(entry, recipients, true);
+        break;
+    }
+    queue_.save(entry);
+}
+
+void Desk::release(Entry& entry, const RecipientSet& recipients) {
+    entry.change(recipients, [&](Standing& standing) {
+        standing.start_afresh(queue_.clock());
+        standing.by_operator = true;
+        standing.returning = false;
+        for (Hold& hold : standing.holds)
+            if (queue_.relay_of(hold.relay) == nullptr) hold.relay.clear();
+    });
+}
+
+Details Desk::show(const std::string& id, TimePoint now) {
+    const Entry entry = entry_named(id);
+    const Path path = queue_.depot().fetch(entry).file;
+    if (path.empty()) throw Failure(EX_NOINPUT, "the file of message " + id + " is gone");
+    Details details{
+        listing_of(entry, entry.recipients(), queue_, health_of_, now), {}, entry.envelope, entry.attempts, path};
+    for (const Part& part : entry.parts)
+        details.parts.push_back(listing_of(entry, part.recipients, queue_, health_of_, now));
+    return details;
+}
+
+bool Desk::set_paused(bool paused) {
+    const bool was = queue_.depot().paused();
+    queue_.depot().set_paused(paused);
+    if (was != paused) queue_.log().info(paused ? "pause" : "resume");
+    return was;
+}
+
+Entry Desk::entry_named(const std::string& id) {
+    auto entry = queue_.schedule().get(id);
+    if (!entry) throw Failure(EX_NOINPUT, "no held message has the ID " + in_quotes(id));
+    queue_.apply_decisions(*entry);
+    return std::move(*entry);
+}
+
+}  // namespace mailweir

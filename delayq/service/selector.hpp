@@ -1,0 +1,31 @@
+// Finds the recipients that an operator's selection means. Values are compared as rules compare them.
+#pragma once
+
+#include "delayq/protocol/requests.hpp"
+#include "limiter/model/lists.hpp"
+
+namespace mailweir {
+
+class Selector {
+public:
+    // Throws BadValue.
+    Selector(const Selection& selection, const AddressOptions& options, TimePoint now);
+
+    RecipientSet select(const Entry& entry);
+    // The keys that have matched so far. More than one means that a bare value is ambiguous.
+    [[nodiscard]] const std::set<std::string>& keys() const { return keys_; }
+
+private:
+    bool matches(const Hold& hold);
+    [[nodiscard]] bool contains(const AddressList& list, const std::string& mailbox) const;
+
+    const Selection& selection_;
+    const AddressOptions& options_;
+    TimePoint now_;
+    std::vector<TypedKeyPart> typed_key_;
+    AddressList senders_;
+    AddressList recipients_;
+    std::set<std::string> keys_;
+};
+
+}  // namespace mailweir

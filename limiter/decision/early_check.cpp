@@ -1,0 +1,75 @@
+#include "limiter/decision/early_check.hpp"
+
+#include "common/mail/address.hpp"
+#include "limiter/decision/plan.hpp"
+#include "limiter/decision/refusal.hpp"
+
+namespace mailweir {
+
+EarlyLook::EarlyLook(const Rules& rules, const Message& envelope, CounterStore& store)
+    : rules_(rules), origin_(envelope, rules.addresses), store_(store) {
+    // The sendmail command has no client to tell, and Postfix strands its mail on a refusal at RCPT.
+    if (envelope.local) return;
+    for (const Rule& rule : rules.list)
+        if (rule.may_refuse_early() && rule.applies_to(origin_, false)) doors_.push_back(&rule);
+}
+
+std::optional<Refusal> EarlyLook::at_mail() {
+    return look(std::nullopt);
+}
+
+std::optional<Refusal> EarlyLook::at_recipient(std::string_view recipient) {
+    if (doors_.empty()) return std::nullopt;
+    return look(normal_address(recipient, origin_.options->tag_separators));
+}
+
+std::optional<Refusal> EarlyLook::look(const std::optional<std::string>& recipient) {
+    std::optional<Refusal> refusal;
+    StoreRequest request{.size = 1, .charge = false};  // the client's SIZE= is only a claim
+    std::vector<const Rule*> claimants;
+    for (const Rule* rule : doors_) {
+        if (recipient ? !rule->applies_to_recipient(*recipient) : rule->depends_on_recipient()) continue;
+        if (rule->always) {
+            keep_strictest(refusal, refusal_always(*rule));
+        } else if (auto claim = claim_of(rules_, *rule, origin_, recipient.value_or(""))) {
+            claim->recipients = recipients_so_far_[claim->counter] + 1;
+            request.claims.push_back(std::move(*claim));
+            claimants.push_back(rule);
+        }
+    }
+    // What would refuse a first recipient for the sender's sake refuses the message at its end no differently.
+    request.may_guess = std::ranges::none_of(claimants, &Rule::depends_on_recipient) &&
+                        std::ranges::all_of(request.claims, [](const Claim& claim) { return claim.recipients == 1; });
+    if (!is_known_to_fit(request))
+        if (auto lack = ask_store(request, claimants)) keep_strictest(refusal, std::move(*lack));
+    if (recipient && !refusal)
+        for (const Claim& claim : request.claims) ++recipients_so_far_[claim.counter];
+    return refusal;
+}
+
+bool EarlyLook::is_known_to_fit(const StoreRequest& request) const {
+    return std::ranges::all_of(request.claims, [&](const Claim& claim) {
+        const auto seen = seen_used_.find(claim.counter);
+        return seen != seen_used_.end() &&
+               !first_excess(seen->second, cost_of(request.size, claim.recipients, false), claim.limits);
+    });
+}
+
+std::optional<Refusal> EarlyLook::ask_store(const StoreRequest& request, const std::vector<const Rule*>& claimants) {
+    StoreOutcome outcome;
+    try {
+        outcome = store_.apply(request);
+    } catch (const StoreUnavailable&) {
+        return refusal_for_lack_of_store();
+    }
+    std::optional<Refusal> refusal;
+    for (std::size_t i = 0; i < claimants.size(); ++i) {
+        const Claim& claim = request.claims[i];
+        if (!request.may_guess) seen_used_[claim.counter] = outcome.claims[i].used;
+        if (const auto& shortfall = outcome.claims[i].shortfall)
+            keep_strictest(refusal, refusal_for_lack_of_room(*claimants[i], claim, request.size, *shortfall));
+    }
+    return refusal;
+}
+
+}  // namespace mailweir

@@ -1,0 +1,36 @@
+// What would become of a message now, and why. Nothing is charged.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "limiter/decision/usage.hpp"
+#include "limiter/decision/verdict.hpp"
+
+namespace mailweir {
+
+struct RuleFinding {
+    std::string rule;
+    std::string why_not;  // empty if it applies
+    std::vector<Usage> usage;
+};
+BOOST_DESCRIBE_STRUCT(RuleFinding, (), (rule, why_not, usage))
+
+// It is accepted if it has neither a reply nor holds.
+struct RecipientFinding {
+    std::string recipient;
+    std::string reply;
+    std::vector<Hold> holds;
+};
+BOOST_DESCRIBE_STRUCT(RecipientFinding, (), (recipient, reply, holds))
+
+struct Explanation {
+    std::vector<RuleFinding> rules;
+    std::vector<RecipientFinding> recipients;
+    std::vector<DryRun> dry_runs;
+};
+BOOST_DESCRIBE_STRUCT(Explanation, (), (rules, recipients, dry_runs))
+
+Explanation explain(const Rules& rules, const Message& message, CounterStore& store, TimePoint now);
+
+}  // namespace mailweir

@@ -1,0 +1,75 @@
+#include "limiter/decision/usage.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+namespace mailweir {
+
+namespace {
+
+// A claim for each metric alone, so that each tells its own wait.
+void add_looks(const Rules& rules, const CounterId& counter, StoreRequest& request, std::vector<Usage>& usage) {
+    const Rule* rule = rules.find(counter.rule);
+    if (rule == nullptr || rule->always || rule->per != per_of(counter.key)) return;
+    const std::vector<TypedKeyPart> parts = split_typed_key(counter.key);
+    const Amounts limits = rules.limits_for(*rule, counter, [&](const KeyField& field) {
+        return std::ranges::find(parts, field, &TypedKeyPart::field)->value;
+    });
+    for (const Metric metric : all_metrics) {
+        if (limits[metric] == unlimited && rule->limits[metric] == unlimited) continue;
+        Claim claim{
+            .counter = counter, .period = rule->period, .precision = rule->precision, .recipients = 1, .dry_run = true};
+        claim.limits[metric] = limits[metric];
+        request.claims.push_back(std::move(claim));
+        usage.push_back({.counter = counter,
+                         .metric = metric,
+                         .limit = limits[metric],
+                         .period = rule->period,
+                         .frozen = rules.directives->is_frozen(counter.key)});
+    }
+}
+
+}  // namespace
+
+std::string Usage::text() const {
+    if (limit == unlimited)
+        return fmt::format("{} in {}, with no limit", describe(metric, used), format_duration(period));
+    return fmt::format("{} of {} in {}", is_in_bytes(metric) ? format_size(used) : std::to_string(used),
+                       describe(metric, limit), format_duration(period));
+}
+
+std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters) {
+    constexpr std::size_t batch = 100;  // mail waits while the store works on one
+    std::vector<Usage> usage;
+    for (; !counters.empty(); counters = counters.subspan(std::min(batch, counters.size()))) {
+        StoreRequest request{.size = 1, .charge = false};
+        std::size_t next = usage.size();
+        for (const CounterId& counter : counters.first(std::min(batch, counters.size())))
+            add_looks(rules, counter, request, usage);
+        const StoreOutcome outcome = store.apply(request);
+        for (const StoreOutcome::OfClaim& claim : outcome.claims) {
+            Usage& row = usage.at(next++);
+            row.used = claim.used[row.metric];
+            row.full = claim.shortfall.has_value();
+            row.next_free = outcome.now + claim.shortfall.value_or(Shortfall()).wait;
+            row.waiting = claim.marked;
+        }
+    }
+    return usage;
+}
+
+void keep_fullest(std::vector<Usage>& usage, std::size_t counters) {
+    std::ranges::stable_sort(usage, [](const Usage& a, const Usage& b) {
+        return a.share() != b.share() ? a.share() > b.share() : a.counter < b.counter;
+    });
+    std::set<CounterId> kept;
+    std::vector<Usage> fullest;
+    for (Usage& row : usage)
+        if (row.used > 0 && kept.size() < counters && kept.insert(row.counter).second)
+            fullest.push_back(std::move(row));
+    usage = std::move(fullest);
+}
+
+}  // namespace mailweir

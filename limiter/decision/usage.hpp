@@ -1,0 +1,37 @@
+// How much of its limits a key has used. Nothing here charges.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "limiter/rules/rule.hpp"
+#include "limiter/store/counter_store.hpp"
+
+namespace mailweir {
+
+struct Usage {
+    CounterId counter;
+    Metric metric = Metric::count;
+    std::uint64_t used = 0;
+    std::uint64_t limit = unlimited;
+    Duration period{};
+    TimePoint next_free;  // when there is room for more, which may be now
+    bool full = false;
+    bool waiting = false;  // held mail gets that room first
+    bool frozen = false;
+
+    [[nodiscard]] double share() const { return static_cast<double>(used) / static_cast<double>(limit); }
+    // "80 of 100 messages in 1h"
+    [[nodiscard]] std::string text() const;
+};
+BOOST_DESCRIBE_STRUCT(Usage, (), (counter, metric, used, limit, period, next_free, full, waiting, frozen))
+
+// One for each metric that the rule or an override limits. Counters that no rule has any more are left out.
+std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters);
+
+// Keeps that many counters, the fullest first, each with only its fullest metric.
+void keep_fullest(std::vector<Usage>& usage, std::size_t counters);
+
+}  // namespace mailweir

@@ -1,0 +1,58 @@
+#include "limiter/decision/verdict.hpp"
+
+#include <algorithm>
+
+#include <boost/describe/enum_to_string.hpp>
+
+namespace mailweir {
+
+RecipientSet Verdict::all_held() const {
+    RecipientSet all;
+    for (const HeldRecipients& group : held) all.insert(all.end(), group.recipients.begin(), group.recipients.end());
+    std::ranges::sort(all);
+    return all;
+}
+
+std::set<CounterId> Verdict::limits_met() const {
+    std::set<CounterId> counters;
+    for (const HeldRecipients& group : held) {
+        for (const Hold& hold : group.holds) {
+            if (hold.kind == HoldKind::frozen) return {};
+            if (!hold.key.empty()) counters.insert(hold.counter());
+        }
+    }
+    return counters;
+}
+
+std::vector<Charge> refunds_for(const std::vector<Receipt>& receipts, const RecipientSet& reached) {
+    std::vector<Charge> refunds;
+    for (const Receipt& receipt : receipts) {
+        Charge refund = receipt.charge;
+        const Amounts charged = refund.amounts;
+        refund.amounts -= cost_of(charged.total_size / charged.recipients,
+                                  common_to(receipt.recipients, reached).size(), charged.count == 0);
+        if (refund.amounts != Amounts{}) refunds.push_back(std::move(refund));
+    }
+    return refunds;
+}
+
+std::vector<CounterId> paid_by(const std::vector<Receipt>& receipts, const RecipientSet& reached) {
+    std::vector<CounterId> paid;
+    for (const Receipt& receipt : receipts)
+        if (receipt.charge.amounts.count > 0 && !common_to(receipt.recipients, reached).empty())
+            paid.push_back(receipt.charge.counter);
+    return paid;
+}
+
+LogFields hold_fields(const Hold& hold) {
+    return {{"rule", hold.rule}, {"key", hold.key}, {"hold", boost::describe::enum_to_string(hold.kind, "")}};
+}
+
+void log_dry_runs(const Log& log, const Verdict& verdict) {
+    for (const auto& [counter, action] : verdict.dry_runs)
+        log.info(
+            "dry_run",
+            {{"would", boost::describe::enum_to_string(action, "")}, {"rule", counter.rule}, {"key", counter.key}});
+}
+
+}  // namespace mailweir

@@ -1,0 +1,86 @@
+// What the limiter answers. These values cross the control socket, and a Hold is stored with its message.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <boost/describe/class.hpp>
+
+#include "common/base/log.hpp"
+#include "limiter/model/message.hpp"
+#include "limiter/rules/rule.hpp"
+#include "limiter/store/counter_store.hpp"
+
+namespace mailweir {
+
+struct Refusal {
+    CounterId counter;
+    int code = 0;
+    std::string status;  // RFC 3463's
+    std::string text;    // printable ASCII
+
+    [[nodiscard]] std::string reply() const { return std::to_string(code) + ' ' + status + ' ' + text; }
+};
+
+struct Hold {
+    std::string rule;
+    std::string key;  // empty under an `always` rule
+    HoldKind kind = HoldKind::manual;
+    Duration wait{};    // a fixed hold's length, or the time until a paced one has room
+    std::string relay;  // empty for the default
+
+    [[nodiscard]] CounterId counter() const { return {rule, key}; }
+    bool operator==(const Hold&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Hold, (), (rule, key, kind, wait, relay))
+
+struct HeldRecipients {
+    RecipientSet recipients;
+    std::vector<Hold> holds;
+    bool limited = false;  // whether a limit could still stop them when their fixed holds are over
+};
+BOOST_DESCRIBE_STRUCT(HeldRecipients, (), (recipients, holds, limited))
+
+// A charge, and the recipients that it was made for.
+struct Receipt {
+    Charge charge;
+    RecipientSet recipients;
+};
+BOOST_DESCRIBE_STRUCT(Receipt, (), (charge, recipients))
+
+// What a dry-run rule would have done.
+struct DryRun {
+    CounterId counter;
+    Action action = Action::tempfail;
+};
+BOOST_DESCRIBE_STRUCT(DryRun, (), (counter, action))
+
+// Unless the message is refused, every recipient that is not held may go, and has been charged for.
+struct Verdict {
+    std::optional<Refusal> refusal;  // only of new mail, so it never crosses the socket
+    std::vector<HeldRecipients> held;
+    std::vector<Receipt> receipts;
+    std::vector<DryRun> dry_runs;
+    std::vector<CounterId> warnings;     // the counters that it has taken to their rule's warn_at
+    std::vector<LineEnd> first_in_line;  // the marks that new mail was the first to leave
+
+    [[nodiscard]] RecipientSet all_held() const;
+    // Each counter that holds a recipient, once. There is none for frozen mail, or for an `always` rule.
+    [[nodiscard]] std::set<CounterId> limits_met() const;
+};
+BOOST_DESCRIBE_STRUCT(Verdict, (), (held, receipts, dry_runs))
+
+// What to give back if, of the recipients that were charged for, only these got the message.
+std::vector<Charge> refunds_for(const std::vector<Receipt>& receipts, const RecipientSet& reached);
+
+// The counters on which the message's count and size stay paid if only these recipients got it.
+std::vector<CounterId> paid_by(const std::vector<Receipt>& receipts, const RecipientSet& reached);
+
+// rule=, key= and hold= for a log line.
+LogFields hold_fields(const Hold& hold);
+
+void log_dry_runs(const Log& log, const Verdict& verdict);
+
+}  // namespace mailweir

@@ -1,0 +1,58 @@
+#include "limiter/model/amounts.hpp"
+
+#include <algorithm>
+
+#include "common/base/text.hpp"
+
+namespace mailweir {
+namespace {
+
+constexpr std::array metric_members{&Amounts::count, &Amounts::recipients, &Amounts::size, &Amounts::total_size};
+
+}  // namespace
+
+std::string_view name_of(Metric metric) {
+    constexpr std::array<std::string_view, 4> names{"count", "recipients", "size", "total_size"};
+    return names.at(static_cast<std::size_t>(metric));
+}
+
+std::string describe(Metric metric, std::uint64_t amount) {
+    if (!is_in_bytes(metric)) return counted(amount, metric == Metric::count ? "message" : "recipient");
+    return format_size(amount) + (metric == Metric::size ? " of mail" : " of mail times recipients");
+}
+
+std::uint64_t& Amounts::operator[](Metric metric) {
+    return this->*metric_members.at(static_cast<std::size_t>(metric));
+}
+
+std::uint64_t Amounts::operator[](Metric metric) const {
+    return this->*metric_members.at(static_cast<std::size_t>(metric));
+}
+
+Amounts& Amounts::operator+=(const Amounts& more) {
+    for (const auto member : metric_members) this->*member += more.*member;
+    return *this;
+}
+
+Amounts& Amounts::operator-=(const Amounts& less) {
+    for (const auto member : metric_members) this->*member -= std::min(this->*member, less.*member);
+    return *this;
+}
+
+Amounts operator+(Amounts a, const Amounts& b) {
+    return a += b;
+}
+
+Amounts cost_of(Bytes size, std::uint64_t recipients, bool paid) {
+    if (recipients == 0) return {};
+    return {
+        .count = paid ? 0U : 1U, .recipients = recipients, .size = paid ? 0 : size, .total_size = size * recipients};
+}
+
+std::optional<Metric> first_excess(const Amounts& used, const Amounts& cost, const Amounts& limits) {
+    for (const Metric metric : all_metrics)
+        if (cost[metric] > 0 && used[metric] + cost[metric] > limits[metric]) return metric;
+    return std::nullopt;
+}
+
+}  // namespace mailweir

@@ -1,0 +1,56 @@
+// The four things that are counted.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <boost/describe/class.hpp>
+#include <boost/describe/enum.hpp>
+
+#include "common/base/units.hpp"
+
+namespace mailweir {
+
+enum class Metric : std::uint8_t { count, recipients, size, total_size };
+BOOST_DESCRIBE_ENUM(Metric, count, recipients, size, total_size)
+inline constexpr std::array all_metrics{Metric::count, Metric::recipients, Metric::size, Metric::total_size};
+
+std::string_view name_of(Metric metric);
+constexpr bool is_in_bytes(Metric metric) {
+    return metric == Metric::size || metric == Metric::total_size;
+}
+// "100 messages", "5G of mail times recipients".
+std::string describe(Metric metric, std::uint64_t amount);
+
+struct Amounts {
+    std::uint64_t count = 0;
+    std::uint64_t recipients = 0;
+    Bytes size = 0;
+    Bytes total_size = 0;
+
+    std::uint64_t& operator[](Metric metric);
+    std::uint64_t operator[](Metric metric) const;
+    Amounts& operator+=(const Amounts& more);
+    // Stops at zero.
+    Amounts& operator-=(const Amounts& less);
+    bool operator==(const Amounts&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Amounts, (), (count, recipients, size, total_size))
+
+Amounts operator+(Amounts a, const Amounts& b);
+
+constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+constexpr std::uint64_t highest_count = 1'000'000'000'000;
+constexpr Amounts no_limits{unlimited, unlimited, unlimited, unlimited};
+
+// What a message of this size costs for that many of its recipients. Its count and size are paid only once.
+Amounts cost_of(Bytes size, std::uint64_t recipients, bool paid);
+
+// The first metric that the cost takes past its limit. One that it does not touch may be past it already.
+std::optional<Metric> first_excess(const Amounts& used, const Amounts& cost, const Amounts& limits);
+
+}  // namespace mailweir

@@ -1,0 +1,208 @@
+#include "limiter/model/key.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "common/base/failure.hpp"
+#include "common/base/hash.hpp"
+#include "common/base/text.hpp"
+#include "common/mail/address.hpp"
+
+namespace mailweir {
+namespace {
+
+using Kind = KeyField::Kind;
+
+constexpr std::array<std::string_view, 9> field_names{
+    "user", "user_domain", "sender", "sender_domain", "recipient", "recipient_domain", "client", "header", "global"};
+constexpr std::size_t max_key_value = 256;
+
+std::optional<KeyField> field_named(std::string_view text) {
+    const std::string name = lower_case(trim(text));
+    constexpr std::string_view header = "header:";
+    if (name.starts_with(header)) {
+        const std::string_view header_name = trim(std::string_view(name).substr(header.size()));
+        if (!is_word(header_name, "-_.")) return std::nullopt;
+        return KeyField{Kind::header, std::string(header_name)};
+    }
+    const auto* const found = std::ranges::find(field_names, name);
+    if (found == field_names.end() || name == "header") return std::nullopt;
+    return KeyField{static_cast<Kind>(found - field_names.begin())};
+}
+
+std::string client_value(const Network& client, const AddressOptions& options) {
+    return (client.is_ipv4() ? client : client.widened(options.ipv6_prefix)).text();
+}
+
+// Folding and the amount of white space do not make another key.
+std::string header_value(std::string_view value) {
+    std::string single;
+    for (const char c : trim(value)) {
+        const bool blank = c == ' ' || is_control(c);
+        if (!blank || !single.ends_with(' ')) single += blank ? ' ' : c;
+    }
+    return fold_case(single);
+}
+
+void append_key_part(std::string& key, const KeyField& field, std::string_view value) {
+    const std::string_view kind = field_names.at(static_cast<std::size_t>(field.kind));
+    const std::string shortened = value.size() > max_key_value ? shortened_by_hash(value, max_key_value) : "";
+    std::string_view rest = shortened.empty() ? value : shortened;
+    key.reserve(key.size() + kind.size() + 1 + rest.size());
+    key += kind;
+    if (field.kind == Kind::global) return;
+    if (field.kind == Kind::header) key.append(1, ':').append(field.header);
+    key += ':';
+    for (std::size_t at = 0; (at = std::min(rest.find(','), rest.find('\\'))) != std::string_view::npos;) {
+        key.append(rest.substr(0, at)).append({'\\', rest[at]});
+        rest.remove_prefix(at + 1);
+    }
+    key += rest;
+}
+
+TypedKeyPart typed_part(std::string_view text) {
+    text = trim(text);
+    auto colon = text.find(':');
+    if (equal_ignoring_case(text.substr(0, colon), "header") && colon != std::string_view::npos)
+        colon = text.find(':', colon + 1);
+    const auto field = field_named(text.substr(0, colon));
+    if (field && colon != std::string_view::npos) return {field, std::string(trim(text.substr(colon + 1)))};
+    // A login may well be "user".
+    if (field && field->kind == Kind::global) return {field, std::string(text)};
+    return {.value = std::string(text)};
+}
+
+}  // namespace
+
+KeyField KeyField::parse(std::string_view text) {
+    if (const auto field = field_named(text)) return *field;
+    throw BadValue(in_quotes(text) +
+                   " is not user, user_domain, sender, sender_domain, recipient, recipient_domain, client, "
+                   "header:NAME or global");
+}
+
+std::string KeyField::name() const {
+    return kind == Kind::header ? "header:" + header : std::string(field_names.at(static_cast<std::size_t>(kind)));
+}
+
+bool KeyField::is_domain() const {
+    return kind == Kind::user_domain || kind == Kind::sender_domain || kind == Kind::recipient_domain;
+}
+
+bool KeyField::is_address() const {
+    return kind == Kind::user || kind == Kind::sender || kind == Kind::recipient;
+}
+
+std::string normal_login(std::string_view login, const AddressOptions& options) {
+    std::string normal = normal_address(login, options.tag_separators);
+    if (!normal.empty() && !options.login_domain.empty() && normal.find('@') == std::string::npos)
+        normal += '@' + options.login_domain;
+    return normal;
+}
+
+std::string normal_value(const KeyField& field, std::string_view value, const AddressOptions& options) {
+    if (field.kind == Kind::user) return normal_login(value, options);
+    if (field.is_address()) return normal_address(mailbox_of(value), options.tag_separators);
+    if (field.is_domain()) {
+        if (value.starts_with('@')) value.remove_prefix(1);
+        return value.find('@') == std::string_view::npos ? normal_domain(value) : "";
+    }
+    if (field.kind == Kind::header) return header_value(value);
+    if (field.kind == Kind::global) return equal_ignoring_case(value, "global") ? "global" : "";
+    const auto network = Network::parse(value);
+    return network ? client_value(*network, options) : "";
+}
+
+Origin::Origin(const Message& of, const AddressOptions& with)
+    : message(&of),
+      options(&with),
+      user(normal_login(of.user, with)),
+      sender(normal_address(of.sender, with.tag_separators)),
+      client(Network::parse(of.client)) {}
+
+std::string_view Origin::view_of(const KeyField& field, std::string_view recipient, std::string& buffer) const {
+    switch (field.kind) {
+    case Kind::user: return user;
+    case Kind::user_domain: return domain_of(user);
+    case Kind::sender: return sender;
+    case Kind::sender_domain: return domain_of(sender);
+    case Kind::recipient: return recipient;
+    case Kind::recipient_domain: return domain_of(recipient);
+    case Kind::client:
+        if (!client) return "";
+        // A dotted quad has only one spelling, and inet_ntop() is slow.
+        if (std::ranges::all_of(message->client, [](char c) { return is_digit(c) || c == '.'; }))
+            return message->client;
+        return buffer = client_value(*client, *options);
+    case Kind::global: return "global";
+    case Kind::header: break;
+    }
+    const auto found = message->headers.find(field.header);
+    return buffer = found == message->headers.end() ? "" : header_value(found->second);
+}
+
+std::string Origin::value_of(const KeyField& field, std::string_view recipient) const {
+    std::string buffer;
+    return std::string(view_of(field, recipient, buffer));
+}
+
+std::string key_part(const KeyField& field, std::string_view value) {
+    std::string part;
+    append_key_part(part, field, value);
+    return part;
+}
+
+std::optional<std::string> key_of(const Per& per, const Origin& origin, std::string_view recipient) {
+    std::string key;
+    std::string buffer;
+    for (const KeyField& field : per) {
+        const std::string_view value = origin.view_of(field, recipient, buffer);
+        if (value.empty()) return std::nullopt;
+        if (!key.empty()) key += ',';
+        append_key_part(key, field, value);
+    }
+    return key;
+}
+
+std::vector<TypedKeyPart> split_typed_key(std::string_view text) {
+    std::vector<std::string> pieces(1);
+    bool escaped = false;
+    for (const char c : text) {
+        if (escaped || (c != ',' && c != '\\'))
+            pieces.back() += c;
+        else if (c == ',')
+            pieces.emplace_back();
+        escaped = !escaped && c == '\\';
+    }
+    std::vector<TypedKeyPart> parts(pieces.size());
+    std::ranges::transform(pieces, parts.begin(), typed_part);
+    return parts;
+}
+
+Per per_of(std::string_view key) {
+    Per per;
+    for (const TypedKeyPart& part : split_typed_key(key))
+        if (part.field) per.push_back(*part.field);
+    return per;
+}
+
+bool is_of_sending_side(const Per& per) {
+    return !per.empty() && std::ranges::none_of(per, [](const KeyField& field) {
+        return field.is_of_recipient() || field.kind == Kind::global;
+    });
+}
+
+std::optional<std::string> key_from_typed(const Per& per, const std::vector<TypedKeyPart>& typed,
+                                          const AddressOptions& options) {
+    if (typed.size() != per.size()) return std::nullopt;
+    std::string key;
+    for (std::size_t i = 0; i < per.size(); ++i) {
+        const std::string value = normal_value(per[i], typed[i].value, options);
+        if (value.empty() || typed[i].field.value_or(per[i]) != per[i]) return std::nullopt;
+        if (!key.empty()) key += ',';
+        key += key_part(per[i], value);
+    }
+    return key;
+}
+
+}  // namespace mailweir

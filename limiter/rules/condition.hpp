@@ -1,0 +1,35 @@
+// A rule's `when` or `exempt`. A field that is not set takes no part; an empty list matches nothing.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "limiter/model/key.hpp"
+#include "limiter/model/lists.hpp"
+
+namespace mailweir {
+
+struct Condition {
+    std::optional<bool> authenticated;
+    std::optional<bool> bounce;
+    std::optional<bool> local;
+    std::optional<AddressList> user;
+    std::optional<AddressList> sender;
+    std::optional<AddressList> recipient;  // judged for each recipient, so not by tally()
+    std::optional<NetworkList> client;
+    std::optional<std::set<std::string>> listener;  // ports and lower-case names
+    std::optional<std::vector<KeyField>> missing;
+    std::vector<std::string> phrases;  // each field in plain words
+
+    struct Tally {
+        bool any = false;
+        bool all = true;
+    };
+    // Which of the fields match. Before the headers, one that depends on them is left out.
+    [[nodiscard]] Tally tally(const Origin& origin, bool headers_known) const;
+    [[nodiscard]] bool depends_on_headers() const;
+};
+
+}  // namespace mailweir

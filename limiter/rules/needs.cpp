@@ -1,0 +1,22 @@
+#include "limiter/rules/needs.hpp"
+
+namespace mailweir {
+
+Needs Needs::of(const Rules& rules) {
+    Needs needs{.headers = !rules.directives->header_names().empty(), .content = rules.directives->has_freezes()};
+    for (const Rule& rule : rules.list) {
+        const auto limits = [&](Metric metric) {
+            return rule.limits[metric] != unlimited || rule.overrides.any_limits(metric) ||
+                   rules.directives->any_limits(metric);
+        };
+        needs.headers |= rule.depends_on_headers();
+        needs.size |= limits(Metric::size) || limits(Metric::total_size);
+        needs.content |= !rule.guards_door() && !rule.dry_run;
+        if (!rule.may_refuse_early()) continue;
+        needs.answer_to_mail = true;
+        needs.answer_to_rcpt |= rule.depends_on_recipient() || limits(Metric::recipients) || limits(Metric::total_size);
+    }
+    return needs;
+}
+
+}  // namespace mailweir

@@ -1,0 +1,39 @@
+// A rule's other limits for particular keys. The most specific wins: the whole key, then one of its values, then the
+// domain or network around one of them.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "limiter/model/amounts.hpp"
+#include "limiter/model/key.hpp"
+#include "limiter/model/lists.hpp"
+
+namespace mailweir {
+
+using ValueOfField = std::function<std::string(const KeyField&)>;
+
+class Overrides {
+public:
+    // Throws BadValue if no key of this `per` could match the name, or if another name means the same.
+    void add(std::string_view name, const Amounts& limits, const Per& per, const AddressOptions& options);
+
+    // Null if there is none for this key, which is made of those values.
+    [[nodiscard]] const Amounts* find(const std::string& key, const Per& per, const ValueOfField& value_of) const;
+    [[nodiscard]] bool any_limits(Metric metric) const { return lowest_[metric] != unlimited; }
+    [[nodiscard]] const std::vector<std::pair<std::string, Amounts>>& as_written() const { return written_; }
+
+private:
+    [[nodiscard]] const Amounts* at(const std::string& name) const;
+    std::vector<std::string> names_of_one_value(const TypedKeyPart& part, const Per& per,
+                                                const AddressOptions& options);
+
+    std::unordered_map<std::string, Amounts> limits_;
+    Amounts lowest_ = no_limits;
+    NetworkList networks_;
+    std::vector<std::pair<std::string, Amounts>> written_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,65 @@
+#include "limiter/rules/rule.hpp"
+
+#include <algorithm>
+
+#include "common/mail/address.hpp"
+
+namespace mailweir {
+
+bool Rule::has_key_of_recipient() const {
+    return std::ranges::any_of(per, &KeyField::is_of_recipient);
+}
+
+bool Rule::depends_on_recipient() const {
+    return has_key_of_recipient() || when.recipient || exempt.recipient;
+}
+
+bool Rule::depends_on_headers() const {
+    return std::ranges::count(per, KeyField::Kind::header, &KeyField::kind) > 0 || when.depends_on_headers() ||
+           exempt.depends_on_headers();
+}
+
+bool Rule::applies_to(const Origin& origin, bool headers_known) const {
+    return when.tally(origin, headers_known).all && !exempt.tally(origin, headers_known).any;
+}
+
+bool Rule::applies_to_recipient(const std::string& normal_recipient) const {
+    return (!when.recipient || when.recipient->contains(normal_recipient)) &&
+           !(exempt.recipient && exempt.recipient->contains(normal_recipient));
+}
+
+const Rule* Rules::find(std::string_view name) const {
+    const auto found = std::ranges::find(list, name, &Rule::name);
+    return found == list.end() ? nullptr : &*found;
+}
+
+Amounts Rules::limits_for(const Rule& rule, const CounterId& counter, const ValueOfField& value_of) const {
+    const Amounts* override = rule.overrides.find(counter.key, rule.per, value_of);
+    return directives->limits_for(counter, override != nullptr ? *override : rule.limits);
+}
+
+std::set<std::string> Rules::header_names() const {
+    std::set<std::string> names = directives->header_names();
+    for (const Rule& rule : list)
+        for (const Per& fields : {rule.per, rule.when.missing.value_or(Per()), rule.exempt.missing.value_or(Per())})
+            for (const KeyField& field : fields)
+                if (field.kind == KeyField::Kind::header) names.insert(field.header);
+    return names;
+}
+
+bool Rules::may_hold(const Message& envelope) const {
+    if (!frozen_keys_of(envelope).empty() || !directives->header_names().empty()) return true;
+    const Origin origin(envelope, addresses);
+    const auto may_hold_for = [&](const Rule& rule, const std::string& recipient) {
+        const std::string normal = normal_address(recipient, addresses.tag_separators);
+        return rule.applies_to_recipient(normal) && std::ranges::all_of(rule.per, [&](const KeyField& field) {
+                   return field.kind == KeyField::Kind::header || !origin.value_of(field, normal).empty();
+               });
+    };
+    return std::ranges::any_of(list, [&](const Rule& rule) {
+        return !rule.guards_door() && !rule.dry_run && rule.applies_to(origin, false) &&
+               std::ranges::any_of(envelope.recipients, [&](const auto& to) { return may_hold_for(rule, to); });
+    });
+}
+
+}  // namespace mailweir

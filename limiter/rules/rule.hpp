@@ -1,0 +1,78 @@
+// Rules, and which mail each applies to.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <boost/describe/enum.hpp>
+
+#include "limiter/controls/directives.hpp"
+#include "limiter/model/amounts.hpp"
+#include "limiter/rules/condition.hpp"
+#include "limiter/rules/overrides.hpp"
+
+namespace mailweir {
+
+// From the mildest to the strictest.
+enum class Action : std::uint8_t { quarantine, tempfail, reject };
+BOOST_DESCRIBE_ENUM(Action, quarantine, tempfail, reject)
+
+// No rule's is `frozen`: that comes of a directive.
+enum class HoldKind : std::uint8_t { paced, fixed, manual, frozen };
+BOOST_DESCRIBE_ENUM(HoldKind, paced, fixed, manual, frozen)
+
+struct Rule {
+    std::string name;
+    bool always = false;  // then it has no key, period or limits
+    Per per;
+    Duration period{};
+    Duration precision{};
+    Amounts limits = no_limits;
+    Overrides overrides;
+    Condition when;
+    Condition exempt;
+    Action action = Action::tempfail;
+    HoldKind hold = HoldKind::paced;
+    Duration hold_for{};
+    bool dry_run = false;
+    std::string reply;
+    std::string relay;
+    std::uint64_t freeze_after = 0;  // or never
+    unsigned warn_at = 0;            // percent, or never
+    bool tells_postmaster = true;
+    bool tells_user = false;
+
+    [[nodiscard]] bool guards_door() const { return action != Action::quarantine; }
+    [[nodiscard]] bool paces() const { return !guards_door() && hold == HoldKind::paced && !dry_run; }
+    [[nodiscard]] bool has_key_of_recipient() const;
+    [[nodiscard]] bool depends_on_recipient() const;
+    [[nodiscard]] bool depends_on_headers() const;
+    [[nodiscard]] bool may_refuse_early() const { return guards_door() && !dry_run && !depends_on_headers(); }
+    [[nodiscard]] bool depends_on_local() const { return when.local || exempt.local; }
+
+    // Before the headers, true means only that it may apply.
+    [[nodiscard]] bool applies_to(const Origin& origin, bool headers_known) const;
+    [[nodiscard]] bool applies_to_recipient(const std::string& normal_recipient) const;
+};
+
+struct Rules {
+    AddressOptions addresses;
+    std::vector<Rule> list;
+    std::shared_ptr<Directives> directives = std::make_shared<Directives>();  // they outlast a reload
+
+    [[nodiscard]] const Rule* find(std::string_view name) const;
+    // After the overrides in the config and at run time.
+    [[nodiscard]] Amounts limits_for(const Rule& rule, const CounterId& counter, const ValueOfField& value_of) const;
+    [[nodiscard]] std::vector<std::string> frozen_keys_of(const Message& message) const {
+        return directives->frozen_keys_of(message, addresses);
+    }
+    // The headers that Message::headers needs, in lower case.
+    [[nodiscard]] std::set<std::string> header_names() const;
+    // Whether a message with this envelope could be held, whatever its headers are.
+    [[nodiscard]] bool may_hold(const Message& envelope) const;
+};
+
+}  // namespace mailweir

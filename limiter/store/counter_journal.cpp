@@ -1,0 +1,71 @@
+#include "limiter/store/counter_journal.hpp"
+
+#include <fcntl.h>
+
+#include "common/storage/checksum.hpp"
+
+namespace mailweir {
+namespace {
+
+constexpr std::string_view journal_heading = "mailweir counters 1\n";
+constexpr Bytes least_size_to_rewrite = 1U << 20U;
+
+}  // namespace
+
+CounterJournal::CounterJournal(Path path, MemoryStore& store, const Log& log) : path_(std::move(path)), store_(store) {
+    try {
+        if (std::filesystem::exists(path_)) load();
+    } catch (const BadValue& damage) {
+        log.warning("counters_damaged", {{"file", path_.native()}, {"reason", damage.what()}, {"kept", store_.size()}});
+    }
+}
+
+void CounterJournal::load() {
+    const File file(path_, O_RDONLY);
+    if (file.read_at(0, journal_heading.size()) != journal_heading) throw BadValue("it is not in format 1");
+    const Bytes end = file.size();
+    for (Bytes at = journal_heading.size(); at < end;) {
+        const Seal seal = Seal::parse(file.read_at(at, Seal::width));
+        at += Seal::width;
+        if (seal.length > end - at) throw BadValue("it is cut short");
+        const std::string block = file.read_at(at, seal.length);
+        if (seal != Seal::of(block)) throw BadValue("a checksum is wrong");
+        store_.restore(block);
+        at += seal.length;
+    }
+}
+
+void CounterJournal::save() {
+    try {
+        if (file_ && file_->size() < std::max(2 * rewritten_size_, least_size_to_rewrite))
+            append(*file_, true);
+        else
+            rewrite();
+    } catch (...) {
+        file_.reset();
+        throw;
+    }
+}
+
+void CounterJournal::rewrite() {
+    File fresh(path_.native() + ".new", O_WRONLY | O_CREAT | O_TRUNC);
+    fresh.write(journal_heading);
+    append(fresh, false);
+    std::filesystem::rename(fresh.path(), path_);
+    sync_directory(path_.parent_path());
+    rewritten_size_ = fresh.size();
+    file_ = std::move(fresh);
+}
+
+void CounterJournal::append(const File& file, bool changed_only) {
+    bool written = !changed_only;
+    for (std::size_t shard = 0; shard < MemoryStore::shard_count; ++shard) {
+        const std::string block = store_.copy(shard, changed_only);
+        if (block.empty()) continue;
+        file.write(Seal::of(block).bytes() + block);
+        written = true;
+    }
+    if (written) file.sync();
+}
+
+}  // namespace mailweir

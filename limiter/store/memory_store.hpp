@@ -1,0 +1,57 @@
+// Counters in this process's memory. One lock makes each request atomic, and the clock is read under it, so that no
+// charge is dated before the check that allowed it. The table is in shards so that housekeeping holds the lock briefly.
+#pragma once
+
+#include <array>
+#include <mutex>
+
+#include "limiter/store/counter_store.hpp"
+#include "limiter/store/counter_table.hpp"
+#include "limiter/store/store_settings.hpp"
+
+namespace mailweir {
+
+class MemoryStore final : public CounterStore {
+public:
+    static constexpr std::size_t shard_count = 256;
+
+    // Each shard gets an equal part of max_keys, and evicts its lightest counters when that is full.
+    explicit MemoryStore(Clock clock, std::size_t max_keys = default_max_keys);
+
+    StoreOutcome apply(const StoreRequest& request) override;
+    void refund(const std::vector<Charge>& charges) override;
+    void renew_marks(const std::vector<CounterId>& counters) override;
+    void clear_marks(const std::vector<LineEnd>& ends) override;
+    void reset(const std::vector<CounterId>& counters) override;
+    CounterPage scan(std::uint64_t cursor) override;
+
+    // Makes the charges that another store has decided on.
+    void record(const StoreRequest& request, const StoreOutcome& outcome);
+
+    // Drops the shard's counters that have nothing left in their window, and no mark.
+    void forget_idle(std::size_t shard);
+    [[nodiscard]] std::size_t size() const;
+    // How many live counters have been evicted since the last call.
+    std::size_t take_evictions();
+    // Moves all charges and marks in time. `set_clock` does the same to the clock, with no request in between.
+    void shift(Duration step, const std::function<void()>& set_clock);
+
+    // For CounterJournal. restore() throws BadValue.
+    std::string copy(std::size_t shard, bool changed_only);
+    void restore(std::string_view copied);
+
+private:
+    CounterTable& shard_of(const Counter& counter);
+    bool load(const CounterId& id, Counter& counter);
+    void store(const Counter& counter, TimePoint now);
+
+    Clock clock_;
+    std::size_t shard_capacity_;
+    std::uint64_t scatter_;  // secret, so that nobody can aim a flood of keys at one shard
+    mutable std::mutex mutex_;
+    std::array<CounterTable, shard_count> shards_;
+    std::vector<Counter> at_work_;  // kept between requests for the sake of their buffers
+    std::size_t evictions_ = 0;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,80 @@
+-- The arithmetic of limiter/store/allot.cpp, step for step; a property test compares the two. Each claim has its counter,
+-- and gains `taken` (recipients) and, if it lacks room, `metric` (0 if other mail goes first) and `wait`.
+
+local DOOR, PACED, TALLY = 0, 1, 3
+
+local function cost_of(request, claim, recipients)
+  if recipients == 0 then return {0, 0, 0, 0} end
+  if claim.paid then return {0, recipients, 0, request.size * recipients} end
+  return {1, recipients, request.size, request.size * recipients}
+end
+
+local function excess(request, claim, recipients)
+  return first_excess(claim.counter.used, cost_of(request, claim, recipients), claim.limits)
+end
+
+local function left_of(claim, metric)
+  return math.max(claim.limits[metric] - claim.counter.used[metric], 0)
+end
+
+local function room(request, claim)
+  if claim.role == TALLY then return math.huge end
+  if claim.behind or excess(request, claim, 1) then return 0 end
+  local bytes, size = left_of(claim, 4), math.max(request.size, 1)
+  return math.min(left_of(claim, 2), (bytes - math.fmod(bytes, size)) / size) - claim.taken
+end
+
+local function note_shortfall(request, claim, recipients, now)
+  claim.metric, claim.wait = excess(request, claim, recipients) or 0, claim.behind or 0
+  if claim.metric == 0 then return end
+  local obstacle = obstacle_to(claim.counter, cost_of(request, claim, recipients), claim.limits)
+  claim.wait = (obstacle or now) + claim.counter.period - now
+end
+
+-- Returns whether the door refuses.
+local function pass_door(request, claim, now)
+  claim.taken = claim.recipients
+  if not excess(request, claim, claim.recipients) then return false end
+  note_shortfall(request, claim, claim.recipients, now)
+  claim.taken = math.min(claim.taken, left_of(claim, 2))
+  if excess(request, claim, claim.taken) then claim.taken = 0 end
+  return not claim.dry_run
+end
+
+local function pass_group(request, group, now)
+  local passed = group.held and 0 or group.recipients
+  for _, claim in ipairs(group.claims) do
+    if not claim.dry_run then passed = math.min(passed, room(request, claim)) end
+  end
+  group.passed = passed
+  for _, claim in ipairs(group.claims) do
+    local fitting = room(request, claim)
+    claim.taken = claim.taken + math.min(passed, fitting)
+    if claim.dry_run then
+      if fitting < passed then note_shortfall(request, claim, claim.taken + 1, now) end
+    elseif fitting == passed and passed < group.recipients then
+      group.blockers[#group.blockers + 1] = claim
+    end
+  end
+end
+
+-- Returns whether the request is refused.
+local function allot(request, now)
+  local refused = false
+  for _, claim in ipairs(request.claims) do
+    if claim.role == DOOR and pass_door(request, claim, now) then refused = true end
+  end
+  if refused then return true end
+  for _, group in ipairs(request.groups) do pass_group(request, group, now) end
+  for _, group in ipairs(request.groups) do
+    for _, claim in ipairs(group.blockers) do note_shortfall(request, claim, claim.taken + 1, now) end
+  end
+  return false
+end
+
+local function waits_in_line(group)
+  for _, claim in ipairs(group.blockers) do
+    if claim.role ~= PACED then return false end
+  end
+  return not group.held
+end

@@ -1,0 +1,51 @@
+// Counters in Redis, for several nodes. Each request is one script, on Redis's clock: see operations.lua.
+#pragma once
+
+#include <atomic>
+
+#include "common/redis/client.hpp"
+#include "limiter/store/counter_store.hpp"
+
+namespace mailweir {
+
+// A charge that was made elsewhere, and how long it counts.
+struct PastCharge {
+    Charge charge;
+    Duration period{};
+};
+
+// Every method throws RedisError.
+class RedisStore final : public CounterStore {
+public:
+    // The node is any name that this queue alone has. A clock takes the place of Redis's, for tests.
+    RedisStore(RedisClient& redis, std::string_view prefix, std::string_view node, Clock clock = {});
+
+    StoreOutcome apply(const StoreRequest& request) override;
+    void refund(const std::vector<Charge>& charges) override;
+    void renew_marks(const std::vector<CounterId>& counters) override;
+    void clear_marks(const std::vector<LineEnd>& ends) override;
+    void reset(const std::vector<CounterId>& counters) override;
+    CounterPage scan(std::uint64_t cursor) override;
+
+    void add(const std::vector<PastCharge>& charges);
+    // Makes sure that Redis takes writes.
+    void probe();
+    // How far Redis's clock was ahead of ours, at its last answer.
+    [[nodiscard]] Duration clock_lead() const { return clock_lead_; }
+
+    // "{PREFIX}:v1:counter:RULE:KEY". The braces keep all keys on one node of a cluster.
+    [[nodiscard]] std::string name_of(const CounterId& counter) const;
+
+private:
+    class Call;
+    template <class Item, class Write>
+    void run_for_each(std::string_view operation, const std::vector<Item>& items, Write write);
+
+    RedisClient& redis_;
+    std::string key_prefix_;
+    std::uint64_t node_;
+    Clock clock_;
+    std::atomic<Duration> clock_lead_{};
+};
+
+}  // namespace mailweir

@@ -1,0 +1,57 @@
+// A sliding window. Charges within one slot's width share a slot, which lapses a period after the last of them: so
+// room comes back up to one width late, and never early.
+//
+// The slots are packed, at some 14 bytes each, and their sum is kept. So a charge touches only the two ends.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "limiter/store/packing.hpp"
+
+namespace mailweir {
+
+class Window {
+public:
+    struct Slot {
+        TimePoint last;
+        Amounts amounts;
+    };
+
+    // Drops the slots that were last charged at or before this time.
+    void forget_until(TimePoint time);
+    void add(TimePoint at, Duration precision, const Amounts& amounts);
+    void remove(TimePoint at, Duration precision, const Amounts& amounts);
+    // For when the clock is set. The slots must keep their order.
+    void redate(const std::function<TimePoint(TimePoint)>& new_time);
+
+    [[nodiscard]] const Amounts& used() const { return used_; }
+    // The time up to which slots must be forgotten for the cost to fit; nothing if it fits now, or never will.
+    [[nodiscard]] std::optional<TimePoint> obstacle_to(const Amounts& cost, const Amounts& limits) const;
+    [[nodiscard]] bool empty() const { return slots_.empty(); }
+    // The epoch, if it is empty.
+    [[nodiscard]] TimePoint last_charge() const;
+    [[nodiscard]] std::vector<Slot> slots() const;
+
+    // Takes back what used() and packed_slots() gave.
+    void assign(const Amounts& used, std::string_view packed_slots);
+    [[nodiscard]] std::string_view packed_slots() const { return slots_; }
+
+private:
+    struct Place {
+        std::size_t offset = 0;
+        std::size_t length = 0;  // 0 past the last slot
+        Slot slot;
+    };
+
+    [[nodiscard]] Place place_at(std::size_t offset) const;
+    [[nodiscard]] Place place_before(std::size_t offset) const;
+    // Of the first slot that was last charged at or after this time.
+    [[nodiscard]] Place place_from(TimePoint time) const;
+    void put(const Place& place);
+
+    Amounts used_;
+    std::string slots_;  // oldest first
+};
+
+}  // namespace mailweir

@@ -1,0 +1,39 @@
+// Knows how many messages and callbacks are under way, so that a stop can wait for them. libmilter does not: its
+// threads go on calling after smfi_main() has returned.
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+
+#include "common/base/time.hpp"
+
+namespace mailweir {
+
+class Traffic {
+public:
+    // Counts until it is destroyed. Empty if it was refused.
+    using Pass = std::unique_ptr<Traffic, void (*)(Traffic*)>;
+
+    Pass begin_message();
+    Pass begin_callback();
+
+    // Refuses new messages and gives those under way some time. Then refuses callbacks, and waits for the running ones.
+    void drain(Duration patience);
+
+private:
+    struct Count {
+        int under_way = 0;
+        bool refused = false;
+    };
+
+    template <Count Traffic::* which>
+    Pass begin();
+
+    std::mutex mutex_;
+    std::condition_variable ended_;
+    Count messages_;
+    Count callbacks_;
+};
+
+}  // namespace mailweir

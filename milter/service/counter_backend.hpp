@@ -1,0 +1,50 @@
+// The store that the config asks for, and the directives, with their upkeep. Counters in memory are saved every two
+// seconds and at the end, and rid of idle keys. Redis is probed twice a second.
+#pragma once
+
+#include "common/base/steady_time.hpp"
+#include "common/net/event_loop.hpp"
+#include "common/storage/state_dir.hpp"
+#include "limiter/controls/directive_exchange.hpp"
+#include "limiter/store/counter_journal.hpp"
+#include "limiter/store/redis/failover_store.hpp"
+#include "milter/service/directive_saver.hpp"
+
+namespace mailweir {
+
+class Counters {
+public:
+    Counters(const StateDir& state, const StoreSettings& settings);
+    Counters(const Counters&) = delete;
+    Counters& operator=(const Counters&) = delete;
+    ~Counters();
+
+    CounterStore& store() { return shared_ ? static_cast<CounterStore&>(*shared_) : memory_; }
+
+    [[nodiscard]] const std::shared_ptr<Directives>& directives() const { return kept_.directives(); }
+    // On the store's clock.
+    [[nodiscard]] TimePoint now() const { return redis_ ? system_now() + redis_->clock_lead() : steady_.now(); }
+
+private:
+    void probe();
+    void follow_clock();
+    void save() noexcept;
+
+    Log log_{"store"};
+    SteadyTime steady_;
+    std::optional<RedisClient> client_;
+    std::optional<RedisStore> redis_;
+    MemoryStore memory_;
+    std::optional<FailoverStore> shared_;
+    KeptDirectives kept_;
+    std::optional<DirectiveExchange> exchange_;
+    bool exchange_fails_ = false;
+    CounterJournal journal_;
+    std::size_t next_shard_ = 0;
+    bool saving_fails_ = false;
+    // Each has a thread of its own, so that neither a slow disk nor a slow Redis delays anything else.
+    EventLoop saver_{log_};
+    EventLoop prober_{log_};
+};
+
+}  // namespace mailweir

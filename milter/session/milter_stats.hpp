@@ -1,0 +1,48 @@
+// Counts what the milter does, from any thread. Accepted mail takes no lock here; all other mail is logged as well,
+// which costs far more than the lock.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "limiter/decision/verdict.hpp"
+#include "limiter/service/limiter.hpp"
+#include "limiter/store/store_settings.hpp"
+#include "milter/session/status.hpp"
+
+namespace mailweir {
+
+class Meter {
+public:
+    // Times one decision, until it is destroyed.
+    class Stopwatch {
+    public:
+        explicit Stopwatch(Meter& meter) : meter_(meter) {}
+        Stopwatch(const Stopwatch&) = delete;
+        Stopwatch& operator=(const Stopwatch&) = delete;
+        ~Stopwatch();
+
+    private:
+        Meter& meter_;
+        std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+    };
+
+    explicit Meter(const StoreSettings& store);
+
+    void count_accept() { ++accepted_; }
+    void count_hold(const Verdict& verdict);
+    void count_refusal(const Refusal& refusal);
+    void count_dry_runs(const Verdict& verdict);
+
+    // Tells of the rules in force, and of no others.
+    [[nodiscard]] MilterStatus status(const Limiter& limiter, Bytes max_queue_size) const;
+
+private:
+    std::atomic<std::uint64_t> accepted_ = 0;
+    std::array<std::atomic<std::uint64_t>, decision_time_bounds.size() + 1> decisions_{};
+    std::atomic<std::chrono::nanoseconds::rep> decision_time_ = 0;
+    mutable std::mutex mutex_;
+    MilterStatus counted_;  // all but the above
+};
+
+}  // namespace mailweir

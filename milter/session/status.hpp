@@ -1,0 +1,43 @@
+// What the milter tells of itself. Counts are since its start.
+#pragma once
+
+#include <array>
+#include <map>
+#include <vector>
+
+#include "common/base/availability.hpp"
+#include "common/base/units.hpp"
+
+namespace mailweir {
+
+// The upper bounds of the buckets for a decision's time.
+constexpr std::array<Duration, 10> decision_time_bounds{
+    Duration(100),    Duration(500),     Duration(1'000),   Duration(5'000),     Duration(10'000),
+    Duration(50'000), Duration(100'000), Duration(500'000), Duration(1'000'000), Duration(5'000'000)};
+
+// By "accept", "hold", "tempfail" and "reject", and for a rule also "dry_run".
+using VerdictCounts = std::map<std::string, std::uint64_t>;
+
+struct MilterStatus {
+    TimePoint started;
+    VerdictCounts verdicts;
+    std::map<std::string, VerdictCounts> verdicts_by_rule;
+    std::uint64_t failed_holds = 0;
+    std::vector<std::uint64_t> decisions;  // one for each bucket, and then the slower ones
+    Duration decision_time{};              // of all together
+    bool on_redis = false;
+    bool needs_store = false;  // mail is tempfailed without it
+    Availability store;
+    Bytes max_queue_size = 0;
+};
+BOOST_DESCRIBE_STRUCT(MilterStatus, (),
+                      (started, verdicts, verdicts_by_rule, failed_holds, decisions, decision_time, on_redis,
+                       needs_store, store, max_queue_size))
+
+struct AskMilterStatus {
+    static constexpr std::string_view name = "status";
+    using Reply = MilterStatus;
+};
+BOOST_DESCRIBE_STRUCT(AskMilterStatus, (), ())
+
+}  // namespace mailweir

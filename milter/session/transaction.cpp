@@ -1,0 +1,290 @@
+#include "milter/session/transaction.hpp"
+
+#include <fmt/format.h>
+
+#include "common/base/text.hpp"
+#include "common/mail/address.hpp"
+#include "delayq/protocol/attempt.hpp"
+#include "limiter/decision/charge_log.hpp"
+#include "limiter/decision/decide.hpp"
+#include "milter/session/accept_log.hpp"
+#include "milter/session/targets.hpp"
+
+namespace mailweir {
+namespace {
+
+constexpr std::size_t max_kept_header = 4096;
+constexpr std::size_t max_recipients = 10000;
+
+std::optional<std::string> esmtp_argument(Arguments arguments, std::string_view name) {
+    for (const std::string_view argument : arguments.subspan(1))
+        if (equal_ignoring_case(argument.substr(0, argument.find('=')), name))
+            return std::string(argument.substr(std::min(name.size() + 1, argument.size())));
+    return std::nullopt;
+}
+
+Refusal refusal_for_recipients() {
+    return {.code = 452,
+            .status = "4.5.3",
+            .text = fmt::format("A message may have {} recipients; send to fewer at a time", max_recipients)};
+}
+
+Envelope with_sender(Envelope envelope, Arguments mail) {
+    envelope.message.sender = mailbox_of(mail.front());
+    envelope.options = {.body = esmtp_argument(mail, "BODY").value_or(""),
+                        .ret = esmtp_argument(mail, "RET").value_or(""),
+                        .envid = esmtp_argument(mail, "ENVID").value_or(""),
+                        .smtputf8 = esmtp_argument(mail, "SMTPUTF8").has_value(),
+                        .verp = esmtp_argument(mail, "XVERP")};
+    return envelope;
+}
+
+}  // namespace
+
+Transaction::Transaction(const Facilities& facilities, const Needs& met, Envelope envelope, Arguments mail)
+    : facilities_(facilities),
+      met_(met),
+      rules_(facilities.limiter.rules()),
+      envelope_(with_sender(std::move(envelope), mail)),
+      early_look_(*rules_, envelope_.message, facilities.limiter.store()) {}
+
+std::optional<Refusal> Transaction::look_at_sender() {
+    return met_.answer_to_mail ? refuse_early(early_look_.at_mail(), {}) : std::nullopt;
+}
+
+std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string target) {
+    const std::string mailbox = mailbox_of(rcpt.front());
+    // Sendmail sets no limit of its own. A refusal would strand mail from the sendmail command.
+    if (envelope_.message.recipients.size() >= max_recipients && !envelope_.message.local) {
+        has_dropped_recipients_ = !met_.answer_to_rcpt;
+        if (has_dropped_recipients_) return std::nullopt;
+        const Refusal refusal = refusal_for_recipients();
+        log_refusal(LogLevel::info, refusal,
+                    {.sender = envelope_.message.sender, .recipients = {mailbox}, .client = envelope_.message.client},
+                    "");
+        return refusal;
+    }
+    // The MTA sends one copy to a recipient that is named twice, and removes both namings together.
+    if (!spellings_.contains(mailbox)) {
+        if (met_.answer_to_rcpt)
+            if (auto refusal = refuse_early(early_look_.at_recipient(mailbox), {mailbox})) return refusal;
+        envelope_.message.recipients.push_back(mailbox);
+        targets_.push_back(std::move(target));
+        envelope_.recipient_options.push_back(
+            {esmtp_argument(rcpt, "NOTIFY").value_or(""), esmtp_argument(rcpt, "ORCPT").value_or("")});
+    }
+    // To remove it, Sendmail needs the client's spelling, and Postfix one without a source route.
+    spellings_[mailbox].insert({rcpt.front(), '<' + mailbox + '>'});
+    return std::nullopt;
+}
+
+std::optional<Refusal> Transaction::refuse_early(std::optional<Refusal> refusal,
+                                                 const std::vector<std::string>& recipients) {
+    if (!refusal) return refusal;
+    // A permanent refusal would return our own release to its sender. Its secret will tell, at the end.
+    if (refusal->code >= 500 && facilities_.own_mail.may_be_from(envelope_.message.sender)) {
+        has_waived_recipient_ = has_waived_recipient_ || !recipients.empty();
+        return std::nullopt;
+    }
+    log_refusal(LogLevel::info, *refusal,
+                {.sender = envelope_.message.sender, .recipients = recipients, .client = envelope_.message.client}, "");
+    facilities_.alarms.refused(*rules_, *refusal, envelope_.message);
+    return refusal;
+}
+
+void Transaction::add_header(std::string_view name, std::string_view value) {
+    advance_to(Stage::headers);
+    if (!secret_ && equal_ignoring_case(name, attempt_header)) secret_ = trim(value.substr(0, max_kept_header));
+    if (capture_ && equal_ignoring_case(name, test_header)) is_test_mail_ |= facilities_.test_mail.claim(trim(value));
+    if (capture_ && subject_.empty() && equal_ignoring_case(name, "Subject"))
+        subject_ = value.substr(0, max_kept_header);
+    if (!header_names_.empty())
+        if (std::string lower = lower_case(name); header_names_.contains(lower))
+            envelope_.message.headers.try_emplace(std::move(lower), value.substr(0, max_kept_header));
+
+    append(name);
+    append(":");
+    for (std::string_view line : split(value, '\n')) {
+        if (line.ends_with('\r')) line.remove_suffix(1);
+        append(line);
+        append("\r\n");
+    }
+}
+
+void Transaction::add_body(std::string_view bytes) {
+    advance_to(Stage::body);
+    append(bytes);
+}
+
+// A message may have no headers, or no body, so any callback can be the first of its stage.
+void Transaction::advance_to(Stage stage) {
+    if (stage_ == Stage::envelope) {
+        if (met_.headers) header_names_ = rules_->header_names();
+        if (met_.content && (rules_->may_hold(envelope_.message) || facilities_.test_mail.is_expecting()))
+            capture_ = facilities_.spool.begin();
+    }
+    if (stage == Stage::body && stage_ != Stage::body) append("\r\n");
+    stage_ = stage;
+}
+
+void Transaction::append(std::string_view bytes) {
+    if (met_.size) envelope_.message.size += bytes.size();
+    if (capture_) capture_->append(bytes);
+}
+
+Transaction::Ending Transaction::end(TimePoint now, const MtaFacts& mta) {
+    advance_to(Stage::body);
+    const Log log = facilities_.log.about(envelope_.queue_id);
+    if (secret_ && facilities_.own_mail.has_secret(*secret_)) {
+        const std::string advice =
+            "mailweir was shown mail that it is releasing: the relay's listener must not run this milter "
+            "(Postfix: -o smtpd_milters= in master.cf; Sendmail: InputMailFilters= in its DAEMON_OPTIONS)";
+        log.error("loop", {{"reason", advice}});
+        return {Refusal{.code = 451, .status = "4.3.5", .text = advice}};
+    }
+    if (has_dropped_recipients_) return refuse(refusal_for_recipients());
+    const Needs needs = Needs::of(*rules_);
+    if ((needs.headers && !met_.headers) || (needs.size && !met_.size)) return ask_for_new_connection();
+    envelope_.arrived = now;
+    if (is_test_mail_) return hold_test_mail(mta);
+    const Meter::Stopwatch stopwatch(facilities_.meter);
+    Verdict verdict = decide(*rules_, envelope_.message, facilities_.limiter.store(), now);
+    log_dry_runs(log, verdict);
+    facilities_.meter.count_dry_runs(verdict);
+    if (verdict.refusal) return refuse_justly(*verdict.refusal, needs);
+    log_charges(envelope_.queue_id, verdict.receipts);
+    if (mta.is_quarantined()) {
+        // It is not leaving, so it neither uses room nor keeps other mail waiting.
+        verdict.receipts = for_leaving(std::move(verdict.receipts));
+        take_back(verdict, facilities_.limiter.store());
+        if (!verdict.held.empty())
+            log.info("not_held",
+                     {{"rule", verdict.held.front().holds.front().rule}, {"reason", "the MTA has quarantined it"}});
+        facilities_.meter.count_accept();
+        return {};
+    }
+    Ending ending = verdict.held.empty() ? Ending() : hold(verdict, mta);
+    if (verdict.held.empty()) {
+        facilities_.meter.count_accept();
+        log_accepted(log, envelope_.message);
+    }
+    if (!ending.refusal) facilities_.alarms.accepted(*rules_, verdict, envelope_, subject_);
+    return ending;
+}
+
+// A step that the connection lacks could have spared some recipients, or shown the mail to be our own release.
+Transaction::Ending Transaction::refuse_justly(Refusal refusal, const Needs& needs) {
+    const Message& message = envelope_.message;
+    const bool has_several = message.recipients.size() > 1;
+    if (needs.answer_to_rcpt && !met_.answer_to_rcpt && has_several) return ask_for_new_connection();
+    if (refusal.code >= 500 && !met_.headers && facilities_.own_mail.may_be_from(message.sender))
+        return ask_for_new_connection();
+    // At the next try, that recipient is refused alone.
+    if (refusal.code >= 500 && has_waived_recipient_ && has_several) {
+        refusal.code = 451;
+        refusal.status.front() = '4';
+    }
+    return refuse(std::move(refusal));
+}
+
+// On 421 the MTA closes the connection, where after 451 the client could go on trying this one in vain.
+Transaction::Ending Transaction::ask_for_new_connection() {
+    return refuse({.code = 421, .status = "4.3.2", .text = "The rate limiter's rules have changed; connect again"});
+}
+
+// Those of tempfail and reject rules are for coming in.
+std::vector<Receipt> Transaction::for_leaving(std::vector<Receipt> receipts) const {
+    std::erase_if(receipts,
+                  [&](const Receipt& receipt) { return rules_->find(receipt.charge.counter.rule)->guards_door(); });
+    return receipts;
+}
+
+// Of the charges for leaving. The receipts keep what is still charged, so that nothing can be refunded twice.
+void Transaction::refund_all_but(const RecipientSet& passing, std::vector<Receipt>& receipts) const {
+    const std::vector<Charge> refunds = refunds_for(for_leaving(receipts), passing);
+    facilities_.limiter.store().refund(refunds);
+    for (Receipt& receipt : receipts)
+        for (const Charge& refund : refunds)
+            if (refund.counter == receipt.charge.counter) receipt.charge.amounts -= refund.amounts;
+    std::erase_if(receipts, [](const Receipt& receipt) { return receipt.charge.amounts.recipients == 0; });
+}
+
+Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta) {
+    // The connection lacks the content, or a freeze has come in the midst of it.
+    if (!capture_) {
+        take_back(verdict, facilities_.limiter.store());
+        return ask_for_new_connection();
+    }
+    const Message& message = envelope_.message;
+    const bool holds_more = hold_shared_targets(verdict.held, targets_);
+    const RecipientSet held = verdict.all_held();
+    const RecipientSet passing = without(first_recipients(message.recipients.size()), held);
+    bool takes_all = passing.empty();
+    try {
+        mta.complete_for_hold(envelope_);
+        envelope_.held = verdict.held;
+        if (!takes_all && !mta.can_remove_recipients(envelope_)) {
+            envelope_.held.push_back({passing, {{std::string(passed_rule), "", HoldKind::fixed}}});
+            takes_all = true;
+        }
+        envelope_.paid = paid_by(verdict.receipts, passing);
+        // Those that were added will pay when they leave, which may be as soon as the file is in place.
+        if (holds_more) refund_all_but(passing, verdict.receipts);
+        envelope_.id = facilities_.spool.hold(*capture_, envelope_);
+    } catch (const std::exception& error) {
+        take_back(verdict, facilities_.limiter.store());
+        const auto* full = dynamic_cast<const QueueFull*>(&error);
+        const bool is_full = full != nullptr;
+        if (is_full) facilities_.alarms.queue_fills(full->key, full->what());
+        const Hold& hold = verdict.held.front().holds.front();
+        const std::string text = fmt::format("Rule {} delays this mail, and the queue {}; try again later", hold.rule,
+                                             is_full ? "is full" : "cannot be written");
+        return refuse({hold.counter(), 451, "4.3.1", text}, is_full ? LogLevel::warning : LogLevel::error,
+                      error.what());
+    }
+    facilities_.meter.count_hold(verdict);
+
+    for (const HeldRecipients& group : verdict.held) {
+        LogFields fields{{"id", envelope_.id}};
+        for (const Hold& hold : group.holds) fields += hold_fields(hold);
+        fields += envelope_fields(message, group.recipients);
+        fields += {{"size", message.size}, {"client", message.client}};
+        facilities_.log.about(envelope_.queue_id).info("hold", fields);
+    }
+    if (takes_all) return {.discard = true};
+    Ending ending;
+    for (const std::uint32_t recipient : held)
+        for (const std::string& spelling : spellings_.at(message.recipients[recipient]))
+            ending.removed.push_back(spelling);
+    return ending;
+}
+
+Transaction::Ending Transaction::hold_test_mail(const MtaFacts& mta) {
+    const RecipientSet all = first_recipients(envelope_.message.recipients.size());
+    mta.complete_for_hold(envelope_);
+    envelope_.held = {{all, {{std::string(test_rule), "", HoldKind::fixed}}}};
+    envelope_.is_notice = true;
+    const std::string id = facilities_.spool.hold(*capture_, envelope_);
+    facilities_.test_mail.record({id, envelope_.queue_id, envelope_.way_in.service});
+    LogFields fields{{"id", id}, {"rule", test_rule}};
+    fields += envelope_fields(envelope_.message, all);
+    facilities_.log.about(envelope_.queue_id).info("hold", fields);
+    return {.discard = true};
+}
+
+Transaction::Ending Transaction::refuse(Refusal refusal, LogLevel level, std::string_view reason) {
+    log_refusal(level, refusal, envelope_.message, reason);
+    facilities_.alarms.refused(*rules_, refusal, envelope_.message);
+    return {std::move(refusal)};
+}
+
+void Transaction::log_refusal(LogLevel level, const Refusal& refusal, const Message& message,
+                              std::string_view reason) const {
+    facilities_.meter.count_refusal(refusal);
+    LogFields fields{{"rule", refusal.counter.rule}, {"key", refusal.counter.key}};
+    fields += envelope_fields(message, first_recipients(message.recipients.size()));
+    fields += {{"client", message.client}, {"reply", refusal.reply()}, {"reason", reason}};
+    facilities_.log.about(envelope_.queue_id).write(level, refusal.code >= 500 ? "reject" : "tempfail", fields);
+}
+
+}  // namespace mailweir

@@ -1,0 +1,92 @@
+// One message, from MAIL to its end: collects what the limiter needs, asks it, and carries out the verdict.
+// It knows nothing of libmilter.
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "delayq/spool/spool_writer.hpp"
+#include "limiter/decision/early_check.hpp"
+#include "limiter/rules/needs.hpp"
+#include "limiter/service/limiter.hpp"
+#include "milter/session/loop_detector.hpp"
+#include "milter/session/milter_stats.hpp"
+#include "milter/session/mta_facts.hpp"
+#include "milter/session/notice_triggers.hpp"
+#include "milter/session/test_mail_watch.hpp"
+
+namespace mailweir {
+
+// What all transactions share.
+struct Facilities {
+    Limiter& limiter;
+    SpoolWriter& spool;
+    Alarms& alarms;
+    OwnMail own_mail;
+    Log log;
+    Meter& meter;
+    Clock clock;
+    TestMailWatch& test_mail;
+};
+
+// The arguments of MAIL or RCPT: the path, then the ESMTP ones.
+using Arguments = std::span<const char* const>;
+
+class Transaction {
+public:
+    struct Ending {
+        std::optional<Refusal> refusal;
+        bool discard = false;              // all recipients are in the spool
+        std::vector<std::string> removed;  // otherwise, the spellings of those that are
+    };
+
+    // `met` is what the connection can give. The envelope has what is known of the client and its login.
+    Transaction(const Facilities& facilities, const Needs& met, Envelope envelope, Arguments mail);
+    Transaction(const Transaction&) = delete;
+    Transaction& operator=(const Transaction&) = delete;
+    ~Transaction() = default;
+
+    void set_queue_id(std::string_view id) { envelope_.queue_id = id; }
+
+    std::optional<Refusal> look_at_sender();
+    // The target is as Macros::target() gives it.
+    std::optional<Refusal> add_recipient(Arguments rcpt, std::string target);
+    // The value has its leading space, and LF for line ends.
+    void add_header(std::string_view name, std::string_view value);
+    void add_body(std::string_view bytes);
+    // Mail that the MTA has quarantined may be refused, but is never held: that would end its quarantine.
+    Ending end(TimePoint now, const MtaFacts& mta);
+
+private:
+    enum class Stage : std::uint8_t { envelope, headers, body };
+
+    void advance_to(Stage stage);
+    void append(std::string_view bytes);
+    std::optional<Refusal> refuse_early(std::optional<Refusal> refusal, const std::vector<std::string>& recipients);
+    Ending refuse(Refusal refusal, LogLevel level = LogLevel::info, std::string_view reason = "");
+    Ending refuse_justly(Refusal refusal, const Needs& needs);
+    Ending ask_for_new_connection();
+    Ending hold(Verdict verdict, const MtaFacts& mta);
+    Ending hold_test_mail(const MtaFacts& mta);
+    [[nodiscard]] std::vector<Receipt> for_leaving(std::vector<Receipt> receipts) const;
+    void refund_all_but(const RecipientSet& passing, std::vector<Receipt>& receipts) const;
+    void log_refusal(LogLevel level, const Refusal& refusal, const Message& message, std::string_view reason) const;
+
+    const Facilities& facilities_;
+    Needs met_;
+    std::shared_ptr<const Rules> rules_;
+    Envelope envelope_;
+    EarlyLook early_look_;
+    std::map<std::string, std::set<std::string>> spellings_;  // by mailbox
+    std::vector<std::string> targets_;                        // one for each recipient
+    bool has_dropped_recipients_ = false;                     // past the limit, while the MTA took no reply to RCPT
+    bool has_waived_recipient_ = false;                       // whose refusal was put off to the end
+    Stage stage_ = Stage::envelope;
+    std::set<std::string> header_names_;
+    std::optional<std::string> secret_;
+    bool is_test_mail_ = false;
+    std::string subject_;
+    std::unique_ptr<Capture> capture_;
+};
+
+}  // namespace mailweir

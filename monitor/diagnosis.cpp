@@ -1,0 +1,42 @@
+#include "monitor/diagnosis.hpp"
+
+#include <boost/describe/enum_to_string.hpp>
+#include <fmt/format.h>
+
+namespace mailweir {
+
+Diagnosis Diagnosis::of(const Survey& survey) {
+    Diagnosis diagnosis;
+    const auto note = [&](Health health, std::string problem) {
+        diagnosis.health = std::max(diagnosis.health, health);
+        diagnosis.problems.push_back(std::move(problem));
+    };
+    const auto& milter = survey.milter.status;
+    const auto& sidecar = survey.sidecar.status;
+    if (!milter) note(Health::down, "milter is down");
+    if (!sidecar) note(Health::down, "delayq is down");
+    if (milter && !milter->store.is_up())
+        note(milter->needs_store ? Health::down : Health::degraded, "the store is down");
+    if (!sidecar) return diagnosis;
+    if (sidecar->has_unstored_outcomes) note(Health::degraded, "releases wait until the last ones can be recorded");
+    if (const auto& shared = sidecar->shared) {
+        if (shared->has_stuck_mail) note(Health::degraded, "some shared mail cannot be moved or read");
+        if (!shared->schedule.is_up()) note(Health::degraded, "the shared schedule is down");
+        if (!shared->messages.is_up()) note(Health::degraded, "the shared messages are out of reach");
+        if (shared->rebuilding && shared->schedule.is_up())
+            note(Health::degraded, "the shared schedule is being rebuilt");
+    }
+    for (const RelayStatus& relay : sidecar->relays)
+        if (relay.availability && !relay.availability->is_up())
+            note(Health::degraded, fmt::format("relay {} is down", relay.name));
+    if (milter && sum_of(sidecar->totals).size * 10 > milter->max_queue_size * 9)
+        note(Health::degraded, "the queue is nearly full");
+    return diagnosis;
+}
+
+std::string Diagnosis::summary() const {
+    return fmt::format("{}{}{}", boost::describe::enum_to_string(health, ""), problems.empty() ? "" : ": ",
+                       fmt::join(problems, ", "));
+}
+
+}  // namespace mailweir

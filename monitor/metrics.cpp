@@ -1,0 +1,135 @@
+#include "monitor/metrics.hpp"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <limits>
+
+#include <boost/describe.hpp>
+#include <boost/mp11/algorithm.hpp>
+
+namespace mailweir {
+namespace {
+
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+double in_seconds(Duration duration) {
+    return std::chrono::duration<double>(duration).count();
+}
+
+class Exposition {
+public:
+    void gauge(const char* name, const char* help, auto value, Labels labels = {}) {
+        add(prometheus::MetricType::Gauge, name, help, std::move(labels)).gauge.value = static_cast<double>(value);
+    }
+    void counter(const char* name, const char* help, std::uint64_t value, Labels labels = {}) {
+        add(prometheus::MetricType::Counter, name, help, std::move(labels)).counter.value = static_cast<double>(value);
+    }
+    prometheus::ClientMetric::Histogram& histogram(const char* name, const char* help) {
+        return add(prometheus::MetricType::Histogram, name, help, {}).histogram;
+    }
+
+    [[nodiscard]] std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
+
+private:
+    prometheus::ClientMetric& add(prometheus::MetricType type, const char* name, const char* help, Labels labels) {
+        auto family = std::ranges::find(families_, name, &prometheus::MetricFamily::name);
+        if (family == families_.end()) family = families_.insert(family, {name, help, type});
+        return family->metric.emplace_back(prometheus::ClientMetric{std::move(labels)});
+    }
+
+    std::vector<prometheus::MetricFamily> families_;
+};
+
+void expose_process(Exposition& out, const char* process, const auto& status) {
+    const Labels labels{{"process", process}};
+    out.gauge("mailweir_up", "Whether the process answers.", status.has_value(), labels);
+    if (status)
+        out.gauge("mailweir_start_time_seconds", "When the process started.",
+                  in_seconds(status->started.time_since_epoch()), labels);
+}
+
+void expose_decision_times(Exposition& out, const MilterStatus& milter) {
+    auto& histogram =
+        out.histogram("mailweir_decision_duration_seconds", "Time from the end of a message to its verdict.");
+    histogram.sample_sum = in_seconds(milter.decision_time);
+    for (std::size_t i = 0; i < milter.decisions.size(); ++i) {
+        histogram.sample_count += milter.decisions[i];
+        histogram.bucket.push_back({histogram.sample_count, i < decision_time_bounds.size()
+                                                                ? in_seconds(decision_time_bounds.at(i))
+                                                                : std::numeric_limits<double>::infinity()});
+    }
+}
+
+void expose_milter(Exposition& out, const MilterStatus& milter) {
+    for (const auto& [verdict, count] : milter.verdicts)
+        out.counter("mailweir_verdicts_total", "Verdicts of the milter.", count, {{"verdict", verdict}});
+    for (const auto& [rule, verdicts] : milter.verdicts_by_rule)
+        for (const auto& [verdict, count] : verdicts)
+            out.counter("mailweir_rule_verdicts_total", "Mail that a rule has stopped, or would have.", count,
+                        {{"rule", rule}, {"verdict", verdict}});
+    out.counter("mailweir_hold_failures_total", "Mail tempfailed because the queue was full or not writable.",
+                milter.failed_holds);
+    expose_decision_times(out, milter);
+    out.gauge("mailweir_store_up", "Whether the milter can reach its counters.", milter.store.is_up());
+    out.gauge("mailweir_queue_max_bytes", "The queue's max_size.", milter.max_queue_size);
+}
+
+void expose_queue(Exposition& out, const SidecarStatus& sidecar, TimePoint now) {
+    boost::mp11::mp_for_each<boost::describe::describe_enumerators<MailState>>([&](auto state) {
+        const auto found = sidecar.totals.find(state.value);
+        const Backlog backlog = found == sidecar.totals.end() ? Backlog() : found->second;
+        const Labels labels{{"state", state.name}};
+        out.gauge("mailweir_queue_messages", "Held messages.", backlog.messages, labels);
+        out.gauge("mailweir_queue_bytes", "The size of the held messages.", backlog.size, labels);
+        out.gauge("mailweir_queue_oldest_age_seconds", "Time since the oldest held message arrived, or 0.",
+                  in_seconds(std::max(now - backlog.oldest_arrived.value_or(now), Duration())), labels);
+    });
+    out.gauge("mailweir_queue_damaged_messages", "Messages that cannot be read, and are set aside.", sidecar.damaged);
+    out.gauge("mailweir_queue_paused", "Whether an operator has stopped all releases.", sidecar.paused);
+    out.counter("mailweir_queue_expired_total", "Messages that reached the end of their lifetime.", sidecar.expired);
+}
+
+void expose_shared(Exposition& out, const SharedStatus& shared) {
+    for (const auto& [part, known] : {std::pair{"schedule", &shared.schedule}, {"messages", &shared.messages}})
+        out.gauge("mailweir_shared_up", "Whether the sidecar can reach this part of the shared queue.", known->is_up(),
+                  {{"part", part}});
+    if (shared.to_move)
+        out.gauge("mailweir_shared_messages_to_move",
+                  "Messages yet to be moved between this node and the shared queue.", *shared.to_move);
+}
+
+void expose_relay(Exposition& out, const RelayStatus& relay) {
+    const Labels::value_type name{"relay", relay.name};
+    if (relay.availability)
+        out.gauge("mailweir_relay_up", "Whether the relay worked when it was last tried.", relay.availability->is_up(),
+                  {name});
+    for (const auto& [state, count] : {std::pair{"busy", relay.busy_connections}, {"idle", relay.idle_connections}})
+        out.gauge("mailweir_relay_connections", "Open connections to the relay.", count, {name, {"state", state}});
+    out.gauge("mailweir_relay_max_connections", "The most connections that the relay may get.", relay.max_connections,
+              {name});
+    const DeliveryCounts& counts = relay.deliveries;
+    for (const auto& [result, count] : {std::pair{"released", counts.released},
+                                        {"returned", counts.returned},
+                                        {"deferred", counts.deferred},
+                                        {"refused", counts.refused}})
+        out.counter("mailweir_deliveries_total", "Attempts to hand mail to the relay.", count,
+                    {name, {"result", result}});
+}
+
+}  // namespace
+
+std::string metrics_text(const Survey& survey) {
+    Exposition out;
+    expose_process(out, "milter", survey.milter.status);
+    expose_process(out, "delayq", survey.sidecar.status);
+    if (const auto& milter = survey.milter.status) expose_milter(out, *milter);
+    if (const auto& sidecar = survey.sidecar.status) {
+        if (sidecar->knows_totals) expose_queue(out, *sidecar, survey.time);
+        if (sidecar->shared) expose_shared(out, *sidecar->shared);
+        for (const RelayStatus& relay : sidecar->relays) expose_relay(out, relay);
+    }
+    return out.text();
+}
+
+}  // namespace mailweir

@@ -1,0 +1,51 @@
+#include "monitor/metrics_service.hpp"
+
+#include <fcntl.h>
+
+#include "monitor/diagnosis.hpp"
+#include "monitor/metrics.hpp"
+
+namespace mailweir {
+namespace {
+
+HttpAnswer page_at(std::string_view path, const StateDir& state) {
+    if (path == "/metrics") return {200, metrics_text(quick_survey(state)), "text/plain; version=0.0.4; charset=utf-8"};
+    if (path != "/healthz") return {404, "mailweir has /metrics and /healthz\n"};
+    const Diagnosis diagnosis = Diagnosis::of(quick_survey(state));
+    return {diagnosis.health == Health::ok ? 200U : 503U, diagnosis.summary() + '\n'};
+}
+
+}  // namespace
+
+MetricsService::MetricsService(StateDir state, Log log, std::optional<Endpoint> address)
+    : state_(std::move(state)), log_(std::move(log)), address_(std::move(address)) {
+    try_to_serve();
+    loop_.every(std::chrono::seconds(1), [this] { try_to_serve(); });
+    loop_.start();
+}
+
+void MetricsService::configure(std::optional<Endpoint> address) {
+    loop_.post([this, address = std::move(address)] {
+        if (address == address_) return;
+        address_ = address;
+        server_.reset();
+        lock_.reset();
+        try_to_serve();
+    });
+}
+
+void MetricsService::try_to_serve() {
+    if (server_ || !address_) return;
+    try {
+        File lock(state_.root() / "metrics.lock", O_RDWR | O_CREAT);
+        if (!lock.try_lock()) return;
+        server_.emplace(loop_, *address_, [state = state_](std::string_view path) { return page_at(path, state); });
+        lock_ = std::move(lock);
+        trouble_.clear();
+        log_.info("metrics_up", {{"listen", address_->text()}});
+    } catch (const std::exception& error) {
+        if (std::exchange(trouble_, error.what()) != error.what()) log_.error("metrics_down", {{"reason", trouble_}});
+    }
+}
+
+}  // namespace mailweir

@@ -1,0 +1,51 @@
+#include "monitor/status_report.hpp"
+
+#include <thread>
+
+#include "common/control/call.hpp"
+
+namespace mailweir {
+namespace {
+
+using namespace std::chrono_literals;
+
+// With both processes hung, a scrape still ends within Prometheus's default of 10 s.
+constexpr Duration answer_timeout = 3s;
+
+template <class Request>
+Surveyed<typename Request::Reply> ask_process(const std::string& process, const Path& socket, const Request& request) {
+    try {
+        ControlClient peer(process, socket, answer_timeout);
+        return {.status = call(peer, request)};
+    } catch (const Failure& failure) {
+        if (failure.exit_code() == EX_NOPERM) throw;
+        return {.trouble = failure.what()};
+    }
+}
+
+Surveyed<SidecarStatus> ask_sidecar(const StateDir& state, std::optional<Duration> max_age) {
+    return ask_process("delayq", state.delayq_control(), AskSidecarStatus{max_age});
+}
+
+Survey completed_survey(const StateDir& state, Surveyed<SidecarStatus> sidecar) {
+    return {ask_process("milter", state.milter_control(), AskMilterStatus()), std::move(sidecar), system_now()};
+}
+
+}  // namespace
+
+Survey quick_survey(const StateDir& state) {
+    return completed_survey(state, ask_sidecar(state, 1min));
+}
+
+Survey fresh_survey(const StateDir& state) {
+    const auto deadline = std::chrono::steady_clock::now() + answer_timeout;
+    Surveyed<SidecarStatus> sidecar = ask_sidecar(state, 0s);
+    while (sidecar.status && std::ranges::any_of(sidecar.status->relays, &RelayStatus::connecting) &&
+           std::chrono::steady_clock::now() < deadline) {
+        std::this_thread::sleep_for(20ms);
+        sidecar = ask_sidecar(state, std::nullopt);
+    }
+    return completed_survey(state, std::move(sidecar));
+}
+
+}  // namespace mailweir

@@ -1,0 +1,95 @@
+#include "mta/doctor/doctor.hpp"
+
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "cli/json_output.hpp"
+#include "common/base/text.hpp"
+#include "common/control/call.hpp"
+#include "common/smtp/probe.hpp"
+#include "delayq/protocol/requests.hpp"
+#include "mta/base/access.hpp"
+#include "mta/doctor/postfix_doctor.hpp"
+#include "mta/doctor/test_mail.hpp"
+
+namespace mailweir {
+namespace {
+
+void examine_milter(const Config& config, Findings& findings) {
+    const Endpoint& socket = config.listener.socket;
+    findings.check("milter", "The milter listens on " + socket.text());
+    if (const std::string trouble = connection_trouble(socket); !trouble.empty())
+        findings.problem("The milter is not running: " + trouble,
+                         "systemctl restart mailweir-milter; if that fails: journalctl -u mailweir-milter");
+    else if (socket.is_unix() && may_connect("nobody", socket.path))
+        findings.problem("Any local user can connect to " + socket.text() + ", and so use up any allowance",
+                         R"(set [milter] socket_mode = "0660", and restart the milter)");
+}
+
+// Returns the relays whose sockets the sidecar may not use.
+std::vector<std::string> examine_sidecar(const Config& config, Findings& findings) {
+    findings.check("sidecar", "The sidecar is running");
+    try {
+        ControlClient sidecar("delayq", config.state.delayq_control(), std::chrono::seconds(10));
+        return call(sidecar, AskForbiddenRelays());
+    } catch (const Failure& failure) {
+        findings.problem(fmt::format("Held mail is not released: {}", failure.what()),
+                         "systemctl restart mailweir-delayq; if that fails: journalctl -u mailweir-delayq");
+        return {};
+    }
+}
+
+void examine_relay(const Relay& relay, bool forbidden, std::string_view mta, Findings& findings) {
+    const std::string name = fmt::format("Relay {} at {}", relay.name, relay.address.text());
+    findings.check("relay", name + " answers");
+    if (const std::string trouble = relay_trouble(relay); !trouble.empty())
+        findings.problem(fmt::format("Relay {} cannot take released mail: {}", relay.name, trouble),
+                         fmt::format("start it, correct its address, or add the listener: mailweir setup {}", mta));
+    else if (forbidden)
+        findings.problem(name + " is closed to the user that runs the sidecar",
+                         "add that user to the socket's group, and restart the sidecar: adduser mailweir postdrop; "
+                         "systemctl restart mailweir-delayq");
+}
+
+void print_finding(const Finding& finding, bool json) {
+    constexpr std::array<std::string_view, 3> names{"ok", "warning", "problem"};
+    const std::string_view status = names.at(static_cast<std::size_t>(finding.status));
+    if (json)
+        return print_json(
+            {{"check", finding.check}, {"status", status}, {"detail", finding.detail}, {"mend", finding.mend}});
+    fmt::print("{:<8} {}\n", status, printable(finding.detail));
+    if (!finding.mend.empty()) fmt::print("{:<8} To mend: {}\n", "", printable(finding.mend));
+}
+
+}  // namespace
+
+void run_doctor(const Path& config_file, const Path& mta_config, const std::string& test_recipient, bool json) {
+    if (::geteuid() != 0) throw Failure(EX_NOPERM, "only root can see all that this checks: run it with sudo");
+    const Config config = read_config(config_file);
+    // A removed Postfix leaves its main.cf, but not its commands.
+    const Path cf_file = mta_config.empty() && !std::filesystem::exists("/usr/sbin/postconf")
+                             ? Path("/etc/mail/sendmail.cf")
+                             : mta_config;
+    const bool is_sendmail = std::filesystem::is_regular_file(cf_file) && cf_file.filename() != "main.cf";
+
+    Findings findings;
+    examine_milter(config, findings);
+    const std::vector<std::string> forbidden = examine_sidecar(config, findings);
+    for (const Relay& relay : config.queue.relays)
+        examine_relay(relay, std::ranges::count(forbidden, relay.name) > 0,
+                      is_sendmail ? "sendmail" : "postfix --apply", findings);
+    if (is_sendmail) {
+        examine_sendmail(cf_file, config, findings);
+        if (!test_recipient.empty()) send_test_mail(cf_file, config, test_recipient, findings);
+    } else {
+        const PostfixSite site(mta_config.filename() == "main.cf" ? mta_config.parent_path() : mta_config, config);
+        examine_postfix(site, findings);
+        if (!test_recipient.empty()) send_test_mail(site, test_recipient, findings);
+    }
+
+    for (const Finding& finding : findings.list()) print_finding(finding, json);
+    const auto problems = std::ranges::count(findings.list(), Finding::Status::problem, &Finding::status);
+    if (problems > 0) throw Failure(EX_CONFIG, "found " + counted(static_cast<std::uint64_t>(problems), "problem"));
+}
+
+}  // namespace mailweir

@@ -1,0 +1,223 @@
+#include "mta/doctor/postfix_doctor.hpp"
+
+#include <fmt/format.h>
+
+#include "common/base/text.hpp"
+#include "mta/base/access.hpp"
+#include "mta/postfix/postfix_plan.hpp"
+
+namespace mailweir {
+namespace {
+
+// Whether some mail from the sendmail command could meet the rule.
+bool may_catch_local_mail(const Rule& rule, const AddressOptions& options) {
+    const Message local{.sender = "root@localhost", .client = "127.0.0.1", .listener_port = "0", .local = true};
+    const Origin origin(local, options);
+    const auto is_login = [](const KeyField& field) { return field.name().starts_with("user"); };
+    Rule any_sender = rule;
+    for (Condition* condition : {&any_sender.when, &any_sender.exempt}) {
+        condition->sender.reset();
+        condition->bounce.reset();
+    }
+    return any_sender.applies_to(origin, false) && std::ranges::none_of(rule.per, is_login);
+}
+
+class PostfixDoctor {
+public:
+    using Role = PostfixSite::Role;
+
+    PostfixDoctor(const PostfixSite& site, Findings& findings)
+        : site_(site),
+          postfix_(site.postfix()),
+          config_(site.config()),
+          ours_(site.ours()),
+          findings_(findings),
+          ways_in_(site.with_role(Role::way_in)) {}
+
+    void check_coverage() {
+        findings_.check("bypass", "Every way into Postfix asks mailweir");
+        for (const PostfixService* service : ways_in_) {
+            const std::string lead =
+                service->daemon == "pickup" ? service->id() + " (the sendmail command)" : service->id();
+            if (ours_.in(site_.milters_of(*service)).empty())
+                findings_.problem(fmt::format("{} bypasses mailweir: it is not in its {}", lead,
+                                              site_.milter_client_of(*service).milter_setting()),
+                                  run_setup);
+            else if (postfix_.has_receive_option(*service, "no_milters"))
+                findings_.problem(fmt::format("{} bypasses mailweir: its receive_override_options has no_milters ({})",
+                                              lead, postfix_.place_of(*service, "receive_override_options")),
+                                  "remove no_milters there");
+            else if (!site_.runs_milters(*service))
+                findings_.problem(
+                    lead + " shows mailweir no content, since it has an smtpd_proxy_filter",
+                    "run the milters on the service that takes mail back from that filter, or use a content_filter");
+        }
+        if (!postfix_.main("smtpd_milter_maps").expanded.empty())
+            findings_.warning("Clients that are in smtpd_milter_maps bypass mailweir, unless their entry names it",
+                              fmt::format("end those entries with {}", ours_.address()));
+    }
+
+    void check_order() {
+        findings_.check("order", "No milter comes after mailweir");
+        for (const PostfixService* service : ways_in_) {
+            const std::string& list = site_.milters_of(*service);
+            const std::size_t times = ours_.in(list).size();
+            if (times > 1)
+                findings_.problem(service->id() + " asks mailweir twice, so its mail is counted twice", run_setup);
+            else if (times == 1 && !ours_.is(items_of(list).back()))
+                findings_.problem(fmt::format("{} runs {} after mailweir, and held mail would bypass it", service->id(),
+                                              items_of(list).back()),
+                                  run_setup);
+        }
+    }
+
+    void check_protocol() {
+        findings_.check("protocol", "Postfix shows mailweir each header as it is");
+        for (const PostfixService* service : ways_in_) {
+            const PostfixService& client = site_.milter_client_of(*service);
+            for (const std::string_view item : ours_.in(site_.milters_of(*service)))
+                if (postfix_.setting(client, "milter_protocol") != "6" &&
+                    without_blanks(item).find("protocol=6") == std::string::npos)
+                    findings_.problem(
+                        fmt::format("With the milter_protocol of {}, a hold changes the space in headers, "
+                                    "and can break their signatures",
+                                    postfix_.place_of(client, "milter_protocol")),
+                        run_setup);
+        }
+    }
+
+    void check_socket() {
+        const Path& socket = config_.listener.socket.path;
+        const std::string& owner = postfix_.main("mail_owner").expanded;
+        if (socket.empty() || !std::filesystem::exists(socket)) return;
+        findings_.check("socket", "Postfix can reach the milter's socket");
+        if (!may_connect(owner, socket))
+            findings_.problem(
+                fmt::format("The user {} has no permission for {}", owner, socket.native()),
+                fmt::format(
+                    R"(chgrp {0} {1}; chmod 2750 {1}; leave [milter] socket_mode at "0660"; restart the milter)", owner,
+                    socket.parent_path().native()));
+        for (const PostfixService* way_in : ways_in_) {
+            const PostfixService& service = site_.milter_client_of(*way_in);
+            for (const std::string_view item : ours_.in(site_.milters_of(*way_in)))
+                if (!ours_.is_reached_by(item, service))
+                    findings_.problem(fmt::format("{} runs {} a chroot, where {} leads nowhere", service.id(),
+                                                  service.chrooted ? "in" : "outside", item),
+                                      fmt::format("keep [milter] socket under {}, and run: {}",
+                                                  postfix_.queue_directory().native(), run_setup));
+        }
+    }
+
+    void check_listeners() {
+        for (const PostfixService* service : site_.with_role(Role::listener)) {
+            const Relay& relay = site_.relay_of(*service);
+            const std::string lead = "The listener " + service->id();
+            findings_.check("listener", lead + " runs no milters, and is closed to local users");
+            if (!site_.milters_of(*service).empty() && !postfix_.has_receive_option(*service, "no_milters"))
+                findings_.problem(lead + (ours_.in(site_.milters_of(*service)).empty()
+                                              ? " runs milters, which would sign or scan released mail again"
+                                              : " runs mailweir, so released mail cannot get through"),
+                                  mend_by({"-P", service->id() + "/smtpd_milters="}));
+            if (service->type == "inet")
+                findings_.problem(lead + " is a TCP port, where any local user can send past mailweir",
+                                  fmt::format("give relay {} the address unix:{}, and run: {}", relay.name,
+                                              (postfix_.queue_directory() / "public/mailweir").native(), run_setup));
+            else if (may_connect("nobody", relay.address.path))
+                findings_.problem(lead + " is open to local users, who can send past mailweir as any client",
+                                  "postfix set-permissions");
+            if (postfix_.has_receive_option(*service, "no_address_mappings"))
+                findings_.warning(lead + " has no_address_mappings, but held recipients are not yet expanded",
+                                  "remove it, unless a content filter's way back maps addresses");
+        }
+    }
+
+    void check_ways_back() {
+        findings_.check("content_filter", "No content filter's way back has mail counted again");
+        for (const PostfixService* service : site_.with_role(Role::way_back)) {
+            if (site_.asks_mailweir(*service))
+                findings_.problem(fmt::format("{} ({}) takes mail back from a content filter, and has it counted again",
+                                              service->id(), postfix_.place_of(*service)),
+                                  run_setup);
+        }
+        if (postfix_.is_in_main(other_milters_parameter) &&
+            postfix_.main(other_milters_parameter).written != other_milters(site_))
+            findings_.problem("A content filter's way back no longer has the other milters of smtpd_milters",
+                              run_setup);
+        for (const std::string& filter : site_.content_filters())
+            if (const PostfixService* transport = postfix_.unix_service(filter.substr(0, filter.find(':')));
+                transport != nullptr && transport->daemon == "pipe")
+                check_pipe_filter(*transport);
+    }
+
+    void check_original_recipient() {
+        findings_.check("original_recipient", "Postfix can hand over single recipients");
+        if (!equal_ignoring_case(postfix_.main("enable_original_recipient").expanded, "yes"))
+            findings_.problem(
+                "With enable_original_recipient = no, a held recipient gets the mail at once, and again on release",
+                mend_by({"-e", "enable_original_recipient = yes"}));
+    }
+
+    void check_local_mail() {
+        findings_.check("sendmail_command", "No tempfail rule catches the sendmail command");
+        for (const Rule* rule : rules_for_local_mail())
+            if (rule->action == Action::tempfail && !rule->dry_run)
+                findings_.problem(fmt::format("Rule {} can tempfail mail from the sendmail command, which Postfix then "
+                                              "tries again at every new submission",
+                                              rule->name),
+                                  R"(give it action = "quarantine", or exempt = { local = true })");
+    }
+
+private:
+    // Such a filter mostly hands its mail back with the sendmail command, where nothing sets it apart from new mail.
+    void check_pipe_filter(const PostfixService& pipe) {
+        const bool is_certain = pipe.line.find("sendmail") != std::string::npos;
+        for (const Rule* rule : rules_for_local_mail()) {
+            std::string detail = fmt::format(
+                "The content filter {} ({}) {} mail back with the sendmail command, so rule {} counts it again",
+                pipe.name, postfix_.place_of(pipe), is_certain ? "hands" : "may hand", rule->name);
+            const char* mend = "give the rule exempt = { local = true }, or have the filter hand mail back by SMTP";
+            is_certain ? findings_.problem(detail, mend) : findings_.warning(detail, mend);
+        }
+    }
+
+    [[nodiscard]] std::vector<const Rule*> rules_for_local_mail() const {
+        std::vector<const Rule*> rules;
+        const auto is_counted = [&](const PostfixService* way) {
+            return way->daemon == "pickup" && site_.asks_mailweir(*way);
+        };
+        if (std::ranges::none_of(ways_in_, is_counted)) return rules;
+        for (const Rule& rule : config_.rules.list)
+            if (may_catch_local_mail(rule, config_.rules.addresses)) rules.push_back(&rule);
+        return rules;
+    }
+
+    [[nodiscard]] std::string mend_by(const Command& edit) const {
+        return shell_words(postfix_.command("postconf", edit)) + "; " +
+               shell_words(postfix_.command("postfix", {"reload"}));
+    }
+
+    const PostfixSite& site_;
+    const Postfix& postfix_;
+    const Config& config_;
+    const OurMilter& ours_;
+    Findings& findings_;
+    std::vector<const PostfixService*> ways_in_;
+};
+
+}  // namespace
+
+void examine_postfix(const PostfixSite& site, Findings& findings) {
+    PostfixDoctor doctor(site, findings);
+    doctor.check_coverage();
+    doctor.check_order();
+    doctor.check_protocol();
+    doctor.check_socket();
+    doctor.check_listeners();
+    examine_twins(site, findings);
+    doctor.check_ways_back();
+    doctor.check_original_recipient();
+    doctor.check_local_mail();
+    examine_limits_of_a_hold(site, findings);
+}
+
+}  // namespace mailweir

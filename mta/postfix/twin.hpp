@@ -1,0 +1,37 @@
+// The services that give released mail the fate that it would have had on its way in. A twin is an smtpd on a Unix
+// socket and a cleanup behind it. Each has the settings of the service that it stands for, but for those that would
+// refuse, edit or scan accepted mail again. Setup writes these services, and doctor compares master.cf with them.
+#pragma once
+
+#include "mta/postfix/postfix_site.hpp"
+
+namespace mailweir {
+
+struct TwinService {
+    std::string name;
+    std::string daemon;
+    bool chrooted = false;
+    std::map<std::string, std::string> settings;  // its -o options, as they are written
+
+    [[nodiscard]] std::string id() const { return name + "/unix"; }
+    // The first setting that the service in master.cf has otherwise, or else a field such as "chroot"; "" if there is
+    // none.
+    [[nodiscard]] std::string difference_from(const PostfixService& actual) const;
+};
+
+// The smtpd and the cleanup for a way in, and a second pair if it makes blind copies: see later_parts_suffix. The site
+// must have a listener_address().
+std::vector<TwinService> twins_of(const PostfixSite& site, const PostfixService& way_in);
+
+// Every parameter of main.cf that a twin may refer to, with its value.
+std::map<std::string, std::string> twin_parameters(const PostfixSite& site);
+
+// The parameter that tells the milter the way in, when milter_macro_defaults names it. Postfix expands it for each
+// service, so it is never out of date. Macros::complete_for_hold() reads it.
+constexpr std::string_view macro_parameter = "mailweir_macro";
+constexpr std::string_view macro_value =
+    "{mailweir_way_in=process=$process_name;service=$service_name;mail_name=$mail_name;"
+    "login_header=$smtpd_sasl_authenticated_header;tls_header=$smtpd_tls_received_header;"
+    "recipient_bcc=${recipient_bcc_maps?yes}}";
+
+}  // namespace mailweir

@@ -1,0 +1,121 @@
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "common/base/failure.hpp"
+#include "common/base/text.hpp"
+#include "common/smtp/probe.hpp"
+#include "delayq/spool/spool.hpp"
+#include "mta/postfix/postfix_plan.hpp"
+#include "mta/setup/setup.hpp"
+
+namespace mailweir {
+namespace {
+
+bool holds_mail(const StateDir& state) {
+    if (!std::filesystem::exists(state.spool())) return false;
+    const Spool spool(state.spool());
+    return !std::filesystem::is_empty(spool.incoming()) || !std::filesystem::is_empty(spool.queue());
+}
+
+// It belongs to the user that runs mailweir, and hands Postfix's group on to the socket.
+void make_socket_folder(const Postfix& postfix, const Config& config) {
+    const Path folder = config.listener.socket.path.parent_path();
+    struct stat state{};
+    if (folder.empty() || std::filesystem::exists(folder) || ::stat(config.state.root().c_str(), &state) != 0) return;
+    const passwd* owner = ::getpwnam(postfix.main("mail_owner").expanded.c_str());  // NOLINT(concurrency-mt-unsafe)
+    make_directory(folder);
+    if (owner == nullptr || ::chown(folder.c_str(), state.st_uid, owner->pw_gid) != 0 ||
+        ::chmod(folder.c_str(), 02750) != 0)
+        throw_errno("give Postfix access to", folder.native());
+}
+
+// Long commands get a line for each setting.
+void print_command(const Command& command) {
+    const std::string line = shell_words(command);
+    if (line.size() <= 100) return fmt::print("{}\n", printable(line));
+    std::string_view lead;
+    for (const std::string& word : command) {
+        fmt::print("{}{}", word.find('=') == std::string::npos ? lead : " \\\n    ", printable(shell_words({word})));
+        lead = " ";
+    }
+    fmt::print("\n");
+}
+
+// All or nothing: a Postfix that is left half changed would pick that up at its next reload.
+void apply_edits(const Postfix& postfix, const std::vector<Command>& edits) {
+    const Path folder = postfix.main("config_directory").expanded;
+    const std::array files{folder / "main.cf", folder / "master.cf"};
+    const std::array before{read_file(files[0]), read_file(files[1])};
+    try {
+        for (const Command& edit : edits) output_of(postfix.command("postconf", edit));
+    } catch (const Failure& failure) {
+        for (std::size_t i = 0; i < files.size(); ++i) File(files.at(i), O_WRONLY | O_TRUNC).write(before.at(i));
+        throw Failure(failure.exit_code(), fmt::format("{}; nothing was changed", failure.what()));
+    }
+}
+
+// A reload returns before Postfix has done it. Mail that is released meanwhile would miss its twin.
+void wait_for_twins(const PostfixSite& site) {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    for (const PostfixService* twin : site.with_role(PostfixSite::Role::twin))
+        while (twin->daemon == "smtpd" && !site.trouble_with(*twin).empty() &&
+               std::chrono::steady_clock::now() < deadline)
+            std::this_thread::sleep_for(std::chrono::milliseconds(100));
+}
+
+// Postfix leaves the socket of a service that it no longer has.
+void remove_old_sockets(const Postfix& before, const Postfix& after) {
+    for (const PostfixService& service : before.services())
+        if (service.type == "unix" && after.unix_service(service.name) == nullptr)
+            std::filesystem::remove(before.queue_directory() / "public" / service.name);
+}
+
+}  // namespace
+
+void setup_postfix(const Path& config_file, const SetupOptions& options) {
+    const bool acts = options.apply || options.undo;
+    if (acts && ::geteuid() != 0) throw Failure(EX_NOPERM, "only root can change Postfix: run this with sudo");
+    const Config config = read_config(config_file);
+    const PostfixSite site(options.mta_config, config);
+    const Postfix& postfix = site.postfix();
+    const bool keeps_listeners = acts && !options.all && holds_mail(config.state);
+    const PostfixPlan plan =
+        options.undo ? plan_to_remove(site, keeps_listeners) : plan_to_add(site, options.on_failure, keeps_listeners);
+    const bool is_running = acts && run_program(postfix.command("postfix", {"status"})).succeeded;
+    if (options.apply) make_socket_folder(postfix, config);
+    if (const std::string trouble = options.apply && is_running ? connection_trouble(config.listener.socket) : "";
+        !trouble.empty() && !plan.edits.empty())
+        throw Failure(EX_UNAVAILABLE,
+                      fmt::format("the milter is not running, and Postfix would refuse all mail without it ({}); start "
+                                  "it first: systemctl start mailweir-milter",
+                                  trouble));
+
+    for (const Command& edit : plan.edits) print_command(postfix.command("postconf", edit));
+    if (acts) apply_edits(postfix, plan.edits);
+    if (!plan.edits.empty() && (is_running || !acts)) {
+        print_command(postfix.command("postfix", {"reload"}));
+        if (acts) output_of(postfix.command("postfix", {"reload"}));
+    }
+    if (acts && !plan.edits.empty()) {
+        const PostfixSite changed(options.mta_config, config);
+        remove_old_sockets(postfix, changed.postfix());
+        if (is_running && options.apply) wait_for_twins(changed);
+    }
+
+    for (const std::string& note : plan.notes) fmt::print("# {}\n", printable(note));
+    if (plan.edits.empty())
+        fmt::print("# There is nothing to change.\n");
+    else if (options.undo)
+        fmt::print("# Postfix no longer asks mailweir.\n");
+    else
+        fmt::print("# {}\n", acts ? "Done. Check it with: mailweir doctor" : "To run these commands, add --apply.");
+}
+
+}  // namespace mailweir

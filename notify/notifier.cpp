@@ -1,0 +1,123 @@
+#include "notify/notifier.hpp"
+
+#include <fmt/format.h>
+
+#include "common/base/random.hpp"
+#include "common/base/text.hpp"
+#include "common/mail/mime.hpp"
+#include "common/net/endpoint.hpp"
+
+namespace mailweir {
+
+namespace {
+
+std::string mail_of(const Letter& letter, const std::string& from, const std::vector<std::string>& to, TimePoint time) {
+    return fmt::format(
+        "From: mailweir <{}>\r\n"
+        "To: <{}>\r\n"
+        "Subject: {}\r\n"
+        "Date: {}\r\n"
+        "Message-ID: <{}@{}>\r\n"
+        "Auto-Submitted: auto-generated\r\n"
+        "MIME-Version: 1.0\r\n"
+        "Content-Type: text/plain; charset=utf-8\r\n"
+        "Content-Transfer-Encoding: quoted-printable\r\n"
+        "\r\n{}",
+        from.empty() ? "mailweir@" + host_name() : from, fmt::join(to, ">,\r\n <"), encoded_header(letter.subject),
+        rfc5322(time), random_token(20), host_name(),
+        quoted_printable(fmt::to_string(fmt::join(split(letter.text, '\n'), "\r\n"))));
+}
+
+}  // namespace
+
+Notifier::Notifier(const StateDir& state, CounterStore& store, SpoolWriter& spool, Clock clock, NotifySettings settings)
+    : store_(store), spool_(spool), clock_(std::move(clock)), webhook_(state.webhook(), log_) {
+    configure(std::move(settings));
+}
+
+void Notifier::configure(NotifySettings settings) {
+    webhook_.set_url(settings.webhook);
+    const std::scoped_lock lock(mutex_);
+    settings_ = std::make_shared<const NotifySettings>(std::move(settings));
+    quiet_until_.clear();
+}
+
+void Notifier::notify(Event event, const std::string& key, const Audience& audience,
+                      const std::function<Notice()>& compose) noexcept {
+    const char* name = boost::describe::enum_to_string(event, "");
+    std::vector<Charge> turn;
+    try {
+        std::unique_lock lock(mutex_);
+        const auto settings = settings_;
+        lock.unlock();
+        const bool has_postmaster = audience.postmaster && (!settings->to.empty() || !settings->webhook.empty());
+        if (!has_postmaster && audience.user.empty()) return;
+        turn = take_turn({fmt::format("notice/{}", name), key}, *settings);
+        if (turn.empty()) return;
+        Notice notice = compose();
+        notice.event = event;
+        notice.time = clock_();
+        queue_for(audience, notice, *settings);
+        log_.info("notice", {{"event", name}, {"rule", notice.counter.rule}, {"key", key}});
+    } catch (const std::exception& error) {
+        log_.error("notice_dropped", {{"event", name}, {"key", key}, {"reason", error.what()}});
+        store_.refund(turn);
+    }
+}
+
+std::vector<Charge> Notifier::take_turn(const CounterId& topic, const NotifySettings& settings) {
+    constexpr std::size_t max_remembered = 10000;
+    const auto now = std::chrono::steady_clock::now();
+    {
+        const std::scoped_lock lock(mutex_);
+        if (quiet_until_.size() > max_remembered) quiet_until_.clear();
+        auto& quiet_until = quiet_until_[topic];
+        if (now < quiet_until) return {};
+        quiet_until = now + std::min<Duration>(settings.interval, std::chrono::seconds(10));
+    }
+
+    // As dry runs, they are counted whatever on_failure says, and only where they fit.
+    const auto fit = [&](const CounterId& counter, std::uint64_t most, std::vector<Charge>& charges) {
+        Claim claim{.counter = counter,
+                    .period = settings.interval,
+                    .precision = settings.interval / 60,
+                    .recipients = 1,
+                    .dry_run = true};
+        claim.limits.count = most;
+        const StoreOutcome outcome = store_.apply({.claims = {claim}});
+        charges.push_back({counter, outcome.now, claim.precision, outcome.claims[0].cost});
+        return !outcome.claims[0].shortfall;
+    };
+    std::vector<Charge> charges;
+    if (!fit(topic, 1, charges)) return {};
+    if (fit({topic.rule + "/all", "global"}, settings.max_per_interval, charges)) return charges;
+    log_.warning("notice_dropped", {{"event", topic.rule.substr(topic.rule.find('/') + 1)},
+                                    {"key", topic.key},
+                                    {"reason", "max_per_interval is reached"}});
+    return {};
+}
+
+void Notifier::queue_for(const Audience& audience, const Notice& notice, const NotifySettings& settings) {
+    const std::string name = boost::describe::enum_to_string(notice.event, "");
+    const Fields fields = fields_of(notice);
+    const Letter letter = settings.templates.at(name).fill(fields);
+    if (audience.postmaster && !settings.to.empty()) queue_mail(letter, settings.to, notice, settings);
+    if (audience.postmaster && !settings.webhook.empty())
+        webhook_.queue(json_of(notice, letter.subject + "\n\n" + letter.text));
+    if (!audience.user.empty())
+        queue_mail(settings.templates.at("user_" + name).fill(fields), {audience.user}, notice, settings);
+}
+
+// With the null sender, it draws neither a bounce nor an automatic reply.
+void Notifier::queue_mail(const Letter& letter, const std::vector<std::string>& to, const Notice& notice,
+                          const NotifySettings& settings) {
+    const std::string mail = mail_of(letter, settings.from, to, notice.time);
+    spool_.hold_notice(mail, {.arrived = notice.time,
+                              .message = {.recipients = to, .local = true, .size = mail.size()},
+                              .recipient_options = std::vector<RecipientOptions>(to.size()),
+                              .mta_name = host_name(),
+                              .held = {{first_recipients(to.size()), {{"(notice)", "", HoldKind::fixed}}}},
+                              .is_notice = true});
+}
+
+}  // namespace mailweir

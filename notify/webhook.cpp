@@ -1,0 +1,72 @@
+#include "notify/webhook.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "delayq/spool/spool_name.hpp"
+
+namespace mailweir {
+
+Webhook::Webhook(Path directory, Log log) : directory_(std::move(directory)), log_(std::move(log)) {
+    make_directory(directory_);
+    loop_.start();
+}
+
+Webhook::~Webhook() {
+    stopping_ = true;
+    loop_.stop();
+}
+
+void Webhook::set_url(std::string url) {
+    loop_.post([this, url = std::move(url)] {
+        url_ = url;
+        post_waiting();
+    });
+}
+
+void Webhook::queue(std::string_view json) {
+    replace_file(directory_ / (message_id_at(system_now()) + ".v1.json"), json);
+    loop_.post([this] {
+        if (trouble_.empty()) post_waiting();
+    });
+}
+
+void Webhook::post_waiting() {
+    const std::string too_old = message_id_at(system_now() - std::chrono::days(1));
+    const std::set<Path> files(std::filesystem::directory_iterator(directory_), {});
+    for (const Path& file : files) {
+        if (file.filename() < too_old) {
+            log_.warning("notice_dropped",
+                         {{"file", file.native()}, {"reason", "the webhook has not taken it in a day"}});
+            std::filesystem::remove(file);
+            continue;
+        }
+        if (url_.empty() || file.extension() != ".json") continue;
+        const bool was_up = trouble_.empty();
+        trouble_ = post(file);
+        if (!was_up && trouble_.empty()) log_.info("webhook_up");
+        if (trouble_.empty()) continue;
+        if (was_up && !stopping_) log_.warning("webhook_down", {{"reason", trouble_}});
+        wait_ = was_up ? std::chrono::seconds(1) : std::min<Duration>(2 * wait_, std::chrono::minutes(5));
+        return loop_.set_alarm(wait_, [this] { post_waiting(); });
+    }
+    trouble_.clear();
+}
+
+std::string Webhook::post(const Path& file) {
+    try {
+        const HttpReply reply = http_.perform({"POST", url_, {"Content-Type: application/json"}, read_file(file)});
+        // These are about this notice, which must not hold up the others.
+        const bool is_unacceptable = reply.status == 400 || reply.status == 413 || reply.status == 422;
+        const std::string answer = fmt::format("the webhook answers with status {}", reply.status);
+        if (!reply.is_success() && !is_unacceptable) return answer;
+        if (is_unacceptable) log_.warning("notice_dropped", {{"file", file.native()}, {"reason", answer}});
+        std::filesystem::remove(file);
+        return "";
+    } catch (const std::runtime_error& error) {
+        return error.what();
+    }
+}
+
+}  // namespace mailweir

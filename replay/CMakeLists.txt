@@ -1,0 +1,22 @@
+find_package(ZLIB REQUIRED)
+
+add_library(mailweir_replay STATIC
+    logs/arrivals.cpp
+    logs/log_file.cpp
+    logs/log_line.cpp
+    logs/log_text.cpp
+    logs/log_time.cpp
+    logs/merged_logs.cpp
+    logs/postfix_log.cpp
+    logs/sendmail_log.cpp
+    simulation/distribution.cpp
+    simulation/queue_model.cpp
+    simulation/simulation.cpp
+    simulation/tally.cpp
+    simulation/turns.cpp
+    run/json_report.cpp
+    run/progress.cpp
+    run/replay.cpp
+    run/text_report.cpp
+)
+target_link_libraries(mailweir_replay PUBLIC mailweir_config PRIVATE ZLIB::ZLIB)

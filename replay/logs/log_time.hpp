@@ -1,0 +1,41 @@
+// The times that lead log lines. A classic one has no year and no zone, so it is read in the light of the last.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "common/base/time.hpp"
+
+namespace mailweir::replay {
+
+// A time as it is written.
+struct Stamp {
+    std::optional<std::chrono::year> year;
+    std::chrono::month_day day{};
+    Duration time_of_day{};
+    std::optional<std::chrono::minutes> offset;  // from UTC
+};
+
+// "Dec 25 17:00:00", "2026-12-25T17:00:00.5+01:00", "Fri 2026-12-25 17:00:00 CET" or "1798218000.5".
+std::optional<Stamp> take_stamp(std::string_view& text);
+
+// For the stamps of one file, in their order. One without a zone is in local time.
+class LogCalendar {
+public:
+    // The file begins in the year before it was last written.
+    explicit LogCalendar(TimePoint written) : written_(written) {}
+
+    // Nothing if there is no such day.
+    std::optional<TimePoint> time_of(const Stamp& stamp);
+
+private:
+    [[nodiscard]] std::chrono::year year_of(std::chrono::month_day day) const;
+    [[nodiscard]] std::chrono::seconds local_offset(std::chrono::sys_seconds on_the_wall) const;
+
+    TimePoint written_;
+    std::optional<TimePoint> last_;
+    std::optional<std::chrono::sys_seconds> minute_;  // on the wall, for which the offset is known
+    std::chrono::seconds offset_{};
+};
+
+}  // namespace mailweir::replay

@@ -1,0 +1,97 @@
+#include "replay/logs/sendmail_log.hpp"
+
+#include "common/base/text.hpp"
+#include "common/mail/address.hpp"
+#include "replay/logs/log_text.hpp"
+
+namespace mailweir::replay {
+namespace {
+
+constexpr Duration max_idle_time = std::chrono::hours(1);  // Sendmail's own wait for a command
+
+}  // namespace
+
+bool SendmailLog::read(const LogLine& line) {
+    std::string_view text = line.text;
+    if (take(text, "AUTH=server")) return read_login(line, text);
+    const auto id = take_queue_id(text);
+    if (!id) return true;
+    if (take(text, "from=")) return read_sender(line, *id, text);
+    Arrival* arrival = arrivals_.find(line, "", *id);
+    if (arrival == nullptr) return true;
+    if (take(text, "to=")) read_attempt(line, text, *arrival);
+    // A discard is how mail that mailweir holds looks.
+    if (text == "Milter: data, discard") arrival->accepted = true;
+    if (text.starts_with("Milter: data, reject=")) arrival->ended = true;
+    return true;
+}
+
+// AUTH=server, relay=name [192.0.2.1], authid=alice, mech=PLAIN, bits=0
+bool SendmailLog::read_login(const LogLine& line, std::string_view text) {
+    const auto relay = first_field(text, ", relay=");
+    const auto user = first_field(text, ", authid=");
+    if (!relay || !user) return false;
+    if (line.time > logins_swept_ + max_idle_time) {
+        std::erase_if(logins_, [&](const auto& entry) { return entry.second.used < logins_swept_; });
+        logins_swept_ = line.time;
+    }
+    logins_[{std::string(line.host), std::string(line.pid)}] = {from_xtext(*user),
+                                                                std::string(client_address_in(*relay)), line.time};
+    return true;
+}
+
+// from=<alice@example.org>, size=183, class=0, nrcpts=3, msgid=<...>, proto=ESMTPA, daemon=MTA, relay=name [192.0.2.1]
+bool SendmailLog::read_sender(const LogLine& line, std::string_view queue_id, std::string_view text) {
+    auto sender = take_address(text);
+    if (!sender) sender = text.substr(0, text.find(", size="));
+    const auto size = parse_number(first_field(text, ", size=").value_or(""));
+    const auto count = parse_number(first_field(text, ", nrcpts=").value_or(""));
+    if (!size || !count || *count > max_recipient_count) return false;
+    // From the end, since the Message-ID before them is the sender's text.
+    const auto daemon = last_field(text, ", daemon=");
+    if (!daemon || *count == 0) return true;
+
+    Arrival& arrival = arrivals_.open(line, "", queue_id);
+    Message& message = arrival.message;
+    message.sender = mailbox_of(*sender);
+    message.size = *size;
+    message.client = client_address_in(last_field(text, ", relay=").value_or(""));
+    message.user = user_of(line, message.client, last_field(text, ", proto=").value_or(""));
+    message.local = daemon == local_listener;
+    arrival.released = daemon == "mailweir";
+    arrival.recipient_count = *count;
+    arrivals_.set_message_id(arrival, first_field(text, ", msgid=").value_or(""));
+    return true;
+}
+
+// to=<bob@example.net>,<carol@example.net>, delay=00:00:00, mailer=relay, ..., stat=Sent (2.0.0 Ok)
+void SendmailLog::read_attempt(const LogLine& line, std::string_view text, Arrival& arrival) {
+    // Refused mail has such a line too, but no mailer.
+    if (!first_field(text, ", mailer=")) return;
+    arrival.accepted = true;
+    do {
+        // One without brackets is what an alias expanded to, which a milter does not see.
+        if (const auto address = take_address(text)) {
+            const std::string mailbox = mailbox_of(*address);
+            arrivals_.add_recipient(arrival, mailbox, mailbox);
+        }
+        text.remove_prefix(std::min(text.find(','), text.size()));
+    } while (!text.starts_with(", ") && take(text, ","));
+    if (const auto reply = text.find(", stat=Sent "); reply != std::string_view::npos)
+        arrivals_.note_reply(&arrival, text.substr(reply), line.time);
+}
+
+std::string SendmailLog::user_of(const LogLine& line, std::string_view client, std::string_view protocol) {
+    const bool shows_login = protocol.ends_with('A');
+    protocol_shows_login_ = protocol_shows_login_ || shows_login;
+    const auto found = logins_.find({std::string(line.host), std::string(line.pid)});
+    if (found == logins_.end()) return "";
+    // Process IDs are used again.
+    Login& login = found->second;
+    if (login.client != client || login.used + max_idle_time < line.time || shows_login != protocol_shows_login_)
+        return "";
+    login.used = line.time;
+    return login.user;
+}
+
+}  // namespace mailweir::replay

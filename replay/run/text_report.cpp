@@ -1,0 +1,157 @@
+#include <boost/algorithm/string/case_conv.hpp>
+#include <fmt/format.h>
+
+#include "common/base/text.hpp"
+#include "replay/run/report.hpp"
+
+namespace mailweir::replay {
+namespace {
+
+using Row = std::vector<std::string>;
+
+struct FateWords {
+    const char* heading;
+    const char* phrase;
+};
+constexpr std::array<FateWords, all_fates.size()> fate_words{{{"REFUSED", "refused"},
+                                                              {"HELD", "held"},
+                                                              {"FROZEN", "frozen"},
+                                                              {"EXPIRED", "expired in the queue"},
+                                                              {"QUEUE FULL", "refused by a full queue"}}};
+
+const FateWords& words_for(Fate fate) {
+    return fate_words.at(static_cast<std::size_t>(fate));
+}
+
+// The last column is text of any length, and the others are figures.
+void print_table(const std::vector<Row>& rows) {
+    std::vector<std::size_t> widths(rows.front().size() - 1);
+    for (const Row& row : rows)
+        for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    fmt::print("\n");
+    for (const Row& row : rows) {
+        for (std::size_t i = 0; i < widths.size(); ++i) fmt::print("  {:>{}}", row[i], widths[i]);
+        fmt::print("  {}\n", printable(row.back()));
+    }
+}
+
+std::string amount_in_words(Metric metric, std::uint64_t amount) {
+    if (amount == unlimited) return "-";
+    return is_in_bytes(metric) ? format_size(amount) : std::to_string(amount);
+}
+
+void print_count(std::string_view what, std::uint64_t count, std::string_view first = "") {
+    if (count > 0) fmt::print("  {}: {}{}\n", what, count, first.empty() ? "" : ", first at " + printable(first));
+}
+
+void print_logs(const Report& report) {
+    const auto& [lines, mail, queue_overflowed, rules] = report;
+    fmt::print("{} to {}, in {}", counted(mail.messages, "message"), counted(mail.recipients, "recipient"),
+               counted(lines.all, "line"));
+    if (mail.first && mail.last) fmt::print(", from {} to {}", rfc3339(*mail.first), rfc3339(*mail.last));
+    fmt::print("\n");
+    print_count("Lines not understood", lines.not_understood.count, lines.not_understood.first);
+    print_count("Lines out of order, which may raise peaks", lines.out_of_order.count, lines.out_of_order.first);
+    print_count("Lines of other programs", lines.unrelated);
+    print_count("Lines that another of the files has too", lines.repeated);
+    print_count("Messages not counted again after a hold, a filter or another instance", mail.repeats);
+    print_count("Recipients not named, and so outside rules for each recipient", mail.unnamed_recipients);
+    if (queue_overflowed) fmt::print("  More mail waited at once than a replay can keep; the rest met a full queue.\n");
+}
+
+void print_effects(const Rule& rule, const RuleTally& tally) {
+    std::vector<std::string> phrases;
+    for (const Fate fate : all_fates)
+        if (tally.effects[fate] > 0)
+            phrases.push_back(fmt::format("{} {}", counted(tally.effects[fate], "message"), words_for(fate).phrase));
+    const std::string about = tally.has_dropped_keys() ? "at most " : "";
+    fmt::print("  It applies to {}{}", counted(tally.messages, "message"),
+               rule.always || tally.messages == 0 ? "" : " of " + about + counted(tally.key_count(), "key"));
+    if (phrases.empty()) {
+        fmt::print("{}.\n", tally.messages == 0 ? "" : ", and would have stopped none");
+        return;
+    }
+    fmt::print(".\n  {}{}.",
+               rule.always ? "" : fmt::format("For {}{}: ", about, counted(tally.affected_key_count(), "key")),
+               fmt::join(phrases, ", "));
+    if (const auto& wait = tally.effects.longest_wait) fmt::print(" The longest wait is {}.", format_duration(*wait));
+    fmt::print("\n");
+}
+
+std::vector<Metric> metrics_shown(const Rule& rule) {
+    std::vector<Metric> metrics;
+    for (const Metric metric : all_metrics)
+        if (!is_in_bytes(metric) || rule.limits[metric] != unlimited) metrics.push_back(metric);
+    return metrics;
+}
+
+void print_spread(const Rule& rule, const RuleTally& tally) {
+    std::vector<Row> rows{{"50%", "90%", "99%", "ALL", "LIMIT", "KEYS' PEAK IN " + format_duration(rule.period)}};
+    for (const Metric metric : metrics_shown(rule)) {
+        const Spread spread = tally.spread(metric);
+        if (spread.size() == 0) return;
+        Row& row = rows.emplace_back();
+        for (const auto& [name, percent] : percentiles)
+            row.push_back(amount_in_words(metric, spread.percentile(percent)));
+        row.push_back(amount_in_words(metric, rule.limits[metric]));
+        row.emplace_back(name_of(metric));
+    }
+    print_table(rows);
+}
+
+Row key_heading(const Rule& rule, const Effects& of_rule) {
+    Row row;
+    for (const Metric metric : metrics_shown(rule)) row.push_back(boost::to_upper_copy(std::string(name_of(metric))));
+    for (const Fate fate : all_fates)
+        if (of_rule[fate] > 0) row.emplace_back(words_for(fate).heading);
+    if (of_rule.longest_wait) row.emplace_back("WAIT");
+    if (of_rule.first) row.emplace_back("FIRST HIT");
+    row.emplace_back("KEY");
+    return row;
+}
+
+Row key_row(const Rule& rule, const Effects& of_rule, const std::string& name, const KeyTally& key) {
+    Row row;
+    for (const Metric metric : metrics_shown(rule)) row.push_back(amount_in_words(metric, key.peak[metric]));
+    for (const Fate fate : all_fates)
+        if (of_rule[fate] > 0) row.push_back(std::to_string(key.effects[fate]));
+    if (of_rule.longest_wait)
+        row.push_back(key.effects.longest_wait ? format_duration(*key.effects.longest_wait) : "-");
+    if (of_rule.first) row.push_back(key.effects.first ? rfc3339(*key.effects.first) : "-");
+    row.push_back(name + (key.overridden ? " (override)" : "") +
+                  (key.frozen_at ? fmt::format(" (frozen at {})", rfc3339(*key.frozen_at)) : ""));
+    return row;
+}
+
+void print_keys(const Report::OfRule& part, std::size_t top) {
+    const RuleTally& tally = *part.tally;
+    const auto ranked = tally.ranked(part.main_metric());
+    const std::size_t shown = std::min(top, ranked.size());
+    if (shown == 0) return;
+    std::vector<Row> rows{key_heading(*part.rule, tally.effects)};
+    for (std::size_t i = 0; i < shown; ++i)
+        rows.push_back(key_row(*part.rule, tally.effects, ranked[i]->first, ranked[i]->second));
+    print_table(rows);
+    if (tally.affected_key_count() > shown)
+        fmt::print("  and {} more with mail stopped; --top shows more\n", tally.affected_key_count() - shown);
+}
+
+}  // namespace
+
+void print_text_report(const Report& report, std::size_t top) {
+    print_logs(report);
+    if (report.rules.empty()) fmt::print("\nThe config has no rules.\n");
+    for (const Report::OfRule& part : report.rules) {
+        const bool judged = part.not_judged.empty();
+        fmt::print("\n{}{}\n", part.rule->name, part.rule->dry_run && judged ? " (a dry run, as if enforced)" : "");
+        if (!judged) {
+            fmt::print("  Not judged: {}.\n", part.not_judged);
+            continue;
+        }
+        print_effects(*part.rule, *part.tally);
+        print_spread(*part.rule, *part.tally);
+        print_keys(part, top);
+    }
+}
+
+}  // namespace mailweir::replay

@@ -1,0 +1,41 @@
+// Shows mail to the real limiter as the milter would, on counters of its own and the logs' clock.
+#pragma once
+
+#include "limiter/store/memory_store.hpp"
+#include "replay/simulation/queue_model.hpp"
+
+namespace mailweir::replay {
+
+// Why logs cannot tell what the rule would do, or "".
+std::string_view why_not_judged(const Rule& rule);
+
+class Simulation {
+public:
+    // Dry runs are enforced, and the rules that logs cannot judge are left out.
+    explicit Simulation(Config config);
+
+    // In the order of time.
+    void receive(const Message& message, TimePoint arrived);
+    // Lets the queue drain, so that every wait is known.
+    void finish();
+
+    [[nodiscard]] const RuleTally& tally_of(const Rule& rule) { return tally_.rule(rule.name); }
+    [[nodiscard]] bool queue_has_overflowed() const { return queue_.has_overflowed(); }
+
+private:
+    void run_queue_until(TimePoint time);
+    void measure_demand(const Message& message);
+    Message past_early_look(const Message& message, Tally::Noted& noted);
+    void freeze_as_due(const Verdict& verdict);
+    void forget_idle_counters();
+
+    Config config_;
+    TimePoint now_;
+    MemoryStore store_{[this] { return now_; }, config_.store.max_keys};
+    MemoryStore demand_{[this] { return now_; }, config_.store.max_keys};  // charged for all mail, whatever the limits
+    Tally tally_;
+    QueueModel queue_{config_, store_, tally_};
+    std::uint64_t received_ = 0;
+};
+
+}  // namespace mailweir::replay
