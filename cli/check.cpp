@@ -34,7 +34,7 @@ std::string allowance_in_words(const Rule& rule) {
 }
 
 std::string action_in_words(const Rule& rule) {
-    if (rule.guards_door()) return rule.action == Action::reject ? "refused for good (550)" : "refused for now (451)";
+    if (rule.refuses()) return rule.action == Action::reject ? "refused for good (550)" : "refused for now (451)";
     const std::string by_relay = rule.relay.empty() ? "" : " to relay " + rule.relay;
     if (rule.hold == HoldKind::paced) return "held, and released" + by_relay + " as there is room";
     if (rule.hold == HoldKind::manual) return "held until an operator releases it" + by_relay;

@@ -91,7 +91,7 @@ void KeyCommands::warn_if_store_is_down(std::string_view effect) {
 // Until it has heard of the change, which it would otherwise within a second.
 void KeyCommands::wait_for_queue() {
     try {
-        call(sidecar_, AskReview());
+        call(sidecar_, AskRescan());
     } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): it catches up when it runs again
     }
 }

@@ -56,7 +56,8 @@ void add_selection(CLI::App& command, Selection& selection) {
                 [&](const std::string& text) { selection.older_than = parse_duration(text); });
 }
 
-void add_action(CLI::App& queue, const std::string& name, Verb verb, const std::string& summary, CommandLine& line) {
+void add_action(CLI::App& queue, const std::string& name, QueueAction verb, const std::string& summary,
+                CommandLine& line) {
     CLI::App* command = add_report(queue, name, summary, line);
     add_selection(*command, line.selection);
     command->add_flag("--all", line.action.all, "All held mail")->excludes("ID");
@@ -77,10 +78,10 @@ void add_queue_commands(CLI::App& program, CommandLine& line) {
     show->add_flag("--raw", line.raw, "Print the message itself")->excludes("--json");
     show->callback([&] { line.queue().show(line.id, line.raw); });
 
-    add_action(queue, "release", Verb::release, "Send mail now, whatever its holds and the limits", line);
-    add_action(queue, "delete", Verb::remove, "Delete mail, and tell nobody", line);
-    add_action(queue, "bounce", Verb::bounce, "Return mail to its sender, with its headers only", line);
-    add_action(queue, "hold", Verb::hold, "Keep mail until it is released, deleted or bounced", line);
+    add_action(queue, "release", QueueAction::release, "Send mail now, whatever its holds and the limits", line);
+    add_action(queue, "delete", QueueAction::remove, "Delete mail, and tell nobody", line);
+    add_action(queue, "bounce", QueueAction::bounce, "Return mail to its sender, with its headers only", line);
+    add_action(queue, "hold", QueueAction::hold, "Keep mail until it is released, deleted or bounced", line);
     add_report(queue, "flush", "End fixed holds and retry waits now; limits still apply", line)->callback([&] {
         line.queue().flush();
     });

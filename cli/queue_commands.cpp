@@ -18,14 +18,14 @@ struct Wording {
     std::string_view done;
 };
 
-Wording wording_of(Verb verb) {
+Wording wording_of(QueueAction verb) {
     switch (verb) {
-    case Verb::release: return {"release", "Released"};
-    case Verb::remove: return {"delete", "Deleted"};
-    case Verb::bounce: return {"bounce", "Returning"};
-    case Verb::hold: return {"hold", "Held"};
-    case Verb::flush: return {"flush", "Ended the wait of"};
-    case Verb::list: break;
+    case QueueAction::release: return {"release", "Released"};
+    case QueueAction::remove: return {"delete", "Deleted"};
+    case QueueAction::bounce: return {"bounce", "Returning"};
+    case QueueAction::hold: return {"hold", "Held"};
+    case QueueAction::flush: return {"flush", "Ended the wait of"};
+    case QueueAction::list: break;
     }
     return {"list", "Listed"};
 }
@@ -77,7 +77,7 @@ void warn_if_paused(bool paused) {
 QueueCommands::QueueCommands(const StateDir& state, bool json)
     : sidecar_("delayq", state.delayq_control(), std::chrono::minutes(1)), json_(json) {}
 
-QueueCommands::Tally QueueCommands::each_message(WorkOnMail request, std::string_view progress_label,
+QueueCommands::Tally QueueCommands::each_message(QueueCommand request, std::string_view progress_label,
                                                  const std::function<void(const Listing&)>& visit) {
     Tally tally;
     WorkProgress progress;
@@ -131,12 +131,12 @@ void QueueCommands::show(const std::string& id, bool raw) {
     }
 }
 
-void QueueCommands::act(Verb verb, const Selection& selection, ActionOptions options) {
+void QueueCommands::act(QueueAction verb, const Selection& selection, ActionOptions options) {
     const bool by_id = !selection.ids.empty();
     if (!by_id && !has_filter(selection) && !options.all)
         throw Failure(EX_USAGE,
                       "name the mail: give IDs, or --key, --sender, --recipient, --rule, --older-than or --all");
-    WorkOnMail request{.verb = verb, .selection = selection};
+    QueueCommand request{.verb = verb, .selection = selection};
     const bool must_ask = !by_id && !options.yes && !options.dry_run;
     if (must_ask || selection.key) {
         const Tally found = each_message({.selection = selection}, "Found", [](const Listing&) {});
@@ -149,16 +149,16 @@ void QueueCommands::act(Verb verb, const Selection& selection, ActionOptions opt
 }
 
 void QueueCommands::flush() {
-    carry_out({.verb = Verb::flush}, false);
+    carry_out({.verb = QueueAction::flush}, false);
 }
 
-void QueueCommands::carry_out(const WorkOnMail& request, bool dry_run) {
+void QueueCommands::carry_out(const QueueCommand& request, bool dry_run) {
     const Wording wording = wording_of(request.verb);
-    WorkOnMail sent = request;
-    if (dry_run) sent.verb = Verb::list;
+    QueueCommand sent = request;
+    if (dry_run) sent.verb = QueueAction::list;
     std::uint64_t kept = 0;
     const Tally tally = each_message(sent, json_ || dry_run ? "" : wording.done, [&](const Listing& mail) {
-        if (sent.verb == Verb::bounce && mail.state == MailState::failed) {
+        if (sent.verb == QueueAction::bounce && mail.state == MailState::failed) {
             ++kept;
             fmt::print(stderr, "mailweir: {} stays, as failed: {}\n", mail.id, printable(mail.reason));
         }
@@ -173,7 +173,7 @@ void QueueCommands::carry_out(const WorkOnMail& request, bool dry_run) {
     if (!json_)
         fmt::print("{} {}.\n", dry_run ? fmt::format("Would {}", wording.command) : std::string(wording.done),
                    counted(tally.messages - kept, "message"));
-    warn_if_paused(tally.paused && request.verb != Verb::remove && request.verb != Verb::hold);
+    warn_if_paused(tally.paused && request.verb != QueueAction::remove && request.verb != QueueAction::hold);
 }
 
 void QueueCommands::set_paused(bool paused) {

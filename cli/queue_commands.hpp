@@ -20,7 +20,7 @@ public:
     void list(const Selection& selection, bool by_key);
     void show(const std::string& id, bool raw);
     // Release, delete, bounce or hold.
-    void act(Verb verb, const Selection& selection, ActionOptions options);
+    void act(QueueAction verb, const Selection& selection, ActionOptions options);
     void flush();
     void set_paused(bool paused);
 
@@ -33,9 +33,9 @@ private:
         bool paused = false;
     };
     // Without a label it shows no progress, which would disturb what `visit` prints.
-    Tally each_message(WorkOnMail request, std::string_view progress_label,
+    Tally each_message(QueueCommand request, std::string_view progress_label,
                        const std::function<void(const Listing&)>& visit);
-    void carry_out(const WorkOnMail& request, bool dry_run);
+    void carry_out(const QueueCommand& request, bool dry_run);
 
     ControlClient sidecar_;
     bool json_;

@@ -35,7 +35,7 @@ StateDir state_dir_of_valid(const Path& file) {
 
 std::uint64_t stranded_after_review(ControlPeer& sidecar) {
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20)))
-        if (const ReviewProgress progress = call(sidecar, AskReview()); !progress.running) return progress.stranded;
+        if (const RescanProgress progress = call(sidecar, AskRescan()); !progress.running) return progress.stranded;
 }
 
 }  // namespace
@@ -44,7 +44,7 @@ void reload_config(const Path& file, bool json) {
     const StateDir state = state_dir_of_valid(file);
     ControlClient sidecar("delayq", state.delayq_control(), reload_timeout);
     ControlClient milter("milter", state.milter_control(), reload_timeout);
-    const auto before = call_if_running(sidecar, AskReview());
+    const auto before = call_if_running(sidecar, AskRescan());
 
     std::vector<std::string> reloaded;
     std::vector<std::string> warnings;

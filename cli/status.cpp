@@ -14,7 +14,7 @@ int show_as_plugin(const Path& config_file) {
     constexpr std::array words{"OK", "WARNING", "CRITICAL"};  // by Health, and by exit code
     constexpr int unknown = 3;
     try {
-        const Survey survey = fresh_survey(read_state_dir(config_file));
+        const StatusReport survey = fresh_survey(read_state_dir(config_file));
         const auto [health, problems] = Diagnosis::of(survey);
         fmt::print("MAILWEIR {}{}{}", words.at(static_cast<std::size_t>(health)), problems.empty() ? "" : ": ",
                    fmt::join(problems, ", "));
@@ -34,7 +34,7 @@ int show_as_plugin(const Path& config_file) {
 
 int show_status(const Path& config_file, StatusFormat format) {
     if (format == StatusFormat::nagios) return show_as_plugin(config_file);
-    const Survey survey = fresh_survey(read_state_dir(config_file));
+    const StatusReport survey = fresh_survey(read_state_dir(config_file));
     const Diagnosis diagnosis = Diagnosis::of(survey);
     if (format == StatusFormat::json)
         print_json(status_json(survey, diagnosis));

@@ -57,7 +57,7 @@ Json queue_json(SidecarStatus sidecar, const std::optional<MilterStatus>& milter
 
 }  // namespace
 
-Json status_json(const Survey& survey, const Diagnosis& diagnosis) {
+Json status_json(const StatusReport& survey, const Diagnosis& diagnosis) {
     Json object{{"health", boost::describe::enum_to_string(diagnosis.health, "")},
                 {"problems", diagnosis.problems},
                 {"milter", process_json(survey.milter)},

@@ -6,6 +6,6 @@
 namespace mailweir {
 
 // What only a process that is down could tell is null.
-Json status_json(const Survey& survey, const Diagnosis& diagnosis);
+Json status_json(const StatusReport& survey, const Diagnosis& diagnosis);
 
 }  // namespace mailweir

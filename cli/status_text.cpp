@@ -81,7 +81,7 @@ void print_queue_status(const SidecarStatus& sidecar, TimePoint now) {
 
 }  // namespace
 
-void print_status(const Survey& survey, const Diagnosis& diagnosis) {
+void print_status(const StatusReport& survey, const Diagnosis& diagnosis) {
     fmt::print("{}\n\n", diagnosis.summary());
     print_process("milter", survey.milter, survey.time);
     if (const auto& milter = survey.milter.status) print_milter_status(*milter, survey.time);

@@ -4,6 +4,6 @@
 
 namespace mailweir {
 
-void print_status(const Survey& survey, const Diagnosis& diagnosis);
+void print_status(const StatusReport& survey, const Diagnosis& diagnosis);
 
 }  // namespace mailweir

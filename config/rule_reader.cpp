@@ -159,11 +159,11 @@ Rule read_rule(const Value& value, const AddressOptions& options, const std::vec
                "a rule with always = true counts nothing");
     else
         read_allowance(value, table, rule, options);
-    if (rule.guards_door())
+    if (rule.refuses())
         forbid(table, {"hold", "relay", "freeze_after"}, R"(it is only for action = "quarantine")");
     else
         read_quarantine(value, table, rule, relays);
-    if (!rule.guards_door()) forbid(table, {"reply"}, "mail that is held gets the MTA's own 250");
+    if (!rule.refuses()) forbid(table, {"reply"}, "mail that is held gets the MTA's own 250");
     read_notices(table, rule);
     return rule;
 }

@@ -5,7 +5,7 @@
 
 namespace mailweir {
 
-Diagnosis Diagnosis::of(const Survey& survey) {
+Diagnosis Diagnosis::of(const StatusReport& survey) {
     Diagnosis diagnosis;
     const auto note = [&](Health health, std::string problem) {
         diagnosis.health = std::max(diagnosis.health, health);

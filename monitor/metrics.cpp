@@ -119,7 +119,7 @@ void expose_relay(Exposition& out, const RelayStatus& relay) {
 
 }  // namespace
 
-std::string metrics_text(const Survey& survey) {
+std::string metrics_text(const StatusReport& survey) {
     Exposition out;
     expose_process(out, "milter", survey.milter.status);
     expose_process(out, "delayq", survey.sidecar.status);

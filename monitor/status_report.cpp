@@ -13,7 +13,8 @@ using namespace std::chrono_literals;
 constexpr Duration answer_timeout = 3s;
 
 template <class Request>
-Surveyed<typename Request::Reply> ask_process(const std::string& process, const Path& socket, const Request& request) {
+ProcessStatus<typename Request::Reply> ask_process(const std::string& process, const Path& socket,
+                                                   const Request& request) {
     try {
         ControlClient peer(process, socket, answer_timeout);
         return {.status = call(peer, request)};
@@ -23,23 +24,23 @@ Surveyed<typename Request::Reply> ask_process(const std::string& process, const 
     }
 }
 
-Surveyed<SidecarStatus> ask_sidecar(const StateDir& state, std::optional<Duration> max_age) {
+ProcessStatus<SidecarStatus> ask_sidecar(const StateDir& state, std::optional<Duration> max_age) {
     return ask_process("delayq", state.delayq_control(), AskSidecarStatus{max_age});
 }
 
-Survey completed_survey(const StateDir& state, Surveyed<SidecarStatus> sidecar) {
+StatusReport completed_survey(const StateDir& state, ProcessStatus<SidecarStatus> sidecar) {
     return {ask_process("milter", state.milter_control(), AskMilterStatus()), std::move(sidecar), system_now()};
 }
 
 }  // namespace
 
-Survey quick_survey(const StateDir& state) {
+StatusReport quick_survey(const StateDir& state) {
     return completed_survey(state, ask_sidecar(state, 1min));
 }
 
-Survey fresh_survey(const StateDir& state) {
+StatusReport fresh_survey(const StateDir& state) {
     const auto deadline = std::chrono::steady_clock::now() + answer_timeout;
-    Surveyed<SidecarStatus> sidecar = ask_sidecar(state, 0s);
+    ProcessStatus<SidecarStatus> sidecar = ask_sidecar(state, 0s);
     while (sidecar.status && std::ranges::any_of(sidecar.status->relays, &RelayStatus::connecting) &&
            std::chrono::steady_clock::now() < deadline) {
         std::this_thread::sleep_for(20ms);

@@ -8,22 +8,22 @@
 namespace mailweir {
 
 template <class Status>
-struct Surveyed {
+struct ProcessStatus {
     std::optional<Status> status;
     std::string trouble;  // why there is none
 };
 
-struct Survey {
-    Surveyed<MilterStatus> milter;
-    Surveyed<SidecarStatus> sidecar;
+struct StatusReport {
+    ProcessStatus<MilterStatus> milter;
+    ProcessStatus<SidecarStatus> sidecar;
     TimePoint time;
 };
 
 // For a scrape: it waits for no relay, and has an idle one tried at most once a minute.
-Survey quick_survey(const StateDir& state);
+StatusReport quick_survey(const StateDir& state);
 
 // For a person: it has the idle relays tried now, and waits a few seconds for them.
 // Throws Failure if this user may not ask.
-Survey fresh_survey(const StateDir& state);
+StatusReport fresh_survey(const StateDir& state);
 
 }  // namespace mailweir

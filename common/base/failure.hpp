@@ -26,6 +26,12 @@ public:
     using StreamError::StreamError;
 };
 
+// A stored file is not what was written.
+class DamagedFile : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
 // A command cannot go on. The code is from sysexits.h.
 class Failure : public std::runtime_error {
 public:

@@ -5,11 +5,24 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/base/file.hpp"
-#include "delayq/model/shared_settings.hpp"
 
 namespace mailweir {
+
+// What is empty is taken from the usual environment variable.
+struct S3Settings {
+    std::string bucket;
+    std::string path;  // empty, or ending in "/"
+    std::string endpoint;
+    std::string region;
+    std::string access_key_id;
+    std::string secret_access_key;
+    Path ca_file;
+
+    bool operator==(const S3Settings&) const = default;
+};
 
 // Every method may be called from any thread, blocks, and throws std::runtime_error. A change is durable, and seen by
 // all, when it returns.

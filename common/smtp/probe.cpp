@@ -72,7 +72,10 @@ void send_once(Relay relay, std::string sender, std::string recipient, std::stri
     boost::asio::io_context context;
     relay.timeout = probe_timeout;
     SmtpClient client(context.get_executor(), std::move(relay));
-    Outgoing outgoing{.sender = std::move(sender), .recipients = {{std::move(recipient)}}, .text = std::move(content)};
+    Outgoing outgoing;
+    outgoing.sender = std::move(sender);
+    outgoing.recipients.emplace_back().mailbox = std::move(recipient);
+    outgoing.text = std::move(content);
     const std::string trouble = trouble_with(context, submit(client, std::move(outgoing)));
     if (!trouble.empty()) throw StreamError(trouble);
 }

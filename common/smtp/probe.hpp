@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "delayq/model/settings.hpp"
+#include "common/smtp/relay.hpp"
 
 namespace mailweir {
 

@@ -1,11 +1,13 @@
 // What the SMTP client is given to send, and what it tells of the outcome.
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <vector>
 
+#include "common/smtp/content.hpp"
+#include "common/smtp/options.hpp"
 #include "common/smtp/reason.hpp"
-#include "delayq/spool/envelope.hpp"
-#include "delayq/spool/spool_file.hpp"
 
 namespace mailweir {
 
@@ -31,8 +33,8 @@ struct Outgoing {
     // For a twin that gets only a part of a message: all the message's recipients, in their first order.
     std::vector<std::string> all_recipients;
     bool eight_bit = false;
-    std::string text;                   // sent first
-    std::shared_ptr<SpoolFile> stored;  // sent next, if any
+    std::string text;                 // sent first
+    std::shared_ptr<Content> stored;  // sent next, if any
 };
 
 // The status of recipients that the relay had no room for in one transaction.

@@ -14,16 +14,16 @@
 
 namespace mailweir {
 
-struct Seal {
+struct Checksum {
     using Stored = std::array<boost::endian::big_uint64_buf_t, 2>;
     static constexpr std::size_t width = sizeof(Stored);
 
     std::uint64_t length = 0;
     std::uint64_t checksum = 0;
 
-    static Seal of(std::string_view piece) { return {piece.size(), hash64(piece)}; }
+    static Checksum of(std::string_view piece) { return {piece.size(), hash64(piece)}; }
 
-    static Seal parse(std::string_view bytes) {
+    static Checksum parse(std::string_view bytes) {
         if (bytes.size() != width) throw BadValue("it is cut short");
         Stored stored{};
         std::memcpy(stored.data(), bytes.data(), width);
@@ -37,7 +37,7 @@ struct Seal {
         return text;
     }
 
-    bool operator==(const Seal&) const = default;
+    bool operator==(const Checksum&) const = default;
 };
 
 }  // namespace mailweir

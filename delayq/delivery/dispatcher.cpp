@@ -20,10 +20,10 @@ void renumber(RecipientSet& positions, const RecipientSet& asked) {
 }  // namespace
 
 Dispatcher::Step Dispatcher::step(const std::string& route, bool connection_ready, TimePoint now) {
-    if (stopping_ || queue_.depot().paused() || !unstored_.empty()) return {};
+    if (stopping_ || queue_.messages().paused() || !unstored_.empty()) return {};
     // Another node's limiter can judge it.
-    if (queue_.depot().is_remote() && !limiter_.is_up()) return {};
-    Lines& lines = queue_.schedule().lines();
+    if (queue_.messages().is_remote() && !limiter_.is_up()) return {};
+    WaitQueue& lines = queue_.schedule().wait_queue();
     const auto turn = lines.next_turn(route, now, busy_);
     if (!turn) return {};
     try {
@@ -49,7 +49,7 @@ Dispatcher::Step Dispatcher::take_turn(const Turn& turn, bool connection_ready, 
         return standing.phase == Phase::in_lane && entry.lane_of(standing) == turn.lane;
     };
     const auto part = std::ranges::find_if(entry.parts, has_turn, &Part::standing);
-    if (part == entry.parts.end() && queue_.depot().is_remote()) throw ScheduleConflict();
+    if (part == entry.parts.end() && queue_.messages().is_remote()) throw ScheduleConflict();
     if (part == entry.parts.end()) throw DamagedDatabase("the schedule has a turn for a message that is not waiting");
     delivery.standing = part->standing;
     // One report tells of all that has failed.
@@ -74,8 +74,8 @@ RecipientSet Dispatcher::ask_limiter(Delivery& delivery, bool charge, TimePoint 
     delivery.uncounted = !answer || answer->undecided;
     if (delivery.uncounted && (delivery.standing.by_operator || !delivery.standing.limited)) return asked;
     if (delivery.uncounted || answer->frozen) {
-        const Duration wait = queue_.depot().is_remote() ? std::chrono::seconds(1) : wait_for_limiter;
-        queue_.schedule().lines().wait(delivery.turn, delivery.turn.lane.counters.front(), now + wait);
+        const Duration wait = queue_.messages().is_remote() ? std::chrono::seconds(1) : wait_for_limiter;
+        queue_.schedule().wait_queue().wait(delivery.turn, delivery.turn.lane.counters.front(), now + wait);
         return {};
     }
     if (!answer->stranded.empty()) {
@@ -117,9 +117,10 @@ void Dispatcher::put_back(Entry& entry, const HeldRecipients& held, TimePoint no
         queue_.log(LogLevel::info, "hold", entry, held.recipients, hold_fields(after.holds[i]));
     if (after.phase != Phase::in_lane) return;
 
-    Lines& lines = queue_.schedule().lines();
+    WaitQueue& lines = queue_.schedule().wait_queue();
     const Turn turn{entry.id(), entry.lane_of(after)};
-    for (const Hold& hold : held.holds) lines.note_mark(turn.lane.route, hold.counter(), entry.envelope.arrived);
+    for (const Hold& hold : held.holds)
+        lines.record_backlog_flag(turn.lane.route, hold.counter(), entry.envelope.arrived);
     const Hold& longest = *std::ranges::max_element(held.holds, {}, &Hold::wait);
     lines.wait(turn, longest.counter(), now + longest.wait);
 }
@@ -141,14 +142,14 @@ bool Dispatcher::is_wanted(const Delivery& delivery) {
         auto entry = queue_.schedule().get(delivery.entry.id());
         if (entry) queue_.apply_decisions(*entry);
         return !stopping_ && entry && still_in_lane(*entry, delivery) == delivery.recipients &&
-               queue_.schedule().lines().keep_turn(delivery.turn) && !queue_.depot().paused();
+               queue_.schedule().wait_queue().keep_turn(delivery.turn) && !queue_.messages().paused();
     } catch (const SharedQueueDown&) {
         return false;
     }
 }
 
 void Dispatcher::keep_turns() {
-    for (const auto& [id, delivery] : deliveries_) queue_.schedule().lines().keep_turn(delivery->turn);
+    for (const auto& [id, delivery] : deliveries_) queue_.schedule().wait_queue().keep_turn(delivery->turn);
 }
 
 void Dispatcher::finish(const std::shared_ptr<const Delivery>& delivery, TransactionResult result, TimePoint now) {
@@ -174,7 +175,7 @@ void Dispatcher::store_outcomes(TimePoint now) {
         const auto& [id, result] = *unstored_.begin();
         const Delivery& delivery = *deliveries_.at(id);
         despite_conflicts([&, &answer = result] { store_outcome(queue_, delivery, answer, now); });
-        queue_.schedule().lines().end_turn(delivery.turn);
+        queue_.schedule().wait_queue().end_turn(delivery.turn);
         busy_.messages.erase(id);
         for (const CounterId& counter : delivery.turn.lane.counters)
             busy_.gates.erase({delivery.turn.lane.route, counter});

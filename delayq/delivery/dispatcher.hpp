@@ -14,7 +14,7 @@ namespace mailweir {
 
 class Dispatcher {
 public:
-    Dispatcher(Queue& queue, LimiterLink& limiter) : queue_(queue), limiter_(limiter) {}
+    Dispatcher(Queue& queue, LimiterClient& limiter) : queue_(queue), limiter_(limiter) {}
 
     struct Step {
         enum class Kind : std::uint8_t {
@@ -55,7 +55,7 @@ private:
     void put_back(Entry& entry, const HeldRecipients& held, TimePoint now);
 
     Queue& queue_;
-    LimiterLink& limiter_;
+    LimiterClient& limiter_;
     Busy busy_;
     std::map<std::string, std::shared_ptr<const Delivery>> deliveries_;
     std::map<std::string, TransactionResult> unstored_;

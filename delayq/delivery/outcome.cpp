@@ -20,7 +20,7 @@ std::map<TransactionResult::OfRecipient, RecipientSet> by_fate(const Delivery& d
 }
 
 void drop_damaged(Queue& queue, Entry entry, const std::string& trouble) {
-    if (const std::string place = queue.depot().set_aside(entry, trouble); !place.empty())
+    if (const std::string place = queue.messages().set_aside(entry, trouble); !place.empty())
         queue.log().about(entry.envelope.queue_id).error("damaged", {{"file", place}, {"reason", trouble}});
     else
         queue.log(LogLevel::warning, "vanished", entry, entry.recipients());
@@ -91,7 +91,7 @@ void store_outcome(Queue& queue, const Delivery& delivery, const TransactionResu
     queue.transact([&] {
         // A refund has made room sooner than the limiter foresaw.
         for (const Charge& refund : refunds_for(delivery.receipts, reached))
-            queue.schedule().lines().open(refund.counter);
+            queue.schedule().wait_queue().open(refund.counter);
         auto entry = queue.schedule().get(delivery.entry.id());
         if (!entry || result.end == End::untried) return;
         if (result.end == End::damaged) return drop_damaged(queue, *entry, result.trouble);

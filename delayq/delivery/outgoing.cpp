@@ -6,6 +6,7 @@
 #include "common/net/network.hpp"
 #include "delayq/delivery/report.hpp"
 #include "delayq/protocol/attempt.hpp"
+#include "delayq/spool/spool_file.hpp"
 
 namespace mailweir {
 namespace {

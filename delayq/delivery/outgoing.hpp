@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/base/file.hpp"
 #include "delayq/delivery/delivery.hpp"
 
 namespace mailweir {

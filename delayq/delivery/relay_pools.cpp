@@ -27,10 +27,10 @@ void count_delivery(DeliveryCounts& counts, const Delivery& delivery, const Tran
 }  // namespace
 
 // Its coroutines keep it alive, so a reload lets those under way finish.
-class Courier::Pool : public std::enable_shared_from_this<Pool> {
+class RelayPools::Pool : public std::enable_shared_from_this<Pool> {
 public:
-    Pool(Courier& courier, Relay of)
-        : relay(std::move(of)), courier_(courier), history_(courier.histories_[relay.name]) {}
+    Pool(RelayPools& courier, Relay of)
+        : relay(std::move(of)), pools_(courier), history_(courier.histories_[relay.name]) {}
 
     // Gives one message of the route its turn, and returns whether another may follow.
     bool advance(const std::string& route, TimePoint now) {
@@ -38,7 +38,7 @@ public:
         const bool is_full = delivering_ >= (now < crowded_until_ ? 1 : relay.connections);
         if (delivering_ >= relay.connections || (idle_.empty() && (connecting_ || is_full))) return false;
         const bool stopped = now < health.next_try();
-        Dispatcher::Step step = courier_.dispatcher_.step(route, !stopped && !idle_.empty(), now);
+        Dispatcher::Step step = pools_.dispatcher_.step(route, !stopped && !idle_.empty(), now);
         if (step.kind == Kind::needs_connection && !stopped) {
             start_connecting();
         } else if (step.kind == Kind::started) {
@@ -62,7 +62,7 @@ public:
         const bool in_use = connecting_ || delivering_ > 0 || !idle_.empty();
         if (in_use || last_tried_ >= tried_before || now < health.next_try()) return;
         // With the mail that it failed gone, no delivery may ever come to show that it works.
-        if (!courier_.queue_.schedule().totals().contains(MailState::retrying)) health.forget_failed_deliveries();
+        if (!pools_.queue_.schedule().totals().contains(MailState::retrying)) health.forget_failed_deliveries();
         start_connecting();
     }
 
@@ -106,8 +106,8 @@ private:
 
     // The task may run to its end before this returns.
     void spawn(Task<void> task) {
-        boost::asio::co_spawn(courier_.loop_.context(), std::move(task),
-                              [&courier = courier_](const std::exception_ptr& error) {
+        boost::asio::co_spawn(pools_.loop_.context(), std::move(task),
+                              [&courier = pools_](const std::exception_ptr& error) {
                                   courier.on_change_();
                                   if (error) std::rethrow_exception(error);
                               });
@@ -122,14 +122,14 @@ private:
         RelayConnection connection;
         try {
             co_await connection.open(relay);
-            idle_.push_back({std::move(connection), courier_.queue_.now()});
+            idle_.push_back({std::move(connection), pools_.queue_.now()});
             watch_health([&] { health.connected(); });
         } catch (const std::exception& error) {
             // A relay that is taking mail on other connections only wants fewer of them.
             if (delivering_ > 0 || !idle_.empty())
-                crowded_until_ = courier_.queue_.now() + std::chrono::seconds(5);
+                crowded_until_ = pools_.queue_.now() + std::chrono::seconds(5);
             else
-                watch_health([&] { health.failed_to_connect(error.what(), courier_.queue_.now()); });
+                watch_health([&] { health.failed_to_connect(error.what(), pools_.queue_.now()); });
         }
         connecting_ = false;
     }
@@ -143,8 +143,8 @@ private:
         std::optional<Outgoing> outgoing;
         if (connection.is_open()) outgoing = co_await prepare(*delivery, !connection.twin().empty(), result);
         if (outgoing) {
-            connection.client().log_to(courier_.queue_.log().about(delivery->entry.envelope.queue_id));
-            const std::function<bool()> is_wanted = [&] { return courier_.dispatcher_.is_wanted(*delivery); };
+            connection.client().log_to(pools_.queue_.log().about(delivery->entry.envelope.queue_id));
+            const std::function<bool()> is_wanted = [&] { return pools_.dispatcher_.is_wanted(*delivery); };
             result = co_await connection.client().deliver(std::move(*outgoing), is_wanted);
             result.twin = connection.twin();
         }
@@ -152,15 +152,15 @@ private:
             watch_health([&] {
                 if (result.end == End::answered) health.answered();
                 if (result.end == End::relay_failed || result.end == End::unanswered)
-                    health.failed_to_deliver(result.trouble, courier_.queue_.now());
+                    health.failed_to_deliver(result.trouble, pools_.queue_.now());
             });
         --delivering_;
         count_delivery(history_.deliveries, *delivery, result);
         if (connection.is_reusable())
-            idle_.push_back({std::move(connection), courier_.queue_.now()});
+            idle_.push_back({std::move(connection), pools_.queue_.now()});
         else if (connection.is_open() && result.end == End::answered)
             connection.client().quit();
-        courier_.dispatcher_.finish(delivery, std::move(result), courier_.queue_.now());
+        pools_.dispatcher_.finish(delivery, std::move(result), pools_.queue_.now());
     }
 
     // If the connection is not open afterwards, the result says why.
@@ -173,25 +173,25 @@ private:
         }
         // Only the default relay is expected to have twins.
         if (connection.is_open() && connection.twin().empty() && !connection.twins().empty() &&
-            relay.name == courier_.queue_.settings().relays.front().name)
-            courier_.queue_.log().warning(
+            relay.name == pools_.queue_.settings().relays.front().name)
+            pools_.queue_.log().warning(
                 "no_twin", {{"twin", connection.twins().back()},
                             {"reason", "mail returns by the plain listener; run: mailweir setup postfix --apply"}});
     }
 
-    static Task<Fetched> fetch(Depot& depot, const Entry& entry) { co_return depot.fetch(entry); }
+    static Task<Fetched> fetch(MessageStore& depot, const Entry& entry) { co_return depot.fetch(entry); }
 
     // Nothing if the message cannot be read; the result then says why.
     Task<std::optional<Outgoing>> prepare(const Delivery& delivery, bool to_twin, TransactionResult& result) const {
         try {
-            Depot& depot = courier_.queue_.depot();
+            MessageStore& depot = pools_.queue_.messages();
             Fetched fetched;
             if (depot.is_remote())
-                fetched = co_await boost::asio::co_spawn(courier_.fetchers(), fetch(depot, delivery.entry),
+                fetched = co_await boost::asio::co_spawn(pools_.fetchers(), fetch(depot, delivery.entry),
                                                          boost::asio::use_awaitable);
             else
                 fetched = depot.fetch(delivery.entry);
-            courier_.dispatcher_.learn(delivery, fetched.decision);
+            pools_.dispatcher_.learn(delivery, fetched.decision);
             if (fetched.file.empty()) throw DamagedFile("it is gone");
             Outgoing outgoing = outgoing_for(delivery, fetched.file, to_twin);
             if (fetched.is_copy) std::filesystem::remove(fetched.file);
@@ -209,18 +209,18 @@ private:
 
     void watch_health(const std::function<void()>& change) {
         change();
-        last_tried_ = courier_.queue_.now();
+        last_tried_ = pools_.queue_.now();
         if (!history_.availability) history_.availability = Availability{.since = last_tried_};
         const std::string before = history_.availability->trouble;
         history_.availability->note(health.trouble(), last_tried_);
         if (health.trouble() == before) return;
         if (health.trouble().empty())
-            courier_.queue_.log().info("relay_up", {{"relay", relay.name}});
+            pools_.queue_.log().info("relay_up", {{"relay", relay.name}});
         else
-            courier_.queue_.log().warning("relay_down", {{"relay", relay.name}, {"reason", health.trouble()}});
+            pools_.queue_.log().warning("relay_down", {{"relay", relay.name}, {"reason", health.trouble()}});
     }
 
-    Courier& courier_;
+    RelayPools& pools_;
     History& history_;
     std::vector<Idle> idle_;  // the longest idle first
     unsigned delivering_ = 0;
@@ -229,19 +229,19 @@ private:
     TimePoint last_tried_;
 };
 
-Courier::Courier(EventLoop& loop, Queue& queue, Dispatcher& dispatcher, std::function<void()> on_change)
+RelayPools::RelayPools(EventLoop& loop, Queue& queue, Dispatcher& dispatcher, std::function<void()> on_change)
     : loop_(loop), queue_(queue), dispatcher_(dispatcher), on_change_(std::move(on_change)) {
     configure();
 }
 
-Courier::~Courier() = default;
+RelayPools::~RelayPools() = default;
 
-boost::asio::any_io_executor Courier::fetchers() {
+boost::asio::any_io_executor RelayPools::fetchers() {
     if (!fetchers_) fetchers_ = std::make_unique<boost::asio::thread_pool>(4);
     return fetchers_->get_executor();
 }
 
-void Courier::configure() {
+void RelayPools::configure() {
     std::vector<Route> routes;
     for (const Relay& relay : queue_.settings().relays) {
         const auto same = std::ranges::find_if(routes_, [&](const Route& route) { return route.pool->relay == relay; });
@@ -252,7 +252,7 @@ void Courier::configure() {
     routes_ = std::move(routes);
 }
 
-bool Courier::dispatch(TimePoint now) {
+bool RelayPools::dispatch(TimePoint now) {
     constexpr int max_steps = 100;
     bool more = false;
     for (const Route& route : routes_) {
@@ -265,33 +265,33 @@ bool Courier::dispatch(TimePoint now) {
     return more;
 }
 
-std::optional<TimePoint> Courier::next_wake(TimePoint now) {
+std::optional<TimePoint> RelayPools::next_wake(TimePoint now) {
     std::optional<TimePoint> wake;
     for (const Route& route : routes_)
         for (const TimePoint time :
-             {queue_.schedule().lines().next_opening(route.name).value_or(now), route.pool->health.next_try()})
+             {queue_.schedule().wait_queue().next_opening(route.name).value_or(now), route.pool->health.next_try()})
             if (time > now) keep_earliest(wake, time);
     return wake;
 }
 
-void Courier::close_connections_idle_since(TimePoint time) {
+void RelayPools::close_connections_idle_since(TimePoint time) {
     for (const Route& route : routes_) route.pool->close_idle_since(time);
 }
 
-void Courier::try_relays_now() {
+void RelayPools::try_relays_now() {
     for (const Route& route : routes_) route.pool->try_now();
 }
 
-RelayHealth Courier::health_of(const std::string& relay) const {
+RelayHealth RelayPools::health_of(const std::string& relay) const {
     const auto route = std::ranges::find(routes_, relay, &Route::name);
     return route == routes_.end() ? RelayHealth() : route->pool->health;
 }
 
-void Courier::check_relays(TimePoint tried_before, TimePoint now) {
+void RelayPools::check_relays(TimePoint tried_before, TimePoint now) {
     for (const Route& route : routes_) route.pool->check(tried_before, now);
 }
 
-std::vector<RelayStatus> Courier::relay_statuses() const {
+std::vector<RelayStatus> RelayPools::relay_statuses() const {
     std::vector<RelayStatus> statuses;
     for (const Relay& relay : queue_.settings().relays)
         statuses.push_back(std::ranges::find(routes_, relay.name, &Route::name)->pool->status());

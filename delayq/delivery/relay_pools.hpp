@@ -16,13 +16,13 @@ class thread_pool;
 
 namespace mailweir {
 
-class Courier {
+class RelayPools {
 public:
     // `on_change` is called when a connection has come free, or failed.
-    Courier(EventLoop& loop, Queue& queue, Dispatcher& dispatcher, std::function<void()> on_change);
-    Courier(const Courier&) = delete;
-    Courier& operator=(const Courier&) = delete;
-    ~Courier();
+    RelayPools(EventLoop& loop, Queue& queue, Dispatcher& dispatcher, std::function<void()> on_change);
+    RelayPools(const RelayPools&) = delete;
+    RelayPools& operator=(const RelayPools&) = delete;
+    ~RelayPools();
 
     // Takes up the queue's relays. One that has not changed keeps its connections.
     void configure();

@@ -1,6 +1,7 @@
 #include "delayq/model/entry.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "limiter/decision/freeze.hpp"
 

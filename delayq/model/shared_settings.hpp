@@ -2,22 +2,10 @@
 
 #include <string>
 
+#include "common/objects/object_store.hpp"
 #include "common/redis/settings.hpp"
 
 namespace mailweir {
-
-// What is empty is taken from the usual environment variable.
-struct S3Settings {
-    std::string bucket;
-    std::string path;  // empty, or ending in "/"
-    std::string endpoint;
-    std::string region;
-    std::string access_key_id;
-    std::string secret_access_key;
-    Path ca_file;
-
-    bool operator==(const S3Settings&) const = default;
-};
 
 struct SharedSettings {
     std::string url;

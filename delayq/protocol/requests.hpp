@@ -34,8 +34,8 @@ struct Listing {
 };
 BOOST_DESCRIBE_STRUCT(Listing, (), (id, queue_id, sender, recipients, size, holds, arrived, due, state, reason))
 
-enum class Verb : std::uint8_t { list, release, remove, bounce, hold, flush };
-BOOST_DESCRIBE_ENUM(Verb, list, release, remove, bounce, hold, flush)
+enum class QueueAction : std::uint8_t { list, release, remove, bounce, hold, flush };
+BOOST_DESCRIBE_ENUM(QueueAction, list, release, remove, bounce, hold, flush)
 
 struct Page {
     std::vector<Listing> mail;   // as it was before the verb, but after a bounce
@@ -46,15 +46,15 @@ struct Page {
 };
 BOOST_DESCRIBE_STRUCT(Page, (), (mail, keys, next, paused, warnings))
 
-struct WorkOnMail {
+struct QueueCommand {
     static constexpr std::string_view name = "mail";
     using Reply = Page;
-    Verb verb = Verb::list;
+    QueueAction verb = QueueAction::list;
     Selection selection;
     std::string after;
     std::string up_to;  // if set, newer mail is left alone: the operator has not agreed to it
 };
-BOOST_DESCRIBE_STRUCT(WorkOnMail, (), (verb, selection, after, up_to))
+BOOST_DESCRIBE_STRUCT(QueueCommand, (), (verb, selection, after, up_to))
 
 struct Details {
     Listing whole;
@@ -86,16 +86,16 @@ struct AskForbiddenRelays {
 };
 BOOST_DESCRIBE_STRUCT(AskForbiddenRelays, (), ())
 
-struct ReviewProgress {
+struct RescanProgress {
     bool running = false;
     std::uint64_t stranded = 0;  // messages, since the start
 };
-BOOST_DESCRIBE_STRUCT(ReviewProgress, (), (running, stranded))
+BOOST_DESCRIBE_STRUCT(RescanProgress, (), (running, stranded))
 
-struct AskReview {
+struct AskRescan {
     static constexpr std::string_view name = "review";
-    using Reply = ReviewProgress;
+    using Reply = RescanProgress;
 };
-BOOST_DESCRIBE_STRUCT(AskReview, (), ())
+BOOST_DESCRIBE_STRUCT(AskRescan, (), ())
 
 }  // namespace mailweir

@@ -5,7 +5,7 @@
 namespace mailweir {
 
 template <class Request>
-std::optional<typename Request::Reply> LimiterLink::send(const Request& request) {
+std::optional<typename Request::Reply> LimiterClient::send(const Request& request) {
     try {
         return call(milter_, request);
     } catch (const Failure& failure) {
@@ -17,37 +17,37 @@ std::optional<typename Request::Reply> LimiterLink::send(const Request& request)
     }
 }
 
-std::optional<ReleaseVerdict> LimiterLink::ask(HeldMail mail, bool charge) {
+std::optional<ReleaseVerdict> LimiterClient::ask(HeldMail mail, bool charge) {
     return is_up() ? send(AskRelease{std::move(mail), charge}) : std::nullopt;
 }
 
-std::optional<std::vector<std::string>> LimiterLink::why_stranded(std::vector<HeldMail> mail) {
+std::optional<std::vector<std::string>> LimiterClient::why_stranded(std::vector<HeldMail> mail) {
     return is_up() ? send(AskStranded{std::move(mail)}) : std::nullopt;
 }
 
-void LimiterLink::refund(std::vector<Charge> charges) {
+void LimiterClient::refund(std::vector<Charge> charges) {
     if (is_up() && !charges.empty()) settle({.refunds = std::move(charges)});
 }
 
-void LimiterLink::count_later(HeldMail mail) {
+void LimiterClient::count_later(HeldMail mail) {
     constexpr std::size_t max_remembered = 10000;
     mail.by_operator = true;
     if (uncounted_.size() < max_remembered) uncounted_.push_back(std::move(mail));
 }
 
-bool LimiterLink::update_marks(std::vector<CounterId> renewed, std::vector<LineEnd> ended) {
+bool LimiterClient::update_backlog_flags(std::vector<CounterId> renewed, std::vector<DrainedCounter> ended) {
     return is_up() && settle({.renewed = std::move(renewed), .ended = std::move(ended)});
 }
 
-void LimiterLink::tell(const HeldElsewhere& held) {
+void LimiterClient::tell(const SharedUsage& held) {
     if (is_up()) send(held);
 }
 
-bool LimiterLink::give_notice(const Notice& notice) {
+bool LimiterClient::give_notice(const Notice& notice) {
     return is_up() && send(GiveNotice{notice});
 }
 
-void LimiterLink::probe() {
+void LimiterClient::probe() {
     if (probes_to_skip_ > 0) {
         --probes_to_skip_;
     } else if (settle({}) && !uncounted_.empty()) {
@@ -55,7 +55,7 @@ void LimiterLink::probe() {
     }
 }
 
-bool LimiterLink::settle(const Settle& request) {
+bool LimiterClient::settle(const Settle& request) {
     const auto edition = send(request);
     if (!edition) return false;
     if (up_ == false) log_.info("milter_up");

@@ -9,9 +9,9 @@
 
 namespace mailweir {
 
-class LimiterLink {
+class LimiterClient {
 public:
-    LimiterLink(ControlPeer& milter, Log log) : milter_(milter), log_(std::move(log)) {}
+    LimiterClient(ControlPeer& milter, Log log) : milter_(milter), log_(std::move(log)) {}
 
     // Each gives nothing while the milter is down.
     std::optional<ReleaseVerdict> ask(HeldMail mail, bool charge);
@@ -22,10 +22,10 @@ public:
     // The mail has left without the limiter's word, and is counted when the limiter is back.
     void count_later(HeldMail mail);
     // Whether the limiter has been told.
-    bool update_marks(std::vector<CounterId> renewed, std::vector<LineEnd> ended);
+    bool update_backlog_flags(std::vector<CounterId> renewed, std::vector<DrainedCounter> ended);
 
     [[nodiscard]] bool is_up() const { return up_ == true; }
-    void tell(const HeldElsewhere& held);
+    void tell(const SharedUsage& held);
     bool give_notice(const Notice& notice);
 
     // Call this about once a second.

@@ -24,12 +24,12 @@ struct Fetched {
     Decision decision;     // if it is a copy
 };
 
-class Depot {
+class MessageStore {
 public:
-    Depot() = default;
-    Depot(const Depot&) = delete;
-    Depot& operator=(const Depot&) = delete;
-    virtual ~Depot() = default;
+    MessageStore() = default;
+    MessageStore(const MessageStore&) = delete;
+    MessageStore& operator=(const MessageStore&) = delete;
+    virtual ~MessageStore() = default;
 
     // Then fetch() is slow, and may be called from any thread.
     [[nodiscard]] virtual bool is_remote() const = 0;

@@ -23,11 +23,11 @@ std::string_view objection_to_return(const Message& message, ReturnTo policy) {
 
 }  // namespace
 
-Queue::Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<Depot> depot,
+Queue::Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<MessageStore> depot,
              std::unique_ptr<Schedule> schedule)
     : settings_(std::move(settings)),
       spool_(state.spool()),
-      depot_(std::move(depot)),
+      messages_(std::move(depot)),
       freezes_(state.directives()),
       schedule_(std::move(schedule)) {}
 
@@ -57,17 +57,17 @@ void Queue::admit(std::string file, Envelope envelope, Decision decision) {
 // an entry would be taken for new mail.
 void Queue::save(Entry& entry) {
     transact([&] {
-        entry.parts.empty() ? depot_->remove(entry) : record_progress(entry);
+        entry.parts.empty() ? messages_->remove(entry) : record_progress(entry);
         schedule_->put(entry);
     });
 }
 
 void Queue::record_progress(Entry& entry) {
-    const Decision earlier = depot_->decision_on(entry);
+    const Decision earlier = messages_->decision_on(entry);
     Decision decision = earlier;
     decision.done = joined(earlier.done, without(entry.held_at_first, entry.recipients()));
     decision.failed = entry.recipients(&Standing::is_given_up);
-    if (decision != earlier) depot_->record(entry, std::move(decision));
+    if (decision != earlier) messages_->record(entry, std::move(decision));
 }
 
 void Queue::transact(const std::function<void()>& work) {
@@ -75,7 +75,7 @@ void Queue::transact(const std::function<void()>& work) {
     const auto leave = [](Queue* queue) { queue->in_transaction_ = false; };
     const std::unique_ptr<Queue, decltype(leave)> entered(this);
     in_transaction_ = true;
-    depot_->transact([&] { schedule_->transact(work); });
+    messages_->transact([&] { schedule_->transact(work); });
 }
 
 bool Queue::apply_freezes(Entry& entry) {
@@ -93,7 +93,7 @@ bool Queue::apply_freezes(Entry& entry) {
 
 bool Queue::apply_decisions(Entry& entry) {
     const bool refrozen = apply_freezes(entry);
-    const Decision decision = depot_->decision_on(entry);
+    const Decision decision = messages_->decision_on(entry);
     if (decision == Decision()) return refrozen;
     const RecipientSet done = common_to(decision.done, entry.recipients());
     const RecipientSet failed =

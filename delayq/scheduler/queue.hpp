@@ -14,12 +14,12 @@ namespace mailweir {
 
 class Queue {
 public:
-    Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<Depot> depot,
+    Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<MessageStore> depot,
           std::unique_ptr<Schedule> schedule);
 
     [[nodiscard]] const Spool& spool() const { return spool_; }
     Schedule& schedule() { return *schedule_; }
-    Depot& depot() { return *depot_; }
+    MessageStore& messages() { return *messages_; }
     FreezeWatch& freezes() { return freezes_; }
     [[nodiscard]] const QueueSettings& settings() const { return settings_; }
     void configure(QueueSettings settings) { settings_ = std::move(settings); }
@@ -66,7 +66,7 @@ private:
     Log log_{"delayq"};
     QueueSettings settings_;
     Spool spool_;
-    std::unique_ptr<Depot> depot_;
+    std::unique_ptr<MessageStore> messages_;
     FreezeWatch freezes_;
     std::unique_ptr<Schedule> schedule_;
     bool in_transaction_ = false;

@@ -2,13 +2,13 @@
 
 namespace mailweir {
 
-bool Review::step() {
+bool Rescan::step() {
     if (!after_) return false;
     std::vector<Entry> entries = queue_.schedule().after(*after_);
     queue_.transact([&] {
         for (Entry& entry : entries) {
             // A crash can leave an entry behind its file, or take away a decision's effect on it.
-            if (queue_.depot().is_known_gone(entry)) {
+            if (queue_.messages().is_known_gone(entry)) {
                 entry.parts.clear();  // so that the limiter is not asked about it
                 queue_.schedule().forget(entry);
                 continue;
@@ -22,14 +22,14 @@ bool Review::step() {
     return is_running();
 }
 
-void Review::strand_unpaceable(std::vector<Entry>& entries) {
+void Rescan::strand_unpaceable(std::vector<Entry>& entries) {
     std::vector<HeldMail> questions;
     std::vector<std::pair<Entry*, RecipientSet>> asked;
     for (Entry& entry : entries) {
         for (const auto& [recipients, standing] : entry.parts) {
             // In a shared queue, it may only have met a node that had yet to be reloaded.
             const bool may_return =
-                standing.stranded && queue_.depot().is_remote() && queue_.relay_of(standing.route()) != nullptr;
+                standing.stranded && queue_.messages().is_remote() && queue_.relay_of(standing.route()) != nullptr;
             if (!may_return && (!standing.is_moving() || !standing.limited || standing.returning)) continue;
             questions.push_back(held_mail(entry, recipients, standing));
             asked.emplace_back(&entry, recipients);

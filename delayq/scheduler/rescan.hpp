@@ -7,9 +7,9 @@
 
 namespace mailweir {
 
-class Review {
+class Rescan {
 public:
-    Review(Queue& queue, LimiterLink& limiter) : queue_(queue), limiter_(limiter) {}
+    Rescan(Queue& queue, LimiterClient& limiter) : queue_(queue), limiter_(limiter) {}
 
     void restart() { after_ = ""; }
     [[nodiscard]] bool is_running() const { return after_.has_value(); }
@@ -20,7 +20,7 @@ private:
     void strand_unpaceable(std::vector<Entry>& entries);
 
     Queue& queue_;
-    LimiterLink& limiter_;
+    LimiterClient& limiter_;
     std::optional<std::string> after_ = "";
 };
 

@@ -1,4 +1,4 @@
-// The entries of all held mail, found by ID, by timer, by age and by turn. It can be rebuilt from the Depot.
+// The entries of all held mail, found by ID, by timer, by age and by turn. It can be rebuilt from the MessageStore.
 #pragma once
 
 #include <functional>
@@ -52,7 +52,7 @@ public:
     // Takes no longer for a longer queue.
     virtual Totals totals() = 0;
 
-    virtual Lines& lines() = 0;
+    virtual WaitQueue& wait_queue() = 0;
 
     // The time that timers go by.
     [[nodiscard]] virtual TimePoint now() const = 0;

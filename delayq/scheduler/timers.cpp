@@ -44,7 +44,7 @@ bool end_timers(Queue& queue, TimePoint now) {
 void shift_timers(Queue& queue, Duration step) {
     Schedule& schedule = queue.schedule();
     queue.transact([&] {
-        schedule.lines().open_all();
+        schedule.wait_queue().open_all();
         for (auto entries = schedule.after(""); !entries.empty(); entries = schedule.after(entries.back().id())) {
             for (Entry& entry : entries) {
                 const RecipientSet timed =

@@ -26,12 +26,12 @@ struct Busy {
     std::set<std::string> messages;
 };
 
-class Lines {
+class WaitQueue {
 public:
-    Lines() = default;
-    Lines(const Lines&) = delete;
-    Lines& operator=(const Lines&) = delete;
-    virtual ~Lines() = default;
+    WaitQueue() = default;
+    WaitQueue(const WaitQueue&) = delete;
+    WaitQueue& operator=(const WaitQueue&) = delete;
+    virtual ~WaitQueue() = default;
 
     // Until end_turn(), other sidecars treat the message and its lane's gates as busy.
     virtual std::optional<Turn> next_turn(const std::string& route, TimePoint now, const Busy& busy) = 0;
@@ -42,7 +42,7 @@ public:
     // The counter has no room for the message until then.
     virtual void wait(const Turn& turn, const CounterId& counter, TimePoint until) = 0;
     // The limiter has marked the counter for mail of this age, so ended() must tell of it some day.
-    virtual void note_mark(const std::string& route, const CounterId& counter, TimePoint arrived) = 0;
+    virtual void record_backlog_flag(const std::string& route, const CounterId& counter, TimePoint arrived) = 0;
     virtual void open(const CounterId& counter) = 0;
     virtual void open_all() = 0;
 
@@ -52,8 +52,8 @@ public:
     // The counters that may have room, and whose mail is still here.
     virtual std::vector<CounterId> overdue(TimePoint now) = 0;
     // Some counters that no lane stands at any more. They are told again until they are forgotten.
-    virtual std::vector<LineEnd> ended() = 0;
-    virtual void forget(const std::vector<LineEnd>& ends) = 0;
+    virtual std::vector<DrainedCounter> ended() = 0;
+    virtual void forget(const std::vector<DrainedCounter>& ends) = 0;
 };
 
 }  // namespace mailweir

@@ -17,7 +17,7 @@ PartView view_of(const Entry& entry, const Standing& standing, Queue& queue, con
     const std::string reason = standing.returning && standing.ages() ? "being returned" : standing.note;
     if (standing.has_timer()) return {state, standing.due, reason};
     if (standing.phase != Phase::in_lane) return {state, std::nullopt, reason};
-    const TimePoint opening = queue.schedule().lines().opening_of(entry.lane_of(standing));
+    const TimePoint opening = queue.schedule().wait_queue().opening_of(entry.lane_of(standing));
     if (const Relay* relay = queue.relay_of(standing.route()); relay != nullptr && opening <= now)
         if (const RelayHealth health = health_of(relay->name); !health.trouble().empty())
             return {MailState::retrying, std::max(health.next_try(), now), health.trouble()};

@@ -8,9 +8,9 @@
 
 namespace mailweir {
 
-class TimeShare {
+class LoopBudget {
 public:
-    explicit TimeShare(int one_in) : one_in_(one_in) {}
+    explicit LoopBudget(int one_in) : one_in_(one_in) {}
 
     // Does a batch, unless it has to give way. Returns whether another should follow at once.
     bool run(const std::function<bool()>& batch, bool gives_way) {

@@ -17,8 +17,8 @@ Selector selector_for(const Selection& selection, const AddressOptions& options,
 
 }  // namespace
 
-Page Desk::work_on(const WorkOnMail& request, TimePoint now) {
-    Page page{.paused = queue_.depot().paused()};
+Page QueueCommandHandler::work_on(const QueueCommand& request, TimePoint now) {
+    Page page{.paused = queue_.messages().paused()};
     std::vector<Entry> entries;
     const std::vector<std::string>& ids = request.selection.ids;
     for (const std::string& id : std::set(ids.begin(), ids.end())) entries.push_back(entry_named(id));
@@ -49,41 +49,42 @@ Page Desk::work_on(const WorkOnMail& request, TimePoint now) {
     return page;
 }
 
-std::optional<Listing> Desk::work_on_entry(Verb verb, Selector& selector, Entry& entry, TimePoint now) {
+std::optional<Listing> QueueCommandHandler::work_on_entry(QueueAction verb, Selector& selector, Entry& entry,
+                                                          TimePoint now) {
     queue_.apply_decisions(entry);
     RecipientSet recipients = selector.select(entry);
-    if (verb == Verb::flush) recipients = common_to(recipients, entry.recipients(&Standing::has_timer));
+    if (verb == QueueAction::flush) recipients = common_to(recipients, entry.recipients(&Standing::has_timer));
     if (recipients.empty()) return std::nullopt;
     Listing before = listing_of(entry, recipients, queue_, health_of_, now);
-    if (verb != Verb::list) act(verb, entry, recipients);
+    if (verb != QueueAction::list) act(verb, entry, recipients);
     // Only now is it known whether it can be returned.
-    return verb == Verb::bounce ? listing_of(entry, recipients, queue_, health_of_, now) : std::move(before);
+    return verb == QueueAction::bounce ? listing_of(entry, recipients, queue_, health_of_, now) : std::move(before);
 }
 
-void Desk::act(Verb verb, Entry& entry, const RecipientSet& recipients) {
-    const Decision earlier = queue_.depot().decision_on(entry);
+void QueueCommandHandler::act(QueueAction verb, Entry& entry, const RecipientSet& recipients) {
+    const Decision earlier = queue_.messages().decision_on(entry);
     Decision decision = earlier;
-    if (verb == Verb::hold) decision.held = joined(earlier.held, recipients);
-    if (verb == Verb::release || verb == Verb::bounce) decision.held = without(earlier.held, recipients);
-    if (decision != earlier) queue_.depot().record(entry, decision);
+    if (verb == QueueAction::hold) decision.held = joined(earlier.held, recipients);
+    if (verb == QueueAction::release || verb == QueueAction::bounce) decision.held = without(earlier.held, recipients);
+    if (decision != earlier) queue_.messages().record(entry, decision);
 
     const LogFields by_operator{{"by", "operator"}};
     switch (verb) {
-    case Verb::list: return;
-    case Verb::release: release(entry, recipients); break;
-    case Verb::flush:
+    case QueueAction::list: return;
+    case QueueAction::release: release(entry, recipients); break;
+    case QueueAction::flush:
         entry.change(recipients, [&](Standing& standing) { standing.enter(Phase::in_lane, queue_.clock()); });
         break;
-    case Verb::hold:
+    case QueueAction::hold:
         queue_.log(LogLevel::info, "hold", entry, recipients, by_operator);
         queue_.apply_decisions(entry);
         break;
-    case Verb::remove:
+    case QueueAction::remove:
         queue_.log(LogLevel::info, "delete", entry, recipients, by_operator);
         entry.remove(recipients);
-        queue_.depot().insist_on_removals();
+        queue_.messages().insist_on_removals();
         break;
-    case Verb::bounce:
+    case QueueAction::bounce:
         queue_.log(LogLevel::info, "fail", entry, recipients, by_operator);
         for (const std::uint32_t recipient : recipients)
             if (Reason& reason = entry.reasons[recipient]; !reason.status.starts_with('5'))
@@ -94,7 +95,7 @@ void Desk::act(Verb verb, Entry& entry, const RecipientSet& recipients) {
     queue_.save(entry);
 }
 
-void Desk::release(Entry& entry, const RecipientSet& recipients) {
+void QueueCommandHandler::release(Entry& entry, const RecipientSet& recipients) {
     entry.change(recipients, [&](Standing& standing) {
         standing.start_afresh(queue_.clock());
         standing.by_operator = true;
@@ -104,9 +105,9 @@ void Desk::release(Entry& entry, const RecipientSet& recipients) {
     });
 }
 
-Details Desk::show(const std::string& id, TimePoint now) {
+Details QueueCommandHandler::show(const std::string& id, TimePoint now) {
     const Entry entry = entry_named(id);
-    const Path path = queue_.depot().fetch(entry).file;
+    const Path path = queue_.messages().fetch(entry).file;
     if (path.empty()) throw Failure(EX_NOINPUT, "the file of message " + id + " is gone");
     Details details{
         listing_of(entry, entry.recipients(), queue_, health_of_, now), {}, entry.envelope, entry.attempts, path};
@@ -115,14 +116,14 @@ Details Desk::show(const std::string& id, TimePoint now) {
     return details;
 }
 
-bool Desk::set_paused(bool paused) {
-    const bool was = queue_.depot().paused();
-    queue_.depot().set_paused(paused);
+bool QueueCommandHandler::set_paused(bool paused) {
+    const bool was = queue_.messages().paused();
+    queue_.messages().set_paused(paused);
     if (was != paused) queue_.log().info(paused ? "pause" : "resume");
     return was;
 }
 
-Entry Desk::entry_named(const std::string& id) {
+Entry QueueCommandHandler::entry_named(const std::string& id) {
     auto entry = queue_.schedule().get(id);
     if (!entry) throw Failure(EX_NOINPUT, "no held message has the ID " + in_quotes(id));
     queue_.apply_decisions(*entry);

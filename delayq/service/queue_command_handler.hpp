@@ -6,12 +6,12 @@
 
 namespace mailweir {
 
-class Desk {
+class QueueCommandHandler {
 public:
-    Desk(Queue& queue, HealthOfRelay health_of) : queue_(queue), health_of_(std::move(health_of)) {}
+    QueueCommandHandler(Queue& queue, HealthOfRelay health_of) : queue_(queue), health_of_(std::move(health_of)) {}
 
     // What it has done is durable when it returns.
-    Page work_on(const WorkOnMail& request, TimePoint now);
+    Page work_on(const QueueCommand& request, TimePoint now);
     Details show(const std::string& id, TimePoint now);
     // Returns whether it was.
     bool set_paused(bool paused);
@@ -19,8 +19,8 @@ public:
 private:
     Entry entry_named(const std::string& id);
     // Nothing if none of its recipients is selected.
-    std::optional<Listing> work_on_entry(Verb verb, Selector& selector, Entry& entry, TimePoint now);
-    void act(Verb verb, Entry& entry, const RecipientSet& recipients);
+    std::optional<Listing> work_on_entry(QueueAction verb, Selector& selector, Entry& entry, TimePoint now);
+    void act(QueueAction verb, Entry& entry, const RecipientSet& recipients);
     void release(Entry& entry, const RecipientSet& recipients);
 
     Queue& queue_;

@@ -25,9 +25,9 @@ class Sidecar::Service {
 public:
     Service(const StateDir& state, QueueSettings settings, const ReloadHandler& reload)
         : lock_(state.lock_for("delayq")),
-          sharing_(settings.shared ? std::make_unique<Sharing>(state, *settings.shared) : nullptr),
+          sharing_(settings.shared ? std::make_unique<SharedBackend>(state, *settings.shared) : nullptr),
           is_shared_(settings.shared && !settings.shared->unshare),
-          queue_(state, settings, is_shared_ ? sharing_->depot() : std::make_unique<LocalDepot>(state),
+          queue_(state, settings, is_shared_ ? sharing_->messages() : std::make_unique<LocalMessageStore>(state),
                  is_shared_ ? sharing_->schedule() : std::make_unique<LocalSchedule>(state.schedule(), Log("delayq"))),
           milter_("milter", state.milter_control(), 2s) {
         serve_control(loop_, state.delayq_control(), handlers(reload));
@@ -40,10 +40,10 @@ public:
             loop_.every(1min, [this] { intake_->look_again(); });
         }
         loop_.every(1s, [this] { if_possible([this] { each_second(); }); });
-        loop_.every(mark_grace / 3, [this] { if_possible([this] { renew_marks(); }); });
+        loop_.every(backlog_flag_grace / 3, [this] { if_possible([this] { renew_backlog_flags(); }); });
         limiter_.probe();
         wake();
-        const bool paused = queue_.depot().paused();
+        const bool paused = queue_.messages().paused();
         if (sharing_)
             sharing_->start(queue_, loop_, [this] { wake(); });
         else
@@ -62,15 +62,15 @@ public:
         drained_.get_future().wait_for(3s);
         if (sharing_) sharing_->stop();
         loop_.stop();
-        courier_.close_connections_idle_since(TimePoint::max());
+        pools_.close_connections_idle_since(TimePoint::max());
         queue_.log().info("stop");
     }
 
     void configure(QueueSettings settings) {
         loop_.post([this, settings = std::move(settings)] {
             queue_.configure(settings);
-            courier_.configure();
-            review_.restart();
+            pools_.configure();
+            rescan_.restart();
             wake();
         });
     }
@@ -79,28 +79,29 @@ private:
     ControlHandlers handlers(const ReloadHandler& reload) {
         ControlHandlers handlers;
         handle<Reload>(handlers, [reload](const Reload&) { return reload(); });
-        handle<WorkOnMail>(handlers, [this](const WorkOnMail& request) {
+        handle<QueueCommand>(handlers, [this](const QueueCommand& request) {
             queue_.freezes().refresh();
             if (intake_) intake_->take_new();  // so that mail is there as soon as its client has the 250
-            if (request.verb == Verb::flush || request.verb == Verb::release) courier_.try_relays_now();
+            if (request.verb == QueueAction::flush || request.verb == QueueAction::release) pools_.try_relays_now();
             wake();
-            Page page = desk_.work_on(request, queue_.now());
+            Page page = commands_.work_on(request, queue_.now());
             if (is_shared_ && page.next.empty() && request.selection.ids.empty())
                 page.warnings = sharing_->unseen_mail();
             return page;
         });
-        handle<ShowMail>(handlers, [this](const ShowMail& request) { return desk_.show(request.id, queue_.now()); });
+        handle<ShowMail>(handlers,
+                         [this](const ShowMail& request) { return commands_.show(request.id, queue_.now()); });
         handle<SetPaused>(handlers, [this](const SetPaused& request) {
             count_lifetime();
             wake();
-            return desk_.set_paused(request.paused);
+            return commands_.set_paused(request.paused);
         });
-        handle<AskReview>(handlers, [this](const AskReview&) {
+        handle<AskRescan>(handlers, [this](const AskRescan&) {
             limiter_.probe();
             work();
             // While a shared queue is down, nobody is to wait for the review.
             const bool goes_on = !is_shared_ || if_possible([this] { sharing_->require(); });
-            return ReviewProgress{goes_on && review_.is_running(), queue_.stranded()};
+            return RescanProgress{goes_on && rescan_.is_running(), queue_.stranded()};
         });
         handle<AskForbiddenRelays>(handlers, [this](const AskForbiddenRelays&) {
             std::vector<std::string> names;
@@ -111,11 +112,11 @@ private:
         });
         handle<AskSidecarStatus>(handlers, [this](const AskSidecarStatus& request) {
             if (request.max_age)
-                if_possible([&] { courier_.check_relays(queue_.now() - *request.max_age, queue_.now()); });
+                if_possible([&] { pools_.check_relays(queue_.now() - *request.max_age, queue_.now()); });
             SidecarStatus status{.started = started_,
-                                 .paused = queue_.depot().paused(),
+                                 .paused = queue_.messages().paused(),
                                  .expired = queue_.expired(),
-                                 .relays = courier_.relay_statuses()};
+                                 .relays = pools_.relay_statuses()};
             status.knows_totals = if_possible([&] { status.totals = queue_.schedule().totals(); });
             status.has_unstored_outcomes = dispatcher_.has_unstored_outcomes();
             status.damaged = static_cast<std::uint64_t>(
@@ -185,39 +186,39 @@ private:
             drained_.set_value();
         }
         queue_.freezes().refresh();
-        if (queue_.freezes().take_change()) review_.restart();
+        if (queue_.freezes().take_change()) rescan_.restart();
         if (is_shared_) sharing_->require();
         must_ask_anew_ = limiter_.take_change() || must_ask_anew_;
         if (must_ask_anew_) {
-            queue_.schedule().lines().open_all();
-            review_.restart();
-            renew_marks();
+            queue_.schedule().wait_queue().open_all();
+            rescan_.restart();
+            renew_backlog_flags();
             must_ask_anew_ = false;
         }
 
         bool more = false;
         for (const bool has_more : {take_in(), do_chores(), end_timers(queue_, now), expire(queue_, dispatcher_.busy()),
-                                    courier_.dispatch(now), clear_marks()})
+                                    pools_.dispatch(now), clear_backlog_flags()})
             more = more || has_more;
         if (more) return wake();
 
-        std::optional<TimePoint> next = courier_.next_wake(now);
+        std::optional<TimePoint> next = pools_.next_wake(now);
         if (const auto due = queue_.schedule().next_due()) keep_earliest(next, *due);
-        for (const TimeShare* share : {&intake_share_, &chore_share_})
+        for (const LoopBudget* share : {&intake_budget_, &rescan_budget_})
             if (const auto wait = share->wait()) keep_earliest(next, now + *wait);
         if (next && *next - now <= 2s) loop_.set_alarm(*next - queue_.now(), [this] { work(); });
     }
 
     bool take_in() {
-        return intake_ && intake_share_.run([&] { return intake_->take_new(); }, is_releasing());
+        return intake_ && intake_budget_.run([&] { return intake_->take_new(); }, is_releasing());
     }
 
     // After a start or a reload, these go through the whole queue.
     bool do_chores() {
-        return chore_share_.run(
+        return rescan_budget_.run(
             [&] {
                 const bool has_more = intake_ && intake_->sweep();
-                return review_.step() || has_more;
+                return rescan_.step() || has_more;
             },
             is_releasing());
     }
@@ -230,8 +231,8 @@ private:
         if (is_shared_ || step == Duration()) return false;
         shift_timers(queue_, step);
         steady_.follow(step);
-        courier_.try_relays_now();
-        courier_.close_connections_idle_since(TimePoint::max());
+        pools_.try_relays_now();
+        pools_.close_connections_idle_since(TimePoint::max());
         queue_.log().warning("clock_set",
                              {{step > Duration() ? "forward" : "back", format_duration(std::chrono::abs(step))}});
         return true;
@@ -241,48 +242,48 @@ private:
         wake();
         limiter_.probe();
         std::erase_if(queue_.notices(), [&](const auto& keyed) { return limiter_.give_notice(keyed.second); });
-        courier_.close_connections_idle_since(queue_.now() - 5s);
+        pools_.close_connections_idle_since(queue_.now() - 5s);
         count_lifetime();
-        if (sharing_) limiter_.tell(is_shared_ ? sharing_->held(queue_.settings().limits) : HeldElsewhere());
+        if (sharing_) limiter_.tell(is_shared_ ? sharing_->held(queue_.settings().limits) : SharedUsage());
     }
 
     void count_lifetime() {
         const auto now = std::chrono::steady_clock::now();
         const auto elapsed = std::chrono::round<Duration>(now - std::exchange(counted_until_, now));
-        if (!queue_.depot().paused()) queue_.schedule().advance_clock(elapsed);
+        if (!queue_.messages().paused()) queue_.schedule().advance_clock(elapsed);
     }
 
     // A mark outlasts the wait for room by itself. This is for mail that has room and still cannot go.
-    void renew_marks() {
-        if (auto overdue = queue_.schedule().lines().overdue(queue_.now()); !overdue.empty())
-            limiter_.update_marks(std::move(overdue), {});
+    void renew_backlog_flags() {
+        if (auto overdue = queue_.schedule().wait_queue().overdue(queue_.now()); !overdue.empty())
+            limiter_.update_backlog_flags(std::move(overdue), {});
     }
 
-    bool clear_marks() {
-        const std::vector<LineEnd> ended = queue_.schedule().lines().ended();
-        if (ended.empty() || !limiter_.update_marks({}, ended)) return false;
-        queue_.schedule().lines().forget(ended);
+    bool clear_backlog_flags() {
+        const std::vector<DrainedCounter> ended = queue_.schedule().wait_queue().ended();
+        if (ended.empty() || !limiter_.update_backlog_flags({}, ended)) return false;
+        queue_.schedule().wait_queue().forget(ended);
         return true;
     }
 
     File lock_;
-    std::unique_ptr<Sharing> sharing_;
+    std::unique_ptr<SharedBackend> sharing_;
     bool is_shared_;  // and not being unshared
     Queue queue_;
     LocalSchedule* local_schedule_ = dynamic_cast<LocalSchedule*>(&queue_.schedule());  // unless it is shared
     ControlClient milter_;
-    LimiterLink limiter_{milter_, queue_.log()};
-    std::optional<Intake> intake_;
-    Review review_{queue_, limiter_};
+    LimiterClient limiter_{milter_, queue_.log()};
+    std::optional<LocalIntake> intake_;
+    Rescan rescan_{queue_, limiter_};
     Dispatcher dispatcher_{queue_, limiter_};
     EventLoop loop_{queue_.log()};
-    Courier courier_{loop_, queue_, dispatcher_, [this] { wake(); }};
-    Desk desk_{queue_, [this](const std::string& relay) { return courier_.health_of(relay); }};
+    RelayPools pools_{loop_, queue_, dispatcher_, [this] { wake(); }};
+    QueueCommandHandler commands_{queue_, [this](const std::string& relay) { return pools_.health_of(relay); }};
     std::chrono::steady_clock::time_point counted_until_ = std::chrono::steady_clock::now();
     SteadyTime steady_;
     TimePoint started_ = system_now();
-    TimeShare intake_share_{2};
-    TimeShare chore_share_{10};
+    LoopBudget intake_budget_{2};
+    LoopBudget rescan_budget_{10};
     bool woken_ = false;
     bool must_ask_anew_ = false;
     bool stopping_ = false;

@@ -5,26 +5,11 @@
 #include <vector>
 
 #include "common/base/log.hpp"
+#include "common/smtp/options.hpp"
 #include "delayq/spool/way_in.hpp"
 #include "limiter/decision/verdict.hpp"
 
 namespace mailweir {
-
-// ESMTP arguments as the client gave them, xtext still encoded. Empty if it gave none.
-struct MailOptions {
-    std::string body;
-    std::string ret;
-    std::string envid;
-    bool smtputf8 = false;
-    std::optional<std::string> verp;  // Postfix's XVERP, with its delimiters if it has any
-};
-BOOST_DESCRIBE_STRUCT(MailOptions, (), (body, ret, envid, smtputf8, verp))
-
-struct RecipientOptions {
-    std::string notify;
-    std::string orcpt;
-};
-BOOST_DESCRIBE_STRUCT(RecipientOptions, (), (notify, orcpt))
 
 struct Envelope {
     std::string id;  // ours; IDs sort by arrival

@@ -10,9 +10,9 @@
 
 namespace mailweir {
 
-class FileLine {
+class OldestFiles {
 public:
-    explicit FileLine(std::vector<Path> directories, std::size_t max_names = 200'000)
+    explicit OldestFiles(std::vector<Path> directories, std::size_t max_names = 200'000)
         : directories_(std::move(directories)), max_names_(max_names) {}
 
     // Adds all that the directories hold, and returns how many that is.

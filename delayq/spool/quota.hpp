@@ -39,7 +39,7 @@ public:
     void admit(const Envelope& envelope, const SpoolLimits& limits,
                const std::function<void(const std::string& name)>& create);
 
-    void set_elsewhere(HeldElsewhere held);
+    void set_elsewhere(SharedUsage held);
     // It never waits, and may lag behind removals.
     [[nodiscard]] bool is_empty() const { return total_ == 0 && !holds_elsewhere_; }
     // In what way the queue is nearly full, or "".
@@ -65,7 +65,7 @@ private:
     DirectoryWatch removals_;
     std::mutex mutex_;
     bool stale_ = true;
-    HeldElsewhere elsewhere_;
+    SharedUsage elsewhere_;
     std::atomic<bool> holds_elsewhere_ = false;
     std::atomic<Bytes> total_ = 0;
     std::unordered_map<std::uint64_t, Share> shares_;

@@ -8,12 +8,12 @@
 
 namespace mailweir {
 
-struct HeldElsewhere {
+struct SharedUsage {
     static constexpr std::string_view name = "held_elsewhere";
     using Reply = bool;
     Bytes size = 0;
     std::set<std::uint64_t> full_keys;  // as in a SpoolName
 };
-BOOST_DESCRIBE_STRUCT(HeldElsewhere, (), (size, full_keys))
+BOOST_DESCRIBE_STRUCT(SharedUsage, (), (size, full_keys))
 
 }  // namespace mailweir

@@ -12,26 +12,26 @@ constexpr Bytes piece_size = 64U << 10U;
 
 }  // namespace
 
-std::string spool_trailer(const Envelope& envelope, const Seal& content) {
+std::string spool_trailer(const Envelope& envelope, const Checksum& content) {
     const std::string packed = pack(envelope);
-    return packed + content.bytes() + Seal::of(packed).bytes();
+    return packed + content.bytes() + Checksum::of(packed).bytes();
 }
 
 SpoolFile::SpoolFile(const Path& path) : file_(path, O_RDONLY) {
     const Bytes size = file_.size();
-    const Bytes framing = spool_heading.size() + 2 * Seal::width;
+    const Bytes framing = spool_heading.size() + 2 * Checksum::width;
     if (size < framing) throw DamagedFile("it is cut short");
     if (file_.read_at(0, spool_heading.size()) != spool_heading)
         throw DamagedFile("it is not a spool file of format 1");
-    content_ = Seal::parse(file_.read_at(size - 2 * Seal::width, Seal::width));
-    envelope_ = Seal::parse(file_.read_at(size - Seal::width, Seal::width));
+    content_ = Checksum::parse(file_.read_at(size - 2 * Checksum::width, Checksum::width));
+    envelope_ = Checksum::parse(file_.read_at(size - Checksum::width, Checksum::width));
     if (content_.length > size - framing || envelope_.length != size - framing - content_.length)
         throw DamagedFile("its length is wrong");
 }
 
 Envelope SpoolFile::envelope() const {
     const std::string packed = file_.read_at(spool_heading.size() + content_.length, envelope_.length);
-    if (Seal::of(packed) != envelope_) throw DamagedFile("its envelope's checksum is wrong");
+    if (Checksum::of(packed) != envelope_) throw DamagedFile("its envelope's checksum is wrong");
     try {
         return unpack<Envelope>(packed);
     } catch (const BadValue& error) {

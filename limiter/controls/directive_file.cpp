@@ -21,9 +21,9 @@ std::vector<Directive> load_directives(const Path& path) {
     const std::string bytes = read_file(path);
     try {
         if (!bytes.starts_with(directives_heading)) throw BadValue("it is not in format 1");
-        const Seal seal = Seal::parse(bytes.substr(directives_heading.size(), Seal::width));
-        const std::string packed = bytes.substr(directives_heading.size() + Seal::width);
-        if (seal != Seal::of(packed)) throw BadValue("its checksum is wrong");
+        const Checksum seal = Checksum::parse(bytes.substr(directives_heading.size(), Checksum::width));
+        const std::string packed = bytes.substr(directives_heading.size() + Checksum::width);
+        if (seal != Checksum::of(packed)) throw BadValue("its checksum is wrong");
         return unpack<std::vector<Directive>>(packed);
     } catch (const BadValue& damage) {
         throw Failure(EX_DATAERR,
@@ -34,7 +34,7 @@ std::vector<Directive> load_directives(const Path& path) {
 
 void save_directives(const Path& path, const std::vector<Directive>& directives) {
     const std::string packed = pack(directives);
-    replace_file(path, std::string(directives_heading) + Seal::of(packed).bytes() + packed);
+    replace_file(path, std::string(directives_heading) + Checksum::of(packed).bytes() + packed);
 }
 
 }  // namespace mailweir

@@ -1,7 +1,7 @@
 // A node's own copy of the directives, which outlives a crash and an emptied Redis. The milter writes it, and the
 // sidecar reads it to know what is frozen.
 //
-// The file is the line "mailweir directives 1", a Seal, and the list in MessagePack. It is replaced as a whole.
+// The file is the line "mailweir directives 1", a Checksum, and the list in MessagePack. It is replaced as a whole.
 #pragma once
 
 #include <vector>

@@ -13,8 +13,8 @@ bool promises_room(const Rule& rule) {
     return rule.paces() || (rule.action == Action::tempfail && !rule.dry_run);
 }
 
-std::vector<LineEnd> first_in_line(const Plan& plan, const StoreOutcome& outcome, TimePoint arrived) {
-    std::vector<LineEnd> marks;
+std::vector<DrainedCounter> new_backlog_flags(const Plan& plan, const StoreOutcome& outcome, TimePoint arrived) {
+    std::vector<DrainedCounter> marks;
     for (std::size_t i = 0; i < plan.matches.size(); ++i)
         if (plan.matches[i].rule->paces() && outcome.claims[i].shortfall && !outcome.claims[i].marked)
             marks.push_back({plan.request.claims[i].counter, arrived});
@@ -36,7 +36,7 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     };
 
     for (const Plan::Match& match : plan.always)
-        if (match.rule->guards_door() && !match.rule->dry_run) refuse(match, refusal_always(*match.rule));
+        if (match.rule->refuses() && !match.rule->dry_run) refuse(match, refusal_always(*match.rule));
     for (std::size_t i = 0; i < claims.size(); ++i)
         if (const auto metric = promises_room(*plan.matches[i].rule) ? plan.never_fits(i) : std::nullopt)
             refuse(plan.matches[i], refusal_for_size(claims[i], message.size, *metric));
@@ -59,13 +59,13 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     if (!frozen.empty()) hold_as_frozen(verdict, plan, message.recipients.size(), frozen);
     if (refusal) verdict.held.clear();
     verdict.refusal = std::move(refusal);
-    verdict.first_in_line = first_in_line(plan, outcome, arrived);
+    verdict.new_backlog_flags = new_backlog_flags(plan, outcome, arrived);
     return verdict;
 }
 
 void take_back(const Verdict& verdict, CounterStore& store) {
     store.refund(refunds_for(verdict.receipts, {}));
-    store.clear_marks(verdict.first_in_line);
+    store.clear_backlog_flags(verdict.new_backlog_flags);
 }
 
 }  // namespace mailweir

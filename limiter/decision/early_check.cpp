@@ -6,7 +6,7 @@
 
 namespace mailweir {
 
-EarlyLook::EarlyLook(const Rules& rules, const Message& envelope, CounterStore& store)
+EarlyCheck::EarlyCheck(const Rules& rules, const Message& envelope, CounterStore& store)
     : rules_(rules), origin_(envelope, rules.addresses), store_(store) {
     // The sendmail command has no client to tell, and Postfix strands its mail on a refusal at RCPT.
     if (envelope.local) return;
@@ -14,16 +14,16 @@ EarlyLook::EarlyLook(const Rules& rules, const Message& envelope, CounterStore& 
         if (rule.may_refuse_early() && rule.applies_to(origin_, false)) doors_.push_back(&rule);
 }
 
-std::optional<Refusal> EarlyLook::at_mail() {
+std::optional<Refusal> EarlyCheck::at_mail() {
     return look(std::nullopt);
 }
 
-std::optional<Refusal> EarlyLook::at_recipient(std::string_view recipient) {
+std::optional<Refusal> EarlyCheck::at_recipient(std::string_view recipient) {
     if (doors_.empty()) return std::nullopt;
     return look(normal_address(recipient, origin_.options->tag_separators));
 }
 
-std::optional<Refusal> EarlyLook::look(const std::optional<std::string>& recipient) {
+std::optional<Refusal> EarlyCheck::look(const std::optional<std::string>& recipient) {
     std::optional<Refusal> refusal;
     StoreRequest request{.size = 1, .charge = false};  // the client's SIZE= is only a claim
     std::vector<const Rule*> claimants;
@@ -47,7 +47,7 @@ std::optional<Refusal> EarlyLook::look(const std::optional<std::string>& recipie
     return refusal;
 }
 
-bool EarlyLook::is_known_to_fit(const StoreRequest& request) const {
+bool EarlyCheck::is_known_to_fit(const StoreRequest& request) const {
     return std::ranges::all_of(request.claims, [&](const Claim& claim) {
         const auto seen = seen_used_.find(claim.counter);
         return seen != seen_used_.end() &&
@@ -55,7 +55,7 @@ bool EarlyLook::is_known_to_fit(const StoreRequest& request) const {
     });
 }
 
-std::optional<Refusal> EarlyLook::ask_store(const StoreRequest& request, const std::vector<const Rule*>& claimants) {
+std::optional<Refusal> EarlyCheck::ask_store(const StoreRequest& request, const std::vector<const Rule*>& claimants) {
     StoreOutcome outcome;
     try {
         outcome = store_.apply(request);

@@ -8,10 +8,10 @@
 
 namespace mailweir {
 
-class EarlyLook {
+class EarlyCheck {
 public:
     // For one transaction. All three must outlive it.
-    EarlyLook(const Rules& rules, const Message& envelope, CounterStore& store);
+    EarlyCheck(const Rules& rules, const Message& envelope, CounterStore& store);
 
     std::optional<Refusal> at_mail();
     // A recipient that is not refused counts towards the later ones.

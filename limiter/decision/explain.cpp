@@ -46,7 +46,7 @@ Explanation explain(const Rules& rules, const Message& message, CounterStore& st
     Explanation explanation;
     for (const Rule& rule : rules.list) explanation.rules.push_back(finding_on(rule, rules, message, store));
 
-    EarlyLook early_look(rules, message, store);
+    EarlyCheck early_look(rules, message, store);
     const std::optional<Refusal> at_mail = early_look.at_mail();
     Message rest = message;
     rest.recipients.clear();

@@ -10,10 +10,10 @@ namespace mailweir {
 namespace {
 
 // What decides a recipient's group: its claims other than doors, and the `always` rules that hold it.
-using GroupTraits = std::pair<Few<std::uint32_t>, std::vector<const Rule*>>;
+using GroupTraits = std::pair<SmallVector<std::uint32_t>, std::vector<const Rule*>>;
 
 Claim::Role role_of(const Rule& rule) {
-    if (rule.guards_door()) return Claim::Role::door;
+    if (rule.refuses()) return Claim::Role::refusing;
     return rule.paces() ? Claim::Role::paced : Claim::Role::capped;
 }
 
@@ -33,14 +33,16 @@ bool calls_for_warning(const Rule& rule, const Claim& claim, const StoreOutcome:
            has_reached(rule.warn_at, outcome.used + outcome.cost, claim.limits);
 }
 
-void add_always(Plan& plan, const Rule& rule, const Few<std::uint32_t>& covered, Few<GroupTraits>& traits) {
+void add_always(Plan& plan, const Rule& rule, const SmallVector<std::uint32_t>& covered,
+                SmallVector<GroupTraits>& traits) {
     plan.always.push_back({&rule, covered});
-    if (!rule.guards_door() && !rule.dry_run)
+    if (!rule.refuses() && !rule.dry_run)
         for (const std::uint32_t recipient : covered) traits[recipient].second.push_back(&rule);
 }
 
-void add_claims(Plan& plan, const Rules& rules, const Rule& rule, const Origin& origin, const Few<std::string>& normal,
-                const Few<std::uint32_t>& covered, Few<GroupTraits>& traits) {
+void add_claims(Plan& plan, const Rules& rules, const Rule& rule, const Origin& origin,
+                const SmallVector<std::string>& normal, const SmallVector<std::uint32_t>& covered,
+                SmallVector<GroupTraits>& traits) {
     std::vector<Claim>& claims = plan.request.claims;
     std::map<std::string, std::uint32_t> by_key;
     std::optional<std::uint32_t> index;
@@ -56,14 +58,14 @@ void add_claims(Plan& plan, const Rules& rules, const Rule& rule, const Origin& 
             }
         }
         plan.matches[*index].recipients.push_back(recipient);
-        if (rule.guards_door())
+        if (rule.refuses())
             ++claims[*index].recipients;
         else
             traits[recipient].first.push_back(*index);
     }
 }
 
-void add_groups(Plan& plan, const Few<GroupTraits>& traits) {
+void add_groups(Plan& plan, const SmallVector<GroupTraits>& traits) {
     std::map<GroupTraits, std::size_t> by_traits;
     for (std::uint32_t recipient = 0; recipient < traits.size(); ++recipient) {
         const auto& [claims, held_always] = traits[recipient];
@@ -97,15 +99,15 @@ Plan::Plan(const Rules& rules, const Message& message, const std::function<bool(
     request.size = message.size;
     const Origin origin(message, rules.addresses);
     request.claims.reserve(rules.list.size());
-    Few<std::string> normal;
+    SmallVector<std::string> normal;
     normal.reserve(message.recipients.size());
     for (const std::string& to : message.recipients)
         normal.push_back(normal_address(to, rules.addresses.tag_separators));
 
-    Few<GroupTraits> traits(normal.size());
+    SmallVector<GroupTraits> traits(normal.size());
     for (const Rule& rule : rules.list) {
         if (!wanted(rule) || !rule.applies_to(origin, true)) continue;
-        Few<std::uint32_t> covered;
+        SmallVector<std::uint32_t> covered;
         for (std::uint32_t recipient = 0; recipient < normal.size(); ++recipient)
             if (rule.applies_to_recipient(normal[recipient])) covered.push_back(recipient);
         if (!rule.always)
@@ -138,7 +140,7 @@ HeldRecipients Plan::held_of(std::size_t g, const StoreOutcome& outcome) const {
 Verdict Plan::verdict_of(const StoreOutcome& outcome) const {
     Verdict verdict;
     verdict.receipts.reserve(matches.size());
-    Few<Few<std::uint32_t>> leaving(matches.size());
+    SmallVector<SmallVector<std::uint32_t>> leaving(matches.size());
     for (std::size_t g = 0; g < groups.size() && !outcome.refused; ++g) {
         const auto& members = groups[g].recipients;
         const auto first_held = members.begin() + outcome.groups[g].passed;
@@ -153,7 +155,7 @@ Verdict Plan::verdict_of(const StoreOutcome& outcome) const {
             verdict.dry_runs.push_back({claim.counter, matches[i].rule->action});
         if (!request.charge || cost == Amounts{}) continue;
         if (calls_for_warning(*matches[i].rule, claim, outcome.claims[i])) verdict.warnings.push_back(claim.counter);
-        const auto& payers = claim.role == Claim::Role::door ? matches[i].recipients : leaving[i];
+        const auto& payers = claim.role == Claim::Role::refusing ? matches[i].recipients : leaving[i];
         RecipientSet charged(payers.begin(), payers.end());
         std::ranges::sort(charged);
         charged.resize(cost.recipients);  // a dry run may be charged for fewer

@@ -15,10 +15,10 @@ struct Plan {
     // A rule, and the recipients that it applies to under one key.
     struct Match {
         const Rule* rule = nullptr;
-        Few<std::uint32_t> recipients;
+        SmallVector<std::uint32_t> recipients;
     };
     struct Group {
-        Few<std::uint32_t> recipients;
+        SmallVector<std::uint32_t> recipients;
         std::vector<const Rule*> held_always;
     };
 
@@ -33,9 +33,9 @@ struct Plan {
     [[nodiscard]] Verdict verdict_of(const StoreOutcome& outcome) const;
 
     StoreRequest request;
-    Few<Match> matches;         // one for each of the request's claims
-    Few<Group> groups;          // one for each of its groups
-    std::vector<Match> always;  // the rules that have no counter
+    SmallVector<Match> matches;  // one for each of the request's claims
+    SmallVector<Group> groups;   // one for each of its groups
+    std::vector<Match> always;   // the rules that have no counter
 };
 
 }  // namespace mailweir

@@ -11,7 +11,7 @@ namespace mailweir {
 namespace {
 
 Plan release_plan(const Rules& rules, const HeldMail& mail) {
-    Plan plan(rules, mail.message, [](const Rule& rule) { return !rule.guards_door() && !rule.always; });
+    Plan plan(rules, mail.message, [](const Rule& rule) { return !rule.refuses() && !rule.always; });
     const std::set<CounterId> paid(mail.paid.begin(), mail.paid.end());
     for (Claim& claim : plan.request.claims) {
         const auto hold = std::ranges::find(mail.holds, claim.counter, &Hold::counter);

@@ -63,8 +63,8 @@ struct Verdict {
     std::vector<HeldRecipients> held;
     std::vector<Receipt> receipts;
     std::vector<DryRun> dry_runs;
-    std::vector<CounterId> warnings;     // the counters that it has taken to their rule's warn_at
-    std::vector<LineEnd> first_in_line;  // the marks that new mail was the first to leave
+    std::vector<CounterId> warnings;                // the counters that it has taken to their rule's warn_at
+    std::vector<DrainedCounter> new_backlog_flags;  // the marks that new mail was the first to leave
 
     [[nodiscard]] RecipientSet all_held() const;
     // Each counter that holds a recipient, once. There is none for frozen mail, or for an `always` rule.

@@ -6,6 +6,6 @@ namespace mailweir {
 
 // A vector that needs no allocation for the usual message. Allocations are most of what a decision costs.
 template <class Item>
-using Few = boost::container::small_vector<Item, 8>;
+using SmallVector = boost::container::small_vector<Item, 8>;
 
 }  // namespace mailweir

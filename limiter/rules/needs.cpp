@@ -11,7 +11,7 @@ Needs Needs::of(const Rules& rules) {
         };
         needs.headers |= rule.depends_on_headers();
         needs.size |= limits(Metric::size) || limits(Metric::total_size);
-        needs.content |= !rule.guards_door() && !rule.dry_run;
+        needs.content |= !rule.refuses() && !rule.dry_run;
         if (!rule.may_refuse_early()) continue;
         needs.answer_to_mail = true;
         needs.answer_to_rcpt |= rule.depends_on_recipient() || limits(Metric::recipients) || limits(Metric::total_size);

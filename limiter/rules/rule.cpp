@@ -57,7 +57,7 @@ bool Rules::may_hold(const Message& envelope) const {
                });
     };
     return std::ranges::any_of(list, [&](const Rule& rule) {
-        return !rule.guards_door() && !rule.dry_run && rule.applies_to(origin, false) &&
+        return !rule.refuses() && !rule.dry_run && rule.applies_to(origin, false) &&
                std::ranges::any_of(envelope.recipients, [&](const auto& to) { return may_hold_for(rule, to); });
     });
 }

@@ -45,12 +45,12 @@ struct Rule {
     bool tells_postmaster = true;
     bool tells_user = false;
 
-    [[nodiscard]] bool guards_door() const { return action != Action::quarantine; }
-    [[nodiscard]] bool paces() const { return !guards_door() && hold == HoldKind::paced && !dry_run; }
+    [[nodiscard]] bool refuses() const { return action != Action::quarantine; }
+    [[nodiscard]] bool paces() const { return !refuses() && hold == HoldKind::paced && !dry_run; }
     [[nodiscard]] bool has_key_of_recipient() const;
     [[nodiscard]] bool depends_on_recipient() const;
     [[nodiscard]] bool depends_on_headers() const;
-    [[nodiscard]] bool may_refuse_early() const { return guards_door() && !dry_run && !depends_on_headers(); }
+    [[nodiscard]] bool may_refuse_early() const { return refuses() && !dry_run && !depends_on_headers(); }
     [[nodiscard]] bool depends_on_local() const { return when.local || exempt.local; }
 
     // Before the headers, true means only that it may apply.

@@ -113,7 +113,7 @@ auto needing_store(CounterStore& store, Work work) {
 
 }  // namespace
 
-void KeyDesk::add_handlers(ControlHandlers& handlers) {
+void KeyCommandHandler::add_handlers(ControlHandlers& handlers) {
     handle<AskUsage>(handlers, [this](const AskUsage& request) { return usage(request.key); });
     handle<AskTop>(handlers, [this](const AskTop& request) { return top(request); });
     handle<Order>(handlers, [this](const Order& request) { return order(request); });
@@ -129,14 +129,14 @@ void KeyDesk::add_handlers(ControlHandlers& handlers) {
                             [this](const AskStoreTrouble&) { return limiter_.store().availability().trouble; });
 }
 
-std::vector<Usage> KeyDesk::usage(const std::string& typed_key) {
+std::vector<Usage> KeyCommandHandler::usage(const std::string& typed_key) {
     const auto rules = limiter_.rules();
     const Keys keys = in_use(keys_of_rules(*rules, typed_key), *rules, limiter_.store());
     if (keys.empty()) throw Failure(EX_USAGE, in_quotes(typed_key) + " is not a key of any rule");
     return usage_of(*rules, limiter_.store(), counters_of(*rules, keys));
 }
 
-UsagePage KeyDesk::top(const AskTop& request) {
+UsagePage KeyCommandHandler::top(const AskTop& request) {
     const auto rules = limiter_.rules();
     if (!request.rule.empty()) counting_rule(*rules, request.rule);
     CounterPage page = needing_store(limiter_.store(), [&] { return limiter_.store().scan(request.cursor); });
@@ -147,7 +147,7 @@ UsagePage KeyDesk::top(const AskTop& request) {
     return {std::move(usage), page.next};
 }
 
-Ordered KeyDesk::order(const Order& request) {
+Ordered KeyCommandHandler::order(const Order& request) {
     const auto rules = limiter_.rules();
     CounterStore& store = limiter_.store();
     Directive directive = request.directive;

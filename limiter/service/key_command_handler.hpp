@@ -7,10 +7,10 @@
 
 namespace mailweir {
 
-class KeyDesk {
+class KeyCommandHandler {
 public:
     // The clock is the store's.
-    KeyDesk(Limiter& limiter, Clock clock) : limiter_(limiter), clock_(std::move(clock)) {}
+    KeyCommandHandler(Limiter& limiter, Clock clock) : limiter_(limiter), clock_(std::move(clock)) {}
 
     void add_handlers(ControlHandlers& handlers);
 

@@ -51,8 +51,8 @@ ControlHandlers Limiter::handlers() {
     handle<Settle>(handlers, [this](const Settle& settle) {
         store_.refund(settle.refunds);
         for (const HeldMail& mail : settle.released) decide_release(*rules(), mail, store_, true);
-        store_.renew_marks(settle.renewed);
-        store_.clear_marks(settle.ended);
+        store_.renew_backlog_flags(settle.renewed);
+        store_.clear_backlog_flags(settle.ended);
         const TimePoint store_changed = store_.availability().since;
         const std::scoped_lock lock(mutex_);
         return fmt::format("{} {} {}", edition_, rules_->directives->edition(),

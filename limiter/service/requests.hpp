@@ -30,7 +30,7 @@ struct Settle {
     std::vector<Charge> refunds;
     std::vector<HeldMail> released;  // let out while the milter was down
     std::vector<CounterId> renewed;
-    std::vector<LineEnd> ended;
+    std::vector<DrainedCounter> ended;
 };
 BOOST_DESCRIBE_STRUCT(Settle, (), (refunds, released, renewed, ended))
 

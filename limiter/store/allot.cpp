@@ -19,7 +19,7 @@ public:
 
     StoreOutcome run() && {
         for (std::size_t i = 0; i < counters_.size(); ++i)
-            if (request_.claims[i].role == Role::door) pass_door(i);
+            if (request_.claims[i].role == Role::refusing) pass_door(i);
         if (outcome_.refused) return std::move(outcome_);
         for (std::size_t i = 0; i < request_.groups.size(); ++i) pass_group(request_.groups[i], outcome_.groups[i]);
         for (const auto& group : outcome_.groups)
@@ -89,7 +89,7 @@ private:
 
     const StoreRequest& request_;
     std::span<const CounterView> counters_;
-    Few<std::uint64_t> taken_;  // recipients, for each claim
+    SmallVector<std::uint64_t> taken_;  // recipients, for each claim
     StoreOutcome outcome_;
 };
 

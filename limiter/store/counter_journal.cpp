@@ -25,11 +25,11 @@ void CounterJournal::load() {
     if (file.read_at(0, journal_heading.size()) != journal_heading) throw BadValue("it is not in format 1");
     const Bytes end = file.size();
     for (Bytes at = journal_heading.size(); at < end;) {
-        const Seal seal = Seal::parse(file.read_at(at, Seal::width));
-        at += Seal::width;
+        const Checksum seal = Checksum::parse(file.read_at(at, Checksum::width));
+        at += Checksum::width;
         if (seal.length > end - at) throw BadValue("it is cut short");
         const std::string block = file.read_at(at, seal.length);
-        if (seal != Seal::of(block)) throw BadValue("a checksum is wrong");
+        if (seal != Checksum::of(block)) throw BadValue("a checksum is wrong");
         store_.restore(block);
         at += seal.length;
     }
@@ -62,7 +62,7 @@ void CounterJournal::append(const File& file, bool changed_only) {
     for (std::size_t shard = 0; shard < MemoryStore::shard_count; ++shard) {
         const std::string block = store_.copy(shard, changed_only);
         if (block.empty()) continue;
-        file.write(Seal::of(block).bytes() + block);
+        file.write(Checksum::of(block).bytes() + block);
         written = true;
     }
     if (written) file.sync();

@@ -24,21 +24,21 @@ BOOST_DESCRIBE_STRUCT(CounterId, (), (rule, key))
 
 // A counter is marked while mail waits for it, so that new mail cannot overtake. Unless it is renewed, a mark lapses
 // after this long.
-constexpr Duration mark_grace = std::chrono::seconds(30);
+constexpr Duration backlog_flag_grace = std::chrono::seconds(30);
 
 // What one message asks of one counter.
 struct Claim {
     enum class Role : std::uint8_t {
-        door,    // all its recipients fit, or the whole request is refused; charged for held recipients too
-        paced,   // holds the recipients that do not fit, and all of them while it is marked
-        capped,  // holds the recipients that do not fit
-        tally,   // is charged for the recipients that leave, past its limits if need be
+        refusing,  // all its recipients fit, or the whole request is refused; charged for held recipients too
+        paced,     // holds the recipients that do not fit, and all of them while it is marked
+        capped,    // holds the recipients that do not fit
+        tally,     // is charged for the recipients that leave, past its limits if need be
     };
     CounterId counter;
     Duration period{};
     Duration precision{};
     Amounts limits = no_limits;
-    Role role = Role::door;
+    Role role = Role::refusing;
     std::uint32_t recipients = 0;  // of a door; the other roles' are in the groups
     bool dry_run = false;          // stops nothing, and is charged only for what it would have let pass
     bool paid = false;             // an earlier part of the message paid its count and size
@@ -48,7 +48,7 @@ struct Claim {
 // Recipients that are under the same claims, doors apart. Earlier groups get room first.
 struct ClaimGroup {
     std::uint32_t recipients = 0;
-    Few<std::uint32_t> claims;
+    SmallVector<std::uint32_t> claims;
     bool held = false;  // whatever the counters say
 };
 
@@ -94,11 +94,11 @@ struct Charge {
 BOOST_DESCRIBE_STRUCT(Charge, (), (counter, at, precision, amounts))
 
 // No more mail waits for the counter, of that which arrived up to this time.
-struct LineEnd {
+struct DrainedCounter {
     CounterId counter;
     TimePoint newest;
 };
-BOOST_DESCRIBE_STRUCT(LineEnd, (), (counter, newest))
+BOOST_DESCRIBE_STRUCT(DrainedCounter, (), (counter, newest))
 
 struct CounterPage {
     std::vector<CounterId> counters;
@@ -122,9 +122,9 @@ public:
     // May throw StoreUnavailable.
     virtual StoreOutcome apply(const StoreRequest& request) = 0;
     virtual void refund(const std::vector<Charge>& charges) = 0;
-    virtual void renew_marks(const std::vector<CounterId>& counters) = 0;
+    virtual void renew_backlog_flags(const std::vector<CounterId>& counters) = 0;
     // A mark that newer mail has left stays for one more grace: that mail may be on its way to the queue.
-    virtual void clear_marks(const std::vector<LineEnd>& ends) = 0;
+    virtual void clear_backlog_flags(const std::vector<DrainedCounter>& ends) = 0;
 
     // Takes away all their charges. Their marks stay. May throw StoreUnavailable.
     virtual void reset(const std::vector<CounterId>& counters) = 0;

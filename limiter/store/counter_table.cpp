@@ -14,7 +14,7 @@ void Counter::unpack(std::string_view record) {
 
 void Counter::unpack_state(Unpacker in) {
     period = in.duration();
-    marked_until = in.time();
+    flagged_until = in.time();
     newest_waiting = in.time();
     const Amounts used = in.amounts();
     window.assign(used, in.rest);
@@ -22,7 +22,7 @@ void Counter::unpack_state(Unpacker in) {
 
 void CounterTable::Entry::assign(const Counter& counter) const {
     const Packed name_length(counter.name.size());
-    const Packed numbers(counter.period, counter.marked_until, counter.newest_waiting, counter.window.used());
+    const Packed numbers(counter.period, counter.flagged_until, counter.newest_waiting, counter.window.used());
     const std::array<std::string_view, 4> parts{name_length.bytes(), counter.name, numbers.bytes(),
                                                 counter.window.packed_slots()};
     std::size_t needed = 0;
@@ -43,7 +43,7 @@ bool CounterTable::load(Counter& counter) const {
         return true;
     }
     counter.period = {};
-    counter.marked_until = counter.newest_waiting = {};
+    counter.flagged_until = counter.newest_waiting = {};
     counter.window.assign({}, "");
     return false;
 }
@@ -68,7 +68,7 @@ std::size_t CounterTable::evict_lightest(TimePoint now) {
         counter.unpack(entry->record());
         counter.window.forget_until(now - counter.period);
         const std::uint64_t weight = counter.window.used().recipients + (counter.window.used().size >> 20U);
-        candidates.push_back({{counter.marked_until > now, weight, counter.window.last_charge()}, entry});
+        candidates.push_back({{counter.flagged_until > now, weight, counter.window.last_charge()}, entry});
     }
     const auto kept = candidates.begin() + (std::ssize(candidates) + 15) / 16;
     std::ranges::nth_element(candidates, kept, {}, &Candidate::rank);
@@ -84,7 +84,7 @@ void CounterTable::forget_idle(TimePoint now) {
     Counter counter;
     boost::unordered::erase_if(entries_, [&](const Entry& entry) {
         counter.unpack(entry.record());
-        if (counter.marked_until > now) return false;
+        if (counter.flagged_until > now) return false;
         // The journal must first learn of a reset, or a restart would bring the charges back.
         return counter.window.empty() ? !entry.changed : counter.window.last_charge() + counter.period <= now;
     });

@@ -16,7 +16,7 @@ struct Counter {
     std::string name;
     std::uint64_t hash = 0;  // hash64() of the name; it is not in the record
     Duration period{};
-    TimePoint marked_until;
+    TimePoint flagged_until;
     TimePoint newest_waiting;
     Window window;
 

@@ -10,10 +10,10 @@ namespace {
 
 void leave_mark(Counter& counter, const Shortfall& shortfall, const StoreRequest& request, TimePoint now) {
     const TimePoint arrived = request.arrived.value_or(now);
-    const TimePoint until = (request.queued ? now + shortfall.wait : now) + mark_grace;
-    counter.newest_waiting = counter.marked_until > now ? std::max(counter.newest_waiting, arrived) : arrived;
+    const TimePoint until = (request.queued ? now + shortfall.wait : now) + backlog_flag_grace;
+    counter.newest_waiting = counter.flagged_until > now ? std::max(counter.newest_waiting, arrived) : arrived;
     // Mail that only queues behind a mark must not prolong it, or a steady trickle would keep a stale one for ever.
-    if (shortfall.metric) counter.marked_until = std::max(counter.marked_until, until);
+    if (shortfall.metric) counter.flagged_until = std::max(counter.flagged_until, until);
 }
 
 }  // namespace
@@ -43,8 +43,8 @@ void MemoryStore::store(const Counter& counter, TimePoint now) {
 
 StoreOutcome MemoryStore::apply(const StoreRequest& request) {
     const std::size_t claims = request.claims.size();
-    Few<CounterView> views;
-    Few<bool> changed(claims);
+    SmallVector<CounterView> views;
+    SmallVector<bool> changed(claims);
 
     const std::scoped_lock lock(mutex_);
     const TimePoint now = clock_();
@@ -55,7 +55,7 @@ StoreOutcome MemoryStore::apply(const StoreRequest& request) {
         changed[i] = load(claim.counter, counter) && counter.period != claim.period;
         counter.period = claim.period;
         counter.window.forget_until(now - claim.period);
-        views.push_back({&counter.window, counter.marked_until > now});
+        views.push_back({&counter.window, counter.flagged_until > now});
     }
     StoreOutcome outcome = allot(request, {views.data(), views.size()}, now);
 
@@ -100,25 +100,25 @@ void MemoryStore::refund(const std::vector<Charge>& charges) {
     }
 }
 
-void MemoryStore::renew_marks(const std::vector<CounterId>& counters) {
+void MemoryStore::renew_backlog_flags(const std::vector<CounterId>& counters) {
     const std::scoped_lock lock(mutex_);
     const TimePoint now = clock_();
     Counter counter;
     for (const CounterId& id : counters) {
         load(id, counter);
-        counter.marked_until = std::max(counter.marked_until, now + mark_grace);
+        counter.flagged_until = std::max(counter.flagged_until, now + backlog_flag_grace);
         store(counter, now);
     }
 }
 
-void MemoryStore::clear_marks(const std::vector<LineEnd>& ends) {
+void MemoryStore::clear_backlog_flags(const std::vector<DrainedCounter>& ends) {
     const std::scoped_lock lock(mutex_);
     const TimePoint now = clock_();
     Counter counter;
-    for (const LineEnd& end : ends) {
+    for (const DrainedCounter& end : ends) {
         if (!load(end.counter, counter)) continue;
-        counter.marked_until = std::min(counter.marked_until, now + mark_grace);
-        if (counter.newest_waiting <= end.newest) counter.marked_until = counter.newest_waiting = {};
+        counter.flagged_until = std::min(counter.flagged_until, now + backlog_flag_grace);
+        if (counter.newest_waiting <= end.newest) counter.flagged_until = counter.newest_waiting = {};
         store(counter, now);
     }
 }
@@ -155,7 +155,7 @@ void MemoryStore::shift(Duration step, const std::function<void()>& set_clock) {
         for (Unpacker in{records}; !in.rest.empty(); shard.store(counter)) {
             counter.unpack(in.text());
             counter.window.redate([&](TimePoint last) { return last + step; });
-            if (counter.marked_until != TimePoint()) counter.marked_until += step;
+            if (counter.flagged_until != TimePoint()) counter.flagged_until += step;
         }
     }
 }
@@ -187,8 +187,8 @@ void MemoryStore::restore(std::string_view copied) {
         // mail.
         counter.window.redate([&](TimePoint last) { return std::min(last, now); });
         // Nobody could renew a mark while the store was down, but its mail still waits.
-        if (counter.marked_until != TimePoint())
-            counter.marked_until = std::max(counter.marked_until, now + mark_grace);
+        if (counter.flagged_until != TimePoint())
+            counter.flagged_until = std::max(counter.flagged_until, now + backlog_flag_grace);
         store(counter, now);
     }
 }

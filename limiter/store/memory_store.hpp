@@ -20,8 +20,8 @@ public:
 
     StoreOutcome apply(const StoreRequest& request) override;
     void refund(const std::vector<Charge>& charges) override;
-    void renew_marks(const std::vector<CounterId>& counters) override;
-    void clear_marks(const std::vector<LineEnd>& ends) override;
+    void renew_backlog_flags(const std::vector<CounterId>& counters) override;
+    void clear_backlog_flags(const std::vector<DrainedCounter>& ends) override;
     void reset(const std::vector<CounterId>& counters) override;
     CounterPage scan(std::uint64_t cursor) override;
 

@@ -24,7 +24,7 @@ struct Connection {
     std::string client_name;
     std::string helo;
     // Kept past the end of the message until the MTA speaks again, as only that shows that it has the verdict.
-    Traffic::Pass under_way{nullptr, nullptr};
+    InFlight::Pass under_way{nullptr, nullptr};
     std::optional<Transaction> transaction;
 };
 
@@ -52,9 +52,9 @@ private:
 
 // libmilter gives its callbacks no pointer of ours before a connection has one.
 struct Registration {
-    const Facilities* facilities = nullptr;
+    const MilterServices* services = nullptr;
     bool on_unix_socket = false;
-    Traffic traffic;
+    InFlight in_flight;
     Connections connections;
 };
 
@@ -86,7 +86,7 @@ sfsistat answer(SMFICTX* context, std::optional<Refusal> refusal) {
 // A step that fails ends its transaction, so a message with a piece missing can only be tempfailed.
 template <class Step>
 sfsistat guarded(SMFICTX* context, Step step) noexcept {
-    const Traffic::Pass running = registration().traffic.begin_callback();
+    const InFlight::Pass running = registration().in_flight.begin_callback();
     if (!running) return SMFIS_TEMPFAIL;
     auto* connection = static_cast<Connection*>(smfi_getpriv(context));
     try {
@@ -97,8 +97,8 @@ sfsistat guarded(SMFICTX* context, Step step) noexcept {
         return step(*connection);
     } catch (const std::exception& error) {
         if (connection != nullptr) connection->transaction.reset();
-        registration().facilities->log.about(Macros(context).queue_id()).error("tempfail", {{"reason", error.what()}});
-        registration().facilities->meter.count_refusal({.code = 451});
+        registration().services->log.about(Macros(context).queue_id()).error("tempfail", {{"reason", error.what()}});
+        registration().services->stats.count_refusal({.code = 451});
         return SMFIS_TEMPFAIL;
     }
 }
@@ -127,11 +127,11 @@ sfsistat on_negotiate(SMFICTX* context, unsigned long actions_offered, unsigned 
                       unsigned long /*unused*/, unsigned long /*unused*/, unsigned long* actions, unsigned long* steps,
                       unsigned long* reserved, unsigned long* also_reserved) {
     return guarded(context, [&](Connection& connection) {
-        const Facilities& facilities = *registration().facilities;
-        Needs needs = Needs::of(*facilities.limiter.rules());
+        const MilterServices& services = *registration().services;
+        Needs needs = Needs::of(*services.limiter.rules());
         // Held mail may come back by a listener that wrongly runs this milter, and only a header tells.
-        needs.headers |= !facilities.spool.quota().is_empty();
-        needs.content |= facilities.test_mail.is_expecting();
+        needs.headers |= !services.spool.quota().is_empty();
+        needs.content |= services.test_mail.is_expecting();
         *steps = connection.steps = steps_offered & steps_for(needs, registration().on_unix_socket);
         *actions = actions_offered & (SMFIF_DELRCPT | SMFIF_SETSYMLIST);
         *reserved = *also_reserved = 0;
@@ -167,10 +167,10 @@ sfsistat on_mail(SMFICTX* context, char** arguments) {
     const sfsistat reply = guarded(context, [&](Connection& connection) {
         const Needs met = needs_met_by(connection.steps);
         connection.transaction.reset();
-        connection.under_way = registration().traffic.begin_message();
+        connection.under_way = registration().in_flight.begin_message();
         if (!connection.under_way) return met.answer_to_mail ? refuse(context, refusal_for_stopping()) : SMFIS_CONTINUE;
         Transaction& transaction = connection.transaction.emplace(
-            *registration().facilities, met, client_envelope(context, connection), arguments_of(arguments));
+            *registration().services, met, client_envelope(context, connection), arguments_of(arguments));
         return answer(context, transaction.look_at_sender());
     });
     return unless_unanswered(context, SMFIP_NR_MAIL, reply);
@@ -207,7 +207,7 @@ sfsistat on_end_of_message(SMFICTX* context) {
         if (!connection.under_way) return refuse(context, refusal_for_stopping());
         if (!connection.transaction) return SMFIS_TEMPFAIL;
         connection.transaction->set_queue_id(Macros(context).queue_id());
-        Transaction::Ending ending = connection.transaction->end(registration().facilities->clock(), Macros(context));
+        Transaction::Ending ending = connection.transaction->end(registration().services->clock(), Macros(context));
         connection.transaction.reset();
         for (std::string& recipient : ending.removed)
             if (smfi_delrcpt(context, recipient.data()) != MI_SUCCESS)
@@ -234,8 +234,8 @@ sfsistat on_close(SMFICTX* context) {
 
 }  // namespace
 
-void register_callbacks(const Facilities& facilities, bool on_unix_socket) {
-    registration().facilities = &facilities;
+void register_callbacks(const MilterServices& services, bool on_unix_socket) {
+    registration().services = &services;
     registration().on_unix_socket = on_unix_socket;
     std::string name = "mailweir";
     const smfiDesc description{.xxfi_name = name.data(),
@@ -255,7 +255,7 @@ void register_callbacks(const Facilities& facilities, bool on_unix_socket) {
 }
 
 void drain_callbacks() {
-    registration().traffic.drain(std::chrono::seconds(2));
+    registration().in_flight.drain(std::chrono::seconds(2));
 }
 
 }  // namespace mailweir

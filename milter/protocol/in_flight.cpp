@@ -2,12 +2,12 @@
 
 namespace mailweir {
 
-template <Traffic::Count Traffic::* which>
-Traffic::Pass Traffic::begin() {
-    const auto end = [](Traffic* traffic) {
-        const std::scoped_lock lock(traffic->mutex_);
-        Count& count = traffic->*which;
-        if (--count.under_way == 0 && count.refused) traffic->ended_.notify_all();
+template <InFlight::Count InFlight::* which>
+InFlight::Pass InFlight::begin() {
+    const auto end = [](InFlight* in_flight) {
+        const std::scoped_lock lock(in_flight->mutex_);
+        Count& count = in_flight->*which;
+        if (--count.under_way == 0 && count.refused) in_flight->ended_.notify_all();
     };
     const std::scoped_lock lock(mutex_);
     Count& count = this->*which;
@@ -16,15 +16,15 @@ Traffic::Pass Traffic::begin() {
     return {this, end};
 }
 
-Traffic::Pass Traffic::begin_message() {
-    return begin<&Traffic::messages_>();
+InFlight::Pass InFlight::begin_message() {
+    return begin<&InFlight::messages_>();
 }
 
-Traffic::Pass Traffic::begin_callback() {
-    return begin<&Traffic::callbacks_>();
+InFlight::Pass InFlight::begin_callback() {
+    return begin<&InFlight::callbacks_>();
 }
 
-void Traffic::drain(Duration patience) {
+void InFlight::drain(Duration patience) {
     std::unique_lock lock(mutex_);
     messages_.refused = true;
     ended_.wait_for(lock, patience, [this] { return messages_.under_way == 0; });

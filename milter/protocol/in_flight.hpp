@@ -10,10 +10,10 @@
 
 namespace mailweir {
 
-class Traffic {
+class InFlight {
 public:
     // Counts until it is destroyed. Empty if it was refused.
-    using Pass = std::unique_ptr<Traffic, void (*)(Traffic*)>;
+    using Pass = std::unique_ptr<InFlight, void (*)(InFlight*)>;
 
     Pass begin_message();
     Pass begin_callback();
@@ -27,7 +27,7 @@ private:
         bool refused = false;
     };
 
-    template <Count Traffic::* which>
+    template <Count InFlight::* which>
     Pass begin();
 
     std::mutex mutex_;

@@ -2,7 +2,7 @@
 
 namespace mailweir {
 
-Counters::Counters(const StateDir& state, const StoreSettings& settings)
+CounterBackend::CounterBackend(const StateDir& state, const StoreSettings& settings)
     : memory_([this] { return now(); }, settings.max_keys),
       kept_(state.directives()),
       journal_(state.counters(), memory_, log_) {
@@ -26,13 +26,13 @@ Counters::Counters(const StateDir& state, const StoreSettings& settings)
     saver_.start();
 }
 
-Counters::~Counters() {
+CounterBackend::~CounterBackend() {
     prober_.stop();
     saver_.stop();
     save();
 }
 
-void Counters::probe() {
+void CounterBackend::probe() {
     shared_->probe();
     if (!shared_->availability().is_up()) return;
     try {
@@ -44,14 +44,14 @@ void Counters::probe() {
 }
 
 // A window is a stretch of time, whatever the clock says.
-void Counters::follow_clock() {
+void CounterBackend::follow_clock() {
     const Duration step = steady_.step();
     if (redis_ || step == Duration()) return;
     memory_.shift(step, [&] { steady_.follow(step); });
     log_.warning("clock_set", {{step > Duration() ? "forward" : "back", format_duration(std::chrono::abs(step))}});
 }
 
-void Counters::save() noexcept {
+void CounterBackend::save() noexcept {
     try {
         follow_clock();
         kept_.save();

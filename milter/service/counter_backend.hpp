@@ -12,12 +12,12 @@
 
 namespace mailweir {
 
-class Counters {
+class CounterBackend {
 public:
-    Counters(const StateDir& state, const StoreSettings& settings);
-    Counters(const Counters&) = delete;
-    Counters& operator=(const Counters&) = delete;
-    ~Counters();
+    CounterBackend(const StateDir& state, const StoreSettings& settings);
+    CounterBackend(const CounterBackend&) = delete;
+    CounterBackend& operator=(const CounterBackend&) = delete;
+    ~CounterBackend();
 
     CounterStore& store() { return shared_ ? static_cast<CounterStore&>(*shared_) : memory_; }
 
@@ -36,7 +36,7 @@ private:
     std::optional<RedisStore> redis_;
     MemoryStore memory_;
     std::optional<FailoverStore> shared_;
-    KeptDirectives kept_;
+    DirectiveSaver kept_;
     std::optional<DirectiveExchange> exchange_;
     bool exchange_fails_ = false;
     CounterJournal journal_;

@@ -4,13 +4,13 @@
 
 namespace mailweir {
 
-KeptDirectives::KeptDirectives(Path file) : file_(std::move(file)) {
+DirectiveSaver::DirectiveSaver(Path file) : file_(std::move(file)) {
     const std::vector<Directive> saved = load_directives(file_);
     if (!saved.empty()) saved_edition_ = 1;  // so that a full disk does not stop the start
     directives_->merge(saved);
 }
 
-void KeptDirectives::save() {
+void DirectiveSaver::save() {
     const std::scoped_lock lock(mutex_);
     const std::uint64_t edition = directives_->edition();
     if (edition == saved_edition_) return;

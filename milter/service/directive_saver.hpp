@@ -10,9 +10,9 @@
 namespace mailweir {
 
 // Every method may be called from any thread.
-class KeptDirectives {
+class DirectiveSaver {
 public:
-    explicit KeptDirectives(Path file);
+    explicit DirectiveSaver(Path file);
 
     // A change that cannot be saved throws, and is in force all the same.
     [[nodiscard]] const std::shared_ptr<Directives>& directives() const { return directives_; }

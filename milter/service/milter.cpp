@@ -13,12 +13,12 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
       limiter_({settings.rules.addresses, std::move(settings.rules.list), counters_.directives()}, counters_.store()),
       spool_(state.spool(), settings.spool),
       notifier_(state, counters_.store(), spool_, clock_, std::move(settings.notify)),
-      meter_(store),
-      facilities_{limiter_, spool_, alarms_, OwnMail(state.delayq_control()), log_, meter_, clock_, test_mail_} {
+      stats_(store),
+      services_{limiter_, spool_, notices_, LoopDetector(state.delayq_control()), log_, stats_, clock_, test_mail_} {
     ControlHandlers handlers = limiter_.handlers();
     handle<Reload>(handlers, [reload](const Reload&) { return reload(); });
-    desk_.add_handlers(handlers);
-    handle<HeldElsewhere>(handlers, [this](const HeldElsewhere& held) {
+    commands_.add_handlers(handlers);
+    handle<SharedUsage>(handlers, [this](const SharedUsage& held) {
         spool_.quota().set_elsewhere(held);
         return true;
     });
@@ -29,14 +29,14 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     handle<ExpectTestMail>(handlers, [this](const ExpectTestMail&) { return test_mail_.expect(); });
     handle<AskTestHold>(handlers, [this](const AskTestHold&) { return test_mail_.hold(); });
     handle<AskMilterStatus>(
-        handlers, [this](const AskMilterStatus&) { return meter_.status(limiter_, spool_.limits().max_size); });
+        handlers, [this](const AskMilterStatus&) { return stats_.status(limiter_, spool_.limits().max_size); });
     serve_control(loop_, state.milter_control(), std::move(handlers));
     loop_.whenever_readable(spool_.quota().descriptor(), [this] { spool_.quota().catch_up(); });
 
     loop_.every(std::chrono::seconds(2), [this] {
-        if (const std::string how = spool_.nearly_full(); !how.empty()) alarms_.queue_fills("global", how);
+        if (const std::string how = spool_.nearly_full(); !how.empty()) notices_.queue_fills("global", how);
     });
-    register_callbacks(facilities_, listener.socket.is_unix());
+    register_callbacks(services_, listener.socket.is_unix());
     listener_ = std::make_unique<Listener>(listener, log_);
     loop_.start();
     log_.info("ready", {{"socket", listener.socket.text()}, {"rules", limiter_.rules()->list.size()}});

@@ -30,16 +30,16 @@ public:
 private:
     Log log_{"milter"};
     File lock_;
-    Counters counters_;
+    CounterBackend counters_;
     Clock clock_;  // the schedule's
     Limiter limiter_;
-    KeyDesk desk_{limiter_, [this] { return counters_.now(); }};
+    KeyCommandHandler commands_{limiter_, [this] { return counters_.now(); }};
     SpoolWriter spool_;
     Notifier notifier_;
-    Alarms alarms_{counters_.store(), notifier_, log_};
-    Meter meter_;
+    NoticeTriggers notices_{counters_.store(), notifier_, log_};
+    MilterStats stats_;
     TestMailWatch test_mail_;
-    Facilities facilities_;
+    MilterServices services_;
     EventLoop loop_{log_};
     std::unique_ptr<Listener> listener_;
 };

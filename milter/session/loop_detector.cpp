@@ -18,11 +18,11 @@ bool sidecar_affirms(const Path& socket, const Question& question) {
 
 }  // namespace
 
-bool OwnMail::has_secret(const std::string& secret) const {
+bool LoopDetector::has_secret(const std::string& secret) const {
     return sidecar_affirms(socket_, IsAttempt{secret});
 }
 
-bool OwnMail::may_be_from(const std::string& sender) const {
+bool LoopDetector::may_be_from(const std::string& sender) const {
     return sidecar_affirms(socket_, IsReleasingFrom{sender});
 }
 

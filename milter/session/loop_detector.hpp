@@ -8,9 +8,9 @@
 
 namespace mailweir {
 
-class OwnMail {
+class LoopDetector {
 public:
-    explicit OwnMail(Path sidecar_socket) : socket_(std::move(sidecar_socket)) {}
+    explicit LoopDetector(Path sidecar_socket) : socket_(std::move(sidecar_socket)) {}
 
     [[nodiscard]] bool has_secret(const std::string& secret) const;
     [[nodiscard]] bool may_be_from(const std::string& sender) const;

@@ -7,27 +7,27 @@ namespace {
 
 const char* usual_verdict_of(const Rule& rule) {
     if (rule.dry_run) return "dry_run";
-    if (!rule.guards_door()) return "hold";
+    if (!rule.refuses()) return "hold";
     return rule.action == Action::reject ? "reject" : "tempfail";
 }
 
 }  // namespace
 
-Meter::Stopwatch::~Stopwatch() {
+MilterStats::Stopwatch::~Stopwatch() {
     const std::chrono::nanoseconds time = std::chrono::steady_clock::now() - started_;
     const auto bucket =
         std::lower_bound(decision_time_bounds.begin(), decision_time_bounds.end(), time) - decision_time_bounds.begin();
-    ++meter_.decisions_[static_cast<std::size_t>(bucket)];
-    meter_.decision_time_ += time.count();
+    ++stats_.decisions_[static_cast<std::size_t>(bucket)];
+    stats_.decision_time_ += time.count();
 }
 
-Meter::Meter(const StoreSettings& store)
+MilterStats::MilterStats(const StoreSettings& store)
     : counted_{.started = system_now(),
                .verdicts = {{"hold", 0}, {"tempfail", 0}, {"reject", 0}},
                .on_redis = store.redis.has_value(),
                .needs_store = store.on_failure == OnFailure::tempfail} {}
 
-void Meter::count_hold(const Verdict& verdict) {
+void MilterStats::count_hold(const Verdict& verdict) {
     std::set<std::string> rules;
     for (const HeldRecipients& held : verdict.held)
         for (const Hold& hold : held.holds) rules.insert(hold.rule);
@@ -36,7 +36,7 @@ void Meter::count_hold(const Verdict& verdict) {
     for (const std::string& rule : rules) ++counted_.verdicts_by_rule[rule]["hold"];
 }
 
-void Meter::count_refusal(const Refusal& refusal) {
+void MilterStats::count_refusal(const Refusal& refusal) {
     const char* verdict = refusal.code >= 500 ? "reject" : "tempfail";
     const std::scoped_lock lock(mutex_);
     ++counted_.verdicts[verdict];
@@ -44,7 +44,7 @@ void Meter::count_refusal(const Refusal& refusal) {
     if (refusal.status == "4.3.1") ++counted_.failed_holds;
 }
 
-void Meter::count_dry_runs(const Verdict& verdict) {
+void MilterStats::count_dry_runs(const Verdict& verdict) {
     if (verdict.dry_runs.empty()) return;
     std::set<std::string> rules;
     for (const DryRun& dry_run : verdict.dry_runs) rules.insert(dry_run.counter.rule);
@@ -52,7 +52,7 @@ void Meter::count_dry_runs(const Verdict& verdict) {
     for (const std::string& rule : rules) ++counted_.verdicts_by_rule[rule]["dry_run"];
 }
 
-MilterStatus Meter::status(const Limiter& limiter, Bytes max_queue_size) const {
+MilterStatus MilterStats::status(const Limiter& limiter, Bytes max_queue_size) const {
     std::unique_lock lock(mutex_);
     MilterStatus status = counted_;
     lock.unlock();

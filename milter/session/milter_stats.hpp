@@ -12,22 +12,22 @@
 
 namespace mailweir {
 
-class Meter {
+class MilterStats {
 public:
     // Times one decision, until it is destroyed.
     class Stopwatch {
     public:
-        explicit Stopwatch(Meter& meter) : meter_(meter) {}
+        explicit Stopwatch(MilterStats& stats) : stats_(stats) {}
         Stopwatch(const Stopwatch&) = delete;
         Stopwatch& operator=(const Stopwatch&) = delete;
         ~Stopwatch();
 
     private:
-        Meter& meter_;
+        MilterStats& stats_;
         std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
     };
 
-    explicit Meter(const StoreSettings& store);
+    explicit MilterStats(const StoreSettings& store);
 
     void count_accept() { ++accepted_; }
     void count_hold(const Verdict& verdict);

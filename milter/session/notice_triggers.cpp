@@ -31,14 +31,15 @@ void keep_latest(std::vector<std::string>& latest, std::string text) {
 
 }  // namespace
 
-void Alarms::refused(const Rules& rules, const Refusal& refusal, const Message& message) {
+void NoticeTriggers::refused(const Rules& rules, const Refusal& refusal, const Message& message) {
     const Rule* rule = rules.find(refusal.counter.rule);
     // A message that is too large has not used up anything.
-    if (rule != nullptr && !rule->always && rule->guards_door() && refusal.code != 552)
+    if (rule != nullptr && !rule->always && rule->refuses() && refusal.code != 552)
         tell(Event::limit, rules, refusal.counter, message, {.action = "refused"});
 }
 
-void Alarms::accepted(const Rules& rules, const Verdict& verdict, const Envelope& envelope, std::string_view subject) {
+void NoticeTriggers::accepted(const Rules& rules, const Verdict& verdict, const Envelope& envelope,
+                              std::string_view subject) {
     for (const CounterId& counter : verdict.warnings) tell(Event::warning, rules, counter, envelope.message);
     std::set<CounterId> limits_met = verdict.limits_met();
     for (const CounterId& counter : limits_met)
@@ -51,11 +52,11 @@ void Alarms::accepted(const Rules& rules, const Verdict& verdict, const Envelope
         tell(Event::limit, rules, counter, envelope.message, {.action = "delayed", .id = envelope.id});
 }
 
-void Alarms::queue_fills(const std::string& key, const std::string& reason) {
+void NoticeTriggers::queue_fills(const std::string& key, const std::string& reason) {
     notifier_.notify(Event::queue_full, key, {}, [&] { return Notice{.counter = {"", key}, .reason = reason}; });
 }
 
-void Alarms::gather(const std::string& key, const Message& message, std::string_view subject) {
+void NoticeTriggers::gather(const std::string& key, const Message& message, std::string_view subject) {
     constexpr std::size_t max_keys = 1000;
     constexpr std::size_t max_subject = 1000;
     const std::scoped_lock lock(mutex_);
@@ -65,7 +66,7 @@ void Alarms::gather(const std::string& key, const Message& message, std::string_
     keep_latest(evidence.subjects, std::string(subject.substr(0, max_subject)));
 }
 
-void Alarms::freeze(const Rules& rules, const CounterId& counter, const Envelope& envelope) {
+void NoticeTriggers::freeze(const Rules& rules, const CounterId& counter, const Envelope& envelope) {
     const Log log = log_.about(envelope.queue_id);
     if (rules.find(counter.rule)->dry_run)
         return log.info("dry_run", {{"would", "freeze"}, {"rule", counter.rule}, {"key", counter.key}});
@@ -84,7 +85,8 @@ void Alarms::freeze(const Rules& rules, const CounterId& counter, const Envelope
          {.id = envelope.id, .clients = std::move(evidence.clients), .subjects = std::move(evidence.subjects)});
 }
 
-void Alarms::tell(Event event, const Rules& rules, const CounterId& counter, const Message& message, Notice notice) {
+void NoticeTriggers::tell(Event event, const Rules& rules, const CounterId& counter, const Message& message,
+                          Notice notice) {
     const Rule& rule = *rules.find(counter.rule);
     const Audience audience{rule.tells_postmaster,
                             rule.tells_user ? address_of_login(message.user, rules.addresses) : ""};

@@ -12,9 +12,9 @@
 namespace mailweir {
 
 // Every method may be called from any thread, and keeps its own trouble from the caller.
-class Alarms {
+class NoticeTriggers {
 public:
-    Alarms(CounterStore& store, Notifier& notifier, Log log)
+    NoticeTriggers(CounterStore& store, Notifier& notifier, Log log)
         : store_(store), notifier_(notifier), log_(std::move(log)) {}
 
     void refused(const Rules& rules, const Refusal& refusal, const Message& message);

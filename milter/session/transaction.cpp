@@ -41,15 +41,15 @@ Envelope with_sender(Envelope envelope, Arguments mail) {
 
 }  // namespace
 
-Transaction::Transaction(const Facilities& facilities, const Needs& met, Envelope envelope, Arguments mail)
-    : facilities_(facilities),
+Transaction::Transaction(const MilterServices& services, const Needs& met, Envelope envelope, Arguments mail)
+    : services_(services),
       met_(met),
-      rules_(facilities.limiter.rules()),
+      rules_(services.limiter.rules()),
       envelope_(with_sender(std::move(envelope), mail)),
-      early_look_(*rules_, envelope_.message, facilities.limiter.store()) {}
+      early_check_(*rules_, envelope_.message, services.limiter.store()) {}
 
 std::optional<Refusal> Transaction::look_at_sender() {
-    return met_.answer_to_mail ? refuse_early(early_look_.at_mail(), {}) : std::nullopt;
+    return met_.answer_to_mail ? refuse_early(early_check_.at_mail(), {}) : std::nullopt;
 }
 
 std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string target) {
@@ -67,7 +67,7 @@ std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string ta
     // The MTA sends one copy to a recipient that is named twice, and removes both namings together.
     if (!spellings_.contains(mailbox)) {
         if (met_.answer_to_rcpt)
-            if (auto refusal = refuse_early(early_look_.at_recipient(mailbox), {mailbox})) return refusal;
+            if (auto refusal = refuse_early(early_check_.at_recipient(mailbox), {mailbox})) return refusal;
         envelope_.message.recipients.push_back(mailbox);
         targets_.push_back(std::move(target));
         envelope_.recipient_options.push_back(
@@ -82,20 +82,20 @@ std::optional<Refusal> Transaction::refuse_early(std::optional<Refusal> refusal,
                                                  const std::vector<std::string>& recipients) {
     if (!refusal) return refusal;
     // A permanent refusal would return our own release to its sender. Its secret will tell, at the end.
-    if (refusal->code >= 500 && facilities_.own_mail.may_be_from(envelope_.message.sender)) {
+    if (refusal->code >= 500 && services_.loop_detector.may_be_from(envelope_.message.sender)) {
         has_waived_recipient_ = has_waived_recipient_ || !recipients.empty();
         return std::nullopt;
     }
     log_refusal(LogLevel::info, *refusal,
                 {.sender = envelope_.message.sender, .recipients = recipients, .client = envelope_.message.client}, "");
-    facilities_.alarms.refused(*rules_, *refusal, envelope_.message);
+    services_.notices.refused(*rules_, *refusal, envelope_.message);
     return refusal;
 }
 
 void Transaction::add_header(std::string_view name, std::string_view value) {
     advance_to(Stage::headers);
     if (!secret_ && equal_ignoring_case(name, attempt_header)) secret_ = trim(value.substr(0, max_kept_header));
-    if (capture_ && equal_ignoring_case(name, test_header)) is_test_mail_ |= facilities_.test_mail.claim(trim(value));
+    if (capture_ && equal_ignoring_case(name, test_header)) is_test_mail_ |= services_.test_mail.claim(trim(value));
     if (capture_ && subject_.empty() && equal_ignoring_case(name, "Subject"))
         subject_ = value.substr(0, max_kept_header);
     if (!header_names_.empty())
@@ -120,8 +120,8 @@ void Transaction::add_body(std::string_view bytes) {
 void Transaction::advance_to(Stage stage) {
     if (stage_ == Stage::envelope) {
         if (met_.headers) header_names_ = rules_->header_names();
-        if (met_.content && (rules_->may_hold(envelope_.message) || facilities_.test_mail.is_expecting()))
-            capture_ = facilities_.spool.begin();
+        if (met_.content && (rules_->may_hold(envelope_.message) || services_.test_mail.is_expecting()))
+            capture_ = services_.spool.begin();
     }
     if (stage == Stage::body && stage_ != Stage::body) append("\r\n");
     stage_ = stage;
@@ -134,8 +134,8 @@ void Transaction::append(std::string_view bytes) {
 
 Transaction::Ending Transaction::end(TimePoint now, const MtaFacts& mta) {
     advance_to(Stage::body);
-    const Log log = facilities_.log.about(envelope_.queue_id);
-    if (secret_ && facilities_.own_mail.has_secret(*secret_)) {
+    const Log log = services_.log.about(envelope_.queue_id);
+    if (secret_ && services_.loop_detector.has_secret(*secret_)) {
         const std::string advice =
             "mailweir was shown mail that it is releasing: the relay's listener must not run this milter "
             "(Postfix: -o smtpd_milters= in master.cf; Sendmail: InputMailFilters= in its DAEMON_OPTIONS)";
@@ -147,28 +147,28 @@ Transaction::Ending Transaction::end(TimePoint now, const MtaFacts& mta) {
     if ((needs.headers && !met_.headers) || (needs.size && !met_.size)) return ask_for_new_connection();
     envelope_.arrived = now;
     if (is_test_mail_) return hold_test_mail(mta);
-    const Meter::Stopwatch stopwatch(facilities_.meter);
-    Verdict verdict = decide(*rules_, envelope_.message, facilities_.limiter.store(), now);
+    const MilterStats::Stopwatch stopwatch(services_.stats);
+    Verdict verdict = decide(*rules_, envelope_.message, services_.limiter.store(), now);
     log_dry_runs(log, verdict);
-    facilities_.meter.count_dry_runs(verdict);
+    services_.stats.count_dry_runs(verdict);
     if (verdict.refusal) return refuse_justly(*verdict.refusal, needs);
     log_charges(envelope_.queue_id, verdict.receipts);
     if (mta.is_quarantined()) {
         // It is not leaving, so it neither uses room nor keeps other mail waiting.
         verdict.receipts = for_leaving(std::move(verdict.receipts));
-        take_back(verdict, facilities_.limiter.store());
+        take_back(verdict, services_.limiter.store());
         if (!verdict.held.empty())
             log.info("not_held",
                      {{"rule", verdict.held.front().holds.front().rule}, {"reason", "the MTA has quarantined it"}});
-        facilities_.meter.count_accept();
+        services_.stats.count_accept();
         return {};
     }
     Ending ending = verdict.held.empty() ? Ending() : hold(verdict, mta);
     if (verdict.held.empty()) {
-        facilities_.meter.count_accept();
+        services_.stats.count_accept();
         log_accepted(log, envelope_.message);
     }
-    if (!ending.refusal) facilities_.alarms.accepted(*rules_, verdict, envelope_, subject_);
+    if (!ending.refusal) services_.notices.accepted(*rules_, verdict, envelope_, subject_);
     return ending;
 }
 
@@ -177,7 +177,7 @@ Transaction::Ending Transaction::refuse_justly(Refusal refusal, const Needs& nee
     const Message& message = envelope_.message;
     const bool has_several = message.recipients.size() > 1;
     if (needs.answer_to_rcpt && !met_.answer_to_rcpt && has_several) return ask_for_new_connection();
-    if (refusal.code >= 500 && !met_.headers && facilities_.own_mail.may_be_from(message.sender))
+    if (refusal.code >= 500 && !met_.headers && services_.loop_detector.may_be_from(message.sender))
         return ask_for_new_connection();
     // At the next try, that recipient is refused alone.
     if (refusal.code >= 500 && has_waived_recipient_ && has_several) {
@@ -195,14 +195,14 @@ Transaction::Ending Transaction::ask_for_new_connection() {
 // Those of tempfail and reject rules are for coming in.
 std::vector<Receipt> Transaction::for_leaving(std::vector<Receipt> receipts) const {
     std::erase_if(receipts,
-                  [&](const Receipt& receipt) { return rules_->find(receipt.charge.counter.rule)->guards_door(); });
+                  [&](const Receipt& receipt) { return rules_->find(receipt.charge.counter.rule)->refuses(); });
     return receipts;
 }
 
 // Of the charges for leaving. The receipts keep what is still charged, so that nothing can be refunded twice.
 void Transaction::refund_all_but(const RecipientSet& passing, std::vector<Receipt>& receipts) const {
     const std::vector<Charge> refunds = refunds_for(for_leaving(receipts), passing);
-    facilities_.limiter.store().refund(refunds);
+    services_.limiter.store().refund(refunds);
     for (Receipt& receipt : receipts)
         for (const Charge& refund : refunds)
             if (refund.counter == receipt.charge.counter) receipt.charge.amounts -= refund.amounts;
@@ -212,7 +212,7 @@ void Transaction::refund_all_but(const RecipientSet& passing, std::vector<Receip
 Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta) {
     // The connection lacks the content, or a freeze has come in the midst of it.
     if (!capture_) {
-        take_back(verdict, facilities_.limiter.store());
+        take_back(verdict, services_.limiter.store());
         return ask_for_new_connection();
     }
     const Message& message = envelope_.message;
@@ -230,26 +230,26 @@ Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta) {
         envelope_.paid = paid_by(verdict.receipts, passing);
         // Those that were added will pay when they leave, which may be as soon as the file is in place.
         if (holds_more) refund_all_but(passing, verdict.receipts);
-        envelope_.id = facilities_.spool.hold(*capture_, envelope_);
+        envelope_.id = services_.spool.hold(*capture_, envelope_);
     } catch (const std::exception& error) {
-        take_back(verdict, facilities_.limiter.store());
+        take_back(verdict, services_.limiter.store());
         const auto* full = dynamic_cast<const QueueFull*>(&error);
         const bool is_full = full != nullptr;
-        if (is_full) facilities_.alarms.queue_fills(full->key, full->what());
+        if (is_full) services_.notices.queue_fills(full->key, full->what());
         const Hold& hold = verdict.held.front().holds.front();
         const std::string text = fmt::format("Rule {} delays this mail, and the queue {}; try again later", hold.rule,
                                              is_full ? "is full" : "cannot be written");
         return refuse({hold.counter(), 451, "4.3.1", text}, is_full ? LogLevel::warning : LogLevel::error,
                       error.what());
     }
-    facilities_.meter.count_hold(verdict);
+    services_.stats.count_hold(verdict);
 
     for (const HeldRecipients& group : verdict.held) {
         LogFields fields{{"id", envelope_.id}};
         for (const Hold& hold : group.holds) fields += hold_fields(hold);
         fields += envelope_fields(message, group.recipients);
         fields += {{"size", message.size}, {"client", message.client}};
-        facilities_.log.about(envelope_.queue_id).info("hold", fields);
+        services_.log.about(envelope_.queue_id).info("hold", fields);
     }
     if (takes_all) return {.discard = true};
     Ending ending;
@@ -264,27 +264,27 @@ Transaction::Ending Transaction::hold_test_mail(const MtaFacts& mta) {
     mta.complete_for_hold(envelope_);
     envelope_.held = {{all, {{std::string(test_rule), "", HoldKind::fixed}}}};
     envelope_.is_notice = true;
-    const std::string id = facilities_.spool.hold(*capture_, envelope_);
-    facilities_.test_mail.record({id, envelope_.queue_id, envelope_.way_in.service});
+    const std::string id = services_.spool.hold(*capture_, envelope_);
+    services_.test_mail.record({id, envelope_.queue_id, envelope_.way_in.service});
     LogFields fields{{"id", id}, {"rule", test_rule}};
     fields += envelope_fields(envelope_.message, all);
-    facilities_.log.about(envelope_.queue_id).info("hold", fields);
+    services_.log.about(envelope_.queue_id).info("hold", fields);
     return {.discard = true};
 }
 
 Transaction::Ending Transaction::refuse(Refusal refusal, LogLevel level, std::string_view reason) {
     log_refusal(level, refusal, envelope_.message, reason);
-    facilities_.alarms.refused(*rules_, refusal, envelope_.message);
+    services_.notices.refused(*rules_, refusal, envelope_.message);
     return {std::move(refusal)};
 }
 
 void Transaction::log_refusal(LogLevel level, const Refusal& refusal, const Message& message,
                               std::string_view reason) const {
-    facilities_.meter.count_refusal(refusal);
+    services_.stats.count_refusal(refusal);
     LogFields fields{{"rule", refusal.counter.rule}, {"key", refusal.counter.key}};
     fields += envelope_fields(message, first_recipients(message.recipients.size()));
     fields += {{"client", message.client}, {"reply", refusal.reply()}, {"reason", reason}};
-    facilities_.log.about(envelope_.queue_id).write(level, refusal.code >= 500 ? "reject" : "tempfail", fields);
+    services_.log.about(envelope_.queue_id).write(level, refusal.code >= 500 ? "reject" : "tempfail", fields);
 }
 
 }  // namespace mailweir

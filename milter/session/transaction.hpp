@@ -18,13 +18,13 @@
 namespace mailweir {
 
 // What all transactions share.
-struct Facilities {
+struct MilterServices {
     Limiter& limiter;
     SpoolWriter& spool;
-    Alarms& alarms;
-    OwnMail own_mail;
+    NoticeTriggers& notices;
+    LoopDetector loop_detector;
     Log log;
-    Meter& meter;
+    MilterStats& stats;
     Clock clock;
     TestMailWatch& test_mail;
 };
@@ -41,7 +41,7 @@ public:
     };
 
     // `met` is what the connection can give. The envelope has what is known of the client and its login.
-    Transaction(const Facilities& facilities, const Needs& met, Envelope envelope, Arguments mail);
+    Transaction(const MilterServices& services, const Needs& met, Envelope envelope, Arguments mail);
     Transaction(const Transaction&) = delete;
     Transaction& operator=(const Transaction&) = delete;
     ~Transaction() = default;
@@ -72,11 +72,11 @@ private:
     void refund_all_but(const RecipientSet& passing, std::vector<Receipt>& receipts) const;
     void log_refusal(LogLevel level, const Refusal& refusal, const Message& message, std::string_view reason) const;
 
-    const Facilities& facilities_;
+    const MilterServices& services_;
     Needs met_;
     std::shared_ptr<const Rules> rules_;
     Envelope envelope_;
-    EarlyLook early_look_;
+    EarlyCheck early_check_;
     std::map<std::string, std::set<std::string>> spellings_;  // by mailbox
     std::vector<std::string> targets_;                        // one for each recipient
     bool has_dropped_recipients_ = false;                     // past the limit, while the MTA took no reply to RCPT

@@ -21,7 +21,7 @@ bool is_often_added_by_milters(std::string_view name) {
 }
 
 bool may_split_a_message(const Rule& rule) {
-    return !rule.guards_door() && !rule.dry_run &&
+    return !rule.refuses() && !rule.dry_run &&
            (rule.depends_on_recipient() || rule.limits[Metric::recipients] != unlimited ||
             rule.overrides.any_limits(Metric::recipients));
 }

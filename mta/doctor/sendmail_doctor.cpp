@@ -174,7 +174,7 @@ void examine_aliases(const SendmailCf& cf, const Config& config, Findings& findi
     if (!aliases || aliases->text.empty()) return;
     findings.check("aliases", "No rule holds a message for only some of its recipients");
     for (const Rule& rule : config.rules.list)
-        if (!rule.guards_door() && !rule.dry_run && rule.depends_on_recipient())
+        if (!rule.refuses() && !rule.dry_run && rule.depends_on_recipient())
             findings.warning(fmt::format("Rule {} may hold a message for only some recipients. Whoever is reached by "
                                          "both parts, through an alias ({}) or .forward, gets two copies",
                                          rule.name, cf.place(aliases->number)),

@@ -46,7 +46,7 @@ struct Journey {
 Journey hold_and_release(const Config& config, const std::function<void(const std::string& token)>& submit) {
     ControlClient milter("milter", config.state.milter_control(), patience);
     ControlClient sidecar("delayq", config.state.delayq_control(), patience);
-    if (call(sidecar, WorkOnMail{.up_to = "0"}).paused) throw Failure(EX_TEMPFAIL, "the queue is paused");
+    if (call(sidecar, QueueCommand{.up_to = "0"}).paused) throw Failure(EX_TEMPFAIL, "the queue is paused");
     submit(call(milter, ExpectTestMail()));
     std::optional<TestHold> hold;
     if (!comes_true([&] { return (hold = call(milter, AskTestHold())).has_value(); }))
@@ -56,7 +56,7 @@ Journey hold_and_release(const Config& config, const std::function<void(const st
         release = {.reply = "the sidecar has not got as far as offering it to its relay"};
     if (release.delivered) return {*hold, release};
     try {
-        call(sidecar, WorkOnMail{.verb = Verb::remove, .selection = {.ids = {hold->id}}});
+        call(sidecar, QueueCommand{.verb = QueueAction::remove, .selection = {.ids = {hold->id}}});
     } catch (const Failure& failure) {
         if (failure.exit_code() != EX_NOINPUT || !config.queue.shared) throw;
         return {*hold, {.relay = "of another node", .reply = "that node's log has the rest"}};

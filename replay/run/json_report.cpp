@@ -43,7 +43,7 @@ Json json_of_logs(const Report& report) {
 Json json_of_peaks(const Rule& rule, const RuleTally& tally) {
     Json peaks = Json::object();
     for (const Metric metric : all_metrics) {
-        const Spread spread = tally.spread(metric);
+        const Distribution spread = tally.spread(metric);
         if (spread.size() == 0) continue;
         Json& row = peaks[std::string(name_of(metric))];
         row["limit"] = rule.limits[metric] == unlimited ? Json() : Json(rule.limits[metric]);

@@ -88,7 +88,7 @@ std::vector<Metric> metrics_shown(const Rule& rule) {
 void print_spread(const Rule& rule, const RuleTally& tally) {
     std::vector<Row> rows{{"50%", "90%", "99%", "ALL", "LIMIT", "KEYS' PEAK IN " + format_duration(rule.period)}};
     for (const Metric metric : metrics_shown(rule)) {
-        const Spread spread = tally.spread(metric);
+        const Distribution spread = tally.spread(metric);
         if (spread.size() == 0) return;
         Row& row = rows.emplace_back();
         for (const auto& [name, percent] : percentiles)

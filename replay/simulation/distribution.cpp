@@ -5,7 +5,7 @@
 
 namespace mailweir::replay {
 
-void Spread::add(std::uint64_t value) {
+void Distribution::add(std::uint64_t value) {
     constexpr unsigned bits_kept = 10;
     const std::uint64_t step = std::bit_floor(std::max<std::uint64_t>(value >> (bits_kept - 1), 1));
     ++counts_[(value + step - 1) / step * step];
@@ -13,7 +13,7 @@ void Spread::add(std::uint64_t value) {
     most_ = std::max(most_, value);
 }
 
-std::uint64_t Spread::percentile(unsigned percent) const {
+std::uint64_t Distribution::percentile(unsigned percent) const {
     std::uint64_t passed = 0;
     for (const auto& [value, count] : counts_) {
         passed += count;

@@ -6,7 +6,7 @@
 
 namespace mailweir::replay {
 
-class Spread {
+class Distribution {
 public:
     void add(std::uint64_t value);
     // What this many percent of the values do not exceed. Past 1024 it may be up to 0.2% high; the most is exact.

@@ -57,7 +57,7 @@ bool QueueModel::hold(const Message& message, const Verdict& verdict, Tally::Not
     }
     const Part all{whole, {.message = message, .arrived = now}, now};
     for (const HeldRecipients& held : verdict.held) put(all, held, std::nullopt, now);
-    for (const HeldRecipients& held : verdict.held) clear_idle_marks(lane_of(held.holds), now);
+    for (const HeldRecipients& held : verdict.held) clear_idle_backlog_flags(lane_of(held.holds), now);
     leave(*whole);
     return true;
 }
@@ -111,7 +111,7 @@ void QueueModel::run(TimePoint now) {
     while (!delayed_.empty() && delayed_.begin()->first <= now)
         end_delay(delayed_.extract(delayed_.begin()).value().second, now);
     while (const auto ticket = turns_.take_turn(now)) try_release(*ticket, now);
-    clear_idle_marks(turns_.take_deserted(), now);
+    clear_idle_backlog_flags(turns_.take_deserted(), now);
 }
 
 void QueueModel::end_delay(Turns::Ticket ticket, TimePoint now) {
@@ -138,7 +138,7 @@ void QueueModel::try_release(Turns::Ticket ticket, TimePoint now) {
         if (!going.empty())
             for (const Hold& hold : part.mail.holds) tally_.note_wait(hold.counter(), now - part.mail.arrived);
         for (const HeldRecipients& held : verdict.held) put(part, held, ticket, now);
-        for (const HeldRecipients& held : verdict.held) clear_idle_marks(lane_of(held.holds), now);
+        for (const HeldRecipients& held : verdict.held) clear_idle_backlog_flags(lane_of(held.holds), now);
     }
     leave(whole);
 }
@@ -153,9 +153,9 @@ void QueueModel::leave(Whole& whole) {
     }
 }
 
-void QueueModel::clear_idle_marks(const std::vector<CounterId>& counters, TimePoint now) {
+void QueueModel::clear_idle_backlog_flags(const std::vector<CounterId>& counters, TimePoint now) {
     for (const CounterId& counter : counters)
-        if (!turns_.has_mail_at(counter)) store_.clear_marks({{counter, now}});
+        if (!turns_.has_mail_at(counter)) store_.clear_backlog_flags({{counter, now}});
 }
 
 }  // namespace mailweir::replay

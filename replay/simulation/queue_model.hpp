@@ -52,7 +52,7 @@ private:
     void end_delay(Turns::Ticket ticket, TimePoint now);
     void try_release(Turns::Ticket ticket, TimePoint now);
     void leave(Whole& whole);
-    void clear_idle_marks(const std::vector<CounterId>& counters, TimePoint now);
+    void clear_idle_backlog_flags(const std::vector<CounterId>& counters, TimePoint now);
 
     const Config& config_;
     CounterStore& store_;

@@ -25,7 +25,7 @@ void Simulation::receive(const Message& message, TimePoint arrived) {
     measure_demand(message);
 
     Tally::Noted noted;
-    const Message admitted = past_early_look(message, noted);
+    const Message admitted = past_early_check(message, noted);
     if (admitted.recipients.empty()) return;
     const Verdict verdict = decide(config_.rules, admitted, store_, now_);
     if (verdict.refusal)
@@ -57,7 +57,7 @@ void Simulation::measure_demand(const Message& message) {
     StoreRequest request{.size = message.size, .claims = plan.request.claims};
     for (std::size_t i = 0; i < request.claims.size(); ++i) {
         Claim& claim = request.claims[i];
-        claim.role = Claim::Role::door;
+        claim.role = Claim::Role::refusing;
         claim.limits = no_limits;
         claim.recipients = static_cast<std::uint32_t>(plan.matches[i].recipients.size());
     }
@@ -78,14 +78,14 @@ void Simulation::measure_demand(const Message& message) {
 }
 
 // With the recipients that are not refused at MAIL or RCPT.
-Message Simulation::past_early_look(const Message& message, Tally::Noted& noted) {
+Message Simulation::past_early_check(const Message& message, Tally::Noted& noted) {
     const auto passes = [&](const std::optional<Refusal>& refusal) {
         if (refusal) tally_.note(refusal->counter, Fate::refused, now_, noted);
         return !refusal;
     };
     Message admitted = message;
     admitted.recipients.clear();
-    EarlyLook look(config_.rules, message, store_);
+    EarlyCheck look(config_.rules, message, store_);
     if (!passes(look.at_mail())) return admitted;
     for (const std::string& recipient : message.recipients)
         if (passes(look.at_recipient(recipient))) admitted.recipients.push_back(recipient);

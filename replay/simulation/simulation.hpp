@@ -25,7 +25,7 @@ public:
 private:
     void run_queue_until(TimePoint time);
     void measure_demand(const Message& message);
-    Message past_early_look(const Message& message, Tally::Noted& noted);
+    Message past_early_check(const Message& message, Tally::Noted& noted);
     void freeze_as_due(const Verdict& verdict);
     void forget_idle_counters();
 

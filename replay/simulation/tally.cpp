@@ -43,8 +43,8 @@ std::vector<const RuleTally::NamedKey*> RuleTally::ranked(Metric metric) const {
     return order;
 }
 
-Spread RuleTally::spread(Metric metric) const {
-    Spread peaks = dropped_peaks_.contains(metric) ? dropped_peaks_.at(metric) : Spread();
+Distribution RuleTally::spread(Metric metric) const {
+    Distribution peaks = dropped_peaks_.contains(metric) ? dropped_peaks_.at(metric) : Distribution();
     for (const auto& [name, key] : keys_)
         if (!key.overridden && key.peak.count > 0) peaks.add(key.peak[metric]);
     return peaks;

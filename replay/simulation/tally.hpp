@@ -46,7 +46,7 @@ public:
     // Those with the most mail stopped first, and then by their peaks in this metric.
     [[nodiscard]] std::vector<const NamedKey*> ranked(Metric metric) const;
     // Of the peaks of the keys that have the rule's own limits.
-    [[nodiscard]] Spread spread(Metric metric) const;
+    [[nodiscard]] Distribution spread(Metric metric) const;
     [[nodiscard]] std::uint64_t key_count() const { return keys_.size() + dropped_; }
     [[nodiscard]] std::uint64_t affected_key_count() const;
     // If so, one that came back is counted again.
@@ -54,7 +54,7 @@ public:
 
 private:
     std::unordered_map<std::string, KeyTally> keys_;
-    std::map<Metric, Spread> dropped_peaks_;
+    std::map<Metric, Distribution> dropped_peaks_;
     std::uint64_t dropped_ = 0;
     std::uint64_t dropped_affected_ = 0;
 };

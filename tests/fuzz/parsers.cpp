@@ -87,7 +87,7 @@ void read_spool_file(std::string_view bytes) {
 void spool_files(std::string_view bytes) {
     read_spool_file(bytes);
     // Chance will not get a checksum right, so the bytes are also sealed as they are, as content and as envelope.
-    const std::string seal = Seal::of(bytes).bytes();
+    const std::string seal = Checksum::of(bytes).bytes();
     read_spool_file(fmt::format("{0}{1}{1}{2}{2}", spool_heading, bytes, seal));
 
     DataEncoder encoder;

@@ -13,12 +13,12 @@ constexpr std::size_t intake_batch = 200;
 
 }  // namespace
 
-Intake::Intake(Queue& queue)
+LocalIntake::LocalIntake(Queue& queue)
     : queue_(queue), arrivals_({queue.spool().incoming()}, IN_MOVED_TO), unswept_(queue.spool().queue()) {
     make_whole();
 }
 
-void Intake::make_whole() {
+void LocalIntake::make_whole() {
     if (queue_.schedule().is_whole()) return;
     must_list_ = true;
     unswept_ = std::filesystem::directory_iterator(queue_.spool().queue());
@@ -28,7 +28,7 @@ void Intake::make_whole() {
     queue_.schedule().mark_whole();
 }
 
-bool Intake::take_new() {
+bool LocalIntake::take_new() {
     const Path incoming = queue_.spool().incoming();
     const auto names = arrivals_.take();
     if (names)
@@ -52,7 +52,7 @@ bool Intake::take_new() {
     return !waiting_.empty();
 }
 
-bool Intake::sweep() {
+bool LocalIntake::sweep() {
     const std::filesystem::directory_iterator end;
     std::vector<Path> batch;
     for (; unswept_ != end && batch.size() < intake_batch; ++unswept_) batch.push_back(unswept_->path());
@@ -68,7 +68,7 @@ bool Intake::sweep() {
     return unswept_ != end;
 }
 
-void Intake::look_again() {
+void LocalIntake::look_again() {
     must_list_ = true;
     if (!has_skipped_ || unswept_ != std::filesystem::directory_iterator()) return;
     unswept_ = std::filesystem::directory_iterator(queue_.spool().queue());
@@ -76,7 +76,7 @@ void Intake::look_again() {
 }
 
 // Whether the file is in the schedule now.
-bool Intake::enter(const Path& file) {
+bool LocalIntake::enter(const Path& file) {
     const auto name = SpoolName::parse(file.filename().native());
     if (name && queue_.schedule().contains(name->id)) return true;
     auto envelope = queue_.spool().examine(file, queue_.log());

@@ -7,9 +7,9 @@
 
 namespace mailweir {
 
-class Intake {
+class LocalIntake {
 public:
-    explicit Intake(Queue& queue);
+    explicit LocalIntake(Queue& queue);
 
     // If the schedule is new, enters the whole spool before it returns, since nothing may leave ahead of older mail.
     // The constructor does this too.
@@ -31,7 +31,7 @@ private:
     DirectoryWatch arrivals_;
     bool must_list_ = true;
     bool has_skipped_ = false;  // a file in the sweep
-    FileLine waiting_{{queue_.spool().incoming()}};
+    OldestFiles waiting_{{queue_.spool().incoming()}};
     std::filesystem::directory_iterator unswept_;
 };
 

@@ -2,27 +2,27 @@
 
 namespace mailweir {
 
-Path LocalDepot::path_of(const Entry& entry) const {
+Path LocalMessageStore::path_of(const Entry& entry) const {
     // A crash can come between the entry and the move.
     for (const Path& directory : {spool_.queue(), spool_.incoming()})
         if (Path path = directory / entry.file; std::filesystem::exists(path)) return path;
     return {};
 }
 
-void LocalDepot::remove(const Entry& entry) {
+void LocalMessageStore::remove(const Entry& entry) {
     if (const Path path = path_of(entry); !path.empty()) remover_.remove(path);
     if (decision_on(entry) == Decision()) return;
     insist_on_removals();
     decisions_.record(entry.id(), {});
 }
 
-std::string LocalDepot::set_aside(const Entry& entry, std::string_view /*reason*/) {
+std::string LocalMessageStore::set_aside(const Entry& entry, std::string_view /*reason*/) {
     const Path path = path_of(entry);
     return path.empty() ? path : spool_.set_aside(path);
 }
 
 // A decision is forgotten only after its file is gone for good.
-void LocalDepot::transact(const std::function<void()>& work) {
+void LocalMessageStore::transact(const std::function<void()>& work) {
     decisions_.transact([&] {
         work();
         if (must_sync_) sync_directory(spool_.queue());

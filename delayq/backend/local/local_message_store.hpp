@@ -9,10 +9,10 @@
 
 namespace mailweir {
 
-class LocalDepot final : public Depot {
+class LocalMessageStore final : public MessageStore {
 public:
     // Damaged decisions are fatal: to go on could release what an operator holds.
-    explicit LocalDepot(const StateDir& state) : spool_(state.spool()), decisions_(state.decisions()) {}
+    explicit LocalMessageStore(const StateDir& state) : spool_(state.spool()), decisions_(state.decisions()) {}
 
     [[nodiscard]] bool is_remote() const override { return false; }
     Fetched fetch(const Entry& entry) override { return {path_of(entry)}; }

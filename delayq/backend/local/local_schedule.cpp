@@ -52,7 +52,7 @@ std::vector<Entry> batch_of(Rows rows) {
 }  // namespace
 
 Database LocalSchedule::database_at(const Path& path) {
-    return {path, Database::Sync::on_checkpoint, std::string(entry_schema) + LocalLines::schema};
+    return {path, Database::Sync::on_checkpoint, std::string(entry_schema) + LocalWaitStore::schema};
 }
 
 std::optional<Entry> LocalSchedule::get(const std::string& id) {

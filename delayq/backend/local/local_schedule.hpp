@@ -32,7 +32,7 @@ public:
     std::vector<Entry> born_by(QueueTime time) override;
     std::optional<TimePoint> next_due() override;
     Totals totals() override;
-    Lines& lines() override { return lines_; }
+    WaitQueue& wait_queue() override { return lines_; }
     [[nodiscard]] TimePoint now() const override { return system_now(); }
     [[nodiscard]] QueueTime clock() const override { return clock_; }
     void advance_clock(Duration elapsed) override;
@@ -49,7 +49,7 @@ private:
     Database database_ = database_at(Database::in_memory);
     bool in_memory_ = false;
     std::chrono::steady_clock::time_point next_try_of_disk_;
-    LocalLines lines_{database_};
+    LocalWaitStore lines_{database_};
     QueueTime clock_{};
     QueueTime saved_clock_{};
 };

@@ -16,7 +16,7 @@ Lane lane_in(std::string_view record) {
 }  // namespace
 
 // A head is the ID of the oldest message there. A gate's opening is 0 while it is open.
-const char* const LocalLines::schema = R"(
+const char* const LocalWaitStore::schema = R"(
     CREATE TABLE place (lane INTEGER, message BLOB, PRIMARY KEY (lane, message)) WITHOUT ROWID;
     CREATE TABLE lane (id INTEGER PRIMARY KEY, record BLOB NOT NULL UNIQUE, gate INTEGER NOT NULL, head BLOB);
     CREATE INDEX lane_at_gate ON lane (gate, head);
@@ -26,7 +26,7 @@ const char* const LocalLines::schema = R"(
     CREATE INDEX gate_in_turn ON gate (route, opening, head) WHERE head IS NOT NULL;
     CREATE INDEX gate_deserted ON gate (id) WHERE head IS NULL;)";
 
-void LocalLines::join(const Lane& lane, const std::string& id, TimePoint arrived) {
+void LocalWaitStore::join(const Lane& lane, const std::string& id, TimePoint arrived) {
     std::int64_t gate = 0;
     for (const CounterId& counter : lane.counters) gate = gate_of(lane.route, counter, arrived);
     auto row = find(lane);
@@ -39,14 +39,14 @@ void LocalLines::join(const Lane& lane, const std::string& id, TimePoint arrived
     refresh(*row);
 }
 
-void LocalLines::leave(const Lane& lane, const std::string& id) {
+void LocalWaitStore::leave(const Lane& lane, const std::string& id) {
     const auto row = find(lane);
     if (!row) return;
     database_.run("DELETE FROM place WHERE lane = ? AND message = ?", row->id, id);
     refresh(*row);
 }
 
-std::optional<Turn> LocalLines::next_turn(const std::string& route, TimePoint now, const Busy& busy) {
+std::optional<Turn> LocalWaitStore::next_turn(const std::string& route, TimePoint now, const Busy& busy) {
     database_.run("UPDATE gate SET opening = 0 WHERE route = ? AND opening BETWEEN 1 AND ? AND head IS NOT NULL", route,
                   now);
     while (auto candidate = oldest_at_open_gate(route, busy)) {
@@ -57,7 +57,8 @@ std::optional<Turn> LocalLines::next_turn(const std::string& route, TimePoint no
     return std::nullopt;
 }
 
-std::optional<LocalLines::Candidate> LocalLines::oldest_at_open_gate(const std::string& route, const Busy& busy) {
+std::optional<LocalWaitStore::Candidate> LocalWaitStore::oldest_at_open_gate(const std::string& route,
+                                                                             const Busy& busy) {
     Rows gate = database_.query(
         "SELECT id, rule, key, head FROM gate WHERE route = ? AND opening = 0 AND head IS NOT NULL ORDER BY head",
         route);
@@ -71,7 +72,7 @@ std::optional<LocalLines::Candidate> LocalLines::oldest_at_open_gate(const std::
 }
 
 // One of the lane's counters for which older mail waits, or is on its way out.
-const CounterId* LocalLines::gate_with_precedence(const Turn& turn, const Busy& busy) {
+const CounterId* LocalWaitStore::gate_with_precedence(const Turn& turn, const Busy& busy) {
     if (turn.lane.counters.size() == 1) return nullptr;
     for (const CounterId& counter : turn.lane.counters)
         if (busy.gates.contains({turn.lane.route, counter}) ||
@@ -83,7 +84,7 @@ const CounterId* LocalLines::gate_with_precedence(const Turn& turn, const Busy& 
     return nullptr;
 }
 
-void LocalLines::wait(const Turn& turn, const CounterId& counter, TimePoint until) {
+void LocalWaitStore::wait(const Turn& turn, const CounterId& counter, TimePoint until) {
     database_.transact([&] {
         const auto row = find(turn.lane);
         if (!row) return;
@@ -94,32 +95,32 @@ void LocalLines::wait(const Turn& turn, const CounterId& counter, TimePoint unti
     });
 }
 
-void LocalLines::note_mark(const std::string& route, const CounterId& counter, TimePoint arrived) {
+void LocalWaitStore::record_backlog_flag(const std::string& route, const CounterId& counter, TimePoint arrived) {
     gate_of(route, counter, arrived);
 }
 
-void LocalLines::open(const CounterId& counter) {
+void LocalWaitStore::open(const CounterId& counter) {
     database_.run("UPDATE gate SET opening = 0 WHERE rule = ? AND key = ?", counter.rule, counter.key);
 }
 
-void LocalLines::open_all() {
+void LocalWaitStore::open_all() {
     database_.run("UPDATE gate SET opening = 0 WHERE opening > 0");
 }
 
-TimePoint LocalLines::opening_of(const Lane& lane) {
+TimePoint LocalWaitStore::opening_of(const Lane& lane) {
     Rows row =
         database_.query("SELECT opening FROM lane JOIN gate ON gate.id = lane.gate WHERE record = ?", pack(lane));
     return row.next() ? row.time(0) : TimePoint();
 }
 
-std::optional<TimePoint> LocalLines::next_opening(const std::string& route) {
+std::optional<TimePoint> LocalWaitStore::next_opening(const std::string& route) {
     Rows row = database_.query(
         "SELECT opening FROM gate WHERE route = ? AND opening > 0 AND head IS NOT NULL ORDER BY opening LIMIT 1",
         route);
     return row.next() ? std::optional(row.time(0)) : std::nullopt;
 }
 
-std::vector<CounterId> LocalLines::overdue(TimePoint now) {
+std::vector<CounterId> LocalWaitStore::overdue(TimePoint now) {
     std::vector<CounterId> counters;
     Rows row =
         database_.query("SELECT rule, key FROM gate WHERE opening <= ? AND head IS NOT NULL AND rule != x''", now);
@@ -127,31 +128,31 @@ std::vector<CounterId> LocalLines::overdue(TimePoint now) {
     return counters;
 }
 
-std::vector<LineEnd> LocalLines::ended() {
+std::vector<DrainedCounter> LocalWaitStore::ended() {
     // No mark is to be cleared for a stand-in, nor for a counter whose mail for another relay still waits.
     database_.run(R"(
         DELETE FROM gate AS this WHERE head IS NULL AND (rule = x'' OR EXISTS (
             SELECT 1 FROM gate WHERE rule = this.rule AND key = this.key AND head IS NOT NULL)))");
-    std::vector<LineEnd> ends;
+    std::vector<DrainedCounter> ends;
     Rows row = database_.query("SELECT rule, key, newest FROM gate WHERE head IS NULL LIMIT 1000");
     while (row.next()) ends.push_back({{row.text(0), row.text(1)}, row.time(2)});
     return ends;
 }
 
-void LocalLines::forget(const std::vector<LineEnd>& ends) {
+void LocalWaitStore::forget(const std::vector<DrainedCounter>& ends) {
     database_.transact([&] {
-        for (const LineEnd& end : ends)
+        for (const DrainedCounter& end : ends)
             database_.run("DELETE FROM gate WHERE rule = ? AND key = ? AND head IS NULL", end.counter.rule,
                           end.counter.key);
     });
 }
 
-std::optional<LocalLines::LaneRow> LocalLines::find(const Lane& lane) {
+std::optional<LocalWaitStore::LaneRow> LocalWaitStore::find(const Lane& lane) {
     Rows row = database_.query("SELECT id, gate FROM lane WHERE record = ?", pack(lane));
     return row.next() ? std::optional(LaneRow{row.number(0), row.number(1)}) : std::nullopt;
 }
 
-std::int64_t LocalLines::gate_of(const std::string& route, const CounterId& counter, TimePoint arrived) {
+std::int64_t LocalWaitStore::gate_of(const std::string& route, const CounterId& counter, TimePoint arrived) {
     Rows row = database_.query(R"(
         INSERT INTO gate (route, rule, key, newest) VALUES (?, ?, ?, ?)
         ON CONFLICT DO UPDATE SET newest = max(newest, excluded.newest) RETURNING id)",
@@ -160,20 +161,20 @@ std::int64_t LocalLines::gate_of(const std::string& route, const CounterId& coun
     return row.number(0);
 }
 
-void LocalLines::move(const LaneRow& lane, std::int64_t gate) {
+void LocalWaitStore::move(const LaneRow& lane, std::int64_t gate) {
     if (lane.gate == gate) return;
     database_.run("UPDATE lane SET gate = ? WHERE id = ?", gate, lane.id);
     refresh_gate(lane.gate);
     refresh_gate(gate);
 }
 
-void LocalLines::refresh(const LaneRow& lane) {
+void LocalWaitStore::refresh(const LaneRow& lane) {
     database_.run("UPDATE lane SET head = (SELECT min(message) FROM place WHERE lane = ?1) WHERE id = ?1", lane.id);
     database_.run("DELETE FROM lane WHERE id = ? AND head IS NULL", lane.id);
     refresh_gate(lane.gate);
 }
 
-void LocalLines::refresh_gate(std::int64_t gate) {
+void LocalWaitStore::refresh_gate(std::int64_t gate) {
     database_.run(R"(
         UPDATE gate SET head = (SELECT min(head) FROM lane WHERE gate = ?1), opening = 0
         WHERE id = ?1 AND head IS NOT (SELECT min(head) FROM lane WHERE gate = ?1))",

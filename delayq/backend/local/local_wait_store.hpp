@@ -6,11 +6,11 @@
 
 namespace mailweir {
 
-class LocalLines final : public Lines {
+class LocalWaitStore final : public WaitQueue {
 public:
     static const char* const schema;
 
-    explicit LocalLines(Database& database) : database_(database) {}
+    explicit LocalWaitStore(Database& database) : database_(database) {}
 
     void join(const Lane& lane, const std::string& id, TimePoint arrived);
     void leave(const Lane& lane, const std::string& id);
@@ -19,14 +19,14 @@ public:
     void end_turn(const Turn& /*turn*/) override {}
     std::optional<Turn> next_turn(const std::string& route, TimePoint now, const Busy& busy) override;
     void wait(const Turn& turn, const CounterId& counter, TimePoint until) override;
-    void note_mark(const std::string& route, const CounterId& counter, TimePoint arrived) override;
+    void record_backlog_flag(const std::string& route, const CounterId& counter, TimePoint arrived) override;
     void open(const CounterId& counter) override;
     void open_all() override;
     TimePoint opening_of(const Lane& lane) override;
     std::optional<TimePoint> next_opening(const std::string& route) override;
     std::vector<CounterId> overdue(TimePoint now) override;
-    std::vector<LineEnd> ended() override;
-    void forget(const std::vector<LineEnd>& ends) override;
+    std::vector<DrainedCounter> ended() override;
+    void forget(const std::vector<DrainedCounter>& ends) override;
 
 private:
     struct LaneRow {

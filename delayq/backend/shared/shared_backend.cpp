@@ -17,12 +17,12 @@ namespace mailweir {
 
 using namespace std::chrono_literals;
 
-class Sharing::Crew {
+class SharedBackend::Workers {
 public:
-    Crew(StateDir of, SharedSettings with)
+    Workers(StateDir of, SharedSettings with)
         : state(std::move(of)),
           settings(std::move(with)),
-          shelves(settings.folder.empty() ? open_s3_store(settings.s3, [this] { return !stopping; })
+          objects(settings.folder.empty() ? open_s3_store(settings.s3, [this] { return !stopping; })
                                           : open_folder_store(settings.folder),
                   state.fetched(), [this] {
                       return !settings.unshare && !has_used_store() && script.redis().availability().is_up() &&
@@ -32,7 +32,7 @@ public:
     }
 
     void start(Queue& queue, EventLoop& loop, std::function<void()> wake) {
-        errand_.emplace(Errand{shelves, script, queue, loop, stopping});
+        context_.emplace(SharedContext{objects, script, queue, loop, stopping});
         wake_ = std::move(wake);
         exchange_.emplace(redis, settings.prefix, queue.freezes().directives());
         watcher_.every(500ms, [this] { beat(); });
@@ -41,24 +41,24 @@ public:
         } else {
             start_sharing(queue);
         }
-        for (EventLoop* thread : {&watcher_, &ferryman_, &sweeper_}) thread->start();
+        for (EventLoop* thread : {&watcher_, &uploader_, &sweeper_}) thread->start();
     }
 
     void stop() {
         stopping = true;
-        for (EventLoop* thread : {&watcher_, &ferryman_, &sweeper_}) thread->stop();
+        for (EventLoop* thread : {&watcher_, &uploader_, &sweeper_}) thread->stop();
     }
 
     [[nodiscard]] SharedStatus status() const {
-        return {
-            .url = settings.url,
-            .schedule = script.redis().availability(),
-            .messages = shelves.store().availability(),
-            .rebuilding = !settings.unshare && !script.whole(),
-            .unsharing = settings.unshare,
-            .has_stuck_mail = ferry_fails_ || sweep_fails_,
-            .damaged = shelves.damaged_count(),
-            .to_move = ferry_ ? std::optional(waiting_.load()) : std::optional<std::uint64_t>(left_to_unshare_.load())};
+        return {.url = settings.url,
+                .schedule = script.redis().availability(),
+                .messages = objects.store().availability(),
+                .rebuilding = !settings.unshare && !script.whole(),
+                .unsharing = settings.unshare,
+                .has_stuck_mail = intake_fails_ || sweep_fails_,
+                .damaged = objects.damaged_count(),
+                .to_move =
+                    intake_ ? std::optional(waiting_.load()) : std::optional<std::uint64_t>(left_to_unshare_.load())};
     }
 
     StateDir state;
@@ -66,7 +66,7 @@ public:
     std::atomic<bool> stopping = false;
     RedisClient redis{settings.redis};
     mutable ScheduleScript script{redis, settings.prefix, settings.lease};
-    Shelves shelves;
+    SharedObjects objects;
     std::promise<void> first_sweep;
 
 private:
@@ -78,13 +78,13 @@ private:
 
     void start_sharing(Queue& queue) {
         queue.freezes().share_by([this] { script.redis().use([this] { exchange_->run(script.now()); }); });
-        ferry_.emplace(*errand_, state, waiting_);
+        intake_.emplace(*context_, state, waiting_);
         arrivals_.emplace(std::vector{queue.spool().incoming()}, IN_MOVED_TO);
-        ferryman_.whenever_readable(arrivals_->descriptor(), [this] {
+        uploader_.whenever_readable(arrivals_->descriptor(), [this] {
             std::ignore = arrivals_->take();
             ferry();
         });
-        ferryman_.post([this] { ferry(); });
+        uploader_.post([this] { ferry(); });
         watcher_.every(100ms, [this] { look(); });
         sweeper_.post([this] {
             tend_store();
@@ -125,28 +125,28 @@ private:
     // Polling stands in for a wake-up that could be missed.
     void look() {
         if (!attempt([this] { script.run("look"); })) return;
-        if (std::exchange(seen_edition_, script.edition()) != script.edition()) errand_->loop.post(wake_);
+        if (std::exchange(seen_edition_, script.edition()) != script.edition()) context_->loop.post(wake_);
     }
 
     void ferry() {
-        attempt([&] { ferry_fails_ = ferry_->run(); });
-        ferryman_.set_alarm(ferry_fails_ ? 10s : 1s, [this] { ferry(); });
+        attempt([&] { intake_fails_ = intake_->run(); });
+        uploader_.set_alarm(intake_fails_ ? 10s : 1s, [this] { ferry(); });
     }
 
     void tend_store() {
         const SteadyTime now = std::chrono::steady_clock::now();
-        if (now >= next_probe_ || !shelves.store().availability().is_up()) {
+        if (now >= next_probe_ || !objects.store().availability().is_up()) {
             next_probe_ = now + 10s;
-            if (!shelves.probe()) return;
+            if (!objects.probe()) return;
             if (!has_used_store()) replace_file(state.shared(), settings.url + '\n');
-            shelves.remove_old_copies();
+            objects.remove_old_copies();
         }
         if (now < pause_until_ || !script.redis().availability().is_up()) return;
         const bool went_well = attempt([&] {
             copy_directives();
             if (!must_sweep_.exchange(false) && script.whole() && now < next_sweep_) return;
             next_sweep_ = now;
-            const bool read_all = sweep(*errand_);
+            const bool read_all = sweep(*context_);
             sweep_fails_ = !read_all;
             next_sweep_ = std::chrono::steady_clock::now() +
                           (read_all ? settings.sweep_interval : std::min<Duration>(settings.sweep_interval, 1min));
@@ -156,21 +156,21 @@ private:
 
     // So that frozen mail stays frozen even if Redis and all of today's nodes are lost.
     void copy_directives() {
-        Directives& directives = errand_->queue.freezes().directives();
+        Directives& directives = context_->queue.freezes().directives();
         if (directives.edition() == copied_edition_) return;
-        directives.merge(shelves.directives());
+        directives.merge(objects.directives());
         directives.end_lapsed(script.now());
         const std::uint64_t edition = directives.edition();
-        shelves.set_directives(directives.all());
+        objects.set_directives(directives.all());
         copied_edition_ = edition;
     }
 
     void unshare_and_again() {
         std::optional<std::uint32_t> left;
-        if (shelves.probe())
+        if (objects.probe())
             attempt([&] {
-                has_orders_ = has_orders_ || take_over_orders(*errand_, state, *exchange_);
-                if (has_orders_) left = static_cast<std::uint32_t>(unshare(*errand_));
+                has_orders_ = has_orders_ || take_over_orders(*context_, state, *exchange_);
+                if (has_orders_) left = static_cast<std::uint32_t>(unshare(*context_));
             });
         if (left_to_unshare_.exchange(left) != left && left == 0) {
             std::filesystem::remove(state.shared());
@@ -182,10 +182,10 @@ private:
     Log log_{"delayq"};
     std::string node_ = host_name() + ':' + state.root().native();
     std::atomic<std::uint64_t> waiting_ = 0;
-    std::optional<Errand> errand_;
+    std::optional<SharedContext> context_;
     std::function<void()> wake_;
     std::optional<DirectiveExchange> exchange_;
-    std::atomic<bool> ferry_fails_ = false;
+    std::atomic<bool> intake_fails_ = false;
     std::atomic<bool> sweep_fails_ = false;
     std::atomic<bool> must_sweep_ = true;
     std::atomic<std::optional<std::uint32_t>> left_to_unshare_;
@@ -193,7 +193,7 @@ private:
     TimePoint up_since_;
     std::uint64_t seen_edition_ = 0;
     // The ferryman's.
-    std::optional<Ferry> ferry_;
+    std::optional<SharedIntake> intake_;
     std::optional<DirectoryWatch> arrivals_;
     // The sweeper's.
     SteadyTime next_probe_;
@@ -203,42 +203,42 @@ private:
     bool has_orders_ = false;
 
     EventLoop watcher_{log_};
-    EventLoop ferryman_{log_};
+    EventLoop uploader_{log_};
     EventLoop sweeper_{log_};
 };
 
-Sharing::Sharing(const StateDir& state, SharedSettings settings)
-    : crew_(std::make_unique<Crew>(state, std::move(settings))) {}
+SharedBackend::SharedBackend(const StateDir& state, SharedSettings settings)
+    : workers_(std::make_unique<Workers>(state, std::move(settings))) {}
 
-Sharing::~Sharing() = default;
+SharedBackend::~SharedBackend() = default;
 
-std::unique_ptr<Depot> Sharing::depot() {
-    return std::make_unique<SharedDepot>(crew_->shelves, crew_->script);
+std::unique_ptr<MessageStore> SharedBackend::messages() {
+    return std::make_unique<SharedMessageStore>(workers_->objects, workers_->script);
 }
 
-std::unique_ptr<Schedule> Sharing::schedule() {
-    return std::make_unique<SharedSchedule>(crew_->script);
+std::unique_ptr<Schedule> SharedBackend::schedule() {
+    return std::make_unique<SharedSchedule>(workers_->script);
 }
 
-void Sharing::start(Queue& queue, EventLoop& loop, std::function<void()> wake) {
-    crew_->start(queue, loop, std::move(wake));
+void SharedBackend::start(Queue& queue, EventLoop& loop, std::function<void()> wake) {
+    workers_->start(queue, loop, std::move(wake));
 }
 
-void Sharing::wait_for_first_sweep() {
-    if (!crew_->settings.unshare) crew_->first_sweep.get_future().wait_for(2s);
+void SharedBackend::wait_for_first_sweep() {
+    if (!workers_->settings.unshare) workers_->first_sweep.get_future().wait_for(2s);
 }
 
-void Sharing::stop() {
-    crew_->stop();
+void SharedBackend::stop() {
+    workers_->stop();
 }
 
-void Sharing::require() const {
-    crew_->script.redis().require();
-    crew_->shelves.store().require();
+void SharedBackend::require() const {
+    workers_->script.redis().require();
+    workers_->objects.store().require();
 }
 
-std::vector<std::string> Sharing::unseen_mail() {
-    const RedisReply reply = crew_->script.run("unseen");
+std::vector<std::string> SharedBackend::unseen_mail() {
+    const RedisReply reply = workers_->script.run("unseen");
     const std::vector<RedisReply>& waiting = reply.items.at(0).items;
     std::vector<std::string> warnings;
     for (std::size_t i = 0; i + 1 < waiting.size(); i += 2)
@@ -250,12 +250,12 @@ std::vector<std::string> Sharing::unseen_mail() {
     return warnings;
 }
 
-HeldElsewhere Sharing::held(const SpoolLimits& limits) {
-    return SharedSchedule(crew_->script).held(limits);
+SharedUsage SharedBackend::held(const SpoolLimits& limits) {
+    return SharedSchedule(workers_->script).held(limits);
 }
 
-SharedStatus Sharing::status() const {
-    return crew_->status();
+SharedStatus SharedBackend::status() const {
+    return workers_->status();
 }
 
 void warn_of_mail_left_shared(const StateDir& state, const Log& log) {

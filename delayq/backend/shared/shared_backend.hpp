@@ -10,15 +10,15 @@
 
 namespace mailweir {
 
-class Sharing {
+class SharedBackend {
 public:
-    Sharing(const StateDir& state, SharedSettings settings);
-    Sharing(const Sharing&) = delete;
-    Sharing& operator=(const Sharing&) = delete;
-    ~Sharing();
+    SharedBackend(const StateDir& state, SharedSettings settings);
+    SharedBackend(const SharedBackend&) = delete;
+    SharedBackend& operator=(const SharedBackend&) = delete;
+    ~SharedBackend();
 
     // For the Queue, which must not outlive this.
-    std::unique_ptr<Depot> depot();
+    std::unique_ptr<MessageStore> messages();
     std::unique_ptr<Schedule> schedule();
 
     // Before the loop runs. `wake` is posted to it when another node may have made work.
@@ -32,12 +32,12 @@ public:
     void require() const;
     // In words: the mail that may be on nodes' own disks, where no command sees it.
     std::vector<std::string> unseen_mail();
-    HeldElsewhere held(const SpoolLimits& limits);
+    SharedUsage held(const SpoolLimits& limits);
     [[nodiscard]] SharedStatus status() const;
 
 private:
-    class Crew;
-    std::unique_ptr<Crew> crew_;
+    class Workers;
+    std::unique_ptr<Workers> workers_;
 };
 
 // Logs a warning if this node has shared its queue, and has been taken out without `unshare`.

@@ -4,11 +4,12 @@
 
 namespace mailweir {
 
-std::vector<bool> do_each(const Errand& errand, std::size_t count, const std::function<void(std::size_t)>& work) {
+std::vector<bool> do_each(const SharedContext& context, std::size_t count,
+                          const std::function<void(std::size_t)>& work) {
     constexpr std::size_t at_a_time = 8;
     std::vector<bool> done(count);
-    for (std::size_t first = 0; first < count && !errand.stopping; first += at_a_time) {
-        errand.shelves.store().require();
+    for (std::size_t first = 0; first < count && !context.stopping; first += at_a_time) {
+        context.objects.store().require();
         std::vector<std::future<void>> results;
         for (std::size_t i = first; i < std::min(first + at_a_time, count); ++i)
             results.push_back(std::async(std::launch::async, work, i));
@@ -18,7 +19,7 @@ std::vector<bool> do_each(const Errand& errand, std::size_t count, const std::fu
                 done[first + i] = true;
             } catch (const SharedQueueDown&) {  // NOLINT(bugprone-empty-catch): it has been logged
             } catch (const std::exception& error) {
-                errand.queue.log().error("error", {{"reason", error.what()}});
+                context.queue.log().error("error", {{"reason", error.what()}});
             }
         }
     }

@@ -10,8 +10,8 @@
 
 namespace mailweir {
 
-struct Errand {
-    Shelves& shelves;
+struct SharedContext {
+    SharedObjects& objects;
     ScheduleScript& script;
     // But for its spool, log and directives, the queue may be touched only on the loop.
     Queue& queue;
@@ -21,6 +21,7 @@ struct Errand {
 
 // Does the work for each index below the count, several at a time, since each mostly waits for the object store.
 // Trouble with one is logged, and does not stop the others. Returns for which it was done. Throws SharedQueueDown.
-std::vector<bool> do_each(const Errand& errand, std::size_t count, const std::function<void(std::size_t)>& work);
+std::vector<bool> do_each(const SharedContext& context, std::size_t count,
+                          const std::function<void(std::size_t)>& work);
 
 }  // namespace mailweir

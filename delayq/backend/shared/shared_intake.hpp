@@ -9,16 +9,16 @@
 
 namespace mailweir {
 
-class Ferry {
+class SharedIntake {
 public:
     // Mail that a local queue has held takes its decisions along. `waiting` is kept at the number yet to move.
-    Ferry(const Errand& errand, const StateDir& state, std::atomic<std::uint64_t>& waiting);
+    SharedIntake(const SharedContext& context, const StateDir& state, std::atomic<std::uint64_t>& waiting);
 
     // Moves all that waits, oldest first. Returns whether some could not be, though the shared queue is up.
     bool run();
 
 private:
-    struct Cargo {
+    struct Upload {
         Path file;
         Envelope envelope;
         Decision decision;
@@ -27,10 +27,10 @@ private:
     bool move(const std::vector<std::string>& names);
     void enter_stored();
 
-    Errand errand_;
-    SharedSchedule schedule_{errand_.script};
+    SharedContext context_;
+    SharedSchedule schedule_{context_.script};
     std::optional<Decisions> local_decisions_;
-    std::deque<Cargo> stored_;  // and not yet entered
+    std::deque<Upload> stored_;  // and not yet entered
     std::atomic<std::uint64_t>& waiting_;
 };
 

@@ -7,14 +7,14 @@
 
 namespace mailweir {
 
-class SharedDepot final : public Depot {
+class SharedMessageStore final : public MessageStore {
 public:
-    SharedDepot(Shelves& shelves, ScheduleScript& script) : shelves_(shelves), script_(script) {}
+    SharedMessageStore(SharedObjects& objects, ScheduleScript& script) : objects_(objects), script_(script) {}
 
     [[nodiscard]] bool is_remote() const override { return true; }
     Fetched fetch(const Entry& entry) override;
     bool is_known_gone(const Entry& /*entry*/) override { return false; }
-    void remove(const Entry& entry) override { shelves_.remove(entry.file, entry.id()); }
+    void remove(const Entry& entry) override { objects_.remove(entry.file, entry.id()); }
     std::string set_aside(const Entry& entry, std::string_view reason) override;
     Decision decision_on(const Entry& entry) override { return entry.decision; }
     void record(Entry& entry, Decision decision) override;
@@ -28,7 +28,7 @@ public:
     void copy_pause();
 
 private:
-    Shelves& shelves_;
+    SharedObjects& objects_;
     ScheduleScript& script_;
 };
 

@@ -16,13 +16,13 @@ constexpr std::string_view shared_heading = "mailweir shared queue 1\n";
 
 }  // namespace
 
-Shelves::Shelves(std::unique_ptr<ObjectStore> store, Path copies, std::function<bool()> is_new)
+SharedObjects::SharedObjects(std::unique_ptr<ObjectStore> store, Path copies, std::function<bool()> is_new)
     : store_(std::move(store)), copies_(std::move(copies)), is_new_(std::move(is_new)) {
     std::filesystem::remove_all(copies_);
     make_directory(copies_);
 }
 
-bool Shelves::probe() {
+bool SharedObjects::probe() {
     const bool is_in_doubt = in_doubt_.exchange(false) || !dependency_.availability().is_up();
     return dependency_.probe([&] {
         const auto heading = store_->read("format");
@@ -37,7 +37,7 @@ bool Shelves::probe() {
 }
 
 template <class Work>
-auto Shelves::with_store(Work work) {
+auto SharedObjects::with_store(Work work) {
     dependency_.require();
     try {
         return work();
@@ -53,36 +53,36 @@ auto Shelves::with_store(Work work) {
 
 // Damage is an error, since to go on could release what an operator holds.
 template <class Record>
-Record Shelves::read_record(const std::string& name) {
+Record SharedObjects::read_record(const std::string& name) {
     const auto bytes = with_store([&] { return store_->read(name); });
     if (!bytes) return {};
-    if (bytes->size() < Seal::width ||
-        Seal::parse(bytes->substr(0, Seal::width)) != Seal::of(bytes->substr(Seal::width)))
+    if (bytes->size() < Checksum::width ||
+        Checksum::parse(bytes->substr(0, Checksum::width)) != Checksum::of(bytes->substr(Checksum::width)))
         throw std::runtime_error(fmt::format("the shared queue's {} is damaged: restore it or remove it", name));
-    return unpack<Record>(bytes->substr(Seal::width));
+    return unpack<Record>(bytes->substr(Checksum::width));
 }
 
 template <class Record>
-void Shelves::write_record(const std::string& name, const Record& record) {
+void SharedObjects::write_record(const std::string& name, const Record& record) {
     const std::string packed = pack(record);
-    with_store([&] { store_->write(name, Seal::of(packed).bytes() + packed); });
+    with_store([&] { store_->write(name, Checksum::of(packed).bytes() + packed); });
 }
 
 // The decision goes first and is removed last, so that the message is never found without it.
-void Shelves::put(const Path& file, const std::string& id, const Decision& decision) {
+void SharedObjects::put(const Path& file, const std::string& id, const Decision& decision) {
     if (decision != Decision()) record(id, decision);
     const File source(file, O_RDONLY);
     with_store([&] { store_->upload("mail/" + file.filename().native(), source); });
 }
 
-void Shelves::remove(const std::string& file, const std::string& id) {
+void SharedObjects::remove(const std::string& file, const std::string& id) {
     with_store([&] {
         store_->remove("mail/" + file);
         store_->remove("decisions/" + id);
     });
 }
 
-Fetched Shelves::fetch(const std::string& file, const std::string& id) {
+Fetched SharedObjects::fetch(const std::string& file, const std::string& id) {
     auto decision = read_record<Decision>("decisions/" + id);
     const File copy(copies_ / random_token(20), O_WRONLY | O_CREAT | O_EXCL);
     if (with_store([&] { return store_->download("mail/" + file, copy); }))
@@ -93,18 +93,18 @@ Fetched Shelves::fetch(const std::string& file, const std::string& id) {
     return {};
 }
 
-void Shelves::remove_old_copies() const {
+void SharedObjects::remove_old_copies() const {
     std::error_code gone;
     for (const auto& copy : std::filesystem::directory_iterator(copies_))
         if (copy.last_write_time(gone) < std::filesystem::file_time_type::clock::now() - std::chrono::minutes(1))
             std::filesystem::remove(copy, gone);
 }
 
-bool Shelves::has(const std::string& file) {
+bool SharedObjects::has(const std::string& file) {
     return with_store([&] { return store_->has("mail/" + file); });
 }
 
-void Shelves::list(const std::function<void(const std::vector<std::string>&)>& visit) {
+void SharedObjects::list(const std::function<void(const std::vector<std::string>&)>& visit) {
     with_store([&] {
         store_->list("mail", [&](std::vector<std::string> files) {
             std::erase_if(files, [](const std::string& file) { return !SpoolName::parse(file); });
@@ -113,35 +113,35 @@ void Shelves::list(const std::function<void(const std::vector<std::string>&)>& v
     });
 }
 
-void Shelves::set_aside(const std::string& file, std::string_view reason) {
+void SharedObjects::set_aside(const std::string& file, std::string_view reason) {
     with_store([&] { store_->write("damaged/" + file, fmt::format("{}\n", reason)); });
     ++damaged_count_;
 }
 
-std::set<std::string> Shelves::damaged() {
+std::set<std::string> SharedObjects::damaged() {
     std::set<std::string> all;
     with_store([&] { store_->list("damaged", [&](const auto& files) { all.insert(files.begin(), files.end()); }); });
     damaged_count_ = all.size();
     return all;
 }
 
-void Shelves::record(const std::string& id, const Decision& decision) {
+void SharedObjects::record(const std::string& id, const Decision& decision) {
     write_record("decisions/" + id, decision);
 }
 
-Pause Shelves::pause() {
+Pause SharedObjects::pause() {
     return read_record<Pause>("pause");
 }
 
-void Shelves::set_pause(const Pause& pause) {
+void SharedObjects::set_pause(const Pause& pause) {
     write_record("pause", pause);
 }
 
-std::vector<Directive> Shelves::directives() {
+std::vector<Directive> SharedObjects::directives() {
     return read_record<std::vector<Directive>>("directives");
 }
 
-void Shelves::set_directives(const std::vector<Directive>& directives) {
+void SharedObjects::set_directives(const std::vector<Directive>& directives) {
     write_record("directives", directives);
 }
 

@@ -8,7 +8,7 @@
 //   pause          whether the queue is paused, and since when
 //   directives     a copy of the freezes and overrides
 //
-// Decisions, the pause and the directives are in MessagePack, after their Seal.
+// Decisions, the pause and the directives are in MessagePack, after their Checksum.
 #pragma once
 
 #include <atomic>
@@ -28,10 +28,10 @@ BOOST_DESCRIBE_STRUCT(Pause, (), (paused, changed))
 
 // Every method may be called from any thread. Each throws SharedQueueDown if the store is down, and something else if
 // only this object gives trouble.
-class Shelves {
+class SharedObjects {
 public:
     // Copies are fetched into that local directory. Only a queue that `is_new` may begin in an empty store.
-    Shelves(std::unique_ptr<ObjectStore> store, Path copies, std::function<bool()> is_new);
+    SharedObjects(std::unique_ptr<ObjectStore> store, Path copies, std::function<bool()> is_new);
 
     // Finds out whether the store is up, and is the one that it should be.
     bool probe();

@@ -113,8 +113,8 @@ std::vector<SharedSchedule::Presence> SharedSchedule::look_up(const std::vector<
     return presences;
 }
 
-HeldElsewhere SharedSchedule::held(const SpoolLimits& limits) {
-    HeldElsewhere held{sum_of(totals()).size};
+SharedUsage SharedSchedule::held(const SpoolLimits& limits) {
+    SharedUsage held{sum_of(totals()).size};
     for (const RedisReply& keys :
          script_.run("full_keys", {{"messages", limits.max_held}, {"size", limits.max_size_of_key()}}).items)
         for (const RedisReply& key : keys.items) held.full_keys.insert(number_in(key));

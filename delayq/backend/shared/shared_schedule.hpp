@@ -24,7 +24,7 @@ public:
     std::vector<Entry> born_by(QueueTime time) override;
     std::optional<TimePoint> next_due() override;
     Totals totals() override;
-    SharedLines& lines() override { return lines_; }
+    SharedWaitStore& wait_queue() override { return lines_; }
     [[nodiscard]] TimePoint now() const override { return script_.now(); }
     [[nodiscard]] QueueTime clock() const override { return script_.clock(); }
     void advance_clock(Duration elapsed) override { script_.run("advance_clock", {{"elapsed", elapsed}}); }
@@ -34,7 +34,7 @@ public:
 
     // A sweep's look also mends the indexes of those that are known.
     std::vector<Presence> look_up(const std::vector<std::string>& ids, bool sweeping);
-    HeldElsewhere held(const SpoolLimits& limits);
+    SharedUsage held(const SpoolLimits& limits);
 
 private:
     void remove(const Entry& entry, bool for_good);
@@ -42,7 +42,7 @@ private:
     void require_whole() const;
 
     ScheduleScript& script_;
-    SharedLines lines_{script_};
+    SharedWaitStore lines_{script_};
     std::string epoch_;
 };
 

@@ -31,7 +31,7 @@ std::vector<std::string> gates_of(const Lane& lane) {
     return gates;
 }
 
-std::optional<Turn> SharedLines::next_turn(const std::string& route, TimePoint now, const Busy& busy) {
+std::optional<Turn> SharedWaitStore::next_turn(const std::string& route, TimePoint now, const Busy& busy) {
     const std::string lease = random_token(20);
     const RedisReply reply = script_.run("next_turn", {{"route", route}, {"time", now}, {"lease", lease}});
     if (reply.items.empty()) return std::nullopt;
@@ -42,39 +42,39 @@ std::optional<Turn> SharedLines::next_turn(const std::string& route, TimePoint n
     return std::nullopt;
 }
 
-std::optional<Turn> SharedLines::seize(const std::string& id) {
+std::optional<Turn> SharedWaitStore::seize(const std::string& id) {
     Turn turn{id, {}, random_token(20)};
     return number_in(script_.run("take_lease", lease_of(turn))) == 1 ? std::optional(std::move(turn)) : std::nullopt;
 }
 
-bool SharedLines::keep_turn(const Turn& turn) {
+bool SharedWaitStore::keep_turn(const Turn& turn) {
     return number_in(script_.run("keep_turn", lease_of(turn))) == 1;
 }
 
-void SharedLines::end_turn(const Turn& turn) {
+void SharedWaitStore::end_turn(const Turn& turn) {
     script_.run("end_turn", lease_of(turn));
 }
 
-void SharedLines::wait(const Turn& turn, const CounterId& counter, TimePoint until) {
+void SharedWaitStore::wait(const Turn& turn, const CounterId& counter, TimePoint until) {
     script_.run("wait", {{"id", turn.id},
                          {"lane", pack(turn.lane)},
                          {"gate", gate_in_script(turn.lane.route, counter)},
                          {"time", until}});
 }
 
-void SharedLines::note_mark(const std::string& route, const CounterId& counter, TimePoint arrived) {
-    script_.run("note_mark", {{"gate", gate_in_script(route, counter)}, {"time", arrived}});
+void SharedWaitStore::record_backlog_flag(const std::string& route, const CounterId& counter, TimePoint arrived) {
+    script_.run("record_backlog_flag", {{"gate", gate_in_script(route, counter)}, {"time", arrived}});
 }
 
-void SharedLines::open(const CounterId& counter) {
+void SharedWaitStore::open(const CounterId& counter) {
     script_.run("open", {{"counter", counter_in_script(counter)}});
 }
 
-void SharedLines::open_all() {
+void SharedWaitStore::open_all() {
     open_until(TimePoint::max());
 }
 
-std::vector<std::string> SharedLines::open_until(TimePoint time) {
+std::vector<std::string> SharedWaitStore::open_until(TimePoint time) {
     std::vector<std::string> routes;
     for (const RedisReply& route : script_.run("routes").items) {
         while (number_in(script_.run("open_until", {{"route", route.text}, {"time", time}})) == 1) {
@@ -84,16 +84,16 @@ std::vector<std::string> SharedLines::open_until(TimePoint time) {
     return routes;
 }
 
-TimePoint SharedLines::opening_of(const Lane& lane) {
+TimePoint SharedWaitStore::opening_of(const Lane& lane) {
     return time_in(script_.run("opening_of", {{"lane", pack(lane)}}));
 }
 
-std::optional<TimePoint> SharedLines::next_opening(const std::string& route) {
+std::optional<TimePoint> SharedWaitStore::next_opening(const std::string& route) {
     const TimePoint opening = time_in(script_.run("next_opening", {{"route", route}}));
     return opening == TimePoint() ? std::nullopt : std::optional(opening);
 }
 
-std::vector<CounterId> SharedLines::overdue(TimePoint now) {
+std::vector<CounterId> SharedWaitStore::overdue(TimePoint now) {
     std::vector<CounterId> counters;
     for (const std::string& route : open_until(now)) {
         for (std::string after;;) {
@@ -109,16 +109,16 @@ std::vector<CounterId> SharedLines::overdue(TimePoint now) {
     return counters;
 }
 
-std::vector<LineEnd> SharedLines::ended() {
-    std::vector<LineEnd> ends;
+std::vector<DrainedCounter> SharedWaitStore::ended() {
+    std::vector<DrainedCounter> ends;
     for (const RedisReply& end : script_.run("ended").items)
         ends.push_back({counter_from_script(end.items.at(0).text), time_in(end.items.at(1))});
     return ends;
 }
 
-void SharedLines::forget(const std::vector<LineEnd>& ends) {
+void SharedWaitStore::forget(const std::vector<DrainedCounter>& ends) {
     auto list = ScheduleScript::Arguments::array();
-    for (const LineEnd& end : ends)
+    for (const DrainedCounter& end : ends)
         list.push_back({{"counter", counter_in_script(end.counter)}, {"newest", end.newest}});
     script_.run("forget_ends", {{"ends", list}});
 }

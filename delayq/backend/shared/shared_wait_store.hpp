@@ -9,9 +9,9 @@ namespace mailweir {
 // The names of a lane's gates in the script.
 std::vector<std::string> gates_of(const Lane& lane);
 
-class SharedLines final : public Lines {
+class SharedWaitStore final : public WaitQueue {
 public:
-    explicit SharedLines(ScheduleScript& script) : script_(script) {}
+    explicit SharedWaitStore(ScheduleScript& script) : script_(script) {}
 
     // A turn for the message, whatever it waits for, unless another sidecar has one.
     std::optional<Turn> seize(const std::string& id);
@@ -20,14 +20,14 @@ public:
     void end_turn(const Turn& turn) override;
     std::optional<Turn> next_turn(const std::string& route, TimePoint now, const Busy& busy) override;
     void wait(const Turn& turn, const CounterId& counter, TimePoint until) override;
-    void note_mark(const std::string& route, const CounterId& counter, TimePoint arrived) override;
+    void record_backlog_flag(const std::string& route, const CounterId& counter, TimePoint arrived) override;
     void open(const CounterId& counter) override;
     void open_all() override;
     TimePoint opening_of(const Lane& lane) override;
     std::optional<TimePoint> next_opening(const std::string& route) override;
     std::vector<CounterId> overdue(TimePoint now) override;
-    std::vector<LineEnd> ended() override;
-    void forget(const std::vector<LineEnd>& ends) override;
+    std::vector<DrainedCounter> ended() override;
+    void forget(const std::vector<DrainedCounter>& ends) override;
 
 private:
     // Returns the routes.

@@ -8,7 +8,7 @@ namespace mailweir {
 
 namespace {
 
-bool enter_missing(const Errand& errand, SharedSchedule& schedule, const std::vector<std::string>& files) {
+bool enter_missing(const SharedContext& context, SharedSchedule& schedule, const std::vector<std::string>& files) {
     using Presence = SharedSchedule::Presence;
     std::vector<std::string> ids(files.size());
     std::ranges::transform(files, ids.begin(), SpoolName::id_in);
@@ -17,71 +17,71 @@ bool enter_missing(const Errand& errand, SharedSchedule& schedule, const std::ve
     for (std::size_t i = 0; i < files.size(); ++i)
         if (presences[i] != Presence::known) unknown.push_back(i);
 
-    const std::vector<bool> done = do_each(errand, unknown.size(), [&](std::size_t at) {
+    const std::vector<bool> done = do_each(context, unknown.size(), [&](std::size_t at) {
         const std::size_t i = unknown[at];
-        if (presences[i] == Presence::gone) return errand.shelves.remove(files[i], ids[i]);
-        auto found = fetch_sound(errand, files[i]);
+        if (presences[i] == Presence::gone) return context.objects.remove(files[i], ids[i]);
+        auto found = fetch_sound(context, files[i]);
         if (!found) return;
         std::filesystem::remove(found->first.file);
-        errand.loop.run_there([&] { errand.queue.admit(files[i], std::move(found->second), found->first.decision); });
+        context.loop.run_there([&] { context.queue.admit(files[i], std::move(found->second), found->first.decision); });
     });
     return std::ranges::count(done, false) == 0;
 }
 
 // Redis may have lost their removal. One that came after the listing is not among them.
-void drop_unlisted(const Errand& errand, SharedSchedule& schedule, const std::vector<std::uint64_t>& listed) {
-    for (auto entries = schedule.after(""); !entries.empty() && !errand.stopping;
+void drop_unlisted(const SharedContext& context, SharedSchedule& schedule, const std::vector<std::uint64_t>& listed) {
+    for (auto entries = schedule.after(""); !entries.empty() && !context.stopping;
          entries = schedule.after(entries.back().id()))
         for (const Entry& entry : entries) {
-            if (std::ranges::binary_search(listed, hash64(entry.file)) || errand.shelves.has(entry.file)) continue;
-            errand.shelves.probe();
-            errand.shelves.store().require();
+            if (std::ranges::binary_search(listed, hash64(entry.file)) || context.objects.has(entry.file)) continue;
+            context.objects.probe();
+            context.objects.store().require();
             // Unless it is being delivered, and its entry is about to go anyway.
-            if (!schedule.lines().seize(entry.id()) || !schedule.contains(entry.id())) continue;
-            errand.queue.log(LogLevel::warning, "vanished", entry, entry.recipients());
+            if (!schedule.wait_queue().seize(entry.id()) || !schedule.contains(entry.id())) continue;
+            context.queue.log(LogLevel::warning, "vanished", entry, entry.recipients());
             schedule.forget(entry);
         }
 }
 
 }  // namespace
 
-std::optional<std::pair<Fetched, Envelope>> fetch_sound(const Errand& errand, const std::string& file) {
-    Fetched fetched = errand.shelves.fetch(file, SpoolName::id_in(file));
+std::optional<std::pair<Fetched, Envelope>> fetch_sound(const SharedContext& context, const std::string& file) {
+    Fetched fetched = context.objects.fetch(file, SpoolName::id_in(file));
     if (fetched.file.empty()) return std::nullopt;
     try {
         Envelope envelope = envelope_in(fetched.file, file);
         return std::pair(std::move(fetched), std::move(envelope));
     } catch (const DamagedFile& damage) {
-        errand.shelves.set_aside(file, damage.what());
-        errand.queue.log().about("").error("damaged", {{"file", "mail/" + file}, {"reason", damage.what()}});
+        context.objects.set_aside(file, damage.what());
+        context.queue.log().about("").error("damaged", {{"file", "mail/" + file}, {"reason", damage.what()}});
         return std::nullopt;
     }
 }
 
-bool sweep(const Errand& errand) {
-    SharedSchedule schedule(errand.script);
+bool sweep(const SharedContext& context) {
+    SharedSchedule schedule(context.script);
     const bool was_whole = schedule.is_whole();
-    errand.shelves.probe();
-    SharedDepot(errand.shelves, errand.script).copy_pause();
-    errand.queue.freezes().directives().merge(errand.shelves.directives());
-    errand.loop.run_there([&] { errand.queue.freezes().refresh(); });
+    context.objects.probe();
+    SharedMessageStore(context.objects, context.script).copy_pause();
+    context.queue.freezes().directives().merge(context.objects.directives());
+    context.loop.run_there([&] { context.queue.freezes().refresh(); });
 
-    const std::set<std::string> damaged = errand.shelves.damaged();
+    const std::set<std::string> damaged = context.objects.damaged();
     std::vector<std::uint64_t> listed;
     bool read_all = true;
-    errand.shelves.list([&](std::vector<std::string> files) {
-        if (!was_whole && listed.empty() && !files.empty()) errand.queue.log().warning("rebuild_schedule", {});
+    context.objects.list([&](std::vector<std::string> files) {
+        if (!was_whole && listed.empty() && !files.empty()) context.queue.log().warning("rebuild_schedule", {});
         std::ranges::transform(files, std::back_inserter(listed), hash64);
         std::erase_if(files, [&](const std::string& file) { return damaged.contains(file); });
-        read_all = enter_missing(errand, schedule, files) && read_all;
+        read_all = enter_missing(context, schedule, files) && read_all;
     });
     // One message that cannot be read must not stop all the others, as an outage does.
-    errand.shelves.store().require();
-    errand.script.redis().require();
-    if (errand.stopping) return false;
+    context.objects.store().require();
+    context.script.redis().require();
+    if (context.stopping) return false;
     schedule.mark_whole();
     std::ranges::sort(listed);
-    if (was_whole) drop_unlisted(errand, schedule, listed);
+    if (was_whole) drop_unlisted(context, schedule, listed);
     return read_all;
 }
 

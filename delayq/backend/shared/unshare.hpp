@@ -7,9 +7,9 @@
 namespace mailweir {
 
 // The freezes and the pause. No mail may move until this has returned true. Throws SharedQueueDown.
-bool take_over_orders(const Errand& errand, const StateDir& state, DirectiveExchange& exchange);
+bool take_over_orders(const SharedContext& context, const StateDir& state, DirectiveExchange& exchange);
 
 // Other nodes may go on sharing, or do the same. Returns how many messages it has left there. Throws SharedQueueDown.
-std::uint64_t unshare(const Errand& errand);
+std::uint64_t unshare(const SharedContext& context);
 
 }  // namespace mailweir

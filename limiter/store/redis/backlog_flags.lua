@@ -1,7 +1,7 @@
 -- Each node marks the counters that its queue waits for. Any mark holds new mail back. Between queues the oldest mail
 -- goes first, but a node that does not take its turn promptly loses it, so that its troubles stay its own.
 
-local MARK_GRACE = 30e6  -- mark_grace, in C++
+local BACKLOG_FLAG_GRACE = 30e6  -- backlog_flag_grace, in C++
 local TURN_LENGTH = 2e6
 local SHORTEST_WAIT, LONGEST_WAIT = 20e3, 1e6
 
@@ -30,7 +30,7 @@ local function leave_mark(request, claim, node, now)
   mark.newest = math.max(mark.newest, request.arrived)
   if not prolongs then return end
   if request.queued then mark.oldest, mark.due = request.arrived, now + claim.wait end
-  mark.lapse = math.max(mark.lapse, (request.queued and mark.due or now) + MARK_GRACE)
+  mark.lapse = math.max(mark.lapse, (request.queued and mark.due or now) + BACKLOG_FLAG_GRACE)
 end
 
 -- The node's next mail may also be older than the others', and needs a moment to say so.
@@ -41,11 +41,11 @@ end
 
 local function renew_mark(counter, node, now)
   local mark = own_mark(counter, node)
-  mark.lapse = math.max(mark.lapse, now + MARK_GRACE)
+  mark.lapse = math.max(mark.lapse, now + BACKLOG_FLAG_GRACE)
 end
 
 local function clear_mark(counter, node, newest, now)
   local mark = own_mark(counter, node)
-  mark.lapse, mark.due = math.min(mark.lapse, now + MARK_GRACE), 0
+  mark.lapse, mark.due = math.min(mark.lapse, now + BACKLOG_FLAG_GRACE), 0
   if mark.newest <= newest then counter.marks[node] = nil end
 end

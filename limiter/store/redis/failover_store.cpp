@@ -28,7 +28,7 @@ void FailoverStore::note_full_doors(const StoreRequest& request, const StoreOutc
     if (full_doors_.size() > max_noted) full_doors_.clear();
     for (std::size_t i = 0; i < request.claims.size(); ++i) {
         const Claim& claim = request.claims[i];
-        if (claim.role != Claim::Role::door || claim.dry_run) continue;
+        if (claim.role != Claim::Role::refusing || claim.dry_run) continue;
         if (outcome.claims[i].shortfall)
             full_doors_.insert(claim.counter);
         else
@@ -70,13 +70,13 @@ void FailoverStore::refund(const std::vector<Charge>& charges) {
             owed->second.window.remove(charge.at, charge.precision, charge.amounts);
 }
 
-void FailoverStore::renew_marks(const std::vector<CounterId>& counters) {
-    if (!try_redis([&] { redis_.renew_marks(counters); })) local_.renew_marks(counters);
+void FailoverStore::renew_backlog_flags(const std::vector<CounterId>& counters) {
+    if (!try_redis([&] { redis_.renew_backlog_flags(counters); })) local_.renew_backlog_flags(counters);
 }
 
-void FailoverStore::clear_marks(const std::vector<LineEnd>& ends) {
-    local_.clear_marks(ends);
-    try_redis([&] { redis_.clear_marks(ends); });
+void FailoverStore::clear_backlog_flags(const std::vector<DrainedCounter>& ends) {
+    local_.clear_backlog_flags(ends);
+    try_redis([&] { redis_.clear_backlog_flags(ends); });
 }
 
 void FailoverStore::reset(const std::vector<CounterId>& counters) {

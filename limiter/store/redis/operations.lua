@@ -98,11 +98,11 @@ function operations.reset()
     end
 end
 
-function operations.renew_marks()
+function operations.renew_backlog_flags()
   for _, key in ipairs(KEYS) do renew_mark(counter_at(key), node, now) end
 end
 
-function operations.clear_marks()
+function operations.clear_backlog_flags()
   for _, key in ipairs(KEYS) do clear_mark(counter_at(key), node, read(1), now) end
 end
 

@@ -131,12 +131,12 @@ void RedisStore::refund(const std::vector<Charge>& charges) {
     });
 }
 
-void RedisStore::renew_marks(const std::vector<CounterId>& counters) {
-    run_for_each("renew_marks", counters, [](Call&, const CounterId& counter) { return counter; });
+void RedisStore::renew_backlog_flags(const std::vector<CounterId>& counters) {
+    run_for_each("renew_backlog_flags", counters, [](Call&, const CounterId& counter) { return counter; });
 }
 
-void RedisStore::clear_marks(const std::vector<LineEnd>& ends) {
-    run_for_each("clear_marks", ends, [](Call& call, const LineEnd& end) {
+void RedisStore::clear_backlog_flags(const std::vector<DrainedCounter>& ends) {
+    run_for_each("clear_backlog_flags", ends, [](Call& call, const DrainedCounter& end) {
         call.write(end.newest);
         return end.counter;
     });

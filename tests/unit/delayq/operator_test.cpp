@@ -11,7 +11,7 @@ BOOST_AUTO_TEST_CASE(releases_mail_past_the_limit_which_still_counts_it) {
     start(one_an_hour());
     submit("a", mail("al@example.org"));
     submit("b", mail("al@example.org"));
-    work(Verb::release, {.ids = {submit("c", mail("al@example.org"))}});
+    work(QueueAction::release, {.ids = {submit("c", mail("al@example.org"))}});
     BOOST_TEST(after(0s) == "a c");
     BOOST_TEST(used("r", "sender:al@example.org").count == 2U);
 }
@@ -21,7 +21,7 @@ BOOST_AUTO_TEST_CASE(deletes_a_backlog_and_new_mail_no_longer_waits_behind_it) {
     submit("a", mail("al@example.org"));
     submit("b", mail("al@example.org"));
     after(0s);
-    work(Verb::remove, {.key = "AL+x@example.org"});
+    work(QueueAction::remove, {.key = "AL+x@example.org"});
     after(0s);
     BOOST_TEST(submit("c", mail("al@example.org", people(1), 10)).empty());
 }
@@ -29,10 +29,10 @@ BOOST_AUTO_TEST_CASE(deletes_a_backlog_and_new_mail_no_longer_waits_behind_it) {
 BOOST_AUTO_TEST_CASE(flushes_fixed_holds_in_order_but_not_manual_ones_nor_limits) {
     start(rule("wait", "always = true; action = 'quarantine'; hold = '1d'") + one_an_hour());
     submit("a", mail("al@example.org"));
-    work(Verb::hold, {.ids = {submit("held", mail("cy@example.org"))}});
+    work(QueueAction::hold, {.ids = {submit("held", mail("cy@example.org"))}});
     submit("b", mail("bo@example.org"));
     submit("c", mail("al@example.org"));
-    BOOST_TEST(work(Verb::flush).size() == 3U);
+    BOOST_TEST(work(QueueAction::flush).size() == 3U);
     BOOST_TEST(after(0s) == "a b");
     BOOST_TEST(states() == "held=manual c=paced");
 }
@@ -45,7 +45,7 @@ BOOST_AUTO_TEST_CASE(selects_by_each_field_and_by_all_that_are_given) {
     submit("b", mail("bo@example.org", {"x@two.example"}));
     const auto selected = [&](const Selection& selection) {
         Texts labels;
-        for (const Listing& held : work(Verb::list, selection)) labels.push_back(held.queue_id);
+        for (const Listing& held : work(QueueAction::list, selection)) labels.push_back(held.queue_id);
         return spaced(labels);
     };
     BOOST_TEST(selected({.sender = "@EXAMPLE.org"}) == "a b");
@@ -58,7 +58,7 @@ BOOST_AUTO_TEST_CASE(selects_by_each_field_and_by_all_that_are_given) {
 
 BOOST_AUTO_TEST_CASE(can_still_take_back_a_delivery_before_its_final_dot) {
     start(rule("now", "always = true; action = 'quarantine'; hold = 0"));
-    for (const Verb verb : {Verb::hold, Verb::remove}) {
+    for (const QueueAction verb : {QueueAction::hold, QueueAction::remove}) {
         const std::string id = submit("a", mail("al@example.org"));
         const auto delivery = next_delivery();
         BOOST_TEST(sidecar->dispatcher.is_wanted(*delivery));
@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(can_still_take_back_a_delivery_before_its_final_dot) {
 BOOST_AUTO_TEST_CASE(changes_nothing_by_naming_one_wrong_id_among_right_ones) {
     start(rule("m", "always = true; action = 'quarantine'; hold = 'manual'"));
     const std::string id = submit("a", mail("al@example.org"));
-    BOOST_TEST(has(error_of([&] { work(Verb::remove, {.ids = {id, "ZZZ"}}); }), "ZZZ"));
+    BOOST_TEST(has(error_of([&] { work(QueueAction::remove, {.ids = {id, "ZZZ"}}); }), "ZZZ"));
     BOOST_TEST(states() == "a=manual");
 }
 

@@ -150,7 +150,7 @@ BOOST_AUTO_TEST_CASE(mail_becomes_manual_when_its_rule_or_relay_is_gone_or_it_ca
     start(limit("small", "size = 10") + limit("far", "") + limit("same", ""));
     BOOST_TEST(states() == "gone=manual small=manual far=manual same=paced");
     BOOST_TEST(sidecar->queue.stranded() == 3U);
-    work(Verb::release, {.rule = "far"});
+    work(QueueAction::release, {.rule = "far"});
     BOOST_TEST(after(0s) == "far");
 }
 

@@ -11,9 +11,9 @@ BOOST_AUTO_TEST_CASE(a_lost_or_corrupt_schedule_is_rebuilt_with_every_decision) 
     start(a_minutes_delay());
     for (const bool corrupt : {false, true}) {
         submit("a", mail("al@example.org", people(3)));
-        work(Verb::hold, {.ids = {submit("held", mail("al@example.org"))}});
+        work(QueueAction::hold, {.ids = {submit("held", mail("al@example.org"))}});
         submit("b", mail("al@example.org"));
-        work(Verb::remove, {.recipient = "r1@example.net"});
+        work(QueueAction::remove, {.recipient = "r1@example.net"});
         sidecar->desk.set_paused(true);
         sidecar.reset();
         LocalSchedule::discard(state.schedule());
@@ -24,7 +24,7 @@ BOOST_AUTO_TEST_CASE(a_lost_or_corrupt_schedule_is_rebuilt_with_every_decision) 
         sidecar->desk.set_paused(false);
         BOOST_TEST(after(0s) == "a*2 b");
         BOOST_TEST(states() == "held=manual");
-        work(Verb::remove);
+        work(QueueAction::remove);
     }
 }
 
@@ -50,8 +50,8 @@ BOOST_AUTO_TEST_CASE(a_schedule_that_has_slipped_back_misses_no_mail_and_no_deci
     const std::string earlier = read_file(state.schedule());
     restart_sidecar();
     submit("new", mail("al@example.org"));
-    work(Verb::hold, {.ids = {held}});
-    work(Verb::remove, {.ids = {deleted}});
+    work(QueueAction::hold, {.ids = {held}});
+    work(QueueAction::remove, {.ids = {deleted}});
     sidecar.reset();
     scratch.write(state.schedule().filename(), earlier);
     restart_sidecar();

@@ -62,7 +62,7 @@ BOOST_AUTO_TEST_CASE(refused_mail_is_returned_only_to_those_that_return_to_names
         submit("never", logged_in(people(1)), "NEVER");
         BOOST_TEST(after(0s) == reports);
         BOOST_TEST(has(states(), "bounce=failed never=failed"));
-        work(Verb::remove);
+        work(QueueAction::remove);
     }
 }
 
@@ -73,7 +73,7 @@ BOOST_AUTO_TEST_CASE(mail_stays_if_its_report_is_refused_too) {
     BOOST_TEST(after(0s).empty());
     BOOST_TEST(states() == "a=failed");
     fates.clear();
-    work(Verb::release);
+    work(QueueAction::release);
     BOOST_TEST(after(0s) == "a");
 }
 
@@ -97,7 +97,7 @@ BOOST_AUTO_TEST_CASE(a_report_has_the_headers_and_not_the_body_and_is_ascii) {
     submit("café", logged_in({"jörg@example.net"}));
     answer(next_delivery());
     const auto delivery = next_delivery();
-    const Outgoing report = outgoing_for(*delivery, sidecar->queue.depot().fetch(delivery->entry).file, false);
+    const Outgoing report = outgoing_for(*delivery, sidecar->queue.messages().fetch(delivery->entry).file, false);
     BOOST_TEST(report.sender.empty());
     BOOST_TEST(report.recipients.at(0).mailbox == "al@example.org");
     BOOST_TEST(

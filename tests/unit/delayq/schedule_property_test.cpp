@@ -23,8 +23,8 @@ Entry any_entry(int number, TimePoint now) {
 
 std::string view_of(Schedule& schedule, TimePoint now) {
     std::set<std::string> facts;
-    for (const LineEnd& end : schedule.lines().ended()) facts.insert("ended " + end.counter.key);
-    for (const CounterId& counter : schedule.lines().overdue(now)) facts.insert("overdue " + counter.key);
+    for (const DrainedCounter& end : schedule.wait_queue().ended()) facts.insert("ended " + end.counter.key);
+    for (const CounterId& counter : schedule.wait_queue().overdue(now)) facts.insert("overdue " + counter.key);
     for (const Entry& entry : schedule.due_by(now)) facts.insert("due " + entry.id());
     for (const auto& [state, backlog] : schedule.totals())
         facts.insert(
@@ -34,16 +34,16 @@ std::string view_of(Schedule& schedule, TimePoint now) {
 
 // Gives a turn, and then has the message leave, or wait for the counter at that place in its lane.
 std::string take_turn(Schedule& schedule, const std::string& route, TimePoint now, std::size_t blocker) {
-    const auto turn = schedule.lines().next_turn(route, now, {});
-    if (!turn) return "none until " + rfc3339(schedule.lines().next_opening(route).value_or(now));
+    const auto turn = schedule.wait_queue().next_turn(route, now, {});
+    if (!turn) return "none until " + rfc3339(schedule.wait_queue().next_opening(route).value_or(now));
     if (blocker < turn->lane.counters.size()) {
-        schedule.lines().wait(*turn, turn->lane.counters[blocker], now + 5s);
+        schedule.wait_queue().wait(*turn, turn->lane.counters[blocker], now + 5s);
     } else {
         Entry entry = schedule.get(turn->id).value_or(Entry());
         entry.parts.clear();
         schedule.put(entry);
     }
-    schedule.lines().end_turn(*turn);
+    schedule.wait_queue().end_turn(*turn);
     return turn->id;
 }
 

@@ -131,7 +131,7 @@ BOOST_AUTO_TEST_CASE(shares_syncs_but_none_that_began_too_early_or_failed) {
 BOOST_AUTO_TEST_CASE(gives_more_files_than_it_can_remember_once_each_and_in_order) {
     const Scratch folder;
     for (const char* name : {"e", "b", "g", "a", "d", "f", "c"}) folder.write(name, "");
-    FileLine line({folder.path()}, 3);
+    OldestFiles line({folder.path()}, 3);
     BOOST_TEST(line.list() == 7U);
     Texts batches;
     while (!line.empty()) {

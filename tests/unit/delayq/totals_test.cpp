@@ -21,14 +21,14 @@ BOOST_AUTO_TEST_CASE(follow_mail_through_its_states_and_a_restart) {
     tend();
     BOOST_TEST(totals_in(sidecar->queue.schedule()) == "paced=3/123");
 
-    work(Verb::hold, {.ids = {oldest}});
+    work(QueueAction::hold, {.ids = {oldest}});
     restart_sidecar();
     Schedule& schedule = sidecar->queue.schedule();
     BOOST_TEST(totals_in(schedule) == "paced=2/23 manual=1/100");
     BOOST_TEST(schedule.totals().at(MailState::paced).oldest_id == next);
     BOOST_TEST(sum_of(schedule.totals()).oldest_id == oldest);
 
-    work(Verb::remove, {.ids = {oldest}});
+    work(QueueAction::remove, {.ids = {oldest}});
     BOOST_TEST(after(62min) == "a c");
     BOOST_TEST(totals_in(schedule) == "paced=1/3");
 }

@@ -125,9 +125,9 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(keeps_new_mail_behind_a_mark_until_the_line_has_en
     Claim oldest = paced;
     oldest.has_turn = true;
     BOOST_TEST(passed(it.store, message({oldest})) == 1U);
-    it.store.clear_marks({{paced.counter, it.now}});
+    it.store.clear_backlog_flags({{paced.counter, it.now}});
     BOOST_TEST(look(it.store, paced).marked);
-    it.store.clear_marks({{paced.counter, it.now + 1us}});
+    it.store.clear_backlog_flags({{paced.counter, it.now + 1us}});
     BOOST_TEST(passed(it.store, message({paced})) == 1U);
 }
 
@@ -136,9 +136,9 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(lets_a_mark_lapse_unless_it_is_renewed, Store, Sto
     const Claim paced = claim("k", Metric::size, 1000, Role::paced);
     it.store.apply(message({paced}, 1, 500));
     it.store.apply(arriving(message({paced}, 1, 900), it.now));
-    it.now += mark_grace - 1s;
-    it.store.renew_marks({paced.counter});
-    it.now += mark_grace - 1s;
+    it.now += backlog_flag_grace - 1s;
+    it.store.renew_backlog_flags({paced.counter});
+    it.now += backlog_flag_grace - 1s;
     BOOST_TEST(passed(it.store, arriving(message({paced}), it.now)) == 0U);
     it.now += 1s;
     BOOST_TEST(passed(it.store, message({paced})) == 1U);
@@ -151,7 +151,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(keeps_the_mark_of_queued_mail_until_after_there_is
     StoreRequest request = arriving(message({paced}), it.now);
     request.queued = true;
     it.store.apply(request);
-    it.now += 60s + mark_grace - 1us;
+    it.now += 60s + backlog_flag_grace - 1us;
     BOOST_TEST(look(it.store, paced).marked);
     it.now += 1us;
     BOOST_TEST(!look(it.store, paced).marked);

@@ -7,7 +7,7 @@ BOOST_FIXTURE_TEST_SUITE(before_the_content, Door)
 
 // The reply's code at MAIL, and then at each RCPT.
 std::string replies(Door& door, const Message& message) {
-    EarlyLook look(door.rules, message, door.store);
+    EarlyCheck look(door.rules, message, door.store);
     const auto code = [](const std::optional<Refusal>& refusal) { return refusal ? refusal->code : 250; };
     std::vector<int> codes{code(look.at_mail())};
     for (const std::string& to : message.recipients) codes.push_back(code(look.at_recipient(to)));

@@ -62,7 +62,7 @@ bool may_lack_room(NaiveCounters& naive, const Rules& rules, bool doors, const M
                    const RecipientSet& recipients, TimePoint now) {
     for (const Rule& rule : rules.list)
         for (const auto& [counter, cost] : costs_of(rule, message, recipients))
-            if (rule.guards_door() == doors && !naive.fits(rule, counter, cost, now, rule.period + rule.precision))
+            if (rule.refuses() == doors && !naive.fits(rule, counter, cost, now, rule.period + rule.precision))
                 return true;
     return false;
 }
@@ -78,7 +78,7 @@ void check_verdict(NaiveCounters& naive, const Rules& rules, const Message& mess
     for (const std::uint32_t held : verdict.all_held())
         RC_ASSERT(may_lack_room(naive, rules, false, message, joined(passed, {held}), now));
     for (const Rule& rule : rules.list)
-        for (const auto& [counter, cost] : costs_of(rule, message, rule.guards_door() ? all : passed))
+        for (const auto& [counter, cost] : costs_of(rule, message, rule.refuses() ? all : passed))
             RC_ASSERT(naive.fits(rule, counter, cost, now, rule.period));
 }
 
@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(limits_are_exact_and_charges_are_all_or_nothing, S
             const RecipientSet all = first_recipients(message.recipients.size());
             for (const Rule& rule : rules.list)
                 for (const auto& [counter, cost] :
-                     costs_of(rule, message, rule.guards_door() ? all : without(all, verdict.all_held())))
+                     costs_of(rule, message, rule.refuses() ? all : without(all, verdict.all_held())))
                     naive.add(counter, it.now, cost);
         }
     }));

@@ -16,7 +16,7 @@ StoreRequest any_request(TimePoint now) {
         Claim made{.counter = {"rule", std::to_string(key)},
                    .period = 5s * (key + 1),
                    .precision = 700ms * (key + 1),
-                   .role = *rc::gen::element(Role::door, Role::paced, Role::paced, Role::capped, Role::tally),
+                   .role = *rc::gen::element(Role::refusing, Role::paced, Role::paced, Role::capped, Role::tally),
                    .recipients = any_between(1U, 4U),
                    .dry_run = any_between(0, 5) == 0,
                    .paid = any_between(0, 5) == 0,
@@ -24,7 +24,7 @@ StoreRequest any_request(TimePoint now) {
         for (const Metric metric : all_metrics)
             if (any_between(0, 1) == 1) made.limits[metric] = any_between(1U, is_in_bytes(metric) ? 400U : 9U);
         for (ClaimGroup& group : request.groups)
-            if (made.role != Role::door && any_between(0, 2) > 0)
+            if (made.role != Role::refusing && any_between(0, 2) > 0)
                 group.claims.push_back(static_cast<std::uint32_t>(request.claims.size()));
         request.claims.push_back(made);
     }
@@ -61,8 +61,8 @@ BOOST_AUTO_TEST_CASE(answers_every_request_as_the_memory_store_does) {
             const Charge refunded = *rc::gen::elementOf(charges);
             for (CounterStore* store : std::array<CounterStore*, 2>{&memory.store, &redis.store}) {
                 if (chore == 0) store->refund({refunded});
-                if (chore == 1) store->clear_marks({{first.counter, memory.now}});
-                if (chore == 2) store->renew_marks({first.counter});
+                if (chore == 1) store->clear_backlog_flags({{first.counter, memory.now}});
+                if (chore == 2) store->renew_backlog_flags({first.counter});
             }
         }
     }));
@@ -108,14 +108,14 @@ BOOST_FIXTURE_TEST_CASE(gives_room_to_the_oldest_mail_of_all_nodes, TwoQueues) {
 
 BOOST_FIXTURE_TEST_CASE(passes_over_a_node_that_does_not_take_its_turn, TwoQueues) {
     now += 2s;
-    store.renew_marks({pace.counter});
+    store.renew_backlog_flags({pace.counter});
     BOOST_TEST(ask(other, older + 1s).groups[0].passed == 1U);
 }
 
 BOOST_FIXTURE_TEST_CASE(keeps_new_mail_back_until_the_line_has_ended_on_every_node, TwoQueues) {
-    other.clear_marks({{pace.counter, now}});
+    other.clear_backlog_flags({{pace.counter, now}});
     BOOST_TEST(passed(other, message({pace})) == 0U);
-    store.clear_marks({{pace.counter, now}});
+    store.clear_backlog_flags({{pace.counter, now}});
     BOOST_TEST(passed(other, message({pace})) == 1U);
 }
 

@@ -57,7 +57,7 @@ std::map<std::size_t, std::string> releases_in_schedule(const std::vector<Arriva
     Pace pace;
     const Scratch scratch;
     LocalSchedule schedule(scratch.path() / "schedule", Log("delayq"));
-    Lines& lines = schedule.lines();
+    WaitQueue& lines = schedule.wait_queue();
     const auto run = [&](TimePoint now) {
         while (const auto turn = lines.next_turn("", now, {})) {
             if (const auto blocker = pace.try_release(std::stoul(turn->id), turn->lane.counters, now))

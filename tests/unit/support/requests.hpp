@@ -7,7 +7,7 @@ namespace mailweir::test {
 
 using Role = Claim::Role;
 
-inline Claim claim(const std::string& key, Metric metric, std::uint64_t limit, Role role = Role::door) {
+inline Claim claim(const std::string& key, Metric metric, std::uint64_t limit, Role role = Role::refusing) {
     Claim made{.counter = {"rule", key}, .period = 60s, .precision = 1s, .role = role};
     made.limits[metric] = limit;
     return made;
@@ -17,7 +17,7 @@ inline Claim claim(const std::string& key, Metric metric, std::uint64_t limit, R
 inline StoreRequest message(std::vector<Claim> claims, std::uint32_t recipients = 1, Bytes size = 100) {
     StoreRequest request{.size = size, .claims = std::move(claims), .groups = {{recipients}}};
     for (std::uint32_t i = 0; i < request.claims.size(); ++i) {
-        if (request.claims[i].role == Role::door)
+        if (request.claims[i].role == Role::refusing)
             request.claims[i].recipients = recipients;
         else
             request.groups[0].claims.push_back(i);

@@ -34,14 +34,15 @@ struct DirectPeer final : ControlPeer {
 struct SidecarParts {
     SidecarParts(const StateDir& state, const QueueSettings& settings, std::unique_ptr<Schedule> schedule,
                  ControlPeer& milter)
-        : queue(state, settings, std::make_unique<LocalDepot>(state), std::move(schedule)), link(milter, queue.log()) {}
+        : queue(state, settings, std::make_unique<LocalMessageStore>(state), std::move(schedule)),
+          link(milter, queue.log()) {}
 
     Queue queue;
-    LimiterLink link;
-    Intake intake{queue};
-    Review review{queue, link};
+    LimiterClient link;
+    LocalIntake intake{queue};
+    Rescan review{queue, link};
     Dispatcher dispatcher{queue, link};
-    Desk desk{queue, [](const std::string&) { return RelayHealth(); }};
+    QueueCommandHandler desk{queue, [](const std::string&) { return RelayHealth(); }};
 };
 
 struct Weir : Door {
@@ -94,7 +95,7 @@ struct Weir : Door {
         link.probe();
         queue.freezes().refresh();
         if (link.take_change()) {
-            queue.schedule().lines().open_all();
+            queue.schedule().wait_queue().open_all();
             review.restart();
         }
         while (intake.take_new() || intake.sweep() || review.step() || end_timers(queue, now) ||
@@ -136,15 +137,15 @@ struct Weir : Door {
     std::string after(Duration time, const std::string& route = "") {
         tend();
         now += time;
-        if (!sidecar->queue.depot().paused()) sidecar->queue.schedule().advance_clock(time);
+        if (!sidecar->queue.messages().paused()) sidecar->queue.schedule().advance_clock(time);
         while (const auto delivery = next_delivery(route)) answer(delivery);
-        Lines& lines = sidecar->queue.schedule().lines();
-        if (const auto ended = lines.ended(); sidecar->link.update_marks(lines.overdue(now), ended))
+        WaitQueue& lines = sidecar->queue.schedule().wait_queue();
+        if (const auto ended = lines.ended(); sidecar->link.update_backlog_flags(lines.overdue(now), ended))
             lines.forget(ended);
         return spaced(std::exchange(sent, {}));
     }
 
-    std::vector<Listing> work(Verb verb, const Selection& selection = {}) {
+    std::vector<Listing> work(QueueAction verb, const Selection& selection = {}) {
         tend();
         return sidecar->desk.work_on({.verb = verb, .selection = selection}, now).mail;
     }
@@ -152,7 +153,7 @@ struct Weir : Door {
     // "a=paced b=manual"
     std::string states() {
         Texts all;
-        for (const Listing& held : work(Verb::list))
+        for (const Listing& held : work(QueueAction::list))
             all.push_back(held.queue_id + '=' + boost::describe::enum_to_string(held.state, ""));
         return spaced(all);
     }

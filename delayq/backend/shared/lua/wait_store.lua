@@ -155,7 +155,7 @@ function operations.wait()
     end)
 end
 
-function operations.note_mark() note_arrival(args.gate, args.time) end
+function operations.record_backlog_flag() note_arrival(args.gate, args.time) end
 
 local function gates_of(counter)
     local names = {}
