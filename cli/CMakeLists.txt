@@ -5,6 +5,7 @@ add_executable(mailweir
     key_output.cpp
     key_summary.cpp
     main.cpp
+    mta_text.cpp
     queue_commands.cpp
     queue_output.cpp
     reload.cpp

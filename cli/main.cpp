@@ -5,6 +5,8 @@
 
 #include "cli/check.hpp"
 #include "cli/grammar.hpp"
+#include "cli/json_output.hpp"
+#include "cli/mta_text.hpp"
 #include "cli/queue_commands.hpp"
 #include "cli/reload.hpp"
 #include "cli/status.hpp"
@@ -15,7 +17,10 @@
 #include "mta/doctor/doctor.hpp"
 #include "mta/doctor/test_mail.hpp"
 #include "mta/setup/setup.hpp"
+#include "replay/run/json_report.hpp"
+#include "replay/run/progress.hpp"
 #include "replay/run/replay.hpp"
+#include "replay/run/text_report.hpp"
 
 namespace mailweir {
 namespace {
@@ -27,10 +32,10 @@ struct CommandLine : CommonOptions {
     std::string id;
     bool raw = false;
     SetupOptions setup;
-    std::string test_recipient;
+    DoctorOptions doctor;
     bool nagios = false;
     int exit_code = EX_OK;
-    ReplayOptions replay;
+    replay::Options replay;
 
     [[nodiscard]] QueueCommands queue() const { return {read_state_dir(config), json}; }
 };
@@ -89,6 +94,20 @@ void add_queue_commands(CLI::App& program, CommandLine& line) {
     add_report(queue, "resume", "Let releases go on", line)->callback([&] { line.queue().set_paused(false); });
 }
 
+void show_findings(const std::vector<Finding>& findings, bool json) {
+    for (const Finding& finding : findings) {
+        if (json)
+            print_json({{"check", finding.check},
+                        {"status", finding.status_name()},
+                        {"detail", finding.detail},
+                        {"mend", finding.mend}});
+        else
+            print_finding(finding);
+    }
+    const auto problems = std::ranges::count(findings, Finding::Status::problem, &Finding::status);
+    if (problems > 0) throw Failure(EX_CONFIG, "found " + counted(static_cast<std::uint64_t>(problems), "problem"));
+}
+
 void add_mta_commands(CLI::App& program, CommandLine& line) {
     CLI::App& setup = *program.add_subcommand("setup", "Put mailweir into an MTA")->require_subcommand(1);
     CLI::App* postfix = setup.add_subcommand("postfix", "Print the changes that Postfix needs");
@@ -97,10 +116,11 @@ void add_mta_commands(CLI::App& program, CommandLine& line) {
     postfix->add_flag("--all", line.setup.all, "With --undo: the listeners too, though mail is held")->needs("--undo");
     postfix->add_option("--mta-config", line.setup.mta_config, "The folder of another instance's main.cf")
         ->type_name("FOLDER");
-    postfix->callback([&] { setup_postfix(line.config, line.setup); });
+    postfix->callback(
+        [&] { print_postfix_setup(setup_postfix(line.config, line.setup, print_shell_command), line.setup); });
     CLI::App* sendmail = setup.add_subcommand("sendmail", "Print the lines for sendmail.mc");
     sendmail->add_option("--mta-config", line.setup.mta_config, "The sendmail.cf that is in use")->type_name("FILE");
-    sendmail->callback([&] { setup_sendmail(line.config, line.setup); });
+    sendmail->callback([&] { fmt::print("{}", setup_sendmail(line.config, line.setup)); });
     for (CLI::App* command : {postfix, sendmail})
         command
             ->add_option_function<std::string>(
@@ -110,11 +130,20 @@ void add_mta_commands(CLI::App& program, CommandLine& line) {
             ->type_name("ACTION");
 
     CLI::App* doctor = add_report(program, "doctor", "Check the MTA's settings, and say how to mend them", line);
-    doctor->add_option("--mta-config", line.setup.mta_config, "The folder of main.cf, or a sendmail.cf")
+    doctor->add_option("--mta-config", line.doctor.mta_config, "The folder of main.cf, or a sendmail.cf")
         ->type_name("PATH");
     add_checked(*doctor, "--test-mail", "ADDRESS", "Also send it one message that is held, and say where that went",
-                [&](const std::string& text) { line.test_recipient = test_recipient(text); });
-    doctor->callback([&] { run_doctor(line.config, line.setup.mta_config, line.test_recipient, line.json); });
+                [&](const std::string& text) { line.doctor.test_recipient = test_recipient(text); });
+    doctor->callback([&] { show_findings(run_doctor(line.config, line.doctor), line.json); });
+}
+
+replay::Report replay_with_progress(const Path& config_file, const replay::Options& options) {
+    ProgressLine line;
+    return replay::replay_logs(config_file, options, [&](const replay::Progress& progress) {
+        const auto& share = progress.share_read;
+        line.show(fmt::format("Replaying: {}{}, at {}", share ? fmt::format("{:.0f}%, ", *share * 100) : "",
+                              counted(progress.lines, "line"), rfc3339(progress.reached)));
+    });
 }
 
 void add_replay_command(CLI::App& program, CommandLine& line) {
@@ -126,7 +155,10 @@ void add_replay_command(CLI::App& program, CommandLine& line) {
         ->check(CLI::Range(0, 100'000).description(""))
         ->type_name("N")
         ->capture_default_str();
-    replay->callback([&] { replay_logs(line.config, line.replay, line.json); });
+    replay->callback([&] {
+        const replay::Report report = replay_with_progress(line.config, line.replay);
+        line.json ? for_each_json_object(report, print_json) : print_report(report, line.replay.top);
+    });
 }
 
 void add_commands(CLI::App& program, CommandLine& line) {

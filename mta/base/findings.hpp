@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace mailweir {
@@ -15,6 +17,11 @@ struct Finding {
     Status status = Status::ok;
     std::string detail;
     std::string mend;
+
+    [[nodiscard]] std::string_view status_name() const {
+        constexpr std::array<std::string_view, 3> names{"ok", "warning", "problem"};
+        return names.at(static_cast<std::size_t>(status));
+    }
 };
 
 class Findings {

@@ -3,8 +3,9 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "cli/json_output.hpp"
-#include "common/base/text.hpp"
+#include <fmt/format.h>
+
+#include "common/base/failure.hpp"
 #include "common/control/call.hpp"
 #include "common/smtp/probe.hpp"
 #include "delayq/protocol/requests.hpp"
@@ -51,21 +52,12 @@ void examine_relay(const Relay& relay, bool forbidden, std::string_view mta, Fin
                          "systemctl restart mailweir-delayq");
 }
 
-void print_finding(const Finding& finding, bool json) {
-    constexpr std::array<std::string_view, 3> names{"ok", "warning", "problem"};
-    const std::string_view status = names.at(static_cast<std::size_t>(finding.status));
-    if (json)
-        return print_json(
-            {{"check", finding.check}, {"status", status}, {"detail", finding.detail}, {"mend", finding.mend}});
-    fmt::print("{:<8} {}\n", status, printable(finding.detail));
-    if (!finding.mend.empty()) fmt::print("{:<8} To mend: {}\n", "", printable(finding.mend));
-}
-
 }  // namespace
 
-void run_doctor(const Path& config_file, const Path& mta_config, const std::string& test_recipient, bool json) {
+std::vector<Finding> run_doctor(const Path& config_file, const DoctorOptions& options) {
     if (::geteuid() != 0) throw Failure(EX_NOPERM, "only root can see all that this checks: run it with sudo");
     const Config config = read_config(config_file);
+    const Path mta_config = options.mta_config;
     // A removed Postfix leaves its main.cf, but not its commands.
     const Path cf_file = mta_config.empty() && !std::filesystem::exists("/usr/sbin/postconf")
                              ? Path("/etc/mail/sendmail.cf")
@@ -80,16 +72,13 @@ void run_doctor(const Path& config_file, const Path& mta_config, const std::stri
                       is_sendmail ? "sendmail" : "postfix --apply", findings);
     if (is_sendmail) {
         examine_sendmail(cf_file, config, findings);
-        if (!test_recipient.empty()) send_test_mail(cf_file, config, test_recipient, findings);
+        if (!options.test_recipient.empty()) send_test_mail(cf_file, config, options.test_recipient, findings);
     } else {
         const PostfixSite site(mta_config.filename() == "main.cf" ? mta_config.parent_path() : mta_config, config);
         examine_postfix(site, findings);
-        if (!test_recipient.empty()) send_test_mail(site, test_recipient, findings);
+        if (!options.test_recipient.empty()) send_test_mail(site, options.test_recipient, findings);
     }
-
-    for (const Finding& finding : findings.list()) print_finding(finding, json);
-    const auto problems = std::ranges::count(findings.list(), Finding::Status::problem, &Finding::status);
-    if (problems > 0) throw Failure(EX_CONFIG, "found " + counted(static_cast<std::uint64_t>(problems), "problem"));
+    return findings.list();
 }
 
 }  // namespace mailweir

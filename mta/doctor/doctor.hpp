@@ -1,4 +1,5 @@
-// `mailweir doctor`: looks for what can go wrong between mailweir and its MTA, and says how to mend it.
+// Looks for what can go wrong between mailweir and its MTA, for `mailweir doctor`. Each finding says what is wrong and
+// how to mend it. Nothing here prints.
 #pragma once
 
 #include "config/config.hpp"
@@ -6,10 +7,16 @@
 
 namespace mailweir {
 
-// The MTA's config is Postfix's folder or Sendmail's .cf file; "" for the installed one's. Throws Failure, EX_CONFIG,
-// if there is a problem. Unless `test_recipient` is empty, that address is sent a message by way of a hold.
-void run_doctor(const Path& config_file, const Path& mta_config, const std::string& test_recipient, bool json);
+struct DoctorOptions {
+    std::string mta_config;      // The folder of main.cf, or a sendmail.cf. Empty means the installed MTA.
+    std::string test_recipient;  // Unless this is empty, one message is sent to it by way of a hold.
+};
 
+// Runs every check, and returns the findings in that order. A fault that it finds is a finding. It throws Failure only
+// if it cannot check at all, as when the caller is not root or the config is wrong.
+std::vector<Finding> run_doctor(const Path& config_file, const DoctorOptions& options);
+
+// Adds the checks that are particular to Sendmail.
 void examine_sendmail(const Path& cf_file, const Config& config, Findings& findings);
 
 }  // namespace mailweir

@@ -36,18 +36,6 @@ void make_socket_folder(const Postfix& postfix, const Config& config) {
         throw_errno("give Postfix access to", folder.native());
 }
 
-// Long commands get a line for each setting.
-void print_command(const Command& command) {
-    const std::string line = shell_words(command);
-    if (line.size() <= 100) return fmt::print("{}\n", printable(line));
-    std::string_view lead;
-    for (const std::string& word : command) {
-        fmt::print("{}{}", word.find('=') == std::string::npos ? lead : " \\\n    ", printable(shell_words({word})));
-        lead = " ";
-    }
-    fmt::print("\n");
-}
-
 // All or nothing: a Postfix that is left half changed would pick that up at its next reload.
 void apply_edits(const Postfix& postfix, const std::vector<Command>& edits) {
     const Path folder = postfix.main("config_directory").expanded;
@@ -79,7 +67,8 @@ void remove_old_sockets(const Postfix& before, const Postfix& after) {
 
 }  // namespace
 
-void setup_postfix(const Path& config_file, const SetupOptions& options) {
+PostfixSetupResult setup_postfix(const Path& config_file, const SetupOptions& options,
+                                 const std::function<void(const Command&)>& on_command) {
     const bool acts = options.apply || options.undo;
     if (acts && ::geteuid() != 0) throw Failure(EX_NOPERM, "only root can change Postfix: run this with sudo");
     const Config config = read_config(config_file);
@@ -97,10 +86,10 @@ void setup_postfix(const Path& config_file, const SetupOptions& options) {
                                   "it first: systemctl start mailweir-milter",
                                   trouble));
 
-    for (const Command& edit : plan.edits) print_command(postfix.command("postconf", edit));
+    for (const Command& edit : plan.edits) on_command(postfix.command("postconf", edit));
     if (acts) apply_edits(postfix, plan.edits);
     if (!plan.edits.empty() && (is_running || !acts)) {
-        print_command(postfix.command("postfix", {"reload"}));
+        on_command(postfix.command("postfix", {"reload"}));
         if (acts) output_of(postfix.command("postfix", {"reload"}));
     }
     if (acts && !plan.edits.empty()) {
@@ -108,14 +97,7 @@ void setup_postfix(const Path& config_file, const SetupOptions& options) {
         remove_old_sockets(postfix, changed.postfix());
         if (is_running && options.apply) wait_for_twins(changed);
     }
-
-    for (const std::string& note : plan.notes) fmt::print("# {}\n", printable(note));
-    if (plan.edits.empty())
-        fmt::print("# There is nothing to change.\n");
-    else if (options.undo)
-        fmt::print("# Postfix no longer asks mailweir.\n");
-    else
-        fmt::print("# {}\n", acts ? "Done. Check it with: mailweir doctor" : "To run these commands, add --apply.");
+    return {.has_changes = !plan.edits.empty(), .notes = plan.notes};
 }
 
 }  // namespace mailweir

@@ -1,7 +1,6 @@
-#include <boost/describe/enum_to_string.hpp>
+#include "replay/run/json_report.hpp"
 
-#include "cli/json_output.hpp"
-#include "replay/run/report.hpp"
+#include <boost/describe/enum_to_string.hpp>
 
 namespace mailweir::replay {
 namespace {
@@ -40,29 +39,27 @@ Json json_of_logs(const Report& report) {
             {"queue_overflowed", report.queue_overflowed}};
 }
 
-Json json_of_peaks(const Rule& rule, const RuleTally& tally) {
+Json json_of_peaks(const RuleReport& report) {
+    const Amounts& limits = report.rule.limits;
     Json peaks = Json::object();
-    for (const Metric metric : all_metrics) {
-        const Distribution spread = tally.spread(metric);
-        if (spread.size() == 0) continue;
+    for (const auto& [metric, values] : report.peaks) {
         Json& row = peaks[std::string(name_of(metric))];
-        row["limit"] = rule.limits[metric] == unlimited ? Json() : Json(rule.limits[metric]);
-        for (const auto& [name, percent] : percentiles) row[name] = spread.percentile(percent);
+        row["limit"] = limits[metric] == unlimited ? Json() : Json(limits[metric]);
+        for (std::size_t i = 0; i < percentiles.size(); ++i) row[percentiles.at(i).first] = values.at(i);
     }
     return peaks;
 }
 
-Json json_of_rule(const Report::OfRule& part) {
-    Json object{{"type", "rule"}, {"rule", part.rule->name}, {"not_judged", text_or_null(part.not_judged)}};
-    if (!part.not_judged.empty()) return object;
-    const RuleTally& tally = *part.tally;
-    object.update(Json{{"dry_run", part.rule->dry_run},
-                       {"messages", tally.messages},
-                       {"keys", tally.key_count()},
-                       {"keys_hit", tally.affected_key_count()},
-                       {"keys_approximate", tally.has_dropped_keys()},
-                       {"peaks", json_of_peaks(*part.rule, tally)}});
-    return with_effects(std::move(object), tally.effects);
+Json json_of_rule(const RuleReport& report) {
+    Json object{{"type", "rule"}, {"rule", report.rule.name}, {"not_judged", text_or_null(report.not_judged)}};
+    if (!report.not_judged.empty()) return object;
+    object.update(Json{{"dry_run", report.rule.dry_run},
+                       {"messages", report.messages},
+                       {"keys", report.key_count},
+                       {"keys_hit", report.affected_key_count},
+                       {"keys_approximate", report.key_counts_are_approximate},
+                       {"peaks", json_of_peaks(report)}});
+    return with_effects(std::move(object), report.effects);
 }
 
 Json json_of_key(const Rule& rule, const std::string& name, const KeyTally& key) {
@@ -79,14 +76,11 @@ Json json_of_key(const Rule& rule, const std::string& name, const KeyTally& key)
 
 }  // namespace
 
-void print_json_report(const Report& report, std::size_t top) {
-    print_json(json_of_logs(report));
-    for (const Report::OfRule& part : report.rules) {
-        print_json(json_of_rule(part));
-        std::size_t shown = 0;
-        for (const auto* named : part.tally->ranked(part.main_metric()))
-            if (shown++ < top || named->second.effects.first)
-                print_json(json_of_key(*part.rule, named->first, named->second));
+void for_each_json_object(const Report& report, const std::function<void(const Json&)>& emit) {
+    emit(json_of_logs(report));
+    for (const RuleReport& of_rule : report.rules) {
+        emit(json_of_rule(of_rule));
+        for (const auto& [name, tally] : of_rule.keys) emit(json_of_key(of_rule.rule, name, tally));
     }
 }
 

@@ -4,31 +4,21 @@
 
 #include <iostream>
 
-#include <fmt/format.h>
-
-#include "common/base/text.hpp"
-
-namespace mailweir::replay {
+namespace mailweir {
 namespace {
 
-constexpr std::string_view wipe_line = "\r\x1b[K";
-constexpr std::uint64_t lines_between_updates = 100'000;
+constexpr std::string_view erase_line = "\r\x1b[K";
 
 }  // namespace
 
-Progress::Progress(const MergedLogs& logs) : logs_(logs), on_terminal_(::isatty(STDERR_FILENO) != 0) {}
-
-Progress::~Progress() {
-    if (on_terminal_) std::cerr << wipe_line;
+ProgressLine::~ProgressLine() {
+    if (shown_) std::cerr << erase_line;
 }
 
-void Progress::update(TimePoint reached) {
-    const std::uint64_t lines = logs_.counts().all;
-    if (!on_terminal_ || lines < next_at_line_) return;
-    next_at_line_ = lines + lines_between_updates;
-    const auto share = logs_.share_read();
-    std::cerr << fmt::format("{}Replaying: {}{}, at {}", wipe_line, share ? fmt::format("{:.0f}%, ", *share * 100) : "",
-                             counted(lines, "line"), rfc3339(reached));
+void ProgressLine::show(std::string_view text) {
+    if (::isatty(STDERR_FILENO) == 0) return;
+    std::cerr << erase_line << text;
+    shown_ = true;
 }
 
-}  // namespace mailweir::replay
+}  // namespace mailweir

@@ -1,23 +1,22 @@
-// One line on standard error, if that is a terminal. It is wiped at the end.
+// Shows how far a long command has got, on one line of standard error that is rewritten in place. It shows nothing
+// unless standard error is a terminal, and the line is erased when the object is destroyed.
 #pragma once
 
-#include "replay/logs/merged_logs.hpp"
+#include <string_view>
 
-namespace mailweir::replay {
+namespace mailweir {
 
-class Progress {
+class ProgressLine {
 public:
-    explicit Progress(const MergedLogs& logs);
-    Progress(const Progress&) = delete;
-    Progress& operator=(const Progress&) = delete;
-    ~Progress();
+    ProgressLine() = default;
+    ProgressLine(const ProgressLine&) = delete;
+    ProgressLine& operator=(const ProgressLine&) = delete;
+    ~ProgressLine();
 
-    void update(TimePoint reached);
+    void show(std::string_view text);
 
 private:
-    const MergedLogs& logs_;
-    bool on_terminal_;
-    std::uint64_t next_at_line_ = 0;
+    bool shown_ = false;
 };
 
-}  // namespace mailweir::replay
+}  // namespace mailweir

@@ -4,21 +4,24 @@
 
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
+#include "config/config.hpp"
 #include "replay/logs/postfix_log.hpp"
 #include "replay/logs/sendmail_log.hpp"
-#include "replay/run/progress.hpp"
-#include "replay/run/report.hpp"
 #include "replay/simulation/simulation.hpp"
 
 namespace mailweir::replay {
 namespace {
 
-Report run(MergedLogs& logs, Simulation& simulation) {
-    Progress progress(logs);
+Report simulate(MergedLogs& logs, Simulation& simulation, const std::function<void(const Progress&)>& on_progress) {
+    constexpr std::uint64_t lines_between_updates = 100'000;
+    std::uint64_t next_update = 0;
     Arrivals arrivals([&](const Message& message, TimePoint arrived) { simulation.receive(message, arrived); });
     SendmailLog sendmail(arrivals);
     while (const LogLine* line = logs.next()) {
-        progress.update(line->time);
+        if (const std::uint64_t lines = logs.counts().all; lines >= next_update) {
+            on_progress({lines, logs.share_read(), line->time});
+            next_update = lines + lines_between_updates;
+        }
         arrivals.pass_on_old(line->time);
         if (!(line->is_of_postfix() ? read_postfix_line(*line, arrivals) : sendmail.read(*line)))
             logs.note_not_understood();
@@ -38,17 +41,44 @@ void require_mail(const Report& report) {
                               counted(lines.all, "line"), lines.unrelated, lines.not_understood.count));
 }
 
-}  // namespace
-}  // namespace mailweir::replay
+// Keys are ranked by their peaks in the first metric that the rule limits.
+Metric ranking_metric(const Rule& rule) {
+    const auto* limited =
+        std::ranges::find_if(all_metrics, [&](Metric metric) { return rule.limits[metric] != unlimited; });
+    return limited == all_metrics.end() ? Metric::count : *limited;
+}
 
-void mailweir::replay_logs(const Path& config_file, const ReplayOptions& options, bool json) {
-    using namespace replay;
+RuleReport report_on(const Rule& rule, const RuleTally& tally, std::size_t top) {
+    RuleReport report{.rule = rule,
+                      .not_judged = std::string(why_not_judged(rule)),
+                      .messages = tally.messages,
+                      .effects = tally.effects,
+                      .key_count = tally.key_count(),
+                      .affected_key_count = tally.affected_key_count(),
+                      .key_counts_are_approximate = tally.has_dropped_keys()};
+    for (const Metric metric : all_metrics) {
+        const Distribution spread = tally.spread(metric);
+        if (spread.size() == 0) continue;
+        std::ranges::transform(percentiles, report.peaks[metric].begin(),
+                               [&](const auto& named) { return spread.percentile(named.second); });
+    }
+    for (const auto* key : tally.ranked(ranking_metric(rule)))
+        if (report.keys.size() < top || key->second.effects.first) report.keys.push_back({key->first, key->second});
+    return report;
+}
+
+}  // namespace
+
+Report replay_logs(const Path& config_file, const Options& options,
+                   const std::function<void(const Progress&)>& on_progress) {
     const Config config = read_config(config_file);
     MergedLogs logs(options.logs);
     Simulation simulation(config);
-    Report report = run(logs, simulation);
+    Report report = simulate(logs, simulation, on_progress);
     require_mail(report);
     for (const Rule& rule : config.rules.list)
-        report.rules.push_back({&rule, why_not_judged(rule), &simulation.tally_of(rule)});
-    (json ? print_json_report : print_text_report)(report, options.top);
+        report.rules.push_back(report_on(rule, simulation.tally_of(rule), options.top));
+    return report;
 }
+
+}  // namespace mailweir::replay

@@ -1,17 +1,30 @@
-// The replay command. It reads the config and the logs, and touches no store, process or state_dir.
+// Runs the mail in an MTA's logs through the rules, for `mailweir replay`. It reads the config and the logs and nothing
+// else: it needs no running process, and touches neither the counter store nor state_dir. Nothing here prints.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "common/base/file.hpp"
+#include "replay/run/report.hpp"
 
-namespace mailweir {
+namespace mailweir::replay {
 
-struct ReplayOptions {
-    std::vector<std::string> logs;
-    std::size_t top = 10;
+struct Options {
+    std::vector<std::string> logs;  // The paths, in any order. "-" is standard input.
+    std::size_t top = 10;           // How many keys to report for each rule, even if none of their mail was stopped.
 };
 
-void replay_logs(const Path& config_file, const ReplayOptions& options, bool json);
+struct Progress {
+    std::uint64_t lines = 0;
+    std::optional<double> share_read;  // From 0 to 1. It is not known if one of the logs is a pipe.
+    TimePoint reached;                 // The time of the last line that was read.
+};
 
-}  // namespace mailweir
+// Calls `on_progress` at the first line, and then now and again. Throws Failure if the config is wrong, a log cannot be
+// read, or the logs show no accepted mail.
+Report replay_logs(const Path& config_file, const Options& options,
+                   const std::function<void(const Progress&)>& on_progress);
+
+}  // namespace mailweir::replay

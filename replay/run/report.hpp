@@ -1,4 +1,5 @@
-// What a replay found, as text or as JSON.
+// What a replay found: how much of the logs was understood, and what each rule would have done to the mail in them.
+// A report is a plain value, which refers to neither the config nor the simulation that it came from.
 #pragma once
 
 #include "limiter/rules/rule.hpp"
@@ -8,32 +9,38 @@
 
 namespace mailweir::replay {
 
-struct Report {
-    struct OfRule {
-        const Rule* rule = nullptr;
-        std::string_view not_judged;  // why
-        const RuleTally* tally = nullptr;
-
-        // The first that the rule limits.
-        [[nodiscard]] Metric main_metric() const {
-            const auto* limited =
-                std::ranges::find_if(all_metrics, [&](Metric metric) { return rule->limits[metric] != unlimited; });
-            return limited == all_metrics.end() ? Metric::count : *limited;
-        }
-    };
-    LineCounts lines;
-    ArrivalCounts mail;
-    bool queue_overflowed = false;
-    std::vector<OfRule> rules;
-};
-
-// The columns of a spread.
+// The percentiles of the keys' peaks that a report gives, each with its name in JSON.
 inline constexpr std::array<std::pair<const char*, unsigned>, 4> percentiles{
     {{"p50", 50}, {"p90", 90}, {"p99", 99}, {"max", 100}}};
 
-// With that many keys for each rule.
-void print_text_report(const Report& report, std::size_t top);
-// Likewise, and with all other keys whose mail was stopped.
-void print_json_report(const Report& report, std::size_t top);
+// One value for each of `percentiles`, in that order.
+using PeakPercentiles = std::array<std::uint64_t, percentiles.size()>;
+
+struct KeyReport {
+    std::string name;
+    KeyTally tally;
+};
+
+struct RuleReport {
+    Rule rule;
+    std::string not_judged;      // Why logs cannot tell what the rule would do. Empty if they can.
+    std::uint64_t messages = 0;  // How many messages the rule applied to.
+    Effects effects;
+    std::uint64_t key_count = 0;
+    std::uint64_t affected_key_count = 0;     // How many keys had mail stopped.
+    bool key_counts_are_approximate = false;  // There were too many keys to keep, so some may be counted twice.
+    // The most that keys sent in one period, among those without an override. Empty if there is no such key.
+    std::map<Metric, PeakPercentiles> peaks;
+    // The top keys that were asked for, and then every other key that had mail stopped. Those with the most mail
+    // stopped come first, and then those with the highest peaks.
+    std::vector<KeyReport> keys;
+};
+
+struct Report {
+    LineCounts lines;
+    ArrivalCounts mail;
+    bool queue_overflowed = false;  // More mail waited at once than a replay can keep.
+    std::vector<RuleReport> rules;
+};
 
 }  // namespace mailweir::replay

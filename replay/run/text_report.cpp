@@ -1,8 +1,9 @@
+#include "replay/run/text_report.hpp"
+
 #include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 
 #include "common/base/text.hpp"
-#include "replay/run/report.hpp"
 
 namespace mailweir::replay {
 namespace {
@@ -59,22 +60,23 @@ void print_logs(const Report& report) {
     if (queue_overflowed) fmt::print("  More mail waited at once than a replay can keep; the rest met a full queue.\n");
 }
 
-void print_effects(const Rule& rule, const RuleTally& tally) {
+void print_effects(const RuleReport& report) {
+    const Rule& rule = report.rule;
     std::vector<std::string> phrases;
     for (const Fate fate : all_fates)
-        if (tally.effects[fate] > 0)
-            phrases.push_back(fmt::format("{} {}", counted(tally.effects[fate], "message"), words_for(fate).phrase));
-    const std::string about = tally.has_dropped_keys() ? "at most " : "";
-    fmt::print("  It applies to {}{}", counted(tally.messages, "message"),
-               rule.always || tally.messages == 0 ? "" : " of " + about + counted(tally.key_count(), "key"));
+        if (report.effects[fate] > 0)
+            phrases.push_back(fmt::format("{} {}", counted(report.effects[fate], "message"), words_for(fate).phrase));
+    const std::string about = report.key_counts_are_approximate ? "at most " : "";
+    fmt::print("  It applies to {}{}", counted(report.messages, "message"),
+               rule.always || report.messages == 0 ? "" : " of " + about + counted(report.key_count, "key"));
     if (phrases.empty()) {
-        fmt::print("{}.\n", tally.messages == 0 ? "" : ", and would have stopped none");
+        fmt::print("{}.\n", report.messages == 0 ? "" : ", and would have stopped none");
         return;
     }
     fmt::print(".\n  {}{}.",
-               rule.always ? "" : fmt::format("For {}{}: ", about, counted(tally.affected_key_count(), "key")),
+               rule.always ? "" : fmt::format("For {}{}: ", about, counted(report.affected_key_count, "key")),
                fmt::join(phrases, ", "));
-    if (const auto& wait = tally.effects.longest_wait) fmt::print(" The longest wait is {}.", format_duration(*wait));
+    if (const auto& wait = report.effects.longest_wait) fmt::print(" The longest wait is {}.", format_duration(*wait));
     fmt::print("\n");
 }
 
@@ -85,14 +87,13 @@ std::vector<Metric> metrics_shown(const Rule& rule) {
     return metrics;
 }
 
-void print_spread(const Rule& rule, const RuleTally& tally) {
+void print_peaks(const RuleReport& report) {
+    const Rule& rule = report.rule;
     std::vector<Row> rows{{"50%", "90%", "99%", "ALL", "LIMIT", "KEYS' PEAK IN " + format_duration(rule.period)}};
     for (const Metric metric : metrics_shown(rule)) {
-        const Distribution spread = tally.spread(metric);
-        if (spread.size() == 0) return;
+        if (!report.peaks.contains(metric)) return;
         Row& row = rows.emplace_back();
-        for (const auto& [name, percent] : percentiles)
-            row.push_back(amount_in_words(metric, spread.percentile(percent)));
+        for (const std::uint64_t peak : report.peaks.at(metric)) row.push_back(amount_in_words(metric, peak));
         row.push_back(amount_in_words(metric, rule.limits[metric]));
         row.emplace_back(name_of(metric));
     }
@@ -123,33 +124,31 @@ Row key_row(const Rule& rule, const Effects& of_rule, const std::string& name, c
     return row;
 }
 
-void print_keys(const Report::OfRule& part, std::size_t top) {
-    const RuleTally& tally = *part.tally;
-    const auto ranked = tally.ranked(part.main_metric());
-    const std::size_t shown = std::min(top, ranked.size());
+void print_keys(const RuleReport& report, std::size_t top) {
+    const std::size_t shown = std::min(top, report.keys.size());
     if (shown == 0) return;
-    std::vector<Row> rows{key_heading(*part.rule, tally.effects)};
+    std::vector<Row> rows{key_heading(report.rule, report.effects)};
     for (std::size_t i = 0; i < shown; ++i)
-        rows.push_back(key_row(*part.rule, tally.effects, ranked[i]->first, ranked[i]->second));
+        rows.push_back(key_row(report.rule, report.effects, report.keys[i].name, report.keys[i].tally));
     print_table(rows);
-    if (tally.affected_key_count() > shown)
-        fmt::print("  and {} more with mail stopped; --top shows more\n", tally.affected_key_count() - shown);
+    if (report.affected_key_count > shown)
+        fmt::print("  and {} more with mail stopped; --top shows more\n", report.affected_key_count - shown);
 }
 
 }  // namespace
 
-void print_text_report(const Report& report, std::size_t top) {
+void print_report(const Report& report, std::size_t top) {
     print_logs(report);
     if (report.rules.empty()) fmt::print("\nThe config has no rules.\n");
-    for (const Report::OfRule& part : report.rules) {
+    for (const RuleReport& part : report.rules) {
         const bool judged = part.not_judged.empty();
-        fmt::print("\n{}{}\n", part.rule->name, part.rule->dry_run && judged ? " (a dry run, as if enforced)" : "");
+        fmt::print("\n{}{}\n", part.rule.name, part.rule.dry_run && judged ? " (a dry run, as if enforced)" : "");
         if (!judged) {
             fmt::print("  Not judged: {}.\n", part.not_judged);
             continue;
         }
-        print_effects(*part.rule, *part.tally);
-        print_spread(*part.rule, *part.tally);
+        print_effects(part);
+        print_peaks(part);
         print_keys(part, top);
     }
 }
