@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/key_output.hpp"
+#include "cli/text/key_text.hpp"
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
 #include "common/control/call.hpp"

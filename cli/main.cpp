@@ -6,10 +6,13 @@
 #include "cli/check.hpp"
 #include "cli/grammar.hpp"
 #include "cli/json_output.hpp"
-#include "cli/mta_text.hpp"
+#include "cli/progress_line.hpp"
 #include "cli/queue_commands.hpp"
 #include "cli/reload.hpp"
+#include "cli/replay_json.hpp"
 #include "cli/status.hpp"
+#include "cli/text/mta_text.hpp"
+#include "cli/text/replay_text.hpp"
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
 #include "config/config.hpp"
@@ -17,10 +20,7 @@
 #include "mta/doctor/doctor.hpp"
 #include "mta/doctor/test_mail.hpp"
 #include "mta/setup/setup.hpp"
-#include "replay/run/json_report.hpp"
-#include "replay/run/progress.hpp"
 #include "replay/run/replay.hpp"
-#include "replay/run/text_report.hpp"
 
 namespace mailweir {
 namespace {

@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "cli/key_summary.hpp"
-#include "cli/queue_output.hpp"
+#include "cli/text/queue_text.hpp"
 #include "common/base/text.hpp"
 #include "common/control/call.hpp"
 #include "delayq/spool/spool_file.hpp"

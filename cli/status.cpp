@@ -1,7 +1,7 @@
 #include "cli/status.hpp"
 
 #include "cli/status_json.hpp"
-#include "cli/status_text.hpp"
+#include "cli/text/status_text.hpp"
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
 #include "config/config.hpp"

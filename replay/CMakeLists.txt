@@ -14,9 +14,6 @@ add_library(mailweir_replay STATIC
     simulation/simulation.cpp
     simulation/tally.cpp
     simulation/turns.cpp
-    run/json_report.cpp
-    run/progress.cpp
     run/replay.cpp
-    run/text_report.cpp
 )
 target_link_libraries(mailweir_replay PUBLIC mailweir_config PRIVATE ZLIB::ZLIB)

@@ -1,4 +1,4 @@
-#include "cli/status_text.hpp"
+#include "cli/text/status_text.hpp"
 
 #include <boost/describe/enum_to_string.hpp>
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-#include "cli/key_output.hpp"
+#include "cli/text/key_text.hpp"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "replay/run/text_report.hpp"
+#include "cli/text/replay_text.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-#include "cli/mta_text.hpp"
+#include "cli/text/mta_text.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "replay/run/progress.hpp"
+#include "cli/progress_line.hpp"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "replay/run/json_report.hpp"
+#include "cli/replay_json.hpp"
 
 #include <boost/describe/enum_to_string.hpp>
 

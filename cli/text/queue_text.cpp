@@ -1,4 +1,4 @@
-#include "cli/queue_output.hpp"
+#include "cli/text/queue_text.hpp"
 
 #include <unistd.h>
 
