@@ -13,8 +13,9 @@ namespace {
 
 using AddItem = std::function<void(std::string_view)>;
 
-// What cannot be seen comes along from web pages and joined files, and would keep an item from ever matching.
-std::string as_it_looks(std::string_view line) {
+// Removes invisible characters. They come along from web pages and joined files, and would keep an item from ever
+// matching.
+std::string without_invisibles(std::string_view line) {
     std::string text(line);
     boost::replace_all(text, "\u00A0", " ");
     for (const char* invisible : {"\u200B", "\u200E", "\u200F", "\u2060", "\uFEFF"}) boost::erase_all(text, invisible);
@@ -34,7 +35,7 @@ std::size_t read_list_file(const Path& path, const AddItem& add) {
     std::size_t items = 0;
     for (const std::string_view line : split(text, '\n')) {
         ++number;
-        const std::string seen = as_it_looks(line);
+        const std::string seen = without_invisibles(line);
         const std::string_view item = without_comment(seen);
         if (item.empty()) continue;
         try {
@@ -61,7 +62,7 @@ std::string read_list(const Value& list, const AddItem& add) {
                 const Path path = item.path_from(trim(std::string_view(text).substr(scheme.size())));
                 names.push_back(fmt::format("in {} ({})", path.native(), counted(read_list_file(path, add), "item")));
             } else {
-                add(as_it_looks(text));
+                add(without_invisibles(text));
                 names.push_back(text);
             }
         });

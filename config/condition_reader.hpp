@@ -1,3 +1,4 @@
+// This reads a rule's `when` or `exempt`. Errors are thrown as in table.hpp.
 #pragma once
 
 #include "config/table.hpp"
@@ -5,7 +6,7 @@
 
 namespace mailweir {
 
-// A rule's `when` or `exempt`, with the files that its lists name.
+// Also reads the files that the condition's lists name.
 Condition read_condition(const Value& value, const AddressOptions& options);
 
 }  // namespace mailweir

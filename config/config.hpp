@@ -1,4 +1,5 @@
-// The config file. Errors are Failure, EX_CONFIG, and name the file and the line.
+// read_config() reads and checks the whole config file, with the files that it names. Errors are thrown as Failure with
+// EX_CONFIG, and name the file and the line.
 #pragma once
 
 #include "common/storage/state_dir.hpp"
@@ -23,7 +24,7 @@ struct Config {
 
 Config read_config(const Path& file);
 
-// Reads no more than that, so that held mail can be managed while the rest of the file is being edited.
+// Checks only state_dir, so that held mail can be managed while other keys in the file are wrong.
 StateDir read_state_dir(const Path& file);
 
 }  // namespace mailweir

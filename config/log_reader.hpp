@@ -1,3 +1,4 @@
+// This reads the config's [log] table. Errors are thrown as in table.hpp.
 #pragma once
 
 #include "common/base/log.hpp"
@@ -5,7 +6,6 @@
 
 namespace mailweir {
 
-// The file's [log].
 LogSettings read_log(const Table& file);
 
 }  // namespace mailweir

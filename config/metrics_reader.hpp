@@ -1,3 +1,4 @@
+// This reads the config's [metrics] table. Errors are thrown as in table.hpp.
 #pragma once
 
 #include "common/net/endpoint.hpp"
@@ -5,7 +6,7 @@
 
 namespace mailweir {
 
-// The file's [metrics] listen.
+// Returns the address in `listen`, or nothing if it is not set.
 std::optional<Endpoint> read_metrics_address(const Table& file);
 
 }  // namespace mailweir

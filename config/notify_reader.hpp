@@ -1,3 +1,4 @@
+// This reads the config's [notify] table and the templates that it names. Errors are thrown as in table.hpp.
 #pragma once
 
 #include "config/table.hpp"
@@ -5,7 +6,6 @@
 
 namespace mailweir {
 
-// The file's [notify], with its templates.
 NotifySettings read_notify(const Table& file);
 
 }  // namespace mailweir

@@ -1,3 +1,4 @@
+// This reads the config's [[relay]] tables. Errors are thrown as in table.hpp.
 #pragma once
 
 #include "config/table.hpp"
@@ -5,7 +6,7 @@
 
 namespace mailweir {
 
-// The file's [[relay]] tables, or the default relay if it has none.
+// Returns the default relay if the file has none.
 std::vector<Relay> read_relays(const Table& file);
 
 }  // namespace mailweir

@@ -10,7 +10,7 @@
 namespace mailweir {
 namespace {
 
-// Those that the table does not name stay.
+// Returns `limits`, with those replaced that the table sets.
 Amounts read_limits(const Table& table, Amounts limits) {
     for (const Metric metric : all_metrics) {
         const auto value = table[name_of(metric)];

@@ -1,3 +1,4 @@
+// This reads one [[rule]] table, and refuses keys that make no sense together. Errors are thrown as in table.hpp.
 #pragma once
 
 #include "config/table.hpp"
@@ -6,10 +7,10 @@
 
 namespace mailweir {
 
-// The name of a rule or a relay, which stands in logs, replies and stored keys as it is.
+// Reads a name, such as a rule's or a relay's. It may have only characters that need no escaping in logs, replies and
+// stored keys.
 std::string read_name(const Value& value);
 
-// One [[rule]].
 Rule read_rule(const Value& value, const AddressOptions& options, const std::vector<Relay>& relays);
 
 }  // namespace mailweir

@@ -1,3 +1,4 @@
+// This reads the keys of [queue] that set up a shared queue. Errors are thrown as in table.hpp.
 #pragma once
 
 #include "config/table.hpp"
@@ -6,7 +7,7 @@
 
 namespace mailweir {
 
-// What [queue] says of sharing it.
+// Returns nothing if `shared` is not set.
 std::optional<SharedSettings> read_shared(const Table& queue, const StoreSettings& store);
 
 }  // namespace mailweir

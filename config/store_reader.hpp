@@ -1,3 +1,4 @@
+// This reads the config's [store] table. Errors are thrown as in table.hpp.
 #pragma once
 
 #include "config/table.hpp"
@@ -5,7 +6,6 @@
 
 namespace mailweir {
 
-// The file's [store].
 StoreSettings read_store(const Table& file);
 
 }  // namespace mailweir

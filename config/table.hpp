@@ -1,5 +1,5 @@
-// Typed access to a TOML file, in which every error names the file, the line and the key. Errors are Failure,
-// EX_CONFIG. Keys and fixed words ignore letter case.
+// Value and Table give typed access to a parsed TOML file, which must outlive them. Errors are thrown as Failure with
+// EX_CONFIG, and name the file, the line and the key. Keys and fixed words ignore letter case.
 #pragma once
 
 #include <initializer_list>
@@ -17,7 +17,7 @@
 
 namespace mailweir {
 
-// A file's text, which must be UTF-8, without its byte order mark. Throws BadValue.
+// Returns a file's text, which must be UTF-8, without its byte order mark. Throws BadValue.
 std::string read_text_file(const Path& path);
 
 toml::table parse_toml_file(const Path& path);
@@ -41,17 +41,17 @@ public:
     [[nodiscard]] std::uint64_t number(std::uint64_t least, std::uint64_t most) const;
     [[nodiscard]] Duration duration(Duration least = {}, Duration most = Duration::max()) const;
     [[nodiscard]] Bytes size(Bytes least = 0) const;
-    // A relative one starts at the folder of the file.
+    // A relative path starts at the folder of the config file.
     [[nodiscard]] Path path_from(std::string_view text) const;
     [[nodiscard]] Endpoint endpoint() const;
-    // The one line in the file that this names.
+    // Treats the value as a path, and returns the one line in that file.
     [[nodiscard]] std::string secret_in_file() const;
 
     // A single value is a list of one.
     [[nodiscard]] std::vector<Value> list() const;
-    // Any other key is an error.
+    // Reads the value as a table that may have only these keys.
     [[nodiscard]] Table table(std::initializer_list<std::string_view> keys) const;
-    // The keys are the user's own, and are the values' names.
+    // Reads the value as a table whose keys the user chooses. Each key becomes its value's name().
     [[nodiscard]] std::vector<Value> entries() const;
 
     template <class Choice>
@@ -64,7 +64,7 @@ public:
         fail_for_none_of(words);
     }
 
-    // Gives a BadValue from the work this value's place.
+    // Runs the work, and turns a BadValue from it into a Failure that names this value's file, line and key.
     template <class Work>
     auto blame(Work work) const {
         try {
@@ -87,7 +87,7 @@ public:
     explicit Table(std::vector<Value> entries = {}) : entries_(std::move(entries)) {}
 
     std::optional<Value> operator[](std::string_view key) const;
-    // Empty if it is not there.
+    // Returns an empty table if the key is not there.
     [[nodiscard]] Table table(std::string_view key, std::initializer_list<std::string_view> keys) const;
     // The tables of a [[key]].
     [[nodiscard]] std::vector<Value> tables(std::string_view key) const;

@@ -1,4 +1,5 @@
-// Something that a person should hear of.
+// A Notice is an event that the postmaster or a user should hear of, such as a limit that was reached. This header also
+// turns one into the fields of a template and into the webhook's JSON.
 #pragma once
 
 #include <map>
@@ -15,7 +16,7 @@ namespace mailweir {
 enum class Event : std::uint8_t { warning, limit, freeze, failed, queue_full };
 BOOST_DESCRIBE_ENUM(Event, warning, limit, freeze, failed, queue_full)
 
-// What does not bear on the event is empty.
+// Members that do not apply to the event are empty.
 struct Notice {
     Event event = Event::failed;
     CounterId counter;
@@ -31,7 +32,7 @@ struct Notice {
 };
 BOOST_DESCRIBE_STRUCT(Notice, (), (event, counter, time, action, user, sender, id, reason, usage, clients, subjects))
 
-// From the sidecar to the milter, which alone writes the spool.
+// The sidecar sends its notices to the milter with this request, because only the milter writes the spool.
 struct GiveNotice {
     static constexpr std::string_view name = "notice";
     using Reply = bool;
@@ -39,11 +40,11 @@ struct GiveNotice {
 };
 BOOST_DESCRIBE_STRUCT(GiveNotice, (), (notice))
 
-// What a template may name. All that a sender wrote is made printable.
+// The values that a template may name, by field. Text that came from a sender is made printable.
 using Fields = std::map<std::string, std::string, std::less<>>;
 Fields fields_of(const Notice& notice);
 
-// For the webhook, with the text of the postmaster's mail.
+// Returns the webhook's body. `text` is that of the postmaster's mail.
 std::string json_of(const Notice& notice, std::string_view text);
 
 }  // namespace mailweir

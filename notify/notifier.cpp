@@ -45,15 +45,15 @@ void Notifier::configure(NotifySettings settings) {
 void Notifier::notify(Event event, const std::string& key, const Audience& audience,
                       const std::function<Notice()>& compose) noexcept {
     const char* name = boost::describe::enum_to_string(event, "");
-    std::vector<Charge> turn;
+    std::vector<Charge> charges;
     try {
         std::unique_lock lock(mutex_);
         const auto settings = settings_;
         lock.unlock();
         const bool has_postmaster = audience.postmaster && (!settings->to.empty() || !settings->webhook.empty());
         if (!has_postmaster && audience.user.empty()) return;
-        turn = take_turn({fmt::format("notice/{}", name), key}, *settings);
-        if (turn.empty()) return;
+        charges = charge_if_due({fmt::format("notice/{}", name), key}, *settings);
+        if (charges.empty()) return;
         Notice notice = compose();
         notice.event = event;
         notice.time = clock_();
@@ -61,11 +61,11 @@ void Notifier::notify(Event event, const std::string& key, const Audience& audie
         log_.info("notice", {{"event", name}, {"rule", notice.counter.rule}, {"key", key}});
     } catch (const std::exception& error) {
         log_.error("notice_dropped", {{"event", name}, {"key", key}, {"reason", error.what()}});
-        store_.refund(turn);
+        store_.refund(charges);
     }
 }
 
-std::vector<Charge> Notifier::take_turn(const CounterId& topic, const NotifySettings& settings) {
+std::vector<Charge> Notifier::charge_if_due(const CounterId& topic, const NotifySettings& settings) {
     constexpr std::size_t max_remembered = 10000;
     const auto now = std::chrono::steady_clock::now();
     {
@@ -76,7 +76,7 @@ std::vector<Charge> Notifier::take_turn(const CounterId& topic, const NotifySett
         quiet_until = now + std::min<Duration>(settings.interval, std::chrono::seconds(10));
     }
 
-    // As dry runs, they are counted whatever on_failure says, and only where they fit.
+    // Dry-run claims are counted whatever on_failure says, and are charged only if they fit.
     const auto fit = [&](const CounterId& counter, std::uint64_t most, std::vector<Charge>& charges) {
         Claim claim{.counter = counter,
                     .period = settings.interval,
@@ -108,7 +108,7 @@ void Notifier::queue_for(const Audience& audience, const Notice& notice, const N
         queue_mail(settings.templates.at("user_" + name).fill(fields), {audience.user}, notice, settings);
 }
 
-// With the null sender, it draws neither a bounce nor an automatic reply.
+// The mail has the null sender, so that it draws neither a bounce nor an automatic reply.
 void Notifier::queue_mail(const Letter& letter, const std::vector<std::string>& to, const Notice& notice,
                           const NotifySettings& settings) {
     const std::string mail = mail_of(letter, settings.from, to, notice.time);

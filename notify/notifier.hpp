@@ -1,4 +1,5 @@
-// Sees to it that each notice is given once, whichever node has it first, and queues it for those who get it.
+// The Notifier queues notices as mail in the spool and for the webhook. It gives one for each event and key in an
+// interval, and counts them in the counter store, so that nodes which share Redis do not repeat each other.
 #pragma once
 
 #include <memory>
@@ -22,7 +23,7 @@ struct NotifySettings {
 
 struct Audience {
     bool postmaster = true;  // and the webhook
-    std::string user;        // an address, or nobody
+    std::string user;        // the user's address, or empty if no user is told
 };
 
 // Every method may be called from any thread.
@@ -32,13 +33,14 @@ public:
 
     void configure(NotifySettings settings);
 
-    // `compose` is called only if the notice is due. Trouble is logged, and is no concern of the mail that caused it.
+    // `compose` is called only if the notice is due. A failure is logged, and does not affect the mail that caused the
+    // notice.
     void notify(Event event, const std::string& key, const Audience& audience,
                 const std::function<Notice()>& compose) noexcept;
 
 private:
-    // What it has charged to the store, or nothing if it is not due.
-    std::vector<Charge> take_turn(const CounterId& topic, const NotifySettings& settings);
+    // Charges the notice to its two limits and returns the charges, or returns none if it is not due.
+    std::vector<Charge> charge_if_due(const CounterId& topic, const NotifySettings& settings);
     void queue_for(const Audience& audience, const Notice& notice, const NotifySettings& settings);
     void queue_mail(const Letter& letter, const std::vector<std::string>& to, const Notice& notice,
                     const NotifySettings& settings);
@@ -51,7 +53,8 @@ private:
     std::mutex mutex_;
     std::shared_ptr<const NotifySettings> settings_;
     std::map<CounterId, std::chrono::steady_clock::time_point>
-        quiet_until_;  // spares the store a look for each refusal
+        // Saves asking the store at each refusal.
+        quiet_until_;
 };
 
 }  // namespace mailweir

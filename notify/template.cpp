@@ -20,7 +20,8 @@ namespace mailweir {
 
 namespace {
 
-// Braces around anything but a word are text. What is filled in is not read again.
+// Replaces each {name}. Braces around anything but a word stay as they are, and the values are not searched for more
+// names.
 std::string filled(std::string_view text, const Fields& fields) {
     std::string out;
     for (auto open = text.find('{'); open != std::string_view::npos; open = text.find('{')) {

@@ -1,4 +1,5 @@
-// The wording of a notice: a line "Subject: ...", a blank line and the text, with {field} for each of its Fields.
+// A Template is the wording of a notice: a line "Subject: ...", a blank line and the text, in which {name} stands for
+// one of the notice's Fields. It is checked when it is made, so that a mistake shows when the config is read.
 #pragma once
 
 #include <map>
@@ -24,7 +25,7 @@ private:
     Letter wording_;
 };
 
-// By the event's name, and by "user_" and that name for those that a user can get.
+// Templates are named after their event. Those for a user have "user_" in front.
 using Templates = std::map<std::string, Template>;
 Templates built_in_templates();
 

@@ -1,4 +1,4 @@
-// The kinds of error that reach a person.
+// The exceptions whose text is shown to an operator. The type tells a catcher what kind of thing went wrong.
 #pragma once
 
 #include <sysexits.h>
@@ -8,13 +8,13 @@
 
 namespace mailweir {
 
-// A typed value is wrong. Whoever knows where it was typed adds the place.
+// A value cannot be parsed or is out of range. The catcher, which knows where the value came from, adds the place.
 class BadValue : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
 };
 
-// A connection is of no more use: it broke or timed out, or its peer talks nonsense.
+// A connection cannot be used any more: it broke or timed out, or its peer violated the protocol.
 class StreamError : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
@@ -26,13 +26,13 @@ public:
     using StreamError::StreamError;
 };
 
-// A stored file is not what was written.
+// A stored file does not hold what was written to it.
 class DamagedFile : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
 };
 
-// A command cannot go on. The code is from sysexits.h.
+// A command cannot go on, and exits with this code from sysexits.h.
 class Failure : public std::runtime_error {
 public:
     Failure(int exit_code, const std::string& what) : std::runtime_error(what), exit_code_(exit_code) {}

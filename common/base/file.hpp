@@ -1,4 +1,5 @@
-// Files, with the system calls that durability depends on in plain view. Errors are std::system_error, naming the path.
+// Blocking file I/O that leaves the system calls on which durability depends in plain view. Errors are thrown as
+// std::system_error, and name the path.
 #pragma once
 
 #include <cstdint>
@@ -11,9 +12,10 @@ namespace mailweir {
 
 using Path = std::filesystem::path;
 
-// "cannot VERB OBJECT: " and errno's text.
+// Throws std::system_error with "cannot VERB OBJECT: " and errno's text.
 [[noreturn]] void throw_errno(std::string_view verb, std::string_view object);
 
+// Owns a file descriptor, and closes it.
 class Descriptor {
 public:
     explicit Descriptor(int fd = -1) : fd_(fd) {}
@@ -37,11 +39,12 @@ public:
     File(Path path, int flags);
 
     void write(std::string_view bytes) const;
-    // Shorter than asked only at the end of the file.
+    // Returns fewer bytes than were asked for only at the end of the file.
     [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t length) const;
     [[nodiscard]] std::uint64_t size() const;
     void sync() const;
-    // False if another process holds the lock. It is freed when the file is closed, however the process ends.
+    // Takes an exclusive lock, or returns false if another process holds it. The lock is freed when the file is closed,
+    // however the process ends.
     [[nodiscard]] bool try_lock() const;
     [[nodiscard]] const Path& path() const { return path_; }
 
@@ -52,13 +55,14 @@ private:
 
 std::string read_file(const Path& path);
 
-// Durably, and so that a reader or a crash finds either the old bytes or the new. It writes PATH.new first.
+// Replaces the file durably and atomically: a reader or a crash finds the old bytes or the new. It writes PATH.new
+// first.
 void replace_file(const Path& path, std::string_view bytes);
 
 // Makes the names that were created, renamed or removed in a directory survive a power loss.
 void sync_directory(const Path& directory);
 
-// On the file system of this path. The most that a number can be, where there is no limit.
+// Returns the free inodes on this path's file system, or UINT64_MAX if it has no such limit.
 std::uint64_t free_inodes(const Path& path);
 
 // Durably creates a directory, private to its owner, and any missing parents.

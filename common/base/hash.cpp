@@ -13,8 +13,8 @@ std::uint64_t hash64(std::string_view bytes) {
 
 std::string shortened_by_hash(std::string_view text, std::size_t max_length) {
     if (text.size() <= max_length) return std::string(text);
-    const std::string mark = fmt::format("~{:016x}", hash64(text));
-    return std::string(text.substr(0, max_length - mark.size())) + mark;
+    const std::string suffix = fmt::format("~{:016x}", hash64(text));
+    return std::string(text.substr(0, max_length - suffix.size())) + suffix;
 }
 
 RunningHash::RunningHash() : state_(XXH3_createState(), [](XXH3_state_t* state) { XXH3_freeState(state); }) {

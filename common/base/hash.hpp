@@ -1,4 +1,5 @@
-// XXH3, 64 bits: the checksum of stored files, and a stable short name for long text.
+// The 64-bit XXH3 hash serves as the checksum of stored files and as a short name for long text. Its values are stored,
+// so the algorithm must not change. It is not cryptographic.
 #pragma once
 
 #include <cstdint>
@@ -12,10 +13,10 @@ namespace mailweir {
 
 std::uint64_t hash64(std::string_view bytes);
 
-// The text, or if it is longer than that, its start and the hash of all of it.
+// Returns the text itself if it fits max_length, and otherwise its start followed by the hash of all of it.
 std::string shortened_by_hash(std::string_view text, std::size_t max_length);
 
-// hash64 of bytes that come in pieces.
+// Computes hash64() of bytes that come in pieces.
 class RunningHash {
 public:
     RunningHash();

@@ -16,7 +16,7 @@ struct ModuleLevel {
     std::atomic<LogLevel> value = LogLevel::info;
 };
 
-// The last is for all other modules.
+// One level for each of log_modules, and a last one for all other modules.
 std::array<ModuleLevel, log_modules.size() + 1> levels_in_force;
 std::atomic<LogDestination> destination_in_force = LogDestination::standard_error;
 
@@ -78,17 +78,17 @@ std::string format_log_fields(std::string_view action, const LogFields& fields) 
     return line;
 }
 
-Log::Log(std::string_view module) : lead_(module), level_(&level_of(module)) {}
+Log::Log(std::string_view module) : prefix_(module), level_(&level_of(module)) {}
 
 Log Log::about(std::string_view queue_id) const {
     Log led = *this;
-    led.lead_ += ": " + (queue_id.empty() ? "NOQUEUE" : log_value(queue_id));
+    led.prefix_ += ": " + (queue_id.empty() ? "NOQUEUE" : log_value(queue_id));
     return led;
 }
 
 void Log::write(LogLevel level, std::string_view action, const LogFields& fields) const {
     if (level < *level_) return;
-    const std::string line = fmt::format("{}: {}", lead_, format_log_fields(action, fields));
+    const std::string line = fmt::format("{}: {}", prefix_, format_log_fields(action, fields));
     if (destination_in_force == LogDestination::syslog)
         write_to_syslog(level, line);
     else

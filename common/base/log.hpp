@@ -1,8 +1,8 @@
-// One line for each event, on standard error or in syslog:
+// The log has one line for each event, on standard error or in syslog:
 //
 //   2026-12-25T17:00:00.123Z info milter: 4Xq7Lk0v2Rz: action=hold rule=hourly key=user:alice@example.org
 //
-// Values are quoted and escaped here, so no caller can forget to.
+// Values are quoted and escaped here, so no caller can forget to. Any thread may write to a log or configure it.
 #pragma once
 
 #include <array>
@@ -19,7 +19,7 @@ namespace mailweir {
 enum class LogLevel : std::uint8_t { debug, info, warning, error };
 enum class LogDestination : std::uint8_t { standard_error, syslog };
 
-// Those that can have a level of their own.
+// The modules that can have a log level of their own.
 constexpr std::array<std::string_view, 4> log_modules{"milter", "delayq", "store", "notify"};
 
 struct LogSettings {
@@ -28,7 +28,7 @@ struct LogSettings {
     LogDestination destination = LogDestination::standard_error;
 };
 
-// From any thread. It holds for the logs that exist already, too.
+// The settings also apply to Log objects that exist already.
 void configure_log(const LogSettings& settings);
 
 // A field with an empty value is left out.
@@ -44,14 +44,14 @@ using LogFields = std::vector<LogField>;
 
 LogFields& operator+=(LogFields& fields, const LogFields& more);
 
-// "action=hold rule=hourly"
+// Returns text such as "action=hold rule=hourly".
 std::string format_log_fields(std::string_view action, const LogFields& fields);
 
 class Log {
 public:
     explicit Log(std::string_view module);
 
-    // The same log, with each line led by the MTA's queue ID, or by NOQUEUE while there is none.
+    // Returns a copy whose lines begin with the MTA's queue ID, or with NOQUEUE if that is empty.
     [[nodiscard]] Log about(std::string_view queue_id) const;
 
     // Ask this before gathering the fields of a debug line.
@@ -64,7 +64,7 @@ public:
     void error(std::string_view action, const LogFields& fields) const { write(LogLevel::error, action, fields); }
 
 private:
-    std::string lead_;
+    std::string prefix_;
     const std::atomic<LogLevel>* level_;
 };
 

@@ -1,4 +1,5 @@
-// The system's time as it would be had nobody set the clock. What is timed by it is moved when a step is followed.
+// SteadyTime starts at the system's time, but does not jump when somebody sets the clock. Its owner polls step(), moves
+// the times that it has stored by that much, and calls follow().
 #pragma once
 
 #include <atomic>
@@ -13,7 +14,8 @@ public:
     SteadyTime();
 
     [[nodiscard]] TimePoint now() const;
-    // How far the system's clock has been set forward since it was last followed. Zero for less than 0.1 s either way.
+    // Returns how far the system's clock has been set forward (or, if negative, back) since it was last followed. Less
+    // than 0.1 s either way counts as zero.
     [[nodiscard]] Duration step() const;
     void follow(Duration step) { offset_ = offset_.load() + step; }
 

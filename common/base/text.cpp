@@ -126,11 +126,11 @@ std::string with_percent_escapes(std::string_view text) {
     return escaped;
 }
 
-std::string from_hex_escapes(std::string_view text, char mark) {
+std::string from_hex_escapes(std::string_view text, char escape) {
     std::string plain;
     for (std::size_t i = 0; i < text.size(); ++i) {
         const auto code =
-            text[i] == mark && i + 2 < text.size() ? parse_number(text.substr(i + 1, 2), 16) : std::nullopt;
+            text[i] == escape && i + 2 < text.size() ? parse_number(text.substr(i + 1, 2), 16) : std::nullopt;
         plain += code ? static_cast<char>(*code) : text[i];
         if (code) i += 2;
     }

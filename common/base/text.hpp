@@ -1,4 +1,4 @@
-// Small operations on text, independent of the locale.
+// These functions test, split and escape text. None of them depends on the locale.
 #pragma once
 
 #include <cstdint>
@@ -30,20 +30,21 @@ bool equal_ignoring_case(std::string_view a, std::string_view b);
 std::string lower_case(std::string_view text);
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
-// Nothing unless the whole text is one number without a sign.
+// Returns nothing unless the whole text is one number without a sign.
 std::optional<std::uint64_t> parse_number(std::string_view text, int base = 10);
 
-// Safe for a terminal or a log: controls, direction overrides and invalid UTF-8 become \xNN.
+// Makes text safe for a terminal or a log: controls, direction overrides and invalid UTF-8 become \xNN.
 std::string printable(std::string_view text);
-// Safe for an SMTP reply or a header: all that is not printable ASCII becomes \xNN, and "..." ends what is too long.
+// Makes text safe for an SMTP reply or a header: all that is not printable ASCII becomes \xNN, and text that is too
+// long is cut and ends in "...".
 std::string printable_ascii(std::string_view text, std::size_t max_length);
-// Printable, between double quotes.
+// Returns printable() of the text between double quotes, with its own quotes and backslashes escaped.
 std::string in_quotes(std::string_view text);
 // As in a URL: "%" and all that is not a visible ASCII character become %XX.
 std::string with_percent_escapes(std::string_view text);
 
-// The mark and two hexadecimal digits become that byte.
-std::string from_hex_escapes(std::string_view text, char mark);
+// Replaces each occurrence of the escape character and two hexadecimal digits with that byte.
+std::string from_hex_escapes(std::string_view text, char escape);
 inline std::string from_percent_escapes(std::string_view text) {
     return from_hex_escapes(text, '%');
 }
@@ -51,10 +52,10 @@ inline std::string from_xtext(std::string_view text) {
     return from_hex_escapes(text, '+');
 }
 
-// One word for a POSIX shell, whatever is in it.
+// Quotes the text, if need be, so that a POSIX shell reads it as one word.
 std::string shell_word(std::string_view text);
 
-// "1 message", "2 messages".
+// Returns text such as "1 message" or "2 messages".
 std::string counted(std::uint64_t number, std::string_view noun);
 
 }  // namespace mailweir

@@ -1,4 +1,5 @@
-// Time, in microseconds since the Unix epoch. Logic is handed a Clock or a TimePoint and never reads the real one.
+// Time is kept in microseconds since the Unix epoch. Logic is handed a Clock or a TimePoint and does not read the real
+// clock, so that tests and `replay` can drive it.
 #pragma once
 
 #include <algorithm>

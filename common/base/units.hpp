@@ -1,4 +1,4 @@
-// Durations and sizes as people write them. The parsers throw BadValue.
+// These functions parse and format durations and sizes as people write them. The parsers throw BadValue.
 #pragma once
 
 #include <cstdint>

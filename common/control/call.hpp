@@ -1,4 +1,5 @@
-// Typed calls over a control socket. A request is a described struct with a `name` and a `Reply` type.
+// These templates make typed calls over a control socket: call() on the client's side, and handle() on the server's. A
+// request is a struct, described with BOOST_DESCRIBE_STRUCT, that has a `name` on the wire and a `Reply` type.
 #pragma once
 
 #include "common/control/client.hpp"

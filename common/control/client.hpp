@@ -1,4 +1,6 @@
-// The blocking side of a control socket. It connects on first use, and again after a failure.
+// A control socket is the Unix socket on which the milter or the sidecar takes requests from the other and from the
+// command line. This is its client, which blocks and is for one thread at a time. It connects on first use, and again
+// after a failure.
 #pragma once
 
 #include <string>
@@ -16,8 +18,9 @@ public:
     ControlPeer& operator=(const ControlPeer&) = delete;
     virtual ~ControlPeer() = default;
 
-    // Throws Failure: the peer's own, EX_UNAVAILABLE if it is not running, EX_TEMPFAIL if it does not answer.
-    // A request that was sent is never sent again.
+    // Sends one request and returns the record of the reply. Throws Failure: the peer's own, EX_UNAVAILABLE if it is
+    // not running, EX_NOPERM if we may not connect, or EX_TEMPFAIL if it does not answer. A request is never sent
+    // twice.
     virtual std::string exchange(std::string_view name, std::string_view record) = 0;
 };
 

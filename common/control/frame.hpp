@@ -1,6 +1,6 @@
-// The control sockets' framing. Each way, a frame is a 32-bit big-endian length and that many bytes.
-// A request holds its name, a line feed and its record. A reply holds one byte, 0 or an exit code, and then its record
-// or the text of the error.
+// Requests and replies cross a control socket in frames: a 32-bit big-endian length and that many bytes. A request
+// holds its name, a line feed and its record. A reply holds a zero byte and its record, or else an exit code in one
+// byte and the text of the error.
 #pragma once
 
 #include <array>

@@ -1,3 +1,5 @@
+// This control request makes the milter or the sidecar read its config file again. If the file is wrong, nothing
+// changes and the call fails.
 #pragma once
 
 #include <functional>
@@ -9,7 +11,6 @@
 
 namespace mailweir {
 
-// Either process reads its config file again. If the file is wrong, nothing changes and the call fails.
 struct Reload {
     static constexpr std::string_view name = "reload";
     using Reply = std::vector<std::string>;  // warnings

@@ -38,7 +38,7 @@ std::string control_reply(const ControlHandlers& handlers, std::string_view requ
     }
 }
 
-// Ends, by an exception that nobody needs to see, when the client hangs up.
+// Ends with an exception when the client hangs up, which is normal and is ignored.
 asio::awaitable<void> answer_client(Local::socket socket, SharedHandlers handlers) {
     for (;;) {
         FrameLength length{};

@@ -1,4 +1,5 @@
-// The listening side of a control socket, open to its owner and root alone.
+// This is the server of a control socket, to which only its owner and root can connect. What a handler throws is sent
+// to the client, which throws it as a Failure.
 #pragma once
 
 #include <functional>
@@ -11,10 +12,12 @@
 
 namespace mailweir {
 
-// From a request's name to what turns its record into the reply's. Handlers run on the loop, so each must be short.
+// Maps a request's name to the function that turns its record into the reply's. Handlers run on the event loop, so each
+// must be short.
 using ControlHandlers = std::map<std::string, std::function<std::string(std::string_view)>, std::less<>>;
 
-// Serves until the loop is destroyed. The caller holds the lock that makes it the socket's only owner.
+// Serves until the loop is destroyed. It replaces any socket at that path, so the caller must hold its lock in
+// state_dir.
 void serve_control(EventLoop& loop, const Path& socket, ControlHandlers handlers);
 
 }  // namespace mailweir

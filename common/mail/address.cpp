@@ -42,27 +42,28 @@ std::string unquoted(std::string_view local) {
 // prvs=TAG=alice, prvs=alice=TAG, msprvs1=TAG=alice and btv1==TAG==alice are all alice.
 std::string_view without_batv(std::string_view local) {
     const auto is_tag = [](std::string_view text) { return text.size() == 10 && parse_number(text, 16); };
-    for (const auto& [scheme, mark] :
+    for (const auto& [scheme, separator] :
          {std::pair<std::string_view, std::string_view>{"prvs=", "="}, {"msprvs1=", "="}, {"btv1==", "=="}}) {
         if (!local.starts_with(scheme)) continue;
         const std::string_view rest = local.substr(scheme.size());
-        const auto at = rest.find(mark);
+        const auto at = rest.find(separator);
         if (at == std::string_view::npos) break;
         const std::string_view before = rest.substr(0, at);
-        const std::string_view after = rest.substr(at + mark.size());
+        const std::string_view after = rest.substr(at + separator.size());
         return is_tag(after) && !is_tag(before) ? before : after;
     }
     return local;
 }
 
-// srs0=HASH=TIME=domain=alice and srs1=HASH=forwarder==HASH=TIME=domain=alice, less their hashes and times.
+// Removes the hashes and times from srs0=HASH=TIME=domain=alice and srs1=HASH=forwarder==HASH=TIME=domain=alice.
 std::string without_srs_stamps(std::string_view local) {
     constexpr std::size_t scheme_length = 5;
     const bool second_hop = local.starts_with("srs1");
     if (!(second_hop || local.starts_with("srs0")) || local.find_first_of("=+-") != scheme_length - 1)
         return std::string(local);
     std::vector<std::string_view> fields = split(local.substr(scheme_length), '=');
-    // The first hop's separator comes along: "=" makes an empty field, "+" and "-" lead its hash.
+    // An SRS1 address keeps the first hop's separator: "=" makes an empty field, while "+" and "-" lead that hop's
+    // hash.
     if (second_hop && fields.size() > 2 && fields[2].empty()) fields.erase(fields.begin() + 2);
     const std::ptrdiff_t stamps = second_hop ? 4 : 2;
     if (std::ssize(fields) < stamps + 2) return std::string(local);
@@ -127,7 +128,7 @@ std::string normal_domain(std::string_view domain) {
 }
 
 std::string normal_address(std::string_view mailbox, std::string_view tag_separators) {
-    // Most are normal already, and the rest of this would be a tenth of a decision's time.
+    // Most addresses are normal already, and the full treatment would take a tenth of a decision's time.
     const auto is_plain = [](char c) { return (c >= 'a' && c <= 'z') || is_digit(c) || c == '.' || c == '@'; };
     const auto is_used = [&](char separator) { return mailbox.find(separator) != std::string_view::npos; };
     if (std::ranges::all_of(mailbox, is_plain) && !mailbox.ends_with('.') &&
@@ -135,7 +136,7 @@ std::string normal_address(std::string_view mailbox, std::string_view tag_separa
         return std::string(mailbox);
     const std::string plain = unquoted(mailbox);
     const auto at = plain.rfind('@');
-    // Stamps go first, as their hashes may hold a tag separator.
+    // BATV and SRS stamps are removed before the tag, as their hashes may hold a tag separator.
     std::string normal = without_srs_stamps(without_batv(fold_case(std::string_view(plain).substr(0, at))));
     normal.resize(std::min(normal.size(), normal.find_first_of(tag_separators, 1)));
     if (at != std::string::npos) normal += '@' + normal_domain(domain_of(plain));

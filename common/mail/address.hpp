@@ -1,4 +1,5 @@
-// Mail addresses: as they go back into an SMTP command, and as they are compared.
+// A mail address has two forms here. The mailbox is what the client wrote, and is used for delivery. The normal form is
+// the same for all spellings of one mailbox, and is used for counting and matching.
 #pragma once
 
 #include <string>
@@ -6,23 +7,23 @@
 
 namespace mailweir {
 
-// The mailbox in the argument of MAIL or RCPT, in any spelling that MTAs tolerate: without brackets, source route,
-// display name and comments, and otherwise as it was written. The null sender gives "".
+// Returns the mailbox in the argument of MAIL or RCPT, which may have any spelling that MTAs tolerate. Brackets, source
+// route, display name and comments are removed, and the rest stays as written. The null sender gives "".
 std::string mailbox_of(std::string_view path);
 
-// What follows the last "@", or "".
+// Returns what follows the last "@", or "".
 std::string_view domain_of(std::string_view address);
 
-// Unicode's caseless form of any text.
+// Returns Unicode's caseless form (NFKC_Casefold) of any text.
 std::string fold_case(std::string_view text);
 
-// Lower case, in punycode, without a trailing dot.
+// Returns the domain in lower case and punycode, without a trailing dot.
 std::string normal_domain(std::string_view domain);
 
-// One spelling for all those that reach the same mailbox. It is for counting and matching, never for delivery.
+// Folds case, and removes quotes, a tag such as "+news" and the stamps of BATV and SRS. Never deliver to the result.
 std::string normal_address(std::string_view mailbox, std::string_view tag_separators);
 
-// Whether it can stand in a header as it is, and is one address there.
+// Whether the text can be put in a header without quoting, and would be read there as one address.
 bool is_plain_address(const std::string& text);
 
 }  // namespace mailweir

@@ -13,7 +13,7 @@ namespace mailweir {
 
 namespace {
 
-// From "=?CHARSET?ENCODING?TEXT?=".
+// Decodes "=?CHARSET?ENCODING?TEXT?=".
 std::optional<std::string> decoded_word(std::string_view word) {
     const std::vector<std::string_view> fields = split(word, '?');
     if (fields.size() != 5 || fields[0] != "=" || fields[4] != "=" || !is_word(fields[1], "-_")) return std::nullopt;

@@ -1,4 +1,4 @@
-// The encodings that carry any text in ASCII mail.
+// These functions encode and decode the MIME forms that carry UTF-8 text in ASCII mail.
 #pragma once
 
 #include <string>
@@ -6,13 +6,13 @@
 
 namespace mailweir {
 
-// CRLF stays a line end.
+// CRLF is left as it is, so lines stay lines.
 std::string quoted_printable(std::string_view text);
 
-// One line of UTF-8 as a header's value: in RFC 2047's encoded words, unless it is short and plain.
+// Turns one line of UTF-8 into a header's value. It uses RFC 2047's encoded words unless the text is short and plain.
 std::string encoded_header(std::string_view text);
 
-// A header's value, unfolded, with its encoded words turned into UTF-8. Those that cannot be read stay as they are.
+// Unfolds a header's value and turns its encoded words into UTF-8. Those that cannot be read stay as they are.
 std::string decoded_header(std::string_view value);
 
 }  // namespace mailweir

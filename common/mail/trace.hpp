@@ -1,4 +1,5 @@
-// The pieces of a Received header (RFC 5321, 4.4) that hold text from a client. None can break out of its place.
+// These functions write the parts of a Received header (RFC 5321, 4.4) that hold text from a client. They mask whatever
+// would let that text end its field or add another.
 #pragma once
 
 #include <string>
@@ -6,7 +7,7 @@
 
 namespace mailweir {
 
-// One word, whatever the text is; "unknown" if it is empty.
+// Returns the text as one word, with "?" for each unsafe character, or "unknown" if it is empty.
 std::string trace_word(std::string_view text);
 
 // "from HELO (NAME [ADDRESS])"

@@ -36,10 +36,10 @@ Endpoint Endpoint::parse(std::string_view text, const Path& base) {
     }
     if (!take_scheme(rest, "inet:")) take_scheme(rest, "inet6:");
     const bool port_first = rest.find('@') != std::string_view::npos;
-    const auto mark = rest.rfind(port_first ? '@' : ':');
-    if (mark == std::string_view::npos) throw wrong();
-    std::string_view host = rest.substr(0, mark);
-    std::string_view digits = rest.substr(mark + 1);
+    const auto separator = rest.rfind(port_first ? '@' : ':');
+    if (separator == std::string_view::npos) throw wrong();
+    std::string_view host = rest.substr(0, separator);
+    std::string_view digits = rest.substr(separator + 1);
     if (port_first) std::swap(host, digits);
     if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
     const auto port = parse_number(digits);
@@ -65,12 +65,12 @@ void check_socket_path(const Path& path) {
 Descriptor connect_unix(const Path& path, Duration timeout) {
     sockaddr_un address{.sun_family = AF_UNIX};
     path.native().copy(std::data(address.sun_path), max_socket_path);
-    const timeval patience{.tv_sec = timeout / std::chrono::seconds(1),
-                           .tv_usec = (timeout % std::chrono::seconds(1)).count()};
+    const timeval limit{.tv_sec = timeout / std::chrono::seconds(1),
+                        .tv_usec = (timeout % std::chrono::seconds(1)).count()};
     Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
     if (!socket) return socket;
-    ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
     if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return Descriptor();
     return socket;
 }

@@ -1,4 +1,4 @@
-// Where a socket is: a Unix socket's path, or a host and a port.
+// An Endpoint is the address of a socket: either a Unix socket's path, or a host and a port.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ struct Endpoint {
     [[nodiscard]] bool is_unix() const { return !path.empty(); }
     [[nodiscard]] bool is_ipv6() const { return host.find(':') != std::string::npos; }
     [[nodiscard]] std::string text() const;
-    // As Sendmail and libmilter want it.
+    // Returns the address in the form that Sendmail and libmilter read.
     [[nodiscard]] std::string sendmail_text() const;
     bool operator==(const Endpoint&) const = default;
 };
@@ -30,7 +30,7 @@ struct Endpoint {
 // Throws BadValue if the path is too long for a socket.
 void check_socket_path(const Path& path);
 
-// A blocking connection, or an empty descriptor with errno set.
+// Returns a blocking socket with that timeout for sending and receiving, or an empty descriptor with errno set.
 Descriptor connect_unix(const Path& path, Duration timeout);
 
 std::string host_name();

@@ -17,7 +17,7 @@ namespace {
 namespace asio = boost::asio;
 using SharedTask = std::shared_ptr<const std::function<void()>>;
 
-// Both wait again before they run the task, so that one that throws still recurs.
+// Both functions start the next wait before they run the task, so that a task that throws still recurs.
 void repeat_on_timer(const std::shared_ptr<asio::steady_timer>& timer, Duration interval, const SharedTask& task) {
     timer->expires_after(interval);
     timer->async_wait([=](boost::system::error_code error) {

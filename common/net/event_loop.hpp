@@ -1,4 +1,5 @@
-// A thread that runs timers and socket events one at a time. This header keeps Asio out of its users.
+// An EventLoop is a thread that runs timers, socket events and posted tasks one at a time, so a task that blocks delays
+// all the others. Its users need not include Asio, which is slow to compile.
 #pragma once
 
 #include <functional>
@@ -15,7 +16,7 @@ namespace mailweir {
 
 class EventLoop {
 public:
-    // An exception that escapes a task is logged there, and the loop goes on.
+    // An exception that escapes a task is written to this log, and the loop goes on.
     explicit EventLoop(Log log);
     EventLoop(const EventLoop&) = delete;
     EventLoop& operator=(const EventLoop&) = delete;
@@ -25,12 +26,13 @@ public:
     // Returns once no task runs. Call it before destroying what the tasks use.
     void stop();
 
-    // From any thread.
+    // May be called from any thread.
     void post(std::function<void()> task);
 
-    // From another thread, while the loop runs. Returns, or throws, when the task has.
+    // Runs the task on the loop, waits for it, and rethrows what it throws. Call it only from another thread, and only
+    // while the loop runs.
     void run_there(const std::function<void()>& task);
-    // The loop has one alarm: this replaces the last.
+    // The loop has only one alarm, so this cancels the previous one.
     void set_alarm(Duration delay, std::function<void()> task);
     void every(Duration interval, std::function<void()> task);
     void whenever_readable(int descriptor, std::function<void()> task);

@@ -34,7 +34,7 @@ struct Transfer {
         return CURL_READFUNC_ABORT;
     }
 
-    // When a kept connection turns out to be closed.
+    // libcurl calls this to send the body again when a reused connection turns out to be closed.
     static int rewind(Transfer* transfer, curl_off_t offset, int /*from_the_start*/) {
         transfer->sent = static_cast<std::uint64_t>(offset);
         return CURL_SEEKFUNC_OK;
@@ -61,8 +61,8 @@ void check_http_url(const std::string& url) {
         throw BadValue("it is not a URL that begins with https:// or http://");
 }
 
-HttpClient::HttpClient(Duration patience, std::function<bool()> is_wanted)
-    : patience_(patience), is_wanted_(std::move(is_wanted)), curl_(nullptr, curl_easy_cleanup) {}
+HttpClient::HttpClient(Duration timeout, std::function<bool()> is_wanted)
+    : timeout_(timeout), is_wanted_(std::move(is_wanted)), curl_(nullptr, curl_easy_cleanup) {}
 
 HttpReply HttpClient::perform(const HttpRequest& request) {
     if (!curl_) curl_.reset(curl_easy_init());
@@ -74,7 +74,7 @@ HttpReply HttpClient::perform(const HttpRequest& request) {
         headers.reset(curl_slist_append(headers.release(), header.c_str()));
     Transfer transfer{curl_.get(), request};
     std::array<char, CURL_ERROR_SIZE> error{};
-    const long seconds = std::chrono::ceil<std::chrono::seconds>(patience_).count();
+    const long seconds = std::chrono::ceil<std::chrono::seconds>(timeout_).count();
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
     set(CURLOPT_HTTPHEADER, headers.get());

@@ -1,4 +1,4 @@
-// A blocking HTTP client, on libcurl. It keeps its connections, checks certificates and follows no redirects.
+// This is a blocking HTTP client on libcurl. It reuses its connections, verifies certificates and follows no redirects.
 #pragma once
 
 #include <functional>
@@ -16,11 +16,11 @@ struct HttpRequest {
     std::string url;
     std::vector<std::string> headers;
     std::string body;
-    const File* source = nullptr;  // in place of the body
-    const File* sink = nullptr;    // takes the body of a successful reply
-    std::string aws_scope;         // such as "eu-west-1:s3", to sign it with the login
+    const File* source = nullptr;  // if set, it is sent instead of `body`
+    const File* sink = nullptr;    // if set, the body of a successful reply is written to it
+    std::string aws_scope;         // if set, such as "eu-west-1:s3", the request is signed for AWS with `login`
     std::string login;             // "NAME:SECRET"
-    Path ca_file;                  // or the system's
+    Path ca_file;                  // empty for the system's authorities
 };
 
 struct HttpReply {
@@ -33,17 +33,17 @@ struct HttpReply {
 // Throws BadValue, which never quotes the URL: it may hold a secret.
 void check_http_url(const std::string& url);
 
-// For one thread at a time.
+// Only one thread at a time may use a client.
 class HttpClient {
 public:
-    // A request fails when it has made no headway for that long, or when `is_wanted` says no.
-    HttpClient(Duration patience, std::function<bool()> is_wanted);
+    // A request fails when it makes no progress for as long as the timeout, or when `is_wanted` returns false.
+    HttpClient(Duration timeout, std::function<bool()> is_wanted);
 
     // Throws StreamError if there is no reply.
     HttpReply perform(const HttpRequest& request);
 
 private:
-    Duration patience_;
+    Duration timeout_;
     std::function<bool()> is_wanted_;
     std::unique_ptr<void, void (*)(void*)> curl_;
 };

@@ -19,7 +19,7 @@ std::optional<Network> Network::parse(std::string_view text) {
     std::string_view host = text.substr(0, slash);
     if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
     if (equal_ignoring_case(host.substr(0, 5), "IPv6:")) host.remove_prefix(5);
-    const std::string address(host.substr(0, host.find('%')));  // less a link-local zone
+    const std::string address(host.substr(0, host.find('%')));  // drops a link-local zone
 
     Network network;
     unsigned implied_bits = 0;

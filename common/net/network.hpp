@@ -1,4 +1,5 @@
-// IP addresses and networks. An IPv4-mapped IPv6 address is its IPv4 address.
+// A Network is an IPv4 or IPv6 network, or a single address. IPv4 is kept in its IPv4-mapped IPv6 form, so both
+// spellings of an address compare equal.
 #pragma once
 
 #include <array>
@@ -18,7 +19,7 @@ public:
     [[nodiscard]] bool is_ipv4() const;
     // The length of the prefix, with IPv4 counted in its mapped form: 96 to 128.
     [[nodiscard]] unsigned bits() const { return bits_; }
-    // The network of that many bits around this one, or this one if it is as wide.
+    // Returns the network with a prefix of that many bits that contains this one, or this one if it is as wide already.
     [[nodiscard]] Network widened(unsigned bits) const;
     // A single address has no "/".
     [[nodiscard]] std::string text() const;
@@ -30,7 +31,7 @@ private:
     unsigned bits_ = 128;
 };
 
-// False for a name.
+// Returns false for a host name, even "localhost".
 bool is_loopback_address(std::string_view text);
 
 }  // namespace mailweir

@@ -1,4 +1,5 @@
-// A client's connection over TCP or a Unix socket, with or without TLS. All failures are StreamError.
+// A Stream is an asynchronous client connection over TCP or a Unix socket, with or without TLS. Use it only on its
+// executor's thread. All failures are thrown as StreamError.
 #pragma once
 
 #include <memory>
@@ -35,9 +36,9 @@ public:
     void close();
 
     Task<void> send(std::string bytes);
-    // At least one byte, valid until the next call.
+    // Returns at least one byte. The view is valid until the next call.
     Task<std::string_view> receive();
-    // Sends what can be sent without waiting.
+    // Sends as much as can be sent without waiting, and ignores errors. It is for a last word such as QUIT.
     void send_farewell(std::string_view bytes);
 
 private:

@@ -1,3 +1,4 @@
+// TLS clients share these settings: TLS 1.2 or later, and a server certificate that a trusted authority has signed.
 #pragma once
 
 #include <memory>
@@ -6,14 +7,14 @@
 
 namespace boost::asio::ssl {
 class context;
-}
+}  // namespace boost::asio::ssl
 
 namespace mailweir {
 
-// The authorities that may vouch for a server. Copies share them.
+// The certificate authorities that are trusted. Copies share one OpenSSL context.
 class TlsTrust {
 public:
-    // From a PEM file, or the system's if the path is empty. Throws BadValue.
+    // Loads them from a PEM file, or takes the system's if the path is empty. Throws BadValue.
     explicit TlsTrust(Path ca_file);
 
     [[nodiscard]] const Path& ca_file() const { return ca_file_; }

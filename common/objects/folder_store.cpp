@@ -1,4 +1,4 @@
-// An ObjectStore in a directory that all nodes have mounted.
+// Implements ObjectStore in a directory that all nodes have mounted.
 #include <fcntl.h>
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-// An ObjectStore in an S3 bucket, addressed by path.
+// Implements ObjectStore in an S3 bucket, with path-style URLs.
 #include <sysexits.h>
 
 #include <mutex>
@@ -16,7 +16,7 @@
 namespace mailweir {
 namespace {
 
-// The server checks it, so what it has taken is what we have.
+// The server checks the body against this hash, so an upload that succeeds is intact.
 std::string payload_hash(const HttpRequest& request) {
     constexpr std::size_t piece_size = 64U << 10U;
     const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
@@ -31,7 +31,7 @@ std::string payload_hash(const HttpRequest& request) {
     return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
-// As Signature Version 4 wants a query's value. libcurl 7.88 signs the query as it is given.
+// Escapes a query's value as Signature Version 4 requires. libcurl 7.88 signs the query as it is given.
 std::string uri_escaped(std::string_view text) {
     std::string escaped;
     for (const char c : text)
@@ -96,7 +96,7 @@ public:
 private:
     [[nodiscard]] std::string path_of(const std::string& name) const { return '/' + settings_.path + name; }
 
-    // The reply is a success, or says that there is no such object.
+    // Returns a reply that is a success or says that there is no such object, and throws for any other.
     HttpReply perform(HttpRequest request) {
         const std::string asked = request.method + ' ' + settings_.bucket + request.url;
         request.url = settings_.endpoint + '/' + settings_.bucket + request.url;

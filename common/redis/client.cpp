@@ -10,17 +10,17 @@
 namespace mailweir {
 namespace {
 
-// A node that does not know its own address leaves it out, and is then on the host that told of it.
-Endpoint server_named(std::string_view host, std::string_view port, const Endpoint& teller) {
+// A node that does not know its own address leaves the host out, which means the host of the server that replied.
+Endpoint server_named(std::string_view host, std::string_view port, const Endpoint& replier) {
     const auto number = parse_number(port);
-    if (!number || *number > UINT16_MAX) throw RedisError("Redis at " + teller.text() + " names no port");
-    return {.host = host.empty() ? teller.host : std::string(host), .port = static_cast<std::uint16_t>(*number)};
+    if (!number || *number > UINT16_MAX) throw RedisError("Redis at " + replier.text() + " names no port");
+    return {.host = host.empty() ? replier.host : std::string(host), .port = static_cast<std::uint16_t>(*number)};
 }
 
-// From "MOVED 3999 192.0.2.1:6381".
-Endpoint redirection_in(std::string_view error, const Endpoint& teller) {
+// Parses an error such as "MOVED 3999 192.0.2.1:6381".
+Endpoint redirection_in(std::string_view error, const Endpoint& replier) {
     const std::string_view place = error.substr(error.rfind(' ') + 1);
-    return server_named(place.substr(0, place.rfind(':')), place.substr(place.rfind(':') + 1), teller);
+    return server_named(place.substr(0, place.rfind(':')), place.substr(place.rfind(':') + 1), replier);
 }
 
 [[noreturn]] void throw_error_reply(const Endpoint& server, const RedisReply& reply) {
@@ -36,7 +36,7 @@ RedisScript::RedisScript(std::string lua) : text(std::move(lua)) {
     sha1 = fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
-RedisClient::RedisClient(RedisSettings settings) : settings_(std::move(settings)), guides_(settings_.servers) {
+RedisClient::RedisClient(RedisSettings settings) : settings_(std::move(settings)), seeds_(settings_.servers) {
     loop_.start();
 }
 
@@ -72,7 +72,7 @@ RedisReply RedisClient::run(const RedisScript& script, const std::vector<std::st
             std::this_thread::sleep_until(
                 std::min(deadline, std::chrono::steady_clock::now() + settings_.timeout / max_tries));
         } else {
-            // A name, a proxy or a sentinel may lead to a better server next time.
+            // Forget this server: DNS, a proxy or a sentinel may lead to a working one next time.
             const std::scoped_lock lock(mutex_);
             connections_.erase(server.text());
             primary_.reset();
@@ -94,7 +94,7 @@ Endpoint RedisClient::primary(Deadline deadline) {
     {
         const std::scoped_lock lock(mutex_);
         if (primary_) return *primary_;
-        if (settings_.topology != RedisSettings::Topology::sentinel) return guides_.front();
+        if (settings_.topology != RedisSettings::Topology::sentinel) return seeds_.front();
     }
     Endpoint server = ask_sentinel(deadline);
     set_primary(server);
@@ -110,7 +110,7 @@ Endpoint RedisClient::ask_sentinel(Deadline deadline) {
     const std::string question = encode_for_redis({"SENTINEL", "GET-MASTER-ADDR-BY-NAME", settings_.primary_name});
     for (std::size_t left = settings_.servers.size();;) {
         std::unique_lock lock(mutex_);
-        const Endpoint sentinel = guides_.front();
+        const Endpoint sentinel = seeds_.front();
         lock.unlock();
         try {
             const RedisReply reply = ask(sentinel, true, question, 1, deadline);
@@ -120,13 +120,13 @@ Endpoint RedisClient::ask_sentinel(Deadline deadline) {
                 fmt::format("the sentinel at {} knows no primary named {}", sentinel.text(), settings_.primary_name));
         } catch (const RedisError&) {
             lock.lock();
-            if (guides_.front() == sentinel) std::ranges::rotate(guides_, guides_.begin() + 1);
+            if (seeds_.front() == sentinel) std::ranges::rotate(seeds_, seeds_.begin() + 1);
             if (--left == 0 || std::chrono::steady_clock::now() >= deadline) throw;
         }
     }
 }
 
-// So that the cluster is still found when all the nodes in the URL are gone.
+// Remembers the cluster's nodes, so that it is still found when all the nodes in the URL are gone.
 void RedisClient::learn_cluster_nodes(Deadline deadline) {
     const Endpoint server = primary(deadline);
     std::vector<Endpoint> nodes = settings_.servers;
@@ -137,9 +137,9 @@ void RedisClient::learn_cluster_nodes(Deadline deadline) {
     if (nodes.size() == settings_.servers.size()) return;
 
     const std::scoped_lock lock(mutex_);
-    std::erase_if(guides_, [&](const Endpoint& known) { return std::ranges::count(nodes, known) == 0; });
+    std::erase_if(seeds_, [&](const Endpoint& known) { return std::ranges::count(nodes, known) == 0; });
     for (const Endpoint& node : nodes)
-        if (std::ranges::count(guides_, node) == 0) guides_.push_back(node);
+        if (std::ranges::count(seeds_, node) == 0) seeds_.push_back(node);
 }
 
 RedisReply RedisClient::ask(const Endpoint& server, bool is_sentinel, std::string commands, std::size_t count,
@@ -149,7 +149,7 @@ RedisReply RedisClient::ask(const Endpoint& server, bool is_sentinel, std::strin
     } catch (const RedisError&) {
         const std::scoped_lock lock(mutex_);
         if (primary_ == server) primary_.reset();
-        if (guides_.front() == server) std::ranges::rotate(guides_, guides_.begin() + 1);
+        if (seeds_.front() == server) std::ranges::rotate(seeds_, seeds_.begin() + 1);
         throw;
     }
 }

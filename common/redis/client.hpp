@@ -1,5 +1,5 @@
-// Runs scripts on the Redis that holds our keys now, wherever Sentinel or Cluster has put it. On a cluster, all keys
-// must have one hash tag.
+// RedisClient runs Lua scripts on the Redis server that holds our keys, and follows Sentinel or Cluster when they move
+// to another. On a cluster, all keys must have the same hash tag.
 #pragma once
 
 #include <map>
@@ -9,7 +9,7 @@
 
 namespace mailweir {
 
-// What all our keys begin with: the hash tag, and the version of their format.
+// Returns what all our keys begin with: the hash tag, and the version of their format.
 inline std::string redis_key_prefix(std::string_view prefix) {
     return '{' + std::string(prefix) + "}:v1:";
 }
@@ -29,11 +29,12 @@ public:
     RedisClient& operator=(const RedisClient&) = delete;
     ~RedisClient();
 
-    // Returns within the timeout, or throws RedisError. The script is sent again only after Redis has answered that it
-    // did not run it.
+    // Blocks for the settings' timeout at most, and throws RedisError on failure. A script never runs twice: it is sent
+    // again only after Redis has answered that it did not run it.
     RedisReply run(const RedisScript& script, const std::vector<std::string>& keys, const RedisCommand& arguments);
 
-    // Call this now and then: a primary that the sentinels have replaced may go on answering.
+    // Asks the sentinels or the cluster where the primary and the nodes are. Call it now and then, since a primary that
+    // the sentinels have replaced may go on answering.
     void follow_topology();
 
     [[nodiscard]] const RedisSettings& settings() const { return settings_; }
@@ -52,7 +53,7 @@ private:
     RedisSettings settings_;
     EventLoop loop_{Log("store")};
     std::mutex mutex_;
-    std::vector<Endpoint> guides_;  // the servers to begin with; one that fails goes last
+    std::vector<Endpoint> seeds_;  // the servers to ask first; one that fails moves to the back
     std::optional<Endpoint> primary_;
     std::map<std::string, Connection> connections_;
 };

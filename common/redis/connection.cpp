@@ -14,7 +14,7 @@
 
 namespace mailweir {
 
-// The stream belongs to the loop's thread. All else is under the mutex.
+// Only the loop's thread touches the stream. The mutex guards everything else.
 class RedisConnection::Link : public std::enable_shared_from_this<Link> {
 public:
     Link(boost::asio::io_context& context, Endpoint server)
@@ -81,11 +81,11 @@ private:
 
     void start_writing() {
         if (!is_open_ || std::exchange(is_writing_, true)) return;
-        // On the loop's own thread, a spawned task would begin at once, under the mutex.
+        // Posted, because on the loop's own thread a spawned task would begin at once, while the mutex is held.
         boost::asio::post(context_, [self = shared_from_this()] { self->spawn(self->write_commands()); });
     }
 
-    // All that has gathered during one write goes out in the next.
+    // The commands that are queued during one write go out together in the next.
     Task<void> write_commands() {
         for (std::string bytes = take_unsent(); !bytes.empty(); bytes = take_unsent())
             co_await stream_.send(std::move(bytes));
@@ -107,10 +107,10 @@ private:
     }
 
     Task<void> read_replies(std::optional<TlsTrust> tls, std::vector<std::string> greeting) {
-        constexpr Duration patience = std::chrono::seconds(2);
-        co_await stream_.connect(server_, patience);
-        if (tls) co_await stream_.start_tls(server_.host, *tls, patience);
-        stream_.expire_in(patience);
+        constexpr Duration timeout = std::chrono::seconds(2);
+        co_await stream_.connect(server_, timeout);
+        if (tls) co_await stream_.start_tls(server_.host, *tls, timeout);
+        stream_.expire_in(timeout);
         for (const std::string& command : greeting) {
             co_await stream_.send(command);
             const RedisReply reply = co_await receive();

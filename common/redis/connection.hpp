@@ -1,4 +1,5 @@
-// One connection to one Redis, shared by many threads. Their commands are pipelined.
+// A RedisConnection is one connection to one Redis server. Many threads may use it at once, and their commands are
+// pipelined. Once it has broken it stays broken, and its owner makes a new one.
 #pragma once
 
 #include <chrono>
@@ -20,9 +21,11 @@ public:
     RedisConnection& operator=(const RedisConnection&) = delete;
     ~RedisConnection();
 
-    // Sends encoded commands with nothing between them, and waits for the last reply. Throws RedisError.
+    // Sends `count` encoded commands with no other thread's between them, and blocks for the last reply. Throws
+    // RedisError.
     //
-    // What has not been sent by the deadline never is. If it has been sent and not answered, the connection breaks.
+    // Commands that have not been sent by the deadline never are. If they have been sent and not answered, the
+    // connection breaks.
     RedisReply ask(std::string commands, std::size_t count, Deadline deadline);
     [[nodiscard]] bool is_broken() const;
 

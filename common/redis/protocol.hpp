@@ -1,4 +1,4 @@
-// Redis's commands and replies, encoded and parsed by hiredis.
+// This encodes Redis commands and parses the replies, with hiredis. It does no I/O.
 #pragma once
 
 #include <memory>
@@ -31,7 +31,7 @@ public:
     RedisParser();
 
     void feed(std::string_view bytes);
-    // Nothing until a whole reply has been fed. Throws StreamError.
+    // Returns nothing until a whole reply has been fed. Throws StreamError if the bytes are not a reply.
     std::optional<RedisReply> next();
 
 private:

@@ -63,7 +63,7 @@ RedisSettings RedisSettings::parse(std::string_view url) {
     if (kind == "sentinel") settings.topology = Topology::sentinel;
     if (kind == "cluster") settings.topology = Topology::cluster;
 
-    // The last "@", so that a password is taken whole even if nobody has escaped it.
+    // Split at the last "@", so that a password with an unescaped "@" is taken whole.
     if (const auto at = url.rfind('@'); at != std::string_view::npos && !url.starts_with('/')) {
         std::string_view login = url.substr(0, at);
         if (login.find(':') == std::string_view::npos)

@@ -1,4 +1,4 @@
-// Where a Redis is, and how to log in.
+// RedisSettings say where a Redis server, its sentinels or its cluster are, and how to log in. Most come from one URL.
 #pragma once
 
 #include <optional>
@@ -14,8 +14,8 @@ struct RedisSettings {
     enum class Topology : std::uint8_t { single, sentinel, cluster };
 
     Topology topology = Topology::single;
-    std::vector<Endpoint> servers;  // the one, the sentinels, or some of the cluster's nodes
-    std::string primary_name;       // that the sentinels know it by
+    std::vector<Endpoint> servers;  // the single server, the sentinels, or some of the cluster's nodes
+    std::string primary_name;       // the name by which the sentinels know the primary
     std::string user;
     std::string password;
     std::string sentinel_password;

@@ -23,10 +23,11 @@ AuthScript AuthScript::of(const RelayLogin& login, const Extensions& offered) {
 }
 
 Reply without_secrets(Reply reply, const RelayLogin& login, const AuthScript& script) {
-    constexpr std::size_t telling_length = 8;  // a quotation may be cut short
+    // only the start is compared, since the server may cut its quotation short
+    constexpr std::size_t compared_length = 8;
     const auto quotes = [&](const std::string& secret) {
         return std::ranges::any_of(reply.lines, [&](const std::string& line) {
-            return line.find(secret.substr(0, telling_length)) != std::string::npos;
+            return line.find(secret.substr(0, compared_length)) != std::string::npos;
         });
     };
     if (quotes(login.password) || quotes(script.answers.back())) reply.lines = {reply.status() + " (text withheld)"};

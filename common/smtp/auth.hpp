@@ -1,4 +1,5 @@
-// What to say in order to log in to a relay (RFC 4954).
+// This works out the lines that log in to a relay with SMTP AUTH (RFC 4954), and keeps the password out of the log. It
+// does no I/O.
 #pragma once
 
 #include "common/smtp/commands.hpp"
@@ -14,7 +15,8 @@ struct AuthScript {
     std::vector<std::string> answers;  // one for each challenge; they hold the password
 };
 
-// The reply, fit for a log: some servers quote a line that they do not understand.
+// Returns the reply, without its text if that quotes the password: some servers echo a line that they do not
+// understand.
 Reply without_secrets(Reply reply, const RelayLogin& login, const AuthScript& script);
 
 }  // namespace mailweir

@@ -3,7 +3,7 @@
 namespace mailweir {
 
 Task<void> Channel::start_tls(std::string host, TlsTrust trust, Duration timeout) {
-    // Anyone on the way could have written it, and it would pass for a reply under TLS.
+    // An attacker could have injected these bytes, and they would pass for a reply that came under TLS.
     if (has_input()) throw StreamError("the relay sends more in the clear after its answer to STARTTLS");
     return stream_.start_tls(std::move(host), std::move(trust), timeout);
 }

@@ -1,4 +1,5 @@
-// A connection that sends bytes and receives replies, each within a deadline. All failures are StreamError.
+// A Channel is the SMTP client's connection to a relay: it sends bytes and receives parsed replies, each within a
+// timeout. All failures are thrown as StreamError.
 #pragma once
 
 #include "common/net/stream.hpp"
@@ -13,7 +14,7 @@ public:
     Task<void> connect(Endpoint endpoint, Duration timeout) { return stream_.connect(std::move(endpoint), timeout); }
     Task<void> start_tls(std::string host, TlsTrust trust, Duration timeout);
     Task<void> send(std::string bytes, Duration timeout);
-    // The deadline is for the whole reply, however it trickles in.
+    // The timeout is for the whole reply, however slowly its bytes come.
     Task<Reply> receive(Duration timeout);
     // Whether more has been read than the replies that were asked for.
     [[nodiscard]] bool has_input() const { return parser_.has_input(); }

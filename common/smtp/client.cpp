@@ -11,7 +11,7 @@ namespace {
 using Fate = TransactionResult::Fate;
 using End = TransactionResult::End;
 
-// Few enough that their replies fit in the socket's buffer while we are still sending.
+// This is few enough that the replies fit in the socket's buffer while we are still sending.
 constexpr std::size_t max_pipelined = 50;
 constexpr Duration max_wait_for_greeting = std::chrono::seconds(30);
 
@@ -23,7 +23,8 @@ TransactionResult::OfRecipient judged_by(const Reply& reply, Fate on_success) {
 TransactionResult::OfRecipient judged_by_refusal_of_rcpt(Reply reply, bool any_accepted) {
     if (reply.code == 552) reply.code = 452;  // RFC 5321, 4.5.3.1.10
     TransactionResult::OfRecipient fate = judged_by(reply, Fate::deferred);
-    // Not every relay gives a status.
+    // A relay that gives no enhanced status most likely means "too many recipients" by a 452 after it has accepted
+    // some.
     if (any_accepted && reply.code == 452 && reply.status() == "4.0.0") fate.reason.status = too_many_recipients;
     return fate;
 }
@@ -34,7 +35,7 @@ TransactionResult::OfRecipient judged_by_refusal_of_rcpt(Reply reply, bool any_a
 
 }  // namespace
 
-// The result as it takes shape. A recipient is open until something settles its fate.
+// Builds the TransactionResult. A recipient is open until something settles its fate.
 class SmtpClient::Progress {
 public:
     explicit Progress(std::size_t recipients) : fates_(recipients) {}
@@ -50,7 +51,7 @@ public:
             if (!own) own = fate;
     }
 
-    // A reply that is about the whole message.
+    // Applies a reply about the whole message to all open recipients.
     void settle_rest(const Reply& reply) {
         if (!reply.is_success() && !reply.is_permanent() && any_open()) end_with(End::relay_failed, reply.text());
         settle_rest(judged_by(reply, Fate::delivered));
@@ -79,24 +80,24 @@ private:
 };
 
 Task<void> SmtpClient::open() {
-    const Duration patience = std::min(relay_.timeout, max_wait_for_greeting);
+    const Duration timeout = std::min(relay_.timeout, max_wait_for_greeting);
     const std::optional<RelayTls>& tls = relay_.tls;
-    co_await channel_.connect(relay_.address, patience);
-    if (tls && tls->implicit) co_await channel_.start_tls(tls->name, tls->trust, patience);
-    const Reply greeting = co_await channel_.receive(patience);
+    co_await channel_.connect(relay_.address, timeout);
+    if (tls && tls->implicit) co_await channel_.start_tls(tls->name, tls->trust, timeout);
+    const Reply greeting = co_await channel_.receive(timeout);
     trace("received", greeting.text());
     if (greeting.code != 220) throw StreamError("the relay greets with " + greeting.text());
     co_await say_hello("");
-    if (tls && !tls->implicit) co_await upgrade_to_tls(patience);
+    if (tls && !tls->implicit) co_await upgrade_to_tls(timeout);
     if (tls && tls->login) co_await log_in(*tls->login);
     reusable_ = true;
 }
 
-Task<void> SmtpClient::upgrade_to_tls(Duration patience) {
+Task<void> SmtpClient::upgrade_to_tls(Duration timeout) {
     if (!offered_.starttls) throw StreamError("the relay does not offer STARTTLS");
     const Reply reply = co_await command("STARTTLS");
     if (reply.code != 220) throw StreamError("the relay answers STARTTLS with " + reply.text());
-    co_await channel_.start_tls(relay_.tls->name, relay_.tls->trust, patience);
+    co_await channel_.start_tls(relay_.tls->name, relay_.tls->trust, timeout);
     co_await say_hello("");
 }
 
@@ -129,9 +130,9 @@ Task<TransactionResult> SmtpClient::deliver(Outgoing outgoing, std::function<boo
         progress.break_off(End::answered, error.what());
     }
     reused_ = true;
-    // A relay that no longer lets us set the identity would put this one on the next message.
-    if (disguised_ && offered_.xclient.empty()) reusable_ = false;
-    // It would pass for a reply about the next message.
+    // If the relay no longer offers XCLIENT, the next message would go under this message's client.
+    if (has_sent_xclient_ && offered_.xclient.empty()) reusable_ = false;
+    // Unread input would be taken for a reply about the next message.
     if (channel_.has_input()) reusable_ = false;
     co_return std::move(progress).finish();
 }
@@ -173,10 +174,10 @@ Task<void> SmtpClient::say_hello(std::string name) {
     if (!relay_.xclient) offered_.xclient.clear();
 }
 
-Task<void> SmtpClient::assume_identity(const ClientIdentity& client) {
+Task<void> SmtpClient::send_xclient(const ClientIdentity& client) {
     const std::string xclient = xclient_command(client, offered_);
     if (xclient.find('=') == std::string::npos) co_return;
-    disguised_ = true;
+    has_sent_xclient_ = true;
     const Reply reply = co_await command(xclient);
     if (reply.code != 220) throw StreamError("the relay answers XCLIENT with " + reply.text());
     co_await say_hello(client.helo);
@@ -194,12 +195,12 @@ Task<void> SmtpClient::transact(const Outgoing& outgoing, Progress& progress, co
         reusable_ = true;
         co_return;
     }
-    co_await assume_identity(outgoing.client);
+    co_await send_xclient(outgoing.client);
     const bool may_send = co_await send_envelope(outgoing, progress);
     if (may_send) co_await send_content(outgoing, progress, is_wanted);
 }
 
-// Whether the relay now waits for the content.
+// Sends MAIL, RCPT and DATA. Returns whether the content is to be sent.
 Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progress) {
     std::vector<std::string> commands{mail_command(outgoing, offered_)};
     std::vector<std::size_t> named;
@@ -236,7 +237,8 @@ Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progres
         const TransactionResult::OfRecipient fate = judged_by_refusal_of_rcpt(reply, any_accepted);
         const bool has_too_many = any_accepted && fate.reason.status == too_many_recipients;
         progress.settle(named[at - 1], fate);
-        // The rest are not even named: Postfix hangs up on a client that keeps on.
+        // Defer the remaining recipients without sending them: Postfix hangs up on a client that goes on past its
+        // limit.
         for (; has_too_many && commands.size() > sent + 1; named.pop_back()) {
             progress.settle(named.back(), fate);
             commands.erase(commands.end() - 2);
@@ -258,7 +260,7 @@ Task<void> SmtpClient::verify(const std::vector<std::string>& mailboxes) {
     }
 }
 
-// Until the final dot, dropping the connection takes the message back.
+// Until the final dot is sent, dropping the connection cancels the message.
 Task<void> SmtpClient::send_content(const Outgoing& outgoing, Progress& progress,
                                     const std::function<bool()>& is_wanted) {
     DataEncoder encoder;

@@ -1,4 +1,5 @@
-// One SMTP connection to a relay, which carries one message after another.
+// An SmtpClient is one SMTP connection to a relay, which carries one message after another. It is asynchronous, and is
+// used only on its executor's thread.
 #pragma once
 
 #include <functional>
@@ -13,8 +14,8 @@ namespace mailweir {
 
 class SmtpClient {
 public:
-    // The relay's timeout is for each step. The reply to the final dot gets twice as long, as giving up there repeats
-    // mail.
+    // The relay's timeout applies to each step. The reply to the final dot gets twice as long, because giving up there
+    // may deliver the message twice.
     SmtpClient(const boost::asio::any_io_executor& executor, Relay relay)
         : channel_(executor), relay_(std::move(relay)) {}
 
@@ -23,7 +24,8 @@ public:
     // Its debug lines have the commands and the replies, but neither content nor password.
     void log_to(Log log) { log_ = std::move(log); }
 
-    // Tells of every failure in the result. `is_wanted` is asked just before the final dot.
+    // Sends one message, and reports failures in the result instead of throwing. `is_wanted` is called just before the
+    // final dot, and withdraws the message by returning false.
     Task<TransactionResult> deliver(Outgoing outgoing, std::function<bool()> is_wanted);
 
     [[nodiscard]] bool is_reusable() const { return reusable_; }
@@ -37,9 +39,9 @@ private:
     Task<Reply> receive(Duration timeout);
     Task<Reply> command(std::string line);
     Task<void> say_hello(std::string name);
-    Task<void> upgrade_to_tls(Duration patience);
+    Task<void> upgrade_to_tls(Duration timeout);
     Task<void> log_in(const RelayLogin& login);
-    Task<void> assume_identity(const ClientIdentity& client);
+    Task<void> send_xclient(const ClientIdentity& client);
     Task<void> transact(const Outgoing& outgoing, Progress& progress, const std::function<bool()>& is_wanted);
     Task<bool> send_envelope(const Outgoing& outgoing, Progress& progress);
     Task<void> verify(const std::vector<std::string>& mailboxes);
@@ -52,7 +54,7 @@ private:
     bool reusable_ = false;
     bool reused_ = false;
     bool has_replied_ = false;  // in this transaction
-    bool disguised_ = false;
+    bool has_sent_xclient_ = false;
 };
 
 }  // namespace mailweir

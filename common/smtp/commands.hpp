@@ -1,4 +1,5 @@
-// The text of SMTP commands, without line ends. Nothing that a sender wrote can break out of its place in one.
+// These functions build the text of SMTP commands, without line ends. Arguments that a sender wrote are encoded or left
+// out, so that they cannot inject a command. Mailboxes are not: check them with is_sendable() first.
 #pragma once
 
 #include <set>
@@ -27,7 +28,8 @@ struct Extensions {
 // Whether the mailbox can stand between angle brackets in a command.
 bool is_sendable(std::string_view mailbox);
 
-// The extension that the message needs and the relay lacks, or "". Content is never converted.
+// Returns the extension that the message needs and the relay lacks, or "". Content is never converted to do without
+// one.
 std::string missing_extension(const Outgoing& outgoing, const Extensions& offered);
 
 std::string ehlo_command(std::string_view name);

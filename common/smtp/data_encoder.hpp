@@ -1,5 +1,6 @@
-// Makes content fit to follow DATA, in pieces of any size. Nothing in it can end the data early, even for a receiver
-// that takes a bare CR or LF for a line end: a bare LF gets its CR, and a lone dot after a bare CR is doubled.
+// DataEncoder applies SMTP's dot-stuffing to content that comes in pieces of any size. No content can end the data
+// early, even for a receiver that takes a bare CR or LF for a line end: a bare LF gets its CR, and a lone dot after a
+// bare CR is doubled.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@ namespace mailweir {
 class DataEncoder {
 public:
     void encode(std::string_view content, std::string& out);
-    // The final dot, after a line end if the content lacks one.
+    // Appends the final dot, after a line end if the content lacks one.
     void finish(std::string& out);
 
 private:

@@ -1,5 +1,5 @@
-// The ESMTP arguments of MAIL and RCPT as the client gave them, with xtext still encoded. One that it did not give is
-// empty. They are stored with held mail, so their members' names are part of the spool's format.
+// These structs keep the ESMTP arguments of MAIL and RCPT as the client gave them, with xtext still encoded. One that
+// it did not give is empty. They are stored with held mail, so their members' names are part of the spool's format.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// Tries a socket once, for the command line. Each function blocks for a few seconds at most.
+// These functions let a command such as `doctor` try a server once. They block, with a timeout of about ten seconds for
+// each step.
 #pragma once
 
 #include <string>
@@ -7,13 +8,14 @@
 
 namespace mailweir {
 
-// These return what is wrong, or "".
+// Connects, and returns what went wrong, or "".
 std::string connection_trouble(const Endpoint& address);
-// Goes as far as a release would before it names a sender.
+// Also says EHLO, starts TLS and logs in, as a release would. Returns what went wrong, or "".
 std::string relay_trouble(Relay relay);
 
-// These throw StreamError. The first returns at least `length` bytes of the answer, and sends the farewell after it.
+// Sends the request, reads at least `length` bytes, sends the farewell and returns what it read. Throws StreamError.
 std::string exchange_once(const Endpoint& address, std::string request, std::size_t length, std::string_view farewell);
+// Sends one message. Throws StreamError unless the relay accepts it.
 void send_once(Relay relay, std::string sender, std::string recipient, std::string content);
 
 }  // namespace mailweir

@@ -1,3 +1,4 @@
+// A Reason says why a recipient has not got the message. It is stored, so its members' names must not change.
 #pragma once
 
 #include <string>
@@ -6,9 +7,8 @@
 
 namespace mailweir {
 
-// Why a recipient has not got the message.
 struct Reason {
-    std::string status;  // RFC 3463's
+    std::string status;  // the enhanced status code of RFC 3463
     std::string text;
     bool from_relay = false;
     auto operator<=>(const Reason&) const = default;

@@ -1,4 +1,5 @@
-// A server that held mail is released to.
+// A relay is an SMTP server that held mail is released to. These are its settings, from a [[relay]] table; the defaults
+// describe the local Postfix.
 #pragma once
 
 #include <optional>
@@ -16,10 +17,10 @@ struct RelayLogin {
 };
 
 struct RelayTls {
-    bool implicit = false;  // from the first byte, and not after STARTTLS
-    std::string name;       // that the certificate must be for
+    bool implicit = false;  // TLS from the first byte, instead of STARTTLS
+    std::string name;       // the name that the certificate must be for
     TlsTrust trust;
-    std::optional<RelayLogin> login;  // here, so that there can be none without TLS
+    std::optional<RelayLogin> login;  // a member of this struct, so that there can be no login without TLS
     bool operator==(const RelayTls&) const = default;
 };
 
@@ -29,7 +30,7 @@ struct Relay {
     unsigned connections = 4;
     Duration timeout = std::chrono::minutes(5);
     std::optional<RelayTls> tls;
-    bool xclient = true;  // where it is on offer
+    bool xclient = true;  // whether to use XCLIENT if the relay offers it
     bool operator==(const Relay&) const = default;
 };
 

@@ -1,4 +1,5 @@
-// SMTP replies, and the parser that takes them from a stream in bounded memory.
+// ReplyParser takes SMTP replies from a stream of bytes. It does no I/O, and its memory is bounded whatever the relay
+// sends.
 #pragma once
 
 #include <optional>
@@ -14,11 +15,11 @@ struct Reply {
     int code = 0;
     std::vector<std::string> lines;
 
-    // Neither a greeting nor a goodbye is one.
+    // True only for 25x, so that a greeting (220) or a goodbye (221) is never taken for acceptance.
     [[nodiscard]] bool is_success() const { return code / 10 == 25; }
     [[nodiscard]] bool is_refusal() const { return code >= 400; }
     [[nodiscard]] bool is_permanent() const { return code / 100 == 5; }
-    // RFC 3463's, or the general one of the code's class.
+    // Returns the reply's enhanced status code (RFC 3463), or one such as "4.0.0" if it has none.
     [[nodiscard]] std::string status() const;
     // The code and all lines, as one bounded line of printable ASCII.
     [[nodiscard]] std::string text() const;
@@ -29,7 +30,7 @@ public:
     static constexpr std::size_t max_reply_size = 64U << 10U;
 
     void feed(std::string_view bytes) { input_ += bytes; }
-    // Nothing until a whole reply has been fed. Throws StreamError.
+    // Returns nothing until a whole reply has been fed. Throws StreamError if it is malformed or too long.
     std::optional<Reply> next();
     [[nodiscard]] bool has_input() const { return !input_.empty(); }
 

@@ -1,4 +1,5 @@
-// The length and checksum that guard a piece of a stored file: two 64-bit big-endian numbers.
+// A Checksum guards a piece of a stored file against truncation and damage. It is stored as two 64-bit big-endian
+// numbers: the piece's length and its hash64().
 #pragma once
 
 #include <array>

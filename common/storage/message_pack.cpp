@@ -21,7 +21,7 @@ void write_token(std::string& bytes, const mpack_token_t& token) {
     bytes.append(buffer.data(), buffer.size() - room);
 }
 
-// A string's bytes are left in `rest`, which is sure to have them.
+// Takes a token off the front. A string's bytes are left in `rest`, which is checked to be long enough for them.
 mpack_token_t read_token(std::string_view& rest) {
     const char* at = rest.data();  // NOLINT(bugprone-suspicious-stringview-data-usage): `left` is its length
     std::size_t left = rest.size();

@@ -1,4 +1,5 @@
-// MessagePack, one value at a time and with no tree in between: building one took a third of a release's time.
+// These classes write and read MessagePack one value at a time, for record.hpp. They build no tree of values, because
+// that took a third of a release's time.
 #pragma once
 
 #include <cstdint>
@@ -25,14 +26,14 @@ class PackReader {
 public:
     explicit PackReader(std::string_view bytes) : rest_(bytes) {}
 
-    // Takes nothing unless it is nil.
+    // If the next value is nil, takes it and returns true. Otherwise takes nothing.
     bool nil();
     bool flag();
     std::uint64_t number();
     std::string_view text();
     std::size_t array();
     std::size_t map();
-    // Of any type, with all that it holds.
+    // Skips one value of any type, with all that it contains.
     void skip();
 
     [[nodiscard]] bool at_end() const { return rest_.empty(); }

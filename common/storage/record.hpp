@@ -1,4 +1,5 @@
-// Turns a struct described with BOOST_DESCRIBE_STRUCT into MessagePack and back. Strings may hold any bytes.
+// pack() and unpack() turn a struct described with BOOST_DESCRIBE_STRUCT into MessagePack and back. Strings may hold
+// any bytes.
 //
 // Members and enumerators are written by name, so the names in a stored struct are part of its format. A member that
 // is missing when read keeps its default, and an unknown one is skipped, so adding one needs no migration.
@@ -38,7 +39,7 @@ struct Codec<bool> {
     static bool read(PackReader& in) { return in.flag(); }
 };
 
-// A negative one is written modulo 2^64, since libmpack cuts some of them to 32 bits.
+// A negative number is written modulo 2^64, since libmpack cuts some negative numbers to 32 bits.
 template <std::integral Number>
 struct Codec<Number> {
     static void write(PackWriter& out, Number value) { out.number(static_cast<std::uint64_t>(value)); }
@@ -137,7 +138,7 @@ template <class Struct>
 struct Codec<Struct> {
     template <class One, class Other>
     using ByName = std::bool_constant<(std::string_view(One::name) < Other::name)>;
-    // Sorted, so that the bytes can serve as a key however the members are declared.
+    // Members are sorted by name, so that the bytes can serve as a key whatever the order of their declaration.
     using Members =
         boost::mp11::mp_sort<boost::describe::describe_members<Struct, boost::describe::mod_public>, ByName>;
 

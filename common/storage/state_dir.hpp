@@ -1,4 +1,5 @@
-// What lies where under state_dir, and the lock that gives each piece of state one owner.
+// StateDir names the files and sockets under the config's state_dir, and has the lock that allows only one milter and
+// one sidecar to use them.
 #pragma once
 
 #include <string_view>
@@ -23,7 +24,8 @@ public:
     [[nodiscard]] Path milter_control() const { return root_ / "milter.ctl"; }
     [[nodiscard]] Path delayq_control() const { return root_ / "delayq.ctl"; }
 
-    // Creates the directory if need be, and reserves it for this "milter" or "delayq" while the result lives.
+    // Creates the directory if need be, and locks it for this "milter" or "delayq" while the result lives. Throws
+    // Failure if another such process holds the lock.
     [[nodiscard]] File lock_for(std::string_view process) const;
 
 private:

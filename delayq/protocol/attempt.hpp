@@ -1,5 +1,6 @@
-// How the milter knows released mail that a misconfigured listener shows to it again: each attempt carries a secret,
-// which only the sidecar can vouch for, and only while the attempt lasts.
+// A misconfigured listener may show released mail to the milter again, which could hold it for ever. So each delivery
+// attempt carries a secret in a header, and the milter asks the sidecar about it with these requests. The sidecar
+// confirms a secret only while its attempt lasts.
 #pragma once
 
 #include <string>
@@ -18,7 +19,7 @@ struct IsAttempt {
 };
 BOOST_DESCRIBE_STRUCT(IsAttempt, (), (secret))
 
-// Before the headers, the secret is not to be seen yet, and only the sender can hint at an attempt.
+// Asks whether mail from this sender is being released. The milter uses it as a hint when it has not seen the headers.
 struct IsReleasingFrom {
     static constexpr std::string_view name = "is_releasing_from";
     using Reply = bool;

@@ -1,5 +1,5 @@
-// What the command line asks of the sidecar. Work on many messages goes a page at a time, each a request of its own,
-// so that it neither stalls releases nor needs memory for the whole queue.
+// The command line sends these requests to the sidecar's control socket. Work on many messages goes a page at a time,
+// each page a request of its own, so that it neither stalls releases nor needs memory for the whole queue.
 #pragma once
 
 #include <set>
@@ -8,7 +8,7 @@
 
 namespace mailweir {
 
-// All that is set must match; so with nothing set, all mail does.
+// Selects the mail that matches every member that is set. With none set, it selects all mail.
 struct Selection {
     std::vector<std::string> ids;
     std::optional<std::string> key;
@@ -19,7 +19,7 @@ struct Selection {
 };
 BOOST_DESCRIBE_STRUCT(Selection, (), (ids, key, sender, recipient, rule, older_than))
 
-// Some recipients of a held message.
+// Describes a held message, or some of its recipients.
 struct Listing {
     std::string id;
     std::string queue_id;
@@ -30,7 +30,7 @@ struct Listing {
     TimePoint arrived;
     std::optional<TimePoint> due;  // the earliest that any of them may go
     MailState state = MailState::paced;
-    std::string reason;  // for the state, where the holds do not explain it
+    std::string reason;  // why it is in that state, if the holds do not explain it
 };
 BOOST_DESCRIBE_STRUCT(Listing, (), (id, queue_id, sender, recipients, size, holds, arrived, due, state, reason))
 
@@ -38,8 +38,8 @@ enum class QueueAction : std::uint8_t { list, release, remove, bounce, hold, flu
 BOOST_DESCRIBE_ENUM(QueueAction, list, release, remove, bounce, hold, flush)
 
 struct Page {
-    std::vector<Listing> mail;   // as it was before the verb, but after a bounce
-    std::set<std::string> keys;  // that Selection::key matched
+    std::vector<Listing> mail;   // as it was before the action; only a bounce shows it as it is after
+    std::set<std::string> keys;  // the keys that Selection::key matched
     std::string next;            // the next request's `after`; empty at the end
     bool paused = false;
     std::vector<std::string> warnings;
@@ -74,18 +74,19 @@ BOOST_DESCRIBE_STRUCT(ShowMail, (), (id))
 
 struct SetPaused {
     static constexpr std::string_view name = "pause";
-    using Reply = bool;  // whether it was
+    using Reply = bool;  // whether it was paused before
     bool paused = false;
 };
 BOOST_DESCRIBE_STRUCT(SetPaused, (), (paused))
 
-// Only the sidecar knows which groups it has, and what its sandbox hides.
+// The sidecar has to answer this, since only it knows which groups it has and what its sandbox hides.
 struct AskForbiddenRelays {
     static constexpr std::string_view name = "forbidden_relays";
     using Reply = std::vector<std::string>;  // the names of those whose Unix sockets it may not use
 };
 BOOST_DESCRIBE_STRUCT(AskForbiddenRelays, (), ())
 
+// A rescan checks all waiting mail against the rules after they have changed, and finds the mail that is stranded.
 struct RescanProgress {
     bool running = false;
     std::uint64_t stranded = 0;  // messages, since the start

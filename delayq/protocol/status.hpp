@@ -1,4 +1,4 @@
-// What the sidecar tells of itself. Counts are since its start.
+// The sidecar reports its state in a SidecarStatus, for `mailweir status` and the metrics. Counts are since its start.
 #pragma once
 
 #include "common/base/availability.hpp"
@@ -6,7 +6,7 @@
 
 namespace mailweir {
 
-// Attempts, by what became of them. One whose recipients fared differently counts under each.
+// Delivery attempts, by outcome. One whose recipients had different outcomes counts under each.
 struct DeliveryCounts {
     std::uint64_t released = 0;
     std::uint64_t returned = 0;  // reports that the relay took
@@ -35,9 +35,10 @@ struct SharedStatus {
     Availability messages;
     bool rebuilding = false;
     bool unsharing = false;
-    bool has_stuck_mail = false;  // that cannot be moved or read, though all is up
+    bool has_stuck_mail = false;  // some mail cannot be moved or read, though Redis and the object store are up
     std::uint64_t damaged = 0;
-    std::optional<std::uint64_t> to_move;  // messages: from this node, or while unsharing to it
+    // messages yet to be moved to the shared queue or, while unsharing, back from it
+    std::optional<std::uint64_t> to_move;
 };
 BOOST_DESCRIBE_STRUCT(SharedStatus, (),
                       (url, schedule, messages, rebuilding, unsharing, has_stuck_mail, damaged, to_move))

@@ -1,5 +1,5 @@
-// What `mailweir doctor --test-mail` asks of the two processes. The milter holds the one message that carries the
-// token, whatever the rules say, and the sidecar releases it at once and remembers how that went.
+// `mailweir doctor --test-mail` sends these requests to the milter and the sidecar. The milter holds the one message
+// that carries the token, whatever the rules say, and the sidecar releases it at once and remembers how that went.
 #pragma once
 
 #include <optional>

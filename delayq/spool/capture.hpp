@@ -1,5 +1,6 @@
-// A message's content while it comes in. A small one stays in memory; a large one spills into what may become its
-// spool file. Trouble with the disk is kept quiet until the message turns out to need holding.
+// A Capture keeps a message's content while it comes in, before the verdict is known. A small message stays in memory,
+// and a large one spills into what may become its spool file. append() keeps a disk error to itself and name_file()
+// throws it, so that only mail that must be held suffers from it. It is for one thread at a time.
 #pragma once
 
 #include <exception>

@@ -1,4 +1,5 @@
-// All that is kept of a held message beside its content. It never changes once it is written.
+// The Envelope is all that is kept of a held message beside its content. It is written once, into the spool file, so
+// its members' names are part of the spool's format.
 #pragma once
 
 #include <string>
@@ -12,7 +13,7 @@
 namespace mailweir {
 
 struct Envelope {
-    std::string id;  // ours; IDs sort by arrival
+    std::string id;  // mailweir's own ID, which sorts by arrival
     std::string queue_id;
     TimePoint arrived;
     Message message;  // with all its recipients, held or not
@@ -26,18 +27,18 @@ struct Envelope {
     WayIn way_in;
     bool eight_bit = false;  // the content has bytes past ASCII
     std::vector<HeldRecipients> held;
-    std::vector<CounterId> paid;  // by recipients that were not held
-    bool is_notice = false;       // it is our own, and no rule applies to it
+    std::vector<CounterId> paid;  // the counters to which recipients that were not held have paid its count and size
+    bool is_notice = false;       // it is mailweir's own mail, and no rule applies to it
 };
 BOOST_DESCRIBE_STRUCT(Envelope, (),
                       (id, queue_id, arrived, message, options, recipient_options, client_name, client_ptr, client_port,
                        helo, mta_name, way_in, eight_bit, held, paid, is_notice))
 
-// Stand in for a rule's name in the Hold of mail that no rule has held, and that leaves at once without a charge.
-constexpr std::string_view passed_rule = "(passed)";  // it was accepted, but the MTA could not keep it apart
+// These take the place of a rule's name in the Hold of mail that no rule has held. It leaves at once, without a charge.
+constexpr std::string_view passed_rule = "(passed)";  // it passed, but the MTA could not drop only the held recipients
 constexpr std::string_view test_rule = "(test)";      // `doctor --test-mail` has sent it
 
-// from=, to= and so on for a log line about these recipients. A long list is cut short.
+// Returns from=, to= and so on for a log line about these recipients. A long list is cut short.
 LogFields envelope_fields(const Message& message, const RecipientSet& recipients);
 
 }  // namespace mailweir

@@ -1,4 +1,5 @@
-// Gives the names of spool files, oldest first, in bounded memory: those that do not fit are listed again later.
+// OldestFiles gives the names of spool files, oldest first, in bounded memory. It keeps only the oldest `max_names`,
+// and lists the directories again when those are used up. It has no lock.
 #pragma once
 
 #include <optional>
@@ -19,7 +20,7 @@ public:
     std::uint64_t list() { return list_from(""); }
     void add(std::string name);
 
-    // They stay in line until they are dropped.
+    // The same names are returned again until they are dropped.
     std::vector<std::string> oldest(std::size_t count);
     void drop(const std::vector<std::string>& names);
     [[nodiscard]] bool empty() const { return names_.empty() && !left_out_; }
@@ -29,8 +30,8 @@ private:
 
     std::vector<Path> directories_;
     std::size_t max_names_;
-    std::set<std::string> names_;          // which sort by arrival
-    std::optional<std::string> left_out_;  // with all that come after it
+    std::set<std::string> names_;          // spool names sort by arrival
+    std::optional<std::string> left_out_;  // the first name that did not fit; no later one is kept either
 };
 
 }  // namespace mailweir

@@ -86,8 +86,8 @@ void Quota::take_removals() {
     while (stale_) recount();
 }
 
-// The sidecar goes on meanwhile. A file that it moves can be seen twice, but not missed, as the listing goes the same
-// way; and one that it removes must be taken off only if it was seen.
+// The sidecar keeps working during the listing. A file that it moves can be seen twice but not missed, since the
+// directories are listed in the order in which files move. A file that it removes is subtracted only if it was seen.
 void Quota::recount() {
     total_ = 0;
     shares_.clear();

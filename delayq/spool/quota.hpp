@@ -1,5 +1,6 @@
-// The queue's size limits. What the spool holds is read from its files' names at the start, and then followed: files
-// come through admit(), and the kernel tells of each that goes. Those that `unshare` brings count from the next start.
+// Quota enforces the queue's size limits in the milter, without the sidecar. It reads what the spool holds from the
+// files' names at the start, and then keeps count: files come through admit(), and inotify reports each that is
+// deleted. Files that `unshare` brings back count only from the next start.
 #pragma once
 
 #include <atomic>
@@ -27,7 +28,7 @@ public:
     explicit QueueFull(const std::string& what, std::string whose = "global")
         : std::runtime_error(what), key(std::move(whose)) {}
 
-    std::string key;  // whose share is full
+    std::string key;  // the key whose share of the queue is full, or "global"
 };
 
 // Every method may be called from any thread.
@@ -39,13 +40,15 @@ public:
     void admit(const Envelope& envelope, const SpoolLimits& limits,
                const std::function<void(const std::string& name)>& create);
 
+    // Sets what the shared queue holds, which counts towards the limits too.
     void set_elsewhere(SharedUsage held);
-    // It never waits, and may lag behind removals.
+    // This takes no lock, and may lag behind removals.
     [[nodiscard]] bool is_empty() const { return total_ == 0 && !holds_elsewhere_; }
-    // In what way the queue is nearly full, or "".
+    // Returns a sentence that says how the queue is nearly full, or "".
     std::string nearly_full(const SpoolLimits& limits);
 
-    // Call this when the descriptor is readable, or the kernel's queue overflows and the spool must be listed again.
+    // Call this whenever the descriptor is readable. Otherwise inotify's queue overflows, and the spool must be listed
+    // again.
     void catch_up();
     [[nodiscard]] int descriptor() const { return removals_.descriptor(); }
 

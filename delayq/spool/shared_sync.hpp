@@ -1,4 +1,4 @@
-// Lets threads that need the same thing synced share one sync.
+// SharedSync is a group commit: threads that need the same thing synced at about the same time share one sync.
 #pragma once
 
 #include <condition_variable>
@@ -14,14 +14,14 @@ class SharedSync {
 public:
     explicit SharedSync(std::function<void()> sync) : sync_(std::move(sync)) {}
 
-    // Returns after a sync that began after the call, or throws if that failed. One that is under way will not do: it
-    // may have passed the caller's change by.
+    // Returns after a sync that began after the call, or throws if that failed. A sync that is already under way will
+    // not do, since it may have missed the caller's change.
     void run();
 
 private:
     struct Round {
         bool done = false;
-        std::optional<std::string> failure;  // not the exception, which threads would share
+        std::optional<std::string> failure;  // only the text, since threads must not share one exception object
     };
 
     std::function<void()> sync_;

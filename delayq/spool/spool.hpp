@@ -1,4 +1,5 @@
-// The spool's directories. A file moves one way, by renaming:
+// The spool is where held mail lies on disk, one file for each message. A file moves through its directories in one
+// direction, by renaming:
 //
 //   tmp/       the milter is writing it; no client has been told 250
 //   incoming/  durable, and not yet in the schedule
@@ -29,7 +30,8 @@ public:
 
     // Moves a file into damaged/, and returns where it is now.
     [[nodiscard]] Path set_aside(const Path& file) const;
-    // Nothing if the file is gone, unreadable just now, or damaged and now set aside. The last two are logged.
+    // Returns the file's envelope, or nothing if the file is gone, unreadable just now, or damaged. The last two are
+    // logged, and a damaged file is set aside.
     [[nodiscard]] std::optional<Envelope> examine(const Path& file, const Log& log) const;
 
 private:

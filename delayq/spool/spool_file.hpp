@@ -1,4 +1,4 @@
-// One held message on disk:
+// A spool file holds one message and never changes. SpoolFile reads it and verifies its checksums. The layout is:
 //
 //   "mailweir spool 1\n", the content, the Envelope in MessagePack, the content's Checksum, the Envelope's Checksum
 //
@@ -14,7 +14,7 @@ namespace mailweir {
 
 constexpr std::string_view spool_heading = "mailweir spool 1\n";
 
-// All that follows the content.
+// Returns the bytes that follow the content in the file.
 std::string spool_trailer(const Envelope& envelope, const Checksum& content);
 
 // Throws DamagedFile if the file is not what was written, and std::system_error if it cannot be read just now.
@@ -35,7 +35,8 @@ private:
     RunningHash hash_;
 };
 
-// Of a file that was stored under this name. Throws as SpoolFile does.
+// Returns the envelope of a file that was stored under this name, and checks that the name has its ID. Throws as
+// SpoolFile does.
 Envelope envelope_in(const Path& file, const std::string& name);
 
 }  // namespace mailweir

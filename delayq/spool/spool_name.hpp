@@ -1,5 +1,5 @@
-// A spool file's name: "ID-SIZE-KEY-KEY...", with a hash for each key that it is held for. So the queue's size limits
-// can be kept from directory listings alone, whether or not the sidecar runs.
+// A spool file is named "ID-SIZE-KEY-KEY...", with a hash of each key that it is held for. So the queue's size limits
+// can be enforced from directory listings alone, whether or not the sidecar runs.
 #pragma once
 
 #include <optional>
@@ -18,12 +18,12 @@ struct SpoolName {
 
     static SpoolName of(const Envelope& envelope);
     static std::optional<SpoolName> parse(std::string_view text);
-    // Empty if the text is no such name.
+    // Returns "" if the text is not a spool file's name.
     static std::string id_in(std::string_view text) { return parse(text).value_or(SpoolName()).id; }
     [[nodiscard]] std::string text() const;
 };
 
-// Sixteen digits and capitals that sort by time.
+// Returns a new message ID: sixteen digits and capitals that sort by time, of which the last five are random.
 std::string message_id_at(TimePoint time);
 
 }  // namespace mailweir

@@ -1,4 +1,5 @@
-// The milter's way into the spool. It needs no sidecar. Every method may be called from any thread.
+// SpoolWriter is how the milter puts mail into the spool: durably, within the queue's size limits, and whether or not
+// the sidecar runs. Every method may be called from any thread.
 #pragma once
 
 #include <memory>
@@ -20,9 +21,9 @@ public:
     // Returns the message's ID once it is durable. Throws QueueFull, or whatever kept it off the disk.
     std::string hold(Capture& content, Envelope envelope);
 
-    // The queue's limits do not apply: the notice may be about them.
+    // Spools a notice. The queue's limits do not apply, since the notice may be about them.
     void hold_notice(std::string_view content, Envelope envelope);
-    // In what way the queue is nearly full, or "".
+    // Returns a sentence that says how the queue is nearly full, or "".
     std::string nearly_full();
 
     Quota& quota() { return quota_; }

@@ -21,9 +21,9 @@ std::vector<Directive> load_directives(const Path& path) {
     const std::string bytes = read_file(path);
     try {
         if (!bytes.starts_with(directives_heading)) throw BadValue("it is not in format 1");
-        const Checksum seal = Checksum::parse(bytes.substr(directives_heading.size(), Checksum::width));
+        const Checksum expected = Checksum::parse(bytes.substr(directives_heading.size(), Checksum::width));
         const std::string packed = bytes.substr(directives_heading.size() + Checksum::width);
-        if (seal != Checksum::of(packed)) throw BadValue("its checksum is wrong");
+        if (expected != Checksum::of(packed)) throw BadValue("its checksum is wrong");
         return unpack<std::vector<Directive>>(packed);
     } catch (const BadValue& damage) {
         throw Failure(EX_DATAERR,

@@ -1,4 +1,5 @@
-// What has been ordered at run time and outranks the config: frozen keys, and other limits for a key.
+// A directive is an order, given at run time, that outranks the config: it freezes a key, overrides a key's limits, or
+// resets its counters. Directives is the set of them that one node knows.
 #pragma once
 
 #include <atomic>
@@ -17,16 +18,16 @@
 namespace mailweir {
 
 struct Directive {
-    // A reset is never in force. It only tells the other nodes to ask anew about mail that waits.
+    // A reset is never in force. It only makes the other nodes check their waiting mail again.
     enum class Kind : std::uint8_t { freeze, override, reset };
     BOOST_DESCRIBE_NESTED_ENUM(Kind, freeze, override, reset)
 
     Kind kind = Kind::freeze;
-    CounterId counter;      // a freeze is of the key alone; its rule, if any, is the one that asked for it
-    TimePoint changed;      // of two with one name, the later wins
-    bool in_force = false;  // one that has ended is kept for a while, so that a node that was away learns of it
+    CounterId counter;      // a freeze applies to the key under all rules, and names a rule only if that rule caused it
+    TimePoint changed;      // of two directives with the same name(), the one that was changed later wins
+    bool in_force = false;  // an ended directive is kept for a while, so that a node that was down learns of the end
     std::optional<TimePoint> until;
-    Amounts limits;  // 0 where the rule's stays
+    Amounts limits;  // an override's limits; 0 leaves the rule's limit as it is
 
     [[nodiscard]] std::string name() const;
     [[nodiscard]] bool may_be_forgotten(TimePoint now) const;
@@ -39,23 +40,24 @@ public:
     // `on_change` is called after each change, and what it throws is passed on.
     explicit Directives(std::function<void()> on_change = {}) : on_change_(std::move(on_change)) {}
 
-    // Returns whether it replaces one that was in force.
+    // Stores the directive as changed now. Returns whether it replaces one that was in force.
     bool order(Directive directive, TimePoint now);
-    // Takes those that are later than ours.
+    // Takes over each directive that is new, or was changed later than ours of the same name.
     void merge(const std::vector<Directive>& others);
+    // Ends the directives whose `until` has come, and forgets those that ended long ago.
     void end_lapsed(TimePoint now);
 
     [[nodiscard]] std::vector<Directive> all() const;
-    // Grows with each change.
+    // Returns a number that grows with each change.
     [[nodiscard]] std::uint64_t edition() const { return edition_; }
 
     [[nodiscard]] Amounts limits_for(const CounterId& counter, Amounts configured) const;
-    // Whether an override that is in force does.
+    // Whether any override that is in force sets a limit on this metric.
     [[nodiscard]] bool any_limits(Metric metric) const;
     [[nodiscard]] bool has_freezes() const { return has_freezes_; }
     [[nodiscard]] bool is_frozen(const std::string& key) const;
     [[nodiscard]] std::vector<std::string> frozen_keys_of(const Message& message, const AddressOptions& options) const;
-    // The headers that frozen keys are made of.
+    // Returns the names of the headers that are part of a frozen key.
     [[nodiscard]] std::set<std::string> header_names() const;
 
 private:
@@ -68,7 +70,7 @@ private:
     std::vector<Per> frozen_kinds_;
     std::set<Metric> limited_;
     std::atomic<std::uint64_t> edition_ = 0;
-    // So that mail takes no lock while there is nothing to find.
+    // These let mail skip the lock in the usual case that no directive is in force.
     std::atomic<bool> has_freezes_ = false;
     std::atomic<bool> has_overrides_ = false;
 };

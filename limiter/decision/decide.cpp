@@ -8,17 +8,17 @@ namespace mailweir {
 
 namespace {
 
-// Where none will ever come, the sender must not be kept waiting.
+// Whether the rule tells mail to wait for room. A message that can never fit such a rule is refused for good instead.
 bool promises_room(const Rule& rule) {
     return rule.paces() || (rule.action == Action::tempfail && !rule.dry_run);
 }
 
 std::vector<DrainedCounter> new_backlog_flags(const Plan& plan, const StoreOutcome& outcome, TimePoint arrived) {
-    std::vector<DrainedCounter> marks;
+    std::vector<DrainedCounter> flags;
     for (std::size_t i = 0; i < plan.matches.size(); ++i)
         if (plan.matches[i].rule->paces() && outcome.claims[i].shortfall && !outcome.claims[i].marked)
-            marks.push_back({plan.request.claims[i].counter, arrived});
-    return marks;
+            flags.push_back({plan.request.claims[i].counter, arrived});
+    return flags;
 }
 
 }  // namespace
@@ -41,7 +41,8 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
         if (const auto metric = promises_room(*plan.matches[i].rule) ? plan.never_fits(i) : std::nullopt)
             refuse(plan.matches[i], refusal_for_size(claims[i], message.size, *metric));
 
-    // Refused mail is still shown to the counters, free of charge, since one of them may refuse it more strictly.
+    // Mail that is refused already is still checked against the counters, without a charge, since one of them may
+    // refuse it more strictly.
     plan.request.charge = charge && !refusal;
     if (plan.request.charge) plan.request.arrived = arrived;
     StoreOutcome outcome;

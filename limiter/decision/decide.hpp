@@ -1,14 +1,16 @@
+// decide() gives the verdict on a new message at its end: which recipients pass, which are held, or why it is refused.
+// The message is charged to all its rules in one atomic step, or refused and charged to none. Any thread may call it.
 #pragma once
 
 #include "limiter/decision/verdict.hpp"
 
 namespace mailweir {
 
-// The verdict on new mail at its end. It is charged to all its rules in one step, or refused and charged to none.
-// Without a charge, it only tells what would happen.
+// With `charge` false, it only tells what would happen. If the store is unavailable, the verdict is a refusal.
 Verdict decide(const Rules& rules, const Message& message, CounterStore& store, TimePoint arrived, bool charge = true);
 
-// For mail that could not be held after all: it costs nothing, and nothing waits behind it.
+// Undoes a verdict for mail that could not be held after all: refunds its charges, and clears the backlog flags that it
+// set.
 void take_back(const Verdict& verdict, CounterStore& store);
 
 }  // namespace mailweir

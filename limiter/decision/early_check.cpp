@@ -11,23 +11,24 @@ EarlyCheck::EarlyCheck(const Rules& rules, const Message& envelope, CounterStore
     // The sendmail command has no client to tell, and Postfix strands its mail on a refusal at RCPT.
     if (envelope.local) return;
     for (const Rule& rule : rules.list)
-        if (rule.may_refuse_early() && rule.applies_to(origin_, false)) doors_.push_back(&rule);
+        if (rule.may_refuse_early() && rule.applies_to(origin_, false)) refusing_rules_.push_back(&rule);
 }
 
 std::optional<Refusal> EarlyCheck::at_mail() {
-    return look(std::nullopt);
+    return check(std::nullopt);
 }
 
 std::optional<Refusal> EarlyCheck::at_recipient(std::string_view recipient) {
-    if (doors_.empty()) return std::nullopt;
-    return look(normal_address(recipient, origin_.options->tag_separators));
+    if (refusing_rules_.empty()) return std::nullopt;
+    return check(normal_address(recipient, origin_.options->tag_separators));
 }
 
-std::optional<Refusal> EarlyCheck::look(const std::optional<std::string>& recipient) {
+std::optional<Refusal> EarlyCheck::check(const std::optional<std::string>& recipient) {
     std::optional<Refusal> refusal;
-    StoreRequest request{.size = 1, .charge = false};  // the client's SIZE= is only a claim
+    // the client's SIZE= cannot be trusted, so assume the smallest message
+    StoreRequest request{.size = 1, .charge = false};
     std::vector<const Rule*> claimants;
-    for (const Rule* rule : doors_) {
+    for (const Rule* rule : refusing_rules_) {
         if (recipient ? !rule->applies_to_recipient(*recipient) : rule->depends_on_recipient()) continue;
         if (rule->always) {
             keep_strictest(refusal, refusal_always(*rule));
@@ -37,7 +38,8 @@ std::optional<Refusal> EarlyCheck::look(const std::optional<std::string>& recipi
             claimants.push_back(rule);
         }
     }
-    // What would refuse a first recipient for the sender's sake refuses the message at its end no differently.
+    // The store may guess if only the sender's limits and a first recipient are in question: should it guess wrong, the
+    // message gets the same refusal at its end.
     request.may_guess = std::ranges::none_of(claimants, &Rule::depends_on_recipient) &&
                         std::ranges::all_of(request.claims, [](const Claim& claim) { return claim.recipients == 1; });
     if (!is_known_to_fit(request))

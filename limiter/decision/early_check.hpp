@@ -1,5 +1,5 @@
-// Refuses at MAIL or RCPT what is already certain not to fit, so that a client need not send the content, and one
-// recipient's limit does not stop the others. It charges nothing.
+// EarlyCheck refuses at MAIL or RCPT what is already certain not to fit, so that the client need not send the content,
+// and one recipient's limit does not stop the others. It charges nothing; decide() does that at the end of the message.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@ namespace mailweir {
 
 class EarlyCheck {
 public:
-    // For one transaction. All three must outlive it.
+    // One object serves one SMTP transaction. All three arguments must outlive it.
     EarlyCheck(const Rules& rules, const Message& envelope, CounterStore& store);
 
     std::optional<Refusal> at_mail();
@@ -18,7 +18,7 @@ public:
     std::optional<Refusal> at_recipient(std::string_view recipient);
 
 private:
-    std::optional<Refusal> look(const std::optional<std::string>& recipient);
+    std::optional<Refusal> check(const std::optional<std::string>& recipient);
 
     // Whether all the claims fit by what this transaction has seen of their counters, so the store need not be asked.
     [[nodiscard]] bool is_known_to_fit(const StoreRequest& request) const;
@@ -27,7 +27,7 @@ private:
     const Rules& rules_;
     Origin origin_;
     CounterStore& store_;
-    std::vector<const Rule*> doors_;
+    std::vector<const Rule*> refusing_rules_;
     std::map<CounterId, std::uint32_t> recipients_so_far_;
     std::map<CounterId, Amounts> seen_used_;
 };

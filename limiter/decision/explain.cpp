@@ -46,13 +46,13 @@ Explanation explain(const Rules& rules, const Message& message, CounterStore& st
     Explanation explanation;
     for (const Rule& rule : rules.list) explanation.rules.push_back(finding_on(rule, rules, message, store));
 
-    EarlyCheck early_look(rules, message, store);
-    const std::optional<Refusal> at_mail = early_look.at_mail();
+    EarlyCheck early_check(rules, message, store);
+    const std::optional<Refusal> at_mail = early_check.at_mail();
     Message rest = message;
     rest.recipients.clear();
-    std::vector<std::size_t> places;  // of the rest, among all recipients
+    std::vector<std::size_t> places;  // for each recipient of `rest`, its position among all recipients
     for (const std::string& recipient : message.recipients) {
-        const std::optional<Refusal> refusal = at_mail ? at_mail : early_look.at_recipient(recipient);
+        const std::optional<Refusal> refusal = at_mail ? at_mail : early_check.at_recipient(recipient);
         explanation.recipients.push_back({recipient, refusal ? refusal->reply() : ""});
         if (refusal) continue;
         rest.recipients.push_back(recipient);

@@ -1,4 +1,5 @@
-// What would become of a message now, and why. Nothing is charged.
+// explain() answers `mailweir explain`: it tells what would become of a message now, and which rules apply to it. It
+// charges nothing.
 #pragma once
 
 #include <string>
@@ -16,7 +17,7 @@ struct RuleFinding {
 };
 BOOST_DESCRIBE_STRUCT(RuleFinding, (), (rule, why_not, usage))
 
-// It is accepted if it has neither a reply nor holds.
+// The recipient is accepted if it has neither a reply nor holds.
 struct RecipientFinding {
     std::string recipient;
     std::string reply;

@@ -19,7 +19,7 @@ Plan frozen_plan(const Rules& rules, const Message& message, const std::vector<s
 
 void hold_as_frozen(Verdict& verdict, const Plan& plan, std::size_t recipients,
                     const std::vector<std::string>& frozen_keys) {
-    // Even where there is room, so that after a thaw it stands in line behind the key's backlog.
+    // Add the paced holds even where there is room, so that after a thaw the message waits behind the key's older mail.
     for (std::size_t group = 0; group < verdict.held.size(); ++group) {
         std::vector<Hold>& holds = verdict.held[group].holds;
         for (const std::uint32_t i : plan.request.groups[group].claims) {
@@ -49,7 +49,7 @@ std::vector<CounterId> tally_holds(const Rules& rules, const Verdict& verdict, C
     for (const CounterId& counter : holding) {
         const Rule* rule = rules.find(counter.rule);
         if (rule->freeze_after == 0) continue;
-        // As a dry run, it is counted whatever on_failure says.
+        // A dry-run claim is counted whatever on_failure says.
         request.claims.push_back({.counter = tally_of(counter),
                                   .period = rule->period,
                                   .precision = rule->precision,

@@ -1,4 +1,5 @@
-// When a key is frozen, and what that does to its new mail.
+// A key is frozen by an operator, or by a rule that has held `freeze_after` of its messages in one period. All the
+// key's mail is then held until it is thawed. These functions count the holds, and apply a freeze to new mail.
 #pragma once
 
 #include <string>
@@ -8,19 +9,19 @@
 
 namespace mailweir {
 
-// Stands for the rule in a hold that comes of a freeze. No rule can have this name.
+// Takes the place of the rule's name in a hold that a freeze causes. No rule can have this name.
 constexpr std::string_view freeze_rule = "(freeze)";
 
 Hold frozen_hold(const std::string& key);
 
-// The plan for mail of frozen keys. It lets none pass, and charges no other key.
+// Returns the plan for mail of frozen keys, which lets no recipient pass and charges no other key.
 Plan frozen_plan(const Rules& rules, const Message& message, const std::vector<std::string>& frozen_keys);
 
-// Holds all recipients of a verdict that came of frozen_plan().
+// Holds all recipients of a verdict that was made with frozen_plan().
 void hold_as_frozen(Verdict& verdict, const Plan& plan, std::size_t recipients,
                     const std::vector<std::string>& frozen_keys);
 
-// Where the messages that a rule has held for a key are counted.
+// Returns the counter that counts the messages which this counter's rule has held for its key.
 CounterId tally_of(const CounterId& counter);
 
 // Call this once for each new message that is accepted. Returns the counters whose keys are to be frozen now, and

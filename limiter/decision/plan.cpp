@@ -9,7 +9,8 @@
 namespace mailweir {
 namespace {
 
-// What decides a recipient's group: its claims other than doors, and the `always` rules that hold it.
+// Recipients share a group if they have the same claims, refusing ones apart, and the same `always` rules that hold
+// them.
 using GroupTraits = std::pair<SmallVector<std::uint32_t>, std::vector<const Rule*>>;
 
 Claim::Role role_of(const Rule& rule) {

@@ -1,4 +1,5 @@
-// Translates between rules and the store: works out one message's claims, and reads a verdict from their outcome.
+// A Plan translates between the rules and the counter store, which knows nothing of rules. It turns one message into a
+// StoreRequest with a claim for each rule and key, and turns the store's outcome into a Verdict. It does no I/O.
 #pragma once
 
 #include <functional>
@@ -8,7 +9,8 @@
 
 namespace mailweir {
 
-// The rule's claim for this recipient, which is normalised already. Nothing if the message lacks the key.
+// Returns the rule's claim for this recipient, which must be normalised. Returns nothing if the message lacks a part of
+// the key.
 std::optional<Claim> claim_of(const Rules& rules, const Rule& rule, const Origin& origin, std::string_view recipient);
 
 struct Plan {
@@ -22,14 +24,14 @@ struct Plan {
         std::vector<const Rule*> held_always;
     };
 
-    // Under the rules that are wanted, which must outlive the plan.
+    // Uses only the rules for which `wanted` is true. The rules must outlive the plan.
     Plan(const Rules& rules, const Message& message, const std::function<bool(const Rule&)>& wanted);
 
-    // The first metric by which a claim could not fit an empty window even for one recipient.
+    // Returns the first metric by which the claim would not fit even an empty window, for even one recipient.
     [[nodiscard]] std::optional<Metric> never_fits(std::size_t claim) const;
-    // Those of the group with that index that have not passed.
+    // Returns the recipients of group `g` that have not passed, with their holds.
     [[nodiscard]] HeldRecipients held_of(std::size_t g, const StoreOutcome& outcome) const;
-    // Holds, receipts and dry runs; a refusal is the caller's to word.
+    // Fills in holds, receipts, warnings and dry runs. If the outcome is refused, the caller adds the Refusal.
     [[nodiscard]] Verdict verdict_of(const StoreOutcome& outcome) const;
 
     StoreRequest request;

@@ -1,4 +1,5 @@
-// The codes and words of SMTP refusals.
+// These functions choose the SMTP code and the text for each kind of refusal. A rule's own `reply` replaces the text of
+// the first two.
 #pragma once
 
 #include "limiter/decision/verdict.hpp"
@@ -11,10 +12,10 @@ Refusal refusal_for_size(const Claim& claim, Bytes size, Metric metric);
 
 Refusal refusal_for_lack_of_store();
 
-// For a refusal of the whole message that only this recipient caused.
+// Puts the recipient in front of the text, for a refusal of the whole message that only this recipient caused.
 Refusal naming_recipient(Refusal refusal, std::string_view recipient);
 
-// Keeps the stricter of the two, or else the earlier.
+// Keeps the stricter refusal (550, then 552, then a tempfail), or the earlier if they are equally strict.
 void keep_strictest(std::optional<Refusal>& strictest, Refusal other);
 
 }  // namespace mailweir

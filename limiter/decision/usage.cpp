@@ -9,8 +9,8 @@ namespace mailweir {
 
 namespace {
 
-// A claim for each metric alone, so that each tells its own wait.
-void add_looks(const Rules& rules, const CounterId& counter, StoreRequest& request, std::vector<Usage>& usage) {
+// Adds a separate claim for each metric, so that the store reports each metric's own wait.
+void add_checks(const Rules& rules, const CounterId& counter, StoreRequest& request, std::vector<Usage>& usage) {
     const Rule* rule = rules.find(counter.rule);
     if (rule == nullptr || rule->always || rule->per != per_of(counter.key)) return;
     const std::vector<TypedKeyPart> parts = split_typed_key(counter.key);
@@ -41,13 +41,13 @@ std::string Usage::text() const {
 }
 
 std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters) {
-    constexpr std::size_t batch = 100;  // mail waits while the store works on one
+    constexpr std::size_t batch = 100;  // kept small, since mail waits while the store works on a batch
     std::vector<Usage> usage;
     for (; !counters.empty(); counters = counters.subspan(std::min(batch, counters.size()))) {
         StoreRequest request{.size = 1, .charge = false};
         std::size_t next = usage.size();
         for (const CounterId& counter : counters.first(std::min(batch, counters.size())))
-            add_looks(rules, counter, request, usage);
+            add_checks(rules, counter, request, usage);
         const StoreOutcome outcome = store.apply(request);
         for (const StoreOutcome::OfClaim& claim : outcome.claims) {
             Usage& row = usage.at(next++);

@@ -1,4 +1,4 @@
-// How much of its limits a key has used. Nothing here charges.
+// These functions report how much of its limits a key has used, for commands and notices. They charge nothing.
 #pragma once
 
 #include <optional>
@@ -19,7 +19,7 @@ struct Usage {
     Duration period{};
     TimePoint next_free;  // when there is room for more, which may be now
     bool full = false;
-    bool waiting = false;  // held mail gets that room first
+    bool waiting = false;  // held mail waits for this counter, and gets its room first
     bool frozen = false;
 
     [[nodiscard]] double share() const { return static_cast<double>(used) / static_cast<double>(limit); }
@@ -28,7 +28,7 @@ struct Usage {
 };
 BOOST_DESCRIBE_STRUCT(Usage, (), (counter, metric, used, limit, period, next_free, full, waiting, frozen))
 
-// One for each metric that the rule or an override limits. Counters that no rule has any more are left out.
+// Returns a Usage for each metric that the rule or an override limits. Counters that no rule has any more are left out.
 std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters);
 
 // Keeps that many counters, the fullest first, each with only its fullest metric.

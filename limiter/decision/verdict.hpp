@@ -1,4 +1,5 @@
-// What the limiter answers. These values cross the control socket, and a Hold is stored with its message.
+// A Verdict is the limiter's answer about one message: it is refused, or each recipient either passes or is held.
+// Verdicts cross the control socket, and a Hold is stored with its message, so described members must keep their names.
 #pragma once
 
 #include <optional>
@@ -18,12 +19,13 @@ namespace mailweir {
 struct Refusal {
     CounterId counter;
     int code = 0;
-    std::string status;  // RFC 3463's
+    std::string status;  // the enhanced status code of RFC 3463
     std::string text;    // printable ASCII
 
     [[nodiscard]] std::string reply() const { return std::to_string(code) + ' ' + status + ' ' + text; }
 };
 
+// One reason why recipients wait.
 struct Hold {
     std::string rule;
     std::string key;  // empty under an `always` rule
@@ -59,23 +61,23 @@ BOOST_DESCRIBE_STRUCT(DryRun, (), (counter, action))
 
 // Unless the message is refused, every recipient that is not held may go, and has been charged for.
 struct Verdict {
-    std::optional<Refusal> refusal;  // only of new mail, so it never crosses the socket
+    std::optional<Refusal> refusal;  // only new mail is refused, so this never crosses the socket
     std::vector<HeldRecipients> held;
     std::vector<Receipt> receipts;
     std::vector<DryRun> dry_runs;
-    std::vector<CounterId> warnings;                // the counters that it has taken to their rule's warn_at
-    std::vector<DrainedCounter> new_backlog_flags;  // the marks that new mail was the first to leave
+    std::vector<CounterId> warnings;                // the counters that this message has taken to their rule's warn_at
+    std::vector<DrainedCounter> new_backlog_flags;  // the backlog flags that this message was the first to set
 
     [[nodiscard]] RecipientSet all_held() const;
-    // Each counter that holds a recipient, once. There is none for frozen mail, or for an `always` rule.
+    // Returns each counter that holds a recipient. There is none for frozen mail, or for an `always` rule.
     [[nodiscard]] std::set<CounterId> limits_met() const;
 };
 BOOST_DESCRIBE_STRUCT(Verdict, (), (held, receipts, dry_runs))
 
-// What to give back if, of the recipients that were charged for, only these got the message.
+// Returns the charges to refund if, of the recipients that were charged for, only those in `reached` got the message.
 std::vector<Charge> refunds_for(const std::vector<Receipt>& receipts, const RecipientSet& reached);
 
-// The counters on which the message's count and size stay paid if only these recipients got it.
+// Returns the counters on which the message's count and size stay paid if only those in `reached` got it.
 std::vector<CounterId> paid_by(const std::vector<Receipt>& receipts, const RecipientSet& reached);
 
 // rule=, key= and hold= for a log line.

@@ -1,4 +1,5 @@
-// The four things that are counted.
+// A rule can limit four metrics: messages, recipients, bytes, and bytes times recipients (total_size). Amounts has a
+// number for each, and serves for limits, usage and costs alike.
 #pragma once
 
 #include <array>
@@ -47,10 +48,11 @@ constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
 constexpr std::uint64_t highest_count = 1'000'000'000'000;
 constexpr Amounts no_limits{unlimited, unlimited, unlimited, unlimited};
 
-// What a message of this size costs for that many of its recipients. Its count and size are paid only once.
+// Returns what a message of this size costs for that many recipients. `paid` leaves out its count and size, which are
+// charged only once however many parts it leaves in.
 Amounts cost_of(Bytes size, std::uint64_t recipients, bool paid);
 
-// The first metric that the cost takes past its limit. One that it does not touch may be past it already.
+// Returns the first metric that the cost takes past its limit. A metric that costs nothing is not checked.
 std::optional<Metric> first_excess(const Amounts& used, const Amounts& cost, const Amounts& limits);
 
 }  // namespace mailweir

@@ -34,7 +34,7 @@ std::string client_value(const Network& client, const AddressOptions& options) {
     return (client.is_ipv4() ? client : client.widened(options.ipv6_prefix)).text();
 }
 
-// Folding and the amount of white space do not make another key.
+// Normalises a header's value, so that folding, case and the amount of white space do not make another key.
 std::string header_value(std::string_view value) {
     std::string single;
     for (const char c : trim(value)) {
@@ -67,7 +67,7 @@ TypedKeyPart typed_part(std::string_view text) {
         colon = text.find(':', colon + 1);
     const auto field = field_named(text.substr(0, colon));
     if (field && colon != std::string_view::npos) return {field, std::string(trim(text.substr(colon + 1)))};
-    // A login may well be "user".
+    // A bare word is a value, since a login may well be "user". Only "global" names a field by itself.
     if (field && field->kind == Kind::global) return {field, std::string(text)};
     return {.value = std::string(text)};
 }

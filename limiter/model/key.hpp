@@ -1,4 +1,6 @@
-// Keys say whose allowance a message uses: "user:alice@example.org", "sender:a@b.example,recipient_domain:c.example".
+// A key says whose allowance a message uses, as in "user:alice@example.org" or
+// "sender:a@b.example,recipient_domain:c.example". These functions build keys from messages and from what an operator
+// types. Values are normalised, so that all spellings of an address give the same key.
 #pragma once
 
 #include <cstdint>
@@ -47,14 +49,14 @@ using Per = std::vector<KeyField>;
 
 std::string normal_login(std::string_view login, const AddressOptions& options);
 
-// The value of a field in the form that keys have, from any spelling of it. Empty if it is not such a value.
+// Returns any spelling of a field's value in the form that keys have, or "" if it cannot be a value of that field.
 std::string normal_value(const KeyField& field, std::string_view value, const AddressOptions& options);
 
-// The sending side of a message, normalised once for all rules.
+// The sending side of a message, normalised once for all rules. The message and the options must outlive it.
 struct Origin {
     Origin(const Message& of, const AddressOptions& with);
 
-    // Empty if the message lacks it. The recipient is normalised already.
+    // Returns "" if the message lacks the field. The recipient must be normalised.
     [[nodiscard]] std::string value_of(const KeyField& field, std::string_view recipient) const;
     // The same without a copy. A value that has to be worked out is put in the buffer.
     std::string_view view_of(const KeyField& field, std::string_view recipient, std::string& buffer) const;
@@ -70,23 +72,23 @@ struct Origin {
 // short.
 std::string key_part(const KeyField& field, std::string_view value);
 
-// Nothing if the message lacks one of the values.
+// Returns nothing if the message lacks one of the values.
 std::optional<std::string> key_of(const Per& per, const Origin& origin, std::string_view recipient);
 
-// A key as a person types it: each part with its field, or bare.
+// One part of a key as an operator types it: "sender:a@b.example", or only the value.
 struct TypedKeyPart {
     std::optional<KeyField> field;
     std::string value;
 };
 std::vector<TypedKeyPart> split_typed_key(std::string_view text);
 
-// The fields of a key, but for parts that name none.
+// Returns the fields that a key's parts name. Parts that name none are skipped.
 Per per_of(std::string_view key);
 
-// Whether keys of this `per` are a sender's own, so that they can be frozen.
+// Whether keys of this `per` depend only on who sends. Only such keys can be frozen.
 bool is_of_sending_side(const Per& per);
 
-// The key, if the typed parts can be one of this `per`.
+// Returns the key that the typed parts spell under this `per`, or nothing if they do not fit it.
 std::optional<std::string> key_from_typed(const Per& per, const std::vector<TypedKeyPart>& typed,
                                           const AddressOptions& options);
 

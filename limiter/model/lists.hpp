@@ -1,4 +1,5 @@
-// The lists in `when` and `exempt`. Only globs are tried one by one, so the rest of a list may be long.
+// These are the lists of addresses and networks in a rule's `when` and `exempt`. Only globs are tried one by one; all
+// other items are looked up, so a list may be long.
 #pragma once
 
 #include <set>
@@ -14,9 +15,9 @@ namespace mailweir {
 
 class AddressList {
 public:
-    // An address, "@domain" or a glob, to be compared with this field. Throws BadValue.
+    // Adds an address, "@domain" or a glob, to be compared with this field. Throws BadValue.
     void add(std::string_view item, const KeyField& field, const AddressOptions& options);
-    // The address is normalised already.
+    // The address must be normalised.
     [[nodiscard]] bool contains(const std::string& address) const;
 
 private:

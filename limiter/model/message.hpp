@@ -1,4 +1,4 @@
-// All that rules can know of a message, spelt as the MTA gave it.
+// A Message is all that rules can know of one message, spelt as the MTA gave it and not yet normalised.
 #pragma once
 
 #include <map>
@@ -12,7 +12,8 @@
 
 namespace mailweir {
 
-// Sendmail's own command is an SMTP client like any other, so only a listener that is set aside for it can tell.
+// On Sendmail, the sendmail command submits by SMTP like any other client, so its mail is known only by arriving on the
+// listener of this name.
 constexpr std::string_view local_listener = "mailweir-local";
 
 struct Message {

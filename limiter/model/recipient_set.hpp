@@ -1,3 +1,5 @@
+// A RecipientSet names some of a message's recipients by their positions in Message::recipients. It must be in
+// ascending order, which the set operations here rely on.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +10,6 @@
 
 namespace mailweir {
 
-// Positions in Message::recipients, ascending.
 using RecipientSet = std::vector<std::uint32_t>;
 
 inline RecipientSet first_recipients(std::size_t count) {

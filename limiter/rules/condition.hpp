@@ -1,4 +1,5 @@
-// A rule's `when` or `exempt`. A field that is not set takes no part; an empty list matches nothing.
+// A Condition is a rule's `when` or `exempt`: `when` needs all its fields to match, and `exempt` any one. A field that
+// is not set is ignored, and an empty list matches nothing.
 #pragma once
 
 #include <optional>
@@ -21,13 +22,14 @@ struct Condition {
     std::optional<NetworkList> client;
     std::optional<std::set<std::string>> listener;  // ports and lower-case names
     std::optional<std::vector<KeyField>> missing;
-    std::vector<std::string> phrases;  // each field in plain words
+    std::vector<std::string> phrases;  // each field in plain words, to show to an operator
 
     struct Tally {
         bool any = false;
         bool all = true;
     };
-    // Which of the fields match. Before the headers, one that depends on them is left out.
+    // Tells whether any and whether all of the fields match. Until the headers are known, a field that depends on them
+    // is left out.
     [[nodiscard]] Tally tally(const Origin& origin, bool headers_known) const;
     [[nodiscard]] bool depends_on_headers() const;
 };

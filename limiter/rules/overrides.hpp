@@ -1,5 +1,5 @@
-// A rule's other limits for particular keys. The most specific wins: the whole key, then one of its values, then the
-// domain or network around one of them.
+// Overrides are the different limits that the config gives to particular keys of a rule. The most specific one wins:
+// that for the whole key, then for one of its values, then for the domain or network that contains a value.
 #pragma once
 
 #include <functional>
@@ -20,7 +20,7 @@ public:
     // Throws BadValue if no key of this `per` could match the name, or if another name means the same.
     void add(std::string_view name, const Amounts& limits, const Per& per, const AddressOptions& options);
 
-    // Null if there is none for this key, which is made of those values.
+    // Returns null if this key has no override. `value_of` gives the values that the key is made of.
     [[nodiscard]] const Amounts* find(const std::string& key, const Per& per, const ValueOfField& value_of) const;
     [[nodiscard]] bool any_limits(Metric metric) const { return lowest_[metric] != unlimited; }
     [[nodiscard]] const std::vector<std::pair<std::string, Amounts>>& as_written() const { return written_; }

@@ -1,4 +1,5 @@
-// Rules, and which mail each applies to.
+// A Rule is one [[rule]] of the config: which mail it applies to, its limits, and what it does past them. Rules is the
+// whole set. Once it is in force only its directives change, so threads share it without a lock.
 #pragma once
 
 #include <cstdint>
@@ -20,13 +21,14 @@ namespace mailweir {
 enum class Action : std::uint8_t { quarantine, tempfail, reject };
 BOOST_DESCRIBE_ENUM(Action, quarantine, tempfail, reject)
 
-// No rule's is `frozen`: that comes of a directive.
+// A hold lasts until there is room (paced), for a set time (fixed), until an operator releases it (manual), or until
+// its key is thawed (frozen). Only a directive causes the last.
 enum class HoldKind : std::uint8_t { paced, fixed, manual, frozen };
 BOOST_DESCRIBE_ENUM(HoldKind, paced, fixed, manual, frozen)
 
 struct Rule {
     std::string name;
-    bool always = false;  // then it has no key, period or limits
+    bool always = false;  // it acts on all matching mail, and has no key, period or limits
     Per per;
     Duration period{};
     Duration precision{};
@@ -40,8 +42,8 @@ struct Rule {
     bool dry_run = false;
     std::string reply;
     std::string relay;
-    std::uint64_t freeze_after = 0;  // or never
-    unsigned warn_at = 0;            // percent, or never
+    std::uint64_t freeze_after = 0;  // 0 for never
+    unsigned warn_at = 0;            // percent; 0 for never
     bool tells_postmaster = true;
     bool tells_user = false;
 
@@ -53,7 +55,7 @@ struct Rule {
     [[nodiscard]] bool may_refuse_early() const { return refuses() && !dry_run && !depends_on_headers(); }
     [[nodiscard]] bool depends_on_local() const { return when.local || exempt.local; }
 
-    // Before the headers, true means only that it may apply.
+    // Until the headers are known, true means only that the rule may apply.
     [[nodiscard]] bool applies_to(const Origin& origin, bool headers_known) const;
     [[nodiscard]] bool applies_to_recipient(const std::string& normal_recipient) const;
 };
@@ -64,7 +66,7 @@ struct Rules {
     std::shared_ptr<Directives> directives = std::make_shared<Directives>();  // they outlast a reload
 
     [[nodiscard]] const Rule* find(std::string_view name) const;
-    // After the overrides in the config and at run time.
+    // Returns the counter's limits, with the overrides from the config and from run time applied.
     [[nodiscard]] Amounts limits_for(const Rule& rule, const CounterId& counter, const ValueOfField& value_of) const;
     [[nodiscard]] std::vector<std::string> frozen_keys_of(const Message& message) const {
         return directives->frozen_keys_of(message, addresses);

@@ -23,7 +23,7 @@ const Rule& counting_rule(const Rules& rules, const std::string& name) {
     return *rule;
 }
 
-// All that the text could mean, among these kinds of key.
+// Returns every key of these kinds that the typed text could mean.
 Keys keys_meant_by(const std::string& typed, const std::vector<Per>& kinds, const AddressOptions& options) {
     Keys keys;
     for (const Per& per : kinds)
@@ -46,7 +46,7 @@ std::vector<CounterId> counters_of(const Rules& rules, const Keys& keys) {
     return counters;
 }
 
-// Of the meanings of a bare value, those that have sent or got mail. If none has, all.
+// Narrows the keys that a bare value could mean to those that have usage or are frozen. If none is, returns all.
 Keys in_use(const Keys& keys, const Rules& rules, CounterStore& store) {
     Keys used;
     for (const Usage& usage : usage_of(rules, store, counters_of(rules, keys)))
@@ -61,7 +61,7 @@ std::string only_one(const Keys& keys, const std::string& typed, std::string_vie
     return *keys.begin();
 }
 
-// A directive can be ended even if its rule is gone.
+// Looks among the directives in force and not among the rules, so that a directive can be ended after its rule is gone.
 Keys keys_in_force(const Rules& rules, const Directive& like) {
     Keys keys;
     for (const Directive& directive : rules.directives->all()) {

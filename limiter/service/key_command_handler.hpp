@@ -1,4 +1,5 @@
-// Carries out operators' commands on keys. Errors are Failure.
+// KeyCommandHandler carries out, inside the milter, the operator's commands on keys: the requests in key_requests.hpp.
+// It resolves what the operator typed to a key, and throws Failure if it cannot or if the store is down.
 #pragma once
 
 #include "common/control/server.hpp"
@@ -9,7 +10,7 @@ namespace mailweir {
 
 class KeyCommandHandler {
 public:
-    // The clock is the store's.
+    // The clock must be the one that the counter store uses.
     KeyCommandHandler(Limiter& limiter, Clock clock) : limiter_(limiter), clock_(std::move(clock)) {}
 
     void add_handlers(ControlHandlers& handlers);

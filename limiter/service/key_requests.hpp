@@ -1,4 +1,5 @@
-// What the command line asks of the limiter. Keys are as the operator typed them.
+// The command line sends these requests to the milter's control socket, where KeyCommandHandler answers them. Keys are
+// as the operator typed them.
 #pragma once
 
 #include <optional>
@@ -27,7 +28,7 @@ BOOST_DESCRIBE_STRUCT(UsagePage, (), (fullest, next))
 struct AskTop {
     static constexpr std::string_view name = "top";
     using Reply = UsagePage;
-    std::string rule;  // or all
+    std::string rule;  // empty for all rules
     std::size_t keys = 0;
     std::uint64_t cursor = 0;
 };
@@ -63,7 +64,7 @@ BOOST_DESCRIBE_STRUCT(AskDirectives, (), ())
 
 struct AskStoreTrouble {
     static constexpr std::string_view name = "store_trouble";
-    using Reply = std::string;  // empty while it is up
+    using Reply = std::string;  // why the store is down, or empty while it is up
 };
 BOOST_DESCRIBE_STRUCT(AskStoreTrouble, (), ())
 

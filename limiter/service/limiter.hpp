@@ -1,4 +1,5 @@
-// The rules in force and their store, shared by the milter's threads, and the answers to the sidecar's requests.
+// The Limiter holds the rules that are in force and their counter store, and answers the sidecar's requests (see
+// requests.hpp). Every method may be called from any thread.
 #pragma once
 
 #include <memory>
@@ -14,11 +15,11 @@ class Limiter {
 public:
     Limiter(Rules rules, CounterStore& store);
 
-    // A message keeps the rules that it began with.
+    // Returns a snapshot that a reload does not change, so a message keeps the rules that it began with.
     [[nodiscard]] std::shared_ptr<const Rules> rules() const;
     [[nodiscard]] CounterStore& store() const { return store_; }
 
-    // The directives stay. Returns a warning for each rule whose counters no longer mean the same.
+    // Keeps the directives. Returns a warning for each rule whose existing counters no longer mean the same.
     std::vector<std::string> replace_rules(Rules rules);
 
     [[nodiscard]] ControlHandlers handlers();

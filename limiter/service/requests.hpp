@@ -1,4 +1,5 @@
-// What the sidecar asks of the limiter, over the milter's control socket.
+// The sidecar has neither rules nor counters, so it sends these requests to the milter's control socket, where the
+// Limiter answers them.
 #pragma once
 
 #include <string_view>
@@ -22,13 +23,14 @@ struct AskStranded {
 };
 BOOST_DESCRIBE_STRUCT(AskStranded, (), (mail))
 
-// Bookkeeping that needs no verdict. The reply changes whenever the rules or the counters may have, which tells the
-// sidecar to ask anew about all that waits.
+// Reports bookkeeping that needs no verdict. The reply is an edition: opaque text that changes when the rules, the
+// directives or the store's availability do, which tells the sidecar to check all waiting mail again.
 struct Settle {
     static constexpr std::string_view name = "settle";
     using Reply = std::string;
     std::vector<Charge> refunds;
-    std::vector<HeldMail> released;  // let out while the milter was down
+    std::vector<HeldMail> released;  // mail that was released while the milter was down, and is charged now
+    // The backlog flags to renew, and those to clear.
     std::vector<CounterId> renewed;
     std::vector<DrainedCounter> ended;
 };

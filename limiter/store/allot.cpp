@@ -14,12 +14,13 @@ public:
         outcome_.now = now;
         outcome_.groups.resize(request.groups.size());
         outcome_.claims.reserve(counters.size());
-        for (const CounterView& counter : counters) outcome_.claims.push_back({counter.window->used(), counter.marked});
+        for (const CounterView& counter : counters)
+            outcome_.claims.push_back({counter.window->used(), counter.flagged});
     }
 
     StoreOutcome run() && {
         for (std::size_t i = 0; i < counters_.size(); ++i)
-            if (request_.claims[i].role == Role::refusing) pass_door(i);
+            if (request_.claims[i].role == Role::refusing) check_refusing(i);
         if (outcome_.refused) return std::move(outcome_);
         for (std::size_t i = 0; i < request_.groups.size(); ++i) pass_group(request_.groups[i], outcome_.groups[i]);
         for (const auto& group : outcome_.groups)
@@ -37,11 +38,11 @@ private:
         return first_excess(outcome_.claims[i].used, cost(i, recipients), request_.claims[i].limits);
     }
 
-    // For how many more recipients the claim has room.
+    // Returns how many more recipients the claim has room for.
     [[nodiscard]] std::uint64_t room(std::size_t i) const {
         const Claim& claim = request_.claims[i];
         if (claim.role == Role::tally) return unlimited;
-        if (excess(i, 1) || (claim.role == Role::paced && counters_[i].marked && !claim.has_turn)) return 0;
+        if (excess(i, 1) || (claim.role == Role::paced && counters_[i].flagged && !claim.has_turn)) return 0;
         Amounts left = claim.limits;
         left -= outcome_.claims[i].used;
         return std::min(left.recipients, left.total_size / std::max<Bytes>(request_.size, 1)) - taken_[i];
@@ -58,13 +59,14 @@ private:
         outcome_.claims[i].shortfall = shortfall;
     }
 
-    void pass_door(std::size_t i) {
+    void check_refusing(std::size_t i) {
         const Claim& claim = request_.claims[i];
         taken_[i] = claim.recipients;
         if (!excess(i, claim.recipients)) return;
         note_shortfall(i, claim.recipients);
         outcome_.refused = outcome_.refused || !claim.dry_run;
-        // In earnest, the recipients past the limit would have been refused at RCPT, and the rest judged together.
+        // This matters for a dry run. Were the rule enforced, the recipients past the limit would have been refused at
+        // RCPT, and the rest judged together.
         Amounts left = claim.limits;
         left -= outcome_.claims[i].used;
         taken_[i] = std::min(taken_[i], left.recipients);
@@ -99,7 +101,7 @@ StoreOutcome allot(const StoreRequest& request, std::span<const CounterView> cou
     return Allotment(request, counters, now).run();
 }
 
-bool waits_in_line(const StoreRequest& request, const StoreOutcome& outcome, std::size_t group) {
+bool is_only_paced(const StoreRequest& request, const StoreOutcome& outcome, std::size_t group) {
     return !request.groups[group].held && std::ranges::all_of(outcome.groups[group].blockers, [&](std::size_t i) {
         return request.claims[i].role == Role::paced;
     });

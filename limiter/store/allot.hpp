@@ -1,5 +1,5 @@
-// The arithmetic of CounterStore::apply: given the counters as they stand, who passes, at what cost, and how long the
-// others must wait. It changes nothing.
+// allot() is the arithmetic of CounterStore::apply(). Given the counters as they stand, it works out which recipients
+// pass, at what cost, and how long the others must wait. It changes nothing. redis/allot.lua must do the same.
 #pragma once
 
 #include <span>
@@ -11,13 +11,14 @@ namespace mailweir {
 
 struct CounterView {
     const Window* window = nullptr;  // without its lapsed slots
-    bool marked = false;
+    bool flagged = false;            // its backlog flag is set
 };
 
 // There is one view for each claim.
 StoreOutcome allot(const StoreRequest& request, std::span<const CounterView> counters, TimePoint now);
 
-// Whether the group waits for paced claims and nothing else. Other mail steps aside, and leaves no mark.
-bool waits_in_line(const StoreRequest& request, const StoreOutcome& outcome, std::size_t group);
+// Whether only paced claims hold the group. Only such mail sets backlog flags; mail that something else holds must not
+// keep new mail waiting.
+bool is_only_paced(const StoreRequest& request, const StoreOutcome& outcome, std::size_t group);
 
 }  // namespace mailweir

@@ -25,13 +25,13 @@ void CounterJournal::load() {
     if (file.read_at(0, journal_heading.size()) != journal_heading) throw BadValue("it is not in format 1");
     const Bytes end = file.size();
     for (Bytes at = journal_heading.size(); at < end;) {
-        const Checksum seal = Checksum::parse(file.read_at(at, Checksum::width));
+        const Checksum expected = Checksum::parse(file.read_at(at, Checksum::width));
         at += Checksum::width;
-        if (seal.length > end - at) throw BadValue("it is cut short");
-        const std::string block = file.read_at(at, seal.length);
-        if (seal != Checksum::of(block)) throw BadValue("a checksum is wrong");
+        if (expected.length > end - at) throw BadValue("it is cut short");
+        const std::string block = file.read_at(at, expected.length);
+        if (expected != Checksum::of(block)) throw BadValue("a checksum is wrong");
         store_.restore(block);
-        at += seal.length;
+        at += expected.length;
     }
 }
 

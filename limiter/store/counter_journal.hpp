@@ -1,4 +1,5 @@
-// Keeps a MemoryStore's counters in a file, so that they outlive the process.
+// CounterJournal keeps a MemoryStore's counters in a file, so that they outlive the process. It is for one thread at a
+// time.
 //
 // The file is the line "mailweir counters 1" and then blocks: a length and a checksum, 64-bit big-endian each, and
 // counters' records, as in counter_table.hpp, each after its packed length. A later copy of a counter replaces an

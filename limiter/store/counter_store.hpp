@@ -1,5 +1,6 @@
-// The interface of every counter store. A store knows nothing of rules: it is given all the counters that one message
-// touches, and checks and charges them in one atomic step, on its own clock.
+// CounterStore is the interface to the counters, whether they are in memory or in Redis. There is one counter for each
+// rule and key. A store knows nothing of rules: it is given all the counters that one message touches, and checks and
+// charges them in one atomic step, on its own clock.
 #pragma once
 
 #include <cstdint>
@@ -22,15 +23,15 @@ struct CounterId {
 };
 BOOST_DESCRIBE_STRUCT(CounterId, (), (rule, key))
 
-// A counter is marked while mail waits for it, so that new mail cannot overtake. Unless it is renewed, a mark lapses
-// after this long.
+// A counter's backlog flag is set while held mail waits for it, and holds new mail back so that it cannot overtake. A
+// flag that is not renewed lapses after this long, so that a dead sidecar cannot hold new mail for ever.
 constexpr Duration backlog_flag_grace = std::chrono::seconds(30);
 
 // What one message asks of one counter.
 struct Claim {
     enum class Role : std::uint8_t {
         refusing,  // all its recipients fit, or the whole request is refused; charged for held recipients too
-        paced,     // holds the recipients that do not fit, and all of them while it is marked
+        paced,     // holds the recipients that do not fit, and all of them while the backlog flag is set
         capped,    // holds the recipients that do not fit
         tally,     // is charged for the recipients that leave, past its limits if need be
     };
@@ -39,39 +40,43 @@ struct Claim {
     Duration precision{};
     Amounts limits = no_limits;
     Role role = Role::refusing;
-    std::uint32_t recipients = 0;  // of a door; the other roles' are in the groups
+    std::uint32_t recipients = 0;  // only for a refusing claim; the other roles' recipients are in the groups
     bool dry_run = false;          // stops nothing, and is charged only for what it would have let pass
     bool paid = false;             // an earlier part of the message paid its count and size
-    bool has_turn = false;         // the message is the oldest that waits, so the mark does not hold it
+    bool has_turn = false;         // this is the oldest waiting message, so the backlog flag does not hold it
 };
 
-// Recipients that are under the same claims, doors apart. Earlier groups get room first.
+// Recipients that are under the same claims, not counting refusing ones. Earlier groups get room first.
 struct ClaimGroup {
     std::uint32_t recipients = 0;
     SmallVector<std::uint32_t> claims;
-    bool held = false;  // whatever the counters say
+    bool held = false;  // held whatever the counters say
 };
 
 struct StoreRequest {
     Bytes size = 0;
-    std::vector<Claim> claims;  // a counter that is charged or marked has only one
+    std::vector<Claim> claims;  // only one for each counter, unless the request neither charges nor sets flags
     std::vector<ClaimGroup> groups;
     bool charge = true;
-    // If set, a group that is held by paced claims alone leaves its mark on them, with this time of arrival.
+    // When the mail arrived. If this is set, a group that only paced claims hold sets their backlog flags.
     std::optional<TimePoint> arrived;
-    bool queued = false;     // the mail is known to be in the queue, so the mark's grace begins only when there is room
-    bool may_guess = false;  // it is a look, and a wrong "there is room" only puts the refusal off
+    // The mail is known to be in the queue, so the flag's grace begins only when there is room.
+    bool queued = false;
+    // The request is only an early check, so the store may answer "there is room" without being sure: a wrong answer
+    // only puts the refusal off.
+    bool may_guess = false;
 };
 
+// Why a claim does not fit, and for how long.
 struct Shortfall {
     std::optional<Metric> metric;  // none if there is room, but other mail waits for it
-    Duration wait{};               // until a door has room for all, or another role for one more recipient
+    Duration wait{};  // until there is room: for all recipients of a refusing claim, or for one more of any other
 };
 
 struct StoreOutcome {
     struct OfClaim {
         Amounts used;         // before this request
-        bool marked = false;  // likewise
+        bool marked = false;  // whether the backlog flag was set before this request
         Amounts cost;         // charged, if the request charges
         std::optional<Shortfall> shortfall;
     };
@@ -93,7 +98,7 @@ struct Charge {
 };
 BOOST_DESCRIBE_STRUCT(Charge, (), (counter, at, precision, amounts))
 
-// No more mail waits for the counter, of that which arrived up to this time.
+// Says that all mail which waited for the counter and arrived up to `newest` has left.
 struct DrainedCounter {
     CounterId counter;
     TimePoint newest;
@@ -123,12 +128,14 @@ public:
     virtual StoreOutcome apply(const StoreRequest& request) = 0;
     virtual void refund(const std::vector<Charge>& charges) = 0;
     virtual void renew_backlog_flags(const std::vector<CounterId>& counters) = 0;
-    // A mark that newer mail has left stays for one more grace: that mail may be on its way to the queue.
+    // A flag that newer mail has set stays for up to one more grace, since that mail may still be on its way to the
+    // queue.
     virtual void clear_backlog_flags(const std::vector<DrainedCounter>& ends) = 0;
 
-    // Takes away all their charges. Their marks stay. May throw StoreUnavailable.
+    // Removes all charges from the counters, but not their backlog flags. May throw StoreUnavailable.
     virtual void reset(const std::vector<CounterId>& counters) = 0;
-    // Some of the counters, from 0 or the last page's `next`. One may come twice. May throw StoreUnavailable.
+    // Returns a page of the counters. The cursor is 0 or the last page's `next`. A counter may come twice. May throw
+    // StoreUnavailable.
     virtual CounterPage scan(std::uint64_t cursor) = 0;
 
     [[nodiscard]] virtual Availability availability() const { return {}; }

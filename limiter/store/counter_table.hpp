@@ -1,4 +1,5 @@
-// Counters by name, each packed into one block of memory. It has no lock.
+// A CounterTable is one shard of a MemoryStore: a hash table of counters by name, each packed into one block to save
+// memory. It has no lock of its own.
 #pragma once
 
 #include <memory>
@@ -10,8 +11,8 @@
 
 namespace mailweir {
 
-// A counter while it is worked on. Its record is, packed: the length of the name, the name, the three times, the
-// window's sum, and the window's slots.
+// A counter, unpacked so that it can be worked on. Its packed record holds the length of the name, the name, the three
+// times, the window's sum, and the window's slots.
 struct Counter {
     std::string name;
     std::uint64_t hash = 0;  // hash64() of the name; it is not in the record
@@ -34,16 +35,16 @@ public:
     // Drops the sixteenth that has sent least in its window, where a megabyte weighs as much as a recipient. Of equals,
     // the longest unused go first; those that mail waits for go last. Returns how many were still live.
     std::size_t evict_lightest(TimePoint now);
-    // Drops those that have nothing left in their window, and no mark.
+    // Drops the counters that have nothing left in their window, and no backlog flag.
     void forget_idle(TimePoint now);
 
     [[nodiscard]] std::size_t size() const { return entries_.size(); }
     [[nodiscard]] std::vector<std::string> names() const;
-    // Each after its length. They then count as unchanged.
+    // Returns the packed records, each after its length. They then count as unchanged.
     std::string take_records(bool changed_only);
 
 private:
-    // The set looks only at the name, which never changes.
+    // The members may be mutable because the set hashes and compares only the name, which never changes.
     struct Entry {
         mutable std::unique_ptr<char[]> bytes;
         mutable std::uint32_t length = 0;

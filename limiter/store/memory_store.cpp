@@ -8,11 +8,11 @@
 namespace mailweir {
 namespace {
 
-void leave_mark(Counter& counter, const Shortfall& shortfall, const StoreRequest& request, TimePoint now) {
+void set_backlog_flag(Counter& counter, const Shortfall& shortfall, const StoreRequest& request, TimePoint now) {
     const TimePoint arrived = request.arrived.value_or(now);
     const TimePoint until = (request.queued ? now + shortfall.wait : now) + backlog_flag_grace;
     counter.newest_waiting = counter.flagged_until > now ? std::max(counter.newest_waiting, arrived) : arrived;
-    // Mail that only queues behind a mark must not prolong it, or a steady trickle would keep a stale one for ever.
+    // Mail that only waits behind a flag must not prolong it, or a steady trickle would keep a stale flag set for ever.
     if (shortfall.metric) counter.flagged_until = std::max(counter.flagged_until, until);
 }
 
@@ -65,9 +65,9 @@ StoreOutcome MemoryStore::apply(const StoreRequest& request) {
         changed[i] = true;
     }
     for (std::size_t group = 0; request.arrived && group < request.groups.size(); ++group) {
-        if (!waits_in_line(request, outcome, group)) continue;
+        if (!is_only_paced(request, outcome, group)) continue;
         for (const std::size_t i : outcome.groups[group].blockers) {
-            leave_mark(at_work_[i], outcome.claims[i].shortfall.value_or(Shortfall{}), request, now);
+            set_backlog_flag(at_work_[i], outcome.claims[i].shortfall.value_or(Shortfall{}), request, now);
             changed[i] = true;
         }
     }
@@ -183,10 +183,10 @@ void MemoryStore::restore(std::string_view copied) {
     Counter counter;
     for (Unpacker in{copied}; !in.rest.empty();) {
         counter.unpack(in.text());
-        // The clock may have been set back since. And if the slots cannot be read, this throws now and not at some
-        // mail.
+        // No charge may lie in the future, though the clock may have been set back since. This also reads every slot,
+        // so that a damaged one throws now and not while mail is judged.
         counter.window.redate([&](TimePoint last) { return std::min(last, now); });
-        // Nobody could renew a mark while the store was down, but its mail still waits.
+        // Nobody could renew a backlog flag while the milter was down, but its mail still waits.
         if (counter.flagged_until != TimePoint())
             counter.flagged_until = std::max(counter.flagged_until, now + backlog_flag_grace);
         store(counter, now);

@@ -1,5 +1,6 @@
-// Counters in this process's memory. One lock makes each request atomic, and the clock is read under it, so that no
-// charge is dated before the check that allowed it. The table is in shards so that housekeeping holds the lock briefly.
+// MemoryStore keeps the counters in this process's memory. One lock makes each request atomic, and the clock is read
+// under it, so that no charge is dated before the check that allowed it. The table is split into shards so that
+// housekeeping holds the lock only briefly.
 #pragma once
 
 #include <array>
@@ -25,18 +26,19 @@ public:
     void reset(const std::vector<CounterId>& counters) override;
     CounterPage scan(std::uint64_t cursor) override;
 
-    // Makes the charges that another store has decided on.
+    // Records the charges that another store has decided on, without checking any limit.
     void record(const StoreRequest& request, const StoreOutcome& outcome);
 
-    // Drops the shard's counters that have nothing left in their window, and no mark.
+    // Drops the shard's counters that have nothing left in their window, and no backlog flag.
     void forget_idle(std::size_t shard);
     [[nodiscard]] std::size_t size() const;
     // How many live counters have been evicted since the last call.
     std::size_t take_evictions();
-    // Moves all charges and marks in time. `set_clock` does the same to the clock, with no request in between.
+    // Moves all charges and backlog flags in time by `step`. It calls `set_clock` under the lock to move the clock
+    // likewise, so that no request comes in between.
     void shift(Duration step, const std::function<void()>& set_clock);
 
-    // For CounterJournal. restore() throws BadValue.
+    // CounterJournal saves and loads the packed records with these. restore() throws BadValue.
     std::string copy(std::size_t shard, bool changed_only);
     void restore(std::string_view copied);
 
@@ -50,7 +52,7 @@ private:
     std::uint64_t scatter_;  // secret, so that nobody can aim a flood of keys at one shard
     mutable std::mutex mutex_;
     std::array<CounterTable, shard_count> shards_;
-    std::vector<Counter> at_work_;  // kept between requests for the sake of their buffers
+    std::vector<Counter> at_work_;  // kept between requests so that their buffers are reused
     std::size_t evictions_ = 0;
 };
 

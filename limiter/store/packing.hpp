@@ -1,4 +1,5 @@
-// Numbers in as few bytes as they need: seven bits to a byte, lowest first, and the top bit set in all but the last.
+// The memory store packs each number into as few bytes as it needs: seven bits to a byte, lowest first, with the top
+// bit set in all but the last. The counter journal stores the same bytes, so the encoding must not change.
 #pragma once
 
 #include <array>
@@ -16,7 +17,7 @@ constexpr bool ends_packed_number(char byte) {
     return static_cast<unsigned char>(byte) < 0x80;
 }
 
-// Of up to eight numbers.
+// The packed bytes of up to eight numbers.
 class Packed {
 public:
     template <class... Values>
@@ -61,7 +62,7 @@ struct Unpacker {
     TimePoint time() { return TimePoint(duration()); }
     Amounts amounts() { return {number(), number(), number(), number()}; }
 
-    // After its length.
+    // Takes a length and then that many bytes.
     std::string_view text() {
         const std::uint64_t length = number();
         if (length > rest.size()) run_out();
@@ -70,7 +71,7 @@ struct Unpacker {
         return text;
     }
 
-    // Apart, so that the others are small enough to be inlined.
+    // The throw has its own function so that the others stay small enough to be inlined.
     [[noreturn]] static void run_out() { throw BadValue("a record is cut short"); }
 
     std::string_view rest;

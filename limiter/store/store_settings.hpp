@@ -1,3 +1,4 @@
+// StoreSettings are the config's [store] table: where the counters are kept, and what happens while Redis is down.
 #pragma once
 
 #include <boost/describe/enum.hpp>
@@ -12,10 +13,10 @@ BOOST_DESCRIBE_ENUM(OnFailure, local, accept, tempfail)
 constexpr std::size_t default_max_keys = 2'000'000;
 
 struct StoreSettings {
-    std::optional<RedisSettings> redis;  // or else this process's memory
+    std::optional<RedisSettings> redis;  // if unset, the counters are in this process's memory
     std::string prefix = "mailweir";
     OnFailure on_failure = OnFailure::local;
-    bool shares_queue = false;                // then all nodes have one set of marks, and date mail by Redis's clock
+    bool shares_queue = false;  // if so, all nodes have one set of backlog flags, and date mail by Redis's clock
     std::size_t max_keys = default_max_keys;  // in memory, where a key counts once for each rule
 
     bool operator==(const StoreSettings&) const = default;

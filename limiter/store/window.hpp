@@ -1,7 +1,8 @@
-// A sliding window. Charges within one slot's width share a slot, which lapses a period after the last of them: so
-// room comes back up to one width late, and never early.
+// A Window is the sliding window of one counter: the charges of the last period. Time is cut into slots as wide as the
+// rule's `precision`, and a slot's charges lapse together, one period after the last of them. So room comes back up to
+// one slot late, and never early.
 //
-// The slots are packed, at some 14 bytes each, and their sum is kept. So a charge touches only the two ends.
+// The slots are packed, at some 14 bytes each, and their sum is kept, so a charge touches only the two ends.
 #pragma once
 
 #include <functional>
@@ -22,18 +23,18 @@ public:
     void forget_until(TimePoint time);
     void add(TimePoint at, Duration precision, const Amounts& amounts);
     void remove(TimePoint at, Duration precision, const Amounts& amounts);
-    // For when the clock is set. The slots must keep their order.
+    // Changes each slot's time, after the clock has been set. `new_time` must keep the slots in order.
     void redate(const std::function<TimePoint(TimePoint)>& new_time);
 
     [[nodiscard]] const Amounts& used() const { return used_; }
-    // The time up to which slots must be forgotten for the cost to fit; nothing if it fits now, or never will.
+    // Returns the time up to which slots must lapse for the cost to fit, or nothing if it fits now or never will.
     [[nodiscard]] std::optional<TimePoint> obstacle_to(const Amounts& cost, const Amounts& limits) const;
     [[nodiscard]] bool empty() const { return slots_.empty(); }
-    // The epoch, if it is empty.
+    // Returns the epoch if the window is empty.
     [[nodiscard]] TimePoint last_charge() const;
     [[nodiscard]] std::vector<Slot> slots() const;
 
-    // Takes back what used() and packed_slots() gave.
+    // Restores the window from what used() and packed_slots() returned.
     void assign(const Amounts& used, std::string_view packed_slots);
     [[nodiscard]] std::string_view packed_slots() const { return slots_; }
 
@@ -46,7 +47,7 @@ private:
 
     [[nodiscard]] Place place_at(std::size_t offset) const;
     [[nodiscard]] Place place_before(std::size_t offset) const;
-    // Of the first slot that was last charged at or after this time.
+    // Finds the first slot that was last charged at or after this time.
     [[nodiscard]] Place place_from(TimePoint time) const;
     void put(const Place& place);
 

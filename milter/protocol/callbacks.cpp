@@ -15,7 +15,7 @@
 namespace mailweir {
 namespace {
 
-// Not far past this, libmilter drops the reply, code and all. Only doubled percent signs make one so long.
+// libmilter drops a reply that is much longer than this, code and all. Only doubled percent signs can make one so long.
 constexpr std::size_t max_reply_length = 900;
 
 struct Connection {
@@ -28,7 +28,7 @@ struct Connection {
     std::optional<Transaction> transaction;
 };
 
-// Owns them, since those that are open at a stop are never closed.
+// Owns all connections, since libmilter never closes those that are open at a stop.
 class Connections {
 public:
     Connection* open() {
@@ -39,7 +39,7 @@ public:
         return address;
     }
 
-    // It is the caller who destroys it, outside the lock, since that may remove a file.
+    // The caller destroys the connection, outside the lock, since that may remove a file.
     std::unique_ptr<Connection> close(const Connection& connection) {
         const std::scoped_lock lock(mutex_);
         return std::move(open_.extract(&connection).mapped());
@@ -50,7 +50,7 @@ private:
     std::map<const Connection*, std::unique_ptr<Connection>> open_;
 };
 
-// libmilter gives its callbacks no pointer of ours before a connection has one.
+// The callbacks' shared state. It is global because libmilter passes them only a pointer for each connection.
 struct Registration {
     const MilterServices* services = nullptr;
     bool on_unix_socket = false;
@@ -83,7 +83,7 @@ sfsistat answer(SMFICTX* context, std::optional<Refusal> refusal) {
     return refusal ? refuse(context, std::move(*refusal)) : SMFIS_CONTINUE;
 }
 
-// A step that fails ends its transaction, so a message with a piece missing can only be tempfailed.
+// Runs one step. An exception ends the transaction, so a message with a piece missing can only be tempfailed.
 template <class Step>
 sfsistat guarded(SMFICTX* context, Step step) noexcept {
     const InFlight::Pass running = registration().in_flight.begin_callback();
@@ -109,7 +109,7 @@ sfsistat unless_unanswered(SMFICTX* context, unsigned long no_reply_flag, sfsist
     return connection != nullptr && (connection->steps & no_reply_flag) != 0 ? SMFIS_NOREPLY : reply;
 }
 
-// For the steps at which we only listen.
+// Runs a step at which the milter only takes note, and never refuses.
 template <class Step>
 sfsistat noted(SMFICTX* context, unsigned long no_reply_flag, Step step) noexcept {
     guarded(context, [&](Connection& connection) {
@@ -129,7 +129,7 @@ sfsistat on_negotiate(SMFICTX* context, unsigned long actions_offered, unsigned 
     return guarded(context, [&](Connection& connection) {
         const MilterServices& services = *registration().services;
         Needs needs = Needs::of(*services.limiter.rules());
-        // Held mail may come back by a listener that wrongly runs this milter, and only a header tells.
+        // Released mail may come back by a listener that wrongly runs this milter, and only a header reveals that.
         needs.headers |= !services.spool.quota().is_empty();
         needs.content |= services.test_mail.is_expecting();
         *steps = connection.steps = steps_offered & steps_for(needs, registration().on_unix_socket);
@@ -171,7 +171,7 @@ sfsistat on_mail(SMFICTX* context, char** arguments) {
         if (!connection.under_way) return met.answer_to_mail ? refuse(context, refusal_for_stopping()) : SMFIS_CONTINUE;
         Transaction& transaction = connection.transaction.emplace(
             *registration().services, met, client_envelope(context, connection), arguments_of(arguments));
-        return answer(context, transaction.look_at_sender());
+        return answer(context, transaction.check_sender());
     });
     return unless_unanswered(context, SMFIP_NR_MAIL, reply);
 }

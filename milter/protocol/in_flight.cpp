@@ -24,10 +24,10 @@ InFlight::Pass InFlight::begin_callback() {
     return begin<&InFlight::callbacks_>();
 }
 
-void InFlight::drain(Duration patience) {
+void InFlight::drain(Duration timeout) {
     std::unique_lock lock(mutex_);
     messages_.refused = true;
-    ended_.wait_for(lock, patience, [this] { return messages_.under_way == 0; });
+    ended_.wait_for(lock, timeout, [this] { return messages_.under_way == 0; });
     callbacks_.refused = true;
     ended_.wait(lock, [this] { return callbacks_.under_way == 0; });
 }

@@ -1,5 +1,5 @@
-// Knows how many messages and callbacks are under way, so that a stop can wait for them. libmilter does not: its
-// threads go on calling after smfi_main() has returned.
+// InFlight counts the messages and callbacks that are under way, so that a stop can wait for them. libmilter does not
+// wait: its threads go on calling after smfi_main() has returned. Every method may be called from any thread.
 #pragma once
 
 #include <condition_variable>
@@ -12,14 +12,14 @@ namespace mailweir {
 
 class InFlight {
 public:
-    // Counts until it is destroyed. Empty if it was refused.
+    // The message or callback counts as under way while its Pass lives. The Pass is empty if drain() has refused it.
     using Pass = std::unique_ptr<InFlight, void (*)(InFlight*)>;
 
     Pass begin_message();
     Pass begin_callback();
 
     // Refuses new messages and gives those under way some time. Then refuses callbacks, and waits for the running ones.
-    void drain(Duration patience);
+    void drain(Duration timeout);
 
 private:
     struct Count {

@@ -1,4 +1,5 @@
-// The milter's socket and libmilter's main loop, with the mends that libmilter needs.
+// A Listener opens the milter's socket and runs libmilter's main loop on a thread of its own, working around
+// libmilter's handling of signals, sockets and stopping.
 //
 // SIGHUP, SIGTERM and SIGINT must be blocked in every thread and taken with sigwaitinfo(): this file replaces
 // sigwait().
@@ -31,7 +32,7 @@ public:
     [[nodiscard]] bool has_failed() const { return failed_; }
 
 private:
-    Descriptor socket_;  // a copy of libmilter's
+    Descriptor socket_;  // a duplicate of libmilter's descriptor
     std::atomic<bool> stopping_ = false;
     std::atomic<bool> failed_ = false;
     std::thread thread_;

@@ -9,7 +9,7 @@
 namespace mailweir {
 namespace {
 
-// Of a macro with the value "name=value;name=value".
+// Returns one value from a macro of the form "name=value;name=value".
 std::string_view field(std::string_view fields, std::string_view name) {
     for (const std::string_view one : split(fields, ';'))
         if (one.substr(0, one.find('=')) == name) return one.substr(one.find('=') + 1);
@@ -72,7 +72,7 @@ bool Macros::can_remove_recipients(const Envelope& envelope) const {
     if (envelope.message.local || envelope.way_in.service == pickup_service) return false;
     // The blind copy that recipient_bcc_maps has added for a recipient would stay, and be made again on release.
     if (field(value("{mailweir_way_in}"), "recipient_bcc") == "yes") return false;
-    // What Postfix makes of quotes, comments and the like is not to be guessed.
+    // We cannot predict how Postfix rewrites an address with quotes, comments and the like.
     return std::ranges::all_of(envelope.message.recipients, [](const std::string& address) {
         return std::ranges::none_of(address, is_control) && address.find_first_of(" \"(),:;<>[\\]") == address.npos;
     });

@@ -1,4 +1,5 @@
-// What the MTA tells through macros, and where Postfix and Sendmail mean different things by them.
+// Macros reads what the MTA tells a milter through its macros, and hides where Postfix and Sendmail mean different
+// things by them. It is valid only within the callback that made it.
 #pragma once
 
 #include <string>
@@ -13,13 +14,15 @@ class Macros final : public MtaFacts {
 public:
     explicit Macros(smfi_str* context) : context_(context) {}
 
-    // While negotiating: asks for all that the other methods read, whatever the MTA is configured to send.
+    // Call this while negotiating. It asks for all the macros that the other methods read, whatever the MTA is
+    // configured to send.
     void request() const;
 
     [[nodiscard]] std::string queue_id() const { return value("i"); }
-    // At MAIL: the login, the listener and the MTA's name. The client's address has to be in the envelope.
+    // Call this at MAIL. It fills in the login, the listener and the MTA's name. The envelope must have the client's
+    // address.
     void complete(Envelope& envelope) const;
-    // At RCPT: where Sendmail would deliver. It keeps one recipient for each target. Empty on Postfix, which keeps all.
+    // Call this at RCPT. It returns where Sendmail would deliver (see targets.hpp), or "" on Postfix.
     [[nodiscard]] std::string target() const;
 
     [[nodiscard]] bool is_quarantined() const override { return !value("{quarantine}").empty(); }

@@ -43,7 +43,7 @@ void CounterBackend::probe() {
     }
 }
 
-// A window is a stretch of time, whatever the clock says.
+// When the system's clock is set, the charges move with it, so that a window still covers the same real time.
 void CounterBackend::follow_clock() {
     const Duration step = steady_.step();
     if (redis_ || step == Duration()) return;

@@ -1,5 +1,6 @@
-// The store that the config asks for, and the directives, with their upkeep. Counters in memory are saved every two
-// seconds and at the end, and rid of idle keys. Redis is probed twice a second.
+// CounterBackend builds the counter store that the config asks for, loads the directives, and maintains both on
+// background threads. Every two seconds it drops some idle counters from memory and saves the rest, as it does when it
+// is destroyed. Twice a second it probes Redis, if there is one, and exchanges directives with it.
 #pragma once
 
 #include "common/base/steady_time.hpp"
@@ -22,7 +23,7 @@ public:
     CounterStore& store() { return shared_ ? static_cast<CounterStore&>(*shared_) : memory_; }
 
     [[nodiscard]] const std::shared_ptr<Directives>& directives() const { return kept_.directives(); }
-    // On the store's clock.
+    // Returns the time on the store's clock, which is Redis's if the counters are there.
     [[nodiscard]] TimePoint now() const { return redis_ ? system_now() + redis_->clock_lead() : steady_.now(); }
 
 private:

@@ -6,7 +6,8 @@ namespace mailweir {
 
 DirectiveSaver::DirectiveSaver(Path file) : file_(std::move(file)) {
     const std::vector<Directive> saved = load_directives(file_);
-    if (!saved.empty()) saved_edition_ = 1;  // so that a full disk does not stop the start
+    // The merge below makes edition 1. It counts as saved, so that a full disk does not stop the start.
+    if (!saved.empty()) saved_edition_ = 1;
     directives_->merge(saved);
 }
 

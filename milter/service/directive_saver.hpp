@@ -1,4 +1,4 @@
-// This node's directives, saved to its disk at each change.
+// DirectiveSaver loads this node's directives from their file, and writes the file again at each change.
 #pragma once
 
 #include <memory>
@@ -14,7 +14,7 @@ class DirectiveSaver {
 public:
     explicit DirectiveSaver(Path file);
 
-    // A change that cannot be saved throws, and is in force all the same.
+    // A change that cannot be saved throws, but is in force all the same.
     [[nodiscard]] const std::shared_ptr<Directives>& directives() const { return directives_; }
 
     // Does nothing unless a change has yet to be saved.

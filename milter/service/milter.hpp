@@ -1,4 +1,5 @@
-// The milter as a running service: it owns the rules and the counters, and writes the spool.
+// Milter is the running milter service. It owns the rules and the counters, writes the spool, and serves both the MTA
+// and its own control socket until it is destroyed.
 #pragma once
 
 #include "common/control/reload_request.hpp"
@@ -13,16 +14,16 @@ namespace mailweir {
 
 class Milter {
 public:
-    // Serves at once; a process can have only one. `reload` answers the control socket's request of that name, by way
-    // of configure().
+    // Starts serving at once. A process can have only one Milter. `reload` answers the control socket's request of that
+    // name, and is expected to call configure().
     Milter(const StateDir& state, const ListenerSettings& listener, const StoreSettings& store, MilterSettings settings,
            const ReloadHandler& reload);
     Milter(const Milter&) = delete;
     Milter& operator=(const Milter&) = delete;
-    // Drains, and saves the counters.
+    // Lets the messages under way end, and saves the counters.
     ~Milter();
 
-    // From any thread. Returns warnings.
+    // Applies new settings, and returns warnings about them. It may be called from any thread.
     std::vector<std::string> configure(MilterSettings settings);
 
     [[nodiscard]] bool has_failed() const { return listener_->has_failed(); }
@@ -31,7 +32,7 @@ private:
     Log log_{"milter"};
     File lock_;
     CounterBackend counters_;
-    Clock clock_;  // the schedule's
+    Clock clock_;  // dates held mail, so it must be the clock that the schedule uses
     Limiter limiter_;
     KeyCommandHandler commands_{limiter_, [this] { return counters_.now(); }};
     SpoolWriter spool_;

@@ -1,4 +1,4 @@
-// What the milter takes from the config file.
+// MilterSettings are the parts of the config that a reload applies to a running milter.
 #pragma once
 
 #include "delayq/spool/quota.hpp"
@@ -7,7 +7,6 @@
 
 namespace mailweir {
 
-// All that a reload applies.
 struct MilterSettings {
     Rules rules;
     SpoolLimits spool;

@@ -1,10 +1,11 @@
+// This writes the milter's debug log of accepted mail.
 #pragma once
 
 #include "delayq/spool/envelope.hpp"
 
 namespace mailweir {
 
-// The milter's debug log: all that the rules could see of a message that they have let pass.
+// Logs the envelope, size, client and login of a message that the rules have let pass.
 inline void log_accepted(const Log& log, const Message& message) {
     if (!log.debugs()) return;
     LogFields fields = envelope_fields(message, first_recipients(message.recipients.size()));

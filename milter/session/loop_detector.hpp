@@ -1,5 +1,6 @@
-// Asks the sidecar whether mail is one of its releases, come back through a listener that wrongly runs this milter.
-// No answer means no: the mail is then limited like any other, which can delay it but not lose it.
+// LoopDetector asks the sidecar whether a message is one of its own releases, which has come back through a listener
+// that wrongly runs this milter. Each call blocks, with a timeout of one second. No answer means no: the mail is then
+// limited like any other, which can delay it but not lose it.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
-// Counts what the milter does, from any thread. Accepted mail takes no lock here; all other mail is logged as well,
-// which costs far more than the lock.
+// MilterStats counts the milter's verdicts and times its decisions, for `status` and the metrics. Any thread may call
+// it. Accepted mail takes no lock here; all other mail is logged as well, which costs far more than the lock.
 #pragma once
 
 #include <atomic>
@@ -34,7 +34,7 @@ public:
     void count_refusal(const Refusal& refusal);
     void count_dry_runs(const Verdict& verdict);
 
-    // Tells of the rules in force, and of no others.
+    // Reports counts only for the rules that are in force now.
     [[nodiscard]] MilterStatus status(const Limiter& limiter, Bytes max_queue_size) const;
 
 private:
@@ -42,7 +42,7 @@ private:
     std::array<std::atomic<std::uint64_t>, decision_time_bounds.size() + 1> decisions_{};
     std::atomic<std::chrono::nanoseconds::rep> decision_time_ = 0;
     mutable std::mutex mutex_;
-    MilterStatus counted_;  // all but the above
+    MilterStatus counted_;  // all the counts that are not atomics
 };
 
 }  // namespace mailweir

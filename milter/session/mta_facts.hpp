@@ -1,5 +1,5 @@
-// What a Transaction asks of the MTA at the end of a message. Most is asked only of mail that is held, so that other
-// mail does not pay for it.
+// MtaFacts is what a Transaction asks of the MTA at the end of a message, so that it need not know libmilter. Most of
+// it is asked only about mail that is held, so that other mail does not pay for it.
 #pragma once
 
 #include "delayq/spool/envelope.hpp"

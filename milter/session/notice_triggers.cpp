@@ -15,7 +15,7 @@ std::string client_in_words(const Message& message) {
     return message.local ? "the sendmail command" : message.client;
 }
 
-// Never the envelope's sender, which anyone can choose.
+// A user's notice goes to the login's address and never to the envelope sender, which anyone can choose.
 std::string address_of_login(const std::string& login, const AddressOptions& options) {
     if (!is_plain_address(login)) return "";
     return login.find('@') != std::string::npos || options.login_domain.empty() ? login

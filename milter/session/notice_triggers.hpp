@@ -1,4 +1,5 @@
-// What follows from a verdict beside the fate of the mail: freezes and notices.
+// NoticeTriggers acts on verdicts once the mail's fate is settled: it sends the notices that they call for, and freezes
+// a key that has reached its rule's freeze_after.
 #pragma once
 
 #include <map>
@@ -11,19 +12,19 @@
 
 namespace mailweir {
 
-// Every method may be called from any thread, and keeps its own trouble from the caller.
+// Every method may be called from any thread. A notice or a freeze that fails is logged, and does not affect the mail.
 class NoticeTriggers {
 public:
     NoticeTriggers(CounterStore& store, Notifier& notifier, Log log)
         : store_(store), notifier_(notifier), log_(std::move(log)) {}
 
     void refused(const Rules& rules, const Refusal& refusal, const Message& message);
-    // Once any held recipients are in the spool. The subject is as it was written.
+    // Call this once any held recipients are in the spool. The subject is the raw header value.
     void accepted(const Rules& rules, const Verdict& verdict, const Envelope& envelope, std::string_view subject);
     void queue_fills(const std::string& key, const std::string& reason);
 
 private:
-    // Of a key's latest held messages.
+    // The clients and subjects of a key's latest held messages, for the notice of its freeze.
     struct Evidence {
         std::vector<std::string> clients;
         std::vector<std::string> subjects;

@@ -8,7 +8,7 @@
 namespace mailweir {
 namespace {
 
-// No text of a client's can end the line that it stands in, or hold any of these other characters.
+// Replaces control characters and those in `others` with "?", so that a client's text cannot break the header.
 std::string masked(std::string_view text, std::string_view others) {
     std::string safe(text.substr(0, 500));
     std::ranges::replace_if(safe, [&](char c) { return is_control(c) || others.find(c) != others.npos; }, '?');

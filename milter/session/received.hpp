@@ -8,7 +8,7 @@
 
 namespace mailweir {
 
-// What Postfix's header has beside the envelope.
+// What Postfix's header needs that the envelope does not have.
 struct PostfixTrace {
     std::string mail_name;
     bool names_login = false;  // smtpd_sasl_authenticated_header
@@ -18,9 +18,10 @@ struct PostfixTrace {
     std::string cipher_bits;
 };
 
-// For WayIn::received. Postfix does not tell a milter the uid behind the sendmail command, nor how keys were exchanged.
+// Returns WayIn::received. It lacks the uid behind the sendmail command and the TLS key exchange, which Postfix does
+// not tell a milter.
 std::string postfix_received(const Envelope& envelope, const PostfixTrace& trace);
-// The same, from the text that Sendmail has made of its template.
+// Returns WayIn::received, from the text that Sendmail has made of its template.
 std::string sendmail_received(std::string_view expanded);
 
 }  // namespace mailweir

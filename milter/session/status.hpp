@@ -1,4 +1,4 @@
-// What the milter tells of itself. Counts are since its start.
+// The milter reports its state in a MilterStatus, for `mailweir status` and the metrics. Counts are since its start.
 #pragma once
 
 #include <array>
@@ -23,10 +23,10 @@ struct MilterStatus {
     VerdictCounts verdicts;
     std::map<std::string, VerdictCounts> verdicts_by_rule;
     std::uint64_t failed_holds = 0;
-    std::vector<std::uint64_t> decisions;  // one for each bucket, and then the slower ones
-    Duration decision_time{};              // of all together
+    std::vector<std::uint64_t> decisions;  // a count for each bucket, and then one for all slower decisions
+    Duration decision_time{};              // the sum over all decisions
     bool on_redis = false;
-    bool needs_store = false;  // mail is tempfailed without it
+    bool needs_store = false;  // mail is tempfailed while the store is down
     Availability store;
     Bytes max_queue_size = 0;
 };

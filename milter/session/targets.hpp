@@ -1,4 +1,5 @@
-// Sendmail keeps one recipient for all the addresses that it maps to one target, so they can only be removed together.
+// A recipient's target is where Sendmail would deliver it: a mailer, a host and an address. Sendmail merges all
+// recipients with the same target, so they can only be removed from a message together.
 #pragma once
 
 #include <string>
@@ -8,8 +9,8 @@
 
 namespace mailweir {
 
-// Adds each recipient that may go, but has the target of one that is held, to that one's hold. There is a target for
-// each recipient; an empty one is shared with none. Returns whether any was added.
+// Also holds each passing recipient that has the same target as a held one. `targets` has one for each recipient, and
+// an empty one matches no other. Returns whether any recipient was added.
 bool hold_shared_targets(std::vector<HeldRecipients>& held, const std::vector<std::string>& targets);
 
 }  // namespace mailweir

@@ -1,5 +1,5 @@
-// Watches for the message of `mailweir doctor --test-mail`. Its token is valid for a minute and for one message, so no
-// sender can use it to pass the limits. Every method may be called from any thread.
+// TestMailWatch recognises the message of `mailweir doctor --test-mail` by a token. The token is valid for a minute and
+// for one message, so no sender can use it to pass the limits. Every method may be called from any thread.
 #pragma once
 
 #include <atomic>

@@ -48,7 +48,7 @@ Transaction::Transaction(const MilterServices& services, const Needs& met, Envel
       envelope_(with_sender(std::move(envelope), mail)),
       early_check_(*rules_, envelope_.message, services.limiter.store()) {}
 
-std::optional<Refusal> Transaction::look_at_sender() {
+std::optional<Refusal> Transaction::check_sender() {
     return met_.answer_to_mail ? refuse_early(early_check_.at_mail(), {}) : std::nullopt;
 }
 
@@ -81,7 +81,8 @@ std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string ta
 std::optional<Refusal> Transaction::refuse_early(std::optional<Refusal> refusal,
                                                  const std::vector<std::string>& recipients) {
     if (!refusal) return refusal;
-    // A permanent refusal would return our own release to its sender. Its secret will tell, at the end.
+    // A permanent refusal would return our own release to its sender. Wait for the end, when its attempt header shows
+    // whether it is one.
     if (refusal->code >= 500 && services_.loop_detector.may_be_from(envelope_.message.sender)) {
         has_waived_recipient_ = has_waived_recipient_ || !recipients.empty();
         return std::nullopt;
@@ -151,7 +152,7 @@ Transaction::Ending Transaction::end(TimePoint now, const MtaFacts& mta) {
     Verdict verdict = decide(*rules_, envelope_.message, services_.limiter.store(), now);
     log_dry_runs(log, verdict);
     services_.stats.count_dry_runs(verdict);
-    if (verdict.refusal) return refuse_justly(*verdict.refusal, needs);
+    if (verdict.refusal) return refuse_or_ask_again(*verdict.refusal, needs);
     log_charges(envelope_.queue_id, verdict.receipts);
     if (mta.is_quarantined()) {
         // It is not leaving, so it neither uses room nor keeps other mail waiting.
@@ -172,14 +173,15 @@ Transaction::Ending Transaction::end(TimePoint now, const MtaFacts& mta) {
     return ending;
 }
 
-// A step that the connection lacks could have spared some recipients, or shown the mail to be our own release.
-Transaction::Ending Transaction::refuse_justly(Refusal refusal, const Needs& needs) {
+// Refuses the message, unless a protocol step that this connection lacks could have spared some recipients or shown the
+// mail to be our own release. The client is then asked to connect again.
+Transaction::Ending Transaction::refuse_or_ask_again(Refusal refusal, const Needs& needs) {
     const Message& message = envelope_.message;
     const bool has_several = message.recipients.size() > 1;
     if (needs.answer_to_rcpt && !met_.answer_to_rcpt && has_several) return ask_for_new_connection();
     if (refusal.code >= 500 && !met_.headers && services_.loop_detector.may_be_from(message.sender))
         return ask_for_new_connection();
-    // At the next try, that recipient is refused alone.
+    // Only tempfail the message: at the next try, the waived recipient is refused alone.
     if (refusal.code >= 500 && has_waived_recipient_ && has_several) {
         refusal.code = 451;
         refusal.status.front() = '4';
@@ -187,19 +189,22 @@ Transaction::Ending Transaction::refuse_justly(Refusal refusal, const Needs& nee
     return refuse(std::move(refusal));
 }
 
-// On 421 the MTA closes the connection, where after 451 the client could go on trying this one in vain.
+// On 421 the MTA closes the connection, so the next one negotiates its steps anew. After 451 the client could go on
+// trying this one in vain.
 Transaction::Ending Transaction::ask_for_new_connection() {
     return refuse({.code = 421, .status = "4.3.2", .text = "The rate limiter's rules have changed; connect again"});
 }
 
-// Those of tempfail and reject rules are for coming in.
+// Keeps the receipts of quarantine rules, which charge for mail that leaves. Refusing rules charge for mail that comes
+// in.
 std::vector<Receipt> Transaction::for_leaving(std::vector<Receipt> receipts) const {
     std::erase_if(receipts,
                   [&](const Receipt& receipt) { return rules_->find(receipt.charge.counter.rule)->refuses(); });
     return receipts;
 }
 
-// Of the charges for leaving. The receipts keep what is still charged, so that nothing can be refunded twice.
+// Refunds the quarantine rules' charges for all but these recipients. The receipts keep what is still charged, so that
+// nothing can be refunded twice.
 void Transaction::refund_all_but(const RecipientSet& passing, std::vector<Receipt>& receipts) const {
     const std::vector<Charge> refunds = refunds_for(for_leaving(receipts), passing);
     services_.limiter.store().refund(refunds);
@@ -210,7 +215,7 @@ void Transaction::refund_all_but(const RecipientSet& passing, std::vector<Receip
 }
 
 Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta) {
-    // The connection lacks the content, or a freeze has come in the midst of it.
+    // The content was not captured: the connection does not send it, or a key was frozen after the message began.
     if (!capture_) {
         take_back(verdict, services_.limiter.store());
         return ask_for_new_connection();
@@ -228,7 +233,8 @@ Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta) {
             takes_all = true;
         }
         envelope_.paid = paid_by(verdict.receipts, passing);
-        // Those that were added will pay when they leave, which may be as soon as the file is in place.
+        // Recipients that are held for a shared target will be charged when they leave, which may be as soon as the
+        // file is in place. So they are refunded first.
         if (holds_more) refund_all_but(passing, verdict.receipts);
         envelope_.id = services_.spool.hold(*capture_, envelope_);
     } catch (const std::exception& error) {

@@ -1,5 +1,6 @@
-// One message, from MAIL to its end: collects what the limiter needs, asks it, and carries out the verdict.
-// It knows nothing of libmilter.
+// A Transaction follows one message from MAIL to its end: it collects what the limiter needs, asks for the verdict, and
+// spools the recipients that are held. It knows nothing of libmilter, and is for one thread at a time. If a method
+// throws, the caller must drop the transaction and tempfail the message.
 #pragma once
 
 #include <set>
@@ -37,10 +38,11 @@ public:
     struct Ending {
         std::optional<Refusal> refusal;
         bool discard = false;              // all recipients are in the spool
-        std::vector<std::string> removed;  // otherwise, the spellings of those that are
+        std::vector<std::string> removed;  // otherwise, the held recipients that the MTA must remove, in each spelling
     };
 
-    // `met` is what the connection can give. The envelope has what is known of the client and its login.
+    // `met` is the needs that this connection's steps can meet. The envelope has what is known of the client and its
+    // login.
     Transaction(const MilterServices& services, const Needs& met, Envelope envelope, Arguments mail);
     Transaction(const Transaction&) = delete;
     Transaction& operator=(const Transaction&) = delete;
@@ -48,7 +50,7 @@ public:
 
     void set_queue_id(std::string_view id) { envelope_.queue_id = id; }
 
-    std::optional<Refusal> look_at_sender();
+    std::optional<Refusal> check_sender();
     // The target is as Macros::target() gives it.
     std::optional<Refusal> add_recipient(Arguments rcpt, std::string target);
     // The value has its leading space, and LF for line ends.
@@ -64,7 +66,7 @@ private:
     void append(std::string_view bytes);
     std::optional<Refusal> refuse_early(std::optional<Refusal> refusal, const std::vector<std::string>& recipients);
     Ending refuse(Refusal refusal, LogLevel level = LogLevel::info, std::string_view reason = "");
-    Ending refuse_justly(Refusal refusal, const Needs& needs);
+    Ending refuse_or_ask_again(Refusal refusal, const Needs& needs);
     Ending ask_for_new_connection();
     Ending hold(Verdict verdict, const MtaFacts& mta);
     Ending hold_test_mail(const MtaFacts& mta);
@@ -79,8 +81,8 @@ private:
     EarlyCheck early_check_;
     std::map<std::string, std::set<std::string>> spellings_;  // by mailbox
     std::vector<std::string> targets_;                        // one for each recipient
-    bool has_dropped_recipients_ = false;                     // past the limit, while the MTA took no reply to RCPT
-    bool has_waived_recipient_ = false;                       // whose refusal was put off to the end
+    bool has_dropped_recipients_ = false;                     // there were too many, and the MTA took no reply to RCPT
+    bool has_waived_recipient_ = false;  // a recipient's refusal was put off to the end of the message
     Stage stage_ = Stage::envelope;
     std::set<std::string> header_names_;
     std::optional<std::string> secret_;

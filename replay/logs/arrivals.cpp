@@ -19,7 +19,7 @@ auto as_range(std::pair<Iterator, Iterator> ends) {
     return std::ranges::subrange(ends.first, ends.second);
 }
 
-// As the client gave them, each once.
+// Returns the recipients as the client gave them, each once, with "" for each that the log does not name.
 std::vector<std::string> recipients_of(const Arrival& arrival) {
     std::set<std::string_view> given;
     std::set<std::pair<std::string_view, std::string_view>> tried;
@@ -63,7 +63,7 @@ void Arrivals::forget_queue_id(std::string_view queue_id, const std::function<bo
 }
 
 Arrival* Arrivals::find(const LogLine& line, std::string_view instance, std::string_view queue_id) {
-    // A service may log under a name of its own, so the instance only chooses between equals.
+    // A service may log under a name of its own, so the instance need not match. It only decides among several matches.
     Arrival* found = nullptr;
     for (const auto& [id, arrival] : as_range(by_queue_id_.equal_range(queue_id)))
         if (!arrival->ended && arrival->host == line.host && (found == nullptr || arrival->instance == instance))

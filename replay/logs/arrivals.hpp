@@ -1,5 +1,6 @@
-// Messages while their log lines are gathered. An MTA names recipients only as it tries them, so each message is kept
-// for a while, and then passed on in the order of arrival, once however many queues it went through.
+// Arrivals puts messages together from their log lines, for `replay`. An MTA names recipients only as it tries them, so
+// each message is kept for up to an hour of log time, and then passed to the receiver in the order of arrival. A
+// message that went through several queues is passed on once.
 #pragma once
 
 #include <deque>
@@ -11,10 +12,10 @@
 
 namespace mailweir::replay {
 
-// A line that claims more is damaged.
+// A line that claims more recipients is taken to be damaged.
 constexpr std::uint64_t max_recipient_count = 1'000'000;
 
-// One queue ID's worth of lines.
+// What the lines with one queue ID say of a message.
 struct Arrival {
     struct Recipient {
         std::string given;     // by the client
@@ -34,12 +35,12 @@ struct Arrival {
     Message message;  // without recipients
     std::vector<Recipient> recipients;
     std::uint64_t recipient_count = 0;
-    bool count_is_expanded = false;  // as Postfix's is
+    bool count_is_expanded = false;  // the count is of recipients after alias expansion, as Postfix's is
     bool accepted = false;
     bool ended = false;     // so its ID is free for another message
-    bool released = false;  // by mailweir
-    bool repeat = false;    // of a message that was counted on an earlier hop
-    bool piped = false;     // to a command, which may be a filter that submits it again
+    bool released = false;  // it is mail that mailweir released
+    bool repeat = false;    // the message was counted on an earlier hop
+    bool piped = false;     // it was delivered to a command, which may be a filter that submits it again
     std::vector<Handover> handovers;
     std::vector<Arrival*> namesakes;  // later arrivals with its Message-ID
 };
@@ -61,12 +62,13 @@ public:
     explicit Arrivals(Receiver receiver) : receiver_(std::move(receiver)) {}
 
     Arrival& open(const LogLine& line, std::string_view instance, std::string_view queue_id);
-    // Null if the message began before the log, was made by the MTA, or has been passed on.
+    // Returns null if the message began before the log, was made by the MTA, or has been passed on.
     Arrival* find(const LogLine& line, std::string_view instance, std::string_view queue_id);
 
     void set_message_id(Arrival& arrival, std::string_view message_id);
     void add_recipient(Arrival& arrival, std::string_view given, std::string_view expanded);
-    // The next hop's reply to a delivery. If its log is here too, the message is a repeat there.
+    // Takes the next hop's reply to a delivery. If that hop's log is read too, its arrival of the message counts as a
+    // repeat.
     void note_reply(Arrival* from, std::string_view reply, TimePoint now);
 
     // Passes on those that have waited long enough, or for which there is no more room.

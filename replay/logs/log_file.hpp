@@ -1,4 +1,5 @@
-// The lines of one log, plain or gzipped; "-" is standard input. Errors are Failure, and name the file.
+// A LogFile reads the lines of one log, plain or gzipped; the path "-" is standard input. Errors name the file, and are
+// thrown as Failure, or as std::system_error if it cannot be read.
 #pragma once
 
 #include <zlib.h>
@@ -15,13 +16,14 @@ class LogFile {
 public:
     explicit LogFile(const std::string& path);
 
-    // Valid until the next call. Of a line that is longer than any MTA's, only the start is given.
+    // Returns nothing at the end. The view is valid until the next call. A line that is longer than any MTA's may be
+    // cut short.
     std::optional<std::string_view> next_line();
 
     // "mail.log:12", for the last line given.
     [[nodiscard]] std::string place() const;
     [[nodiscard]] TimePoint modified() const { return modified_; }
-    // Both as on the disk. A pipe has no size.
+    // Both count bytes as they are on the disk, before decompression. A pipe has no size.
     [[nodiscard]] std::optional<Bytes> size() const { return size_; }
     [[nodiscard]] Bytes position() const;
 

@@ -1,4 +1,5 @@
-// A line as syslog, Postfix's own log file or journalctl has it: "TIME HOST PROGRAM[PID]: TEXT".
+// A LogLine is a line of syslog, Postfix's own log file or journalctl, split into "TIME HOST PROGRAM[PID]: TEXT". Its
+// views point into the text that was parsed.
 #pragma once
 
 #include <string>
@@ -13,14 +14,16 @@ struct LogLine {
     std::string_view program;
     std::string_view pid;
     std::string_view text;
-    TimePoint time;  // left to the file's calendar
+    TimePoint time;  // not set by the parser: the file's LogCalendar works it out from the stamp
 
-    // Its names, such as postfix/submission/smtpd, may begin with any syslog_name.
+    // Postfix's programs, such as postfix/submission/smtpd, may begin with any syslog_name, so this looks for the
+    // slash.
     [[nodiscard]] bool is_of_postfix() const;
     [[nodiscard]] bool is_of_sendmail() const;
 };
 
-// Without a byte order mark, the zeros that a crash leaves, and blanks at either end. Empty for journalctl's remarks.
+// Returns the line without a byte order mark, the zeros that a crash leaves, and blanks at either end. Returns "" for
+// journalctl's own remarks.
 std::string_view content_of(std::string_view line);
 
 // An entry of `journalctl -o json` as a line of text, or "".

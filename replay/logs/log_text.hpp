@@ -1,4 +1,5 @@
-// Picking words and addresses out of a log line. A function that takes removes what it read from the text's start.
+// These functions pick words and addresses out of a log line. Those whose names begin with "take" also remove what they
+// read from the start of the text.
 #pragma once
 
 #include <optional>
@@ -7,9 +8,10 @@
 namespace mailweir::replay {
 
 bool take(std::string_view& text, std::string_view prefix);
-// Up to the next space, and the spaces after it.
+// Returns the text up to the next space, and removes the spaces after it too.
 std::string_view take_word(std::string_view& text);
-// "<address>", without the brackets. In its quoted strings, a sender can spell whatever looks like a field.
+// Takes "<address>" and returns it without the brackets. It honours quoted strings, in which a sender can write text
+// that looks like a log field.
 std::optional<std::string_view> take_address(std::string_view& text);
 // The ID in "4Xq7Lk0v2Rz: ...".
 std::optional<std::string_view> take_queue_id(std::string_view& text);

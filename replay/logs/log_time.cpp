@@ -126,7 +126,8 @@ chrono::seconds LogCalendar::local_offset(chrono::sys_seconds on_the_wall) const
     const chrono::seconds after = offset_at(on_the_wall + chrono::days(1));
     if (offset_at(on_the_wall - after) != after) return before;
     if (offset_at(on_the_wall - before) != before) return after;
-    // When summer time ends, an hour comes twice. It is the second once the first would turn the clock back.
+    // When summer time ends, an hour comes twice. Take it for the second if the first would make the log's time run
+    // backwards.
     return last_ && on_the_wall - before < *last_ - chrono::minutes(5) ? after : before;
 }
 

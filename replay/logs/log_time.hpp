@@ -1,4 +1,5 @@
-// The times that lead log lines. A classic one has no year and no zone, so it is read in the light of the last.
+// This parses the time stamps that begin log lines. A classic syslog stamp has no year and no zone, so LogCalendar
+// works them out from the previous stamp and the file's modification time.
 #pragma once
 
 #include <optional>
@@ -19,13 +20,13 @@ struct Stamp {
 // "Dec 25 17:00:00", "2026-12-25T17:00:00.5+01:00", "Fri 2026-12-25 17:00:00 CET" or "1798218000.5".
 std::optional<Stamp> take_stamp(std::string_view& text);
 
-// For the stamps of one file, in their order. One without a zone is in local time.
+// Turns the stamps of one file, given in their order, into times. A stamp without a zone is in local time.
 class LogCalendar {
 public:
-    // The file begins in the year before it was last written.
+    // `written` is when the file was last modified. Its first line is taken to be from the twelve months before that.
     explicit LogCalendar(TimePoint written) : written_(written) {}
 
-    // Nothing if there is no such day.
+    // Returns nothing if there is no such day.
     std::optional<TimePoint> time_of(const Stamp& stamp);
 
 private:
@@ -34,7 +35,7 @@ private:
 
     TimePoint written_;
     std::optional<TimePoint> last_;
-    std::optional<std::chrono::sys_seconds> minute_;  // on the wall, for which the offset is known
+    std::optional<std::chrono::sys_seconds> minute_;  // the minute of local time for which offset_ holds
     std::chrono::seconds offset_{};
 };
 

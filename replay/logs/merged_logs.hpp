@@ -1,4 +1,6 @@
-// The MTAs' lines from all the files, in the order of time, whether the files follow one another or overlap.
+// MergedLogs gives the lines of Postfix and Sendmail from several log files in the order of time, whether the files
+// follow one another or overlap. A line that is in several files is given once. It throws as LogFile does, and throws
+// Failure if a file is not a log or its time runs far backwards.
 #pragma once
 
 #include <deque>
@@ -13,13 +15,13 @@ namespace mailweir::replay {
 struct LineCounts {
     struct Oddity {
         std::uint64_t count = 0;
-        std::string first;  // its place
+        std::string first;  // the file and line of the first one
 
         void note(const LogFile& file);
     };
-    std::uint64_t all = 0;        // but blank ones
+    std::uint64_t all = 0;        // blank lines are not counted
     std::uint64_t unrelated = 0;  // of other programs
-    std::uint64_t repeated = 0;   // in another of the files
+    std::uint64_t repeated = 0;   // lines that are also in another of the files
     Oddity not_understood;
     Oddity out_of_order;
 };
@@ -28,13 +30,13 @@ class MergedLogs {
 public:
     explicit MergedLogs(const std::vector<std::string>& paths);
 
-    // Null at the end, and valid until the next call. Time never runs backwards.
+    // Returns null at the end. The line is valid until the next call, and its time is never before the previous line's.
     const LogLine* next();
-    // Of the line that next() gave.
+    // Counts the line that next() last returned as not understood.
     void note_not_understood() { counts_.not_understood.note(current_->file); }
 
     [[nodiscard]] const LineCounts& counts() const { return counts_; }
-    // From 0 to 1; nothing if one of the files is a pipe.
+    // Returns how much has been read, from 0 to 1, or nothing if one of the files is a pipe.
     [[nodiscard]] std::optional<double> share_read() const;
 
 private:

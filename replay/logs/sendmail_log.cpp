@@ -47,7 +47,7 @@ bool SendmailLog::read_sender(const LogLine& line, std::string_view queue_id, st
     const auto size = parse_number(first_field(text, ", size=").value_or(""));
     const auto count = parse_number(first_field(text, ", nrcpts=").value_or(""));
     if (!size || !count || *count > max_recipient_count) return false;
-    // From the end, since the Message-ID before them is the sender's text.
+    // Search from the end, since the Message-ID before these fields is the sender's text and could imitate them.
     const auto daemon = last_field(text, ", daemon=");
     if (!daemon || *count == 0) return true;
 
@@ -86,7 +86,7 @@ std::string SendmailLog::user_of(const LogLine& line, std::string_view client, s
     protocol_shows_login_ = protocol_shows_login_ || shows_login;
     const auto found = logins_.find({std::string(line.host), std::string(line.pid)});
     if (found == logins_.end()) return "";
-    // Process IDs are used again.
+    // Process IDs are reused, so the login must also match in client, time and protocol.
     Login& login = found->second;
     if (login.client != client || login.used + max_idle_time < line.time || shows_login != protocol_shows_login_)
         return "";

@@ -1,5 +1,5 @@
-// What Sendmail's lines say of a message. Only mail that a daemon took in passes a milter; that of the sendmail command
-// does when it is handed to one.
+// SendmailLog reads Sendmail's log lines into Arrivals. Only mail that a daemon took in passes a milter, so mail from
+// the sendmail command counts when it is handed to a daemon.
 #pragma once
 
 #include <map>
@@ -12,7 +12,7 @@ class SendmailLog {
 public:
     explicit SendmailLog(Arrivals& arrivals) : arrivals_(arrivals) {}
 
-    // False if the line is of a kind that matters, but malformed.
+    // Returns false if the line is of a kind that matters, but is malformed.
     bool read(const LogLine& line);
 
 private:
@@ -31,7 +31,7 @@ private:
     Arrivals& arrivals_;
     std::map<std::pair<std::string, std::string>, Login> logins_;  // by host and process
     TimePoint logins_swept_;
-    bool protocol_shows_login_ = false;  // as ESMTPA, which old versions do not log
+    bool protocol_shows_login_ = false;  // this Sendmail logs proto=ESMTPA after a login; old versions do not
 };
 
 }  // namespace mailweir::replay

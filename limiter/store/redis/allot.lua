@@ -1,7 +1,8 @@
--- The arithmetic of limiter/store/allot.cpp, step for step; a property test compares the two. Each claim has its counter,
--- and gains `taken` (recipients) and, if it lacks room, `metric` (0 if other mail goes first) and `wait`.
+-- This is the arithmetic of limiter/store/allot.cpp, step for step; a property test compares the two. Each claim comes
+-- with its counter, and gains `taken` (recipients) and, if it lacks room, `metric` (0 if other mail goes first) and
+-- `wait`.
 
-local DOOR, PACED, TALLY = 0, 1, 3
+local REFUSING, PACED, TALLY = 0, 1, 3
 
 local function cost_of(request, claim, recipients)
   if recipients == 0 then return {0, 0, 0, 0} end
@@ -31,8 +32,8 @@ local function note_shortfall(request, claim, recipients, now)
   claim.wait = (obstacle or now) + claim.counter.period - now
 end
 
--- Returns whether the door refuses.
-local function pass_door(request, claim, now)
+-- Returns whether the claim refuses the request.
+local function check_refusing(request, claim, now)
   claim.taken = claim.recipients
   if not excess(request, claim, claim.recipients) then return false end
   note_shortfall(request, claim, claim.recipients, now)
@@ -62,7 +63,7 @@ end
 local function allot(request, now)
   local refused = false
   for _, claim in ipairs(request.claims) do
-    if claim.role == DOOR and pass_door(request, claim, now) then refused = true end
+    if claim.role == REFUSING and check_refusing(request, claim, now) then refused = true end
   end
   if refused then return true end
   for _, group in ipairs(request.groups) do pass_group(request, group, now) end
@@ -72,7 +73,7 @@ local function allot(request, now)
   return false
 end
 
-local function waits_in_line(group)
+local function is_only_paced(group)
   for _, claim in ipairs(group.blockers) do
     if claim.role ~= PACED then return false end
   end

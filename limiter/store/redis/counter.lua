@@ -1,8 +1,8 @@
--- One counter, as Window and Counter are in C++. Times are microseconds. Every number is a little-endian
--- double, which is exact up to 2^53. Amounts are {count, recipients, size, total_size}.
+-- This loads, changes and saves one counter, as Window and Counter do in C++. Times are microseconds. Every number is a
+-- little-endian double, which is exact up to 2^53. Amounts are {count, recipients, size, total_size}.
 --
 -- Format 1 is one string:
---   the period, the sum of all slots (4 numbers), and how many marks follow
+--   the period, the sum of all slots (4 numbers), and how many backlog flags follow
 --   for each node whose mail waits: node, lapse, arrival of its newest mail, of its oldest, and when that is due
 --   for each slot, oldest first: its last charge, and its amounts (4 numbers)
 
@@ -21,16 +21,16 @@ local function put_slot(counter, position, replaced, last, amounts)
 end
 
 local function load_counter(key, now, period)
-  local counter = {key = key, period = period or 0, used = {0, 0, 0, 0}, marks = {}, slots = ''}
+  local counter = {key = key, period = period or 0, used = {0, 0, 0, 0}, flags = {}, slots = ''}
   local text = redis.call('GET', key)
   if not text then return counter end
 
-  local stored_period, a, b, c, d, marks = struct.unpack(HEAD, text)
+  local stored_period, a, b, c, d, flags = struct.unpack(HEAD, text)
   counter.period = period or stored_period
   local position = HEAD_SIZE + 1
-  for _ = 1, marks do
+  for _ = 1, flags do
     local node, lapse, newest, oldest, due = struct.unpack(ROW, text, position)
-    if lapse > now then counter.marks[node] = {lapse = lapse, newest = newest, oldest = oldest, due = due} end
+    if lapse > now then counter.flags[node] = {lapse = lapse, newest = newest, oldest = oldest, due = due} end
     position = position + ROW_SIZE
   end
   while position < #text do
@@ -46,16 +46,16 @@ end
 
 -- The value and its expiry are set in one command, so no counter is ever without a TTL.
 local function save_counter(counter, now)
-  local expiry, marks = 0, {}
+  local expiry, flags = 0, {}
   if #counter.slots > 0 then expiry = slot_at(counter, #counter.slots - ROW_SIZE + 1) + counter.period end
-  for node, mark in pairs(counter.marks) do
-    marks[#marks + 1] = struct.pack(ROW, node, mark.lapse, mark.newest, mark.oldest, mark.due)
-    expiry = math.max(expiry, mark.lapse)
+  for node, flag in pairs(counter.flags) do
+    flags[#flags + 1] = struct.pack(ROW, node, flag.lapse, flag.newest, flag.oldest, flag.due)
+    expiry = math.max(expiry, flag.lapse)
   end
   if expiry <= now then return redis.call('DEL', counter.key) end
   local used = counter.used
-  local head = struct.pack(HEAD, counter.period, used[1], used[2], used[3], used[4], #marks)
-  redis.call('SET', counter.key, head .. table.concat(marks) .. counter.slots,
+  local head = struct.pack(HEAD, counter.period, used[1], used[2], used[3], used[4], #flags)
+  redis.call('SET', counter.key, head .. table.concat(flags) .. counter.slots,
     'PXAT', string.format('%d', math.ceil(expiry / 1000)))
 end
 

@@ -18,7 +18,7 @@ if now == 0 then
   local time = redis.call('TIME')
   now = time[1] * 1e6 + time[2]
 end
--- A Redis that has hung still finds the scripts that mailweir has given up on.
+-- A Redis that wakes from a hang still runs the scripts that mailweir has given up on. They must not charge.
 if too_late > 0 and now > too_late then return redis.error_reply('LATE the script has waited too long') end
 write(now)
 
@@ -55,7 +55,7 @@ function operations.apply()
   for _, claim in ipairs(request.claims) do
     local counter, cost = claim.counter, cost_of(request, claim, refused and 0 or claim.taken)
     local used = counter.used
-    write(used[1], used[2], used[3], used[4], next(counter.marks) and 1 or 0, cost[1], cost[2], cost[3], cost[4],
+    write(used[1], used[2], used[3], used[4], next(counter.flags) and 1 or 0, cost[1], cost[2], cost[3], cost[4],
       claim.metric or -1, claim.wait or 0)
     if request.charge and cost[2] > 0 then
       add_charge(counter, now, claim.precision, cost)
@@ -65,10 +65,10 @@ function operations.apply()
   end
   for _, group in ipairs(request.groups) do
     write(group.passed, #group.blockers)
-    local leaves_marks = request.arrived > 0 and waits_in_line(group)
+    local sets_flags = request.arrived > 0 and is_only_paced(group)
     for _, claim in ipairs(group.blockers) do
       write(claim.index)
-      if leaves_marks then leave_mark(request, claim, node, now) end
+      if sets_flags then set_backlog_flag(request, claim, node, now) end
     end
   end
 end
@@ -99,14 +99,14 @@ function operations.reset()
 end
 
 function operations.renew_backlog_flags()
-  for _, key in ipairs(KEYS) do renew_mark(counter_at(key), node, now) end
+  for _, key in ipairs(KEYS) do renew_backlog_flag(counter_at(key), node, now) end
 end
 
 function operations.clear_backlog_flags()
-  for _, key in ipairs(KEYS) do clear_mark(counter_at(key), node, read(1), now) end
+  for _, key in ipairs(KEYS) do clear_backlog_flag(counter_at(key), node, read(1), now) end
 end
 
--- It writes, since a replica or a full Redis still answers all else.
+-- The probe writes, because a replica or a full Redis still answers reads.
 function operations.probe()
   redis.call('SET', KEYS[1], '', 'PX', 2000)
 end

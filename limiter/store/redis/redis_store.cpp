@@ -14,7 +14,7 @@ class RedisStore::Call {
 public:
     Call(RedisStore& store, bool may_be_late) : store_(store) {
         const TimePoint too_late = system_now() + store.clock_lead() + store.redis_.settings().timeout;
-        // The margin is for the error in what we know of Redis's clock.
+        // The 500 ms allow for the error in our estimate of Redis's clock.
         write(store.clock_ ? store.clock_() : TimePoint(),
               may_be_late || store.clock_ ? TimePoint() : too_late + std::chrono::milliseconds(500), store.node_);
     }
@@ -71,7 +71,7 @@ private:
 RedisStore::RedisStore(RedisClient& redis, std::string_view prefix, std::string_view node, Clock clock)
     : redis_(redis),
       key_prefix_(redis_key_prefix(prefix)),
-      node_(hash64(node) >> 12U),  // so that a double holds it
+      node_(hash64(node) >> 12U),  // 52 bits, so that a double holds it exactly
       clock_(std::move(clock)) {}
 
 std::string RedisStore::name_of(const CounterId& counter) const {
@@ -112,7 +112,7 @@ StoreOutcome RedisStore::apply(const StoreRequest& request) {
     return outcome;
 }
 
-// In batches, since Redis does nothing else while a script runs. `write` returns the item's counter.
+// Runs the operation in batches, since Redis does nothing else while a script runs. `write` returns the item's counter.
 template <class Item, class Write>
 void RedisStore::run_for_each(std::string_view operation, const std::vector<Item>& items, Write write) {
     constexpr std::size_t batch = 200;
@@ -147,7 +147,7 @@ void RedisStore::reset(const std::vector<CounterId>& counters) {
 }
 
 CounterPage RedisStore::scan(std::uint64_t cursor) {
-    // As a script with a key, it finds the right node of a cluster.
+    // SCAN is wrapped in a script with a key so that it reaches the right node of a cluster.
     static const RedisScript script{"return redis.call('SCAN', ARGV[1], 'MATCH', KEYS[1] .. '*', 'COUNT', 1000)"};
     const std::string lead = key_prefix_ + "counter:";
     const RedisReply reply = redis_.run(script, {lead}, {std::to_string(cursor)});

@@ -1,4 +1,5 @@
-// Counters in Redis, for several nodes. Each request is one script, on Redis's clock: see operations.lua.
+// RedisStore keeps the counters in Redis, so that several nodes share them. Each request is one atomic Lua script that
+// runs on Redis's clock: see operations.lua.
 #pragma once
 
 #include <atomic>
@@ -14,10 +15,11 @@ struct PastCharge {
     Duration period{};
 };
 
-// Every method throws RedisError.
+// Every method that asks Redis blocks, and throws RedisError on failure. FailoverStore decides what happens then.
 class RedisStore final : public CounterStore {
 public:
-    // The node is any name that this queue alone has. A clock takes the place of Redis's, for tests.
+    // `node` is any name that only this queue has, and tells its backlog flags from the others'. Tests pass a clock to
+    // replace Redis's.
     RedisStore(RedisClient& redis, std::string_view prefix, std::string_view node, Clock clock = {});
 
     StoreOutcome apply(const StoreRequest& request) override;
