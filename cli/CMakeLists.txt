@@ -1,15 +1,15 @@
 add_executable(mailweir
-    check.cpp
-    key_commands.cpp
-    key_grammar.cpp
-    key_summary.cpp
+    ../admin/admin_service.cpp
+    ../admin/admin_service_keys.cpp
+    ../admin/admin_service_queue.cpp
+    ../admin/json/replay_json.cpp
+    ../admin/json/status_json.cpp
+    ../admin/key_summary.cpp
+    ../admin/rule_description.cpp
     main.cpp
     progress_line.cpp
-    queue_commands.cpp
-    reload.cpp
-    replay_json.cpp
-    status.cpp
-    status_json.cpp
+    commands/key_commands.cpp
+    commands/status_command.cpp
     text/key_text.cpp
     text/mta_text.cpp
     text/queue_text.cpp

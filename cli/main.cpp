@@ -3,13 +3,13 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
-#include "cli/check.hpp"
-#include "cli/grammar.hpp"
-#include "cli/json_output.hpp"
+#include "admin/json/json.hpp"
+#include "admin/json/replay_json.hpp"
+#include "admin/rule_description.hpp"
+#include "cli/commands/options.hpp"
 #include "cli/progress_line.hpp"
 #include "cli/queue_commands.hpp"
 #include "cli/reload.hpp"
-#include "cli/replay_json.hpp"
 #include "cli/status.hpp"
 #include "cli/text/mta_text.hpp"
 #include "cli/text/replay_text.hpp"

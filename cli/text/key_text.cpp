@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/json_output.hpp"
+#include "admin/json/json.hpp"
 #include "common/base/text.hpp"
 
 namespace mailweir {

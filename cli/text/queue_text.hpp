@@ -1,7 +1,7 @@
 // Held mail as the command line prints it. All that a sender wrote is made printable.
 #pragma once
 
-#include "cli/json_output.hpp"
+#include "admin/json/json.hpp"
 #include "common/base/file.hpp"
 #include "delayq/protocol/requests.hpp"
 

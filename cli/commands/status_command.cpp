@@ -1,6 +1,5 @@
+#include "admin/json/status_json.hpp"
 #include "cli/status.hpp"
-
-#include "cli/status_json.hpp"
 #include "cli/text/status_text.hpp"
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"

@@ -1,9 +1,8 @@
-#include "cli/key_commands.hpp"
-
 #include <sysexits.h>
 
 #include <fmt/format.h>
 
+#include "cli/key_commands.hpp"
 #include "cli/text/key_text.hpp"
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"

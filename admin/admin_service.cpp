@@ -1,8 +1,7 @@
-#include "cli/reload.hpp"
-
 #include <thread>
 
-#include "cli/json_output.hpp"
+#include "admin/json/json.hpp"
+#include "cli/reload.hpp"
 #include "common/base/text.hpp"
 #include "common/control/call.hpp"
 #include "common/control/reload_request.hpp"

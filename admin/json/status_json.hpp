@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/json_output.hpp"
+#include "admin/json/json.hpp"
 #include "monitor/diagnosis.hpp"
 
 namespace mailweir {

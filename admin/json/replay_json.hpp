@@ -1,7 +1,7 @@
 // The JSON form of a replay's report. Its field names are part of the documented interface.
 #pragma once
 
-#include "cli/json_output.hpp"
+#include "admin/json/json.hpp"
 #include "replay/run/report.hpp"
 
 namespace mailweir::replay {

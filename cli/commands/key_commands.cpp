@@ -1,8 +1,9 @@
 // The grammar of the commands on keys and their limits.
+#include "cli/key_commands.hpp"
+
 #include <memory>
 
-#include "cli/grammar.hpp"
-#include "cli/key_commands.hpp"
+#include "cli/commands/options.hpp"
 #include "common/mail/address.hpp"
 #include "config/config.hpp"
 

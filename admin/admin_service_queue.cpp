@@ -1,10 +1,9 @@
-#include "cli/queue_commands.hpp"
-
 #include <unistd.h>
 
 #include <iostream>
 
-#include "cli/key_summary.hpp"
+#include "admin/key_summary.hpp"
+#include "cli/queue_commands.hpp"
 #include "cli/text/queue_text.hpp"
 #include "common/base/text.hpp"
 #include "common/control/call.hpp"

@@ -1,4 +1,4 @@
-#include "cli/status_json.hpp"
+#include "admin/json/status_json.hpp"
 
 #include <boost/describe.hpp>
 #include <boost/mp11/algorithm.hpp>

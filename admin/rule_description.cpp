@@ -1,10 +1,10 @@
-#include "cli/check.hpp"
+#include "admin/rule_description.hpp"
 
 #include <algorithm>
 
 #include <boost/describe/enum_to_string.hpp>
 
-#include "cli/json_output.hpp"
+#include "admin/json/json.hpp"
 #include "common/base/text.hpp"
 #include "config/config.hpp"
 

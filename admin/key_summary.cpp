@@ -1,10 +1,10 @@
-#include "cli/key_summary.hpp"
+#include "admin/key_summary.hpp"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "cli/json_output.hpp"
+#include "admin/json/json.hpp"
 #include "common/base/text.hpp"
 
 namespace mailweir {

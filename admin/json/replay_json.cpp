@@ -1,4 +1,4 @@
-#include "cli/replay_json.hpp"
+#include "admin/json/replay_json.hpp"
 
 #include <boost/describe/enum_to_string.hpp>
 
