@@ -1,8 +1,10 @@
+#include "admin/admin_service.hpp"
+
 #include <thread>
 
-#include "admin/json/json.hpp"
-#include "cli/reload.hpp"
-#include "common/base/text.hpp"
+#include <fmt/format.h>
+
+#include "common/base/failure.hpp"
 #include "common/control/call.hpp"
 #include "common/control/reload_request.hpp"
 #include "config/config.hpp"
@@ -23,7 +25,7 @@ std::optional<typename Request::Reply> call_if_running(ControlPeer& peer, const 
     }
 }
 
-StateDir state_dir_of_valid(const Path& file) {
+StateDir validated_state_dir(const Path& file) {
     try {
         return read_config(file).state;
     } catch (const Failure& failure) {
@@ -32,39 +34,44 @@ StateDir state_dir_of_valid(const Path& file) {
     }
 }
 
-std::uint64_t stranded_after_review(ControlPeer& sidecar) {
+// Returns how many messages the sidecar has made manual since it started.
+std::uint64_t wait_for_rescan(ControlPeer& sidecar) {
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20)))
         if (const RescanProgress progress = call(sidecar, AskRescan()); !progress.running) return progress.stranded;
 }
 
 }  // namespace
 
-void reload_config(const Path& file, bool json) {
-    const StateDir state = state_dir_of_valid(file);
+std::vector<RuleDescription> AdminService::check(const Path& config_file) {
+    const Config config = read_config(config_file);
+    std::vector<RuleDescription> rules(config.rules.list.size());
+    std::ranges::transform(config.rules.list, rules.begin(), describe_rule);
+    return rules;
+}
+
+ReloadResult AdminService::reload(const Path& config_file) {
+    const StateDir state = validated_state_dir(config_file);
     ControlClient sidecar("delayq", state.delayq_control(), reload_timeout);
     ControlClient milter("milter", state.milter_control(), reload_timeout);
     const auto before = call_if_running(sidecar, AskRescan());
 
-    std::vector<std::string> reloaded;
-    std::vector<std::string> warnings;
+    ReloadResult result;
     // The sidecar goes first, so that it knows a new relay before any mail is held for it.
     for (const auto& [name, peer] : {std::pair{"delayq", &sidecar}, {"milter", &milter}}) {
         const auto reply = call_if_running(*peer, Reload());
-        if (reply) reloaded.emplace_back(name);
+        if (reply) result.reloaded.emplace_back(name);
         for (const std::string& warning : reply.value_or(std::vector{fmt::format("{} is not running", name)}))
-            warnings.push_back(warning);
+            result.warnings.push_back(warning);
     }
-    if (reloaded.empty())
+    if (result.reloaded.empty())
         throw Failure(EX_UNAVAILABLE, "mailweir is not running with state_dir " + state.root().native());
-    const std::uint64_t stranded = before ? stranded_after_review(sidecar) - before->stranded : 0;
+    if (before) result.became_manual = wait_for_rescan(sidecar) - before->stranded;
+    return result;
+}
 
-    if (json) return print_json({{"reloaded", reloaded}, {"became_manual", stranded}, {"warnings", warnings}});
-    for (const std::string& warning : warnings) fmt::print(stderr, "mailweir: warning: {}\n", printable(warning));
-    fmt::print("Reloaded {}.\n", fmt::join(reloaded, " and "));
-    if (stranded > 0)
-        fmt::print(
-            "{} became manual: the rule or relay is gone, or the mail can no longer fit. See: mailweir queue list\n",
-            counted(stranded, "held message"));
+SystemStatus AdminService::status() const {
+    const StatusReport report = fresh_status_report(state_);
+    return {report, Diagnosis::of(report)};
 }
 
 }  // namespace mailweir

@@ -1,98 +1,108 @@
-#include <sysexits.h>
-
+// The methods of AdminService on keys and their limits.
 #include <fmt/format.h>
 
-#include "cli/key_commands.hpp"
-#include "cli/text/key_text.hpp"
+#include "admin/admin_service.hpp"
 #include "common/base/failure.hpp"
-#include "common/base/text.hpp"
 #include "common/control/call.hpp"
+#include "common/mail/address.hpp"
 #include "delayq/protocol/requests.hpp"
 
 namespace mailweir {
-
 namespace {
 
-std::uint64_t parse_limit(Metric metric, std::string_view text) {
-    if (equal_ignoring_case(text, "unlimited")) return unlimited;
-    const std::uint64_t limit = is_in_bytes(metric) ? parse_size(text) : parse_number(text).value_or(0);
-    if (limit == 0 || (!is_in_bytes(metric) && limit > highest_count))
-        throw BadValue(fmt::format(R"({} is not a limit: give a number from 1 to {}, or "unlimited")", in_quotes(text),
-                                   highest_count));
-    return limit;
+ControlClient milter_client(const StateDir& state) {
+    return {"milter", state.milter_control(), std::chrono::minutes(1)};
+}
+
+// Returns "" while the counter store is up.
+std::string store_warning(ControlPeer& milter, std::string_view effect) {
+    const std::string trouble = call(milter, AskStoreTrouble());
+    return trouble.empty() ? "" : fmt::format("the store is down ({}), so {}", trouble, effect);
+}
+
+// The sidecar would notice a changed key within a second. Asking it makes it notice before the command returns.
+void wait_for_sidecar(const StateDir& state) {
+    try {
+        ControlClient sidecar("delayq", state.delayq_control(), std::chrono::seconds(5));
+        call(sidecar, AskRescan());
+    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): it catches up when it runs again
+    }
+}
+
+KeyResult<KeyChange> change_key(const StateDir& state, const Directive& directive,
+                                std::optional<Duration> duration = {}) {
+    ControlClient milter = milter_client(state);
+    const auto reply = call(milter, Order{directive, duration});
+    wait_for_sidecar(state);
+    return {{reply.directive, reply.was_in_force}, store_warning(milter, "the other nodes follow when it is back")};
+}
+
+std::vector<Directive> directives_in_force(const StateDir& state, Directive::Kind kind) {
+    ControlClient milter = milter_client(state);
+    std::vector<Directive> directives = call(milter, AskDirectives());
+    std::erase_if(directives, [&](const Directive& directive) { return directive.kind != kind; });
+    return directives;
 }
 
 }  // namespace
 
-Amounts parse_limits(const std::vector<std::string>& settings) {
-    Amounts limits;
-    for (const std::string& setting : settings) {
-        if (settings.size() == 1 && equal_ignoring_case(setting, "unlimited")) return no_limits;
-        const std::vector<std::string_view> sides = split(setting, '=');
-        const auto* metric = std::ranges::find(all_metrics, lower_case(sides[0]), name_of);
-        if (sides.size() != 2 || metric == all_metrics.end())
-            throw Failure(EX_USAGE,
-                          in_quotes(setting) + " is not count=, recipients=, size= or total_size= and a limit");
-        try {
-            limits[*metric] = parse_limit(*metric, sides[1]);
-        } catch (const BadValue& error) {
-            throw Failure(EX_USAGE, error.what());
-        }
-    }
-    return limits;
+KeyResult<std::vector<Usage>> AdminService::usage(const std::string& key) const {
+    ControlClient milter = milter_client(state_);
+    std::vector<Usage> rows = call(milter, AskUsage{key});
+    return {std::move(rows), store_warning(milter, "this is only what this node has admitted")};
 }
 
-KeyCommands::KeyCommands(const StateDir& state, bool json)
-    : milter_("milter", state.milter_control(), std::chrono::minutes(1)),
-      sidecar_("delayq", state.delayq_control(), std::chrono::seconds(5)),
-      json_(json) {}
-
-void KeyCommands::usage(const std::string& key) {
-    print_usage(call(milter_, AskUsage{key}), json_);
-    warn_if_store_is_down("this is only what this node has admitted");
-}
-
-void KeyCommands::top(const std::string& rule, std::size_t keys) {
+std::vector<Usage> AdminService::top(const TopRequest& request) const {
+    ControlClient milter = milter_client(state_);
     std::vector<Usage> fullest;
-    AskTop request{rule, keys};
-    for (bool more = true; more; more = request.cursor != 0) {
-        UsagePage page = call(milter_, request);
+    AskTop next{request.rule, request.keys};
+    for (bool more = true; more; more = next.cursor != 0) {
+        UsagePage page = call(milter, next);
         std::ranges::move(page.fullest, std::back_inserter(fullest));
-        keep_fullest(fullest, keys);
-        request.cursor = page.next;
+        keep_fullest(fullest, request.keys);
+        next.cursor = page.next;
     }
-    print_top(fullest, json_);
+    return fullest;
 }
 
-void KeyCommands::explain(const Message& message) {
-    print_explanation(call(milter_, AskExplanation{message}), json_);
-    warn_if_store_is_down("this is by the on_failure policy");
+KeyResult<Explanation> AdminService::explain(Message message) const {
+    message.sender = mailbox_of(message.sender);
+    for (std::string& recipient : message.recipients) recipient = mailbox_of(recipient);
+    ControlClient milter = milter_client(state_);
+    Explanation explanation = call(milter, AskExplanation{std::move(message)});
+    return {std::move(explanation), store_warning(milter, "this is by the on_failure policy")};
 }
 
-void KeyCommands::order(const Order& request) {
-    const Ordered ordered = call(milter_, request);
-    wait_for_queue();
-    print_ordered(ordered, json_);
-    warn_if_store_is_down("the other nodes follow when it is back");
+std::vector<Directive> AdminService::frozen_keys() const {
+    return directives_in_force(state_, Directive::Kind::freeze);
 }
 
-void KeyCommands::list(Directive::Kind kind) {
-    std::vector<Directive> directives = call(milter_, AskDirectives());
-    std::erase_if(directives, [&](const Directive& directive) { return directive.kind != kind; });
-    print_directives(kind, directives, json_);
+std::vector<Directive> AdminService::overrides() const {
+    return directives_in_force(state_, Directive::Kind::override);
 }
 
-void KeyCommands::warn_if_store_is_down(std::string_view effect) {
-    if (const std::string trouble = call(milter_, AskStoreTrouble()); !trouble.empty())
-        fmt::print(stderr, "mailweir: warning: the store is down ({}), so {}\n", printable(trouble), effect);
+KeyResult<KeyChange> AdminService::freeze(const std::string& key) const {
+    return change_key(state_, {.kind = Directive::Kind::freeze, .counter = {.key = key}, .in_force = true});
 }
 
-// Until it has heard of the change, which it would otherwise within a second.
-void KeyCommands::wait_for_queue() {
-    try {
-        call(sidecar_, AskRescan());
-    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): it catches up when it runs again
-    }
+KeyResult<KeyChange> AdminService::thaw(const std::string& key) const {
+    return change_key(state_, {.kind = Directive::Kind::freeze, .counter = {.key = key}, .in_force = false});
+}
+
+KeyResult<KeyChange> AdminService::reset(const std::string& key) const {
+    return change_key(state_, {.kind = Directive::Kind::reset, .counter = {.key = key}});
+}
+
+KeyResult<KeyChange> AdminService::set_override(const OverrideRequest& request) const {
+    const Directive directive{.kind = Directive::Kind::override,
+                              .counter = {request.rule, request.key},
+                              .in_force = true,
+                              .limits = request.limits};
+    return change_key(state_, directive, request.duration);
+}
+
+KeyResult<KeyChange> AdminService::unset_override(const std::string& rule, const std::string& key) const {
+    return change_key(state_, {.kind = Directive::Kind::override, .counter = {rule, key}, .in_force = false});
 }
 
 }  // namespace mailweir

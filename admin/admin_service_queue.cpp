@@ -1,184 +1,121 @@
-#include <unistd.h>
+// The methods of AdminService on held mail.
+#include <fmt/format.h>
 
-#include <iostream>
-
-#include "admin/key_summary.hpp"
-#include "cli/queue_commands.hpp"
-#include "cli/text/queue_text.hpp"
-#include "common/base/text.hpp"
+#include "admin/admin_service.hpp"
+#include "common/base/failure.hpp"
 #include "common/control/call.hpp"
 #include "delayq/spool/spool_file.hpp"
 
 namespace mailweir {
 namespace {
 
-struct Wording {
-    std::string_view command;
-    std::string_view done;
+ControlClient sidecar_client(const StateDir& state) {
+    return {"delayq", state.delayq_control(), std::chrono::minutes(1)};
+}
+
+struct PageTotals {
+    std::uint64_t messages = 0;
+    Bytes size = 0;
+    std::string last_id;
+    std::set<std::string> matched_keys;
+    bool paused = false;
 };
 
-Wording wording_of(QueueAction verb) {
-    switch (verb) {
-    case QueueAction::release: return {"release", "Released"};
-    case QueueAction::remove: return {"delete", "Deleted"};
-    case QueueAction::bounce: return {"bounce", "Returning"};
-    case QueueAction::hold: return {"hold", "Held"};
-    case QueueAction::flush: return {"flush", "Ended the wait of"};
-    case QueueAction::list: break;
-    }
-    return {"list", "Listed"};
-}
-
-bool has_filter(const Selection& selection) {
-    return selection.key || selection.sender || selection.recipient || selection.rule || selection.older_than;
-}
-
-void confirm(std::string_view command, std::uint64_t messages) {
-    const std::string what = fmt::format("{} {}", command, counted(messages, "message"));
-    if (::isatty(STDIN_FILENO) == 0)
-        throw Failure(EX_USAGE, fmt::format("this would {}, and there is no terminal to ask on: add --yes", what));
-    fmt::print(stderr, "Really {}? [y/N] ", what);
-    std::string answer;
-    std::getline(std::cin, answer);
-    answer = lower_case(trim(answer));
-    if (answer != "y" && answer != "yes") throw Failure(EX_TEMPFAIL, "nothing was done");
-}
-
-// On a terminal, and only once the work has turned out to be long.
-class WorkProgress {
-public:
-    WorkProgress() = default;
-    WorkProgress(const WorkProgress&) = delete;
-    WorkProgress& operator=(const WorkProgress&) = delete;
-    ~WorkProgress() {
-        if (shown_) std::cerr << "\r\x1b[K";
-    }
-
-    void update(std::string_view label, std::uint64_t messages) {
-        const auto now = std::chrono::steady_clock::now();
-        if (label.empty() || now - last_ < std::chrono::milliseconds(500) || ::isatty(STDERR_FILENO) == 0) return;
-        fmt::print(stderr, "\r{} {} so far", label, counted(messages, "message"));
-        last_ = now;
-        shown_ = true;
-    }
-
-private:
-    std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
-    bool shown_ = false;
-};
-
-void warn_if_paused(bool paused) {
-    if (paused) fmt::print(stderr, "mailweir: the queue is paused; nothing leaves until: mailweir queue resume\n");
-}
-
-}  // namespace
-
-QueueCommands::QueueCommands(const StateDir& state, bool json)
-    : sidecar_("delayq", state.delayq_control(), std::chrono::minutes(1)), json_(json) {}
-
-QueueCommands::Tally QueueCommands::each_message(QueueCommand request, std::string_view progress_label,
-                                                 const std::function<void(const Listing&)>& visit) {
-    Tally tally;
-    WorkProgress progress;
-    for (bool more = true; more; more = !request.after.empty()) {
-        Page page = call(sidecar_, request);
+// Sends the command again and again, until the sidecar has been through the whole queue.
+PageTotals for_each_page(const StateDir& state, QueueCommand command, const PageHandler& on_page) {
+    ControlClient sidecar = sidecar_client(state);
+    PageTotals totals;
+    for (bool more = true; more; more = !command.after.empty()) {
+        const Page page = call(sidecar, command);
         for (const Listing& mail : page.mail) {
-            visit(mail);
-            ++tally.messages;
-            tally.size += mail.size;
-            tally.last_id = mail.id;
+            ++totals.messages;
+            totals.size += mail.size;
+            totals.last_id = mail.id;
         }
-        progress.update(progress_label, tally.messages);
-        tally.keys.merge(page.keys);
-        tally.paused = page.paused;
-        for (const std::string& warning : page.warnings)
-            if (warned_.insert(warning).second) fmt::print(stderr, "mailweir: warning: {}\n", printable(warning));
-        request.after = page.next;
+        totals.matched_keys.insert(page.keys.begin(), page.keys.end());
+        totals.paused = page.paused;
+        on_page(page, totals.messages);
+        command.after = page.next;
     }
-    return tally;
+    return totals;
 }
 
-void QueueCommands::list(const Selection& selection, bool by_key) {
-    constexpr std::size_t keys_after_a_list = 10;
-    bool first = true;
-    KeySummary summary;
-    const Tally tally = each_message({.selection = selection}, by_key ? "Found" : "", [&](const Listing& mail) {
-        if (json_ && !by_key) return print_json(json_of(mail));
-        summary.add(mail);
-        if (by_key) return;
-        if (std::exchange(first, false)) print_table_heading();
-        print_table_row(mail);
-    });
-    if (!first) fmt::print("\n");
-    summary.print(by_key ? SIZE_MAX : keys_after_a_list, json_);
-    if (json_) return;
-    if (tally.messages > 0)
-        fmt::print("{}, {}\n", counted(tally.messages, "message"), format_size(tally.size));
-    else
-        fmt::print("{}\n", has_filter(selection) ? "No held mail matches." : "No mail is held.");
-    warn_if_paused(tally.paused);
+void require_selection(const QueueActionRequest& request) {
+    if (request.selection.ids.empty() && !has_filter(request.selection) && !request.all)
+        throw Failure(EX_USAGE,
+                      "name the mail: give IDs, or --key, --sender, --recipient, --rule, --older-than or --all");
 }
 
-void QueueCommands::show(const std::string& id, bool raw) {
-    const Details details = call(sidecar_, ShowMail{id});
+// Asks the sidecar about a message, and opens its spool file for `use`.
+void open_message(const StateDir& state, const std::string& id,
+                  const std::function<void(const Details&, SpoolFile&)>& use) {
+    ControlClient sidecar = sidecar_client(state);
+    const Details details = call(sidecar, ShowMail{id});
     try {
-        if (raw) return print_raw(details.file);
-        const std::string headers = SpoolFile(details.file).headers();
-        json_ ? print_json(json_of(details, headers)) : print_details(details, headers);
+        SpoolFile file(details.file);
+        use(details, file);
     } catch (const DamagedFile& damage) {
         throw Failure(EX_DATAERR, fmt::format("{} is damaged: {}", details.file, damage.what()));
     }
 }
 
-void QueueCommands::act(QueueAction verb, const Selection& selection, ActionOptions options) {
-    const bool by_id = !selection.ids.empty();
-    if (!by_id && !has_filter(selection) && !options.all)
-        throw Failure(EX_USAGE,
-                      "name the mail: give IDs, or --key, --sender, --recipient, --rule, --older-than or --all");
-    QueueCommand request{.verb = verb, .selection = selection};
-    const bool must_ask = !by_id && !options.yes && !options.dry_run;
-    if (must_ask || selection.key) {
-        const Tally found = each_message({.selection = selection}, "Found", [](const Listing&) {});
-        if (found.keys.size() > 1)
-            throw Failure(EX_USAGE, fmt::format("--key could mean {}", fmt::join(found.keys, " or ")));
-        if (must_ask && found.messages > 0) confirm(wording_of(verb).command, found.messages);
-        request.up_to = found.last_id.empty() ? "0" : found.last_id;
-    }
-    carry_out(request, options.dry_run);
+}  // namespace
+
+QueueListResult AdminService::list_mail(const QueueListRequest& request, const PageHandler& on_page) const {
+    KeySummary summary;
+    const PageTotals totals =
+        for_each_page(state_, {.selection = request.selection}, [&](const Page& page, std::uint64_t so_far) {
+            if (request.sum_by_key)
+                for (const Listing& mail : page.mail) summary.add(mail);
+            on_page(page, so_far);
+        });
+    return {totals.messages, totals.size, summary.totals(), totals.paused};
 }
 
-void QueueCommands::flush() {
-    carry_out({.verb = QueueAction::flush}, false);
+QueuePreview AdminService::preview_action(const QueueActionRequest& request, const PageHandler& on_page) const {
+    require_selection(request);
+    const PageTotals found = for_each_page(state_, {.selection = request.selection}, on_page);
+    if (found.matched_keys.size() > 1)
+        throw Failure(EX_USAGE, fmt::format("--key could mean {}", fmt::join(found.matched_keys, " or ")));
+    // To the sidecar an empty bound is no bound, whereas "0" sorts before every ID.
+    return {found.messages, found.last_id.empty() ? "0" : found.last_id};
 }
 
-void QueueCommands::carry_out(const QueueCommand& request, bool dry_run) {
-    const Wording wording = wording_of(request.verb);
-    QueueCommand sent = request;
-    if (dry_run) sent.verb = QueueAction::list;
-    std::uint64_t kept = 0;
-    const Tally tally = each_message(sent, json_ || dry_run ? "" : wording.done, [&](const Listing& mail) {
-        if (sent.verb == QueueAction::bounce && mail.state == MailState::failed) {
-            ++kept;
-            fmt::print(stderr, "mailweir: {} stays, as failed: {}\n", mail.id, printable(mail.reason));
-        }
-        if (json_) {
-            Json object = json_of(mail);
-            object.update({{"action", wording.command}, {"dry_run", dry_run}});
-            print_json(object);
-        } else if (dry_run) {
-            print_table_row(mail);
-        }
+QueueActionResult AdminService::act_on_mail(const QueueActionRequest& request, const PageHandler& on_page) const {
+    require_selection(request);
+    QueueCommand command{.verb = request.dry_run ? QueueAction::list : request.action,
+                         .selection = request.selection,
+                         .up_to = request.up_to.value_or("")};
+    if (request.needs_preview()) command.up_to = preview_action(request, [](const Page&, std::uint64_t) {}).up_to;
+
+    std::uint64_t not_bounced = 0;
+    const PageTotals totals = for_each_page(state_, command, [&](const Page& page, std::uint64_t so_far) {
+        for (const Listing& mail : page.mail)
+            if (request.failed_to_bounce(mail)) ++not_bounced;
+        on_page(page, so_far);
     });
-    if (!json_)
-        fmt::print("{} {}.\n", dry_run ? fmt::format("Would {}", wording.command) : std::string(wording.done),
-                   counted(tally.messages - kept, "message"));
-    warn_if_paused(tally.paused && request.verb != QueueAction::remove && request.verb != QueueAction::hold);
+    const bool sends_mail = request.action != QueueAction::remove && request.action != QueueAction::hold;
+    return {totals.messages - not_bounced, totals.paused && sends_mail};
 }
 
-void QueueCommands::set_paused(bool paused) {
-    const bool changed = call(sidecar_, SetPaused{paused}) != paused;
-    if (json_) return print_json({{"paused", paused}, {"changed", changed}});
-    fmt::print("The queue {} {}.\n", changed ? "is now" : "was already", paused ? "paused" : "running");
+MessageDetails AdminService::show_message(const std::string& id) const {
+    MessageDetails message;
+    open_message(state_, id,
+                 [&](const Details& details, const SpoolFile& file) { message = {details, file.headers()}; });
+    return message;
+}
+
+void AdminService::read_message(const std::string& id,
+                                const std::function<void(std::string_view piece)>& on_piece) const {
+    open_message(state_, id, [&](const Details&, SpoolFile& file) {
+        while (!file.at_end()) on_piece(file.read());
+    });
+}
+
+PauseResult AdminService::set_paused(bool paused) const {
+    ControlClient sidecar = sidecar_client(state_);
+    const bool was_paused = call(sidecar, SetPaused{paused});
+    return {paused, was_paused != paused};
 }
 
 }  // namespace mailweir

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include <boost/describe/enum_to_string.hpp>
+#include <fmt/format.h>
 
-#include "admin/json/json.hpp"
 #include "common/base/text.hpp"
-#include "config/config.hpp"
 
 namespace mailweir {
 namespace {
@@ -70,22 +68,8 @@ std::vector<std::string> rule_in_words(const Rule& rule) {
 
 }  // namespace
 
-void check_config(const Path& file, bool json) {
-    const Config config = read_config(file);
-    for (const Rule& rule : config.rules.list) {
-        const std::vector<std::string> sentences = rule_in_words(rule);
-        if (json) {
-            print_json({{"rule", rule.name},
-                        {"action", boost::describe::enum_to_string(rule.action, "")},
-                        {"dry_run", rule.dry_run},
-                        {"description", fmt::to_string(fmt::join(sentences, " "))}});
-            continue;
-        }
-        fmt::print("{}\n", rule.name);
-        for (const std::string& sentence : sentences) fmt::print("  {}\n", printable(sentence));
-    }
-    if (!json)
-        fmt::print("{} is valid, with {}.\n", printable(file.native()), counted(config.rules.list.size(), "rule"));
+RuleDescription describe_rule(const Rule& rule) {
+    return {rule.name, rule.action, rule.dry_run, rule_in_words(rule)};
 }
 
 }  // namespace mailweir

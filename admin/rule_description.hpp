@@ -1,10 +1,20 @@
+// Puts a rule into plain English, so that an operator can see whether the config says what was meant.
 #pragma once
 
-#include "common/base/file.hpp"
+#include <string>
+#include <vector>
+
+#include "limiter/rules/rule.hpp"
 
 namespace mailweir {
 
-// `mailweir check`: reads the config, and prints each rule in plain words.
-void check_config(const Path& file, bool json);
+struct RuleDescription {
+    std::string name;
+    Action action{};
+    bool dry_run = false;
+    std::vector<std::string> sentences;  // Which mail it applies to, what it allows, and what happens past that.
+};
+
+RuleDescription describe_rule(const Rule& rule);
 
 }  // namespace mailweir

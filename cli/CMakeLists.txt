@@ -1,15 +1,16 @@
 add_executable(mailweir
-    ../admin/admin_service.cpp
-    ../admin/admin_service_keys.cpp
-    ../admin/admin_service_queue.cpp
-    ../admin/json/replay_json.cpp
-    ../admin/json/status_json.cpp
-    ../admin/key_summary.cpp
-    ../admin/rule_description.cpp
     main.cpp
+    page_reporter.cpp
     progress_line.cpp
+    terminal.cpp
+    commands/config_commands.cpp
+    commands/daemon_commands.cpp
     commands/key_commands.cpp
+    commands/mta_commands.cpp
+    commands/queue_commands.cpp
+    commands/replay_command.cpp
     commands/status_command.cpp
+    text/config_text.cpp
     text/key_text.cpp
     text/mta_text.cpp
     text/queue_text.cpp
@@ -17,5 +18,5 @@ add_executable(mailweir
     text/status_text.cpp
 )
 target_compile_definitions(mailweir PRIVATE MAILWEIR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(mailweir PRIVATE mailweir_daemon mailweir_mta mailweir_replay CLI11::CLI11)
+target_link_libraries(mailweir PRIVATE mailweir_admin mailweir_daemon CLI11::CLI11)
 set_target_properties(mailweir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

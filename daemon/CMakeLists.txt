@@ -1,4 +1,4 @@
-add_library(mailweir_daemon STATIC
-    serve.cpp
-)
-target_link_libraries(mailweir_daemon PUBLIC mailweir_config mailweir_monitor PRIVATE PkgConfig::systemd)
+# The one source file is compiled with the program's own, since a unit to itself would parse the same headers again.
+add_library(mailweir_daemon INTERFACE)
+target_sources(mailweir_daemon INTERFACE serve.cpp)
+target_link_libraries(mailweir_daemon INTERFACE mailweir_config mailweir_monitor PkgConfig::systemd)

@@ -5,14 +5,14 @@
 
 namespace mailweir {
 
-Diagnosis Diagnosis::of(const StatusReport& survey) {
+Diagnosis Diagnosis::of(const StatusReport& report) {
     Diagnosis diagnosis;
     const auto note = [&](Health health, std::string problem) {
         diagnosis.health = std::max(diagnosis.health, health);
         diagnosis.problems.push_back(std::move(problem));
     };
-    const auto& milter = survey.milter.status;
-    const auto& sidecar = survey.sidecar.status;
+    const auto& milter = report.milter.status;
+    const auto& sidecar = report.sidecar.status;
     if (!milter) note(Health::down, "milter is down");
     if (!sidecar) note(Health::down, "delayq is down");
     if (milter && !milter->store.is_up())

@@ -9,7 +9,7 @@ enum class Health : std::uint8_t { ok, degraded, down };
 BOOST_DESCRIBE_ENUM(Health, ok, degraded, down)
 
 struct Diagnosis {
-    static Diagnosis of(const StatusReport& survey);
+    static Diagnosis of(const StatusReport& report);
 
     // "ok", or "degraded: relay bulk is down". It has no address, path or reply, since anyone may read /healthz.
     [[nodiscard]] std::string summary() const;

@@ -119,13 +119,13 @@ void expose_relay(Exposition& out, const RelayStatus& relay) {
 
 }  // namespace
 
-std::string metrics_text(const StatusReport& survey) {
+std::string metrics_text(const StatusReport& report) {
     Exposition out;
-    expose_process(out, "milter", survey.milter.status);
-    expose_process(out, "delayq", survey.sidecar.status);
-    if (const auto& milter = survey.milter.status) expose_milter(out, *milter);
-    if (const auto& sidecar = survey.sidecar.status) {
-        if (sidecar->knows_totals) expose_queue(out, *sidecar, survey.time);
+    expose_process(out, "milter", report.milter.status);
+    expose_process(out, "delayq", report.sidecar.status);
+    if (const auto& milter = report.milter.status) expose_milter(out, *milter);
+    if (const auto& sidecar = report.sidecar.status) {
+        if (sidecar->knows_totals) expose_queue(out, *sidecar, report.time);
         if (sidecar->shared) expose_shared(out, *sidecar->shared);
         for (const RelayStatus& relay : sidecar->relays) expose_relay(out, relay);
     }

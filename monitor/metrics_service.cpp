@@ -9,9 +9,10 @@ namespace mailweir {
 namespace {
 
 HttpAnswer page_at(std::string_view path, const StateDir& state) {
-    if (path == "/metrics") return {200, metrics_text(quick_survey(state)), "text/plain; version=0.0.4; charset=utf-8"};
+    if (path == "/metrics")
+        return {200, metrics_text(quick_status_report(state)), "text/plain; version=0.0.4; charset=utf-8"};
     if (path != "/healthz") return {404, "mailweir has /metrics and /healthz\n"};
-    const Diagnosis diagnosis = Diagnosis::of(quick_survey(state));
+    const Diagnosis diagnosis = Diagnosis::of(quick_status_report(state));
     return {diagnosis.health == Health::ok ? 200U : 503U, diagnosis.summary() + '\n'};
 }
 

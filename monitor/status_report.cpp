@@ -28,17 +28,17 @@ ProcessStatus<SidecarStatus> ask_sidecar(const StateDir& state, std::optional<Du
     return ask_process("delayq", state.delayq_control(), AskSidecarStatus{max_age});
 }
 
-StatusReport completed_survey(const StateDir& state, ProcessStatus<SidecarStatus> sidecar) {
+StatusReport with_milter_status(const StateDir& state, ProcessStatus<SidecarStatus> sidecar) {
     return {ask_process("milter", state.milter_control(), AskMilterStatus()), std::move(sidecar), system_now()};
 }
 
 }  // namespace
 
-StatusReport quick_survey(const StateDir& state) {
-    return completed_survey(state, ask_sidecar(state, 1min));
+StatusReport quick_status_report(const StateDir& state) {
+    return with_milter_status(state, ask_sidecar(state, 1min));
 }
 
-StatusReport fresh_survey(const StateDir& state) {
+StatusReport fresh_status_report(const StateDir& state) {
     const auto deadline = std::chrono::steady_clock::now() + answer_timeout;
     ProcessStatus<SidecarStatus> sidecar = ask_sidecar(state, 0s);
     while (sidecar.status && std::ranges::any_of(sidecar.status->relays, &RelayStatus::connecting) &&
@@ -46,7 +46,7 @@ StatusReport fresh_survey(const StateDir& state) {
         std::this_thread::sleep_for(20ms);
         sidecar = ask_sidecar(state, std::nullopt);
     }
-    return completed_survey(state, std::move(sidecar));
+    return with_milter_status(state, std::move(sidecar));
 }
 
 }  // namespace mailweir

@@ -20,10 +20,10 @@ struct StatusReport {
 };
 
 // For a scrape: it waits for no relay, and has an idle one tried at most once a minute.
-StatusReport quick_survey(const StateDir& state);
+StatusReport quick_status_report(const StateDir& state);
 
 // For a person: it has the idle relays tried now, and waits a few seconds for them.
 // Throws Failure if this user may not ask.
-StatusReport fresh_survey(const StateDir& state);
+StatusReport fresh_status_report(const StateDir& state);
 
 }  // namespace mailweir

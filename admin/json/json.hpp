@@ -1,15 +1,16 @@
+// The JSON type of the admin layer. The other headers in this folder turn each result into it, so that every front end
+// has the same fields. Those fields are documented in docs/commands.md: one may be added, but none renamed or removed.
 #pragma once
 
-#include <fmt/format.h>
+#include <string>
+
 #include <nlohmann/json.hpp>
 
 namespace mailweir {
 
 using Json = nlohmann::ordered_json;
 
-// One object a line, in ASCII so that it is harmless on a terminal. Invalid UTF-8 is shown as U+FFFD.
-inline void print_json(const Json& object) {
-    fmt::print("{}\n", object.dump(-1, ' ', true, Json::error_handler_t::replace));
-}
+// Writes the value on one line, in ASCII so that it is harmless on a terminal. Invalid UTF-8 becomes U+FFFD.
+std::string json_text(const Json& value);
 
 }  // namespace mailweir

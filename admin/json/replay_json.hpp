@@ -1,5 +1,7 @@
-// The JSON form of a replay's report. Its field names are part of the documented interface.
+// The JSON form of the report of `mailweir replay`, which is a series of objects told apart by their "type".
 #pragma once
+
+#include <functional>
 
 #include "admin/json/json.hpp"
 #include "replay/run/report.hpp"

@@ -57,29 +57,30 @@ Json queue_json(SidecarStatus sidecar, const std::optional<MilterStatus>& milter
 
 }  // namespace
 
-Json status_json(const StatusReport& survey, const Diagnosis& diagnosis) {
+Json json_of(const SystemStatus& status) {
+    const auto& [report, diagnosis] = status;
     Json object{{"health", boost::describe::enum_to_string(diagnosis.health, "")},
                 {"problems", diagnosis.problems},
-                {"milter", process_json(survey.milter)},
-                {"delayq", process_json(survey.sidecar)},
+                {"milter", process_json(report.milter)},
+                {"delayq", process_json(report.sidecar)},
                 {"verdicts", nullptr},
                 {"store", nullptr},
                 {"relays", nullptr},
                 {"queue", nullptr},
                 {"shared", nullptr}};
-    if (const auto& milter = survey.milter.status) {
+    if (const auto& milter = report.milter.status) {
         object["verdicts"] = milter->verdicts;
         object["store"]["kind"] = milter->on_redis ? "redis" : "memory";
-        object["store"].update(availability_json(milter->store, survey.time));
+        object["store"].update(availability_json(milter->store, report.time));
     }
-    if (const auto& sidecar = survey.sidecar.status) {
+    if (const auto& sidecar = report.sidecar.status) {
         object["relays"] = Json::array();
-        for (const RelayStatus& relay : sidecar->relays) object["relays"].push_back(relay_json(relay, survey.time));
-        if (sidecar->knows_totals) object["queue"] = queue_json(*sidecar, survey.milter.status);
+        for (const RelayStatus& relay : sidecar->relays) object["relays"].push_back(relay_json(relay, report.time));
+        if (sidecar->knows_totals) object["queue"] = queue_json(*sidecar, report.milter.status);
         if (const auto& shared = sidecar->shared)
             object["shared"] = {{"url", shared->url},
-                                {"schedule", availability_json(shared->schedule, survey.time)},
-                                {"messages", availability_json(shared->messages, survey.time)},
+                                {"schedule", availability_json(shared->schedule, report.time)},
+                                {"messages", availability_json(shared->messages, report.time)},
                                 {"rebuilding", shared->rebuilding},
                                 {"unsharing", shared->unsharing},
                                 {"to_move", shared->to_move ? Json(*shared->to_move) : Json()}};

@@ -1,11 +1,12 @@
+// The JSON form of the system's status. Every top-level field is always present. One that only a process which is down
+// could have told is null.
 #pragma once
 
+#include "admin/admin_service.hpp"
 #include "admin/json/json.hpp"
-#include "monitor/diagnosis.hpp"
 
 namespace mailweir {
 
-// What only a process that is down could tell is null.
-Json status_json(const StatusReport& survey, const Diagnosis& diagnosis);
+Json json_of(const SystemStatus& status);
 
 }  // namespace mailweir

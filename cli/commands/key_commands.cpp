@@ -1,19 +1,45 @@
-// The grammar of the commands on keys and their limits.
-#include "cli/key_commands.hpp"
-
-#include <memory>
-
-#include "cli/commands/options.hpp"
-#include "common/mail/address.hpp"
-#include "config/config.hpp"
+// The commands on keys and their limits: usage, top, explain, reset, freeze, thaw, frozen and override.
+#include "admin/json/key_json.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/terminal.hpp"
+#include "cli/text/key_text.hpp"
 
 namespace mailweir {
 namespace {
 
-using Kind = Directive::Kind;
+template <class Value, class PrintText>
+void print_key_result(const KeyResult<Value>& result, bool json, PrintText print_text) {
+    print_result(result.value, json, print_text);
+    if (!result.warning.empty()) print_warning(result.warning);
+}
 
-KeyCommands keys(const CommonOptions& options) {
-    return {read_state_dir(options.config), options.json};
+std::uint64_t parse_limit(Metric metric, std::string_view text) {
+    if (equal_ignoring_case(text, "unlimited")) return unlimited;
+    const std::uint64_t limit = is_in_bytes(metric) ? parse_size(text) : parse_number(text).value_or(0);
+    if (limit == 0 || (!is_in_bytes(metric) && limit > highest_count))
+        throw BadValue(fmt::format(R"({} is not a limit: give a number from 1 to {}, or "unlimited")", in_quotes(text),
+                                   highest_count));
+    return limit;
+}
+
+// Parses settings such as "count=500", "size=1G" and "recipients=unlimited". A limit that is not named is 0.
+Amounts parse_limits(const std::vector<std::string>& settings) {
+    Amounts limits;
+    for (const std::string& setting : settings) {
+        if (settings.size() == 1 && equal_ignoring_case(setting, "unlimited")) return no_limits;
+        const std::vector<std::string_view> sides = split(setting, '=');
+        const auto* metric = std::ranges::find(all_metrics, lower_case(sides[0]), name_of);
+        if (sides.size() != 2 || metric == all_metrics.end())
+            throw Failure(EX_USAGE,
+                          in_quotes(setting) + " is not count=, recipients=, size= or total_size= and a limit");
+        try {
+            limits[*metric] = parse_limit(*metric, sides[1]);
+        } catch (const BadValue& error) {
+            throw Failure(EX_USAGE, error.what());
+        }
+    }
+    return limits;
 }
 
 CLI::Option* add_key(CLI::App& command, std::string& key) {
@@ -22,40 +48,31 @@ CLI::Option* add_key(CLI::App& command, std::string& key) {
         ->required();
 }
 
-// The command's callback keeps what it returns alive.
-template <class Values, class Run>
-Values& run_with(CLI::App& command, Values start, Run run) {
-    const auto values = std::make_shared<Values>(std::move(start));
-    command.callback([values, run] { run(*values); });
-    return *values;
+void add_usage(CLI::App& program, Invocation& invocation) {
+    CLI::App& command = add_command(program, "usage", "Show what a key has used, and when it has room", invocation);
+    std::string& key = run_with(command, std::string(), [&](const std::string& given) {
+        print_key_result(invocation.admin().usage(given), invocation.json, print_usage);
+    });
+    add_key(command, key);
 }
 
-Order& run_order(CLI::App& command, Kind kind, bool in_force, const CommonOptions& options) {
-    return run_with(command, Order{{.kind = kind, .in_force = in_force}},
-                    [&options](const Order& order) { keys(options).order(order); });
-}
-
-void add_looks(CLI::App& program, CommonOptions& options) {
-    CLI::App& usage = *add_report(program, "usage", "Show what a key has used, and when it has room", options);
-    add_key(usage, run_with(usage, std::string(), [&](const std::string& key) { keys(options).usage(key); }));
-
-    CLI::App& top = *add_report(program, "top", "List the keys that are nearest their limits", options);
-    AskTop& wanted =
-        run_with(top, AskTop{.keys = 20}, [&](const AskTop& ask) { keys(options).top(ask.rule, ask.keys); });
-    top.add_option("-n,--lines", wanted.keys, "How many")
+void add_top(CLI::App& program, Invocation& invocation) {
+    CLI::App& command = add_command(program, "top", "List the keys that are nearest their limits", invocation);
+    TopRequest& request = run_with(command, TopRequest(), [&](const TopRequest& given) {
+        print_result(invocation.admin().top(given), invocation.json, print_top);
+    });
+    command.add_option("-n,--lines", request.keys, "How many")
         ->check(CLI::Range(1, 10000))
         ->type_name("NUMBER")
         ->capture_default_str();
-    top.add_option("--rule", wanted.rule, "Only under this rule")->type_name("NAME");
+    command.add_option("--rule", request.rule, "Only under this rule")->type_name("NAME");
 }
 
-void add_explain(CLI::App& program, CommonOptions& options) {
-    CLI::App& command =
-        *add_report(program, "explain", "Tell which rules match a message, and what would happen to it now", options);
-    Message& message = run_with(command, Message{.size = 1024}, [&](Message typed) {
-        typed.sender = mailbox_of(typed.sender);
-        for (std::string& recipient : typed.recipients) recipient = mailbox_of(recipient);
-        keys(options).explain(typed);
+void add_explain(CLI::App& program, Invocation& invocation) {
+    CLI::App& command = add_command(program, "explain",
+                                    "Tell which rules match a message, and what would happen to it now", invocation);
+    Message& message = run_with(command, Message{.size = 1024}, [&](const Message& given) {
+        print_key_result(invocation.admin().explain(given), invocation.json, print_explanation);
     });
     command.add_option("--sender", message.sender, "The envelope's sender; by default <>")->type_name("ADDRESS");
     command.add_option("--recipient", message.recipients, "One or more")->type_name("ADDRESS")->required();
@@ -76,53 +93,75 @@ void add_explain(CLI::App& program, CommonOptions& options) {
     command.add_flag("--local", message.local, "It comes from the sendmail command");
 }
 
-void add_freezes(CLI::App& program, CommonOptions& options) {
-    CLI::App& freeze =
-        *add_report(program, "freeze", "Keep all of a key's mail, held and new, until it is thawed", options);
-    add_key(freeze, run_order(freeze, Kind::freeze, true, options).directive.counter.key);
-    CLI::App& thaw = *add_report(program, "thaw", "Let a frozen key's mail go on at its pace", options);
-    add_key(thaw, run_order(thaw, Kind::freeze, false, options).directive.counter.key);
-    add_report(program, "frozen", "List the frozen keys", options)->callback([&] { keys(options).list(Kind::freeze); });
+using KeyChangeMethod = KeyResult<KeyChange> (AdminService::*)(const std::string& key) const;
+
+// Adds a command that takes one key and passes it to a method of the service.
+void add_key_change(CLI::App& program, const std::string& name, const std::string& summary, KeyChangeMethod method,
+                    Invocation& invocation) {
+    CLI::App& command = add_command(program, name, summary, invocation);
+    std::string& key = run_with(command, std::string(), [&invocation, method](const std::string& given) {
+        print_key_result(std::invoke(method, invocation.admin(), given), invocation.json, print_key_change);
+    });
+    add_key(command, key);
 }
 
-void add_overrides(CLI::App& program, CommonOptions& options) {
-    CLI::App& parent =
-        *program.add_subcommand("override", "Change one key's limits at run time, on all nodes")->require_subcommand(1);
-    const auto add_change = [&](CLI::App& command, bool in_force) -> Order& {
-        Order& order = run_order(command, Kind::override, in_force, options);
-        add_checked(command, "RULE", "", "The rule's name", [&order](const std::string& text) {
-            order.directive.counter.rule = text;
-        })->required();
-        add_key(command, order.directive.counter.key);
-        return order;
-    };
+void add_rule_and_key(CLI::App& command, OverrideRequest& request) {
+    add_checked(command, "RULE", "", "The rule's name", [&](const std::string& text) {
+        request.rule = text;
+    })->required();
+    add_key(command, request.key);
+}
 
-    CLI::App& set = *add_report(parent, "set", "Give a key other limits under a rule", options);
-    Order& order = add_change(set, true);
-    set.add_option_function<std::vector<std::string>>(
-           "LIMIT", [&](const std::vector<std::string>& settings) { order.directive.limits = parse_limits(settings); },
-           "Such as count=500, size=1G or unlimited")
+void add_override_set(CLI::App& parent, Invocation& invocation) {
+    CLI::App& command = add_command(parent, "set", "Give a key other limits under a rule", invocation);
+    OverrideRequest& request = run_with(command, OverrideRequest(), [&](const OverrideRequest& given) {
+        print_key_result(invocation.admin().set_override(given), invocation.json, print_key_change);
+    });
+    add_rule_and_key(command, request);
+    command
+        .add_option_function<std::vector<std::string>>(
+            "LIMIT", [&](const std::vector<std::string>& settings) { request.limits = parse_limits(settings); },
+            "Such as count=500, size=1G or unlimited")
         ->type_name("")
         ->required();
-    add_checked(set, "--for", "DURATION", "End it after this long, such as 1d", [&](const std::string& text) {
-        if (order.lasting.emplace(parse_duration(text)) < std::chrono::seconds(1))
+    add_checked(command, "--for", "DURATION", "End it after this long, such as 1d", [&](const std::string& text) {
+        if (request.duration.emplace(parse_duration(text)) < std::chrono::seconds(1))
             throw BadValue("it must be at least 1s");
     });
-    add_change(*add_report(parent, "unset", "End an override", options), false);
-    add_report(parent, "list", "List the overrides that were set at run time", options)->callback([&] {
-        keys(options).list(Kind::override);
+}
+
+void add_override_unset(CLI::App& parent, Invocation& invocation) {
+    CLI::App& command = add_command(parent, "unset", "End an override", invocation);
+    OverrideRequest& request = run_with(command, OverrideRequest(), [&](const OverrideRequest& given) {
+        print_key_result(invocation.admin().unset_override(given.rule, given.key), invocation.json, print_key_change);
+    });
+    add_rule_and_key(command, request);
+}
+
+void add_override_commands(CLI::App& program, Invocation& invocation) {
+    CLI::App& parent =
+        *program.add_subcommand("override", "Change one key's limits at run time, on all nodes")->require_subcommand(1);
+    add_override_set(parent, invocation);
+    add_override_unset(parent, invocation);
+    add_command(parent, "list", "List the overrides that were set at run time", invocation).callback([&] {
+        print_result(invocation.admin().overrides(), invocation.json, print_overrides);
     });
 }
 
 }  // namespace
 
-void add_key_commands(CLI::App& program, CommonOptions& options) {
-    add_looks(program, options);
-    add_explain(program, options);
-    CLI::App& reset = *add_report(program, "reset", "Clear a key's counters", options);
-    add_key(reset, run_order(reset, Kind::reset, false, options).directive.counter.key);
-    add_freezes(program, options);
-    add_overrides(program, options);
+void add_key_commands(CLI::App& program, Invocation& invocation) {
+    add_usage(program, invocation);
+    add_top(program, invocation);
+    add_explain(program, invocation);
+    add_key_change(program, "reset", "Clear a key's counters", &AdminService::reset, invocation);
+    add_key_change(program, "freeze", "Keep all of a key's mail, held and new, until it is thawed",
+                   &AdminService::freeze, invocation);
+    add_key_change(program, "thaw", "Let a frozen key's mail go on at its pace", &AdminService::thaw, invocation);
+    add_command(program, "frozen", "List the frozen keys", invocation).callback([&] {
+        print_result(invocation.admin().frozen_keys(), invocation.json, print_frozen_keys);
+    });
+    add_override_commands(program, invocation);
 }
 
 }  // namespace mailweir

@@ -1,28 +1,48 @@
-// What the parts of the command line's grammar share.
+// Helpers for declaring a command and its options to CLI11, and the state that all commands share.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 
 #include <CLI/CLI.hpp>
 
+#include "admin/admin_service.hpp"
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
+#include "config/config.hpp"
 
 namespace mailweir {
 
-struct CommonOptions {
-    std::string config = "/etc/mailweir/mailweir.toml";
+// One run of the program. It outlives the commands, so their callbacks may refer to it.
+struct Invocation {
+    std::string config_file = "/etc/mailweir/mailweir.toml";
     bool json = false;
+    int exit_code = EX_OK;  // A command sets this if its result, though no error, decides the exit code.
+
+    // Reads only state_dir from the config, so that commands work while the rest of the file is being edited.
+    [[nodiscard]] AdminService admin() const { return AdminService(read_state_dir(config_file)); }
 };
 
-inline CLI::App* add_report(CLI::App& parent, const std::string& name, const std::string& summary,
-                            CommonOptions& options) {
-    CLI::App* command = parent.add_subcommand(name, summary);
-    command->add_flag("--json", options.json, "Print one JSON object a line");
+// Adds a command that takes --json.
+inline CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& summary,
+                             Invocation& invocation) {
+    CLI::App& command = *parent.add_subcommand(name, summary);
+    command.add_flag("--json", invocation.json, "Print one JSON object a line");
     return command;
 }
 
-// `store` may throw BadValue. An empty value, as from a script's unset variable, must not come to mean anything.
+// Has the command call `run` with its arguments once they are parsed. Returns those arguments, for the options to be
+// bound to. They start as `defaults`, and live as long as the command.
+template <class Arguments, class Run>
+Arguments& run_with(CLI::App& command, Arguments defaults, Run run) {
+    const auto arguments = std::make_shared<Arguments>(std::move(defaults));
+    command.callback([arguments, run] { run(*arguments); });
+    return *arguments;
+}
+
+// Adds an option whose value is passed to `store`, which may throw BadValue to refuse it. An empty value is always
+// refused: it is likely to be a script's unset variable, and must not come to mean "all".
 inline CLI::Option* add_checked(CLI::App& command, const std::string& name, const std::string& type,
                                 const std::string& help, const std::function<void(const std::string&)>& store) {
     const auto checked = [name, store](const std::string& text) {
@@ -35,7 +55,5 @@ inline CLI::Option* add_checked(CLI::App& command, const std::string& name, cons
     };
     return command.add_option_function<std::string>(name, checked, help)->type_name(type);
 }
-
-void add_key_commands(CLI::App& program, CommonOptions& options);
 
 }  // namespace mailweir

@@ -1,28 +1,26 @@
+// The status command, whose exit code tells the health of the system.
 #include "admin/json/status_json.hpp"
-#include "cli/status.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/output.hpp"
 #include "cli/text/status_text.hpp"
-#include "common/base/failure.hpp"
-#include "common/base/text.hpp"
-#include "config/config.hpp"
 
 namespace mailweir {
 namespace {
 
-// A monitoring plugin's one line and exit code.
-int show_as_plugin(const Path& config_file) {
-    constexpr std::array words{"OK", "WARNING", "CRITICAL"};  // by Health, and by exit code
+int run_status(const Invocation& invocation) {
+    const SystemStatus status = invocation.admin().status();
+    print_result(status, invocation.json, print_status);
+    if (status.diagnosis.health == Health::ok) return EX_OK;
+    return status.diagnosis.health == Health::down ? EX_UNAVAILABLE : EX_TEMPFAIL;
+}
+
+// A Nagios plugin exits with 0, 1 or 2, which are the values of Health, or with 3 if it cannot tell.
+int run_nagios_status(const Invocation& invocation) {
     constexpr int unknown = 3;
     try {
-        const StatusReport survey = fresh_survey(read_state_dir(config_file));
-        const auto [health, problems] = Diagnosis::of(survey);
-        fmt::print("MAILWEIR {}{}{}", words.at(static_cast<std::size_t>(health)), problems.empty() ? "" : ": ",
-                   fmt::join(problems, ", "));
-        if (const auto& sidecar = survey.sidecar.status; sidecar && sidecar->knows_totals) {
-            const Backlog backlog = sum_of(sidecar->totals);
-            fmt::print(" | messages={} size={}B", backlog.messages, backlog.size);
-        }
-        fmt::print("\n");
-        return static_cast<int>(health);
+        const SystemStatus status = invocation.admin().status();
+        print_nagios_status(status);
+        return static_cast<int>(status.diagnosis.health);
     } catch (const std::exception& error) {
         fmt::print("MAILWEIR UNKNOWN: {}\n", printable(error.what()));
         return unknown;
@@ -31,16 +29,13 @@ int show_as_plugin(const Path& config_file) {
 
 }  // namespace
 
-int show_status(const Path& config_file, StatusFormat format) {
-    if (format == StatusFormat::nagios) return show_as_plugin(config_file);
-    const StatusReport survey = fresh_survey(read_state_dir(config_file));
-    const Diagnosis diagnosis = Diagnosis::of(survey);
-    if (format == StatusFormat::json)
-        print_json(status_json(survey, diagnosis));
-    else
-        print_status(survey, diagnosis);
-    if (diagnosis.health == Health::ok) return EX_OK;
-    return diagnosis.health == Health::down ? EX_UNAVAILABLE : EX_TEMPFAIL;
+void add_status_command(CLI::App& program, Invocation& invocation) {
+    CLI::App& command =
+        add_command(program, "status", "Show whether the processes, the store and the relays are up", invocation);
+    bool& nagios = run_with(command, false, [&](bool as_plugin) {
+        invocation.exit_code = as_plugin ? run_nagios_status(invocation) : run_status(invocation);
+    });
+    command.add_flag("--nagios", nagios, "Print and exit as a monitoring plugin does")->excludes("--json");
 }
 
 }  // namespace mailweir

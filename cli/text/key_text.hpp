@@ -1,17 +1,19 @@
-// Usage, explanations and directives as the command line prints them. Keys are made printable.
+// Prints the results of the commands on keys as text on standard output. A key may hold whatever a sender wrote, so
+// control characters in it are escaped.
 #pragma once
 
 #include <vector>
 
-#include "limiter/service/key_requests.hpp"
+#include "admin/key_types.hpp"
 
 namespace mailweir {
 
-void print_usage(const std::vector<Usage>& usage, bool json);
-// On a terminal, with bars.
-void print_top(const std::vector<Usage>& fullest, bool json);
-void print_explanation(const Explanation& explanation, bool json);
-void print_ordered(const Ordered& ordered, bool json);
-void print_directives(Directive::Kind kind, const std::vector<Directive>& directives, bool json);
+void print_usage(const std::vector<Usage>& usage);
+// On a terminal, each line begins with a bar that shows how full the key is.
+void print_top(const std::vector<Usage>& fullest);
+void print_explanation(const Explanation& explanation);
+void print_key_change(const KeyChange& change);
+void print_frozen_keys(const std::vector<Directive>& freezes);
+void print_overrides(const std::vector<Directive>& overrides);
 
 }  // namespace mailweir

@@ -2,15 +2,17 @@
 
 #include <unistd.h>
 
+#include <span>
+
 #include <boost/describe/enum_to_string.hpp>
+#include <fmt/format.h>
 
 #include "common/base/text.hpp"
-#include "delayq/spool/spool_file.hpp"
 
 namespace mailweir {
 namespace {
 
-constexpr std::string_view row_format = "{:<16}  {:<8}  {:>6}  {:<20}  {:<20}  {}\n";
+constexpr std::string_view mail_row_format = "{:<16}  {:<8}  {:>6}  {:<20}  {:<20}  {}\n";
 
 const char* state_name(MailState state) {
     return boost::describe::enum_to_string(state, "");
@@ -24,7 +26,7 @@ std::string bracketed(const std::vector<std::string>& mailboxes, std::size_t mos
     return fmt::to_string(fmt::join(shown, " "));
 }
 
-void print_why(const Listing& mail, std::string_view indent, std::size_t most_holds) {
+void print_holds_and_reason(const Listing& mail, std::string_view indent, std::size_t most_holds) {
     for (std::size_t i = 0; i < std::min(mail.holds.size(), most_holds); ++i) {
         const auto& [rule, key] = mail.holds[i];
         fmt::print("{}held by {}{}\n", indent, rule, key.empty() ? "" : " for " + printable(key));
@@ -32,7 +34,7 @@ void print_why(const Listing& mail, std::string_view indent, std::size_t most_ho
     if (!mail.reason.empty()) fmt::print("{}({})\n", indent, printable(mail.reason));
 }
 
-// Line ends and tabs keep their meaning.
+// Escapes control characters, but for line ends and tabs.
 std::string printable_lines(std::string_view text) {
     std::vector<std::string> lines;
     for (std::string_view line : split(text, '\n')) {
@@ -46,47 +48,20 @@ std::string printable_lines(std::string_view text) {
 
 }  // namespace
 
-Json json_of(const Listing& mail) {
-    Json holds = Json::array();
-    for (const auto& [rule, key] : mail.holds) holds.push_back({{"rule", rule}, {"key", key}});
-    return {{"id", mail.id},
-            {"queue_id", mail.queue_id},
-            {"sender", mail.sender},
-            {"recipients", mail.recipients},
-            {"size", mail.size},
-            {"holds", holds},
-            {"arrived", rfc3339(mail.arrived)},
-            {"due", mail.due ? Json(rfc3339(*mail.due)) : Json()},
-            {"state", state_name(mail.state)},
-            {"reason", mail.reason}};
+void print_mail_heading() {
+    fmt::print(mail_row_format, "ID", "STATE", "SIZE", "ARRIVED", "DUE", "SENDER");
 }
 
-Json json_of(const Details& details, std::string_view headers) {
-    Json object = json_of(details.whole);
-    object["user"] = details.envelope.message.user;
-    object["client"] = details.envelope.message.client;
-    object["service"] = details.envelope.way_in.service;
-    object["attempts"] = Json::array();
-    for (const Attempt& attempt : details.attempts)
-        object["attempts"].push_back(
-            {{"time", rfc3339(attempt.time)}, {"relay", attempt.relay}, {"result", attempt.result}});
-    object["headers"] = headers;
-    return object;
-}
-
-void print_table_heading() {
-    fmt::print(row_format, "ID", "STATE", "SIZE", "ARRIVED", "DUE", "SENDER");
-}
-
-void print_table_row(const Listing& mail) {
+void print_mail_row(const Listing& mail) {
     constexpr std::size_t most_shown = 3;
-    fmt::print(row_format, mail.id, state_name(mail.state), format_size(mail.size), rfc3339(mail.arrived),
+    fmt::print(mail_row_format, mail.id, state_name(mail.state), format_size(mail.size), rfc3339(mail.arrived),
                mail.due ? rfc3339(*mail.due) : "-", bracketed({mail.sender}, 1));
     fmt::print("    to {}\n", bracketed(mail.recipients, most_shown));
-    print_why(mail, "    ", most_shown);
+    print_holds_and_reason(mail, "    ", most_shown);
 }
 
-void print_details(const Details& details, std::string_view headers) {
+void print_message_details(const MessageDetails& shown) {
+    const auto& [details, headers] = shown;
     const auto field = [](std::string_view name, std::string_view value) {
         if (!value.empty()) fmt::print("{:<10} {}\n", name, printable(value));
     };
@@ -105,20 +80,58 @@ void print_details(const Details& details, std::string_view headers) {
         field("To", bracketed(part.recipients, part.recipients.size()));
         const std::string_view indent = "           ";
         fmt::print("{}{}{}\n", indent, state_name(part.state), part.due ? ", due " + rfc3339(*part.due) : "");
-        print_why(part, indent, part.holds.size());
+        print_holds_and_reason(part, indent, part.holds.size());
     }
     for (const Attempt& attempt : details.attempts)
         field("Attempt", fmt::format("{} at {}: {}", rfc3339(attempt.time), attempt.relay, attempt.result));
     fmt::print("\n{}", printable_lines(headers));
 }
 
-void print_raw(const Path& spool_file) {
-    SpoolFile file(spool_file);
-    const bool on_terminal = ::isatty(STDOUT_FILENO) != 0;
-    while (!file.at_end()) {
-        const std::string piece = file.read();
-        fmt::print("{}", on_terminal ? printable_lines(piece) : piece);
+void print_raw_piece(std::string_view piece) {
+    if (::isatty(STDOUT_FILENO) != 0)
+        fmt::print("{}", printable_lines(piece));
+    else
+        fmt::print("{}", piece);
+}
+
+void print_key_totals(const std::vector<KeyTotals>& by_key, std::size_t most) {
+    constexpr std::string_view row = "{:>8}  {:>10}  {:>6}  {:>6}  {:<20}  {}\n";
+    if (!by_key.empty()) fmt::print(row, "MESSAGES", "RECIPIENTS", "SIZE", "FROZEN", "OLDEST", "KEY");
+    for (const KeyTotals& sum : std::span(by_key).first(std::min(most, by_key.size())))
+        fmt::print(row, sum.messages, sum.recipients, format_size(sum.size), sum.frozen, rfc3339(sum.oldest),
+                   sum.key.empty() ? "-" : printable(sum.key));
+    if (by_key.size() > most) fmt::print("and {}; --by-key lists all\n", counted(by_key.size() - most, "more key"));
+}
+
+void print_list_total(const QueueListResult& result, const Selection& selection) {
+    if (result.messages > 0)
+        fmt::print("{}, {}\n", counted(result.messages, "message"), format_size(result.size));
+    else
+        fmt::print("{}\n", has_filter(selection) ? "No held mail matches." : "No mail is held.");
+}
+
+std::string_view action_label(QueueAction action) {
+    switch (action) {
+    case QueueAction::release: return "Released";
+    case QueueAction::remove: return "Deleted";
+    case QueueAction::bounce: return "Returning";
+    case QueueAction::hold: return "Held";
+    case QueueAction::flush: return "Ended the wait of";
+    case QueueAction::list: break;
     }
+    return "Found";
+}
+
+void print_action_total(const QueueActionResult& result, const QueueActionRequest& request) {
+    const std::string messages = counted(result.messages, "message");
+    if (request.dry_run)
+        fmt::print("Would {} {}.\n", command_name(request.action), messages);
+    else
+        fmt::print("{} {}.\n", action_label(request.action), messages);
+}
+
+void print_pause_result(const PauseResult& result) {
+    fmt::print("The queue {} {}.\n", result.changed ? "is now" : "was already", result.paused ? "paused" : "running");
 }
 
 }  // namespace mailweir

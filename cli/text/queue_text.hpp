@@ -1,20 +1,24 @@
-// Held mail as the command line prints it. All that a sender wrote is made printable.
+// Prints the results of `mailweir queue` as text on standard output. Control characters are escaped in all that a
+// sender wrote, so that held mail cannot take over the operator's terminal.
 #pragma once
 
-#include "admin/json/json.hpp"
-#include "common/base/file.hpp"
-#include "delayq/protocol/requests.hpp"
+#include "admin/queue_types.hpp"
 
 namespace mailweir {
 
-Json json_of(const Listing& mail);
-Json json_of(const Details& details, std::string_view headers);
+void print_mail_heading();
+void print_mail_row(const Listing& mail);
+void print_message_details(const MessageDetails& shown);
+// Prints part of a stored message byte for byte, unless standard output is a terminal.
+void print_raw_piece(std::string_view piece);
 
-void print_table_heading();
-void print_table_row(const Listing& mail);
-void print_details(const Details& details, std::string_view headers);
+// Prints a table of the first `most` keys, and says how many more there are.
+void print_key_totals(const std::vector<KeyTotals>& by_key, std::size_t most);
+void print_list_total(const QueueListResult& result, const Selection& selection);
 
-// The stored bytes; on a terminal, made printable.
-void print_raw(const Path& spool_file);
+// The words that go before a count of messages, such as "Deleted".
+std::string_view action_label(QueueAction action);
+void print_action_total(const QueueActionResult& result, const QueueActionRequest& request);
+void print_pause_result(const PauseResult& result);
 
 }  // namespace mailweir

@@ -12,7 +12,7 @@ void print_status_line(std::string_view subject, std::string_view text) {
     fmt::print("{:<15} {}\n", subject, printable(text));
 }
 
-// No more exact than a person cares for.
+// Leaves out the seconds past an hour, and the minutes past a day.
 std::string rough_duration(Duration duration) {
     if (duration > std::chrono::days(1)) return format_duration(std::chrono::floor<std::chrono::hours>(duration));
     if (duration > std::chrono::hours(1)) return format_duration(std::chrono::floor<std::chrono::minutes>(duration));
@@ -81,16 +81,29 @@ void print_queue_status(const SidecarStatus& sidecar, TimePoint now) {
 
 }  // namespace
 
-void print_status(const StatusReport& survey, const Diagnosis& diagnosis) {
+void print_status(const SystemStatus& status) {
+    const auto& [report, diagnosis] = status;
     fmt::print("{}\n\n", diagnosis.summary());
-    print_process("milter", survey.milter, survey.time);
-    if (const auto& milter = survey.milter.status) print_milter_status(*milter, survey.time);
-    print_process("delayq", survey.sidecar, survey.time);
-    if (const auto& sidecar = survey.sidecar.status) {
-        for (const RelayStatus& relay : sidecar->relays) print_relay_status(relay, survey.time);
-        if (sidecar->shared) print_shared_status(*sidecar->shared, survey.time);
-        if (sidecar->knows_totals) print_queue_status(*sidecar, survey.time);
+    print_process("milter", report.milter, report.time);
+    if (const auto& milter = report.milter.status) print_milter_status(*milter, report.time);
+    print_process("delayq", report.sidecar, report.time);
+    if (const auto& sidecar = report.sidecar.status) {
+        for (const RelayStatus& relay : sidecar->relays) print_relay_status(relay, report.time);
+        if (sidecar->shared) print_shared_status(*sidecar->shared, report.time);
+        if (sidecar->knows_totals) print_queue_status(*sidecar, report.time);
     }
+}
+
+void print_nagios_status(const SystemStatus& status) {
+    constexpr std::array words{"OK", "WARNING", "CRITICAL"};  // by Health
+    const auto& [health, problems] = status.diagnosis;
+    fmt::print("MAILWEIR {}{}{}", words.at(static_cast<std::size_t>(health)), problems.empty() ? "" : ": ",
+               fmt::join(problems, ", "));
+    if (const auto& sidecar = status.report.sidecar.status; sidecar && sidecar->knows_totals) {
+        const Backlog backlog = sum_of(sidecar->totals);
+        fmt::print(" | messages={} size={}B", backlog.messages, backlog.size);
+    }
+    fmt::print("\n");
 }
 
 }  // namespace mailweir

@@ -1,9 +1,12 @@
+// Prints the result of `mailweir status` on standard output, for a person or for a monitoring system.
 #pragma once
 
-#include "monitor/diagnosis.hpp"
+#include "admin/admin_service.hpp"
 
 namespace mailweir {
 
-void print_status(const StatusReport& survey, const Diagnosis& diagnosis);
+void print_status(const SystemStatus& status);
+// Prints the one line of a Nagios plugin, with the size of the queue as its performance data.
+void print_nagios_status(const SystemStatus& status);
 
 }  // namespace mailweir

@@ -1,0 +1,16 @@
+add_library(mailweir_admin STATIC
+    admin_service.cpp
+    admin_service_keys.cpp
+    admin_service_queue.cpp
+    key_summary.cpp
+    queue_types.cpp
+    rule_description.cpp
+    json/config_json.cpp
+    json/doctor_json.cpp
+    json/json.cpp
+    json/key_json.cpp
+    json/queue_json.cpp
+    json/replay_json.cpp
+    json/status_json.cpp
+)
+target_link_libraries(mailweir_admin PUBLIC mailweir_config mailweir_monitor mailweir_mta mailweir_replay)

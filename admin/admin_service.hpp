@@ -1,0 +1,93 @@
+// The operator's commands on a running mailweir, as typed calls. Every front end, such as the command line, is a client
+// of this class, so that a command means the same wherever it is given. Nothing in admin/ prints, reads a terminal or
+// parses arguments. The JSON forms of the results are in admin/json/.
+//
+// The work itself is done by the milter and the sidecar, which the methods ask over their control sockets. So each
+// method blocks, and none may be called on an event loop. Each opens its own connections, so several threads may share
+// one service.
+//
+// Errors are thrown as Failure, with a code from sysexits.h and a message for the operator. The usual codes are
+// EX_USAGE for a wrong request, EX_UNAVAILABLE if the process is not running, EX_TEMPFAIL if it does not answer, and
+// EX_NOPERM if the caller may not use its socket. Results hold text that senders chose, which a client must escape.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "admin/key_types.hpp"
+#include "admin/queue_types.hpp"
+#include "admin/rule_description.hpp"
+#include "common/storage/state_dir.hpp"
+#include "monitor/diagnosis.hpp"
+
+namespace mailweir {
+
+struct ReloadResult {
+    std::vector<std::string> reloaded;  // The processes that were running: "delayq", "milter" or both.
+    std::vector<std::string> warnings;
+    std::uint64_t became_manual = 0;  // How many held messages can no longer be released under the new config.
+};
+
+struct SystemStatus {
+    StatusReport report;
+    Diagnosis diagnosis;
+};
+
+class AdminService {
+public:
+    explicit AdminService(StateDir state) : state_(std::move(state)) {}
+
+    // The config and the processes. These are defined in admin_service.cpp.
+
+    // Validates a config file, and describes its rules. It needs no running process.
+    static std::vector<RuleDescription> check(const Path& config_file);
+    // Validates the file, and has both processes read their config again. It returns once all held mail has been
+    // checked against the new rules. If only one process is running, that is a warning and not an error.
+    static ReloadResult reload(const Path& config_file);
+    // Asks both processes how they are, and waits a few seconds for idle relays to be tried. A process that is down is
+    // part of the result, and not an error.
+    [[nodiscard]] SystemStatus status() const;
+
+    // Keys and their limits, which need the milter. These are defined in admin_service_keys.cpp.
+    // A key is given as the operator typed it: "user:alice@example.org", or the bare value if that is not ambiguous.
+
+    // Returns what the key has used of each limit of each rule that counts it.
+    [[nodiscard]] KeyResult<std::vector<Usage>> usage(const std::string& key) const;
+    // Returns the keys that are nearest their limits, the fullest first.
+    [[nodiscard]] std::vector<Usage> top(const TopRequest& request) const;
+    // Tells what would happen to this message now, and charges nothing. Its addresses may have angle brackets.
+    [[nodiscard]] KeyResult<Explanation> explain(Message message) const;
+    [[nodiscard]] std::vector<Directive> frozen_keys() const;
+    [[nodiscard]] std::vector<Directive> overrides() const;
+
+    // Each of these changes one key. If the sidecar is running, it knows of the change by the time that they return.
+    KeyResult<KeyChange> freeze(const std::string& key) const;
+    KeyResult<KeyChange> thaw(const std::string& key) const;
+    KeyResult<KeyChange> reset(const std::string& key) const;
+    KeyResult<KeyChange> set_override(const OverrideRequest& request) const;
+    KeyResult<KeyChange> unset_override(const std::string& rule, const std::string& key) const;
+
+    // Held mail, which needs the sidecar. These are defined in admin_service_queue.cpp.
+    // A queue may hold a million messages, so they are passed to `on_page` a page at a time, oldest first.
+
+    QueueListResult list_mail(const QueueListRequest& request, const PageHandler& on_page) const;
+    // Finds the mail that an action would touch, and changes nothing. It refuses the requests that act_on_mail() would.
+    QueuePreview preview_action(const QueueActionRequest& request, const PageHandler& on_page) const;
+    // Releases, deletes, bounces, holds or flushes mail. It refuses a request that selects nothing and does not say
+    // `all`, and one whose key is ambiguous. If it throws midway, the pages that were passed on stay done.
+    QueueActionResult act_on_mail(const QueueActionRequest& request, const PageHandler& on_page) const;
+
+    // These two read the message's spool file. They throw EX_NOINPUT if there is no such message, and EX_DATAERR if it
+    // is damaged.
+    [[nodiscard]] MessageDetails show_message(const std::string& id) const;
+    void read_message(const std::string& id, const std::function<void(std::string_view piece)>& on_piece) const;
+
+    // Stops all releases, or lets them go on.
+    PauseResult set_paused(bool paused) const;
+
+private:
+    StateDir state_;
+};
+
+}  // namespace mailweir

@@ -1,0 +1,69 @@
+#include "admin/json/key_json.hpp"
+
+#include <boost/describe/enum_to_string.hpp>
+
+namespace mailweir {
+namespace {
+
+const char* verdict_name(const RecipientFinding& finding) {
+    if (!finding.reply.empty()) return finding.reply.starts_with('4') ? "tempfail" : "reject";
+    return finding.holds.empty() ? "accept" : "quarantine";
+}
+
+}  // namespace
+
+Json json_of(const Usage& usage) {
+    return {
+        {"rule", usage.counter.rule},
+        {"key", usage.counter.key},
+        {"metric", name_of(usage.metric)},
+        {"used", usage.used},
+        {"limit", usage.limit == unlimited ? Json() : Json(usage.limit)},
+        {"next_free", rfc3339(usage.full ? std::chrono::ceil<std::chrono::seconds>(usage.next_free) : usage.next_free)},
+        {"waiting", usage.waiting},
+        {"frozen", usage.frozen}};
+}
+
+Json json_of(const Directive& directive) {
+    Json object{{"rule", directive.counter.rule}, {"key", directive.counter.key}};
+    if (!directive.in_force) return object;
+    object["since"] = rfc3339(directive.changed);
+    if (directive.kind != Directive::Kind::override) return object;
+    object["until"] = directive.until ? Json(rfc3339(*directive.until)) : Json();
+    for (const Metric metric : all_metrics)
+        if (const std::uint64_t limit = directive.limits[metric]; limit != 0)
+            object["limits"][std::string(name_of(metric))] = limit == unlimited ? Json() : Json(limit);
+    return object;
+}
+
+Json json_of(const Explanation& explanation) {
+    Json object{{"rules", Json::array()}, {"recipients", Json::array()}, {"dry_runs", Json::array()}};
+    for (const RuleFinding& rule : explanation.rules) {
+        Json usage = Json::array();
+        for (const Usage& row : rule.usage) usage.push_back(json_of(row));
+        object["rules"].push_back(
+            {{"rule", rule.rule}, {"matches", rule.why_not.empty()}, {"reason", rule.why_not}, {"usage", usage}});
+    }
+    for (const RecipientFinding& finding : explanation.recipients) {
+        Json holds = Json::array();
+        for (const Hold& hold : finding.holds)
+            holds.push_back(
+                {{"rule", hold.rule}, {"key", hold.key}, {"hold", boost::describe::enum_to_string(hold.kind, "")}});
+        object["recipients"].push_back({{"recipient", finding.recipient},
+                                        {"verdict", verdict_name(finding)},
+                                        {"reply", finding.reply},
+                                        {"holds", holds}});
+    }
+    for (const auto& [counter, action] : explanation.dry_runs)
+        object["dry_runs"].push_back(
+            {{"rule", counter.rule}, {"key", counter.key}, {"would", boost::describe::enum_to_string(action, "")}});
+    return object;
+}
+
+Json json_of(const KeyChange& change) {
+    Json object = json_of(change.directive);
+    object["was_in_force"] = change.was_in_force;
+    return object;
+}
+
+}  // namespace mailweir

@@ -1,0 +1,21 @@
+#include "admin/queue_types.hpp"
+
+namespace mailweir {
+
+bool has_filter(const Selection& selection) {
+    return selection.key || selection.sender || selection.recipient || selection.rule || selection.older_than;
+}
+
+std::string_view command_name(QueueAction action) {
+    switch (action) {
+    case QueueAction::release: return "release";
+    case QueueAction::remove: return "delete";
+    case QueueAction::bounce: return "bounce";
+    case QueueAction::hold: return "hold";
+    case QueueAction::flush: return "flush";
+    case QueueAction::list: break;
+    }
+    return "list";
+}
+
+}  // namespace mailweir

@@ -1,0 +1,74 @@
+// The requests and results of AdminService's methods on held mail. They are plain values. Those that the sidecar
+// defines, such as Selection, Listing and Page, are passed on as they are.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "admin/key_summary.hpp"
+#include "delayq/protocol/requests.hpp"
+
+namespace mailweir {
+
+// Receives each page of mail as it arrives from the sidecar, with the number of messages so far, that page included.
+// A page may be empty, and its warnings may repeat those of an earlier one.
+using PageHandler = std::function<void(const Page& page, std::uint64_t messages_so_far)>;
+
+// Whether the selection has any condition other than message IDs.
+bool has_filter(const Selection& selection);
+
+// The operator's word for the action, such as "delete".
+std::string_view command_name(QueueAction action);
+
+struct QueueListRequest {
+    Selection selection;
+    bool sum_by_key = false;  // This takes memory for each key.
+};
+
+struct QueueListResult {
+    std::uint64_t messages = 0;
+    Bytes size = 0;
+    std::vector<KeyTotals> by_key;  // The key with the most messages comes first. Empty unless it was asked for.
+    bool paused = false;
+};
+
+struct QueueActionRequest {
+    QueueAction action = QueueAction::list;
+    Selection selection;
+    bool all = false;      // This must be set for an empty selection to mean all mail.
+    bool dry_run = false;  // Only report the mail that the action would touch.
+    // Copy this from a QueuePreview, and mail that has arrived since the preview is left alone.
+    std::optional<std::string> up_to;
+
+    // Whether the mail must be previewed before anything is done, since only a pass over all of it shows that a key is
+    // ambiguous. act_on_mail() does that itself, unless the client has and gives `up_to`.
+    [[nodiscard]] bool needs_preview() const { return selection.key && !up_to; }
+    // Whether this message, from a page of the action, was to be bounced but could not be, and so stays in the queue.
+    [[nodiscard]] bool failed_to_bounce(const Listing& mail) const {
+        return action == QueueAction::bounce && !dry_run && mail.state == MailState::failed;
+    }
+};
+
+struct QueuePreview {
+    std::uint64_t messages = 0;
+    std::string up_to;  // The ID of the newest message that was found, for QueueActionRequest::up_to.
+};
+
+struct QueueActionResult {
+    std::uint64_t messages = 0;     // How many were acted on, or in a dry run would be.
+    bool waits_for_resume = false;  // The action sends mail, but nothing leaves while the queue is paused.
+};
+
+struct MessageDetails {
+    Details details;
+    std::string headers;  // As they are stored, not decoded.
+};
+
+struct PauseResult {
+    bool paused = false;
+    bool changed = false;  // False if the queue was already in that state.
+};
+
+}  // namespace mailweir

@@ -1,0 +1,23 @@
+// The commands on the config file: check and reload.
+#include "admin/json/config_json.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/text/config_text.hpp"
+
+namespace mailweir {
+
+void add_config_commands(CLI::App& program, Invocation& invocation) {
+    CLI::App& check =
+        add_command(program, "check", "Validate the config, and print each rule in plain words", invocation);
+    check.callback([&] {
+        print_result(AdminService::check(invocation.config_file), invocation.json,
+                     [&](const auto& rules) { print_check_result(rules, invocation.config_file); });
+    });
+
+    CLI::App& reload =
+        add_command(program, "reload", "Apply the config and its lists to the running processes", invocation);
+    reload.callback(
+        [&] { print_result(AdminService::reload(invocation.config_file), invocation.json, print_reload_result); });
+}
+
+}  // namespace mailweir

@@ -1,0 +1,27 @@
+#include "cli/text/config_text.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/terminal.hpp"
+#include "common/base/text.hpp"
+
+namespace mailweir {
+
+void print_check_result(const std::vector<RuleDescription>& rules, std::string_view config_file) {
+    for (const RuleDescription& rule : rules) {
+        fmt::print("{}\n", rule.name);
+        for (const std::string& sentence : rule.sentences) fmt::print("  {}\n", printable(sentence));
+    }
+    fmt::print("{} is valid, with {}.\n", printable(config_file), counted(rules.size(), "rule"));
+}
+
+void print_reload_result(const ReloadResult& result) {
+    for (const std::string& warning : result.warnings) print_warning(warning);
+    fmt::print("Reloaded {}.\n", fmt::join(result.reloaded, " and "));
+    if (result.became_manual > 0)
+        fmt::print(
+            "{} became manual: the rule or relay is gone, or the mail can no longer fit. See: mailweir queue list\n",
+            counted(result.became_manual, "held message"));
+}
+
+}  // namespace mailweir

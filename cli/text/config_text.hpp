@@ -1,0 +1,11 @@
+// Prints the results of `mailweir check` and `mailweir reload` as text. Warnings go to standard error.
+#pragma once
+
+#include "admin/admin_service.hpp"
+
+namespace mailweir {
+
+void print_check_result(const std::vector<RuleDescription>& rules, std::string_view config_file);
+void print_reload_result(const ReloadResult& result);
+
+}  // namespace mailweir
