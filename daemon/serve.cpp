@@ -16,7 +16,7 @@
 namespace mailweir {
 namespace {
 
-// Before any thread starts, so that all inherit it.
+// This must run before any thread starts, so that all threads inherit the mask and only sigwaitinfo() gets the signals.
 sigset_t block_signals() {
     sigset_t signals{};
     sigemptyset(&signals);
@@ -27,7 +27,7 @@ sigset_t block_signals() {
     return signals;
 }
 
-// Each SMTP client of the MTA is a connection to the milter.
+// Raises the limit on open files, since the MTA opens one connection to the milter for each of its SMTP clients.
 void allow_many_connections() {
     rlimit files{};
     if (::getrlimit(RLIMIT_NOFILE, &files) != 0) return;
@@ -35,9 +35,11 @@ void allow_many_connections() {
     ::setrlimit(RLIMIT_NOFILE, &files);
 }
 
-class Server {
+// Owns the running services. reload() is called from the main thread on SIGHUP, and from the threads that serve the
+// control sockets, so it takes a lock.
+class Daemon {
 public:
-    Server(const Path& file, Config config, Services services)
+    Daemon(const Path& file, Config config, Services services)
         : file_(std::filesystem::absolute(file)),
           state_(config.state),
           listener_(config.listener),
@@ -120,17 +122,17 @@ private:
 void serve(const Path& config_file, Services services) {
     const sigset_t signals = block_signals();
     allow_many_connections();
-    Server server(config_file, read_config(config_file), services);
+    Daemon process(config_file, read_config(config_file), services);
     ::sd_notify(0, "READY=1");
     for (int signal = 0; signal != SIGTERM && signal != SIGINT;) {
         signal = ::sigwaitinfo(&signals, nullptr);
         try {
-            if (signal == SIGHUP) server.reload(services);
+            if (signal == SIGHUP) process.reload(services);
         } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): it is logged, and a signal has nobody to answer
         }
     }
     ::sd_notify(0, "STOPPING=1");
-    server.stop();
+    process.stop();
 }
 
 }  // namespace mailweir

@@ -7,30 +7,31 @@ namespace mailweir {
 
 Diagnosis Diagnosis::of(const StatusReport& report) {
     Diagnosis diagnosis;
-    const auto note = [&](Health health, std::string problem) {
+    const auto add_problem = [&](Health health, std::string problem) {
         diagnosis.health = std::max(diagnosis.health, health);
         diagnosis.problems.push_back(std::move(problem));
     };
     const auto& milter = report.milter.status;
     const auto& sidecar = report.sidecar.status;
-    if (!milter) note(Health::down, "milter is down");
-    if (!sidecar) note(Health::down, "delayq is down");
+    if (!milter) add_problem(Health::down, "milter is down");
+    if (!sidecar) add_problem(Health::down, "delayq is down");
     if (milter && !milter->store.is_up())
-        note(milter->needs_store ? Health::down : Health::degraded, "the store is down");
+        add_problem(milter->needs_store ? Health::down : Health::degraded, "the store is down");
     if (!sidecar) return diagnosis;
-    if (sidecar->has_unstored_outcomes) note(Health::degraded, "releases wait until the last ones can be recorded");
+    if (sidecar->has_unstored_outcomes)
+        add_problem(Health::degraded, "releases wait until the last ones can be recorded");
     if (const auto& shared = sidecar->shared) {
-        if (shared->has_stuck_mail) note(Health::degraded, "some shared mail cannot be moved or read");
-        if (!shared->schedule.is_up()) note(Health::degraded, "the shared schedule is down");
-        if (!shared->messages.is_up()) note(Health::degraded, "the shared messages are out of reach");
+        if (shared->has_stuck_mail) add_problem(Health::degraded, "some shared mail cannot be moved or read");
+        if (!shared->schedule.is_up()) add_problem(Health::degraded, "the shared schedule is down");
+        if (!shared->messages.is_up()) add_problem(Health::degraded, "the shared messages are out of reach");
         if (shared->rebuilding && shared->schedule.is_up())
-            note(Health::degraded, "the shared schedule is being rebuilt");
+            add_problem(Health::degraded, "the shared schedule is being rebuilt");
     }
     for (const RelayStatus& relay : sidecar->relays)
         if (relay.availability && !relay.availability->is_up())
-            note(Health::degraded, fmt::format("relay {} is down", relay.name));
+            add_problem(Health::degraded, fmt::format("relay {} is down", relay.name));
     if (milter && sum_of(sidecar->totals).size * 10 > milter->max_queue_size * 9)
-        note(Health::degraded, "the queue is nearly full");
+        add_problem(Health::degraded, "the queue is nearly full");
     return diagnosis;
 }
 

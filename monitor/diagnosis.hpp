@@ -1,20 +1,24 @@
-// The one judgement of health that `status` and /healthz share.
+// Judges from a StatusReport whether mailweir is healthy. `mailweir status` and /healthz both use this, so that they
+// always agree.
 #pragma once
 
 #include "monitor/status_report.hpp"
 
 namespace mailweir {
 
+// "Down" means that a process is not running, or that mail is being tempfailed for want of the counter store. Any other
+// problem is "degraded". The values are also the exit codes of a Nagios plugin.
 enum class Health : std::uint8_t { ok, degraded, down };
 BOOST_DESCRIBE_ENUM(Health, ok, degraded, down)
 
 struct Diagnosis {
     static Diagnosis of(const StatusReport& report);
 
-    // "ok", or "degraded: relay bulk is down". It has no address, path or reply, since anyone may read /healthz.
+    // Returns one line, such as "ok" or "degraded: relay bulk is down". It never has an address, a path or a server's
+    // reply in it, since anyone may read /healthz.
     [[nodiscard]] std::string summary() const;
 
-    Health health = Health::ok;
+    Health health = Health::ok;  // The worst that any of the problems makes it.
     std::vector<std::string> problems;
 };
 

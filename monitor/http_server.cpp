@@ -26,14 +26,15 @@ namespace asio = boost::asio;
 namespace http = boost::beast::http;
 using Tcp = asio::ip::tcp;
 
-// The descriptors are needed for mail. The oldest client gives way, so silent ones cannot lock a scrape out.
+// Clients are limited because the process needs its file descriptors for mail. At the limit the oldest client is
+// dropped, so that idle connections cannot lock Prometheus out.
 constexpr std::size_t max_http_clients = 32;
 
 http::response<http::string_body> http_response(const http::request<http::empty_body>& request,
                                                 const HttpServer::Handler& handler) {
     const std::string_view target = request.target();
     const bool only_reads = request.method() == http::verb::get || request.method() == http::verb::head;
-    HttpAnswer answer = only_reads ? handler(target.substr(0, target.find('?'))) : HttpAnswer{405, "use GET\n"};
+    HttpResponse answer = only_reads ? handler(target.substr(0, target.find('?'))) : HttpResponse{405, "use GET\n"};
     http::response<http::string_body> response;
     response.result(answer.status);
     response.set(http::field::content_type, answer.content_type);
@@ -71,7 +72,7 @@ public:
     }
 
 private:
-    // Ends, by an exception that nobody needs to see, if the client hangs up or does not speak HTTP.
+    // If the client hangs up or does not speak HTTP, this ends with an exception, which is ignored.
     static asio::awaitable<void> answer(std::shared_ptr<Acceptor> self, std::shared_ptr<Tcp::socket> client) {
         boost::beast::flat_buffer buffer;
         http::request_parser<http::empty_body> parser;  // it takes 8 kB of headers at most
@@ -101,8 +102,8 @@ private:
 
 HttpServer::HttpServer(EventLoop& loop, const Endpoint& address, Handler handler) {
     try {
-        const Tcp::endpoint place(asio::ip::make_address(address.host), address.port);
-        acceptor_ = std::make_shared<Acceptor>(loop.context(), place, std::move(handler));
+        const Tcp::endpoint endpoint(asio::ip::make_address(address.host), address.port);
+        acceptor_ = std::make_shared<Acceptor>(loop.context(), endpoint, std::move(handler));
     } catch (const boost::system::system_error& error) {
         throw StreamError(fmt::format("cannot listen on {}: {}", address.text(), error.code().message()));
     }

@@ -1,4 +1,6 @@
-// Answers GET and HEAD, one request on each connection. It lives on the loop. This header keeps Beast out of its users.
+// A minimal HTTP server for monitoring. It answers GET and HEAD, and closes each connection after one request. The
+// handler runs on the event loop's thread, and the server may be made and destroyed only there, or while the loop is
+// not running. Boost.Beast is slow to compile, so it is kept out of this header.
 #pragma once
 
 #include "common/net/endpoint.hpp"
@@ -6,7 +8,7 @@
 
 namespace mailweir {
 
-struct HttpAnswer {
+struct HttpResponse {
     unsigned status = 200;
     std::string body;
     std::string content_type = "text/plain; charset=utf-8";
@@ -14,9 +16,10 @@ struct HttpAnswer {
 
 class HttpServer {
 public:
-    using Handler = std::function<HttpAnswer(std::string_view path)>;
+    // The path has no query string.
+    using Handler = std::function<HttpResponse(std::string_view path)>;
 
-    // The host is an IP address. Throws StreamError if it cannot listen there.
+    // The host must be an IP address. Throws StreamError if it cannot listen there.
     HttpServer(EventLoop& loop, const Endpoint& address, Handler handler);
     HttpServer(const HttpServer&) = delete;
     HttpServer& operator=(const HttpServer&) = delete;
@@ -24,7 +27,7 @@ public:
 
 private:
     class Acceptor;
-    std::shared_ptr<Acceptor> acceptor_;  // its coroutines outlive the server
+    std::shared_ptr<Acceptor> acceptor_;  // It is shared with its coroutines, which outlive the server.
 };
 
 }  // namespace mailweir

@@ -8,7 +8,7 @@
 namespace mailweir {
 namespace {
 
-HttpAnswer page_at(std::string_view path, const StateDir& state) {
+HttpResponse page_at(std::string_view path, const StateDir& state) {
     if (path == "/metrics")
         return {200, metrics_text(quick_status_report(state)), "text/plain; version=0.0.4; charset=utf-8"};
     if (path != "/healthz") return {404, "mailweir has /metrics and /healthz\n"};
@@ -42,10 +42,11 @@ void MetricsService::try_to_serve() {
         if (!lock.try_lock()) return;
         server_.emplace(loop_, *address_, [state = state_](std::string_view path) { return page_at(path, state); });
         lock_ = std::move(lock);
-        trouble_.clear();
+        last_error_.clear();
         log_.info("metrics_up", {{"listen", address_->text()}});
     } catch (const std::exception& error) {
-        if (std::exchange(trouble_, error.what()) != error.what()) log_.error("metrics_down", {{"reason", trouble_}});
+        if (std::exchange(last_error_, error.what()) != error.what())
+            log_.error("metrics_down", {{"reason", last_error_}});
     }
 }
 

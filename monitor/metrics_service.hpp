@@ -1,7 +1,9 @@
-// /metrics and /healthz. Each process has this service, and the one that gets a lock in state_dir answers for both. The
-// other takes over within a second of its end, so either can tell that the other is down.
+// Serves /metrics and /healthz over HTTP. The milter and the sidecar each run this service, but only the one that holds
+// metrics.lock in state_dir listens, and it answers for both. If that process ends, the other takes over within a
+// second, so either can report that the other is down.
 //
-// It has a thread of its own, so no scrape delays mail.
+// The service has its own thread and event loop. A request blocks that loop while the processes are asked for their
+// status, but never delays mail.
 #pragma once
 
 #include "common/storage/state_dir.hpp"
@@ -11,13 +13,14 @@ namespace mailweir {
 
 class MetricsService {
 public:
-    // With no address it serves nothing. A port that cannot be had is logged, and tried again: mail matters more.
+    // With no address it serves nothing. If it cannot listen, it logs that and tries again each second. It does not
+    // throw for that, since mail should flow even without metrics.
     MetricsService(StateDir state, Log log, std::optional<Endpoint> address);
     MetricsService(const MetricsService&) = delete;
     MetricsService& operator=(const MetricsService&) = delete;
     ~MetricsService() { loop_.stop(); }
 
-    // From any thread.
+    // Moves the service to another address, or turns it off. It may be called from any thread.
     void configure(std::optional<Endpoint> address);
 
 private:
@@ -26,7 +29,7 @@ private:
     StateDir state_;
     Log log_;
     std::optional<Endpoint> address_;
-    std::string trouble_;  // as last logged
+    std::string last_error_;  // It is kept so that an error which repeats is logged only once.
     EventLoop loop_{log_};
     std::optional<File> lock_;
     std::optional<HttpServer> server_;

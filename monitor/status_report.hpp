@@ -1,4 +1,6 @@
-// What both processes tell of themselves, asked over their control sockets. Asking blocks.
+// Collects the status of the milter and the sidecar, by asking each over its control socket. The calls block for up to
+// a few seconds. A process that does not answer is reported as down. They throw Failure, EX_NOPERM, if this user may
+// not use the sockets.
 #pragma once
 
 #include "common/storage/state_dir.hpp"
@@ -9,8 +11,8 @@ namespace mailweir {
 
 template <class Status>
 struct ProcessStatus {
-    std::optional<Status> status;
-    std::string trouble;  // why there is none
+    std::optional<Status> status;  // Empty if the process did not answer.
+    std::string trouble;           // Why it did not.
 };
 
 struct StatusReport {
@@ -19,11 +21,10 @@ struct StatusReport {
     TimePoint time;
 };
 
-// For a scrape: it waits for no relay, and has an idle one tried at most once a minute.
+// This is for frequent polling. It waits for no relay, and has the sidecar test an idle one at most once a minute.
 StatusReport quick_status_report(const StateDir& state);
 
-// For a person: it has the idle relays tried now, and waits a few seconds for them.
-// Throws Failure if this user may not ask.
+// This is for a person who asks. It has the sidecar test the idle relays now, and waits a few seconds for the results.
 StatusReport fresh_status_report(const StateDir& state);
 
 }  // namespace mailweir
