@@ -1,4 +1,5 @@
 add_library(mailweir_common STATIC
+    base/circuit_breaker.cpp
     base/file.cpp
     base/hash.cpp
     base/log.cpp

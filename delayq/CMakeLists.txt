@@ -20,16 +20,20 @@ add_library(mailweir_delayq STATIC
     scheduler/queue.cpp
     scheduler/rescan.cpp
     scheduler/timers.cpp
+    scheduler/wait_queue.cpp
     delivery/dispatcher.cpp
     delivery/outcome.cpp
     delivery/outgoing.cpp
     delivery/relay_connection.cpp
     delivery/relay_health.cpp
+    delivery/relay_pool.cpp
     delivery/relay_pools.cpp
     delivery/report.cpp
+    backend/memory/memory_wait_store.cpp
     backend/local/database.cpp
     backend/local/decisions.cpp
     backend/local/file_remover.cpp
+    backend/local/local_backend.cpp
     backend/local/local_intake.cpp
     backend/local/local_message_store.cpp
     backend/local/local_schedule.cpp
@@ -41,6 +45,7 @@ target_link_libraries(mailweir_delayq PUBLIC mailweir_notify PRIVATE SQLite::SQL
 add_library(mailweir_sidecar STATIC
     backend/shared/schedule_script.cpp
     backend/shared/shared_backend.cpp
+    backend/shared/shared_connection.cpp
     backend/shared/shared_context.cpp
     backend/shared/shared_intake.cpp
     backend/shared/shared_message_store.cpp
@@ -48,8 +53,9 @@ add_library(mailweir_sidecar STATIC
     backend/shared/shared_schedule.cpp
     backend/shared/shared_wait_store.cpp
     backend/shared/sweep.cpp
-    backend/shared/unshare.cpp
+    backend/shared/unsharing_backend.cpp
     service/listing.cpp
+    service/open_backend.cpp
     service/queue_command_handler.cpp
     service/selector.cpp
     service/sidecar.cpp

@@ -28,7 +28,7 @@ void Webhook::set_url(std::string url) {
 void Webhook::queue(std::string_view json) {
     replace_file(directory_ / (message_id_at(system_now()) + ".v1.json"), json);
     loop_.post([this] {
-        if (trouble_.empty()) post_waiting();
+        if (!breaker_.is_down()) post_waiting();
     });
 }
 
@@ -43,15 +43,23 @@ void Webhook::post_waiting() {
             continue;
         }
         if (url_.empty() || file.extension() != ".json") continue;
-        const bool was_up = trouble_.empty();
-        trouble_ = post(file);
-        if (!was_up && trouble_.empty()) log_.info("webhook_up");
-        if (trouble_.empty()) continue;
-        if (was_up && !stopping_) log_.warning("webhook_down", {{"reason", trouble_}});
-        wait_ = was_up ? std::chrono::seconds(1) : std::min<Duration>(2 * wait_, std::chrono::minutes(5));
-        return loop_.set_alarm(wait_, [this] { post_waiting(); });
+        std::string trouble = post(file);
+        const TimePoint now = system_now();
+        if (!trouble.empty()) {
+            breaker_.failed(std::move(trouble), now);
+            return loop_.set_alarm(breaker_.next_try() - now, [this] { post_waiting(); });
+        }
+        breaker_.succeeded(now);
     }
-    trouble_.clear();
+    // No notice is left to try it with, so the next one is posted at once.
+    breaker_.forget();
+}
+
+void Webhook::log_change(const Availability& webhook) const {
+    if (webhook.is_up())
+        log_.info("webhook_up");
+    else if (!stopping_)
+        log_.warning("webhook_down", {{"reason", webhook.trouble}});
 }
 
 std::string Webhook::post(const Path& file) {

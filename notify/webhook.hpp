@@ -1,10 +1,11 @@
-// Posts notices to a URL, oldest first. Each waits in a file of its own until it is taken, or is a day old.
+// The Webhook posts notices to a URL, oldest first, on a thread of its own. Each notice waits in a file until the
+// server takes it or it is a day old, so an outage or a restart loses none.
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <string>
 
+#include "common/base/circuit_breaker.hpp"
 #include "common/net/event_loop.hpp"
 #include "common/net/http.hpp"
 
@@ -18,23 +19,24 @@ public:
     Webhook& operator=(const Webhook&) = delete;
     ~Webhook();
 
-    // While it is empty, nothing is posted.
+    // While the URL is empty, nothing is posted.
     void set_url(std::string url);
-    // It is durable when this returns.
+    // The notice is on disk when this returns.
     void queue(std::string_view json);
 
 private:
     void post_waiting();
     // Returns what went wrong, or "".
     std::string post(const Path& file);
+    void log_change(const Availability& webhook) const;
 
     Path directory_;
     Log log_;
     std::atomic<bool> stopping_ = false;
     // These belong to the loop.
     std::string url_;
-    std::string trouble_;
-    Duration wait_{};
+    CircuitBreaker breaker_{[this](const Availability& changed) { log_change(changed); },
+                            {std::chrono::seconds(1), std::chrono::minutes(5)}};
     HttpClient http_{std::chrono::seconds(10), [this] { return !stopping_; }};
     EventLoop loop_{log_};
 };

@@ -13,7 +13,6 @@ add_library(mailweir_replay STATIC
     simulation/queue_model.cpp
     simulation/simulation.cpp
     simulation/tally.cpp
-    simulation/turns.cpp
     run/replay.cpp
 )
 target_link_libraries(mailweir_replay PUBLIC mailweir_config PRIVATE ZLIB::ZLIB)

@@ -1,4 +1,5 @@
-// Whether something that mailweir depends on is up, and what became of it last.
+// Availability says whether something that mailweir depends on is up, and since when. A CircuitBreaker keeps it, and
+// `status` and the metrics show it.
 #pragma once
 
 #include <optional>
@@ -11,21 +12,11 @@
 namespace mailweir {
 
 struct Availability {
-    std::string trouble;  // empty while it is up
-    TimePoint since;
-    std::optional<TimePoint> last_drop;
+    std::string trouble;                 // why it is down; empty while it is up
+    TimePoint since;                     // when it last went down or came up
+    std::optional<TimePoint> last_drop;  // when it last went down, if ever
 
     [[nodiscard]] bool is_up() const { return trouble.empty(); }
-
-    // Returns whether it has gone down or come up.
-    bool note(std::string new_trouble, TimePoint now) {
-        const bool was_up = is_up();
-        trouble = std::move(new_trouble);
-        if (is_up() == was_up) return false;
-        since = now;
-        if (was_up) last_drop = now;
-        return true;
-    }
 };
 BOOST_DESCRIBE_STRUCT(Availability, (), (trouble, since, last_drop))
 

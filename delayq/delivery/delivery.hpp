@@ -1,3 +1,5 @@
+// A Delivery is one attempt to hand a message, or the report that returns it, to a relay. The Dispatcher makes it, and
+// it does not change afterwards.
 #pragma once
 
 #include "common/smtp/transaction.hpp"
@@ -6,7 +8,6 @@
 
 namespace mailweir {
 
-// One attempt to hand a message, or the report that returns it, to a relay.
 struct Delivery {
     Entry entry;  // as it stood when its turn came
     Turn turn;
@@ -14,9 +15,9 @@ struct Delivery {
     Standing standing;
     TimePoint started;
     std::string relay;
-    std::string secret;
-    std::vector<Receipt> receipts;
-    bool uncounted = false;  // the limiter was down
+    std::string secret;             // sent in a header, so that the milter knows the message for a release
+    std::vector<Receipt> receipts;  // what the limiter has charged for it
+    bool uncounted = false;         // the limiter was down, and has charged nothing
 };
 
 }  // namespace mailweir

@@ -3,14 +3,10 @@
 #include <algorithm>
 
 #include "common/base/random.hpp"
-#include "delayq/backend/local/database.hpp"
 #include "delayq/delivery/outcome.hpp"
 
 namespace mailweir {
 namespace {
-
-// Only a fallback: the limiter's return opens every gate. A shared gate must not keep other nodes waiting so long.
-constexpr Duration wait_for_limiter = std::chrono::minutes(1);
 
 // From positions among the recipients that the limiter was asked about, to positions in the message.
 void renumber(RecipientSet& positions, const RecipientSet& asked) {
@@ -21,17 +17,16 @@ void renumber(RecipientSet& positions, const RecipientSet& asked) {
 
 Dispatcher::Step Dispatcher::step(const std::string& route, bool connection_ready, TimePoint now) {
     if (stopping_ || queue_.messages().paused() || !unstored_.empty()) return {};
-    // Another node's limiter can judge it.
-    if (queue_.messages().is_remote() && !limiter_.is_up()) return {};
-    WaitQueue& lines = queue_.schedule().wait_queue();
-    const auto turn = lines.next_turn(route, now, busy_);
+    if (!queue_.traits().releases_without_limiter && !limiter_.is_up()) return {};
+    const WaitQueue wait_queue = queue_.schedule().wait_queue();
+    const auto turn = wait_queue.next_turn(route, now, busy_);
     if (!turn) return {};
     try {
         Step step = take_turn(*turn, connection_ready, now);
-        if (step.kind != Step::Kind::started) lines.end_turn(*turn);
+        if (step.kind != Step::Kind::started) wait_queue.end_turn(*turn);
         return step;
     } catch (...) {
-        lines.end_turn(*turn);
+        wait_queue.end_turn(*turn);
         throw;
     }
 }
@@ -49,8 +44,7 @@ Dispatcher::Step Dispatcher::take_turn(const Turn& turn, bool connection_ready, 
         return standing.phase == Phase::in_lane && entry.lane_of(standing) == turn.lane;
     };
     const auto part = std::ranges::find_if(entry.parts, has_turn, &Part::standing);
-    if (part == entry.parts.end() && queue_.messages().is_remote()) throw ScheduleConflict();
-    if (part == entry.parts.end()) throw DamagedDatabase("the schedule has a turn for a message that is not waiting");
+    if (part == entry.parts.end()) queue_.schedule().fail_on_stale_turn();
     delivery.standing = part->standing;
     // One report tells of all that has failed.
     delivery.recipients = part->standing.returning ? entry.recipients(has_turn) : part->recipients;
@@ -74,8 +68,8 @@ RecipientSet Dispatcher::ask_limiter(Delivery& delivery, bool charge, TimePoint 
     delivery.uncounted = !answer || answer->undecided;
     if (delivery.uncounted && (delivery.standing.by_operator || !delivery.standing.limited)) return asked;
     if (delivery.uncounted || answer->frozen) {
-        const Duration wait = queue_.messages().is_remote() ? std::chrono::seconds(1) : wait_for_limiter;
-        queue_.schedule().wait_queue().wait(delivery.turn, delivery.turn.lane.counters.front(), now + wait);
+        queue_.schedule().wait_queue().wait(delivery.turn, delivery.turn.lane.counters.front(),
+                                            now + queue_.traits().wait_for_limiter);
         return {};
     }
     if (!answer->stranded.empty()) {
@@ -115,17 +109,12 @@ void Dispatcher::put_back(Entry& entry, const HeldRecipients& held, TimePoint no
     if (after != before) queue_.save(entry);
     for (std::size_t i = before.holds.size(); i < after.holds.size(); ++i)
         queue_.log(LogLevel::info, "hold", entry, held.recipients, hold_fields(after.holds[i]));
-    if (after.phase != Phase::in_lane) return;
-
-    WaitQueue& lines = queue_.schedule().wait_queue();
-    const Turn turn{entry.id(), entry.lane_of(after)};
-    for (const Hold& hold : held.holds)
-        lines.record_backlog_flag(turn.lane.route, hold.counter(), entry.envelope.arrived);
-    const Hold& longest = *std::ranges::max_element(held.holds, {}, &Hold::wait);
-    lines.wait(turn, longest.counter(), now + longest.wait);
+    if (after.phase == Phase::in_lane)
+        queue_.schedule().wait_queue().wait({entry.id(), entry.lane_of(after)}, held.holds, entry.envelope.arrived,
+                                            now);
 }
 
-void Dispatcher::learn(const Delivery& delivery, const Decision& decision) {
+void Dispatcher::adopt_decision(const Delivery& delivery, const Decision& decision) {
     if (decision.revision <= delivery.entry.decision.revision) return;
     despite_conflicts([&] {
         auto entry = queue_.schedule().get(delivery.entry.id());
@@ -143,7 +132,7 @@ bool Dispatcher::is_wanted(const Delivery& delivery) {
         if (entry) queue_.apply_decisions(*entry);
         return !stopping_ && entry && still_in_lane(*entry, delivery) == delivery.recipients &&
                queue_.schedule().wait_queue().keep_turn(delivery.turn) && !queue_.messages().paused();
-    } catch (const SharedQueueDown&) {
+    } catch (const QueueUnavailable&) {
         return false;
     }
 }
@@ -166,7 +155,7 @@ void Dispatcher::finish(const std::shared_ptr<const Delivery>& delivery, Transac
     unstored_.emplace(delivery->entry.id(), std::move(result));
     try {
         store_outcomes(now);
-    } catch (const SharedQueueDown&) {  // NOLINT(bugprone-empty-catch): it is stored when that is back
+    } catch (const QueueUnavailable&) {  // NOLINT(bugprone-empty-catch): store_outcomes() is called again at each step
     }
 }
 

@@ -1,5 +1,5 @@
-// Picks the next message for a relay, asks the limiter for room, and keeps track of it until its outcome is stored.
-// It has no sockets and no clock of its own.
+// The Dispatcher picks the next message for a relay, asks the limiter for room, and keeps track of the delivery until
+// its outcome is stored. It has no sockets and no clock of its own, so unit tests can play the relay.
 #pragma once
 
 #include <map>
@@ -29,22 +29,25 @@ public:
     // Gives one message its turn. Room is taken only if a connection is ready for it.
     Step step(const std::string& route, bool connection_ready, TimePoint now);
 
-    // The depot's word on the message, in case the schedule has lost it.
-    void learn(const Delivery& delivery, const Decision& decision);
-    // False if it has been deleted, held, frozen or paused since it started, or its turn may be another node's.
+    // Applies the decision that was fetched with the message, if that is newer than the schedule's copy.
+    void adopt_decision(const Delivery& delivery, const Decision& decision);
+    // Whether the delivery should be completed. It should not if the message has been deleted, held or frozen or the
+    // queue paused since it started, or if its turn may be another node's by now.
     bool is_wanted(const Delivery& delivery);
+    // Logs the result, refunds what was not delivered, and stores the outcome.
     void finish(const std::shared_ptr<const Delivery>& delivery, TransactionResult result, TimePoint now);
     // Stores the outcomes that a failing disk kept finish() from storing. No delivery starts while there are any.
     void store_outcomes(TimePoint now);
 
     [[nodiscard]] bool has_unstored_outcomes() const { return !unstored_.empty(); }
 
-    // Call this several times in a lease.
+    // Renews the leases of all deliveries under way. Call it several times within a lease's length.
     void keep_turns();
 
     // No more deliveries start, and none is wanted.
     void stop() { stopping_ = true; }
     [[nodiscard]] const Busy& busy() const { return busy_; }
+    // What became of the last message of `doctor --test-mail`.
     [[nodiscard]] const TestRelease& last_test() const { return last_test_; }
     [[nodiscard]] bool any_delivery(const std::function<bool(const Delivery&)>& test) const;
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "delayq/delivery/relay_health.hpp"
+#include "common/base/circuit_breaker.hpp"
 
 namespace mailweir {
 namespace {
@@ -43,7 +43,7 @@ void store_fates(Queue& queue, Entry& entry, const Delivery& delivery, const Tra
     entry.remove(fates[Fate::delivered]);
     entry.change(common_to(fates[Fate::deferred], ours), [&](Standing& standing) {
         standing.enter(Phase::retrying, queue.clock());
-        standing.due = now + back_off(++standing.attempts, queue.settings().retry_min, queue.settings().retry_max);
+        standing.due = now + BackOff{queue.settings().retry_min, queue.settings().retry_max}.after(++standing.attempts);
     });
     const RecipientSet refused = common_to(fates[Fate::refused], ours);
     if (delivery.standing.returning)

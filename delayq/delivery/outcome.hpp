@@ -1,4 +1,5 @@
-// What follows from the relay's answer, for each recipient of a delivery.
+// These functions turn the relay's answer into what happens to each recipient of a delivery: it is done with, tried
+// again later, or given up.
 #pragma once
 
 #include "delayq/delivery/delivery.hpp"
@@ -14,7 +15,7 @@ RecipientSet reached_by(const Delivery& delivery, const TransactionResult& resul
 
 void log_outcome(const Queue& queue, const Delivery& delivery, const TransactionResult& result);
 
-// If this throws, it can be called again.
+// Updates the message's entry. If this throws, it can be called again.
 void store_outcome(Queue& queue, const Delivery& delivery, const TransactionResult& result, TimePoint now);
 
 }  // namespace mailweir

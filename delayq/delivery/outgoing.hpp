@@ -1,3 +1,4 @@
+// This puts together the envelope and content that the relay is sent for a delivery.
 #pragma once
 
 #include "common/base/file.hpp"
@@ -5,7 +6,7 @@
 
 namespace mailweir {
 
-// What the relay is sent: the stored bytes under our trace headers, with the original envelope; or else the report.
+// The result is the stored bytes under mailweir's trace headers, with the original envelope, or else the report.
 // Throws as SpoolFile does.
 Outgoing outgoing_for(const Delivery& delivery, const Path& spool_file, bool to_twin);
 

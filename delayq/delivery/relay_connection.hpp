@@ -1,4 +1,5 @@
-// A connection to a relay, or to one of the twins whose sockets lie beside the relay's (see spool/way_in.hpp).
+// A RelayConnection is an SMTP connection to a relay, or to one of the twins whose sockets lie beside the relay's.
+// delayq/spool/way_in.hpp explains twins.
 #pragma once
 
 #include <memory>

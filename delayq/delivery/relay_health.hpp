@@ -1,36 +1,40 @@
-// Stops releases to a relay that fails, and tries it again ever less often. So its mail keeps its place in line, and
-// no room is spent on it.
+// RelayHealth says when a relay counts as down. Its circuit breaker then stops releases to it and has it tried ever
+// less often, so the mail keeps its place in the wait queue and no allowance is spent on it.
+//
+// One failed connection stops a relay. A failed delivery may be the message's fault, so it takes several in a row.
 #pragma once
 
-#include <string>
-
-#include "common/base/time.hpp"
+#include "common/base/circuit_breaker.hpp"
 
 namespace mailweir {
 
-// The first wait after one failure, and twice as long after each further one.
-Duration back_off(std::uint32_t failures, Duration first, Duration longest);
+struct RelayOutage {
+    std::string trouble;
+    TimePoint next_try;
+};
 
 class RelayHealth {
 public:
-    [[nodiscard]] TimePoint next_try() const { return next_try_; }
-    // Why it is failing, or "".
-    [[nodiscard]] const std::string& trouble() const { return trouble_; }
+    [[nodiscard]] TimePoint next_try() const { return breaker_.next_try(); }
+    [[nodiscard]] std::optional<RelayOutage> outage() const;
+    // Nothing is known until a first try has ended.
+    [[nodiscard]] std::optional<Availability> availability() const;
 
-    void connected();
-    void failed_to_connect(std::string trouble, TimePoint now);
+    void connected(TimePoint now);
+    void failed_to_connect(std::string trouble, TimePoint now) { breaker_.failed(std::move(trouble), now); }
+    // The relay has judged a message's recipients, whether it took them or not.
+    void answered(TimePoint now);
     void failed_to_deliver(std::string trouble, TimePoint now);
-    void answered();
+
+    // After this, a connection is enough to show that the relay is up.
     void forget_failed_deliveries() { failed_deliveries_ = 0; }
-    void try_now() { next_try_ = {}; }
+    void try_now() { breaker_.try_now(); }
+    // The relay's settings have changed, so its past failures say nothing about the next try.
+    void start_afresh();
 
 private:
-    void stop_for_now(std::string trouble, TimePoint now);
-
+    CircuitBreaker breaker_{{}, {std::chrono::seconds(1), std::chrono::seconds(30)}};
     std::uint32_t failed_deliveries_ = 0;
-    std::uint32_t stops_ = 0;
-    TimePoint next_try_;
-    std::string trouble_;
 };
 
 }  // namespace mailweir

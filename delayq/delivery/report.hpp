@@ -1,10 +1,11 @@
+// This writes the delivery status notification (RFC 3464) that returns held mail to its sender.
 #pragma once
 
 #include "delayq/delivery/delivery.hpp"
 
 namespace mailweir {
 
-// The RFC 3464 report that returns a message. It carries the headers only, so that it cannot deliver spam, and is
+// The report carries the message's headers only, so that it cannot deliver spam, and is
 // ASCII but for the sender's address.
 std::string report_on(const Delivery& delivery, std::string_view original_headers);
 

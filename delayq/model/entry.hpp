@@ -1,5 +1,6 @@
-// Where a held message stands. Its recipients that are neither delivered, returned nor deleted are in parts; those of
-// one part stand alike, and travel together.
+// An Entry is the schedule's record of one held message. Its recipients that are neither delivered, returned nor
+// deleted are divided into parts. All recipients of a part have the same Standing, that is, they wait for the same
+// thing, and they travel together. These are plain values without I/O; their described members are a stored format.
 #pragma once
 
 #include <functional>
@@ -16,8 +17,8 @@ namespace mailweir {
 // down, and ignores changes of the system's time.
 using QueueTime = Duration;
 
-// The mail that is bound for one relay and waits for the same counters. It leaves in order, one message at a time.
-// Mail that waits for none gets a stand-in with no rule, so that each sender's still keeps its order.
+// A Lane is the mail that is bound for one relay and waits for the same counters. It leaves in order, one message at a
+// time. Mail that waits for no counter gets a stand-in with no rule, so that each sender's mail still keeps its order.
 struct Lane {
     std::string route;  // a relay's name, or "" for the default
     std::vector<CounterId> counters;
@@ -28,19 +29,21 @@ BOOST_DESCRIBE_STRUCT(Lane, (), (route, counters))
 enum class Phase : std::uint8_t { delayed, in_lane, retrying, manual, frozen, failed };
 BOOST_DESCRIBE_ENUM(Phase, delayed, in_lane, retrying, manual, frozen, failed)
 
+// What some recipients of a message are waiting for, and how long they have waited.
 struct Standing {
     Phase phase = Phase::delayed;
-    std::vector<Hold> holds;  // all that have held it so far
-    bool limited = false;     // it may not go without the limiter's word
-    bool by_operator = false;
-    bool stranded = false;   // manual, for want of its rule or relay
-    bool returning = false;  // what is to be sent is a report to the sender
-    TimePoint due;           // while delayed or retrying, and kept while frozen or stranded
+    std::vector<Hold> holds;   // all that have held it so far
+    bool limited = false;      // some limit could stop it, so it may not leave unless the limiter agrees
+    bool by_operator = false;  // an operator has released it
+    bool stranded = false;     // it is manual because its rule or relay is gone
+    bool returning = false;    // what is to be sent is a report to the sender
+    TimePoint due;             // while delayed or retrying, and kept while frozen or stranded
     std::uint32_t attempts = 0;
-    Duration lived{};         // before aging_since
-    QueueTime aging_since{};  // while it ages
+    Duration lived{};         // how much of its lifetime it had used up before aging_since
+    QueueTime aging_since{};  // meaningful only while it ages
     std::string note;         // why it does not move, if no rule says so
 
+    // Whether this counts towards the queue's lifetime. Waiting for an operator or for a fixed hold does not.
     [[nodiscard]] bool ages() const { return phase == Phase::in_lane || phase == Phase::retrying; }
     [[nodiscard]] bool has_timer() const { return phase == Phase::delayed || phase == Phase::retrying; }
     [[nodiscard]] bool is_moving() const { return ages() || has_timer(); }
@@ -52,15 +55,15 @@ struct Standing {
     [[nodiscard]] std::string route() const;
 
     void enter(Phase next, QueueTime clock);
-    // Into its lane, with a whole lifetime before it.
+    // Puts it in its lane, with a whole lifetime before it.
     void start_afresh(QueueTime clock);
     // Adds the limiter's holds, and enters the phase of the strictest. A fixed hold runs from `now`.
     void hold(const HeldRecipients& held, TimePoint now, QueueTime clock);
 
     void strand(std::string why, QueueTime clock);
-    // After a freeze or a stranding.
+    // Resumes what it was waiting for before it was frozen or stranded.
     void move_on(QueueTime clock) { enter(due == TimePoint() ? Phase::in_lane : Phase::delayed, clock); }
-    // These of the message's keys are frozen now, and no others.
+    // Freezes or thaws it, given which of the message's keys are frozen now.
     void freeze_for(const std::vector<std::string>& keys, QueueTime clock);
 
     bool operator==(const Standing&) const = default;
@@ -101,7 +104,7 @@ struct Entry {
     std::vector<Attempt> attempts;  // the latest few
     RecipientSet held_at_first;
     bool has_blind_copies = false;  // the MTA has had a part, and has made those that go with the whole message
-    Decision decision;              // a copy, where the depot is too far away to ask each time
+    Decision decision;              // a copy, if the message store is too slow to ask each time
     std::uint64_t version = 0;      // as a shared schedule has it; 0 if it is new
 
     static Entry of(std::string file, Envelope envelope, QueueTime clock);
@@ -109,7 +112,7 @@ struct Entry {
     [[nodiscard]] const std::string& id() const { return envelope.id; }
     [[nodiscard]] Lane lane_of(const Standing& standing) const;
     [[nodiscard]] std::set<Lane> lanes() const;
-    // The earliest among its parts.
+    // Each of these is the earliest among its parts.
     [[nodiscard]] std::optional<TimePoint> due() const;
     [[nodiscard]] std::optional<QueueTime> birth() const;
     // The recipients whose standing passes the test.

@@ -1,3 +1,4 @@
+// QueueSettings are all that the config file says to the sidecar. The defaults here are the documented ones.
 #pragma once
 
 #include <optional>

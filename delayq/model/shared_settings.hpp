@@ -1,3 +1,4 @@
+// SharedSettings say where a shared queue is kept: the object store for its messages, and the Redis for its schedule.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// How much mail is held.
+// Totals say how much mail is held in each of the states that operators see.
 #pragma once
 
 #include "delayq/model/entry.hpp"

@@ -1,4 +1,5 @@
-// Which keys are frozen, from the file that the milter keeps. So they stay frozen while the milter is down.
+// The FreezeWatch tells the sidecar which keys are frozen. It reads the file that the milter keeps and does not ask the
+// milter, so frozen mail stays frozen while the milter is down.
 #pragma once
 
 #include <functional>
@@ -26,7 +27,7 @@ private:
     void read_if_replaced();
 
     Path file_;
-    Descriptor last_read_;  // it has no name once it is replaced
+    Descriptor last_read_;  // its link count drops to 0 when the file is replaced
     Directives directives_;
     std::uint64_t seen_edition_ = 0;
     std::function<void()> exchange_;

@@ -9,10 +9,10 @@ std::optional<typename Request::Reply> LimiterClient::send(const Request& reques
     try {
         return call(milter_, request);
     } catch (const Failure& failure) {
-        if (up_ != false) log_.warning("milter_down", {{"reason", failure.what()}, {"effect", "paced mail waits"}});
-        up_ = false;
+        breaker_.failed(failure.what(), system_now());
+        // Only a timeout holds up the loop. A milter that refuses the connection costs nothing to try again.
+        if (failure.exit_code() != EX_TEMPFAIL) breaker_.try_now();
         edition_.clear();
-        probes_to_skip_ = failure.exit_code() == EX_TEMPFAIL ? 4 : 0;
         return std::nullopt;
     }
 }
@@ -35,12 +35,12 @@ void LimiterClient::count_later(HeldMail mail) {
     if (uncounted_.size() < max_remembered) uncounted_.push_back(std::move(mail));
 }
 
-bool LimiterClient::update_backlog_flags(std::vector<CounterId> renewed, std::vector<DrainedCounter> ended) {
-    return is_up() && settle({.renewed = std::move(renewed), .ended = std::move(ended)});
+bool LimiterClient::update_backlog_flags(std::vector<CounterId> renewed, std::vector<DrainedCounter> drained) {
+    return is_up() && settle({.renewed = std::move(renewed), .ended = std::move(drained)});
 }
 
-void LimiterClient::tell(const SharedUsage& held) {
-    if (is_up()) send(held);
+void LimiterClient::report_usage(const SharedUsage& usage) {
+    if (is_up()) send(usage);
 }
 
 bool LimiterClient::give_notice(const Notice& notice) {
@@ -48,18 +48,21 @@ bool LimiterClient::give_notice(const Notice& notice) {
 }
 
 void LimiterClient::probe() {
-    if (probes_to_skip_ > 0) {
-        --probes_to_skip_;
-    } else if (settle({}) && !uncounted_.empty()) {
+    if (breaker_.may_try(system_now()) && settle({}) && !uncounted_.empty())
         settle({.released = std::exchange(uncounted_, {})});
-    }
+}
+
+void LimiterClient::log_change(const Availability& milter) const {
+    if (milter.is_up())
+        log_.info("milter_up");
+    else
+        log_.warning("milter_down", {{"reason", milter.trouble}, {"effect", "paced mail waits"}});
 }
 
 bool LimiterClient::settle(const Settle& request) {
     const auto edition = send(request);
     if (!edition) return false;
-    if (up_ == false) log_.info("milter_up");
-    up_ = true;
+    breaker_.succeeded(system_now());
     changed_ = changed_ || *edition != edition_;
     edition_ = *edition;
     return true;

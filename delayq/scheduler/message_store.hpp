@@ -1,4 +1,5 @@
-// Where the truth about held mail lies: the messages, the decisions on them, and the pause.
+// The MessageStore holds all that could not be rebuilt if it were lost: the held messages, the Decisions on them, and
+// whether the queue is paused. One implementation uses this node's disk, and one an object store.
 #pragma once
 
 #include <sysexits.h>
@@ -11,17 +12,18 @@
 
 namespace mailweir {
 
-// Redis or the object store is out of reach, which has been logged, or the shared schedule is being rebuilt.
-class SharedQueueDown : public Failure {
+// The queue cannot be used for now: Redis or the object store is out of reach, which has been logged, or the shared
+// schedule is being rebuilt. Nothing is lost, and the work should be tried again later.
+class QueueUnavailable : public Failure {
 public:
-    explicit SharedQueueDown(const std::string& why)
+    explicit QueueUnavailable(const std::string& why)
         : Failure(EX_TEMPFAIL, "the shared queue cannot be used now: " + why) {}
 };
 
 struct Fetched {
     Path file;             // empty if the message is gone
-    bool is_copy = false;  // then the caller may remove it
-    Decision decision;     // if it is a copy
+    bool is_copy = false;  // if so, the caller may remove the file
+    Decision decision;     // as stored beside the original, if this is a copy
 };
 
 class MessageStore {
@@ -31,14 +33,13 @@ public:
     MessageStore& operator=(const MessageStore&) = delete;
     virtual ~MessageStore() = default;
 
-    // Then fetch() is slow, and may be called from any thread.
-    [[nodiscard]] virtual bool is_remote() const = 0;
+    // Makes the message readable as a local file. If the queue's traits ask for fetch threads, any thread may call it.
     virtual Fetched fetch(const Entry& entry) = 0;
-    // A remote one does not look.
+    // Whether the message is gone. A store for which that is slow to find out always answers false.
     virtual bool is_known_gone(const Entry& entry) = 0;
-    // The message, and then the decision on it.
+    // Removes the message, and only then the decision on it.
     virtual void remove(const Entry& entry) = 0;
-    // Leaves it for the operator. Returns where, or "" if it is gone.
+    // Keeps a damaged message for the operator. Returns where it is, or "" if it is gone.
     virtual std::string set_aside(const Entry& entry, std::string_view reason) = 0;
 
     virtual Decision decision_on(const Entry& entry) = 0;
@@ -46,10 +47,11 @@ public:
     [[nodiscard]] virtual bool paused() const = 0;
     virtual void set_paused(bool paused) = 0;
 
-    // What the work records is durable when this returns.
+    // Runs the work. The decisions that it records are durable when this returns.
     virtual void transact(const std::function<void()>& work) = 0;
-    // So are the removals of this transaction.
-    virtual void insist_on_removals() = 0;
+    // Makes this transaction's removals durable too. Otherwise a crash may bring a removed message back, which is
+    // harmless after a delivery but not after an operator's `delete`.
+    virtual void sync_removals() = 0;
 };
 
 }  // namespace mailweir

@@ -23,11 +23,12 @@ std::string_view objection_to_return(const Message& message, ReturnTo policy) {
 
 }  // namespace
 
-Queue::Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<MessageStore> depot,
-             std::unique_ptr<Schedule> schedule)
+Queue::Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<MessageStore> messages,
+             std::unique_ptr<Schedule> schedule, QueueTraits traits)
     : settings_(std::move(settings)),
+      traits_(traits),
       spool_(state.spool()),
-      messages_(std::move(depot)),
+      messages_(std::move(messages)),
       freezes_(state.directives()),
       schedule_(std::move(schedule)) {}
 

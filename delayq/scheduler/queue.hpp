@@ -1,10 +1,13 @@
-// Held mail as the sidecar keeps it: depot and schedule, changed in an order that survives a crash.
+// The Queue is held mail as the sidecar sees it. It joins a MessageStore and a Schedule, and changes them in an order
+// that survives a crash at any point. It also has the changes to an entry that several parts of the sidecar need:
+// applying decisions and freezes, giving up, and stranding. It may be used only on the sidecar's loop.
 #pragma once
 
 #include "common/storage/state_dir.hpp"
 #include "delayq/model/settings.hpp"
 #include "delayq/scheduler/freeze_watch.hpp"
 #include "delayq/scheduler/message_store.hpp"
+#include "delayq/scheduler/queue_traits.hpp"
 #include "delayq/scheduler/schedule.hpp"
 #include "delayq/spool/spool.hpp"
 #include "limiter/decision/release.hpp"
@@ -14,43 +17,47 @@ namespace mailweir {
 
 class Queue {
 public:
-    Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<MessageStore> depot,
-          std::unique_ptr<Schedule> schedule);
+    Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<MessageStore> messages,
+          std::unique_ptr<Schedule> schedule, QueueTraits traits = {});
 
     [[nodiscard]] const Spool& spool() const { return spool_; }
     Schedule& schedule() { return *schedule_; }
     MessageStore& messages() { return *messages_; }
     FreezeWatch& freezes() { return freezes_; }
     [[nodiscard]] const QueueSettings& settings() const { return settings_; }
+    [[nodiscard]] const QueueTraits& traits() const { return traits_; }
     void configure(QueueSettings settings) { settings_ = std::move(settings); }
     [[nodiscard]] TimePoint now() const { return schedule_->now(); }
     [[nodiscard]] QueueTime clock() const { return schedule_->clock(); }
 
     [[nodiscard]] const Log& log() const { return log_; }
-    // A line about some of a message's recipients.
+    // Logs a line about some of a message's recipients.
     void log(LogLevel level, std::string_view action, const Entry& entry, const RecipientSet& recipients,
              const LogFields& more = {}) const;
 
-    // Null if the relay is gone.
+    // The route's relay, or null if that is no longer in the config.
     [[nodiscard]] const Relay* relay_of(const std::string& route) const;
 
-    // Enters a message that is in the depot, with the decision on it if that is remote.
+    // Makes an entry for a message that is in the message store. A store that is slow to ask passes the decision on it.
     void admit(std::string file, Envelope envelope, Decision decision = {});
-    // An entry with no parts left takes its file with it.
+    // Stores the entry. If it has no parts left, the message is removed with it.
     void save(Entry& entry);
+    // Has all that the work saves share one commit. Calls may be nested.
     void transact(const std::function<void()>& work);
 
-    // These change only the entry, for save() to store.
-    // Returns whether the schedule had missed a decision, a freeze or a thaw.
+    // The methods from here to strand_if_relay_is_gone() change only the entry in hand, which the caller must then
+    // save.
+
+    // Brings the entry up to date with the stored decision and with freezes and thaws. Returns whether it was not.
     bool apply_decisions(Entry& entry);
     // The recipients will not get the message: it is returned if it may be, and otherwise stays, as failed.
     void give_up(Entry& entry, const RecipientSet& recipients, bool by_operator);
     void keep_as_failed(Entry& entry, const RecipientSet& recipients, std::string_view why_not_returned);
-    // Their hold has lost its rule or its relay, so they wait for an operator.
+    // Has the recipients wait for an operator, because the rule or the relay of their hold is gone.
     void strand(Entry& entry, const RecipientSet& recipients, const std::string& why);
     bool strand_if_relay_is_gone(Entry& entry);
 
-    // About mail that has failed, by key, until the milter has been given them.
+    // Notices of failed mail, one for each key. They wait here until the milter, which sends notices, has taken them.
     std::map<std::string, Notice>& notices() { return notices_; }
 
     // How many messages have been stranded since the start.
@@ -65,6 +72,7 @@ private:
 
     Log log_{"delayq"};
     QueueSettings settings_;
+    QueueTraits traits_;
     Spool spool_;
     std::unique_ptr<MessageStore> messages_;
     FreezeWatch freezes_;

@@ -27,16 +27,15 @@ void Rescan::strand_unpaceable(std::vector<Entry>& entries) {
     std::vector<std::pair<Entry*, RecipientSet>> asked;
     for (Entry& entry : entries) {
         for (const auto& [recipients, standing] : entry.parts) {
-            // In a shared queue, it may only have met a node that had yet to be reloaded.
-            const bool may_return =
-                standing.stranded && queue_.messages().is_remote() && queue_.relay_of(standing.route()) != nullptr;
+            const bool may_return = standing.stranded && queue_.traits().resumes_stranded_mail &&
+                                    queue_.relay_of(standing.route()) != nullptr;
             if (!may_return && (!standing.is_moving() || !standing.limited || standing.returning)) continue;
             questions.push_back(held_mail(entry, recipients, standing));
             asked.emplace_back(&entry, recipients);
         }
     }
     if (asked.empty()) return;
-    // If the milter is down, its return restarts the review.
+    // If the milter is down, its return restarts the rescan.
     const auto reasons = limiter_.why_stranded(std::move(questions)).value_or(std::vector<std::string>());
     for (std::size_t i = 0; i < reasons.size(); ++i) {
         auto& [entry, recipients] = asked.at(i);

@@ -1,5 +1,5 @@
-// After a start or a change of rules, goes through all held mail for any that can no longer move by itself. Without
-// this it would be found only when its turn came, or never.
+// A Rescan goes through all held mail after a start or a change of rules or freezes. It brings each entry up to date,
+// and finds mail that can no longer move by itself, which would otherwise be noticed only when its turn came, or never.
 #pragma once
 
 #include "delayq/scheduler/limiter_client.hpp"

@@ -1,4 +1,5 @@
-// The entries of all held mail, found by ID, by timer, by age and by turn. It can be rebuilt from the MessageStore.
+// The Schedule holds an Entry for each held message, and finds entries by ID, by timer, by age and by turn. It is only
+// an index: if it is lost, it is rebuilt from the MessageStore. One implementation uses SQLite, and one Redis.
 #pragma once
 
 #include <functional>
@@ -17,7 +18,7 @@ public:
     ScheduleConflict() : std::runtime_error("another node keeps changing the message") {}
 };
 
-// The work must read anew what it changes.
+// Repeats the work, a few times at most, until it meets no conflict. So the work must read again what it changes.
 inline void despite_conflicts(const std::function<void()>& work) {
     for (int tries_left = 10;; --tries_left) {
         try {
@@ -37,29 +38,36 @@ public:
 
     virtual std::optional<Entry> get(const std::string& id) = 0;
     virtual bool contains(const std::string& id) = 0;
-    // An entry with no parts is done with for good. May throw ScheduleConflict.
+    // Stores the entry and moves it to its lanes. One with no parts is removed for good. May throw ScheduleConflict.
     virtual void put(Entry& entry) = 0;
-    // Its message cannot be read. Should that change, it is entered again.
+    // Removes an entry whose message cannot be read. Should the message turn up, it may be entered again.
     virtual void forget(Entry entry) = 0;
-    // Saves syncs. Only each put() is sure to be atomic.
+    // Lets the work's changes share one commit, where that saves time. Only each put() is sure to be atomic.
     virtual void transact(const std::function<void()>& work) = 0;
 
-    // Each of these gives one batch. The first goes by arrival; the others give the most overdue first.
+    // Each of these returns one batch: the entries after this ID, in the order of arrival; those whose timer has ended;
+    // and those that began to age by this time. The last two give the most overdue first.
     virtual std::vector<Entry> after(const std::string& id) = 0;
     virtual std::vector<Entry> due_by(TimePoint now) = 0;
     virtual std::vector<Entry> born_by(QueueTime time) = 0;
+    // When the earliest timer ends.
     virtual std::optional<TimePoint> next_due() = 0;
-    // Takes no longer for a longer queue.
+    // This takes no longer for a longer queue.
     virtual Totals totals() = 0;
 
-    virtual WaitQueue& wait_queue() = 0;
+    virtual WaitStore& wait_store() = 0;
+    WaitQueue wait_queue() { return WaitQueue(wait_store()); }
+    // Throws what it means for this schedule that a turn names a message which is not in that lane: a race with another
+    // node, or damage.
+    [[noreturn]] virtual void fail_on_stale_turn() const = 0;
 
     // The time that timers go by.
     [[nodiscard]] virtual TimePoint now() const = 0;
+    // The time that lifetimes go by. It moves only when advance_clock() is called.
     [[nodiscard]] virtual QueueTime clock() const = 0;
     virtual void advance_clock(Duration elapsed) = 0;
 
-    // False from its creation until all held mail has been entered.
+    // A new schedule is not whole until all held mail has been entered, and nothing may be released before that.
     virtual bool is_whole() = 0;
     virtual void mark_whole() = 0;
 };

@@ -1,4 +1,5 @@
-// What happens to held mail merely because time passes. Each does one batch, and returns whether there may be more.
+// These functions do what happens to held mail merely because time passes. Those that return a bool do one batch, and
+// return whether there may be more.
 #pragma once
 
 #include "delayq/scheduler/queue.hpp"

@@ -1,59 +1,61 @@
-// Whose turn it is.
+// The WaitQueue decides which held message has the next turn to leave. It is the only place where that is decided: the
+// local queue, the shared queue and `replay` all use it, each with a WaitStore of its own. It does no I/O itself.
 //
-// Messages stand in lanes, oldest first. Each lane stands at the gate of one of its counters: the one that last had no
-// room for it. A gate is shut until the limiter expects room for its oldest message, and opens early only if another
-// becomes the oldest. The turn goes to the oldest message at an open gate.
+// A lane is the mail that is bound for one relay and waits for the same counters, oldest first. Each counter has a gate
+// for each route, and a lane stands at the gate of the counter that last had no room for it. The oldest message at a
+// gate is its head. A gate is shut until the limiter expects room for the head. The turn goes to the oldest head at an
+// open gate, unless older mail waits for another of its counters.
 //
-// So there is one timer for each waiting key. When another counter stops a lane, the lane moves as a whole, and a
-// message changes lanes only when a counter holds it for the first time: no step takes longer for a longer backlog.
+// So there is one timer for each waiting key, not for each message. When another counter stops a lane, the lane moves
+// as a whole, and a message changes lanes only when a counter holds it for the first time. No step takes longer because
+// the backlog is longer.
 #pragma once
 
-#include <set>
-
-#include "delayq/model/entry.hpp"
+#include "delayq/scheduler/wait_store.hpp"
 
 namespace mailweir {
 
-struct Turn {
-    std::string id;
-    Lane lane;
-    std::string lease;
-};
-
-// What is being delivered now. Nothing else of these counters or messages gets a turn.
-struct Busy {
-    std::set<std::pair<std::string, CounterId>> gates;  // by route
-    std::set<std::string> messages;
-};
-
+// It has no state of its own, so it is cheap to make and to copy.
 class WaitQueue {
 public:
-    WaitQueue() = default;
-    WaitQueue(const WaitQueue&) = delete;
-    WaitQueue& operator=(const WaitQueue&) = delete;
-    virtual ~WaitQueue() = default;
+    explicit WaitQueue(WaitStore& store) : store_(store) {}
 
-    // Until end_turn(), other sidecars treat the message and its lane's gates as busy.
-    virtual std::optional<Turn> next_turn(const std::string& route, TimePoint now, const Busy& busy) = 0;
-    // Prolongs the turn. False if another sidecar may have it now.
-    virtual bool keep_turn(const Turn& turn) = 0;
-    virtual void end_turn(const Turn& turn) = 0;
+    // Gives out the route's next turn, if any message may be tried now. The caller must pass it to end_turn().
+    [[nodiscard]] std::optional<Turn> next_turn(const std::string& route, TimePoint now, const Busy& busy) const;
+    // Prolongs a turn whose delivery takes a while. Returns false if another node may have been given it since.
+    bool keep_turn(const Turn& turn) const { return store_.renew_lease(turn); }
+    void end_turn(const Turn& turn) const { store_.end_lease(turn); }
 
-    // The counter has no room for the message until then.
-    virtual void wait(const Turn& turn, const CounterId& counter, TimePoint until) = 0;
-    // The limiter has marked the counter for mail of this age, so ended() must tell of it some day.
-    virtual void record_backlog_flag(const std::string& route, const CounterId& counter, TimePoint arrived) = 0;
-    virtual void open(const CounterId& counter) = 0;
-    virtual void open_all() = 0;
+    // Records that the counter has no room for the turn's message until this time. If older mail stands at that gate,
+    // the gate is left as it is: that mail may be smaller, and finds out for itself.
+    void wait(const Turn& turn, const CounterId& counter, TimePoint until) const {
+        store_.move_lane(turn, counter, until);
+    }
+    // Puts a message back to wait after the limiter has held it again. It waits for the slowest of these holds.
+    void wait(const Turn& turn, const std::vector<Hold>& holds, TimePoint arrived, TimePoint now) const;
+    // Has mail tried again at once, because a refund or a change of rules may have made room.
+    void open(const CounterId& counter) const { store_.open(counter); }
+    void open_all() const { store_.open_all(); }
 
-    // When the lane's gate opens; long ago if it is open.
-    virtual TimePoint opening_of(const Lane& lane) = 0;
-    virtual std::optional<TimePoint> next_opening(const std::string& route) = 0;
-    // The counters that may have room, and whose mail is still here.
-    virtual std::vector<CounterId> overdue(TimePoint now) = 0;
-    // Some counters that no lane stands at any more. They are told again until they are forgotten.
-    virtual std::vector<DrainedCounter> ended() = 0;
-    virtual void forget(const std::vector<DrainedCounter>& ends) = 0;
+    // When the lane's oldest message is next tried, or a time long past if it waits only for its turn.
+    [[nodiscard]] TimePoint opening_of(const Lane& lane) const { return store_.opening_of(lane); }
+    [[nodiscard]] std::optional<TimePoint> next_opening(const std::string& route) const {
+        return store_.next_opening(route);
+    }
+
+    // Records that the limiter is holding back new mail for this counter, because mail that arrived at this time waits
+    // here. Once that mail has left, drained_counters() reports the counter, so that the flag can be cleared.
+    void record_backlog_flag(const std::string& route, const CounterId& counter, TimePoint arrived) const {
+        store_.add_gate(route, counter, arrived);
+    }
+    // The counters whose mail is due and still here. Their backlog flags would lapse unless they are renewed.
+    [[nodiscard]] std::vector<CounterId> overdue_counters(TimePoint now) const;
+    // Some of the counters that no mail waits for any more. They are reported until forget_drained() is called.
+    [[nodiscard]] std::vector<DrainedCounter> drained_counters() const;
+    void forget_drained(const std::vector<DrainedCounter>& counters) const { store_.forget_gates(counters); }
+
+private:
+    WaitStore& store_;
 };
 
 }  // namespace mailweir

@@ -1,3 +1,5 @@
+// This turns an entry into the Listing that operators see: one state, the next time that it will be tried, and why it
+// waits.
 #pragma once
 
 #include "delayq/delivery/relay_health.hpp"
@@ -6,11 +8,11 @@
 
 namespace mailweir {
 
-// By a relay's name.
-using HealthOfRelay = std::function<RelayHealth(const std::string&)>;
+// Tells whether the relay of this name is down. Mail that waits only for such a relay is listed as retrying.
+using OutageOfRelay = std::function<std::optional<RelayOutage>(const std::string&)>;
 
-// These recipients of the message, as an operator sees them.
-Listing listing_of(const Entry& entry, const RecipientSet& recipients, Queue& queue, const HealthOfRelay& health_of,
+// The listing covers only these recipients of the message.
+Listing listing_of(const Entry& entry, const RecipientSet& recipients, Queue& queue, const OutageOfRelay& outage_of,
                    TimePoint now);
 
 }  // namespace mailweir

@@ -1,4 +1,5 @@
-// Keeps work that comes in batches to a part of the loop's time, while something else needs the rest.
+// A LoopBudget keeps work that comes in batches, such as a rescan, to a fraction of the loop's time while releases need
+// the rest.
 #pragma once
 
 #include <functional>
@@ -10,6 +11,7 @@ namespace mailweir {
 
 class LoopBudget {
 public:
+    // The work gets one part in this many.
     explicit LoopBudget(int one_in) : one_in_(one_in) {}
 
     // Does a batch, unless it has to give way. Returns whether another should follow at once.
@@ -22,7 +24,7 @@ public:
         return has_more;
     }
 
-    // Until its next turn, if it has been put off.
+    // How long until the next batch may run, if the last was put off.
     [[nodiscard]] std::optional<Duration> wait() const {
         if (!is_put_off_) return std::nullopt;
         return std::chrono::ceil<Duration>(next_turn_ - std::chrono::steady_clock::now());

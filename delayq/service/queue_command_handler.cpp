@@ -39,7 +39,7 @@ Page QueueCommandHandler::work_on(const QueueCommand& request, TimePoint now) {
                 if (auto listing = work_on_entry(request.verb, selector, entry, now))
                     page.mail.push_back(std::move(*listing));
             });
-            // A remote depot is slow, and releases must go on.
+            // A shared queue is slow to change, and releases must go on meanwhile.
             if (!ids.empty() || entry.id().empty() || std::chrono::steady_clock::now() < deadline) continue;
             page.next = entry.id();
             break;
@@ -49,27 +49,28 @@ Page QueueCommandHandler::work_on(const QueueCommand& request, TimePoint now) {
     return page;
 }
 
-std::optional<Listing> QueueCommandHandler::work_on_entry(QueueAction verb, Selector& selector, Entry& entry,
+std::optional<Listing> QueueCommandHandler::work_on_entry(QueueAction action, Selector& selector, Entry& entry,
                                                           TimePoint now) {
     queue_.apply_decisions(entry);
     RecipientSet recipients = selector.select(entry);
-    if (verb == QueueAction::flush) recipients = common_to(recipients, entry.recipients(&Standing::has_timer));
+    if (action == QueueAction::flush) recipients = common_to(recipients, entry.recipients(&Standing::has_timer));
     if (recipients.empty()) return std::nullopt;
-    Listing before = listing_of(entry, recipients, queue_, health_of_, now);
-    if (verb != QueueAction::list) act(verb, entry, recipients);
+    Listing before = listing_of(entry, recipients, queue_, outage_of_, now);
+    if (action != QueueAction::list) act(action, entry, recipients);
     // Only now is it known whether it can be returned.
-    return verb == QueueAction::bounce ? listing_of(entry, recipients, queue_, health_of_, now) : std::move(before);
+    return action == QueueAction::bounce ? listing_of(entry, recipients, queue_, outage_of_, now) : std::move(before);
 }
 
-void QueueCommandHandler::act(QueueAction verb, Entry& entry, const RecipientSet& recipients) {
+void QueueCommandHandler::act(QueueAction action, Entry& entry, const RecipientSet& recipients) {
     const Decision earlier = queue_.messages().decision_on(entry);
     Decision decision = earlier;
-    if (verb == QueueAction::hold) decision.held = joined(earlier.held, recipients);
-    if (verb == QueueAction::release || verb == QueueAction::bounce) decision.held = without(earlier.held, recipients);
+    if (action == QueueAction::hold) decision.held = joined(earlier.held, recipients);
+    if (action == QueueAction::release || action == QueueAction::bounce)
+        decision.held = without(earlier.held, recipients);
     if (decision != earlier) queue_.messages().record(entry, decision);
 
     const LogFields by_operator{{"by", "operator"}};
-    switch (verb) {
+    switch (action) {
     case QueueAction::list: return;
     case QueueAction::release: release(entry, recipients); break;
     case QueueAction::flush:
@@ -82,7 +83,7 @@ void QueueCommandHandler::act(QueueAction verb, Entry& entry, const RecipientSet
     case QueueAction::remove:
         queue_.log(LogLevel::info, "delete", entry, recipients, by_operator);
         entry.remove(recipients);
-        queue_.messages().insist_on_removals();
+        queue_.messages().sync_removals();
         break;
     case QueueAction::bounce:
         queue_.log(LogLevel::info, "fail", entry, recipients, by_operator);
@@ -110,9 +111,9 @@ Details QueueCommandHandler::show(const std::string& id, TimePoint now) {
     const Path path = queue_.messages().fetch(entry).file;
     if (path.empty()) throw Failure(EX_NOINPUT, "the file of message " + id + " is gone");
     Details details{
-        listing_of(entry, entry.recipients(), queue_, health_of_, now), {}, entry.envelope, entry.attempts, path};
+        listing_of(entry, entry.recipients(), queue_, outage_of_, now), {}, entry.envelope, entry.attempts, path};
     for (const Part& part : entry.parts)
-        details.parts.push_back(listing_of(entry, part.recipients, queue_, health_of_, now));
+        details.parts.push_back(listing_of(entry, part.recipients, queue_, outage_of_, now));
     return details;
 }
 

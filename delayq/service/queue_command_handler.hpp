@@ -1,4 +1,5 @@
-// Carries out operators' commands on held mail. Errors are Failure.
+// The QueueCommandHandler carries out the `queue` commands inside the sidecar. It works on one page of the queue at a
+// time, so that releases go on during a long command. An operator's mistake is thrown as Failure.
 #pragma once
 
 #include "delayq/service/listing.hpp"
@@ -8,23 +9,23 @@ namespace mailweir {
 
 class QueueCommandHandler {
 public:
-    QueueCommandHandler(Queue& queue, HealthOfRelay health_of) : queue_(queue), health_of_(std::move(health_of)) {}
+    QueueCommandHandler(Queue& queue, OutageOfRelay outage_of) : queue_(queue), outage_of_(std::move(outage_of)) {}
 
     // What it has done is durable when it returns.
     Page work_on(const QueueCommand& request, TimePoint now);
     Details show(const std::string& id, TimePoint now);
-    // Returns whether it was.
+    // Returns whether the queue was paused before.
     bool set_paused(bool paused);
 
 private:
     Entry entry_named(const std::string& id);
     // Nothing if none of its recipients is selected.
-    std::optional<Listing> work_on_entry(QueueAction verb, Selector& selector, Entry& entry, TimePoint now);
-    void act(QueueAction verb, Entry& entry, const RecipientSet& recipients);
+    std::optional<Listing> work_on_entry(QueueAction action, Selector& selector, Entry& entry, TimePoint now);
+    void act(QueueAction action, Entry& entry, const RecipientSet& recipients);
     void release(Entry& entry, const RecipientSet& recipients);
 
     Queue& queue_;
-    HealthOfRelay health_of_;
+    OutageOfRelay outage_of_;
 };
 
 }  // namespace mailweir

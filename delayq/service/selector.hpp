@@ -1,4 +1,5 @@
-// Finds the recipients that an operator's selection means. Values are compared as rules compare them.
+// A Selector finds the recipients of an entry that an operator's Selection means, such as `--key` or `--sender`. It
+// compares values as the rules do.
 #pragma once
 
 #include "delayq/protocol/requests.hpp"

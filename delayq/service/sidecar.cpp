@@ -6,15 +6,12 @@
 
 #include "common/base/steady_time.hpp"
 #include "common/control/call.hpp"
-#include "delayq/backend/local/local_intake.hpp"
-#include "delayq/backend/local/local_message_store.hpp"
-#include "delayq/backend/local/local_schedule.hpp"
-#include "delayq/backend/shared/shared_backend.hpp"
 #include "delayq/delivery/relay_pools.hpp"
 #include "delayq/protocol/attempt.hpp"
 #include "delayq/scheduler/rescan.hpp"
 #include "delayq/scheduler/timers.hpp"
 #include "delayq/service/loop_budget.hpp"
+#include "delayq/service/open_backend.hpp"
 #include "delayq/service/queue_command_handler.hpp"
 
 namespace mailweir {
@@ -23,33 +20,21 @@ using namespace std::chrono_literals;
 
 class Sidecar::Service {
 public:
-    Service(const StateDir& state, QueueSettings settings, const ReloadHandler& reload)
+    Service(const StateDir& state, const QueueSettings& settings, const ReloadHandler& reload)
         : lock_(state.lock_for("delayq")),
-          sharing_(settings.shared ? std::make_unique<SharedBackend>(state, *settings.shared) : nullptr),
-          is_shared_(settings.shared && !settings.shared->unshare),
-          queue_(state, settings, is_shared_ ? sharing_->messages() : std::make_unique<LocalMessageStore>(state),
-                 is_shared_ ? sharing_->schedule() : std::make_unique<LocalSchedule>(state.schedule(), Log("delayq"))),
+          backend_(open_backend(state, settings)),
           milter_("milter", state.milter_control(), 2s) {
         serve_control(loop_, state.delayq_control(), handlers(reload));
-        if (is_shared_) {
-            loop_.every(settings.shared->lease / 3, [this] { if_possible([this] { dispatcher_.keep_turns(); }); });
-        } else {
-            local_schedule_->despite_faults([this] { intake_.emplace(queue_); });
-            loop_.whenever_readable(intake_->descriptor(), [this] { work(); });
-            loop_.every(1s, [this] { local_schedule_->return_to_disk(queue_.settings().limits.min_free); });
-            loop_.every(1min, [this] { intake_->look_again(); });
-        }
+        if (const auto lease = queue_.traits().lease)
+            loop_.every(*lease / 3, [this] { if_possible([this] { dispatcher_.keep_turns(); }); });
         loop_.every(1s, [this] { if_possible([this] { each_second(); }); });
         loop_.every(backlog_flag_grace / 3, [this] { if_possible([this] { renew_backlog_flags(); }); });
         limiter_.probe();
         wake();
         const bool paused = queue_.messages().paused();
-        if (sharing_)
-            sharing_->start(queue_, loop_, [this] { wake(); });
-        else
-            warn_of_mail_left_shared(state, queue_.log());
+        backend_->start(loop_, [this] { work(); });
         loop_.start();
-        if (sharing_) sharing_->wait_for_first_sweep();
+        backend_->wait_until_ready();
         queue_.log().info("ready", {{"paused", paused ? "true" : ""}});
     }
 
@@ -60,7 +45,7 @@ public:
             wake();
         });
         drained_.get_future().wait_for(3s);
-        if (sharing_) sharing_->stop();
+        backend_->stop();
         loop_.stop();
         pools_.close_connections_idle_since(TimePoint::max());
         queue_.log().info("stop");
@@ -81,12 +66,11 @@ private:
         handle<Reload>(handlers, [reload](const Reload&) { return reload(); });
         handle<QueueCommand>(handlers, [this](const QueueCommand& request) {
             queue_.freezes().refresh();
-            if (intake_) intake_->take_new();  // so that mail is there as soon as its client has the 250
+            backend_->take_new_mail();  // so that mail is there as soon as its client has the 250
             if (request.verb == QueueAction::flush || request.verb == QueueAction::release) pools_.try_relays_now();
             wake();
             Page page = commands_.work_on(request, queue_.now());
-            if (is_shared_ && page.next.empty() && request.selection.ids.empty())
-                page.warnings = sharing_->unseen_mail();
+            if (page.next.empty() && request.selection.ids.empty()) page.warnings = backend_->unseen_mail();
             return page;
         });
         handle<ShowMail>(handlers,
@@ -99,8 +83,8 @@ private:
         handle<AskRescan>(handlers, [this](const AskRescan&) {
             limiter_.probe();
             work();
-            // While a shared queue is down, nobody is to wait for the review.
-            const bool goes_on = !is_shared_ || if_possible([this] { sharing_->require(); });
+            // While the queue is unavailable the rescan stands still, and `reload` must not wait for it.
+            const bool goes_on = if_possible([this] { backend_->require_available(); });
             return RescanProgress{goes_on && rescan_.is_running(), queue_.stranded()};
         });
         handle<AskForbiddenRelays>(handlers, [this](const AskForbiddenRelays&) {
@@ -121,7 +105,8 @@ private:
             status.has_unstored_outcomes = dispatcher_.has_unstored_outcomes();
             status.damaged = static_cast<std::uint64_t>(
                 std::ranges::distance(std::filesystem::directory_iterator(queue_.spool().damaged())));
-            if (sharing_) status.damaged += status.shared.emplace(sharing_->status()).damaged;
+            status.shared = backend_->shared_status();
+            if (status.shared) status.damaged += status.shared->damaged;
             return status;
         });
         handle<AskTestRelease>(handlers, [this](const AskTestRelease&) { return dispatcher_.last_test(); });
@@ -137,18 +122,10 @@ private:
         for (auto& [name, handler] : handlers)
             handler = [this, answer = handler](std::string_view request) {
                 std::string reply;
-                despite_faults([&] { reply = answer(request); });
+                backend_->despite_faults([&] { reply = answer(request); });
                 return reply;
             };
         return handlers;
-    }
-
-    void despite_faults(const std::function<void()>& task) {
-        if (local_schedule_ == nullptr) return task();
-        local_schedule_->despite_faults([&] {
-            intake_->make_whole();
-            task();
-        });
     }
 
     void wake() {
@@ -159,15 +136,15 @@ private:
         });
     }
 
-    // Returns whether a shared queue has let the task come to its end.
+    // Returns false if the queue is unavailable, or another node got in the way. The task is then left for later.
     bool if_possible(const std::function<void()>& task) {
         try {
-            despite_faults(task);
+            backend_->despite_faults(task);
             return true;
         } catch (const ScheduleConflict&) {
             wake();
             return false;
-        } catch (const SharedQueueDown&) {
+        } catch (const QueueUnavailable&) {
             return false;
         }
     }
@@ -176,7 +153,7 @@ private:
         if_possible([this] { step(); });
     }
 
-    // One step of everything. If it throws, each_second() tries again.
+    // Does one batch of every kind of work, and sets the alarm for the next. If it throws, each_second() tries again.
     void step() {
         const TimePoint now = queue_.now();
         if (follow_clock()) return wake();
@@ -187,7 +164,7 @@ private:
         }
         queue_.freezes().refresh();
         if (queue_.freezes().take_change()) rescan_.restart();
-        if (is_shared_) sharing_->require();
+        backend_->require_available();
         must_ask_anew_ = limiter_.take_change() || must_ask_anew_;
         if (must_ask_anew_) {
             queue_.schedule().wait_queue().open_all();
@@ -197,27 +174,27 @@ private:
         }
 
         bool more = false;
-        for (const bool has_more : {take_in(), do_chores(), end_timers(queue_, now), expire(queue_, dispatcher_.busy()),
+        for (const bool has_more : {take_in(), rescan(), end_timers(queue_, now), expire(queue_, dispatcher_.busy()),
                                     pools_.dispatch(now), clear_backlog_flags()})
             more = more || has_more;
         if (more) return wake();
 
         std::optional<TimePoint> next = pools_.next_wake(now);
         if (const auto due = queue_.schedule().next_due()) keep_earliest(next, *due);
-        for (const LoopBudget* share : {&intake_budget_, &rescan_budget_})
-            if (const auto wait = share->wait()) keep_earliest(next, now + *wait);
+        for (const LoopBudget* budget : {&intake_budget_, &rescan_budget_})
+            if (const auto wait = budget->wait()) keep_earliest(next, now + *wait);
         if (next && *next - now <= 2s) loop_.set_alarm(*next - queue_.now(), [this] { work(); });
     }
 
     bool take_in() {
-        return intake_ && intake_budget_.run([&] { return intake_->take_new(); }, is_releasing());
+        return intake_budget_.run([&] { return backend_->take_new_mail(); }, is_releasing());
     }
 
-    // After a start or a reload, these go through the whole queue.
-    bool do_chores() {
+    // After a start or a reload, this goes through the whole queue.
+    bool rescan() {
         return rescan_budget_.run(
             [&] {
-                const bool has_more = intake_ && intake_->sweep();
+                const bool has_more = backend_->sweep();
                 return rescan_.step() || has_more;
             },
             is_releasing());
@@ -225,10 +202,10 @@ private:
 
     [[nodiscard]] bool is_releasing() const { return !dispatcher_.busy().messages.empty(); }
 
-    // Returns whether the system's clock has been set. A shared queue goes by Redis's.
+    // Shifts the timers if the system's clock has been set, and returns whether it has.
     bool follow_clock() {
         const Duration step = steady_.step();
-        if (is_shared_ || step == Duration()) return false;
+        if (!queue_.traits().follows_system_clock || step == Duration()) return false;
         shift_timers(queue_, step);
         steady_.follow(step);
         pools_.try_relays_now();
@@ -244,7 +221,7 @@ private:
         std::erase_if(queue_.notices(), [&](const auto& keyed) { return limiter_.give_notice(keyed.second); });
         pools_.close_connections_idle_since(queue_.now() - 5s);
         count_lifetime();
-        if (sharing_) limiter_.tell(is_shared_ ? sharing_->held(queue_.settings().limits) : SharedUsage());
+        if (const auto usage = backend_->usage_outside_spool()) limiter_.report_usage(*usage);
     }
 
     void count_lifetime() {
@@ -253,32 +230,30 @@ private:
         if (!queue_.messages().paused()) queue_.schedule().advance_clock(elapsed);
     }
 
-    // A mark outlasts the wait for room by itself. This is for mail that has room and still cannot go.
+    // A backlog flag lasts until there is room for the waiting mail, and a little longer. This keeps it up for mail
+    // that has room and still cannot go, as while its relay is down.
     void renew_backlog_flags() {
-        if (auto overdue = queue_.schedule().wait_queue().overdue(queue_.now()); !overdue.empty())
+        if (auto overdue = queue_.schedule().wait_queue().overdue_counters(queue_.now()); !overdue.empty())
             limiter_.update_backlog_flags(std::move(overdue), {});
     }
 
     bool clear_backlog_flags() {
-        const std::vector<DrainedCounter> ended = queue_.schedule().wait_queue().ended();
-        if (ended.empty() || !limiter_.update_backlog_flags({}, ended)) return false;
-        queue_.schedule().wait_queue().forget(ended);
+        const std::vector<DrainedCounter> drained = queue_.schedule().wait_queue().drained_counters();
+        if (drained.empty() || !limiter_.update_backlog_flags({}, drained)) return false;
+        queue_.schedule().wait_queue().forget_drained(drained);
         return true;
     }
 
     File lock_;
-    std::unique_ptr<SharedBackend> sharing_;
-    bool is_shared_;  // and not being unshared
-    Queue queue_;
-    LocalSchedule* local_schedule_ = dynamic_cast<LocalSchedule*>(&queue_.schedule());  // unless it is shared
+    std::unique_ptr<Backend> backend_;
+    Queue& queue_ = backend_->queue();
     ControlClient milter_;
     LimiterClient limiter_{milter_, queue_.log()};
-    std::optional<LocalIntake> intake_;
     Rescan rescan_{queue_, limiter_};
     Dispatcher dispatcher_{queue_, limiter_};
     EventLoop loop_{queue_.log()};
     RelayPools pools_{loop_, queue_, dispatcher_, [this] { wake(); }};
-    QueueCommandHandler commands_{queue_, [this](const std::string& relay) { return pools_.health_of(relay); }};
+    QueueCommandHandler commands_{queue_, [this](const std::string& relay) { return pools_.outage_of(relay); }};
     std::chrono::steady_clock::time_point counted_until_ = std::chrono::steady_clock::now();
     SteadyTime steady_;
     TimePoint started_ = system_now();
@@ -290,8 +265,8 @@ private:
     std::promise<void> drained_;
 };
 
-Sidecar::Sidecar(const StateDir& state, QueueSettings settings, const ReloadHandler& reload)
-    : service_(std::make_unique<Service>(state, std::move(settings), reload)) {}
+Sidecar::Sidecar(const StateDir& state, const QueueSettings& settings, const ReloadHandler& reload)
+    : service_(std::make_unique<Service>(state, settings, reload)) {}
 
 Sidecar::~Sidecar() {
     service_->stop();

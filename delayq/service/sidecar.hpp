@@ -1,4 +1,5 @@
-// The delay queue as a running service. All its work is done on one thread, in short steps.
+// The Sidecar is the delay queue as a running service. It releases held mail and answers the control socket, all on one
+// event loop and in short steps. docs/architecture.md lists the threads around that loop.
 #pragma once
 
 #include <memory>
@@ -12,7 +13,7 @@ namespace mailweir {
 class Sidecar {
 public:
     // Serves at once. `reload` answers the control socket's request of that name, by way of configure().
-    Sidecar(const StateDir& state, QueueSettings settings, const ReloadHandler& reload);
+    Sidecar(const StateDir& state, const QueueSettings& settings, const ReloadHandler& reload);
     Sidecar(const Sidecar&) = delete;
     Sidecar& operator=(const Sidecar&) = delete;
     // Withdraws the deliveries that it still can, and waits a few seconds for the answers to the others.

@@ -1,4 +1,4 @@
-// How a figure is spread over many keys, in little memory.
+// A Distribution gives the percentiles of a figure over many keys. It rounds large values, so it needs little memory.
 #pragma once
 
 #include <cstdint>

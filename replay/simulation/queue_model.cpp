@@ -7,15 +7,23 @@ namespace {
 
 constexpr std::size_t max_parts_kept = 100'000;
 
-Turns::Lane lane_of(const std::vector<Hold>& holds) {
-    Turns::Lane lane;
+Lane lane_of(const std::vector<Hold>& holds) {
+    Lane lane;
     for (const Hold& hold : holds)
-        if (hold.kind == HoldKind::paced) lane.push_back(hold.counter());
-    std::ranges::sort(lane);
+        if (hold.kind == HoldKind::paced) lane.counters.push_back(hold.counter());
+    std::ranges::sort(lane.counters);
     return lane;
 }
 
-// Such mail is only counted: it would never leave the model.
+// IDs sort by message and then by part. They are short enough for a string to hold them without an allocation.
+std::string id_of_part(std::uint64_t message, std::uint64_t part) {
+    std::string id;
+    for (const std::uint64_t number : {message, part})
+        for (int shift = 40; shift >= 0; shift -= 8) id.push_back(static_cast<char>(number >> shift));
+    return id;
+}
+
+// Mail that waits for an operator is tallied but not kept, since it would never leave the model.
 bool needs_operator(const HeldRecipients& held) {
     return std::ranges::count(held.holds, HoldKind::manual, &Hold::kind) > 0;
 }
@@ -56,8 +64,8 @@ bool QueueModel::hold(const Message& message, const Verdict& verdict, Tally::Not
         shares_[key].size += whole->size;
     }
     const Part all{whole, {.message = message, .arrived = now}, now};
-    for (const HeldRecipients& held : verdict.held) put(all, held, std::nullopt, now);
-    for (const HeldRecipients& held : verdict.held) clear_idle_backlog_flags(lane_of(held.holds), now);
+    for (const HeldRecipients& held : verdict.held) put(all, held, "", now);
+    clear_backlog_flags(now);
     leave(*whole);
     return true;
 }
@@ -79,57 +87,67 @@ bool QueueModel::has_room(const Whole& whole) {
     return parts_.size() < max_parts_kept;
 }
 
-// Mail that has just had its turn comes with its ticket.
-void QueueModel::put(const Part& from, const HeldRecipients& held, std::optional<Turns::Ticket> turn, TimePoint now) {
+// Mail that has just had its turn comes with its ID, which the first of its new parts keeps.
+void QueueModel::put(const Part& from, const HeldRecipients& held, const PartId& turn, TimePoint now) {
     std::optional<Duration> delay;
     for (const Hold& hold : held.holds) {
         tally_.note(hold.counter(), Fate::held, now, from.whole->noted);
         if (hold.kind == HoldKind::fixed) delay = std::max(delay.value_or(hold.wait), hold.wait);
+        if (hold.kind == HoldKind::paced) wait_queue_.record_backlog_flag("", hold.counter(), from.mail.arrived);
     }
     if (needs_operator(held)) return;
 
-    const Turns::Ticket ticket = turn && !parts_.contains(*turn) ? *turn : Turns::Ticket(from.whole->number, ++serial_);
-    const Part& part = parts_[ticket] = {from.whole, part_of(from.mail, held), from.paced_since};
+    const PartId id = turn.empty() || parts_.contains(turn) ? id_of_part(from.whole->number, ++serial_) : turn;
+    const Part& part = parts_[id] = {from.whole, part_of(from.mail, held), from.paced_since};
     ++part.whole->parts;
     if (delay) {
-        delayed_.emplace(now + *delay, ticket);
+        delayed_.emplace(now + *delay, id);
         return;
     }
-    const Turns::Lane lane = lane_of(part.mail.holds);
-    turns_.join(lane, ticket, now);
-    const Hold& longest = *std::ranges::max_element(held.holds, {}, &Hold::wait);
-    if (turn) turns_.wait(lane, ticket, longest.counter(), now + longest.wait, now);
+    const Turn next{id, lane_of(part.mail.holds)};
+    wait_store_.join(next.lane, id, part.mail.arrived);
+    if (turn.empty())
+        untried_since_ = now;
+    else
+        wait_queue_.wait(next, held.holds, part.mail.arrived, now);
 }
 
-std::optional<TimePoint> QueueModel::next_due() const {
-    std::optional<TimePoint> due = turns_.next_opening();
+std::optional<TimePoint> QueueModel::next_due() {
+    std::optional<TimePoint> due = wait_queue_.next_opening("");
+    if (untried_since_) keep_earliest(due, *untried_since_);
     if (!delayed_.empty()) keep_earliest(due, delayed_.begin()->first);
     return due;
 }
 
 void QueueModel::run(TimePoint now) {
+    untried_since_.reset();
     while (!delayed_.empty() && delayed_.begin()->first <= now)
         end_delay(delayed_.extract(delayed_.begin()).value().second, now);
-    while (const auto ticket = turns_.take_turn(now)) try_release(*ticket, now);
-    clear_idle_backlog_flags(turns_.take_deserted(), now);
+    while (const auto turn = wait_queue_.next_turn("", now, {})) {
+        wait_store_.leave(turn->lane, turn->id);
+        try_release(turn->id, now);
+        wait_queue_.end_turn(*turn);
+    }
+    clear_backlog_flags(now);
 }
 
-void QueueModel::end_delay(Turns::Ticket ticket, TimePoint now) {
-    Part& part = parts_.at(ticket);
+void QueueModel::end_delay(const PartId& id, TimePoint now) {
+    Part& part = parts_.at(id);
     part.paced_since = now;
-    if (const Turns::Lane lane = lane_of(part.mail.holds); lane.empty())
-        try_release(ticket, now);
+    if (const Lane lane = lane_of(part.mail.holds); lane.counters.empty())
+        try_release(id, now);
     else
-        turns_.join(lane, ticket, now);
+        wait_store_.join(lane, id, part.mail.arrived);
 }
 
-void QueueModel::try_release(Turns::Ticket ticket, TimePoint now) {
-    Part part = std::move(parts_.extract(ticket).mapped());
+void QueueModel::try_release(const PartId& id, TimePoint now) {
+    Part part = std::move(parts_.extract(id).mapped());
     Whole& whole = *part.whole;
     if (stays_frozen(part.mail.message, whole.noted, now)) return leave(whole);
     part.mail.paid = whole.paid;
     if (now - part.paced_since > config_.queue.lifetime) {
-        for (const CounterId& counter : lane_of(part.mail.holds)) tally_.note(counter, Fate::expired, now, whole.noted);
+        for (const CounterId& counter : lane_of(part.mail.holds).counters)
+            tally_.note(counter, Fate::expired, now, whole.noted);
     } else if (const ReleaseVerdict release = decide_release(config_.rules, part.mail, store_, true);
                release.stranded.empty()) {
         const Verdict& verdict = release.verdict;
@@ -137,8 +155,8 @@ void QueueModel::try_release(Turns::Ticket ticket, TimePoint now) {
         for (CounterId& counter : paid_by(verdict.receipts, going)) whole.paid.push_back(std::move(counter));
         if (!going.empty())
             for (const Hold& hold : part.mail.holds) tally_.note_wait(hold.counter(), now - part.mail.arrived);
-        for (const HeldRecipients& held : verdict.held) put(part, held, ticket, now);
-        for (const HeldRecipients& held : verdict.held) clear_idle_backlog_flags(lane_of(held.holds), now);
+        for (const HeldRecipients& held : verdict.held) put(part, held, id, now);
+        if (!verdict.held.empty()) clear_backlog_flags(now);
     }
     leave(whole);
 }
@@ -153,9 +171,13 @@ void QueueModel::leave(Whole& whole) {
     }
 }
 
-void QueueModel::clear_idle_backlog_flags(const std::vector<CounterId>& counters, TimePoint now) {
-    for (const CounterId& counter : counters)
-        if (!turns_.has_mail_at(counter)) store_.clear_backlog_flags({{counter, now}});
+void QueueModel::clear_backlog_flags(TimePoint now) {
+    std::vector<DrainedCounter> drained = wait_queue_.drained_counters();
+    if (drained.empty()) return;
+    wait_queue_.forget_drained(drained);
+    // Here no mail is ever on its way from the milter to the queue, so no newer mail can need the flag.
+    for (DrainedCounter& counter : drained) counter.newest = now;
+    store_.clear_backlog_flags(drained);
 }
 
 }  // namespace mailweir::replay

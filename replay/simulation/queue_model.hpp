@@ -1,12 +1,14 @@
-// The sidecar as a replay has it: its relay takes all mail at once, and no operator steps in.
+// The QueueModel stands in for the sidecar in a replay. It takes turns with the sidecar's own WaitQueue and asks the
+// real limiter for room, but keeps no files. Its relay takes all mail at once, and no operator steps in.
 #pragma once
 
 #include <memory>
 
 #include "config/config.hpp"
+#include "delayq/backend/memory/memory_wait_store.hpp"
+#include "delayq/scheduler/wait_queue.hpp"
 #include "limiter/decision/release.hpp"
 #include "replay/simulation/tally.hpp"
-#include "replay/simulation/turns.hpp"
 
 namespace mailweir::replay {
 
@@ -19,13 +21,16 @@ public:
     // Takes the held recipients of new mail, or takes the verdict back and returns false if the queue is full.
     bool hold(const Message& message, const Verdict& verdict, Tally::Noted noted, TimePoint now);
 
-    [[nodiscard]] std::optional<TimePoint> next_due() const;
+    // When run() will next have something to do.
+    std::optional<TimePoint> next_due();
     // Releases what can go now.
     void run(TimePoint now);
     // Whether mail met a full queue only because a replay keeps less than the config allows.
     [[nodiscard]] bool has_overflowed() const { return overflowed_; }
 
 private:
+    // A part of a message has an ID of its own, as it would be in one lane only.
+    using PartId = std::string;
     // What the parts of a message share.
     struct Whole {
         std::uint64_t number = 0;
@@ -45,21 +50,23 @@ private:
         Bytes size = 0;
     };
 
-    // Notes the message if so. Such mail, too, is only counted.
+    // Tallies the message if one of its keys is frozen. Such mail is not kept, since no operator will thaw it.
     bool stays_frozen(const Message& message, Tally::Noted& noted, TimePoint now);
     bool has_room(const Whole& whole);
-    void put(const Part& from, const HeldRecipients& held, std::optional<Turns::Ticket> turn, TimePoint now);
-    void end_delay(Turns::Ticket ticket, TimePoint now);
-    void try_release(Turns::Ticket ticket, TimePoint now);
+    void put(const Part& from, const HeldRecipients& held, const PartId& turn, TimePoint now);
+    void end_delay(const PartId& id, TimePoint now);
+    void try_release(const PartId& id, TimePoint now);
     void leave(Whole& whole);
-    void clear_idle_backlog_flags(const std::vector<CounterId>& counters, TimePoint now);
+    void clear_backlog_flags(TimePoint now);
 
     const Config& config_;
     CounterStore& store_;
     Tally& tally_;
-    std::map<Turns::Ticket, Part> parts_;
-    Turns turns_;
-    std::set<std::pair<TimePoint, Turns::Ticket>> delayed_;
+    std::map<PartId, Part> parts_;
+    MemoryWaitStore wait_store_;
+    WaitQueue wait_queue_{wait_store_};
+    std::optional<TimePoint> untried_since_;  // new mail has joined a lane, and its gate may be open
+    std::set<std::pair<TimePoint, PartId>> delayed_;
     std::map<std::string, Share> shares_;
     Bytes size_ = 0;
     std::uint64_t serial_ = 0;

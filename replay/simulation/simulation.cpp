@@ -77,7 +77,7 @@ void Simulation::measure_demand(const Message& message) {
     for (const Plan::Match& match : plan.always) ++tally_.rule(match.rule->name).messages;
 }
 
-// With the recipients that are not refused at MAIL or RCPT.
+// Returns the message with only those recipients that are not refused at MAIL or RCPT.
 Message Simulation::past_early_check(const Message& message, Tally::Noted& noted) {
     const auto passes = [&](const std::optional<Refusal>& refusal) {
         if (refusal) tally_.note(refusal->counter, Fate::refused, now_, noted);
@@ -85,10 +85,10 @@ Message Simulation::past_early_check(const Message& message, Tally::Noted& noted
     };
     Message admitted = message;
     admitted.recipients.clear();
-    EarlyCheck look(config_.rules, message, store_);
-    if (!passes(look.at_mail())) return admitted;
+    EarlyCheck check(config_.rules, message, store_);
+    if (!passes(check.at_mail())) return admitted;
     for (const std::string& recipient : message.recipients)
-        if (passes(look.at_recipient(recipient))) admitted.recipients.push_back(recipient);
+        if (passes(check.at_recipient(recipient))) admitted.recipients.push_back(recipient);
     return admitted;
 }
 

@@ -1,4 +1,5 @@
-// Shows mail to the real limiter as the milter would, on counters of its own and the logs' clock.
+// A Simulation shows logged mail to the real limiter as the milter would, on counters of its own and on the logs'
+// clock, and tallies what each rule would have done.
 #pragma once
 
 #include "limiter/store/memory_store.hpp"

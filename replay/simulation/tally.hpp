@@ -1,5 +1,5 @@
-// What each rule did to each key. So that memory is bounded, a rule with very many keys keeps only the notable ones by
-// name; the others stay in its totals and its spread.
+// A Tally records what each rule did to each key in a replay. So that memory is bounded, a rule with very many keys
+// keeps only the notable ones by name; the others stay in its totals and its spread.
 #pragma once
 
 #include <set>

@@ -5,6 +5,7 @@ add_executable(unit_tests
     main.cpp
     fuzz_test.cpp
     common/address_test.cpp
+    common/circuit_breaker_test.cpp
     common/record_test.cpp
     common/redis_url_test.cpp
     common/smtp_test.cpp
@@ -17,6 +18,7 @@ add_executable(unit_tests
     limiter/limiter_property_test.cpp
     limiter/redis_store_test.cpp
     limiter/verdict_test.cpp
+    delayq/memory_wait_store_test.cpp
     delayq/operator_test.cpp
     delayq/pacing_test.cpp
     delayq/recovery_test.cpp
@@ -26,7 +28,6 @@ add_executable(unit_tests
     delayq/totals_test.cpp
     milter/steps_test.cpp
     config/config_test.cpp
-    replay/turns_test.cpp
     ../fuzz/entry.cpp
     ../fuzz/parsers.cpp
 )

@@ -1,4 +1,5 @@
-// A thin layer over SQLite. Values are only ever bound, never put into SQL.
+// Database is a thin layer over SQLite, for one thread. Values are only ever bound, never put into SQL. Errors are
+// thrown as DatabaseFault, whose subclasses tell damage from a disk that cannot be written.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,6 @@
-// A node's Decisions, and its pause. They are kept apart from the schedule, and synced at each change, because they
-// cannot be rebuilt from the spool and must never be undone by accident.
+// Decisions stores a local queue's Decision on each message, and whether the queue is paused. They have a database
+// apart from the schedule, which is synced at each change, because they cannot be rebuilt from the spool and must never
+// be undone by accident.
 #pragma once
 
 #include <functional>

@@ -1,5 +1,5 @@
-// Unlinks a file at once, but leaves it to another thread to free its blocks. That takes long for a large file, and
-// can wait for the disk.
+// The FileRemover unlinks a file at once, but leaves it to another thread to free its blocks. Freeing them takes long
+// for a large file and can wait for the disk, which the sidecar's loop must not.
 #pragma once
 
 #include <atomic>

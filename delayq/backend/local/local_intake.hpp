@@ -1,4 +1,6 @@
-// Enters spool files into the schedule: new ones as the milter writes them, and at the start any that it has lost.
+// The LocalIntake enters spool files in the schedule: new ones as the milter writes them, oldest first, and after a
+// start any that the schedule has lost. A file that cannot be read is left for a later try, or set aside if it is
+// damaged.
 #pragma once
 
 #include "common/storage/directory_watch.hpp"
@@ -15,7 +17,7 @@ public:
     // The constructor does this too.
     void make_whole();
 
-    // Each does one batch, and returns whether there is more to do.
+    // Each does one batch, of new files or of those that were there at the start, and returns whether there is more.
     bool take_new();
     bool sweep();
 

@@ -12,7 +12,7 @@ Path LocalMessageStore::path_of(const Entry& entry) const {
 void LocalMessageStore::remove(const Entry& entry) {
     if (const Path path = path_of(entry); !path.empty()) remover_.remove(path);
     if (decision_on(entry) == Decision()) return;
-    insist_on_removals();
+    sync_removals();
     decisions_.record(entry.id(), {});
 }
 

@@ -1,4 +1,4 @@
-// One node's spool and decisions.
+// The LocalMessageStore is the MessageStore of a single node: the files in its spool, and its database of decisions.
 #pragma once
 
 #include "common/storage/state_dir.hpp"
@@ -14,7 +14,6 @@ public:
     // Damaged decisions are fatal: to go on could release what an operator holds.
     explicit LocalMessageStore(const StateDir& state) : spool_(state.spool()), decisions_(state.decisions()) {}
 
-    [[nodiscard]] bool is_remote() const override { return false; }
     Fetched fetch(const Entry& entry) override { return {path_of(entry)}; }
     bool is_known_gone(const Entry& entry) override { return path_of(entry).empty(); }
     void remove(const Entry& entry) override;
@@ -24,7 +23,7 @@ public:
     [[nodiscard]] bool paused() const override { return decisions_.paused(); }
     void set_paused(bool paused) override { decisions_.set_paused(paused); }
     void transact(const std::function<void()>& work) override;
-    void insist_on_removals() override { must_sync_ = true; }
+    void sync_removals() override { must_sync_ = true; }
 
 private:
     [[nodiscard]] Path path_of(const Entry& entry) const;

@@ -69,9 +69,9 @@ void LocalSchedule::put(Entry& entry) {
         const std::set<Lane> old_lanes = get(entry.id()).value_or(Entry()).lanes();
         const std::set<Lane> new_lanes = entry.lanes();
         for (const Lane& lane : new_lanes)
-            if (!old_lanes.contains(lane)) lines_.join(lane, entry.id(), entry.envelope.arrived);
+            if (!old_lanes.contains(lane)) wait_store_.join(lane, entry.id(), entry.envelope.arrived);
         for (const Lane& lane : old_lanes)
-            if (!new_lanes.contains(lane)) lines_.leave(lane, entry.id());
+            if (!new_lanes.contains(lane)) wait_store_.leave(lane, entry.id());
         if (entry.parts.empty())
             database_.run("DELETE FROM entry WHERE id = ?", entry.id());
         else
@@ -116,6 +116,10 @@ Totals LocalSchedule::totals() {
             totals[state] = {static_cast<std::uint64_t>(row.number(1)), static_cast<Bytes>(row.number(2)), row.text(3),
                              row.time(4)};
     return totals;
+}
+
+void LocalSchedule::fail_on_stale_turn() const {
+    throw DamagedDatabase("the schedule has a turn for a message that is not waiting");
 }
 
 void LocalSchedule::advance_clock(Duration elapsed) {

@@ -1,7 +1,7 @@
-// One node's schedule, in SQLite.
+// The LocalSchedule is the Schedule of a single node, in SQLite.
 //
-// It is not synced at each change, because the spool is the truth: what a power loss takes from here is found again
-// there, at worst by repeating a delivery.
+// It is not synced at each change, because it can be rebuilt: what a power loss takes from here is found again in the
+// spool, at worst by repeating a delivery.
 #pragma once
 
 #include "common/base/log.hpp"
@@ -12,14 +12,14 @@ namespace mailweir {
 
 class LocalSchedule final : public Schedule {
 public:
-    // A damaged one is begun afresh.
+    // If the file is damaged, an empty schedule takes its place.
     LocalSchedule(Path path, Log log);
     static void discard(const Path& path);
 
     // If the task meets a fault of the schedule's file, mends that and runs it once more. A damaged schedule is begun
     // afresh. One that cannot be written moves into memory, since releasing mail is what frees a full disk.
     void despite_faults(const std::function<void()>& task);
-    // Leaves memory, if the disk has room for it and this much more.
+    // Moves a schedule that is in memory back to its file, if the disk has room for it and this much more.
     void return_to_disk(Bytes min_free);
 
     std::optional<Entry> get(const std::string& id) override;
@@ -32,7 +32,8 @@ public:
     std::vector<Entry> born_by(QueueTime time) override;
     std::optional<TimePoint> next_due() override;
     Totals totals() override;
-    WaitQueue& wait_queue() override { return lines_; }
+    WaitStore& wait_store() override { return wait_store_; }
+    [[noreturn]] void fail_on_stale_turn() const override;
     [[nodiscard]] TimePoint now() const override { return system_now(); }
     [[nodiscard]] QueueTime clock() const override { return clock_; }
     void advance_clock(Duration elapsed) override;
@@ -49,7 +50,7 @@ private:
     Database database_ = database_at(Database::in_memory);
     bool in_memory_ = false;
     std::chrono::steady_clock::time_point next_try_of_disk_;
-    LocalWaitStore lines_{database_};
+    LocalWaitStore wait_store_{database_};
     QueueTime clock_{};
     QueueTime saved_clock_{};
 };

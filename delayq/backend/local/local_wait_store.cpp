@@ -15,7 +15,8 @@ Lane lane_in(std::string_view record) {
 
 }  // namespace
 
-// A head is the ID of the oldest message there. A gate's opening is 0 while it is open.
+// `place` lists the messages of each lane. A head is the ID of the oldest message in a lane or at a gate. A gate's
+// `opening` is 0 while it is open, and `newest` is the latest arrival of mail that has waited for its counter.
 const char* const LocalWaitStore::schema = R"(
     CREATE TABLE place (lane INTEGER, message BLOB, PRIMARY KEY (lane, message)) WITHOUT ROWID;
     CREATE TABLE lane (id INTEGER PRIMARY KEY, record BLOB NOT NULL UNIQUE, gate INTEGER NOT NULL, head BLOB);
@@ -46,56 +47,52 @@ void LocalWaitStore::leave(const Lane& lane, const std::string& id) {
     refresh(*row);
 }
 
-std::optional<Turn> LocalWaitStore::next_turn(const std::string& route, TimePoint now, const Busy& busy) {
+std::optional<Candidate> LocalWaitStore::oldest_at_open_gate(const std::string& route, TimePoint now,
+                                                             const Busy& busy) {
     database_.run("UPDATE gate SET opening = 0 WHERE route = ? AND opening BETWEEN 1 AND ? AND head IS NOT NULL", route,
                   now);
-    while (auto candidate = oldest_at_open_gate(route, busy)) {
-        const CounterId* other = gate_with_precedence(candidate->turn, busy);
-        if (other == nullptr) return std::move(candidate->turn);
-        database_.transact([&] { move(candidate->row, gate_of(route, *other, {})); });
-    }
-    return std::nullopt;
-}
-
-std::optional<LocalWaitStore::Candidate> LocalWaitStore::oldest_at_open_gate(const std::string& route,
-                                                                             const Busy& busy) {
     Rows gate = database_.query(
         "SELECT id, rule, key, head FROM gate WHERE route = ? AND opening = 0 AND head IS NOT NULL ORDER BY head",
         route);
     while (gate.next()) {
         if (busy.messages.contains(gate.text(3)) || busy.gates.contains({route, {gate.text(1), gate.text(2)}}))
             continue;
-        Rows lane = database_.query("SELECT id, record FROM lane WHERE gate = ? ORDER BY head LIMIT 1", gate.number(0));
-        if (lane.next()) return Candidate{{gate.text(3), lane_in(lane.text(1))}, {lane.number(0), gate.number(0)}};
+        Rows row = database_.query("SELECT record FROM lane WHERE gate = ? ORDER BY head LIMIT 1", gate.number(0));
+        if (!row.next()) continue;
+        Candidate candidate{{gate.text(3), lane_in(row.text(0))}};
+        if (candidate.turn.lane.counters.size() > 1) candidate.gates = states_of_gates(candidate.turn.lane, busy);
+        return candidate;
     }
     return std::nullopt;
 }
 
-// One of the lane's counters for which older mail waits, or is on its way out.
-const CounterId* LocalWaitStore::gate_with_precedence(const Turn& turn, const Busy& busy) {
-    if (turn.lane.counters.size() == 1) return nullptr;
-    for (const CounterId& counter : turn.lane.counters)
-        if (busy.gates.contains({turn.lane.route, counter}) ||
-            database_
-                .query("SELECT 1 FROM gate WHERE rule = ? AND key = ? AND route = ? AND head < ?", counter.rule,
-                       counter.key, turn.lane.route, turn.id)
-                .next())
-            return &counter;
-    return nullptr;
+std::vector<GateState> LocalWaitStore::states_of_gates(const Lane& lane, const Busy& busy) {
+    std::vector<GateState> states;
+    for (const CounterId& counter : lane.counters) {
+        Rows row =
+            database_.query("SELECT head FROM gate WHERE rule = ? AND key = ? AND route = ? AND head IS NOT NULL",
+                            counter.rule, counter.key, lane.route);
+        states.push_back({row.next() ? row.text(0) : "", busy.gates.contains({lane.route, counter})});
+    }
+    return states;
 }
 
-void LocalWaitStore::wait(const Turn& turn, const CounterId& counter, TimePoint until) {
+void LocalWaitStore::move_lane(const Turn& turn, const CounterId& counter, std::optional<TimePoint> shut_until) {
     database_.transact([&] {
         const auto row = find(turn.lane);
         if (!row) return;
         const std::int64_t gate = gate_of(turn.lane.route, counter, {});
-        move(*row, gate);
-        // Older mail at this gate may be smaller, and decides for itself.
-        database_.run("UPDATE gate SET opening = ? WHERE id = ? AND head = ?", until, gate, turn.id);
+        if (gate != row->gate) {
+            database_.run("UPDATE lane SET gate = ? WHERE id = ?", gate, row->id);
+            refresh_gate(row->gate);
+            refresh_gate(gate);
+        }
+        if (shut_until)
+            database_.run("UPDATE gate SET opening = ? WHERE id = ? AND head = ?", *shut_until, gate, turn.id);
     });
 }
 
-void LocalWaitStore::record_backlog_flag(const std::string& route, const CounterId& counter, TimePoint arrived) {
+void LocalWaitStore::add_gate(const std::string& route, const CounterId& counter, TimePoint arrived) {
     gate_of(route, counter, arrived);
 }
 
@@ -120,30 +117,28 @@ std::optional<TimePoint> LocalWaitStore::next_opening(const std::string& route) 
     return row.next() ? std::optional(row.time(0)) : std::nullopt;
 }
 
-std::vector<CounterId> LocalWaitStore::overdue(TimePoint now) {
+std::vector<CounterId> LocalWaitStore::open_gates(TimePoint now) {
     std::vector<CounterId> counters;
-    Rows row =
-        database_.query("SELECT rule, key FROM gate WHERE opening <= ? AND head IS NOT NULL AND rule != x''", now);
+    Rows row = database_.query("SELECT rule, key FROM gate WHERE opening <= ? AND head IS NOT NULL", now);
     while (row.next()) counters.push_back({row.text(0), row.text(1)});
     return counters;
 }
 
-std::vector<DrainedCounter> LocalWaitStore::ended() {
-    // No mark is to be cleared for a stand-in, nor for a counter whose mail for another relay still waits.
-    database_.run(R"(
-        DELETE FROM gate AS this WHERE head IS NULL AND (rule = x'' OR EXISTS (
-            SELECT 1 FROM gate WHERE rule = this.rule AND key = this.key AND head IS NOT NULL)))");
-    std::vector<DrainedCounter> ends;
-    Rows row = database_.query("SELECT rule, key, newest FROM gate WHERE head IS NULL LIMIT 1000");
-    while (row.next()) ends.push_back({{row.text(0), row.text(1)}, row.time(2)});
-    return ends;
+std::vector<DesertedGate> LocalWaitStore::deserted_gates() {
+    std::vector<DesertedGate> gates;
+    Rows row = database_.query(R"(
+        SELECT rule, key, newest,
+               EXISTS (SELECT 1 FROM gate WHERE rule = this.rule AND key = this.key AND head IS NOT NULL)
+        FROM gate AS this WHERE head IS NULL LIMIT 1000)");
+    while (row.next()) gates.push_back({{{row.text(0), row.text(1)}, row.time(2)}, row.number(3) != 0});
+    return gates;
 }
 
-void LocalWaitStore::forget(const std::vector<DrainedCounter>& ends) {
+void LocalWaitStore::forget_gates(const std::vector<DrainedCounter>& counters) {
     database_.transact([&] {
-        for (const DrainedCounter& end : ends)
-            database_.run("DELETE FROM gate WHERE rule = ? AND key = ? AND head IS NULL", end.counter.rule,
-                          end.counter.key);
+        for (const DrainedCounter& drained : counters)
+            database_.run("DELETE FROM gate WHERE rule = ? AND key = ? AND head IS NULL", drained.counter.rule,
+                          drained.counter.key);
     });
 }
 
@@ -159,13 +154,6 @@ std::int64_t LocalWaitStore::gate_of(const std::string& route, const CounterId& 
                                route, counter.rule, counter.key, arrived);
     row.next();
     return row.number(0);
-}
-
-void LocalWaitStore::move(const LaneRow& lane, std::int64_t gate) {
-    if (lane.gate == gate) return;
-    database_.run("UPDATE lane SET gate = ? WHERE id = ?", gate, lane.id);
-    refresh_gate(lane.gate);
-    refresh_gate(gate);
 }
 
 void LocalWaitStore::refresh(const LaneRow& lane) {

@@ -1,34 +1,37 @@
-// Redis or the object store. After one failure nothing waits for it again, until a probe gets through. Each change is
-// logged once.
+// A Dependency is the circuit breaker of one half of a shared queue: Redis or the object store. While that is down,
+// work that needs it throws QueueUnavailable at once, until a probe gets through. Any thread may use it.
 #pragma once
 
-#include <functional>
-#include <mutex>
-
-#include "common/base/availability.hpp"
+#include "common/base/circuit_breaker.hpp"
 #include "common/base/log.hpp"
 #include "common/redis/protocol.hpp"
 #include "delayq/scheduler/message_store.hpp"
 
 namespace mailweir {
 
-// Every method may be called from any thread.
 class Dependency {
 public:
-    explicit Dependency(std::string name) : name_(std::move(name)) {}
+    explicit Dependency(std::string name)
+        : breaker_([name = std::move(name)](const Availability& changed) { log_change(name, changed); }) {
+        // It counts as up until it has failed, so that work need not wait for the first probe.
+        breaker_.succeeded(system_now());
+    }
 
-    // Throws SharedQueueDown if it is down.
+    [[nodiscard]] bool is_up() const { return breaker_.is_up(); }
+    [[nodiscard]] Availability availability() const { return breaker_.availability(); }
+
+    // Throws QueueUnavailable if it is down.
     void require() const {
-        if (const Availability now = availability(); !now.is_up()) throw SharedQueueDown(now.trouble);
+        if (const Availability now = availability(); !now.is_up()) throw QueueUnavailable(now.trouble);
     }
 
-    // Takes it to be down from now on.
+    // Takes it to be down from now on, and throws QueueUnavailable.
     [[noreturn]] void fail(const std::string& trouble) {
-        note(trouble);
-        throw SharedQueueDown(trouble);
+        breaker_.failed(trouble, system_now());
+        throw QueueUnavailable(trouble);
     }
 
-    // For Redis, where any error is an outage.
+    // Runs work on Redis, where any error counts as an outage.
     template <class Work>
     auto use(Work work) {
         require();
@@ -39,36 +42,19 @@ public:
         }
     }
 
-    // Does the work even while it is down, and is up or down by the result. Returns which.
-    bool probe(const std::function<void()>& work) {
-        std::string trouble;
-        try {
-            work();
-        } catch (const std::exception& error) {
-            trouble = error.what();
-        }
-        note(trouble);
-        return trouble.empty();
-    }
-
-    [[nodiscard]] Availability availability() const {
-        const std::scoped_lock lock(mutex_);
-        return availability_;
-    }
+    // Runs the work even while it is down, and returns whether it is up now.
+    bool probe(const std::function<void()>& work) { return breaker_.probe(work, system_now); }
 
 private:
-    void note(const std::string& trouble) {
-        const std::scoped_lock lock(mutex_);
-        if (!availability_.note(trouble, system_now())) return;
-        if (trouble.empty())
-            Log("delayq").info("shared_up", {{"part", name_}});
+    static void log_change(const std::string& name, const Availability& now) {
+        if (now.is_up())
+            Log("delayq").info("shared_up", {{"part", name}});
         else
-            Log("delayq").warning("shared_down", {{"part", name_}, {"reason", trouble}, {"effect", "held mail waits"}});
+            Log("delayq").warning("shared_down",
+                                  {{"part", name}, {"reason", now.trouble}, {"effect", "held mail waits"}});
     }
 
-    std::string name_;
-    mutable std::mutex mutex_;
-    Availability availability_{.since = system_now()};
+    CircuitBreaker breaker_;
 };
 
 }  // namespace mailweir

@@ -18,10 +18,10 @@ TimePoint time_in(const RedisReply& reply) {
 }
 
 RedisReply ScheduleScript::run(std::string_view operation, Arguments arguments) {
-    return dependency_.use([&] { return insist(operation, std::move(arguments)); });
+    return dependency_.use([&] { return run_even_if_down(operation, std::move(arguments)); });
 }
 
-RedisReply ScheduleScript::insist(std::string_view operation, Arguments arguments) {
+RedisReply ScheduleScript::run_even_if_down(std::string_view operation, Arguments arguments) {
     static const RedisScript script{std::string(schedule_lua)};
     if (test_clock_) arguments["now"] = test_clock_();
     arguments["milliseconds"] = std::chrono::ceil<std::chrono::milliseconds>(lease_).count();

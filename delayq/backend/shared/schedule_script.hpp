@@ -1,4 +1,6 @@
-// Runs the operations of the shared schedule's script, and keeps what each reply tells of the whole.
+// The ScheduleScript runs the operations of the Lua script that keeps the shared schedule in Redis; the files in lua/
+// are its parts. Every reply also carries the state of the whole queue, which this keeps, so that reading it costs no
+// round trip.
 #pragma once
 
 #include <atomic>
@@ -30,14 +32,15 @@ public:
     ScheduleScript(RedisClient& redis, std::string_view prefix, Duration lease, Clock clock = {})
         : redis_(redis), key_(redis_key_prefix(prefix) + "queue:"), lease_(lease), test_clock_(std::move(clock)) {}
 
-    // Throws SharedQueueDown.
+    // Throws QueueUnavailable.
     RedisReply run(std::string_view operation, Arguments arguments = Arguments::object());
-    // Even while Redis counts as down. Throws RedisError.
-    RedisReply insist(std::string_view operation, Arguments arguments);
+    // This is for probes. It throws RedisError, and leaves the circuit breaker alone.
+    RedisReply run_even_if_down(std::string_view operation, Arguments arguments);
 
     Dependency& redis() { return dependency_; }
+    [[nodiscard]] const Dependency& redis() const { return dependency_; }
 
-    // As of the last reply.
+    // These are as of the last reply.
     [[nodiscard]] TimePoint now() const { return test_clock_ ? test_clock_() : system_now() + clock_lead_.load(); }
     [[nodiscard]] QueueTime clock() const { return clock_; }
     [[nodiscard]] bool paused() const { return paused_; }
@@ -57,7 +60,7 @@ private:
     std::atomic<std::uint64_t> edition_ = 0;
 };
 
-// 0 if it is none.
+// A reply that is not a number counts as 0.
 std::uint64_t number_in(const RedisReply& reply);
 TimePoint time_in(const RedisReply& reply);
 

@@ -17,7 +17,7 @@ std::vector<bool> do_each(const SharedContext& context, std::size_t count,
             try {
                 results[i].get();
                 done[first + i] = true;
-            } catch (const SharedQueueDown&) {  // NOLINT(bugprone-empty-catch): it has been logged
+            } catch (const QueueUnavailable&) {  // NOLINT(bugprone-empty-catch): it has been logged
             } catch (const std::exception& error) {
                 context.queue.log().error("error", {{"reason", error.what()}});
             }

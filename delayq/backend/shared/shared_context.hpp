@@ -1,4 +1,4 @@
-// What the threads of the shared queue work with.
+// The SharedContext is what the background threads of a shared queue work with.
 #pragma once
 
 #include <atomic>
@@ -13,14 +13,14 @@ namespace mailweir {
 struct SharedContext {
     SharedObjects& objects;
     ScheduleScript& script;
-    // But for its spool, log and directives, the queue may be touched only on the loop.
+    // Any thread may use the queue's spool, log and directives. All else of it may be touched only on this loop.
     Queue& queue;
     EventLoop& loop;
     const std::atomic<bool>& stopping;
 };
 
 // Does the work for each index below the count, several at a time, since each mostly waits for the object store.
-// Trouble with one is logged, and does not stop the others. Returns for which it was done. Throws SharedQueueDown.
+// Trouble with one is logged, and does not stop the others. Returns for which it was done. Throws QueueUnavailable.
 std::vector<bool> do_each(const SharedContext& context, std::size_t count,
                           const std::function<void(std::size_t)>& work);
 

@@ -41,7 +41,7 @@ bool SharedIntake::run() {
 
 bool SharedIntake::move(const std::vector<std::string>& names) {
     const Spool& spool = context_.queue.spool();
-    std::vector<Upload> cargo;
+    std::vector<Upload> uploads;
     std::vector<std::string> ids;
     for (const std::string& name : names) {
         const Path file =
@@ -49,28 +49,29 @@ bool SharedIntake::move(const std::vector<std::string>& names) {
         auto envelope = spool.examine(file, context_.queue.log());
         if (!envelope) continue;
         ids.push_back(envelope->id);
-        cargo.push_back({file, std::move(*envelope), local_decisions_ ? local_decisions_->on(ids.back()) : Decision()});
+        uploads.push_back(
+            {file, std::move(*envelope), local_decisions_ ? local_decisions_->on(ids.back()) : Decision()});
     }
     // Before a crash it may have been stored, and since then even delivered or deleted.
     const auto presences = schedule_.look_up(ids, false);
-    const std::vector<bool> stored = do_each(context_, cargo.size(), [&](std::size_t i) {
+    const std::vector<bool> stored = do_each(context_, uploads.size(), [&](std::size_t i) {
         using Presence = SharedSchedule::Presence;
         if (presences[i] == Presence::gone)
             context_.queue.log()
-                .about(cargo[i].envelope.queue_id)
+                .about(uploads[i].envelope.queue_id)
                 .info("delete", {{"id", ids[i]}, {"reason", "this is a copy of mail that has left the shared queue"}});
-        else if (presences[i] == Presence::missing || !context_.objects.has(cargo[i].file.filename()))
-            context_.objects.put(cargo[i].file, ids[i], cargo[i].decision);
+        else if (presences[i] == Presence::missing || !context_.objects.has(uploads[i].file.filename()))
+            context_.objects.put(uploads[i].file, ids[i], uploads[i].decision);
     });
 
     std::set<Path> directories;
     std::vector<std::string> decided;
-    for (std::size_t i = 0; i < cargo.size(); ++i) {
+    for (std::size_t i = 0; i < uploads.size(); ++i) {
         if (!stored[i]) continue;
-        std::filesystem::remove(cargo[i].file);
-        directories.insert(cargo[i].file.parent_path());
-        if (cargo[i].decision != Decision()) decided.push_back(ids[i]);
-        stored_.push_back(std::move(cargo[i]));
+        std::filesystem::remove(uploads[i].file);
+        directories.insert(uploads[i].file.parent_path());
+        if (uploads[i].decision != Decision()) decided.push_back(ids[i]);
+        stored_.push_back(std::move(uploads[i]));
         if (waiting_ > 0) --waiting_;  // it may have come since the count
     }
     for (const Path& directory : directories) sync_directory(directory);

@@ -1,5 +1,6 @@
-// Moves this node's mail into the shared queue: the object first, then away with the local file, then the entry. What a
-// crash leaves between the last two is found by a sweep.
+// The SharedIntake moves mail from this node's spool into the shared queue. It stores the object, then removes the
+// local file, and then enters the message in the schedule. If a crash comes between the last two, a sweep finds the
+// message.
 #pragma once
 
 #include <deque>
@@ -14,7 +15,7 @@ public:
     // Mail that a local queue has held takes its decisions along. `waiting` is kept at the number yet to move.
     SharedIntake(const SharedContext& context, const StateDir& state, std::atomic<std::uint64_t>& waiting);
 
-    // Moves all that waits, oldest first. Returns whether some could not be, though the shared queue is up.
+    // Moves all that waits, oldest first. Returns whether some mail could not be moved though the shared queue is up.
     bool run();
 
 private:

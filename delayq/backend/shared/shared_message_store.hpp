@@ -1,5 +1,6 @@
-// The depot of all nodes. Decisions and the pause are written to the object store first. Their copies in Redis answer
-// for them, but each fetch reads the originals, in case Redis has lost a write.
+// The SharedMessageStore is the MessageStore of all nodes. Decisions and the pause are written to the object store
+// first, and are normally read from their copies in Redis. Each fetch reads the originals too, in case Redis has lost a
+// write.
 #pragma once
 
 #include "delayq/backend/shared/schedule_script.hpp"
@@ -11,7 +12,6 @@ class SharedMessageStore final : public MessageStore {
 public:
     SharedMessageStore(SharedObjects& objects, ScheduleScript& script) : objects_(objects), script_(script) {}
 
-    [[nodiscard]] bool is_remote() const override { return true; }
     Fetched fetch(const Entry& entry) override;
     bool is_known_gone(const Entry& /*entry*/) override { return false; }
     void remove(const Entry& entry) override { objects_.remove(entry.file, entry.id()); }
@@ -22,7 +22,7 @@ public:
     void set_paused(bool paused) override;
     // Each change is durable by itself.
     void transact(const std::function<void()>& work) override { work(); }
-    void insist_on_removals() override {}
+    void sync_removals() override {}
 
     // Brings Redis's copy of the pause up to date.
     void copy_pause();

@@ -23,7 +23,7 @@ SharedObjects::SharedObjects(std::unique_ptr<ObjectStore> store, Path copies, st
 }
 
 bool SharedObjects::probe() {
-    const bool is_in_doubt = in_doubt_.exchange(false) || !dependency_.availability().is_up();
+    const bool is_in_doubt = in_doubt_.exchange(false) || !dependency_.is_up();
     return dependency_.probe([&] {
         const auto heading = store_->read("format");
         if (!heading && is_new_()) return store_->write("format", shared_heading);

@@ -1,4 +1,4 @@
-// What the shared queue keeps in its object store. In format 1:
+// SharedObjects reads and writes the objects of a shared queue, in S3 or a shared folder. Format 1 has these:
 //
 //   format         the line "mailweir shared queue 1"
 //   mail/FILE      a spool file, under its name
@@ -26,7 +26,7 @@ struct Pause {
 };
 BOOST_DESCRIBE_STRUCT(Pause, (), (paused, changed))
 
-// Every method may be called from any thread. Each throws SharedQueueDown if the store is down, and something else if
+// Every method may be called from any thread. Each throws QueueUnavailable if the store is down, and something else if
 // only this object gives trouble.
 class SharedObjects {
 public:
@@ -38,7 +38,7 @@ public:
     [[nodiscard]] const Dependency& store() const { return dependency_; }
 
     void put(const Path& file, const std::string& id, const Decision& decision);
-    // A copy, with the decision on it.
+    // Downloads a copy of the message, with the decision on it.
     Fetched fetch(const std::string& file, const std::string& id);
     void remove_old_copies() const;
     bool has(const std::string& file);

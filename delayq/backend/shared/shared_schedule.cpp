@@ -42,7 +42,7 @@ std::vector<Entry> stored_entries(const RedisReply& batch) {
 }  // namespace
 
 void SharedSchedule::require_whole() const {
-    if (!script_.whole()) throw SharedQueueDown("its schedule is being rebuilt");
+    if (!script_.whole()) throw QueueUnavailable("its schedule is being rebuilt");
 }
 
 std::optional<Entry> SharedSchedule::get(const std::string& id) {
@@ -113,7 +113,7 @@ std::vector<SharedSchedule::Presence> SharedSchedule::look_up(const std::vector<
     return presences;
 }
 
-SharedUsage SharedSchedule::held(const SpoolLimits& limits) {
+SharedUsage SharedSchedule::usage(const SpoolLimits& limits) {
     SharedUsage held{sum_of(totals()).size};
     for (const RedisReply& keys :
          script_.run("full_keys", {{"messages", limits.max_held}, {"size", limits.max_size_of_key()}}).items)

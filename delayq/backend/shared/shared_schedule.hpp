@@ -1,4 +1,5 @@
-// The schedule of all nodes, in Redis: see entries.lua. Each thread that uses it has its own.
+// The SharedSchedule is the Schedule of all nodes, kept in Redis by lua/entries.lua. Each entry has a version, so a
+// change that another node has overtaken throws ScheduleConflict. Each thread needs an object of its own.
 #pragma once
 
 #include "delayq/backend/shared/shared_wait_store.hpp"
@@ -7,7 +8,7 @@
 
 namespace mailweir {
 
-// Every method may throw SharedQueueDown.
+// Every method may throw QueueUnavailable.
 class SharedSchedule final : public Schedule {
 public:
     enum class Presence : std::uint8_t { known, gone, missing };
@@ -24,17 +25,20 @@ public:
     std::vector<Entry> born_by(QueueTime time) override;
     std::optional<TimePoint> next_due() override;
     Totals totals() override;
-    SharedWaitStore& wait_queue() override { return lines_; }
+    SharedWaitStore& wait_store() override { return wait_store_; }
+    [[noreturn]] void fail_on_stale_turn() const override { throw ScheduleConflict(); }
     [[nodiscard]] TimePoint now() const override { return script_.now(); }
     [[nodiscard]] QueueTime clock() const override { return script_.clock(); }
     void advance_clock(Duration elapsed) override { script_.run("advance_clock", {{"elapsed", elapsed}}); }
     bool is_whole() override;
-    // Unless Redis has been emptied since is_whole().
+    // It has no effect if Redis has been emptied again since is_whole().
     void mark_whole() override { script_.run("mark_whole", {{"epoch", epoch_}}); }
 
-    // A sweep's look also mends the indexes of those that are known.
+    // Says for each ID whether it has an entry, has lately left the queue, or neither. While sweeping, it also mends
+    // the indexes of those that have an entry.
     std::vector<Presence> look_up(const std::vector<std::string>& ids, bool sweeping);
-    SharedUsage held(const SpoolLimits& limits);
+    // How large the queue is, and which keys have used up their share of it.
+    SharedUsage usage(const SpoolLimits& limits);
 
 private:
     void remove(const Entry& entry, bool for_good);
@@ -42,7 +46,7 @@ private:
     void require_whole() const;
 
     ScheduleScript& script_;
-    SharedWaitStore lines_{script_};
+    SharedWaitStore wait_store_{script_};
     std::string epoch_;
 };
 

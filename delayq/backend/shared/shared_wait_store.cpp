@@ -31,39 +31,42 @@ std::vector<std::string> gates_of(const Lane& lane) {
     return gates;
 }
 
-std::optional<Turn> SharedWaitStore::next_turn(const std::string& route, TimePoint now, const Busy& busy) {
+std::optional<Candidate> SharedWaitStore::oldest_at_open_gate(const std::string& route, TimePoint now,
+                                                              const Busy& busy) {
     const std::string lease = random_token(20);
-    const RedisReply reply = script_.run("next_turn", {{"route", route}, {"time", now}, {"lease", lease}});
+    const RedisReply reply = script_.run("oldest_at_open_gate", {{"route", route}, {"time", now}, {"lease", lease}});
     if (reply.items.empty()) return std::nullopt;
-    Turn turn{reply.items.at(0).text, unpack<Lane>(reply.items.at(1).text), lease};
-    if (!busy.messages.contains(turn.id)) return turn;
-    // Our lease on it has lapsed, and that delivery has yet to give up.
-    end_turn(turn);
+    Candidate candidate{{reply.items.at(0).text, unpack<Lane>(reply.items.at(1).text), lease}};
+    for (const RedisReply& gate : reply.items.at(2).items)
+        candidate.gates.push_back({gate.items.at(0).text, number_in(gate.items.at(1)) == 1});
+    if (!busy.messages.contains(candidate.turn.id)) return candidate;
+    // This node is still delivering the message under a lease that has lapsed.
+    end_lease(candidate.turn);
     return std::nullopt;
 }
 
-std::optional<Turn> SharedWaitStore::seize(const std::string& id) {
+std::optional<Turn> SharedWaitStore::lease_message(const std::string& id) {
     Turn turn{id, {}, random_token(20)};
     return number_in(script_.run("take_lease", lease_of(turn))) == 1 ? std::optional(std::move(turn)) : std::nullopt;
 }
 
-bool SharedWaitStore::keep_turn(const Turn& turn) {
-    return number_in(script_.run("keep_turn", lease_of(turn))) == 1;
+bool SharedWaitStore::renew_lease(const Turn& turn) {
+    return number_in(script_.run("renew_lease", lease_of(turn))) == 1;
 }
 
-void SharedWaitStore::end_turn(const Turn& turn) {
-    script_.run("end_turn", lease_of(turn));
+void SharedWaitStore::end_lease(const Turn& turn) {
+    script_.run("end_lease", lease_of(turn));
 }
 
-void SharedWaitStore::wait(const Turn& turn, const CounterId& counter, TimePoint until) {
-    script_.run("wait", {{"id", turn.id},
-                         {"lane", pack(turn.lane)},
-                         {"gate", gate_in_script(turn.lane.route, counter)},
-                         {"time", until}});
+void SharedWaitStore::move_lane(const Turn& turn, const CounterId& counter, std::optional<TimePoint> shut_until) {
+    ScheduleScript::Arguments arguments{
+        {"id", turn.id}, {"lane", pack(turn.lane)}, {"gate", gate_in_script(turn.lane.route, counter)}};
+    if (shut_until) arguments["time"] = *shut_until;
+    script_.run("move_lane", std::move(arguments));
 }
 
-void SharedWaitStore::record_backlog_flag(const std::string& route, const CounterId& counter, TimePoint arrived) {
-    script_.run("record_backlog_flag", {{"gate", gate_in_script(route, counter)}, {"time", arrived}});
+void SharedWaitStore::add_gate(const std::string& route, const CounterId& counter, TimePoint arrived) {
+    script_.run("add_gate", {{"gate", gate_in_script(route, counter)}, {"time", arrived}});
 }
 
 void SharedWaitStore::open(const CounterId& counter) {
@@ -93,34 +96,33 @@ std::optional<TimePoint> SharedWaitStore::next_opening(const std::string& route)
     return opening == TimePoint() ? std::nullopt : std::optional(opening);
 }
 
-std::vector<CounterId> SharedWaitStore::overdue(TimePoint now) {
+std::vector<CounterId> SharedWaitStore::open_gates(TimePoint now) {
     std::vector<CounterId> counters;
     for (const std::string& route : open_until(now)) {
         for (std::string after;;) {
             const RedisReply page = script_.run("open_gates", {{"route", route}, {"after", after}});
             if (page.items.empty()) break;
             for (const RedisReply& gate : page.items)
-                if (CounterId counter = counter_from_script(gate.text.substr(gate.text.find(' ') + 1));
-                    !counter.rule.empty())
-                    counters.push_back(std::move(counter));
+                counters.push_back(counter_from_script(gate.text.substr(gate.text.find(' ') + 1)));
             after = page.items.back().text;
         }
     }
     return counters;
 }
 
-std::vector<DrainedCounter> SharedWaitStore::ended() {
-    std::vector<DrainedCounter> ends;
-    for (const RedisReply& end : script_.run("ended").items)
-        ends.push_back({counter_from_script(end.items.at(0).text), time_in(end.items.at(1))});
-    return ends;
+std::vector<DesertedGate> SharedWaitStore::deserted_gates() {
+    std::vector<DesertedGate> gates;
+    for (const RedisReply& gate : script_.run("deserted_gates").items)
+        gates.push_back({{counter_from_script(gate.items.at(0).text), time_in(gate.items.at(1))},
+                         number_in(gate.items.at(2)) == 1});
+    return gates;
 }
 
-void SharedWaitStore::forget(const std::vector<DrainedCounter>& ends) {
+void SharedWaitStore::forget_gates(const std::vector<DrainedCounter>& counters) {
     auto list = ScheduleScript::Arguments::array();
-    for (const DrainedCounter& end : ends)
-        list.push_back({{"counter", counter_in_script(end.counter)}, {"newest", end.newest}});
-    script_.run("forget_ends", {{"ends", list}});
+    for (const DrainedCounter& drained : counters)
+        list.push_back({{"counter", counter_in_script(drained.counter)}, {"newest", drained.newest}});
+    script_.run("forget_gates", {{"counters", list}});
 }
 
 }  // namespace mailweir

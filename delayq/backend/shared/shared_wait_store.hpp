@@ -1,36 +1,38 @@
-// Lines in Redis: see lines.lua. A turn is a lease, which also makes it busy for the sidecar that has it.
+// The WaitStore of a shared queue, kept in Redis by lua/wait_store.lua. A turn is a lease on the message and its lane's
+// gates, which makes them busy for every node. Every method may throw QueueUnavailable.
 #pragma once
 
 #include "delayq/backend/shared/schedule_script.hpp"
-#include "delayq/scheduler/wait_queue.hpp"
+#include "delayq/scheduler/wait_store.hpp"
 
 namespace mailweir {
 
-// The names of a lane's gates in the script.
+// The names that the script has for a lane's gates.
 std::vector<std::string> gates_of(const Lane& lane);
 
-class SharedWaitStore final : public WaitQueue {
+class SharedWaitStore final : public WaitStore {
 public:
     explicit SharedWaitStore(ScheduleScript& script) : script_(script) {}
 
-    // A turn for the message, whatever it waits for, unless another sidecar has one.
-    std::optional<Turn> seize(const std::string& id);
+    // Leases the message, whatever it waits for. Returns nothing if it is leased already.
+    std::optional<Turn> lease_message(const std::string& id);
 
-    bool keep_turn(const Turn& turn) override;
-    void end_turn(const Turn& turn) override;
-    std::optional<Turn> next_turn(const std::string& route, TimePoint now, const Busy& busy) override;
-    void wait(const Turn& turn, const CounterId& counter, TimePoint until) override;
-    void record_backlog_flag(const std::string& route, const CounterId& counter, TimePoint arrived) override;
+    // It finds nothing while the queue is paused or its schedule is being rebuilt.
+    std::optional<Candidate> oldest_at_open_gate(const std::string& route, TimePoint now, const Busy& busy) override;
+    bool renew_lease(const Turn& turn) override;
+    void end_lease(const Turn& turn) override;
+    void move_lane(const Turn& turn, const CounterId& counter, std::optional<TimePoint> shut_until) override;
+    void add_gate(const std::string& route, const CounterId& counter, TimePoint arrived) override;
     void open(const CounterId& counter) override;
     void open_all() override;
     TimePoint opening_of(const Lane& lane) override;
     std::optional<TimePoint> next_opening(const std::string& route) override;
-    std::vector<CounterId> overdue(TimePoint now) override;
-    std::vector<DrainedCounter> ended() override;
-    void forget(const std::vector<DrainedCounter>& ends) override;
+    std::vector<CounterId> open_gates(TimePoint now) override;
+    std::vector<DesertedGate> deserted_gates() override;
+    void forget_gates(const std::vector<DrainedCounter>& counters) override;
 
 private:
-    // Returns the routes.
+    // Opens the gates of all routes that are shut until this time or less, and returns the routes.
     std::vector<std::string> open_until(TimePoint time);
 
     ScheduleScript& script_;

@@ -28,7 +28,8 @@ bool enter_missing(const SharedContext& context, SharedSchedule& schedule, const
     return std::ranges::count(done, false) == 0;
 }
 
-// Redis may have lost their removal. One that came after the listing is not among them.
+// Drops the entries whose message is not in the store, since Redis may have lost their removal. A message that came
+// after the listing is found by asking for it.
 void drop_unlisted(const SharedContext& context, SharedSchedule& schedule, const std::vector<std::uint64_t>& listed) {
     for (auto entries = schedule.after(""); !entries.empty() && !context.stopping;
          entries = schedule.after(entries.back().id()))
@@ -37,7 +38,7 @@ void drop_unlisted(const SharedContext& context, SharedSchedule& schedule, const
             context.objects.probe();
             context.objects.store().require();
             // Unless it is being delivered, and its entry is about to go anyway.
-            if (!schedule.wait_queue().seize(entry.id()) || !schedule.contains(entry.id())) continue;
+            if (!schedule.wait_store().lease_message(entry.id()) || !schedule.contains(entry.id())) continue;
             context.queue.log(LogLevel::warning, "vanished", entry, entry.recipients());
             schedule.forget(entry);
         }
@@ -58,7 +59,7 @@ std::optional<std::pair<Fetched, Envelope>> fetch_sound(const SharedContext& con
     }
 }
 
-bool sweep(const SharedContext& context) {
+bool sweep_shared_queue(const SharedContext& context) {
     SharedSchedule schedule(context.script);
     const bool was_whole = schedule.is_whole();
     context.objects.probe();

@@ -7,32 +7,33 @@ namespace mailweir {
 StoreOutcome FailoverStore::apply(const StoreRequest& request) {
     if (request.claims.empty()) return local_.apply(request);
     StoreOutcome outcome;
-    if (request.may_guess && is_up_ && !was_full(request)) {
+    if (request.may_guess && breaker_.is_up() && !was_full(request)) {
         outcome = local_.apply(request);
         if (!outcome.refused) return outcome;
     }
     if (!try_redis([&] { outcome = redis_.apply(request); })) return apply_locally(request);
     if (request.charge) local_.record(request, outcome);
-    note_full_doors(request, outcome);
+    note_full_counters(request, outcome);
     return outcome;
 }
 
 bool FailoverStore::was_full(const StoreRequest& request) const {
     const std::scoped_lock lock(mutex_);
-    return std::ranges::any_of(request.claims, [&](const Claim& claim) { return full_doors_.contains(claim.counter); });
+    return std::ranges::any_of(request.claims,
+                               [&](const Claim& claim) { return full_counters_.contains(claim.counter); });
 }
 
-void FailoverStore::note_full_doors(const StoreRequest& request, const StoreOutcome& outcome) {
+void FailoverStore::note_full_counters(const StoreRequest& request, const StoreOutcome& outcome) {
     constexpr std::size_t max_noted = 10'000;
     const std::scoped_lock lock(mutex_);
-    if (full_doors_.size() > max_noted) full_doors_.clear();
+    if (full_counters_.size() > max_noted) full_counters_.clear();
     for (std::size_t i = 0; i < request.claims.size(); ++i) {
         const Claim& claim = request.claims[i];
         if (claim.role != Claim::Role::refusing || claim.dry_run) continue;
         if (outcome.claims[i].shortfall)
-            full_doors_.insert(claim.counter);
+            full_counters_.insert(claim.counter);
         else
-            full_doors_.erase(claim.counter);
+            full_counters_.erase(claim.counter);
     }
 }
 
@@ -90,42 +91,35 @@ CounterPage FailoverStore::scan(std::uint64_t cursor) {
     return page;
 }
 
-Availability FailoverStore::availability() const {
-    const std::scoped_lock lock(mutex_);
-    return availability_;
-}
-
 void FailoverStore::probe() {
     try {
         redis_.probe();
         hand_over_owed();
-        note("");
-        hand_over_owed();  // what came in between
+        breaker_.succeeded(system_now());
+        hand_over_owed();  // what was admitted while the first batches were sent
     } catch (const RedisError& error) {
-        note(error.what());
+        breaker_.failed(error.what(), system_now());
         forget_lapsed_owed();
     }
 }
 
 bool FailoverStore::try_redis(const std::function<void()>& work) {
-    if (!is_up_) return false;
+    if (!breaker_.is_up()) return false;
     try {
         work();
         return true;
     } catch (const RedisError& error) {
-        note(error.what());
+        breaker_.failed(error.what(), system_now());
         return false;
     }
 }
 
-void FailoverStore::note(const std::string& trouble) {
-    const std::scoped_lock lock(mutex_);
-    is_up_ = trouble.empty();
-    if (!availability_.note(trouble, system_now())) return;
-    if (trouble.empty())
-        log_.info("store_up", {{"down", format_duration(availability_.since - *availability_.last_drop)}});
+void FailoverStore::log_change(const Availability& redis) const {
+    if (redis.is_up())
+        log_.info("store_up", {{"down", format_duration(redis.since - redis.last_drop.value_or(redis.since))}});
     else
-        log_.warning("store_down", {{"reason", trouble}, {"on_failure", boost::describe::enum_to_string(policy_, "")}});
+        log_.warning("store_down",
+                     {{"reason", redis.trouble}, {"on_failure", boost::describe::enum_to_string(policy_, "")}});
 }
 
 // A batch that fails is dropped, since Redis may have taken it.
@@ -145,7 +139,7 @@ void FailoverStore::hand_over_owed() {
     }
 }
 
-// A few at each call, so that a long outage does not fill the memory.
+// Drops charges that have left their window, a few at each call, so that a long outage does not fill the memory.
 void FailoverStore::forget_lapsed_owed() {
     constexpr int at_a_time = 5000;
     const TimePoint now = system_now() + redis_.clock_lead();

@@ -1,15 +1,15 @@
-// Redis while it works, and the on_failure policy while it does not. After one failure no message waits for Redis
-// again: only probe() tries it.
+// The FailoverStore counts in Redis while that works, and follows the `on_failure` policy while it does not. After one
+// failure no message waits for Redis again: only probe() tries it. Any thread may use it.
 //
-// The local store is told of all that this node admits, so it knows that much when Redis fails. What is admitted
-// meanwhile is handed to Redis on its return. It also answers a look that may be a guess, unless it or Redis has
-// found the counter full: that saves most mail one of its two round trips.
+// A store in memory is charged for all that this node admits, so it knows that much when Redis fails. What is admitted
+// during an outage is added to Redis on its return. The store in memory also answers the checks at MAIL and RCPT, which
+// may be guesses, unless it or Redis has found the counter full. That saves most mail one of its two round trips.
 #pragma once
 
 #include <map>
 #include <set>
 
-#include "common/base/availability.hpp"
+#include "common/base/circuit_breaker.hpp"
 #include "common/base/log.hpp"
 #include "limiter/store/memory_store.hpp"
 #include "limiter/store/redis/redis_store.hpp"
@@ -29,12 +29,13 @@ public:
     void clear_backlog_flags(const std::vector<DrainedCounter>& ends) override;
     void reset(const std::vector<CounterId>& counters) override;
     CounterPage scan(std::uint64_t cursor) override;
-    [[nodiscard]] Availability availability() const override;
+    [[nodiscard]] Availability availability() const override { return breaker_.availability(); }
 
     // Call this twice a second, from one thread.
     void probe();
 
 private:
+    // What a counter was charged while Redis was down.
     struct Owed {
         Window window;
         Duration period{};
@@ -43,10 +44,10 @@ private:
 
     // Returns whether Redis was up, and did the work.
     bool try_redis(const std::function<void()>& work);
-    void note(const std::string& trouble);
+    void log_change(const Availability& redis) const;
     StoreOutcome apply_locally(StoreRequest request);
     [[nodiscard]] bool was_full(const StoreRequest& request) const;
-    void note_full_doors(const StoreRequest& request, const StoreOutcome& outcome);
+    void note_full_counters(const StoreRequest& request, const StoreOutcome& outcome);
     void hand_over_owed();
     void forget_lapsed_owed();
 
@@ -54,13 +55,12 @@ private:
     MemoryStore& local_;
     OnFailure policy_;
     Log log_{"store"};
-    std::atomic<bool> is_up_ = false;
+    CircuitBreaker breaker_{[this](const Availability& changed) { log_change(changed); }};
 
     mutable std::mutex mutex_;
-    Availability availability_{.since = system_now()};
     std::map<CounterId, Owed> owed_;
     CounterId swept_until_;
-    std::set<CounterId> full_doors_;  // when Redis last told of them
+    std::set<CounterId> full_counters_;  // of refusing rules, as Redis last reported them
 };
 
 }  // namespace mailweir

@@ -1,4 +1,4 @@
-#include "tests/unit/support/door.hpp"
+#include "tests/unit/support/limiter_fixture.hpp"
 
 namespace mailweir::test {
 BOOST_AUTO_TEST_SUITE(config_file)
@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(an_incomplete_rule_is_told_what_it_lacks) {
     BOOST_TEST(has(complaint(rule("r", "always = true") + rule("r", "always = true")), ":4: rule: an earlier one"));
 }
 
-BOOST_FIXTURE_TEST_CASE(files_as_windows_saves_them_read_like_clean_ones, Door) {
+BOOST_FIXTURE_TEST_CASE(files_as_windows_saves_them_read_like_clean_ones, LimiterFixture) {
     const Scratch scratch;
     scratch.write("vip.txt",
                   "\xEF\xBB\xBF"

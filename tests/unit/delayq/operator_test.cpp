@@ -1,7 +1,7 @@
-#include "tests/unit/support/weir.hpp"
+#include "tests/unit/support/queue_fixture.hpp"
 
 namespace mailweir::test {
-BOOST_FIXTURE_TEST_SUITE(an_operator, Weir, *boost::unit_test::label("schedule"))
+BOOST_FIXTURE_TEST_SUITE(an_operator, QueueFixture, *boost::unit_test::label("schedule"))
 
 std::string one_an_hour() {
     return rule("r", "action = 'quarantine'; per = 'sender'; period = '1h'; count = 1");

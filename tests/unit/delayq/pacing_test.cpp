@@ -1,7 +1,7 @@
-#include "tests/unit/support/weir.hpp"
+#include "tests/unit/support/queue_fixture.hpp"
 
 namespace mailweir::test {
-BOOST_FIXTURE_TEST_SUITE(pacing, Weir, *boost::unit_test::label("schedule"))
+BOOST_FIXTURE_TEST_SUITE(pacing, QueueFixture, *boost::unit_test::label("schedule"))
 
 constexpr const char* al = "al@example.org";
 constexpr const char* bo = "bo@example.org";

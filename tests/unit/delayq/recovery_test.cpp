@@ -1,7 +1,7 @@
-#include "tests/unit/support/weir.hpp"
+#include "tests/unit/support/queue_fixture.hpp"
 
 namespace mailweir::test {
-BOOST_FIXTURE_TEST_SUITE(after_a_crash, Weir)
+BOOST_FIXTURE_TEST_SUITE(after_a_crash, QueueFixture)
 
 std::string a_minutes_delay() {
     return rule("wait", "always = true; action = 'quarantine'; hold = '1m'");
@@ -14,14 +14,14 @@ BOOST_AUTO_TEST_CASE(a_lost_or_corrupt_schedule_is_rebuilt_with_every_decision) 
         work(QueueAction::hold, {.ids = {submit("held", mail("al@example.org"))}});
         submit("b", mail("al@example.org"));
         work(QueueAction::remove, {.recipient = "r1@example.net"});
-        sidecar->desk.set_paused(true);
+        sidecar->commands.set_paused(true);
         sidecar.reset();
         LocalSchedule::discard(state.schedule());
         if (corrupt) scratch.write(state.schedule().filename(), std::string(5000, 'x'));
         restart_sidecar();
 
         BOOST_TEST(after(1h).empty());
-        sidecar->desk.set_paused(false);
+        sidecar->commands.set_paused(false);
         BOOST_TEST(after(0s) == "a*2 b");
         BOOST_TEST(states() == "held=manual");
         work(QueueAction::remove);

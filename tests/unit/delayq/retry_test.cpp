@@ -1,9 +1,9 @@
 #include "common/base/text.hpp"
 #include "delayq/delivery/outgoing.hpp"
-#include "tests/unit/support/weir.hpp"
+#include "tests/unit/support/queue_fixture.hpp"
 
 namespace mailweir::test {
-BOOST_FIXTURE_TEST_SUITE(retries_and_returns, Weir, *boost::unit_test::label("schedule"))
+BOOST_FIXTURE_TEST_SUITE(retries_and_returns, QueueFixture, *boost::unit_test::label("schedule"))
 
 std::string divert(const std::string& queue_keys = "") {
     return fmt::format("queue = {{ {} }}\n", queue_keys) +
@@ -84,9 +84,9 @@ BOOST_AUTO_TEST_CASE(only_time_spent_paced_or_retried_counts_towards_the_lifetim
     submit("b", logged_in(people(1)));
     BOOST_TEST(after(24h) == "a");
     BOOST_TEST(after(59min).empty());
-    sidecar->desk.set_paused(true);
+    sidecar->commands.set_paused(true);
     BOOST_TEST(after(240h).empty());
-    sidecar->desk.set_paused(false);
+    sidecar->commands.set_paused(false);
     BOOST_TEST(after(59s).empty());
     BOOST_TEST(after(1s) == "report:b");
 }
@@ -114,7 +114,7 @@ BOOST_AUTO_TEST_CASE(a_relay_is_stopped_at_once_if_it_is_down_but_not_for_one_me
     BOOST_TEST((health.next_try() < now));
     health.failed_to_deliver("451", now);
     BOOST_TEST((health.next_try() == now + 1s));
-    health.answered();
+    health.answered(now);
     for (int i = 0; i < 99; ++i) health.failed_to_connect("refused", now);
     BOOST_TEST((health.next_try() == now + 30s));
 }

@@ -23,8 +23,8 @@ Entry any_entry(int number, TimePoint now) {
 
 std::string view_of(Schedule& schedule, TimePoint now) {
     std::set<std::string> facts;
-    for (const DrainedCounter& end : schedule.wait_queue().ended()) facts.insert("ended " + end.counter.key);
-    for (const CounterId& counter : schedule.wait_queue().overdue(now)) facts.insert("overdue " + counter.key);
+    for (const DrainedCounter& end : schedule.wait_queue().drained_counters()) facts.insert("ended " + end.counter.key);
+    for (const CounterId& counter : schedule.wait_queue().overdue_counters(now)) facts.insert("overdue " + counter.key);
     for (const Entry& entry : schedule.due_by(now)) facts.insert("due " + entry.id());
     for (const auto& [state, backlog] : schedule.totals())
         facts.insert(

@@ -1,7 +1,7 @@
-#include "tests/unit/support/weir.hpp"
+#include "tests/unit/support/queue_fixture.hpp"
 
 namespace mailweir::test {
-BOOST_FIXTURE_TEST_SUITE(the_totals, Weir, *boost::unit_test::label("schedule"))
+BOOST_FIXTURE_TEST_SUITE(the_totals, QueueFixture, *boost::unit_test::label("schedule"))
 
 // "paced=2/300": messages and bytes.
 std::string totals_in(Schedule& schedule) {
@@ -34,7 +34,7 @@ BOOST_AUTO_TEST_CASE(follow_mail_through_its_states_and_a_restart) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
-BOOST_FIXTURE_TEST_SUITE(the_local_totals, Weir)
+BOOST_FIXTURE_TEST_SUITE(the_local_totals, QueueFixture)
 
 using the_totals::totals_in;
 

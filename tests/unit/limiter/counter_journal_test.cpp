@@ -1,13 +1,13 @@
 #include "limiter/store/counter_journal.hpp"
 
-#include "tests/unit/support/door.hpp"
+#include "tests/unit/support/limiter_fixture.hpp"
 
 namespace mailweir::test {
-BOOST_FIXTURE_TEST_SUITE(counters_in_memory, Door)
+BOOST_FIXTURE_TEST_SUITE(counters_in_memory, LimiterFixture)
 
 // How many messages of the sender a new process would let pass.
-int room_after_restart(const Door& before, const Path& file, const std::string& sender) {
-    Door after;
+int room_after_restart(const LimiterFixture& before, const Path& file, const std::string& sender) {
+    LimiterFixture after;
     after.now = before.now;
     after.rules = before.rules;
     const CounterJournal journal(file, after.store, Log("test"));

@@ -1,12 +1,12 @@
 #include "limiter/decision/early_check.hpp"
 
-#include "tests/unit/support/door.hpp"
+#include "tests/unit/support/limiter_fixture.hpp"
 
 namespace mailweir::test {
-BOOST_FIXTURE_TEST_SUITE(before_the_content, Door)
+BOOST_FIXTURE_TEST_SUITE(before_the_content, LimiterFixture)
 
 // The reply's code at MAIL, and then at each RCPT.
-std::string replies(Door& door, const Message& message) {
+std::string replies(LimiterFixture& door, const Message& message) {
     EarlyCheck look(door.rules, message, door.store);
     const auto code = [](const std::optional<Refusal>& refusal) { return refusal ? refusal->code : 250; };
     std::vector<int> codes{code(look.at_mail())};

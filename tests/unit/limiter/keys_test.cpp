@@ -1,7 +1,7 @@
-#include "tests/unit/support/door.hpp"
+#include "tests/unit/support/limiter_fixture.hpp"
 
 namespace mailweir::test {
-BOOST_FIXTURE_TEST_SUITE(keys_and_matching, Door)
+BOOST_FIXTURE_TEST_SUITE(keys_and_matching, LimiterFixture)
 
 Message full_message() {
     Message message = mail("Al+x@From.example", {"Bo+y@To.example"});

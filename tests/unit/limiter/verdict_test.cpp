@@ -1,7 +1,7 @@
-#include "tests/unit/support/door.hpp"
+#include "tests/unit/support/limiter_fixture.hpp"
 
 namespace mailweir::test {
-BOOST_FIXTURE_TEST_SUITE(the_verdict, Door)
+BOOST_FIXTURE_TEST_SUITE(the_verdict, LimiterFixture)
 
 constexpr const char* al = "al@example.org";
 constexpr const char* al_key = "sender:al@example.org";

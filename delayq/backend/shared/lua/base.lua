@@ -10,7 +10,7 @@
 --   gone, found      sorted sets of IDs, by when they may be forgotten
 --   nodes, absent    sorted sets of sidecars, by when they count as dead, and are then forgotten
 --   waiting          hash of how many messages each has yet to move
--- and those in lines.lua.
+-- and those in wait_store.lua.
 local ID_LENGTH = 16
 local args = cmsgpack.unpack(ARGV[2])
 local operations = {}

@@ -1,4 +1,4 @@
--- Lanes and gates, as delayq/scheduler/wait_queue.hpp describes them; a property test compares this with local_lines.cpp.
+-- The Redis side of SharedWaitStore. delayq/scheduler/wait_store.hpp says what each operation does.
 -- A gate's name is "ROUTE RULE KEY", and a lane's is the SHA-1 of its record.
 --   lanes, gates     hashes of each one's facts
 --   lane:NAME        the IDs in it
@@ -7,7 +7,7 @@
 --   shut:ROUTE       the others, by when they open
 --   routes, deserted sets of routes, and of gates that no lane stands at
 --   lease:ID, lease:GATE  who has the turn, with an expiry
-local function parts_of(gate) return gate:match('^([^ ]*) (([^ ]*) .*)$') end  -- route, counter, rule
+local function parts_of(gate) return gate:match('^([^ ]*) (.*)$') end  -- the route and the counter
 
 local function change_gate(name, change)
     local route = parts_of(name)
@@ -73,7 +73,7 @@ local function has_lane(facts, record)
     return false
 end
 
--- Returns whether there may be more.
+-- Opens one batch of the gates that are due by this time, and returns whether there may be more.
 local function open_gates_until(route, time)
     local names = call('ZRANGEBYSCORE', 'shut:' .. route, 0, time, 'LIMIT', 0, 500)
     for _, name in ipairs(names) do open_gate(name) end
@@ -82,13 +82,14 @@ end
 
 local function is_leased(name) return call('EXISTS', 'lease:' .. name) == 1 end
 
--- One of the lane's gates for which older mail waits, or is on its way out.
-local function gate_with_precedence(lane)
-    if #lane.gates == 1 then return nil end
-    for _, name in ipairs(lane.gates) do
-        local gate = fetch('gates', name)
-        if is_leased(name) or (gate and gate.head and gate.head < lane.head) then return name end
+-- Returns the head of each gate with whether it is leased, and whether any is.
+local function states_of(gates)
+    local states, any_leased = {}, false
+    for i, name in ipairs(gates) do
+        local gate, leased = fetch('gates', name), is_leased(name)
+        states[i], any_leased = {gate and gate.head or '', leased and 1 or 0}, any_leased or leased
     end
+    return states, any_leased
 end
 
 local function each_lease(id, gates, visit)
@@ -96,7 +97,7 @@ local function each_lease(id, gates, visit)
     for _, gate in ipairs(gates) do visit('lease:' .. gate) end
 end
 
-function operations.next_turn()
+function operations.oldest_at_open_gate()
     local state = call('HMGET', 'state', 'whole', 'paused')
     if not state[1] or state[2] == '1' then return {} end
     open_gates_until(args.route, args.time)
@@ -115,12 +116,12 @@ function operations.next_turn()
             refresh_gate(gate)
         elseif not has_lane(fetch('entry:' .. id, 'facts'), lane.record) then
             leave(lane.record, id)
-        elseif gate_with_precedence(lane) then
-            place_lane(name, lane, gate_with_precedence(lane))
-            rank = 0
         else
-            each_lease(id, lane.gates, function(key) call('SET', key, args.lease, 'PX', args.milliseconds) end)
-            return {id, lane.record}
+            local states, any_leased = states_of(#lane.gates > 1 and lane.gates or {})
+            if not any_leased then
+                each_lease(id, lane.gates, function(key) call('SET', key, args.lease, 'PX', args.milliseconds) end)
+            end
+            return {id, lane.record, states}
         end
     end
     return {}
@@ -130,7 +131,7 @@ function operations.take_lease()
     return call('SET', 'lease:' .. args.id, args.lease, 'NX', 'PX', args.milliseconds) and 1 or 0
 end
 
-function operations.keep_turn()
+function operations.renew_lease()
     local kept = 1
     each_lease(args.id, args.gates, function(key)
         if call('GET', key) == args.lease then call('PEXPIRE', key, args.milliseconds) else kept = 0 end
@@ -138,24 +139,24 @@ function operations.keep_turn()
     return kept
 end
 
-function operations.end_turn()
+function operations.end_lease()
     each_lease(args.id, args.gates, function(key)
         if call('GET', key) == args.lease then call('DEL', key) end
     end)
 end
 
-function operations.wait()
+function operations.move_lane()
     local name = redis.sha1hex(args.lane)
     local lane = fetch('lanes', name)
     if not lane then return end
     place_lane(name, lane, args.gate)
-    -- Older mail at this gate may be smaller, and decides for itself.
+    if not args.time then return end
     change_gate(args.gate, function(gate)
         if gate.head == args.id then gate.opening = args.time end
     end)
 end
 
-function operations.record_backlog_flag() note_arrival(args.gate, args.time) end
+function operations.add_gate() note_arrival(args.gate, args.time) end
 
 local function gates_of(counter)
     local names = {}
@@ -194,23 +195,23 @@ local function drop_gate(name)
     call('SREM', 'deserted', name)
 end
 
--- No mark is to be cleared for a stand-in, nor for a counter whose mail for another relay still waits.
-function operations.ended()
-    local ends = {}
+function operations.deserted_gates()
+    local found = {}
     for _, name in ipairs(call('SRANDMEMBER', 'deserted', 200)) do
-        local _, counter, rule = parts_of(name)
-        local gates = gates_of(counter)
-        local is_over = rule ~= '' and gates[name]
-        for _, gate in pairs(gates) do is_over = is_over and not gate.head end
-        if is_over then ends[#ends + 1] = {counter, gates[name].newest} else drop_gate(name) end
+        local _, counter = parts_of(name)
+        local gates, has_mail = gates_of(counter), 0
+        for _, gate in pairs(gates) do
+            if gate.head then has_mail = 1 end
+        end
+        if gates[name] then found[#found + 1] = {counter, gates[name].newest, has_mail} else drop_gate(name) end
     end
-    return ends
+    return found
 end
 
-function operations.forget_ends()
-    for _, ended in ipairs(args.ends) do
-        for name, gate in pairs(gates_of(ended.counter)) do
-            if not gate.head and gate.newest <= ended.newest then drop_gate(name) end
+function operations.forget_gates()
+    for _, drained in ipairs(args.counters) do
+        for name, gate in pairs(gates_of(drained.counter)) do
+            if not gate.head and gate.newest <= drained.newest then drop_gate(name) end
         end
     end
 end

@@ -1,5 +1,5 @@
-// A whole mailweir but for its sockets: real spool, schedule and limiter, on a clock that the test turns, and a relay
-// that answers as the test says.
+// A QueueFixture is a whole mailweir without its sockets: the real spool, schedule and limiter, on a clock that the
+// test sets, with a relay that answers as the test says.
 #pragma once
 
 #include "common/base/failure.hpp"
@@ -13,7 +13,7 @@
 #include "delayq/service/queue_command_handler.hpp"
 #include "delayq/spool/spool_writer.hpp"
 #include "limiter/service/limiter.hpp"
-#include "tests/unit/support/door.hpp"
+#include "tests/unit/support/limiter_fixture.hpp"
 #include "tests/unit/support/redis_server.hpp"
 
 namespace mailweir::test {
@@ -35,18 +35,18 @@ struct SidecarParts {
     SidecarParts(const StateDir& state, const QueueSettings& settings, std::unique_ptr<Schedule> schedule,
                  ControlPeer& milter)
         : queue(state, settings, std::make_unique<LocalMessageStore>(state), std::move(schedule)),
-          link(milter, queue.log()) {}
+          limiter_client(milter, queue.log()) {}
 
     Queue queue;
-    LimiterClient link;
+    LimiterClient limiter_client;
     LocalIntake intake{queue};
-    Rescan review{queue, link};
-    Dispatcher dispatcher{queue, link};
-    QueueCommandHandler desk{queue, [](const std::string&) { return RelayHealth(); }};
+    Rescan rescan{queue, limiter_client};
+    Dispatcher dispatcher{queue, limiter_client};
+    QueueCommandHandler commands{queue, [](const std::string&) { return std::nullopt; }};
 };
 
-struct Weir : Door {
-    Weir() { milter.handlers = limiter.handlers(); }
+struct QueueFixture : LimiterFixture {
+    QueueFixture() { milter.handlers = limiter.handlers(); }
 
     void start(std::string_view toml) {
         const Config config = config_of(toml);
@@ -89,16 +89,16 @@ struct Weir : Door {
                                      .paid = paid_by(verdict.receipts, passed)});
     }
 
-    // Does all but dispatch.
+    // Does all that the sidecar does in a step, except for dispatching.
     void tend() {
-        auto& [queue, link, intake, review, dispatcher, desk] = *sidecar;
-        link.probe();
+        auto& [queue, limiter_client, intake, rescan, dispatcher, commands] = *sidecar;
+        limiter_client.probe();
         queue.freezes().refresh();
-        if (link.take_change()) {
+        if (limiter_client.take_change()) {
             queue.schedule().wait_queue().open_all();
-            review.restart();
+            rescan.restart();
         }
-        while (intake.take_new() || intake.sweep() || review.step() || end_timers(queue, now) ||
+        while (intake.take_new() || intake.sweep() || rescan.step() || end_timers(queue, now) ||
                expire(queue, dispatcher.busy())) {
         }
     }
@@ -139,15 +139,16 @@ struct Weir : Door {
         now += time;
         if (!sidecar->queue.messages().paused()) sidecar->queue.schedule().advance_clock(time);
         while (const auto delivery = next_delivery(route)) answer(delivery);
-        WaitQueue& lines = sidecar->queue.schedule().wait_queue();
-        if (const auto ended = lines.ended(); sidecar->link.update_backlog_flags(lines.overdue(now), ended))
-            lines.forget(ended);
+        const WaitQueue waiting = sidecar->queue.schedule().wait_queue();
+        if (const auto drained = waiting.drained_counters();
+            sidecar->limiter_client.update_backlog_flags(waiting.overdue_counters(now), drained))
+            waiting.forget_drained(drained);
         return spaced(std::exchange(sent, {}));
     }
 
     std::vector<Listing> work(QueueAction verb, const Selection& selection = {}) {
         tend();
-        return sidecar->desk.work_on({.verb = verb, .selection = selection}, now).mail;
+        return sidecar->commands.work_on({.verb = verb, .selection = selection}, now).mail;
     }
 
     // "a=paced b=manual"

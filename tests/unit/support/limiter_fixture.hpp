@@ -1,4 +1,4 @@
-// Rules and counters, for tests of what becomes of new mail.
+// A LimiterFixture has rules and counters, for tests of what becomes of new mail.
 #pragma once
 
 #include <boost/describe/enum_to_string.hpp>
@@ -8,7 +8,7 @@
 
 namespace mailweir::test {
 
-struct Door : InMemory {
+struct LimiterFixture : InMemory {
     void configure(std::string_view toml) { rules = config_of(toml).rules; }
 
     Verdict verdict_on(const Message& message) { return decide(rules, message, store, now); }

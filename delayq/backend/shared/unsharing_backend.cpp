@@ -1,4 +1,4 @@
-#include "delayq/backend/shared/unshare.hpp"
+#include "delayq/backend/shared/unsharing_backend.hpp"
 
 #include <fcntl.h>
 
@@ -10,11 +10,11 @@ namespace mailweir {
 
 namespace {
 
-// Returns whether the message is out of the shared queue.
+// Moves one message into the spool. Returns whether it is out of the shared queue.
 bool take_over(const SharedContext& context, const std::string& file) {
     SharedSchedule schedule(context.script);
     Entry entry{.file = file, .envelope = {.id = SpoolName::id_in(file)}};
-    const auto turn = schedule.wait_queue().seize(entry.id());
+    const auto turn = schedule.wait_store().lease_message(entry.id());
     if (!turn) return false;
     const bool is_gone = schedule.look_up({entry.id()}, false).at(0) == SharedSchedule::Presence::gone;
     if (const auto found = is_gone ? std::nullopt : fetch_sound(context, file)) {
@@ -30,14 +30,13 @@ bool take_over(const SharedContext& context, const std::string& file) {
         return !context.objects.has(file);
     }
     context.objects.remove(file, entry.id());
-    // Not for good: it may be shared again.
+    // It is not recorded as gone for good, since it may be shared again.
     schedule.forget(entry);
     return true;
 }
 
-}  // namespace
-
-bool take_over_orders(const SharedContext& context, const StateDir& state, DirectiveExchange& exchange) {
+// Takes over the freezes and the pause. No mail may move until this has returned true.
+bool take_over_controls(const SharedContext& context, const StateDir& state, DirectiveExchange& exchange) {
     Directives& directives = context.queue.freezes().directives();
     directives.merge(context.objects.directives());
     context.script.redis().use([&] { exchange.run(context.script.now()); });
@@ -53,7 +52,8 @@ bool take_over_orders(const SharedContext& context, const StateDir& state, Direc
     return true;
 }
 
-std::uint64_t unshare(const SharedContext& context) {
+// Returns how many messages it has had to leave in the shared queue.
+std::uint64_t take_over_all(const SharedContext& context) {
     std::vector<std::string> files;
     const std::set<std::string> damaged = context.objects.damaged();
     context.objects.list([&](const auto& some) { files.insert(files.end(), some.begin(), some.end()); });
@@ -64,6 +64,56 @@ std::uint64_t unshare(const SharedContext& context) {
     for (const std::string& file : files)
         if (context.stopping || !take_over(context, file)) ++left;
     return left;
+}
+
+}  // namespace
+
+UnsharingBackend::UnsharingBackend(const StateDir& state, const QueueSettings& settings)
+    : LocalBackend(state, settings), shared_(state, settings.shared.value()) {
+    announce_leaving();
+}
+
+void UnsharingBackend::start(EventLoop& loop, std::function<void()> on_change) {
+    LocalBackend::start(loop, std::move(on_change));
+    context_.emplace(SharedContext{shared_.objects, shared_.script, queue(), loop, shared_.stopping});
+    watcher_.every(std::chrono::milliseconds(500), [this] { announce_leaving(); });
+    mover_.post([this] { move_mail_and_repeat(); });
+    watcher_.start();
+    mover_.start();
+}
+
+void UnsharingBackend::stop() {
+    shared_.stopping = true;
+    watcher_.stop();
+    mover_.stop();
+}
+
+std::optional<SharedStatus> UnsharingBackend::shared_status() const {
+    SharedStatus status = shared_.status();
+    status.unsharing = true;
+    status.to_move = left_.load();
+    return status;
+}
+
+void UnsharingBackend::announce_leaving() {
+    shared_.script.redis().probe([this] {
+        shared_.redis.follow_topology();
+        shared_.script.run_even_if_down("leave", {{"node", shared_.node}});
+    });
+}
+
+void UnsharingBackend::move_mail_and_repeat() {
+    std::optional<std::uint32_t> left;
+    if (shared_.objects.probe())
+        shared_.attempt([&] {
+            has_controls_ = has_controls_ || take_over_controls(*context_, shared_.state, exchange_);
+            if (has_controls_) left = static_cast<std::uint32_t>(take_over_all(*context_));
+        });
+    if (left_.exchange(left) != left && left == 0) {
+        std::filesystem::remove(shared_.state.shared());
+        shared_.log.info("unshared", {{"url", shared_.settings.url}});
+    }
+    mover_.set_alarm(std::chrono::seconds(2), [this] { move_mail_and_repeat(); });
 }
 
 }  // namespace mailweir

@@ -1,0 +1,24 @@
+// QueueTraits are the few things that scheduling and delivery must do differently for one backend than for another. The
+// backend sets them, so the code above it never asks which one it has. The defaults suit a queue on one node.
+#pragma once
+
+#include "common/base/time.hpp"
+
+namespace mailweir {
+
+struct QueueTraits {
+    // Whether mail that no limit could stop is released while this node's milter is down.
+    bool releases_without_limiter = true;
+    // How long mail waits when the limiter cannot judge it. This is only a fallback: its return opens every gate.
+    Duration wait_for_limiter = std::chrono::minutes(1);
+    // Whether mail that has lost its rule or relay moves on, without an operator, once that is back.
+    bool resumes_stranded_mail = false;
+    // Whether timers go by this machine's clock, and so must be shifted when that is set.
+    bool follows_system_clock = true;
+    // How many threads wait for MessageStore::fetch(). With none, it is quick and is called on the loop.
+    unsigned fetch_threads = 0;
+    // How long a turn lasts unless it is renewed, if turns lapse at all.
+    std::optional<Duration> lease;
+};
+
+}  // namespace mailweir
