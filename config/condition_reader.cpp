@@ -57,7 +57,7 @@ std::string read_list(const Value& list, const AddItem& add) {
     std::vector<std::string> names;
     for (const Value& item : list.list()) {
         const std::string text = list.name() == "listener" ? item.text_or_number("a port or a name") : item.text();
-        item.blame([&] {
+        item.with_location([&] {
             if (equal_ignoring_case(text.substr(0, scheme.size()), scheme)) {
                 const Path path = item.path_from(trim(std::string_view(text).substr(scheme.size())));
                 names.push_back(fmt::format("in {} ({})", path.native(), counted(read_list_file(path, add), "item")));

@@ -22,7 +22,7 @@ StateDir state_dir_in(const Table& file) {
     if (!value) return StateDir("/var/lib/mailweir");
     if (value->text().empty()) value->fail("it is empty");
     StateDir state(value->path_from(value->text()));
-    value->blame([&] { check_socket_path(state.delayq_control()); });
+    value->with_location([&] { check_socket_path(state.delayq_control()); });
     return state;
 }
 

@@ -31,7 +31,7 @@ void read_templates(const Value& value, Templates& templates) {
         if (known == templates.end())
             value.fail(
                 fmt::format("{} is none of {}.txt", file.native(), fmt::join(std::views::keys(templates), ".txt, ")));
-        const std::string text = value.blame([&] { return read_text_file(file); });
+        const std::string text = value.with_location([&] { return read_text_file(file); });
         try {
             known->second = Template(text);
         } catch (const BadValue& wrong) {
@@ -55,7 +55,7 @@ NotifySettings read_notify(const Table& file) {
     if (const auto value = table["templates"]) read_templates(*value, settings.templates);
     if (const auto value = table["webhook"]) {
         settings.webhook = value->text();
-        value->blame([&] { check_http_url(settings.webhook); });
+        value->with_location([&] { check_http_url(settings.webhook); });
     }
     return settings;
 }

@@ -36,8 +36,8 @@ std::optional<RelayTls> read_relay_tls(const Table& table, const Endpoint& addre
     }
     if (name.empty()) tls->fail("on a Unix socket it needs tls_name, the name in the relay's certificate");
     const auto ca_file = table["ca_file"];
-    const TlsTrust trust =
-        ca_file.value_or(*tls).blame([&] { return TlsTrust(ca_file ? ca_file->path_from(ca_file->text()) : Path()); });
+    const TlsTrust trust = ca_file.value_or(*tls).with_location(
+        [&] { return TlsTrust(ca_file ? ca_file->path_from(ca_file->text()) : Path()); });
     return RelayTls{mode == Mode::implicit, name, trust, read_relay_login(table)};
 }
 

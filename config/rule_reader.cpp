@@ -29,7 +29,7 @@ Amounts read_limits(const Table& table, Amounts limits) {
 Per read_per(const Value& value) {
     Per per;
     for (const Value& item : value.list()) {
-        const KeyField field = item.blame([&] { return KeyField::parse(item.text()); });
+        const KeyField field = item.with_location([&] { return KeyField::parse(item.text()); });
         if (std::ranges::count(per, field) > 0) item.fail(field.name() + " is named twice");
         per.push_back(field);
     }
@@ -46,7 +46,7 @@ void read_overrides(const Value& overrides, Rule& rule, const AddressOptions& op
         const Amounts limits =
             value.is_table() ? read_limits(value.table({"count", "recipients", "size", "total_size"}), rule.limits)
                              : no_limits;
-        value.blame([&] { rule.overrides.add(value.name(), limits, rule.per, options); });
+        value.with_location([&] { rule.overrides.add(value.name(), limits, rule.per, options); });
     }
 }
 

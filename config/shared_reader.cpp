@@ -33,7 +33,7 @@ void read_s3(const Value& whole, S3Settings& s3) {
     const Table table = whole.table({"endpoint", "region", "access_key_id", "secret_key_file", "ca_file"});
     if (const auto value = table["endpoint"]) {
         s3.endpoint = value->text();
-        value->blame([&] { check_http_url(s3.endpoint); });
+        value->with_location([&] { check_http_url(s3.endpoint); });
     }
     if (const auto value = table["region"]) {
         s3.region = value->text();
@@ -44,7 +44,7 @@ void read_s3(const Value& whole, S3Settings& s3) {
     if (s3.access_key_id.empty() != s3.secret_access_key.empty())
         whole.fail("set both access_key_id and secret_key_file, or neither");
     if (const auto value = table["ca_file"])
-        s3.ca_file = value->blame([&] { return TlsTrust(value->path_from(value->text())).ca_file(); });
+        s3.ca_file = value->with_location([&] { return TlsTrust(value->path_from(value->text())).ca_file(); });
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ StoreSettings read_store(const Table& file) {
 
     RedisSettings redis;
     if (const auto url = table["url"]; url && !url->is_word("memory"))
-        redis = url->blame([&] { return RedisSettings::parse(url->text()); });
+        redis = url->with_location([&] { return RedisSettings::parse(url->text()); });
     for (const char* key : {"password_file", "sentinel_password_file"})
         if (const auto value = table[key]; value && redis.servers.empty()) value->fail("it is only for a url of Redis");
     if (const auto value = table["timeout"])
@@ -28,7 +28,7 @@ StoreSettings read_store(const Table& file) {
     if (const auto value = table["sentinel_password_file"]) redis.sentinel_password = value->secret_in_file();
     if (const auto value = table["ca_file"]) {
         if (!redis.tls) value->fail("it is only for TLS, as in rediss://");
-        value->blame([&] { redis.tls.emplace(value->path_from(value->text())); });
+        value->with_location([&] { redis.tls.emplace(value->path_from(value->text())); });
     }
     if (!redis.servers.empty()) store.redis = std::move(redis);
     return store;

@@ -109,7 +109,8 @@ std::string Value::text_or_number(std::string_view wanted) const {
 }
 
 Duration Value::duration(Duration least, Duration most) const {
-    const Duration duration = blame([&] { return parse_duration(text_or_number("a duration such as \"10m\"")); });
+    const Duration duration =
+        with_location([&] { return parse_duration(text_or_number("a duration such as \"10m\"")); });
     if (duration < least)
         fail("it must be at least " + (least < std::chrono::seconds(1) ? "1ms" : format_duration(least)));
     if (duration > most) fail("it must be at most " + format_duration(most));
@@ -117,7 +118,7 @@ Duration Value::duration(Duration least, Duration most) const {
 }
 
 Bytes Value::size(Bytes least) const {
-    const Bytes size = blame([&] { return parse_size(text_or_number("a size such as \"10M\"")); });
+    const Bytes size = with_location([&] { return parse_size(text_or_number("a size such as \"10M\"")); });
     if (size < least) fail("it must be at least " + format_size(least));
     return size;
 }
@@ -128,12 +129,12 @@ Path Value::path_from(std::string_view text) const {
 }
 
 Endpoint Value::endpoint() const {
-    return blame([&] { return Endpoint::parse(text(), path_from(".")); });
+    return with_location([&] { return Endpoint::parse(text(), path_from(".")); });
 }
 
 std::string Value::secret_in_file() const {
     const Path path = path_from(text());
-    std::string secret(trim(blame([&] { return read_text_file(path); })));
+    std::string secret(trim(with_location([&] { return read_text_file(path); })));
     if (secret.empty() || std::ranges::any_of(secret, is_control))
         fail(path.native() + " must hold one line, with the password alone");
     return secret;

@@ -66,7 +66,7 @@ public:
 
     // Runs the work, and turns a BadValue from it into a Failure that names this value's file, line and key.
     template <class Work>
-    auto blame(Work work) const {
+    auto with_location(Work work) const {
         try {
             return work();
         } catch (const BadValue& error) {

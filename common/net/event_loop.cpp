@@ -74,7 +74,7 @@ void EventLoop::post(std::function<void()> task) {
     asio::post(parts_->context, std::move(task));
 }
 
-void EventLoop::run_there(const std::function<void()>& task) {
+void EventLoop::run_and_wait(const std::function<void()>& task) {
     std::packaged_task<void()> packaged(task);
     std::future<void> done = packaged.get_future();
     asio::post(parts_->context, [job = std::move(packaged)]() mutable { job(); });

@@ -31,7 +31,7 @@ public:
 
     // Runs the task on the loop, waits for it, and rethrows what it throws. Call it only from another thread, and only
     // while the loop runs.
-    void run_there(const std::function<void()>& task);
+    void run_and_wait(const std::function<void()>& task);
     // The loop has only one alarm, so this cancels the previous one.
     void set_alarm(Duration delay, std::function<void()> task);
     void every(Duration interval, std::function<void()> task);

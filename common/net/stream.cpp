@@ -129,7 +129,7 @@ Task<std::string_view> Stream::receive() {
     co_return std::string_view(socket_->input.data(), std::get<1>(result));
 }
 
-void Stream::send_farewell(std::string_view bytes) {
+void Stream::send_without_waiting(std::string_view bytes) {
     error_code ignored;
     socket_->plain.non_blocking(true, ignored);
     if (socket_->secure)

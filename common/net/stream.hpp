@@ -39,7 +39,7 @@ public:
     // Returns at least one byte. The view is valid until the next call.
     Task<std::string_view> receive();
     // Sends as much as can be sent without waiting, and ignores errors. It is for a last word such as QUIT.
-    void send_farewell(std::string_view bytes);
+    void send_without_waiting(std::string_view bytes);
 
 private:
     struct Socket;

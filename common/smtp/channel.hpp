@@ -18,7 +18,7 @@ public:
     Task<Reply> receive(Duration timeout);
     // Whether more has been read than the replies that were asked for.
     [[nodiscard]] bool has_input() const { return parser_.has_input(); }
-    void send_farewell(std::string_view bytes) { stream_.send_farewell(bytes); }
+    void send_without_waiting(std::string_view bytes) { stream_.send_without_waiting(bytes); }
 
 private:
     Stream stream_;

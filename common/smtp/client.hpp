@@ -29,7 +29,7 @@ public:
     Task<TransactionResult> deliver(Outgoing outgoing, std::function<bool()> is_wanted);
 
     [[nodiscard]] bool is_reusable() const { return reusable_; }
-    void quit() { channel_.send_farewell("QUIT\r\n"); }
+    void quit() { channel_.send_without_waiting("QUIT\r\n"); }
 
 private:
     class Progress;

@@ -64,7 +64,7 @@ std::string exchange_once(const Endpoint& address, std::string request, std::siz
     std::string answer;
     const std::string trouble = trouble_with(context, converse(stream, address, std::move(request), length, answer));
     if (!trouble.empty()) throw StreamError(trouble);
-    stream.send_farewell(farewell);
+    stream.send_without_waiting(farewell);
     return answer;
 }
 

@@ -57,7 +57,7 @@ void Quota::check(const Envelope& envelope, const SpoolLimits& limits) const {
     }
 }
 
-void Quota::set_elsewhere(SharedUsage held) {
+void Quota::set_shared_usage(SharedUsage held) {
     const std::scoped_lock lock(mutex_);
     elsewhere_ = std::move(held);
     holds_elsewhere_ = elsewhere_.size > 0;

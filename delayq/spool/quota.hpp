@@ -41,7 +41,7 @@ public:
                const std::function<void(const std::string& name)>& create);
 
     // Sets what the shared queue holds, which counts towards the limits too.
-    void set_elsewhere(SharedUsage held);
+    void set_shared_usage(SharedUsage held);
     // This takes no lock, and may lag behind removals.
     [[nodiscard]] bool is_empty() const { return total_ == 0 && !holds_elsewhere_; }
     // Returns a sentence that says how the queue is nearly full, or "".

@@ -16,7 +16,7 @@ bool promises_room(const Rule& rule) {
 std::vector<DrainedCounter> new_backlog_flags(const Plan& plan, const StoreOutcome& outcome, TimePoint arrived) {
     std::vector<DrainedCounter> flags;
     for (std::size_t i = 0; i < plan.matches.size(); ++i)
-        if (plan.matches[i].rule->paces() && outcome.claims[i].shortfall && !outcome.claims[i].marked)
+        if (plan.matches[i].rule->paces() && outcome.claims[i].shortfall && !outcome.claims[i].flagged)
             flags.push_back({plan.request.claims[i].counter, arrived});
     return flags;
 }

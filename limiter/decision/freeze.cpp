@@ -36,7 +36,7 @@ void hold_as_frozen(Verdict& verdict, const Plan& plan, std::size_t recipients,
     }
 }
 
-CounterId tally_of(const CounterId& counter) {
+CounterId held_counter_of(const CounterId& counter) {
     return {counter.rule + "/held", counter.key};
 }
 
@@ -50,7 +50,7 @@ std::vector<CounterId> tally_holds(const Rules& rules, const Verdict& verdict, C
         const Rule* rule = rules.find(counter.rule);
         if (rule->freeze_after == 0) continue;
         // A dry-run claim is counted whatever on_failure says.
-        request.claims.push_back({.counter = tally_of(counter),
+        request.claims.push_back({.counter = held_counter_of(counter),
                                   .period = rule->period,
                                   .precision = rule->precision,
                                   .recipients = 1,

@@ -22,7 +22,7 @@ void hold_as_frozen(Verdict& verdict, const Plan& plan, std::size_t recipients,
                     const std::vector<std::string>& frozen_keys);
 
 // Returns the counter that counts the messages which this counter's rule has held for its key.
-CounterId tally_of(const CounterId& counter);
+CounterId held_counter_of(const CounterId& counter);
 
 // Call this once for each new message that is accepted. Returns the counters whose keys are to be frozen now, and
 // those that a dry-run rule would freeze now.

@@ -54,7 +54,7 @@ std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<c
             row.used = claim.used[row.metric];
             row.full = claim.shortfall.has_value();
             row.next_free = outcome.now + claim.shortfall.value_or(Shortfall()).wait;
-            row.waiting = claim.marked;
+            row.waiting = claim.flagged;
         }
     }
     return usage;

@@ -75,9 +75,9 @@ struct Shortfall {
 
 struct StoreOutcome {
     struct OfClaim {
-        Amounts used;         // before this request
-        bool marked = false;  // whether the backlog flag was set before this request
-        Amounts cost;         // charged, if the request charges
+        Amounts used;          // before this request
+        bool flagged = false;  // whether the backlog flag was set before this request
+        Amounts cost;          // charged, if the request charges
         std::optional<Shortfall> shortfall;
     };
     struct OfGroup {

@@ -19,7 +19,7 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     handle<Reload>(handlers, [reload](const Reload&) { return reload(); });
     commands_.add_handlers(handlers);
     handle<SharedUsage>(handlers, [this](const SharedUsage& held) {
-        spool_.quota().set_elsewhere(held);
+        spool_.quota().set_shared_usage(held);
         return true;
     });
     handle<GiveNotice>(handlers, [this](const GiveNotice& request) {

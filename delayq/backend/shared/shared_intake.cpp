@@ -83,7 +83,7 @@ bool SharedIntake::move(const std::vector<std::string>& names) {
 
 void SharedIntake::enter_stored() {
     if (stored_.empty()) return;
-    context_.loop.run_there([this] {
+    context_.loop.run_and_wait([this] {
         context_.queue.freezes().refresh();
         for (; !stored_.empty(); stored_.pop_front())
             context_.queue.admit(stored_.front().file.filename(), stored_.front().envelope, stored_.front().decision);

@@ -23,7 +23,8 @@ bool enter_missing(const SharedContext& context, SharedSchedule& schedule, const
         auto found = fetch_sound(context, files[i]);
         if (!found) return;
         std::filesystem::remove(found->first.file);
-        context.loop.run_there([&] { context.queue.admit(files[i], std::move(found->second), found->first.decision); });
+        context.loop.run_and_wait(
+            [&] { context.queue.admit(files[i], std::move(found->second), found->first.decision); });
     });
     return std::ranges::count(done, false) == 0;
 }
@@ -65,7 +66,7 @@ bool sweep_shared_queue(const SharedContext& context) {
     context.objects.probe();
     SharedMessageStore(context.objects, context.script).copy_pause();
     context.queue.freezes().directives().merge(context.objects.directives());
-    context.loop.run_there([&] { context.queue.freezes().refresh(); });
+    context.loop.run_and_wait([&] { context.queue.freezes().refresh(); });
 
     const std::set<std::string> damaged = context.objects.damaged();
     std::vector<std::uint64_t> listed;

@@ -22,7 +22,8 @@ bool take_over(const SharedContext& context, const std::string& file) {
         File(copy, O_RDONLY).sync();
         Decision decision = found->first.decision;
         decision.revision = 0;
-        if (decision != Decision()) context.loop.run_there([&] { context.queue.messages().record(entry, decision); });
+        if (decision != Decision())
+            context.loop.run_and_wait([&] { context.queue.messages().record(entry, decision); });
         if (!schedule.wait_queue().keep_turn(*turn)) return false;
         std::filesystem::rename(copy, context.queue.spool().incoming() / file);
         sync_directory(context.queue.spool().incoming());
@@ -48,7 +49,7 @@ bool take_over_controls(const SharedContext& context, const StateDir& state, Dir
                !saved.is_frozen(directive.counter.key);
     };
     if (std::ranges::any_of(directives.all(), is_unsaved)) return false;
-    if (context.objects.pause().paused) context.loop.run_there([&] { context.queue.messages().set_paused(true); });
+    if (context.objects.pause().paused) context.loop.run_and_wait([&] { context.queue.messages().set_paused(true); });
     return true;
 }
 

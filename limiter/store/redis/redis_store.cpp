@@ -97,7 +97,7 @@ StoreOutcome RedisStore::apply(const StoreRequest& request) {
     StoreOutcome outcome{.now = call.run("apply"), .refused = call.read<bool>()};
     outcome.claims.resize(request.claims.size());
     for (StoreOutcome::OfClaim& claim : outcome.claims) {
-        claim = {.used = call.read_amounts(), .marked = call.read<bool>(), .cost = call.read_amounts()};
+        claim = {.used = call.read_amounts(), .flagged = call.read<bool>(), .cost = call.read_amounts()};
         const int metric = call.read<int>();
         const Duration wait(call.read<std::int64_t>());
         if (metric >= 0) claim.shortfall = {.wait = wait};

@@ -126,7 +126,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(keeps_new_mail_behind_a_mark_until_the_line_has_en
     oldest.has_turn = true;
     BOOST_TEST(passed(it.store, message({oldest})) == 1U);
     it.store.clear_backlog_flags({{paced.counter, it.now}});
-    BOOST_TEST(look(it.store, paced).marked);
+    BOOST_TEST(look(it.store, paced).flagged);
     it.store.clear_backlog_flags({{paced.counter, it.now + 1us}});
     BOOST_TEST(passed(it.store, message({paced})) == 1U);
 }
@@ -152,9 +152,9 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(keeps_the_mark_of_queued_mail_until_after_there_is
     request.queued = true;
     it.store.apply(request);
     it.now += 60s + backlog_flag_grace - 1us;
-    BOOST_TEST(look(it.store, paced).marked);
+    BOOST_TEST(look(it.store, paced).flagged);
     it.now += 1us;
-    BOOST_TEST(!look(it.store, paced).marked);
+    BOOST_TEST(!look(it.store, paced).flagged);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(leaves_no_mark_for_mail_that_something_else_holds_too, Store, Stores) {
@@ -163,7 +163,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(leaves_no_mark_for_mail_that_something_else_holds_
     const StoreRequest request = arriving(message({paced, claim("capped", Metric::count, 1, Role::capped)}), it.now);
     it.store.apply(request);
     BOOST_TEST(it.store.apply(request).groups[0].blockers.size() == 2U);
-    BOOST_TEST(!look(it.store, paced).marked);
+    BOOST_TEST(!look(it.store, paced).flagged);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(lists_its_counters_and_resets_one_but_for_its_mark, Store, Stores) {
@@ -179,7 +179,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(lists_its_counters_and_resets_one_but_for_its_mark
     BOOST_TEST((listed == std::set{paced.counter}));
     it.store.reset({paced.counter});
     BOOST_TEST(look(it.store, paced).used.count == 0U);
-    BOOST_TEST(look(it.store, paced).marked);
+    BOOST_TEST(look(it.store, paced).flagged);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(admits_exactly_n_between_many_threads, Store, Stores) {

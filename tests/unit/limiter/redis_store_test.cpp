@@ -125,7 +125,7 @@ BOOST_FIXTURE_TEST_CASE(reads_a_counter_of_format_1, InRedis) {
     RedisServer::client().run(RedisScript("redis.call('SET', KEYS[1], ARGV[1])"), {store.name_of(counted.counter)},
                               {sample});
     BOOST_TEST((look(store, counted).used == Amounts{1, 2, 3, 6}));
-    BOOST_TEST(look(store, counted).marked);
+    BOOST_TEST(look(store, counted).flagged);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
