@@ -1,4 +1,4 @@
-"""A mail server in a container: Debian's stock Postfix and OpenDKIM, relaying to a sink."""
+"""A mail server in a container: Debian's stock Postfix and OpenDKIM, or its Sendmail, relaying to a sink."""
 
 import base64
 import json
@@ -11,6 +11,7 @@ from harness.client import Client
 from harness.message import compose
 from harness.paths import CHECKOUT
 from harness.sink import Delivery, Sink
+from harness.wait import wait_until
 
 from .container import Container
 
@@ -18,6 +19,9 @@ CONFIG = "/etc/mailweir/mailweir.toml"
 UNITS = ("mailweir-milter", "mailweir-delayq")
 INSTALL = "apt-get install ./build/mailweir_*.deb"
 OPENDKIM = "inet:127.0.0.1:8891"
+SENDMAIL_MC = "/etc/mail/sendmail.mc"
+SECOND_POSTFIX = "/etc/postfix-second"
+SECOND_PORT = 2525
 
 _OPENDKIM_CONF = """
 Domain example.org
@@ -27,12 +31,16 @@ Socket inet:8891@127.0.0.1
 """
 
 
+def manual_block(page: str, text: str) -> str:
+    """The one block of code on the page that has this text."""
+    blocks: list[str] = re.findall(r"^```\w*\n(.*?)^```", (CHECKOUT / page).read_text(), re.DOTALL | re.MULTILINE)
+    [block] = [block for block in blocks if text in block]
+    return block
+
+
 def readme_steps() -> str:
     """The README's block of commands that installs the package."""
-    readme = (CHECKOUT / "README.md").read_text()
-    blocks: list[str] = re.findall(r"^```sh\n(.*?)^```", readme, re.DOTALL | re.MULTILINE)
-    [steps] = [block for block in blocks if "apt install" in block]
-    return steps
+    return manual_block("README.md", "apt install")
 
 
 class Server:
@@ -40,6 +48,7 @@ class Server:
         self.host = host
         self.sink = sink
         self._dkim_record = b""
+        self._wiring = ""
 
     def install_postfix(self, *other_packages: str) -> None:
         self.host.run(f"""
@@ -50,6 +59,39 @@ class Server:
             postconf relayhost=[127.0.0.1]:{self.sink.port.number} smtp_dns_support_level=disabled
             postconf smtpd_peername_lookup=no
             systemctl restart postfix postfix@-""")
+
+    def add_second_postfix(self) -> None:
+        self.host.run(f"""
+            postmulti -e init
+            postmulti -I postfix-second -e create
+            postconf -c {SECOND_POSTFIX} master_service_disable= inet_interfaces=127.0.0.1 mynetworks=127.0.0.0/8 \\
+                $(postconf -n relayhost smtp_dns_support_level smtpd_peername_lookup | tr -d ' ')
+            postconf -c {SECOND_POSTFIX} -MX smtp/inet
+            postconf -c {SECOND_POSTFIX} -M '{SECOND_PORT}/inet={SECOND_PORT} inet n - y - - smtpd'
+            postmulti -i postfix-second -e enable
+            systemctl start postfix@postfix-second""")
+
+    def install_sendmail(self) -> None:
+        self.host.run("apt-get install sendmail")
+        # There is no DNS here.
+        self.host.write("/etc/mail/service.switch", "hosts files\naliases files\n")
+        self.add_to_sendmail_mc(f"""\
+FEATURE(`nocanonify')dnl
+FEATURE(`accept_unresolvable_domains')dnl
+define(`SMART_HOST', `relay:[127.0.0.1]')dnl
+define(`RELAY_MAILER_ARGS', `TCP $h {self.sink.port.number}')dnl
+""")
+
+    def add_to_sendmail_mc(self, lines: str) -> None:
+        self.edit_sendmail_mc("\nMAILER_DEFINITIONS\n", f"\n{lines}MAILER_DEFINITIONS\n")
+
+    def edit_sendmail_mc(self, old: str, new: str) -> None:
+        """Rebuilds sendmail.cf and restarts Sendmail too."""
+        mc = self.host.path(SENDMAIL_MC).read_text()
+        assert mc.count(old) == 1, mc
+        self.host.write(SENDMAIL_MC, mc.replace(old, new))
+        print(self.host.run("yes '' | sendmailconfig"))
+        wait_until(lambda: self.host.attempt(": </dev/tcp/127.0.0.1/25").returncode == 0, "Sendmail to listen")
 
     def install_opendkim(self) -> None:
         key = subprocess.check_output(["openssl", "genrsa", "2048"])
@@ -65,12 +107,19 @@ class Server:
             postconf smtpd_milters={OPENDKIM} non_smtpd_milters={OPENDKIM}
             postfix reload""")
 
+    def wire(self, sections: str) -> None:
+        """Gives the config its sections for the milter's socket and the relays, and no rule."""
+        self._wiring = sections
+        self.host.write(CONFIG, sections)
+        self.host.run(f"systemctl restart {' '.join(UNITS)}")
+
     def hold_all(self, hold: str) -> None:
-        self.host.write(CONFIG, f'[[rule]]\nname = "all"\nalways = true\naction = "quarantine"\nhold = "{hold}"\n')
+        rule = f'[[rule]]\nname = "all"\nalways = true\naction = "quarantine"\nhold = "{hold}"\n'
+        self.host.write(CONFIG, self._wiring + rule)
         self.host.run("systemctl reload mailweir-milter")
 
-    def send(self, subject: str) -> None:
-        with Client(25) as client:
+    def send(self, subject: str, port: int = 25) -> None:
+        with Client(port) as client:
             outcome = client.send("alice@example.org", ["bob@example.net"], compose(subject))
         assert outcome.code == 250, outcome
 

@@ -5,7 +5,10 @@ import pytest
 from harness.wait import wait_until
 
 from .container import Container
-from .server import CONFIG, INSTALL, OPENDKIM, UNITS, Server, readme_steps
+from .server import CONFIG, INSTALL, OPENDKIM, SECOND_PORT, SECOND_POSTFIX, UNITS, Server, manual_block, readme_steps
+
+TCP_MILTER = '[milter]\nsocket = "inet:8894@127.0.0.1"\n'
+SECOND_RELAY = '[[relay]]\nname = "second"\naddress = "unix:/var/spool/postfix-second/public/mailweir"\n'
 
 
 def install_by_the_readme(server: Server) -> None:
@@ -84,6 +87,64 @@ def test_held_mail_outlasts_a_reinstall_a_removal_and_a_purge(server: Server) ->
     assert "held mail is kept" not in host.run("apt-get purge mailweir")
     assert not host.path("/var/lib/mailweir").exists()
     assert not host.path("/var/spool/postfix/mailweir").exists()
+
+
+@pytest.mark.parametrize("wiring, folder, port", [
+    ("", "/etc/postfix", 25),
+    (TCP_MILTER, "/etc/postfix", 25),
+    (TCP_MILTER + SECOND_RELAY, SECOND_POSTFIX, SECOND_PORT),
+], ids=["unix", "tcp", "second instance"])
+def test_removal_takes_everything_out_of_postfix_while_mail_is_held(
+        server: Server, wiring: str, folder: str, port: int) -> None:
+    host = server.host
+    server.install_postfix()
+    if folder == SECOND_POSTFIX:
+        server.add_second_postfix()
+    host.run(INSTALL)
+    server.wire(wiring)
+    host.run(f"mailweir setup postfix --apply --mta-config {folder}")
+    server.hold_all("manual")
+    server.send("held", port)
+    wait_until(server.held, "the mail to be listed")
+
+    assert "held mail is kept" in host.run("apt-get remove mailweir")
+    settings = host.run(f"postconf -c {folder} -n; postconf -c {folder} -M")
+    assert "mailweir" not in settings and "8894" not in settings
+    server.send("without mailweir", port)
+    assert [mail.subject for mail in server.sink.wait_for(1)] == ["without mailweir"]
+
+
+def test_the_manuals_steps_work_beside_debians_sendmail(server: Server) -> None:
+    host = server.host
+    server.install_sendmail()
+    host.run(INSTALL)
+    assert host.attempt("mailweir doctor").returncode != 0
+
+    server.wire(manual_block("docs/sendmail.md", "[milter]"))
+    host.run(manual_block("docs/sendmail.md", "mailweir setup sendmail"))
+    include = manual_block("docs/sendmail.md", "include(")
+    server.add_to_sendmail_mc(include)
+    assert {line.split()[0] for line in host.run("mailweir doctor").splitlines()} == {"ok"}
+
+    server.hold_all("manual")
+    server.send("held")
+    host.run("printf 'From: alice@example.org\\nSubject: local\\n\\nHello.\\n' | sendmail bob@example.net")
+    wait_until(lambda: len(server.held()) == 2, "the mail to be listed")
+    # What Sendmail has accepted is not judged again.
+    host.run("echo From:alice@example.org REJECT >>/etc/mail/access; makemap hash /etc/mail/access </etc/mail/access")
+    with pytest.raises(AssertionError, match="Access denied"):
+        server.send("refused")
+    host.run("mailweir queue release --all --yes")
+    released = server.sink.wait_for(2)
+    assert sorted(mail.subject for mail in released) == ["held", "local"]
+    assert all("X-Mailweir-Attempt" in mail.message for mail in released)
+
+    assert "Sendmail still names the mailweir milter" in host.run("apt-get remove mailweir")
+    host.run("sed -i /^From:alice/d /etc/mail/access")
+    server.edit_sendmail_mc(include, "")
+    assert "mailweir" not in host.path("/etc/mail/sendmail.cf").read_text()
+    server.send("without mailweir")
+    assert server.sink.wait_for(3)[2].subject == "without mailweir"
 
 
 @pytest.mark.parametrize("together", [False, True], ids=["later", "in one run"])
