@@ -1,3 +1,5 @@
+// Tests the permissions of a Unix socket as another user, so that doctor can tell whether Postfix can reach the milter,
+// and whether any local user can.
 #pragma once
 
 #include <string>

@@ -1,4 +1,5 @@
-// What `mailweir doctor` has found, check by check.
+// Collects the results of `mailweir doctor`. A check is begun by name, and then reports any number of warnings and
+// problems, each with its mend. A check that reports none leaves one finding with the status ok.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace mailweir {
@@ -27,7 +29,16 @@ struct Finding {
 class Findings {
 public:
     // Begins a check, which passes with these words unless something is found before the next begins.
-    void check(std::string name, std::string if_well) { list_.push_back({std::move(name), {}, std::move(if_well)}); }
+    void check(std::string name, std::string if_well) {
+        list_.push_back({name, {}, std::move(if_well)});
+        check_ = std::move(name);
+        is_well_ = true;
+    }
+    // Begins a check that leaves no finding if it passes.
+    void check(std::string name) {
+        check_ = std::move(name);
+        is_well_ = false;
+    }
     void problem(std::string detail, std::string mend) { add(Finding::Status::problem, detail, mend); }
     void warning(std::string detail, std::string mend) { add(Finding::Status::warning, detail, mend); }
 
@@ -35,14 +46,15 @@ public:
 
 private:
     void add(Finding::Status status, std::string& detail, std::string& mend) {
+        if (std::exchange(is_well_, false)) list_.pop_back();
         // Several services often share the setting that is at fault.
-        if (std::ranges::count(list_, detail, &Finding::detail) > 0) return;
-        Finding found{list_.back().check, status, std::move(detail), std::move(mend)};
-        if (list_.back().status == Finding::Status::ok) list_.pop_back();
-        list_.push_back(std::move(found));
+        if (std::ranges::count(list_, detail, &Finding::detail) == 0)
+            list_.push_back({check_, status, std::move(detail), std::move(mend)});
     }
 
     std::vector<Finding> list_;
+    std::string check_;
+    bool is_well_ = false;  // The last finding says that the current check has passed.
 };
 
 }  // namespace mailweir

@@ -1,5 +1,6 @@
-// Asks another milter which changes it wants to be allowed to make. No MTA shows mailweir what an earlier milter has
-// done to the envelope, so a hold would lose it.
+// Checks a milter that runs before mailweir, for doctor. No MTA shows mailweir what an earlier milter has done to the
+// sender or the recipients, so a hold would lose such a change. A milter has to declare the changes that it may make
+// when a connection opens, and that declaration is what is read here.
 #pragma once
 
 #include "common/net/endpoint.hpp"

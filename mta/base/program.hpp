@@ -1,4 +1,5 @@
-// Other programs, run to their end without a shell.
+// Runs another program, such as postconf, waits for it to end, and returns what it has printed. No shell is involved,
+// so arguments need no quoting. There is no time limit.
 #pragma once
 
 #include <string>

@@ -1,4 +1,5 @@
-// Compares TCP addresses as an MTA's files spell them with those of our config.
+// Tells whether a host and port in an MTA's config mean the same TCP listener as an address in mailweir's config. The
+// two may be spelt differently, as "localhost:smtp" and "127.0.0.1:25" are.
 #pragma once
 
 #include <string>

@@ -34,6 +34,13 @@ public:
           findings_(findings),
           ways_in_(site.with_role(Role::way_in)) {}
 
+    void check_syntax() {
+        findings_.check("syntax");
+        if (const std::string trouble = postfix_.misread_option(); !trouble.empty())
+            findings_.problem(trouble + ", so what is said of that service here may be wrong",
+                              fmt::format("put a blank after the -o, and run: {}", run_setup));
+    }
+
     void check_coverage() {
         findings_.check("bypass", "Every way into Postfix asks mailweir");
         for (const PostfixService* service : ways_in_) {
@@ -51,6 +58,10 @@ public:
                 findings_.problem(
                     lead + " shows mailweir no content, since it has an smtpd_proxy_filter",
                     "run the milters on the service that takes mail back from that filter, or use a content_filter");
+            for (const TableRule& rule : site_.rules_of(*service))
+                if (rule.action == "pass")
+                    findings_.warning(rule.place + " says PASS, so mail that it matches bypasses mailweir",
+                                      "write DUNNO there, or make sure that no sender can write what it matches");
         }
         if (!postfix_.main("smtpd_milter_maps").expanded.empty())
             findings_.warning("Clients that are in smtpd_milter_maps bypass mailweir, unless their entry names it",
@@ -149,11 +160,12 @@ public:
                 check_pipe_filter(*transport);
     }
 
+    // Postfix 3.7 is known to remove a recipient whatever this setting says.
     void check_original_recipient() {
         findings_.check("original_recipient", "Postfix can hand over single recipients");
-        if (!equal_ignoring_case(postfix_.main("enable_original_recipient").expanded, "yes"))
+        if (!site_.can_have_twins() && !equal_ignoring_case(postfix_.main("enable_original_recipient").expanded, "yes"))
             findings_.problem(
-                "With enable_original_recipient = no, a held recipient gets the mail at once, and again on release",
+                "With enable_original_recipient = no, a held recipient may get the mail at once, and again on release",
                 mend_by({"-e", "enable_original_recipient = yes"}));
     }
 
@@ -208,6 +220,7 @@ private:
 
 void examine_postfix(const PostfixSite& site, Findings& findings) {
     PostfixDoctor doctor(site, findings);
+    doctor.check_syntax();
     doctor.check_coverage();
     doctor.check_order();
     doctor.check_protocol();

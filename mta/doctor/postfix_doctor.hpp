@@ -1,4 +1,5 @@
-// What `mailweir doctor` checks in Postfix.
+// Checks a Postfix for `mailweir doctor`. Each function reads the site's settings, may connect to its listeners and
+// milters, and adds what it finds to the findings. None changes anything or sends mail.
 #pragma once
 
 #include "mta/base/findings.hpp"

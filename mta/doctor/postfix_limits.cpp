@@ -15,8 +15,11 @@ std::string header_name_in(std::string_view pattern) {
     return lower_case({pattern.begin(), end});
 }
 
-bool is_often_added_by_milters(std::string_view name) {
-    return name.starts_with("x-") || name.starts_with("arc-") || name.starts_with("dkim-") ||
+// Only a pattern that begins with the name of some other header is known not to.
+bool may_match_a_milters_header(std::string_view pattern) {
+    const std::string name = header_name_in(pattern);
+    return !pattern.starts_with("/^") || name.size() < 2 || lower_case(pattern).find("spam") != std::string::npos ||
+           name.starts_with("x-") || name.starts_with("arc-") || name.starts_with("dkim-") ||
            name.starts_with("authentication-") || name.starts_with("received-spf");
 }
 
@@ -29,6 +32,8 @@ bool may_split_a_message(const Rule& rule) {
 // The checks for one way in that asks mailweir.
 class LimitsDoctor {
 public:
+    using Kind = Restriction::Kind;
+
     LimitsDoctor(const PostfixSite& site, const PostfixService& way_in, Findings& findings)
         : site_(site),
           postfix_(site.postfix()),
@@ -37,6 +42,7 @@ public:
           findings_(findings) {
         if (!postfix_.has_receive_option(way_in, "no_header_body_checks"))
             header_rules_ = rules_in_tables(postfix_.setting(cleanup_, "header_checks"));
+        if (way_in.daemon == "smtpd") lists_ = restrictions_of(postfix_, way_in);
         std::ranges::copy_if(items_of(site.milters_of(way_in)), std::back_inserter(other_milters_),
                              [&](std::string_view item) { return !site.ours().is(item); });
     }
@@ -64,7 +70,7 @@ public:
                                 rule.place),
                     "match the sender or X-PHP-Originating-Script instead, or give your quarantine rules "
                     "exempt = { local = true }");
-            if (!other_milters_.empty() && is_often_added_by_milters(header_name_in(rule.pattern)))
+            if (!other_milters_.empty() && may_match_a_milters_header(rule.pattern))
                 findings_.warning(
                     fmt::format("{} acts on held mail also where a milter has added that header; on other "
                                 "mail it does not",
@@ -75,19 +81,19 @@ public:
     }
 
     void check_restrictions() {
-        if (way_in_.daemon != "smtpd") return;
-        for (const RestrictionList& list : restrictions_of(postfix_, way_in_)) {
+        for (const RestrictionList& list : lists_) {
             const std::string place = fmt::format("{} ({})", list.setting, postfix_.place_of(way_in_, list.setting));
             for (auto at = list.restrictions.begin(); at != list.restrictions.end(); ++at) {
-                const bool may_route = at->kind == Restriction::Kind::opaque_table && may_route_by(*at).value_or(true);
+                const bool may_route = at->kind == Kind::opaque_table && table_routes(*at).value_or(true);
                 if (may_route)
                     findings_.warning(fmt::format("{} in {} is not asked again on release. If it answers FILTER, HOLD, "
                                                   "REDIRECT or BCC, held mail escapes that",
                                                   at->text(), place),
                                       "if it does, move that decision to an access table, or have it PREPEND a header "
                                       "that header_checks acts on");
-                if (at->kind == Restriction::Kind::opaque_permit || at->name == "check_ccert_access")
-                    check_skipped_tables(*at, place, {at + 1, list.restrictions.end()});
+                for (const Restriction& reached : reached_from(*at, lists_))
+                    if (reached.kind == Kind::opaque_permit || reached.kind == Kind::opaque_table)
+                        check_skipped_tables(reached, place, {at + 1, list.restrictions.end()});
             }
         }
     }
@@ -111,6 +117,12 @@ public:
         for (const TableRule& rule : site_.rules_of(way_in_))
             if (rule.action == "redirect")
                 warn("the REDIRECT of " + rule.place, "if that matters, exempt such mail from the rule");
+        // Postfix then merges the recipients that lead to one mailbox, but only within one part.
+        if (!postfix_.is_on(cleanup_, "enable_original_recipient") &&
+            !postfix_.setting(cleanup_, "virtual_alias_maps").empty())
+            warn(fmt::format("with enable_original_recipient = no ({}), a mailbox that they share by an alias",
+                             postfix_.place_of(cleanup_, "enable_original_recipient")),
+                 "if that matters, hold by login or sender");
         if (!postfix_.has_receive_option(way_in_, "no_address_mappings")) return;
         for (const char* name : {"always_bcc", "sender_bcc_maps"})
             if (!postfix_.setting(cleanup_, name).empty())
@@ -152,23 +164,36 @@ private:
     }
 
     // Nothing if that cannot be told.
-    static std::optional<bool> may_route_by(const Restriction& restriction) {
+    static std::optional<bool> table_routes(const Restriction& restriction) {
         const auto rules = rules_in_table(restriction.argument);
         if (!rules) return std::nullopt;
         return std::ranges::any_of(*rules, &TableRule::routes);
     }
 
+    // Whether a table that the restriction leads to routes mail. Nothing if that cannot be told.
+    [[nodiscard]] std::optional<bool> leads_to_routing(const Restriction& restriction) const {
+        std::optional<bool> answer = false;
+        for (const Restriction& reached : reached_from(restriction, lists_)) {
+            if (reached.kind != Kind::table) continue;
+            const std::optional<bool> routes = table_routes(reached);
+            if (routes == true) return true;
+            if (!routes) answer.reset();
+        }
+        return answer;
+    }
+
     void check_skipped_tables(const Restriction& permit, const std::string& place, std::span<const Restriction> rest) {
         for (const Restriction& later : rest) {
-            if (later.kind != Restriction::Kind::table && later.kind != Restriction::Kind::class_name) continue;
-            const std::optional<bool> routes = may_route_by(later);
+            const std::optional<bool> routes = leads_to_routing(later);
             if (routes == false) continue;
             std::string detail = fmt::format(
                 "{} in {} cannot be judged again on release, so held mail that it let skip {} "
                 "would get that one's routing",
                 permit.text(), place, later.text());
             std::string mend = fmt::format("put {} after {}", permit.text(), later.text());
-            routes ? findings_.problem(detail, mend) : findings_.warning(detail, mend);
+            // Most policy servers never answer OK.
+            routes&& permit.name != "check_policy_service" ? findings_.problem(detail, mend)
+                                                           : findings_.warning(detail, mend);
         }
     }
 
@@ -178,6 +203,7 @@ private:
     const PostfixService& cleanup_;
     Findings& findings_;
     std::vector<TableRule> header_rules_;
+    std::vector<RestrictionList> lists_;
     std::vector<std::string_view> other_milters_;
 };
 
@@ -187,6 +213,7 @@ void examine_limits_of_a_hold(const PostfixSite& site, Findings& findings) {
     std::vector<LimitsDoctor> doctors;
     for (const PostfixService* way_in : site.with_role(PostfixSite::Role::way_in))
         if (site.asks_mailweir(*way_in)) doctors.emplace_back(site, *way_in, findings);
+    if (doctors.empty()) return;
 
     findings.check("tables", "A twin can ask again every table that routes mail");
     for (LimitsDoctor& doctor : doctors) {

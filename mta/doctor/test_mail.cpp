@@ -76,7 +76,7 @@ std::optional<Journey> follow(const Config& config, const std::string& recipient
                         release.twin.empty() ? "relay " + release.relay : "the twin " + release.twin, release.reply));
         return journey;
     } catch (const std::runtime_error& error) {
-        findings.check("test_mail", "");
+        findings.check("test_mail");
         findings.problem(fmt::format("The test message to {} did not get through: {}", recipient, error.what()),
                          "mend what else is reported here; the MTA's log and mailweir's have the details");
         return std::nullopt;

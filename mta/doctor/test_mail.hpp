@@ -1,6 +1,6 @@
-// `mailweir doctor --test-mail`: sends one message that the milter holds whatever the rules say, follows it through the
-// sidecar and back into the MTA, and adds what became of it to the findings. It is not counted, and a copy that cannot
-// be released is deleted.
+// Sends the message of `mailweir doctor --test-mail`. The milter holds that one message whatever the rules say, and
+// does not count it. The functions follow it through the sidecar and back into the MTA, and add what became of it to
+// the findings. If it cannot be released, it is deleted.
 #pragma once
 
 #include "mta/base/findings.hpp"

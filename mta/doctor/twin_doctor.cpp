@@ -17,7 +17,7 @@ public:
     }
 
     void check_content_filters() {
-        findings_.check("content_filter", "Released mail skips no content filter");
+        findings_.check("content_filter");  // That all is well takes the twins' check to say.
         for (const PostfixService* way_in : ways_in_)
             if (!has_twin(*way_in) && skips_filter(*way_in))
                 findings_.problem(fmt::format("{} has no twin, so its held mail would not get its content_filter ({})",
@@ -26,7 +26,8 @@ public:
     }
 
     void check_twins() {
-        findings_.check("twin", "Each way in has a twin, by which its held mail meets the same filters and tables");
+        if (ways_in_.empty()) return;
+        findings_.check("twin", "Held mail returns by twins that have the same filters and tables as its way in");
         for (const PostfixService* way_in : ways_in_) {
             if (has_twin(*way_in))
                 compare(*way_in);
@@ -115,7 +116,7 @@ private:
             if (actual == nullptr)
                 return findings_.problem(fmt::format("{} lacks its twin {}", way_in.id(), twin.id()), run_setup);
             if (const std::string setting = twin.difference_from(*actual); !setting.empty())
-                return findings_.problem(fmt::format("The twin {} ({}) has drifted from {}: its {} should be another",
+                return findings_.problem(fmt::format("The twin {} ({}) has drifted from {}: its {} is out of date",
                                                      twin.id(), postfix_.place_of(*actual), way_in.id(), setting),
                                          run_setup);
             if (twin.daemon == "smtpd") check_answer(*actual);

@@ -1,5 +1,6 @@
-// mailweir's place in one of Postfix's lists of milters, such as
-// "inet:localhost:8891, { unix:x, default_action=accept }".
+// Finds mailweir in one of Postfix's lists of milters, or removes it, and leaves the other items as they were written.
+// Such a list is the value of smtpd_milters or non_smtpd_milters, for example
+// "inet:localhost:8891, { unix:mailweir/milter, default_action=accept }".
 #pragma once
 
 #include <optional>

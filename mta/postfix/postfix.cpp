@@ -28,6 +28,11 @@ PostfixValues postconf_values(const Postfix& postfix, Command options) {
     return values;
 }
 
+// The line is from postconf -M. postconf -P cannot tell, as it merges the options of all entries for one service.
+bool has_option(std::string_view line, const std::string& name) {
+    return line.find("-o " + name + '=') != line.npos || line.find("-o {" + name + '=') != line.npos;
+}
+
 }  // namespace
 
 std::vector<std::string_view> items_of(std::string_view list) {
@@ -74,8 +79,8 @@ std::string PostfixService::own(std::string_view setting) const {
 }
 
 Postfix::Postfix(Path folder) : folder_(std::move(folder)), main_(postconf_values(*this, {})) {
-    main_text_ = read_file(Path(main("config_directory").expanded) / "main.cf");
-    master_text_ = read_file(Path(main("config_directory").expanded) / "master.cf");
+    main_text_ = read_file(main_cf());
+    master_text_ = read_file(master_cf());
     const PostfixValues overrides = postconf_values(*this, {"-P"});
     const bool chroot_is_default = main("compatibility_level").expanded == "0";
     const std::string table = output_of(command("postconf", {"-M"}));
@@ -83,6 +88,8 @@ Postfix::Postfix(Path folder) : folder_(std::move(folder)), main_(postconf_value
         std::vector<std::string_view> fields = split(line, ' ');
         std::erase(fields, "");
         if (fields.size() < 8) continue;
+        // Of two entries for one service, Postfix uses the last.
+        std::erase_if(services_, [&](const auto& other) { return other.name == fields[0] && other.type == fields[1]; });
         PostfixService& service = services_.emplace_back(
             PostfixService{.name = std::string(fields[0]),
                            .type = std::string(fields[1]),
@@ -92,7 +99,8 @@ Postfix::Postfix(Path folder) : folder_(std::move(folder)), main_(postconf_value
                            .chrooted = fields[4] == "y" || (fields[4] == "-" && chroot_is_default)});
         const std::string prefix = service.id() + '/';
         for (const auto& [name, value] : overrides)
-            if (name.starts_with(prefix)) service.overrides.emplace(name.substr(prefix.size()), value);
+            if (name.starts_with(prefix) && has_option(line, name.substr(prefix.size())))
+                service.overrides.emplace(name.substr(prefix.size()), value);
     }
 }
 
@@ -138,19 +146,40 @@ std::size_t Postfix::line_in_main(std::string_view name) const {
     return 0;
 }
 
-// The first line of the service that has this text.
-std::size_t Postfix::line_in_master(const PostfixService& service, std::string_view setting) const {
+// The lines of the service's last entry by their numbers, without comments.
+std::map<std::size_t, std::string_view> Postfix::lines_in_master(const PostfixService& service) const {
+    std::map<std::size_t, std::string_view> lines;
     std::size_t number = 0;
     bool is_inside = false;
     for (const std::string_view line : split(master_text_, '\n')) {
         ++number;
         const std::vector<std::string_view> words = items_of(line);
         if (words.empty() || words.front().starts_with('#')) continue;
-        if (words.front().data() == line.data())
+        if (words.front().data() == line.data()) {
             is_inside = words.size() > 1 && words[0] == service.name && words[1] == service.type;
-        if (is_inside && line.find(setting) != std::string_view::npos) return number;
+            if (is_inside) lines.clear();
+        }
+        if (is_inside) lines.emplace(number, line);
     }
+    return lines;
+}
+
+// The first line of the service that has this text.
+std::size_t Postfix::line_in_master(const PostfixService& service, std::string_view text) const {
+    for (const auto& [number, line] : lines_in_master(service))
+        if (line.find(text) != std::string_view::npos) return number;
     return 0;
+}
+
+std::string Postfix::misread_option() const {
+    for (const PostfixService& service : services_) {
+        if (service.milter_setting().empty() && service.daemon != "pickup") continue;
+        for (const auto& [number, line] : lines_in_master(service))
+            for (const std::string_view word : items_of(line))
+                if (word.starts_with("-o") && word.find('=') != std::string_view::npos)
+                    return fmt::format("postconf misreads {} in master.cf line {}", word, number);
+    }
+    return "";
 }
 
 std::string Postfix::place_of(const PostfixService& service, std::string_view name) const {

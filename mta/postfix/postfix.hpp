@@ -1,4 +1,6 @@
-// A Postfix's settings, as its own postconf tells them.
+// Reads the settings and services of one Postfix instance. The values come from that Postfix's own postconf, so they
+// have its defaults and its way of expanding $names. An object is a snapshot: it changes nothing, and does not notice
+// later changes.
 #pragma once
 
 #include <map>
@@ -63,6 +65,12 @@ public:
     // The file and line where the service begins.
     [[nodiscard]] std::string place_of(const PostfixService& service) const;
 
+    // Postfix's daemons take "-oname=value" without a blank, but postconf cuts it apart at each further "o", and writes
+    // it back so. Returns a sentence that names such an option of a service that takes mail in, or "".
+    [[nodiscard]] std::string misread_option() const;
+
+    [[nodiscard]] Path main_cf() const { return Path(main("config_directory").expanded) / "main.cf"; }
+    [[nodiscard]] Path master_cf() const { return Path(main("config_directory").expanded) / "master.cf"; }
     [[nodiscard]] const std::vector<PostfixService>& services() const { return services_; }
     [[nodiscard]] Path queue_directory() const { return main("queue_directory").expanded; }
 
@@ -76,7 +84,8 @@ public:
 
 private:
     [[nodiscard]] std::size_t line_in_main(std::string_view name) const;
-    [[nodiscard]] std::size_t line_in_master(const PostfixService& service, std::string_view setting) const;
+    [[nodiscard]] std::map<std::size_t, std::string_view> lines_in_master(const PostfixService& service) const;
+    [[nodiscard]] std::size_t line_in_master(const PostfixService& service, std::string_view text) const;
 
     Path folder_;
     PostfixValues main_;

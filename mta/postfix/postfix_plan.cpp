@@ -12,7 +12,7 @@ namespace {
 using Role = PostfixSite::Role;
 using Parameters = std::map<std::string, std::string>;
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 15> listener_settings{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 14> listener_settings{{
     {"syslog_name", "postfix/mailweir"},
     {"smtpd_milters", ""},
     {"smtpd_authorized_xclient_hosts", "static:all"},
@@ -27,7 +27,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 15> listener
     {"smtpd_sasl_auth_enable", "no"},
     {"smtpd_tls_security_level", "none"},
     {"smtpd_client_event_limit_exceptions", "static:all"},
-    {"inet_protocols", "all"},
 }};
 
 // If main.cf sets one of these, it would break the listener.
@@ -92,7 +91,8 @@ void edit_lists(PostfixPlan& plan, const Postfix& postfix, const ListEdit& edit)
     for (const Command& command : {set, unset, overrides}) add_edit(plan, command);
 }
 
-void add_listener(PostfixPlan& plan, const Postfix& postfix, const Endpoint& address) {
+void add_listener(PostfixPlan& plan, const PostfixSite& site, const Endpoint& address) {
+    const Postfix& postfix = site.postfix();
     const std::string name = address.path.filename();
     const PostfixService* existing = postfix.listener_at(address);
     if (existing == nullptr) plan.edits.push_back({"-M", fmt::format("{0}/unix={0} unix n - n - - smtpd", name)});
@@ -102,10 +102,12 @@ void add_listener(PostfixPlan& plan, const Postfix& postfix, const Endpoint& add
     const auto set = [&](std::string_view setting, std::string_view value) {
         settings.push_back(fmt::format("{}/unix/{}={}", name, setting, value));
     };
-    if (existing == nullptr || existing->overrides.empty())
+    if (existing == nullptr || existing->overrides.empty()) {
         for (const auto& [setting, value] : listener_settings) set(setting, value);
-    else if (!existing->overrides.contains("smtpd_milters") || !postfix.setting(*existing, "smtpd_milters").empty())
+        if (site.can_turn_on_ipv6()) set("inet_protocols", "all");
+    } else if (!existing->overrides.contains("smtpd_milters") || !postfix.setting(*existing, "smtpd_milters").empty()) {
         set("smtpd_milters", "");
+    }
     for (const std::string_view setting : not_inherited)
         if (!postfix.main(setting).expanded.empty() && (existing == nullptr || !existing->overrides.contains(setting)))
             set(setting, "");
@@ -269,7 +271,7 @@ PostfixPlan plan_to_add(const PostfixSite& site, const std::optional<std::string
         parameters.emplace(other_milters_parameter, other_milters(site));
 
     set_parameters(plan, postfix, parameters);
-    if (const Endpoint* address = site.listener_address()) add_listener(plan, postfix, *address);
+    if (const Endpoint* address = site.listener_address()) add_listener(plan, site, *address);
     write_twins(plan, postfix, twins);
     edit_macro_lists(plan, postfix, !twins.empty());
     add_milter(plan, site, our_item(site, on_failure));

@@ -1,4 +1,5 @@
-// The postconf commands that put mailweir into a Postfix, bring it up to date there, or take it out.
+// Works out the postconf commands that add mailweir to a Postfix, bring it up to date there, or remove it. Nothing is
+// run here. A site that is already as it should be gets a plan without edits.
 #pragma once
 
 #include <optional>

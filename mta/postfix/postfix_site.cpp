@@ -97,6 +97,13 @@ bool PostfixSite::can_have_twins() const {
     return version >= std::vector<std::uint64_t>{3, 7};
 }
 
+bool PostfixSite::can_turn_on_ipv6() const {
+    return std::ranges::none_of(items_of(postfix_.main("inet_interfaces").expanded), [](std::string_view item) {
+        return item != "all" && item != "loopback-only" && item.find(':') == std::string_view::npos &&
+               std::ranges::any_of(item, is_letter);
+    });
+}
+
 std::vector<const PostfixService*> PostfixSite::with_role(Role role) const {
     std::vector<const PostfixService*> found;
     for (const PostfixService& service : postfix_.services())
@@ -138,7 +145,7 @@ std::string PostfixSite::trouble_with(const PostfixService& twin) const {
     return relay_trouble({.address = {.path = postfix_.queue_directory() / "public" / twin.name}});
 }
 
-std::vector<TableRule> PostfixSite::rules_of(const PostfixService& way_in) const {
+std::string PostfixSite::tables_of(const PostfixService& way_in) const {
     std::string tables = postfix_.setting(cleanup_of(way_in), "milter_header_checks");
     if (!postfix_.has_receive_option(way_in, "no_header_body_checks"))
         for (const std::string_view name : content_checks) tables += ',' + postfix_.setting(cleanup_of(way_in), name);
@@ -146,7 +153,7 @@ std::vector<TableRule> PostfixSite::rules_of(const PostfixService& way_in) const
         for (const RestrictionList& list : restrictions_of(postfix_, way_in))
             for (const Restriction& restriction : list.restrictions)
                 if (restriction.kind == Restriction::Kind::table) tables += ',' + restriction.argument;
-    return rules_in_tables(tables);
+    return tables;
 }
 
 }  // namespace mailweir

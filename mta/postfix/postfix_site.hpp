@@ -1,5 +1,6 @@
-// What each service of a Postfix is to mailweir. Setup and doctor both work from this one model, so that they cannot
-// disagree about where mail comes in and where it comes back.
+// Sorts the services in Postfix's master.cf by their role for mailweir: which take new mail, which take it back from a
+// content filter, and which take released mail. Setup and doctor both work from this one model, so that they cannot
+// disagree about a service.
 #pragma once
 
 #include <cstdint>
@@ -31,6 +32,9 @@ public:
     [[nodiscard]] const Endpoint* listener_address() const;
     // Twins need tables that are written into a setting, which Postfix has since 3.7.
     [[nodiscard]] bool can_have_twins() const;
+    // Whether a service may be given inet_protocols=all, which it needs to be told of an IPv6 client. Not if
+    // inet_interfaces has a host name: the service would not start if that has an IPv6 address which the machine lacks.
+    [[nodiscard]] bool can_turn_on_ipv6() const;
 
     [[nodiscard]] Role role_of(const PostfixService& service) const { return roles_.at(service.id()); }
     [[nodiscard]] std::vector<const PostfixService*> with_role(Role role) const;
@@ -47,8 +51,12 @@ public:
     // Greets a twin's smtpd, and returns what is wrong with it, or "".
     [[nodiscard]] std::string trouble_with(const PostfixService& twin) const;
 
-    // What can be read of the access tables and of the header and body checks that a way in runs.
-    [[nodiscard]] std::vector<TableRule> rules_of(const PostfixService& way_in) const;
+    // The access tables and the header and body checks that a way in runs, as a list with commas.
+    [[nodiscard]] std::string tables_of(const PostfixService& way_in) const;
+    // The rules in those of them that can be read.
+    [[nodiscard]] std::vector<TableRule> rules_of(const PostfixService& way_in) const {
+        return rules_in_tables(tables_of(way_in));
+    }
     // Each "transport:nexthop" that a content_filter setting or a readable FILTER action names.
     [[nodiscard]] const std::set<std::string>& content_filters() const { return content_filters_; }
 

@@ -32,7 +32,7 @@ TableRule rule_of(std::string place, std::string_view pattern, std::string_view 
     result = trim(result);
     const std::size_t word = std::min(result.find_first_of(blanks), result.size());
     return {std::move(place), std::string(pattern), lower_case(result.substr(0, word)),
-            std::string(trim(result.substr(word)))};
+            std::string(trim(result.substr(word))), std::string(result)};
 }
 
 TableRule rule_in_line(std::string place, std::string_view type, std::string_view line) {

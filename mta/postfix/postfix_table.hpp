@@ -1,5 +1,6 @@
-// Reads the results in one of Postfix's lookup tables, so that setup and doctor know which actions a site uses. It
-// never looks anything up: that is left to Postfix.
+// Lists the rules in one of Postfix's lookup tables, so that setup and doctor know which actions a site uses, such as
+// FILTER or BCC. It reads only tables that are text; for hash: and the like, that is the file from which postmap makes
+// them. It never looks up a key: that is left to Postfix.
 #pragma once
 
 #include <optional>
@@ -13,6 +14,7 @@ struct TableRule {
     std::string pattern;  // or key
     std::string action;   // the result's first word, in lower case
     std::string text;     // the rest of the result
+    std::string result;   // all of it, as it is written
 
     // FILTER, HOLD, REDIRECT, BCC and DISCARD decide where a message goes.
     [[nodiscard]] bool routes() const;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "common/base/text.hpp"
+#include "mta/postfix/postfix_table.hpp"
 
 namespace mailweir {
 namespace {
@@ -46,6 +47,13 @@ std::vector<Restriction> parse_restrictions(std::string_view list, const std::ve
     return restrictions;
 }
 
+// A table's result is either one action with its text, such as "REJECT go away", or a list of restrictions.
+bool is_list(const TableRule& rule, const std::vector<std::string_view>& classes) {
+    const std::vector<std::string_view> words = items_of(rule.result);
+    return !words.empty() && (std::ranges::count(classes, words.front()) > 0 ||
+                              (rule.action.find('_') != std::string::npos && !rule.action.starts_with("defer_if_")));
+}
+
 }  // namespace
 
 std::string Restriction::text() const {
@@ -61,6 +69,25 @@ std::vector<RestrictionList> restrictions_of(const Postfix& postfix, const Postf
     for (RestrictionList& list : lists)
         list.restrictions = parse_restrictions(postfix.setting(smtpd, list.setting), classes);
     return lists;
+}
+
+std::vector<Restriction> reached_from(const Restriction& start, const std::vector<RestrictionList>& lists) {
+    std::vector<std::string_view> classes;
+    for (const RestrictionList& list : lists)
+        if (list.is_class) classes.emplace_back(list.setting);
+    std::vector<Restriction> reached{start};
+    const auto add = [&](const std::vector<Restriction>& more) {
+        for (const Restriction& one : more)
+            if (std::ranges::count(reached, one.text(), &Restriction::text) == 0) reached.push_back(one);
+    };
+    for (std::size_t i = 0; i < reached.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows meanwhile
+        if (reached[i].kind == Restriction::Kind::class_name)
+            add(std::ranges::find(lists, reached[i].name, &RestrictionList::setting)->restrictions);
+        else if (reached[i].kind == Restriction::Kind::table)
+            for (const TableRule& rule : rules_in_tables(reached[i].argument))
+                if (is_list(rule, classes)) add(parse_restrictions(rule.result, classes));
+    }
+    return reached;
 }
 
 }  // namespace mailweir

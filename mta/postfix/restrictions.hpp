@@ -1,6 +1,7 @@
-// The restriction lists of one of Postfix's SMTP servers, sorted by what each restriction means for mail that has been
-// accepted. Such mail has passed every test that can only refuse. What remains of interest are the access tables, which
-// may route it, and the permits, which end a list before a table is reached.
+// Parses the restriction lists of one of Postfix's SMTP servers, such as smtpd_sender_restrictions, and keeps what
+// still matters when held mail is released. That mail has been accepted, so restrictions that can only refuse are left
+// out. What is kept are the access tables, which may route it, and the permits, which end a list before a table is
+// reached.
 #pragma once
 
 #include <cstdint>
@@ -34,5 +35,9 @@ struct RestrictionList {
 
 // The seven lists that judge mail, whether empty or not, and then the classes.
 std::vector<RestrictionList> restrictions_of(const Postfix& postfix, const PostfixService& smtpd);
+
+// Returns the restriction and all that it can lead to: the members of a class, and the restrictions and classes in the
+// results of a table that can be read. `lists` is what restrictions_of() has returned.
+std::vector<Restriction> reached_from(const Restriction& start, const std::vector<RestrictionList>& lists);
 
 }  // namespace mailweir

@@ -20,7 +20,6 @@ constexpr std::string_view permit_all = "check_client_access,static:OK";
 const Settings smtpd_always{
     {"syslog_name", "postfix/mailweir"},  // `mailweir replay` knows released mail by it
     {"mail_name", std::string(twin_mail_name)},
-    {"inet_protocols", "all"},  // for XCLIENT with an IPv6 address
     {"message_size_limit", "0"},
     {"smtpd_authorized_verp_clients", "static:all"},
     {"smtpd_authorized_xclient_hosts", "static:all"},
@@ -44,7 +43,7 @@ const Settings smtpd_if_needed{
     {"smtpd_discard_ehlo_keywords", ""}, {"smtpd_milter_maps", ""},
     {"smtpd_proxy_filter", ""},          {"smtpd_tls_req_ccert", "no"},
     {"smtpd_tls_wrappermode", "no"},     {"smtpd_upstream_proxy_protocol", ""},
-    {"strict_smtputf8", "no"},
+    {"strict_rfc821_envelopes", "no"},   {"strict_smtputf8", "no"},
 };
 const Settings cleanup_if_needed{
     {"message_reject_characters", ""}, {"strict_7bit_headers", "no"},         {"strict_8bitmime", "no"},
@@ -54,7 +53,7 @@ const Settings cleanup_if_needed{
 class TwinMaker {
 public:
     TwinMaker(const PostfixSite& site, const PostfixService& way_in, MessagePart part)
-        : postfix_(site.postfix()), way_in_(way_in), cleanup_(site.cleanup_of(way_in)), part_(part) {
+        : site_(site), postfix_(site.postfix()), way_in_(way_in), cleanup_(site.cleanup_of(way_in)), part_(part) {
         name_ = twin_name(site.listener_address()->path.filename().native(),
                           is_pickup() ? std::string(pickup_service) : way_in.name);
         if (part == MessagePart::later) name_ += later_parts_suffix;
@@ -66,6 +65,8 @@ public:
         twin.daemon = "smtpd";
         Settings& settings = twin.settings;
         settings["cleanup_service_name"] = name_ + ".cleanup";
+        if (site_.can_turn_on_ipv6()) settings["inet_protocols"] = "all";
+        if (is_pickup()) settings["smtputf8_autodetect_classes"] = detects_utf8_of_sendmail() ? "smtpd" : "verify";
         // The twin's cleanup always has header checks of mailweir's to run.
         if (!runs_content_checks())
             settings["receive_override_options"] = maps_addresses() ? "" : "no_address_mappings";
@@ -94,8 +95,8 @@ public:
         };
         for (const std::string_view name : content_checks)
             twin.settings[std::string(name)] = routing_only(checks(name), part_);
-        twin.settings["header_checks"] =
-            twin_header_checks(checks("header_checks"), postfix_.setting(cleanup_, "milter_header_checks"), part_);
+        twin.settings["header_checks"] = twin_header_checks(
+            checks("header_checks"), postfix_.setting(cleanup_, "milter_header_checks"), is_pickup(), part_);
 
         const auto turn_off = [&](std::initializer_list<const char*> names) {
             for (const char* name : names)
@@ -109,9 +110,15 @@ public:
         return twin;
     }
 
-    [[nodiscard]] bool adds_copies_by_setting() const {
-        return maps_addresses() && !(postfix_.setting(cleanup_, "always_bcc").empty() &&
-                                     postfix_.setting(cleanup_, "sender_bcc_maps").empty());
+    // A table that cannot be read, such as one in a database, may say BCC too.
+    [[nodiscard]] bool may_make_blind_copies() const {
+        for (const char* name : {"always_bcc", "sender_bcc_maps"})
+            if (maps_addresses() && !postfix_.setting(cleanup_, name).empty()) return true;
+        const std::string tables = site_.tables_of(way_in_);
+        return std::ranges::any_of(items_of(tables), [](std::string_view table) {
+            const auto rules = rules_in_table(table);
+            return !rules || std::ranges::count(*rules, "bcc", &TableRule::action) > 0;
+        });
     }
 
 private:
@@ -119,6 +126,12 @@ private:
     [[nodiscard]] bool maps_addresses() const { return !postfix_.has_receive_option(way_in_, "no_address_mappings"); }
     [[nodiscard]] bool runs_content_checks() const {
         return !postfix_.has_receive_option(way_in_, "no_header_body_checks");
+    }
+
+    // The sendmail command cannot ask for SMTPUTF8, so Postfix looks for it in the headers, unless it is told not to.
+    [[nodiscard]] bool detects_utf8_of_sendmail() const {
+        return std::ranges::any_of(items_of(postfix_.setting(way_in_, "smtputf8_autodetect_classes")),
+                                   [](std::string_view name) { return name == "sendmail" || name == "all"; });
     }
 
     [[nodiscard]] TwinService copy_of(const PostfixService& service, const Settings& always,
@@ -177,6 +190,7 @@ private:
         return has_tables;
     }
 
+    const PostfixSite& site_;
     const Postfix& postfix_;
     const PostfixService& way_in_;
     const PostfixService& cleanup_;
@@ -199,8 +213,7 @@ std::string TwinService::difference_from(const PostfixService& actual) const {
 
 std::vector<TwinService> twins_of(const PostfixSite& site, const PostfixService& way_in) {
     const TwinMaker first(site, way_in, MessagePart::first);
-    if (!first.adds_copies_by_setting() && std::ranges::count(site.rules_of(way_in), "bcc", &TableRule::action) == 0)
-        return {first.smtpd(), first.cleanup()};
+    if (!first.may_make_blind_copies()) return {first.smtpd(), first.cleanup()};
     const TwinMaker later(site, way_in, MessagePart::later);
     return {first.smtpd(), first.cleanup(), later.smtpd(), later.cleanup()};
 }

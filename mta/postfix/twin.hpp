@@ -1,6 +1,7 @@
-// The services that give released mail the fate that it would have had on its way in. A twin is an smtpd on a Unix
-// socket and a cleanup behind it. Each has the settings of the service that it stands for, but for those that would
-// refuse, edit or scan accepted mail again. Setup writes these services, and doctor compares master.cf with them.
+// Works out the twins of a Postfix site. Each service that takes new mail (a "way in") gets a twin: an smtpd on a Unix
+// socket, and a cleanup behind it, by which its held mail returns to Postfix. A twin copies the settings of its way in,
+// so that released mail meets the same filters and tables, except those that would refuse, edit or scan it a second
+// time. Setup writes these services into master.cf, and doctor compares master.cf with them.
 #pragma once
 
 #include "mta/postfix/postfix_site.hpp"
@@ -19,8 +20,8 @@ struct TwinService {
     [[nodiscard]] std::string difference_from(const PostfixService& actual) const;
 };
 
-// The smtpd and the cleanup for a way in, and a second pair if it makes blind copies: see later_parts_suffix. The site
-// must have a listener_address().
+// The smtpd and the cleanup for a way in, and a second pair if it may make blind copies: see later_parts_suffix. The
+// site must have a listener_address().
 std::vector<TwinService> twins_of(const PostfixSite& site, const PostfixService& way_in);
 
 // Every parameter of main.cf that a twin may refer to, with its value.

@@ -11,6 +11,9 @@ namespace {
 
 constexpr std::string_view routing_actions = "FILTER|HOLD|REDIRECT|BCC|DISCARD";
 
+// No user has this uid.
+constexpr std::string_view unknown_uid = ", from userid 4294967295";
+
 std::string regexp_table(const std::vector<std::string>& rules) {
     return escape_dollars(fmt::format("regexp:{{ {{{}}} }}", fmt::join(rules, "}, {")));
 }
@@ -69,6 +72,13 @@ std::map<std::string, std::string> twin_table_parameters(const std::set<std::str
         {"mailweir_first_hop_actions",
          regexp_table({rule_to_pass(fmt::format("{}|IGNORE|STRIP", routing_actions)),
                        "/^(REPLACE[[:space:]]+Received:.*)$/ $1", "/^REPLACE[[:space:]]/ IGNORE", "/^/ DUNNO"})},
+        // For the sendmail command, Postfix's header had a uid, which no milter is told. A site that hides the header
+        // knows it by that, so its rules are also shown one with a made-up uid. That may edit the header, but no more.
+        {"mailweir_local_hop", regexp_table({fmt::format("/^(Received: by [^)]*)(.*){}/ $1{}$2", held, unknown_uid)})},
+        {"mailweir_local_hop_edits",
+         regexp_table({rule_to_pass("IGNORE|STRIP"),
+                       fmt::format("/^(REPLACE[[:space:]]+Received:.*){}(.*)$/ $1$2", unknown_uid),
+                       "/^(REPLACE[[:space:]]+Received:.*)$/ $1", "/^REPLACE[[:space:]]/ IGNORE"})},
     };
 }
 
@@ -78,11 +88,12 @@ std::string routing_only(std::string_view tables, MessagePart part) {
 
 // Postfix acts on the first table that knows a header. milter_header_checks comes before header_checks because a site
 // may well strip a header from its senders' mail, and act on the same header where a milter has added it.
-std::string twin_header_checks(std::string_view header_checks, std::string_view milter_header_checks,
+std::string twin_header_checks(std::string_view header_checks, std::string_view milter_header_checks, bool is_pickup,
                                MessagePart part) {
     std::string list = "$mailweir_own_headers";
     for (const std::string& tables :
-         {each_in_pipemap("$mailweir_first_hop,", header_checks, "$mailweir_first_hop_actions", part),
+         {each_in_pipemap("$mailweir_local_hop,", is_pickup ? header_checks : "", "$mailweir_local_hop_edits", part),
+          each_in_pipemap("$mailweir_first_hop,", header_checks, "$mailweir_first_hop_actions", part),
           each_in_pipemap("", milter_header_checks, "$mailweir_routing_or_next", part),
           routing_only(header_checks, part)})
         if (!tables.empty()) list += ',' + tables;

@@ -1,5 +1,6 @@
-// This is the model of sendmail.cf that `mailweir setup sendmail` and `mailweir doctor` share. It tells what the file
-// says, and what it must have for held mail to be treated as other mail is. Errors are Failure.
+// Parses a sendmail.cf into its listeners, filters, headers and rulesets, and works out which lines it needs for held
+// mail to be treated as other mail is. `mailweir setup sendmail` prints those lines and `mailweir doctor` looks for
+// them, both from this one model. Errors are thrown as Failure.
 #pragma once
 
 #include <cstddef>

@@ -36,13 +36,23 @@ void make_socket_folder(const Postfix& postfix, const Config& config) {
         throw_errno("give Postfix access to", folder.native());
 }
 
+std::vector<Command> commands_for(const Postfix& postfix, const PostfixPlan& plan) {
+    std::vector<Command> commands;
+    if (plan.edits.empty()) return commands;
+    // postconf would join what it adds to a last line that has no line end.
+    for (const Path& file : {postfix.main_cf(), postfix.master_cf()})
+        if (const std::string text = read_file(file); !text.empty() && !text.ends_with('\n'))
+            commands.push_back({"sed", "-i", "$a\\", file});
+    for (const Command& edit : plan.edits) commands.push_back(postfix.command("postconf", edit));
+    return commands;
+}
+
 // All or nothing: a Postfix that is left half changed would pick that up at its next reload.
-void apply_edits(const Postfix& postfix, const std::vector<Command>& edits) {
-    const Path folder = postfix.main("config_directory").expanded;
-    const std::array files{folder / "main.cf", folder / "master.cf"};
+void apply_edits(const Postfix& postfix, const std::vector<Command>& commands) {
+    const std::array files{postfix.main_cf(), postfix.master_cf()};
     const std::array before{read_file(files[0]), read_file(files[1])};
     try {
-        for (const Command& edit : edits) output_of(postfix.command("postconf", edit));
+        for (const Command& command : commands) output_of(command);
     } catch (const Failure& failure) {
         for (std::size_t i = 0; i < files.size(); ++i) File(files.at(i), O_WRONLY | O_TRUNC).write(before.at(i));
         throw Failure(failure.exit_code(), fmt::format("{}; nothing was changed", failure.what()));
@@ -74,6 +84,8 @@ PostfixSetupResult setup_postfix(const Path& config_file, const SetupOptions& op
     const Config config = read_config(config_file);
     const PostfixSite site(options.mta_config, config);
     const Postfix& postfix = site.postfix();
+    if (const std::string trouble = postfix.misread_option(); !trouble.empty() && !options.undo)
+        throw Failure(EX_CONFIG, trouble + ": put a blank after the -o");
     const bool keeps_listeners = acts && !options.all && holds_mail(config.state);
     const PostfixPlan plan =
         options.undo ? plan_to_remove(site, keeps_listeners) : plan_to_add(site, options.on_failure, keeps_listeners);
@@ -86,8 +98,9 @@ PostfixSetupResult setup_postfix(const Path& config_file, const SetupOptions& op
                                   "it first: systemctl start mailweir-milter",
                                   trouble));
 
-    for (const Command& edit : plan.edits) on_command(postfix.command("postconf", edit));
-    if (acts) apply_edits(postfix, plan.edits);
+    const std::vector<Command> commands = commands_for(postfix, plan);
+    for (const Command& command : commands) on_command(command);
+    if (acts) apply_edits(postfix, commands);
     if (!plan.edits.empty() && (is_running || !acts)) {
         on_command(postfix.command("postfix", {"reload"}));
         if (acts) output_of(postfix.command("postfix", {"reload"}));

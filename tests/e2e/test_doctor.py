@@ -45,7 +45,6 @@ def failed_checks(site: Site, admin: PostfixAdmin) -> set[str]:
     ("listener", ["-PX", "mailweir/unix/smtpd_milters"]),
     ("content_filter", ["-P", "pickup/unix/content_filter=scan:[127.0.0.1]:10024"]),
     ("content_filter", ["-M", "back/unix=back unix n - n - - smtpd -o content_filter="]),
-    ("original_recipient", ["-e", "enable_original_recipient = no"]),
 ])
 def test_a_mistake_in_postfix_is_found_and_the_printed_command_mends_it(
         site: Site, admin: PostfixAdmin, check: str, edit: list[str]) -> None:
@@ -57,6 +56,13 @@ def test_a_mistake_in_postfix_is_found_and_the_printed_command_mends_it(
     else:
         subprocess.run(["/bin/sh", "-ec", found[0]["mend"]], env=ENVIRONMENT, check=True)
     assert problems(site, admin.folder) == []
+
+
+def test_only_an_old_postfix_needs_to_keep_original_recipients(site: Site, admin: PostfixAdmin) -> None:
+    admin.postconf("-e", "enable_original_recipient = no")
+    assert failed_checks(site, admin) == set()
+    admin.postconf("-e", "mail_version = 3.2.0")
+    assert failed_checks(site, admin) == {"original_recipient"}
 
 
 def test_sockets_that_are_too_closed_or_too_open_are_found(site: Site, admin: PostfixAdmin) -> None:

@@ -1,6 +1,5 @@
 """doctor names each setting of Postfix whose effect a hold cannot keep, with its line."""
 
-import json
 import socket
 import struct
 import threading
@@ -19,14 +18,26 @@ from sites.trial import Trial, running
 SPLITTING = paced(per="recipient_domain", count=1)
 PIPE = "spam unix - n n - - pipe user=nobody argv=/usr/bin/spamc -e /usr/sbin/sendmail"
 BEFORE_TABLE = main(smtpd_sender_restrictions="permit_dnswl_client list.test")
+DISCARDING = access("sender", "sender", f"{ALICE} DISCARD")
 
 # The site, the finding's status and check, and what it must name.
 LIMITS = {
     "policy_server": (main(smtpd_data_restrictions="check_policy_service inet:127.0.0.1:@policy@"),
                       "warning", "tables", "smtpd_data_restrictions (main.cf line"),
     "client_certificates": (access("client", "ccert", "AB:CD HOLD"), "warning", "tables", "check_ccert_access"),
-    "dns_permit": (BEFORE_TABLE + access("sender", "sender", f"{ALICE} DISCARD"),
-                   "problem", "tables", "permit_dnswl_client list.test"),
+    "dns_permit": (BEFORE_TABLE + DISCARDING, "problem", "tables", "permit_dnswl_client list.test"),
+    "dns_permit_in_a_class": (
+        main(smtpd_restriction_classes="known", known="permit_dnswl_client list.test",
+             smtpd_sender_restrictions="known") + DISCARDING, "problem", "tables", "permit_dnswl_client list.test"),
+    "tls_permit_in_a_table": (access("sender", "client", "127 reject_non_fqdn_sender, permit_tls_clientcerts")
+                              + DISCARDING, "problem", "tables", "permit_tls_clientcerts"),
+    "dns_permit_before_a_class": (
+        BEFORE_TABLE + access("sender", "client", "127 watched")
+        + main(smtpd_restriction_classes="watched", watched="check_sender_access static:HOLD"),
+        "problem", "tables", "permit_dnswl_client list.test"),
+    "pass": (checks("body_checks", "/^trusted/ PASS"), "warning", "bypass", "body_checks line 1"),
+    "subject_from_a_milter": (SCANNER + checks("header_checks", "/^Subject: .SPAM/ HOLD"),
+                              "warning", "tables", "header_checks line 1"),
     "unreadable_table": (main(milter_header_checks="tcp:127.0.0.1:@table@"), "warning", "tables", "cannot be read"),
     "header_from_a_milter": (SCANNER + checks("header_checks", "# spam\n\n/^X-Spam: yes/ HOLD"),
                              "warning", "tables", "header_checks line 3"),
@@ -51,14 +62,15 @@ SOUND = {
     "bare": main(),
     "dns_permit_before_a_refusal": BEFORE_TABLE + access("sender", "sender", f"{ALICE} REJECT no HOLD"),
     "milter_header_that_senders_cannot_write": spam("HOLD") + checks("header_checks", "/^X-Spam/ IGNORE"),
+    "permit_in_the_text_of_a_refusal": access("sender", "client", "10 REJECT see permit_tls_clientcerts") + DISCARDING,
+    "header_that_milters_do_not_add": SCANNER + checks("header_checks", "/^To: boss/ HOLD"),
     "refusal_of_a_milters_header": spam("REJECT"),
     "header_rule_without_milters": checks("header_checks", "/^X-Spam: yes/ HOLD"),
 }
 
 
 def findings(trial: Trial) -> list[Json]:
-    output = trial.site.mailweir.command("doctor", "--mta-config", str(trial.admin.folder), "--json").stdout
-    return [finding for finding in map(json.loads, output.splitlines()) if finding["status"] != "ok"]
+    return trial.findings("warning", "problem")
 
 
 @pytest.mark.parametrize("layout, status, check, words", LIMITS.values(), ids=LIMITS)
@@ -77,6 +89,13 @@ def test_a_sound_site_draws_no_warning(layout: Layout) -> None:
         trial.set_up()
         trial.site.mailweir.configure(SPLITTING)
         assert findings(trial) == []
+
+
+def test_a_policy_server_that_may_end_a_list_before_a_table_is_named() -> None:
+    with running(main(smtpd_sender_restrictions="check_policy_service inet:127.0.0.1:@policy@") + DISCARDING) as trial:
+        trial.set_up()
+        assert trial.problems() == []
+        assert any("let skip check_sender_access" in warning["detail"] for warning in trial.findings("warning"))
 
 
 def test_a_table_is_read_as_postfix_reads_it() -> None:

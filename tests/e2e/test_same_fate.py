@@ -6,7 +6,8 @@ from random import Random
 import pytest
 
 from harness.scale import SEED, sized
-from sites import access_tables, addresses, content_checks, filtering, partial_holds, privacy, products, ways_in
+from sites import (access_tables, addresses, content_checks, filtering, partial_holds, postfix_settings, privacy,
+                   products, ways_in)
 from sites.amavis import Amavis
 from sites.comparison import compare_fates
 from sites.layout import Facts, Layout
@@ -15,7 +16,8 @@ from sites.parts import local, main, sends, submission, submitted
 from sites.random_site import random_site
 from sites.trial import running
 
-GROUPS = (products, ways_in, privacy, filtering, access_tables, content_checks, addresses, partial_holds)
+GROUPS = (products, ways_in, privacy, filtering, access_tables, content_checks, addresses, partial_holds,
+          postfix_settings)
 SITES = [pytest.param(layout, id=name.replace(" ", "_")) for group in GROUPS for name, layout in group.SITES.items()]
 
 

@@ -57,6 +57,31 @@ def test_without_apply_it_changes_nothing_and_prints_commands_that_a_shell_can_r
     assert "nothing to change" in admin.setup()
 
 
+@pytest.mark.parametrize("ending", ["", "\n# the end"], ids=["a setting", "a comment"])
+def test_files_whose_last_line_has_no_end_are_set_up_like_others(admin: PostfixAdmin, ending: str) -> None:
+    before = admin.settings()
+    admin.setup("--apply")
+    expected = admin.settings()
+    admin.setup("--undo")
+    for file in (admin.folder / "main.cf", admin.folder / "master.cf"):
+        file.write_text(file.read_text().rstrip() + ending)
+    admin.setup("--apply")
+    assert admin.settings() == expected
+    admin.setup("--undo")
+    assert admin.settings() == before
+
+
+def test_an_option_that_postconf_would_damage_stops_setup_and_doctor(site: Site, admin: PostfixAdmin) -> None:
+    master = admin.folder / "master.cf"
+    text = "own unix n - n - - smtpd\n  -ocontent_filter=scan:\n" + master.read_text()
+    master.write_text(text)
+    for command in (["setup", "postfix", "--apply"], ["doctor"]):
+        result = site.mailweir.command(*command, "--mta-config", str(admin.folder))
+        assert result.returncode == os.EX_CONFIG
+        assert "-ocontent_filter=scan: in master.cf line 2" in result.stdout + result.stderr
+    assert master.read_text() == text
+
+
 def test_other_milters_stay_first_in_every_list_and_undo_leaves_them_as_they_were(
         site: Site, admin: PostfixAdmin) -> None:
     add_service(admin, "own", "smtpd -o smtpd_milters=unix:one,{unix:two,default_action=accept}")

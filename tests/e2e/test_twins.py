@@ -1,16 +1,20 @@
 """Which listener released mail returns by, and how setup and doctor keep the twins in step with the site."""
 
+import re
 from contextlib import closing
 from typing import Iterator
 
 import pytest
 
+from harness.client import Client
 from harness.config import hold_all, paced, relay
+from harness.message import compose
 from harness.mta import OUTSIDER
 from harness.sink import Sink
 from harness.site import ALICE, BOB
 from harness.wait import wait_until
-from sites.layout import Layout
+from sites.content_filter import STAMP
+from sites.layout import LOGIN, Layout
 from sites.parts import CAROL, DAVE, access, checks, filters, inbound, local, main, scan, submission, submitted
 from sites.trial import Trial, running
 
@@ -90,6 +94,27 @@ def test_a_twin_that_fails_is_not_bypassed(trial: Trial) -> None:
     wait_until(lambda: twins_used(trial) == [twin_of(trial)], "the release to be logged")
 
 
+def test_a_restart_of_postfix_in_the_middle_of_a_release_loses_nothing_and_skips_no_filter(trial: Trial) -> None:
+    mailweir = trial.site.mailweir
+    mailweir.reload(hold_all())
+    subjects = {str(number) for number in range(60)}
+    with Client(trial.port("submission"), login=LOGIN, source=OUTSIDER, tls="starttls") as client:
+        assert {client.send(ALICE, [BOB], compose(subject)).code for subject in subjects} == {250}
+    mailweir.wait_for_queue(*["manual"] * len(subjects))
+    mailweir.output("queue", "release", "--all", "--yes")
+    mailweir.wait_for_events("release")
+    trial.restart_postfix()
+
+    def all_have_arrived() -> bool:
+        mailweir.output("queue", "flush")
+        trial.flush_postfix()
+        return {mail.subject for mail in trial.site.sink.deliveries} == subjects
+
+    wait_until(all_have_arrived, "every message to arrive")
+    assert {mail.message[STAMP] for mail in trial.site.sink.deliveries} == {"virus"}
+    assert set(twins_used(trial)) == {twin_of(trial)}
+
+
 def test_another_relay_is_not_shown_the_client(trial: Trial) -> None:
     with closing(Sink()) as other:
         other.start()
@@ -139,6 +164,14 @@ def test_doctor_finds_a_twin_that_is_out_of_date_and_setup_mends_it(trial: Trial
         ("twin", "mailweir setup postfix --apply")}
     trial.set_up()
     assert trial.problems() == []
+
+
+def test_doctor_says_nothing_good_of_twins_that_are_missing_or_skip_a_filter() -> None:
+    with running(FILTERED) as trial:
+        assert "twin" not in str(trial.findings("ok"))
+        trial.set_up()
+        trial.admin.postconf("-PX", f"{twin_of(trial)}/unix/content_filter")
+        assert not re.search("(Held|Released) mail", str(trial.findings("ok")))
 
 
 def test_doctor_finds_a_twin_that_postfix_has_not_started(trial: Trial) -> None:

@@ -5,7 +5,7 @@ import ssl
 from dataclasses import dataclass, field
 from typing import Literal, Sequence
 
-from .port import LOOPBACK
+from .port import IPV6_LOOPBACK, LOOPBACK
 from .wait import TIMEOUT
 
 PASSWORD = "secret"
@@ -37,11 +37,12 @@ class Client:
     def __init__(self, port: int, *, login: str | None = None, source: str = LOOPBACK, helo: str = HELO,
                  tls: Tls = "none") -> None:
         self._smtp: smtplib.SMTP
+        host = IPV6_LOOPBACK if source == IPV6_LOOPBACK else LOOPBACK
         if tls == "wrapper":
-            self._smtp = smtplib.SMTP_SSL(LOOPBACK, port, helo, timeout=TIMEOUT, source_address=(source, 0),
+            self._smtp = smtplib.SMTP_SSL(host, port, helo, timeout=TIMEOUT, source_address=(source, 0),
                                           context=_any_certificate())
         else:
-            self._smtp = smtplib.SMTP(LOOPBACK, port, helo, TIMEOUT, (source, 0))
+            self._smtp = smtplib.SMTP(host, port, helo, TIMEOUT, (source, 0))
         self._smtp.command_encoding = "utf-8"
         try:
             if tls == "starttls":

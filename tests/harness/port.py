@@ -3,6 +3,15 @@
 import socket
 
 LOOPBACK = "127.0.0.1"
+IPV6_LOOPBACK = "::1"
+
+
+def has_ipv6() -> bool:
+    try:
+        socket.create_server((IPV6_LOOPBACK, 0), family=socket.AF_INET6).close()
+    except OSError:
+        return False
+    return True
 
 
 class Port:

@@ -44,12 +44,16 @@ class Postfix:
         if not _DAEMONS.is_dir():
             raise RuntimeError(f"no Postfix in {UNPACKED_POSTFIX}: run tools/install-packages test")
         self._make_folders()
-        self._write_config("main.cf", self._main_cf())
-        self._write_config("master.cf", self._master_cf())
-        self._make_logins()
+        self._write_files()
+        self.restart()
+
+    def restart(self) -> None:
+        if self._master:
+            self._master.stop()
+        starts = self.log().count("daemon started")
         # "postfix start" would insist on the installed package's owners and set-gid bits.
         self._master = Process(self._master_command(), self._log, _ENVIRONMENT)
-        self._master.wait_until_ready(lambda: "daemon started" in self.log())
+        self._master.wait_until_ready(lambda: self.log().count("daemon started") > starts)
 
     def close(self) -> None:
         if self._master:
@@ -79,6 +83,11 @@ class Postfix:
         for folder in (self._data, *(self._queue / name for name in _MAIL_QUEUES + _OTHER_FOLDERS)):
             folder.mkdir(mode=0o700)
             shutil.chown(folder, _OWNER)
+
+    def _write_files(self) -> None:
+        self._write_config("main.cf", self._main_cf())
+        self._write_config("master.cf", self._master_cf())
+        self._make_logins()
 
     def _write_config(self, name: str, text: str) -> None:
         path = self._config / name

@@ -6,6 +6,7 @@ from harness.port import LOOPBACK
 from harness.site import ALICE, BOB
 
 from .layout import LOGIN, Facts, Layout
+from .name_server import DNS_LIST, HOST_NAME
 from .parts import (ARCHIVE, CAROL, DAVE, access, filters, inbound, local, main, refuses, scan, sends, submission,
                     submitted)
 
@@ -23,7 +24,7 @@ SITES = {
     "a sender copied": access("sender", "sender", f"{DAVE} BCC {ARCHIVE}")
     + sends(inbound(facts=Facts(recipients=[CAROL, ARCHIVE]))),
     "a sender discarded": access("sender", "sender", f"{DAVE} DISCARD")
-    + sends(inbound(facts=Facts(recipients=[], reaches_milters=False)), inbound(sender=_OTHER)),
+    + sends(inbound(facts=Facts(recipients=[], reaches_mailweir=False)), inbound(sender=_OTHER)),
     "a sender refused": access("sender", "sender", f"{DAVE} REJECT\n{_OTHER} HOLD")
     + sends(local(sender=DAVE), inbound(sender=_OTHER, facts=_ON_HOLD)) + refuses(inbound()),
     "a sender marked": access("sender", "sender", f"{DAVE} PREPEND X-Sender-Class: known")
@@ -56,4 +57,20 @@ SITES = {
            watched="reject_non_fqdn_sender, check_sender_access regexp:@etc@/watched")
     + Layout(tables={"watched": f"/^dave@/ {_FILTER}"})
     + sends(inbound(facts=Facts(filters=["a"], on_hold=True)), inbound(to=["erin@example.org"])),
+    "parts of an address as keys": main(recipient_delimiter="+")
+    + access("sender", "sender", f"example.com hold for review\n{DAVE} HOLD\nerin@ HOLD\n<> HOLD")
+    + sends(*(inbound(sender=sender, facts=_ON_HOLD) for sender in ("a@b.example.com", "Dave+x@example.net", _OTHER)),
+            inbound(sender="<>", facts=Facts(on_hold=True, senders=[""]))),
+    "a DUNNO before a domain on hold": access("sender", "sender", f"{DAVE} DUNNO\nexample.net HOLD")
+    + sends(inbound(), inbound(sender=_OTHER, facts=_ON_HOLD)),
+    "restrictions in a table": submission() + access("sender", "client", "127 HOLD") + Layout(
+        main={"smtpd_sender_restrictions": "check_sender_access texthash:@etc@/domains"},
+        tables={"domains": f"example.org permit_sasl_authenticated, reject\nexample.net reject_rbl_client {DNS_LIST}"})
+    + access("sender", "helo", f"{HELO} BCC {ARCHIVE}")
+    + sends(submitted(facts=_ON_HOLD), inbound(facts=Facts(on_hold=True, recipients=[CAROL, ARCHIVE], asks=["dns"]))),
+    "a client's name on hold": main(smtpd_peername_lookup="yes") + access("client", "client", "dsl.example HOLD")
+    + sends(inbound(facts=Facts(on_hold=True, has=[f"({HOST_NAME} [{OUTSIDER}])"], asks=["dns"]))),
+    "a client's reverse name on hold": main(smtpd_peername_lookup="yes")
+    + access("client", "reverse_client_hostname", f"{HOST_NAME} HOLD")
+    + sends(inbound(facts=_ON_HOLD), inbound(source="127.0.0.3", facts=Facts(on_hold=True, has=["(unknown ["]))),
 }

@@ -24,4 +24,12 @@ SITES = {
         submitted(sender=f"<{ALICE}> XVERP", to=[BOB, DAVE],
                   facts=Facts(senders=["alice+bob=example.net@example.org", "alice+dave=example.net@example.org"])),
         submitted(sender=f"<{ALICE}> XVERP=-+", facts=Facts(senders=["alice-bob+example.net@example.org"]))),
+    "a domain masqueraded": main(masquerade_domains="example.org",
+                                 local_header_rewrite_clients="permit_sasl_authenticated") + submission()
+    + sends(*(way(sender="www@web.example.org", headers="Cc: erin@web.example.org\n",
+                  facts=Facts(senders=["www@example.org"], has=["Cc: erin@example.org"]))
+              for way in (submitted, local))),
+    "a sender rewritten in steps": main(sender_canonical_maps="inline:{www@example.org=web@example.org}",
+                                        canonical_maps=f"inline:{{{ALICE}=www@example.org}}") + submission()
+    + sends(*(way(facts=Facts(senders=["www@example.org"])) for way in (submitted, local))),
 }

@@ -18,7 +18,7 @@ def compare_fates(trial: Trial, layout: Layout) -> list[Fate]:
         counted = trial.counted()
         assert trial.send(mail) == 250
         check_same(fate, trial.fate(mail), f"direct mail by {mail.way_in}")
-        assert trial.counted() - counted == int(mail.facts.reaches_milters)
+        assert trial.counted() - counted == int(mail.facts.reaches_mailweir)
     held_fates = [_fate_after_hold(trial, mail, fate) for mail, fate in zip(layout.mails, fates)]
     _check_refusals(trial, layout)
 
@@ -51,7 +51,7 @@ def _fate_after_hold(trial: Trial, mail: Mail, expected: Fate) -> Fate:
     fate = trial.fate(mail)
     check_same(expected, fate, f"held mail by {mail.way_in}")
     assert trial.requests() == requests, "a server was asked again"
-    assert trial.counted() - counted == int(mail.facts.reaches_milters)
+    assert trial.counted() - counted == int(mail.facts.reaches_mailweir)
     return fate
 
 

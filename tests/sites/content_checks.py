@@ -31,9 +31,11 @@ SITES = {
     "a header filtered": filters("a") + _flag(f"FILTER {scan('a')}")
     + sends(inbound(headers=_FLAGGED, facts=Facts(filters=["a"])), inbound()),
     "a header redirected": _flag(f"REDIRECT {ARCHIVE}")
-    + sends(inbound(headers=_FLAGGED, facts=Facts(recipients=[ARCHIVE], reaches_milters=False))),
+    + sends(inbound(headers=_FLAGGED, facts=Facts(recipients=[ARCHIVE], reaches_mailweir=False))),
     "a header discarded": _flag("DISCARD")
-    + sends(inbound(headers=_FLAGGED, facts=Facts(recipients=[], reaches_milters=False))),
+    + sends(inbound(headers=_FLAGGED, facts=Facts(recipients=[], reaches_mailweir=False))),
+    "a header that ends all checks": _flag("PASS")
+    + sends(inbound(headers=_FLAGGED, facts=Facts(reaches_mailweir=False)), inbound()),
     "a header prepended": checks("header_checks", "/^Subject:/ PREPEND X-Seen: yes")
     + sends(inbound(facts=Facts(has=["X-Seen: yes"])), local(facts=Facts(has=["X-Seen: yes"]))),
     "a header prepended to Received": checks("header_checks", "/^Received:/ PREPEND X-Seen: yes")
@@ -67,4 +69,6 @@ SITES = {
     "spam filtered": filters("a") + spam(f"FILTER {scan('a')}") + sends(inbound(facts=Facts(filters=["a"]))),
     "spam on hold without header checks": spam("HOLD") + submission(receive_override_options="no_header_body_checks")
     + sends(submitted(facts=_ON_HOLD)),
+    "spam quarantined by the milter": SCANNER
+    + sends(inbound(headers="Subject: virus\n", facts=Facts(on_hold=True, reaches_mailweir=False))),
 }

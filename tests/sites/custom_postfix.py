@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 from typing import Callable, Mapping
@@ -11,6 +12,8 @@ from harness.certificates import make_certificate
 from harness.mta import Wiring
 from harness.paths import CHECKOUT
 from harness.postfix import Postfix
+from harness.postfix_admin import ENVIRONMENT
+from harness.wait import TIMEOUT
 
 from .layout import Layout
 
@@ -37,6 +40,8 @@ class CustomPostfix(Postfix):
         for name, text in tables.items():
             # A line that begins with a blank would continue the one before it.
             self._write_config(name, "".join(line.strip() + "\n" for line in self._fill(text).splitlines()))
+        for table in set(re.findall(r"\b(?:hash|btree):/[^\s,]+", self._main_cf() + self._master_cf())):
+            subprocess.run(["postmap", "-c", self._config, table], env=ENVIRONMENT, check=True, timeout=TIMEOUT)
 
     def is_idle(self) -> bool:
         """Mail on hold or deferred does not count. A filter puts mail back where a scan has been, so there are more."""
@@ -48,10 +53,13 @@ class CustomPostfix(Postfix):
     def end_holds(self) -> None:
         for file in self.mail_in("hold"):
             file.rename(self._queue / "incoming" / file.name)
-        # postkick would do this, but dies of SIGPIPE if the queue manager is quick.
+        self.tell_queue_manager(b"I")  # Scan the incoming queue.
+
+    def tell_queue_manager(self, requests: bytes) -> None:
+        """postkick would do this, but dies of SIGPIPE if the queue manager is quick."""
         with socket.socket(socket.AF_UNIX) as manager:
             manager.connect(str(self._queue / "public/qmgr"))
-            manager.sendall(b"I")  # Scan the incoming queue.
+            manager.sendall(requests)
 
     def receiving_processes(self) -> set[str]:
         """The IDs of those that take mail in. Each keeps the settings that it started with."""
@@ -63,16 +71,17 @@ class CustomPostfix(Postfix):
                     found.add(pid)
         return found
 
-    def _make_folders(self) -> None:
-        super()._make_folders()
+    def _write_files(self) -> None:
+        super()._write_files()
         self.write_tables({"dynamicmaps.cf": f"pcre {_PCRE} dict_pcre_open",
-                           "resolv.conf": f"nameserver {self._name_server}", **self._layout.tables})
+                           "resolv.conf": f"nameserver {self._name_server}", "hosts": "127.0.0.1 localhost",
+                           **self._layout.tables})
         make_certificate(self._config / "mx.pem")
 
     def _master_command(self) -> list[str | Path]:
-        """Only Postfix sees this resolv.conf, with which no query leaves the host."""
-        return ["unshare", "--mount", "sh", "-ec", 'mount --bind "$0" /etc/resolv.conf; exec "$@"',
-                self._config / "resolv.conf", *super()._master_command()]
+        """Only Postfix sees these two files, with which no query leaves the host."""
+        script = 'for name in resolv.conf hosts; do mount --bind "$0/$name" "/etc/$name"; done; exec "$@"'
+        return ["unshare", "--mount", "sh", "-ec", script, self._config, *super()._master_command()]
 
     def _main_cf(self) -> str:
         settings = dict(re.findall(r"^(\w+) = ?(.*)", super()._main_cf(), re.MULTILINE))
@@ -86,7 +95,7 @@ class CustomPostfix(Postfix):
         own = [line + "".join(f"\n  -o {_option(*option)}" for option in options.items())
                for line, options in self._layout.services.items()]
         by_name = {service.split()[0]: service for service in usual + own}
-        return self._fill("".join(service + "\n" for service in by_name.values()))
+        return self._fill(self._layout.first_in_master + "".join(service + "\n" for service in by_name.values()))
 
     def _fill(self, text: str) -> str:
         return re.sub(r"@(\w+)@", lambda name: str(self._config if name[1] == "etc" else self._port_of(name[1])), text)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 from harness.client import HELO
 from harness.mta import OUTSIDER
@@ -29,6 +30,7 @@ class Copy:
 
     recipient: str
     sender: str
+    arguments: list[str]  # of its MAIL and RCPT commands
     on_hold: bool
     filters: list[str]
     shows: list[str]  # of the client
@@ -48,19 +50,21 @@ class Fate:
         """A line for each fact, for a readable difference."""
         lines = [f"a filter was told of {address}" for address in sorted(self.clients_told_to_filters)]
         for copy in self.copies:
-            lines += [f"to {copy.recipient} from {copy.sender}", f"on hold: {copy.on_hold}", f"filters: {copy.filters}",
-                      f"shows: {copy.shows}", *copy.received, *map(repr, copy.headers), *copy.body.split("\r\n")]
+            lines += [f"to {copy.recipient} from {copy.sender}", f"arguments: {copy.arguments}",
+                      f"on hold: {copy.on_hold}", f"filters: {copy.filters}", f"shows: {copy.shows}", *copy.received,
+                      *map(repr, copy.headers), *copy.body.split("\r\n")]
         return lines
 
 
 def copies_in(delivery: Delivery, on_hold: bool, in_parts: bool) -> list[Copy]:
-    head, _, body = delivery.content.decode().partition("\r\n\r\n")
+    head, _, body = _text(delivery.content).partition("\r\n\r\n")
     headers = [header for header in re.split(r"\r\n(?![ \t])", head) if not header.startswith("X-Mailweir-Attempt:")]
     received = [_plain_received(header, in_parts) for header in headers if header.startswith("Received:")]
     others = [_plain(header) for header in headers if not header.startswith("Received:")]
     filters = [header.split()[1] for header in reversed(headers) if header.startswith(STAMP + ":")]
     shows = [name for name, text in _CLIENT.items() if text in head]
-    return [Copy(recipient, delivery.sender, on_hold, filters, shows, received, others, body, delivery.content)
+    return [Copy(recipient, delivery.sender, _arguments(delivery, recipient), on_hold, filters, shows, received, others,
+                 body, delivery.content)
             for recipient in delivery.recipients]
 
 
@@ -72,8 +76,23 @@ def check_facts(mail: Mail, fate: Fate) -> None:
     shows = [name for name in _CLIENT if known[name] and facts.shows_client and mail.way_in != SENDMAIL]
     for copy in fate.copies:
         assert (copy.filters, copy.on_hold, copy.shows) == (list(facts.filters), facts.on_hold, shows)
-        counts = {text: copy.content.decode().count(text) for text in (*facts.has, *facts.lacks)}
-        assert counts == dict.fromkeys(facts.has, 1) | dict.fromkeys(facts.lacks, 0), copy.content.decode()
+        counts = {text: _text(copy.content).count(text) for text in (*facts.has, *facts.lacks)}
+        assert counts == dict.fromkeys(facts.has, 1) | dict.fromkeys(facts.lacks, 0), _text(copy.content)
+
+
+def _arguments(delivery: Delivery, recipient: str) -> list[str]:
+    """ORCPT is decoded to its address, which Postfix encodes in one way for SMTP mail and in another for pickup's."""
+    def decoded(argument: str) -> str:
+        if not argument.startswith("ORCPT="):
+            return argument
+        address = re.sub(r"\\x\{(\w+)\}", lambda code: chr(int(code[1], 16)), argument.partition(";")[2])
+        return "ORCPT=" + unquote(address.replace("%", "%25").replace("+", "%")).replace('"', "")
+
+    return [decoded(argument) for argument in delivery.mail_arguments + delivery.rcpt_arguments[recipient]]
+
+
+def _text(content: bytes) -> str:
+    return content.decode(errors="surrogateescape")
 
 
 def _plain_received(header: str, in_parts: bool) -> str:

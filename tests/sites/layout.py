@@ -29,7 +29,8 @@ class Facts:
     has: Sequence[str] = ()  # texts that each copy has just once
     lacks: Sequence[str] = ()
     asks: Sequence[str] = ()  # "policy" and "dns"
-    reaches_milters: bool = True  # Postfix shows them no end of a message that it discards, or redirects for a header.
+    # Not so if Postfix discards it or redirects it for a header, or an earlier milter quarantines it.
+    reaches_mailweir: bool = True
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,15 @@ class Layout:
     filters: Mapping[str, str] = field(default_factory=dict)  # the port of each, and the port that it passes mail to
     mails: Sequence[Mail] = ()
     refused: Sequence[Mail] = ()  # with mailweir as without it
+    first_in_master: str = ""  # text for the top of master.cf, as it is typed
 
     def __add__(self, other: "Layout") -> "Layout":
         """A setting that both have becomes a list, and a table that both have gets the lines of both."""
         services = {line: _join(self.services.get(line, {}), other.services.get(line, {}), ",")
                     for line in {**self.services, **other.services}}
         return Layout(_join(self.main, other.main, ", "), services, _join(self.tables, other.tables, "\n"),
-                      {**self.filters, **other.filters}, [*self.mails, *other.mails], [*self.refused, *other.refused])
+                      {**self.filters, **other.filters}, [*self.mails, *other.mails], [*self.refused, *other.refused],
+                      self.first_in_master + other.first_in_master)
 
 
 def _join(first: Settings, second: Settings, separator: str) -> Settings:

@@ -1,4 +1,7 @@
-"""A DNS server that counts the queries. Every name has an address, except under a DNS list: nobody is listed."""
+"""A DNS server that counts the queries.
+
+Every name has the outsider's address, and every address one name. Nobody is on the DNS list.
+"""
 
 import os
 import socket
@@ -6,10 +9,14 @@ import socketserver
 import struct
 import threading
 
-DNS_LIST = "list.example"
+from harness.mta import OUTSIDER
 
-_TYPE_A, _NO_SUCH_NAME = b"\0\1", 3
-_ANSWER = struct.pack("!HHHIH", 0xC00C, 1, 1, 0, 4) + socket.inet_aton("127.0.0.1")  # for the name in the question
+DNS_LIST = "list.example"
+HOST_NAME = "home.dsl.example"
+
+_A, _PTR = 1, 12
+_NO_SUCH_NAME = 3
+_NAME_IN_QUESTION = 0xC00C
 
 
 class NameServer(socketserver.UDPServer):
@@ -34,7 +41,13 @@ class _Query(socketserver.DatagramRequestHandler):
         self.server.requests += 1
         header, rest = self.rfile.read(12), self.rfile.read()
         name, _, after_name = rest.partition(b"\0")
-        exists = not name.endswith(b"".join(bytes([len(label)]) + label.encode() for label in DNS_LIST.split(".")))
-        answers = [_ANSWER] if exists and after_name.startswith(_TYPE_A) else []
-        counts = struct.pack("!HHHHH", 0x8180 | (0 if exists else _NO_SUCH_NAME), 1, len(answers), 0, 0)
-        self.wfile.write(header[:2] + counts + name + b"\0" + after_name[:4] + b"".join(answers))
+        kind = int.from_bytes(after_name[:2], "big")
+        exists = not name.endswith(_labels(DNS_LIST))
+        data = {_A: socket.inet_aton(OUTSIDER), _PTR: _labels(HOST_NAME) + b"\0"}.get(kind) if exists else None
+        answer = struct.pack("!HHHIH", _NAME_IN_QUESTION, kind, 1, 0, len(data)) + data if data else b""
+        counts = struct.pack("!HHHHH", 0x8180 | (0 if exists else _NO_SUCH_NAME), 1, bool(answer), 0, 0)
+        self.wfile.write(header[:2] + counts + name + b"\0" + after_name[:4] + answer)
+
+
+def _labels(name: str) -> bytes:
+    return b"".join(bytes([len(label)]) + label.encode() for label in name.split("."))

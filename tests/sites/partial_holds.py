@@ -32,6 +32,9 @@ SITES = {
         submitted(to=_BOTH, held=[BOB], facts=Facts(recipients=["robert@example.net", DAVE]))),
     "part with an alias": _WITH_ALIAS,
     "part without original recipients": main(enable_original_recipient="no") + _WITH_ALIAS,
+    "part rewritten without original recipients":
+        main(enable_original_recipient="no", canonical_maps=f"inline:{{{BOB}=robert@example.net}}")
+        + _each_held(Facts(recipients=["robert@example.net", DAVE])),
     "part with XVERP": main(smtpd_authorized_verp_clients=OUTSIDER) + _each_held(
         Facts(senders=["alice+bob=example.net@example.org", "alice+dave=example.net@example.org"]), f"<{ALICE}> XVERP"),
     "part with a recipient filtered": filters("a") + access("recipient", "recipient", f"{BOB} FILTER {scan('a')}")
@@ -47,6 +50,9 @@ SITES = {
     "part with recipient_bcc_maps": _copied_once(main(recipient_bcc_maps=f"inline:{{{BOB}={ARCHIVE}}}")),
     "part with a header copied": _copied_once(checks("header_checks", f"/^Subject:/ BCC {ARCHIVE}")),
     "part with a sender copied": access("data", "sender", f"{ALICE} BCC {ARCHIVE}") + _each_held(_COPIED),
+    # Setup can no more read this kind of table than one in a database.
+    "part copied by a table that cannot be read": _each_held(_COPIED)
+    + main(smtpd_data_restrictions=f"check_sender_access unionmap:{{static:{{BCC {ARCHIVE}}}}}"),
     # Postfix runs the sender's list for each recipient, and makes a copy each time.
     "part with a sender copied twice": access("sender", "sender", f"{ALICE} BCC {ARCHIVE}")
     + _each_held(Facts(recipients=[BOB, DAVE, ARCHIVE, ARCHIVE])),

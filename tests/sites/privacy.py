@@ -29,6 +29,9 @@ SITES = {
     + sends(submitted(facts=_HIDDEN), inbound()),
     "the sendmail command ignored": checks("header_checks", r"/^Received: by .*\(Postfix, from userid/ IGNORE")
     + sends(local(facts=Facts(lacks=["Received:"])), inbound()),
+    "the sendmail command replaced":
+        checks("header_checks", r"/^Received: by .* (\(Postfix, from userid [0-9]+.*)/ REPLACE Received: by hidden $1")
+        + sends(local(facts=Facts(has=["by hidden"], lacks=["mx.example.org"])), inbound()),
     "no login in Received": main(smtpd_sasl_authenticated_header="no") + submission()
     + sends(submitted(facts=Facts(shows_login=False, has=["with ESMTPSA"]))),
 }

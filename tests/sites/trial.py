@@ -69,11 +69,22 @@ class Trial:
             self._postfix.write_tables(tables)
             self.admin.run("postfix", "reload")
 
+    def restart_postfix(self) -> None:
+        self._postfix.restart()
+
+    def flush_postfix(self) -> None:
+        self._postfix.tell_queue_manager(b"FAD")  # Forget dead hosts, and scan all of the deferred queue.
+
     def problems(self) -> list[Json]:
+        return self.findings("problem")
+
+    def findings(self, *statuses: str) -> list[Json]:
+        """Runs doctor, and returns what it reports with one of these statuses."""
         result = self.site.mailweir.command("doctor", "--mta-config", str(self.admin.folder), "--json")
-        found = [finding for finding in map(json.loads, result.stdout.splitlines()) if finding["status"] == "problem"]
-        assert result.returncode == (os.EX_CONFIG if found else 0), result.stderr
-        return found
+        found = [json.loads(line) for line in result.stdout.splitlines()]
+        has_problem = any(finding["status"] == "problem" for finding in found)
+        assert result.returncode == (os.EX_CONFIG if has_problem else 0), result.stderr
+        return [finding for finding in found if finding["status"] in statuses]
 
     def counted(self) -> int:
         return sum(row["used"] for row in self.site.mailweir.json("top", "--rule", "counter"))
@@ -96,7 +107,7 @@ class Trial:
         mailweir.reload(_COUNTER, hold_all(when={"recipient": list(mail.held)}) if mail.held else hold_all())
         assert self.send(mail) == 250
         wait_until(self._postfix.is_idle, "Postfix to take the message in")
-        assert len(mailweir.queue()) == int(mail.facts.reaches_milters), "mailweir should hold just this message"
+        wait_until(lambda: len(mailweir.queue()) == int(mail.facts.reaches_mailweir), "just this message to be held")
         wait_until(lambda: all(len(entry["recipients"]) == len(mail.held or mail.to) for entry in mailweir.queue()),
                    "the free recipients to be sent their mail")
         wait_until(self._postfix.is_idle, "Postfix to pass on the free recipients' mail")
@@ -145,5 +156,6 @@ class Trial:
 def _content(mail: Mail) -> bytes:
     if mail.size:
         return of_size(mail.size)
-    headers, body = (text.replace("\n", "\r\n").encode() for text in (mail.headers, mail.body))
+    headers, body = (text.replace("\n", "\r\n").encode(errors="surrogateescape")
+                     for text in (mail.headers, mail.body))
     return compose(headers=headers, body=body)

@@ -26,8 +26,8 @@ SITES = {
     "postscreen": POSTSCREEN + filters("a") + submission()
     + Layout(services={SCREENED_SMTPD: {"content_filter": scan("a")}})
     + sends(inbound(facts=Facts(filters=["a"])), submitted()),
-    "an earlier milter": SCANNER + sends(inbound(facts=Facts(has=["X-Spam: yes"])),
-                                         local(facts=Facts(has=["X-Spam: yes"]))),
+    "an earlier milter": SCANNER + main(milter_macro_defaults="site=one")
+    + sends(inbound(facts=Facts(has=["X-Spam: yes"])), local(facts=Facts(has=["X-Spam: yes"]))),
     "milter protocol 2": main(milter_protocol="2") + submission() + sends(
         submitted(headers=_PLAIN_SPACING, facts=Facts(has=["X-Wide:   two", "Subject: Test"])),
         local(headers=_PLAIN_SPACING, facts=Facts(has=["X-Wide:   two", "Subject: Test"]))),
