@@ -7,7 +7,7 @@ import subprocess
 
 import dkim
 
-from harness.client import Client
+from harness.client import PASSWORD, Client
 from harness.message import compose
 from harness.paths import CHECKOUT
 from harness.sink import Delivery, Sink
@@ -59,6 +59,17 @@ class Server:
             postconf relayhost=[127.0.0.1]:{self.sink.port.number} smtp_dns_support_level=disabled
             postconf smtpd_peername_lookup=no
             systemctl restart postfix postfix@-""")
+
+    def enable_submission(self) -> None:
+        """Uncomments both services in the stock master.cf, and adds the login alice."""
+        self.host.run(f"""
+            apt-get install sasl2-bin libsasl2-modules
+            sed -i -E '/^#submission /,/^#628/ s/^#(submissions? |  -o )/\\1/' /etc/postfix/master.cf
+            printf 'pwcheck_method: auxprop\\nmech_list: PLAIN\\n' >/etc/postfix/sasl/smtpd.conf
+            echo {PASSWORD} | saslpasswd2 -p -c -u example.org -f /var/spool/postfix/etc/sasldb2 alice
+            chown postfix /var/spool/postfix/etc/sasldb2
+            postconf smtpd_sasl_local_domain=example.org cyrus_sasl_config_path=/etc/postfix/sasl
+            systemctl restart postfix@-""")
 
     def add_second_postfix(self) -> None:
         self.host.run(f"""

@@ -1,7 +1,14 @@
 """The package's life on a server. A boot and an install are slow, so each test tells a whole story."""
 
+import re
+
 import pytest
 
+from harness.client import Client
+from harness.message import compose
+from harness.mta import OUTSIDER
+from harness.port import IPV6_LOOPBACK
+from harness.site import ALICE, BOB
 from harness.wait import wait_until
 
 from .container import Container
@@ -50,6 +57,48 @@ def test_after_the_readme_steps_held_mail_arrives_with_one_valid_signature(serve
     for mail in released:
         assert "X-Mailweir-Attempt" in mail.message
         assert server.signatures(mail) == [True]
+
+
+def test_the_manuals_steps_work_on_debians_own_submission_services(server: Server) -> None:
+    host = server.host
+    server.install_postfix()
+    server.enable_submission()
+    host.run("""
+        echo alice@example.org BCC archive@example.net >/etc/postfix/senders
+        echo '/^Received:.*with (UTF8|E)SMTPSA/ IGNORE' >/etc/postfix/private
+        postmap /etc/postfix/senders
+        postconf header_checks=regexp:/etc/postfix/private
+        postconf 'mua_sender_restrictions = check_sender_access hash:/etc/postfix/senders'
+        postconf -P 'submission/inet/smtpd_sender_restrictions=$mua_sender_restrictions'""")
+    before = host.run("postconf -n; postconf -M")
+    host.run(INSTALL)
+    report = host.run(manual_block("docs/postfix.md", "--test-mail")).splitlines()
+    assert "status=sent" in report[-1] and not [line for line in report if line.startswith("warning")]
+    assert not host.run("postconf -n 2>&1 >/dev/null")
+
+    server.hold_all("manual")
+    with Client(587, login="alice", source=OUTSIDER, tls="starttls") as client:
+        assert client.send(ALICE, [BOB], compose("submission")).code == 250
+    with Client(465, login="alice", source=IPV6_LOOPBACK, tls="wrapper") as client:
+        assert client.send(f"<{ALICE}> SMTPUTF8", ["zoë@example.net"], compose("submissions")).code == 250
+    with Client(25, source=IPV6_LOOPBACK) as client:
+        assert client.send(ALICE, [BOB], compose("smtp")).code == 250
+    wait_until(lambda: len(server.held()) == 3, "the mail to be listed")
+
+    host.run("postconf always_bcc=all@example.net")
+    assert "mailweir setup postfix --apply" in host.attempt("mailweir doctor").stdout
+    host.run("mailweir setup postfix --apply; systemctl restart postfix@-; mailweir doctor")
+    assert "nothing to change" in host.run("mailweir setup postfix --apply")
+    host.run("mailweir queue release --all --yes")
+    released = {mail.subject: (sorted(mail.recipients), re.findall(rb"\[(127.0.0.2|IPv6:::1)]", mail.content))
+                for mail in server.sink.wait_for(4)[1:]}
+    assert released == {"submission": (["all@example.net", "archive@example.net", BOB], []),
+                        "submissions": (["all@example.net", "zoë@example.net"], []),
+                        "smtp": (["all@example.net", BOB], [b"IPv6:::1"])}
+
+    wait_until(lambda: not server.held(), "the queue to empty")
+    host.run("mailweir setup postfix --undo; postconf -X always_bcc")
+    assert host.run("postconf -n; postconf -M") == before
 
 
 def test_held_mail_outlasts_a_reinstall_a_removal_and_a_purge(server: Server) -> None:
