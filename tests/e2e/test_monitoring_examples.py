@@ -42,7 +42,7 @@ TROUBLES = {
     "MailweirQueueNearlyFull": {'mailweir_queue_bytes{state="paced"}': "55x90"},
     "MailweirCannotHold": {"mailweir_hold_failures_total": "0+1x90"},
     "MailweirFailedMail": {'mailweir_queue_messages{state="failed"}': "1x90"},
-    "MailweirQueueUnavailable": {'mailweir_shared_up{part="messages"}': "0x90"},
+    "MailweirSharedQueueDown": {'mailweir_shared_up{part="messages"}': "0x90"},
     "MailweirFrozenMail": {'mailweir_queue_messages{state="frozen"}': "1x90"},
     "MailweirOldBacklog": {'mailweir_queue_oldest_age_seconds{state="paced"}': "90000x90"},
     "MailweirPaused": {"mailweir_queue_paused": "1x90"},
