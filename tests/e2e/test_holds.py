@@ -153,8 +153,9 @@ def test_a_recipient_is_held_alone_however_it_is_spelt(site: Site, spelling: str
 def test_one_of_two_addresses_that_resolve_alike_is_held_alone(site: Site) -> None:
     site.start(hold_all(when={"recipient": [BOB]}))
     assert site.send(to=[BOB, "bob%example.net@[127.0.0.1]"]).refused == {}
-    [held] = site.mailweir.wait_for_queue("manual")
-    assert held["recipients"] == [BOB]
+    # The free address is spooled too, and is listed until the sidecar has sent it on.
+    site.mailweir.wait_for_recipients(BOB)
+    site.mailweir.wait_for_queue("manual")
     assert [mail.recipients for mail in site.delivered(1)] == [[BOB]]
 
 

@@ -140,9 +140,8 @@ def test_free_recipients_that_go_by_the_sidecar_are_counted_once_and_wait_for_no
     trial.site.delivered(1)
     trial.send(local(to=[DAVE, BOB]))
     assert [mail.recipients for mail in trial.site.delivered(2)] == [[DAVE], [BOB]]
-    [held] = mailweir.wait_for_queue("paced")
-    wait_until(lambda: [entry["recipients"] for entry in mailweir.queue()] == [[DAVE]],
-               f"only one recipient of {held['id']} to be left")
+    mailweir.wait_for_queue("paced")
+    mailweir.wait_for_recipients(DAVE)
     assert [row["used"] for row in mailweir.json("usage", BOB)] == [1]
 
 

@@ -87,6 +87,11 @@ class Mailweir:
     def queue(self) -> list[Json]:
         return self.json("queue", "list")
 
+    def wait_for_recipients(self, *recipients: str) -> None:
+        """Waits until the queue lists one message, with just these recipients left."""
+        wait_until(lambda: [entry["recipients"] for entry in self.queue()] == [list(recipients)],
+                   f"only {', '.join(recipients)} to be held")
+
     def wait_for_queue(self, *states: str) -> list[Json]:
         """Waits until the queue lists just one message in each of these states, in this order."""
         listing: list[Json] = []
