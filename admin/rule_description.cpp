@@ -58,7 +58,7 @@ std::vector<std::string> rule_in_words(const Rule& rule) {
                                     rule.dry_run ? "would be" : "is", action_in_words(rule),
                                     rule.dry_run ? ", but this is a dry run, which only logs it" : ""));
     if (rule.freeze_after > 0)
-        sentences.push_back(fmt::format("A key {} frozen when {} of its messages have been held within {}.",
+        sentences.push_back(fmt::format("A key {} frozen when it has offered {} messages past the limit within {}.",
                                         rule.dry_run ? "would be" : "is", rule.freeze_after,
                                         format_duration(rule.period)));
     if (rule.warn_at > 0) sentences.push_back(fmt::format("There is a warning at {}% of a limit.", rule.warn_at));

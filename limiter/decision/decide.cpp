@@ -45,27 +45,33 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     // refuse it more strictly.
     plan.request.charge = charge && !refusal;
     if (plan.request.charge) plan.request.arrived = arrived;
+    if (plan.request.charge && frozen.empty()) add_offer_claims(plan);
     StoreOutcome outcome;
     try {
         outcome = store.apply(plan.request);
     } catch (const StoreUnavailable&) {
         return {refusal.value_or(refusal_for_lack_of_store())};
     }
-    for (std::size_t i = 0; outcome.refused && i < claims.size(); ++i)
+    for (std::size_t i = 0; outcome.refused && i < plan.matches.size(); ++i)
         if (const auto& shortfall = outcome.claims[i].shortfall; shortfall && !claims[i].dry_run)
             refuse(plan.matches[i],
                    refusal_for_lack_of_room(*plan.matches[i].rule, claims[i], message.size, *shortfall));
 
     Verdict verdict = plan.verdict_of(outcome);
     if (!frozen.empty()) hold_as_frozen(verdict, plan, message.recipients.size(), frozen);
-    if (refusal) verdict.held.clear();
+    if (refusal)
+        verdict.held.clear();
+    else
+        note_offers(verdict, plan, outcome);
     verdict.refusal = std::move(refusal);
     verdict.new_backlog_flags = new_backlog_flags(plan, outcome, arrived);
     return verdict;
 }
 
 void take_back(const Verdict& verdict, CounterStore& store) {
-    store.refund(refunds_for(verdict.receipts, {}));
+    std::vector<Charge> refunds = refunds_for(verdict.receipts, {});
+    refunds.insert(refunds.end(), verdict.offers.begin(), verdict.offers.end());
+    store.refund(refunds);
     store.clear_backlog_flags(verdict.new_backlog_flags);
 }
 

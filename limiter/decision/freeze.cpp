@@ -36,21 +36,50 @@ void hold_as_frozen(Verdict& verdict, const Plan& plan, std::size_t recipients,
     }
 }
 
-CounterId held_counter_of(const CounterId& counter) {
+CounterId offer_counter_of(const CounterId& counter) {
+    return {counter.rule + "/offered", counter.key};
+}
+
+// It is stored under the name that it has in format 1.
+CounterId excess_counter_of(const CounterId& counter) {
     return {counter.rule + "/held", counter.key};
 }
 
-std::vector<CounterId> tally_holds(const Rules& rules, const Verdict& verdict, CounterStore& store) {
-    std::set<CounterId> holding = verdict.limits_met();
-    for (const DryRun& dry_run : verdict.dry_runs) holding.insert(dry_run.counter);
+void add_offer_claims(Plan& plan) {
+    for (std::size_t i = 0; i < plan.matches.size(); ++i) {
+        if (plan.matches[i].rule->freeze_after == 0) continue;
+        const Claim& own = plan.request.claims[i];
+        // A refusing claim is charged for held recipients too, and as a dry run only for those that fit.
+        Claim offer{.counter = offer_counter_of(own.counter),
+                    .period = own.period,
+                    .precision = own.precision,
+                    .limits = own.limits,
+                    .role = Claim::Role::refusing,
+                    .recipients = static_cast<std::uint32_t>(plan.matches[i].recipients.size()),
+                    .dry_run = true};
+        plan.request.claims.push_back(std::move(offer));
+    }
+}
 
+void note_offers(Verdict& verdict, const Plan& plan, const StoreOutcome& outcome) {
+    const std::vector<Claim>& claims = plan.request.claims;
+    for (std::size_t own = 0, offer = plan.matches.size(); offer < claims.size(); ++own) {
+        if (plan.matches[own].rule->freeze_after == 0) continue;
+        const StoreOutcome::OfClaim& result = outcome.claims[offer];
+        if (result.shortfall) verdict.offered_past_limit.push_back(claims[own].counter);
+        if (result.cost != Amounts{})
+            verdict.offers.push_back({claims[offer].counter, outcome.now, claims[offer].precision, result.cost});
+        ++offer;
+    }
+}
+
+std::vector<CounterId> tally_excess(const Rules& rules, const Verdict& verdict, CounterStore& store) {
     StoreRequest request;
     std::vector<const Rule*> claimants;
-    for (const CounterId& counter : holding) {
+    for (const CounterId& counter : verdict.offered_past_limit) {
         const Rule* rule = rules.find(counter.rule);
-        if (rule->freeze_after == 0) continue;
         // A dry-run claim is counted whatever on_failure says.
-        request.claims.push_back({.counter = held_counter_of(counter),
+        request.claims.push_back({.counter = excess_counter_of(counter),
                                   .period = rule->period,
                                   .precision = rule->precision,
                                   .recipients = 1,
@@ -63,8 +92,8 @@ std::vector<CounterId> tally_holds(const Rules& rules, const Verdict& verdict, C
     const StoreOutcome outcome = store.apply(request);
     for (std::size_t i = 0; i < claimants.size(); ++i) {
         const Rule& rule = *claimants[i];
-        const std::uint64_t held = outcome.claims[i].used.count + 1;
-        if (held == rule.freeze_after || (held > rule.freeze_after && !rule.dry_run))
+        const std::uint64_t excess = outcome.claims[i].used.count + 1;
+        if (excess == rule.freeze_after || (excess > rule.freeze_after && !rule.dry_run))
             due.push_back({rule.name, request.claims[i].counter.key});
     }
     return due;

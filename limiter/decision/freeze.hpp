@@ -1,5 +1,10 @@
-// A key is frozen by an operator, or by a rule that has held `freeze_after` of its messages in one period. All the
-// key's mail is then held until it is thawed. These functions count the holds, and apply a freeze to new mail.
+// A key is frozen by an operator, or by a rule when the key has offered `freeze_after` messages past its limit in one
+// period. All the key's mail is then held until it is thawed. These functions count towards a freeze, and apply one to
+// new mail.
+//
+// A rule's own counter has the mail that leaves, and other rules decide when that is. So a rule with `freeze_after` has
+// two more for each key. One takes new mail as it arrives, up to the rule's limits, as if no other rule held anything.
+// The other counts the messages that did not fit the first. Releases touch neither.
 #pragma once
 
 #include <string>
@@ -21,11 +26,19 @@ Plan frozen_plan(const Rules& rules, const Message& message, const std::vector<s
 void hold_as_frozen(Verdict& verdict, const Plan& plan, std::size_t recipients,
                     const std::vector<std::string>& frozen_keys);
 
-// Returns the counter that counts the messages which this counter's rule has held for its key.
-CounterId held_counter_of(const CounterId& counter);
+// Returns the counter of what the key has offered within the limits of this counter's rule.
+CounterId offer_counter_of(const CounterId& counter);
+// Returns the counter of the messages that it has offered past them.
+CounterId excess_counter_of(const CounterId& counter);
 
-// Call this once for each new message that is accepted. Returns the counters whose keys are to be frozen now, and
-// those that a dry-run rule would freeze now.
-std::vector<CounterId> tally_holds(const Rules& rules, const Verdict& verdict, CounterStore& store);
+// Appends a claim on the offer counter for each of the plan's claims whose rule has freeze_after. They stop nothing.
+void add_offer_claims(Plan& plan);
+// Fills in what became of those claims.
+void note_offers(Verdict& verdict, const Plan& plan, const StoreOutcome& outcome);
+
+// Call this once for each new message that is accepted, whether it is held or not. It asks the store only if the
+// message is past a limit. Returns the counters whose keys are to be frozen now, and those that a dry-run rule would
+// freeze now.
+std::vector<CounterId> tally_excess(const Rules& rules, const Verdict& verdict, CounterStore& store);
 
 }  // namespace mailweir

@@ -35,7 +35,7 @@ struct Plan {
     [[nodiscard]] Verdict verdict_of(const StoreOutcome& outcome) const;
 
     StoreRequest request;
-    SmallVector<Match> matches;  // one for each of the request's claims
+    SmallVector<Match> matches;  // one for each of the request's claims, but for those that a caller appends
     SmallVector<Group> groups;   // one for each of its groups
     std::vector<Match> always;   // the rules that have no counter
 };

@@ -67,6 +67,8 @@ struct Verdict {
     std::vector<DryRun> dry_runs;
     std::vector<CounterId> warnings;                // the counters that this message has taken to their rule's warn_at
     std::vector<DrainedCounter> new_backlog_flags;  // the backlog flags that this message was the first to set
+    std::vector<Charge> offers;                     // what new mail was charged as an offer; see freeze.hpp
+    std::vector<CounterId> offered_past_limit;      // the counters of freeze_after rules for which it is one too many
 
     [[nodiscard]] RecipientSet all_held() const;
     // Returns each counter that holds a recipient. There is none for frozen mail, or for an `always` rule.

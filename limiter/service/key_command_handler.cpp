@@ -159,7 +159,9 @@ Ordered KeyCommandHandler::order(const Order& request) {
         std::vector<CounterId> cleared;
         for (const CounterId& counter : counters_of(*rules, {directive.counter.key})) {
             if (directive.kind == Directive::Kind::reset) cleared.push_back(counter);
-            if (rules->find(counter.rule)->freeze_after > 0) cleared.push_back(held_counter_of(counter));
+            if (rules->find(counter.rule)->freeze_after == 0) continue;
+            cleared.push_back(excess_counter_of(counter));
+            if (directive.kind == Directive::Kind::reset) cleared.push_back(offer_counter_of(counter));
         }
         if (!cleared.empty()) needing_store(store, [&] { store.reset(cleared); });
     }

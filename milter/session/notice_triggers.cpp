@@ -42,9 +42,9 @@ void NoticeTriggers::accepted(const Rules& rules, const Verdict& verdict, const 
                               std::string_view subject) {
     for (const CounterId& counter : verdict.warnings) tell(Event::warning, rules, counter, envelope.message);
     std::set<CounterId> limits_met = verdict.limits_met();
-    for (const CounterId& counter : limits_met)
-        if (rules.find(counter.rule)->freeze_after > 0) gather(counter.key, envelope.message, subject);
-    for (const CounterId& counter : tally_holds(rules, verdict, store_)) {
+    for (const CounterId& counter : verdict.offered_past_limit)
+        if (!rules.find(counter.rule)->dry_run) gather(counter.key, envelope.message, subject);
+    for (const CounterId& counter : tally_excess(rules, verdict, store_)) {
         freeze(rules, counter, envelope);
         limits_met.erase(counter);
     }

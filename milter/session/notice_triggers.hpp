@@ -24,7 +24,7 @@ public:
     void queue_fills(const std::string& key, const std::string& reason);
 
 private:
-    // The clients and subjects of a key's latest held messages, for the notice of its freeze.
+    // The clients and subjects of a key's latest messages past its limit, for the notice of its freeze.
     struct Evidence {
         std::vector<std::string> clients;
         std::vector<std::string> subjects;

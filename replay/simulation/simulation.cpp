@@ -30,12 +30,12 @@ void Simulation::receive(const Message& message, TimePoint arrived) {
     const Verdict verdict = decide(config_.rules, admitted, store_, now_);
     if (verdict.refusal)
         tally_.note(verdict.refusal->counter, Fate::refused, now_, noted);
-    else if (!verdict.held.empty() && queue_.hold(admitted, verdict, std::move(noted), now_))
+    else if (verdict.held.empty() || queue_.hold(admitted, verdict, std::move(noted), now_))
         freeze_as_due(verdict);
 }
 
 void Simulation::freeze_as_due(const Verdict& verdict) {
-    for (const CounterId& counter : tally_holds(config_.rules, verdict, store_)) {
+    for (const CounterId& counter : tally_excess(config_.rules, verdict, store_)) {
         config_.rules.directives->order({.kind = Directive::Kind::freeze, .counter = counter, .in_force = true}, now_);
         tally_.note_freeze(counter, now_);
     }

@@ -48,6 +48,17 @@ def test_an_account_is_stolen_at_three_in_the_morning(site: Site, each_store: st
     assert frozen(site) == [] and len(mailweir.events("freeze")) == 1
 
 
+def test_a_key_is_frozen_although_another_rule_holds_its_mail_first(site: Site, each_store: str) -> None:
+    site.start(each_store, paced("login", per="user", count=10, freeze_after=20),
+               paced("domain", per="recipient_domain", count=3, period="2s"))
+    assert [site.send(login="alice").code for _ in range(29)] == [250] * 29 and frozen(site) == []
+    assert [site.send(login="alice").code for _ in range(11)] == [250] * 11 and frozen(site) == [f"user:{ALICE}"]
+    wait_until(lambda: [mail["state"] for mail in site.mailweir.queue()] == ["frozen"] * (40 - len(site.delivered())),
+               "all that has not left to be frozen")
+    assert len(site.delivered()) <= 10
+    assert [event["rule"] for event in site.mailweir.events("freeze")] == ["login"]
+
+
 def test_frozen_mail_stays_through_crashes_a_lost_schedule_and_its_lifetime(site: Site) -> None:
     mailweir = site.mailweir
     site.start(table("queue", lifetime="1s"), hold_all("1h", when={"recipient": BOB}))

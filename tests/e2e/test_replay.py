@@ -231,6 +231,15 @@ def test_a_key_is_frozen_with_its_backlog_and_stays_so(site: Site) -> None:
 
 
 @one_mta_is_enough
+def test_a_key_is_frozen_although_another_rule_holds_its_mail_first(site: Site) -> None:
+    site.start()
+    found = replay(repeated(log_of_one_message(site), [0] * 100), paced("limit", per="user", count=10, freeze_after=20),
+                   paced("domain", per="recipient_domain", count=3, period="2s"))
+    assert found.of_keys("frozen_at") == {ALICES_KEY: "2024-03-05T12:00:00Z"}
+    assert found.of_keys("frozen") == {ALICES_KEY: 97}
+
+
+@one_mta_is_enough
 def test_the_spread_leaves_out_keys_with_limits_of_their_own(site: Site) -> None:
     site.start()
     message = log_of_one_message(site)
