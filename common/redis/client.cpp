@@ -1,5 +1,6 @@
 #include "common/redis/client.hpp"
 
+#include <set>
 #include <thread>
 
 #include <fmt/format.h>
@@ -25,12 +26,28 @@ Endpoint redirection_in(std::string_view error, const Endpoint& replier) {
 
 [[noreturn]] void throw_error_reply(const Endpoint& server, const RedisReply& reply) {
     const std::string said = reply.text.substr(0, reply.text.find(" script: "));
-    throw RedisError(fmt::format("Redis at {} says: {}", server.text(), printable_ascii(said, 200)));
+    throw RedisRefusal(fmt::format("Redis at {} says: {}", server.text(), printable_ascii(said, 200)));
+}
+
+bool is_error(const RedisReply& reply, std::string_view kind) {
+    return reply.is_error && std::string_view(reply.text).substr(0, reply.text.find(' ')) == kind;
+}
+
+bool tells_of_migration(const RedisReply& reply) {
+    return is_error(reply, "ASK") || is_error(reply, "TRYAGAIN");
+}
+
+// Gives the cluster time to settle. It stops short of the deadline, since a call that times out breaks the connection.
+void pause_before_try(int tries, Deadline deadline, Duration timeout, const Endpoint& server) {
+    const auto pause = std::chrono::milliseconds(std::min(tries - 1, 10));
+    if (std::chrono::steady_clock::now() + pause + timeout / 8 >= deadline)
+        throw RedisMigrating(fmt::format("Redis at {} is still moving the slot to another node", server.text()));
+    std::this_thread::sleep_for(pause);
 }
 
 }  // namespace
 
-RedisScript::RedisScript(std::string lua) : text(std::move(lua)) {
+RedisScript::RedisScript(std::string lua, Keys its_keys) : keys(its_keys), text(std::move(lua)) {
     std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
     ::SHA1(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
     sha1 = fmt::format("{:02x}", fmt::join(digest, ""));
@@ -46,39 +63,97 @@ RedisClient::~RedisClient() {
 
 RedisReply RedisClient::run(const RedisScript& script, const std::vector<std::string>& keys,
                             const RedisCommand& arguments) {
-    constexpr int max_tries = 16;
     const Deadline deadline = std::chrono::steady_clock::now() + settings_.timeout;
+    const bool in_cluster = settings_.topology == RedisSettings::Topology::cluster;
     const std::string key_count = std::to_string(keys.size());
     RedisCommand command{"EVALSHA", script.sha1, key_count};
     command.insert(command.end(), keys.begin(), keys.end());
     command.insert(command.end(), arguments.begin(), arguments.end());
 
-    Endpoint server = primary(deadline);
-    std::string asking;
     for (int tries = 1;; ++tries) {
-        RedisReply reply = ask(server, false, asking + encode_for_redis(command), asking.empty() ? 1 : 2, deadline);
-        if (!reply.is_error) return reply;
-        const std::string kind = reply.text.substr(0, reply.text.find(' '));
-        const bool in_cluster = settings_.topology == RedisSettings::Topology::cluster;
-        if (tries == max_tries) throw_error_reply(server, reply);
-        if (kind == "NOSCRIPT") {
-            command[0] = "EVAL";
-            command[1] = script.text;
-        } else if (in_cluster && (kind == "MOVED" || kind == "ASK")) {
-            server = redirection_in(reply.text, server);
-            asking = kind == "ASK" ? encode_for_redis({"ASKING"}) : "";
-            if (kind == "MOVED") set_primary(server);
-        } else if (kind == "TRYAGAIN") {
-            std::this_thread::sleep_until(
-                std::min(deadline, std::chrono::steady_clock::now() + settings_.timeout / max_tries));
-        } else {
-            // Forget this server: DNS, a proxy or a sentinel may lead to a working one next time.
-            const std::scoped_lock lock(mutex_);
-            connections_.erase(server.text());
-            primary_.reset();
-            throw_error_reply(server, reply);
+        Endpoint server = primary(deadline);
+        RedisReply reply = evaluate(server, script, command, false, deadline);
+        if (in_cluster && tells_of_migration(reply) && script.keys == RedisScript::Keys::declared) {
+            if (const auto importer = importer_of(keys.front(), server, deadline)) {
+                // Without the right to move the keys, the script can still run once the migration has moved them all.
+                reply = migrate(keys, server, *importer, deadline)
+                            ? run_on_importer(*importer, script, keys, arguments, deadline)
+                            : evaluate(*importer, script, command, true, deadline);
+                server = *importer;
+            }
         }
+        if (!reply.is_error) return reply;
+        if (in_cluster && is_error(reply, "MOVED"))
+            set_primary(redirection_in(reply.text, server));
+        else if (!in_cluster || !tells_of_migration(reply))
+            give_up_on(server, reply);
+        pause_before_try(tries, deadline, settings_.timeout, server);
     }
+}
+
+// Sends the EVALSHA command, and then the script itself if the server lacks it.
+RedisReply RedisClient::evaluate(const Endpoint& server, const RedisScript& script, RedisCommand command, bool asking,
+                                 Deadline deadline) {
+    const auto send = [&] {
+        if (!asking) return ask(server, false, encode_for_redis(command), 1, deadline);
+        return ask(server, false, encode_for_redis({"ASKING"}) + encode_for_redis(command), 2, deadline);
+    };
+    RedisReply reply = send();
+    if (!is_error(reply, "NOSCRIPT")) return reply;
+    command[0] = "EVAL";
+    command[1] = script.text;
+    return send();
+}
+
+// Returns the node that the key's slot is migrating to. TRYAGAIN does not name it, but the ASK for a missing key does.
+std::optional<Endpoint> RedisClient::importer_of(const std::string& key, const Endpoint& source, Deadline deadline) {
+    const RedisReply reply = ask(source, false, encode_for_redis({"GET", key + " missing"}), 1, deadline);
+    if (!is_error(reply, "ASK")) return std::nullopt;
+    return redirection_in(reply.text, source);
+}
+
+// Returns whether none of the keys is left on the source. None can come back: a migrating node makes no new keys.
+bool RedisClient::migrate(const std::vector<std::string>& keys, const Endpoint& source, const Endpoint& importer,
+                          Deadline deadline) {
+    // The source keeps a connection for each spelling of the address, still logged in as its last user. The leading
+    // zero gets us our own, or the operator's next MIGRATE could run with only our rights.
+    const std::string port = '0' + std::to_string(importer.port);
+    // The 5 s are not our own timeout, since a MIGRATE that gives up may leave a key on both nodes.
+    RedisCommand command{"MIGRATE", importer.host, port, "", "0", "5000"};
+    if (!settings_.user.empty())
+        command.insert(command.end(), {"AUTH2", settings_.user, settings_.password});
+    else if (!settings_.password.empty())
+        command.insert(command.end(), {"AUTH", settings_.password});
+    command.emplace_back("KEYS");
+    const std::set<std::string_view> distinct(keys.begin(), keys.end());
+    command.insert(command.end(), distinct.begin(), distinct.end());
+    return !ask(source, false, encode_for_redis(command), 1, deadline).is_error;
+}
+
+// An importing node refuses a script with several keys if one is missing, since that might still be on the source.
+// These are known not to be, so only the first is declared, and the script gets them all from among its arguments.
+RedisReply RedisClient::run_on_importer(const Endpoint& importer, const RedisScript& script,
+                                        const std::vector<std::string>& keys, const RedisCommand& arguments,
+                                        Deadline deadline) {
+    const RedisScript adapted("local KEYS = {} for i = table.remove(ARGV), 1, -1 do KEYS[i] = table.remove(ARGV) end " +
+                              script.text);
+    const std::string key_count = std::to_string(keys.size());
+    RedisCommand command{"EVALSHA", adapted.sha1, "1", keys.front()};
+    command.insert(command.end(), arguments.begin(), arguments.end());
+    command.insert(command.end(), keys.begin(), keys.end());
+    command.emplace_back(key_count);
+    return evaluate(importer, adapted, std::move(command), true, deadline);
+}
+
+void RedisClient::give_up_on(const Endpoint& server, const RedisReply& error) {
+    // Redis 6 puts other words in front of an error from within a script.
+    if (error.text.find("OOM command not allowed") != std::string::npos)
+        throw RedisFull(server.text() + " has reached its maxmemory (OOM)");
+    // Forget this server: DNS, a proxy or a sentinel may lead to a working one next time.
+    const std::scoped_lock lock(mutex_);
+    connections_.erase(server.text());
+    primary_.reset();
+    throw_error_reply(server, error);
 }
 
 void RedisClient::follow_topology() {

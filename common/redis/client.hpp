@@ -1,5 +1,9 @@
 // RedisClient runs Lua scripts on the Redis server that holds our keys, and follows Sentinel or Cluster when they move
 // to another. On a cluster, all keys must have the same hash tag.
+//
+// While a cluster migrates the slot, its keys are on two nodes. A script that declares all its keys goes on working:
+// the client has those keys moved ahead of the rest, and runs it on the new node. Any other script would see only a
+// part of its data on either node, so it waits for the migration to end.
 #pragma once
 
 #include <map>
@@ -15,8 +19,16 @@ inline std::string redis_key_prefix(std::string_view prefix) {
 }
 
 struct RedisScript {
-    explicit RedisScript(std::string lua);
+    enum class Keys : std::uint8_t {
+        // It makes up the names of its keys. It must be given one key that never exists, such as their prefix, since
+        // only for a missing key does a node say that the slot is migrating.
+        derived,
+        declared,  // It touches only those in KEYS.
+    };
 
+    explicit RedisScript(std::string lua, Keys its_keys = Keys::derived);
+
+    Keys keys;
     std::string text;
     std::string sha1;
 };
@@ -42,6 +54,14 @@ public:
 private:
     using Connection = std::shared_ptr<RedisConnection>;
 
+    RedisReply evaluate(const Endpoint& server, const RedisScript& script, RedisCommand command, bool asking,
+                        Deadline deadline);
+    std::optional<Endpoint> importer_of(const std::string& key, const Endpoint& source, Deadline deadline);
+    bool migrate(const std::vector<std::string>& keys, const Endpoint& source, const Endpoint& importer,
+                 Deadline deadline);
+    RedisReply run_on_importer(const Endpoint& importer, const RedisScript& script,
+                               const std::vector<std::string>& keys, const RedisCommand& arguments, Deadline deadline);
+    [[noreturn]] void give_up_on(const Endpoint& server, const RedisReply& error);
     Connection connection_to(const Endpoint& server, bool is_sentinel);
     Endpoint primary(Deadline deadline);
     void set_primary(std::optional<Endpoint> server);

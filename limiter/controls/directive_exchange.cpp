@@ -23,7 +23,7 @@ void DirectiveExchange::run(TimePoint now) {
 }
 
 bool DirectiveExchange::send(const std::vector<std::string>& changes, TimePoint now) {
-    static const RedisScript script{std::string(directive_script)};
+    static const RedisScript script{std::string(directive_script), RedisScript::Keys::declared};
     const std::string new_edition = random_token(16);
     RedisCommand arguments{their_edition_, new_edition};
     arguments.insert(arguments.end(), changes.begin(), changes.end());
