@@ -5,6 +5,9 @@
 -- value. The reply is the whole hash, unless the caller knows it.
 local function time_of(value) return tonumber(value:match('^%d+')) end
 
+-- A full Redis refuses only a script's first write, and never one that deletes. A freeze or a thaw must get through.
+if #ARGV > 2 then redis.call('HDEL', KEYS[1], '') end
+
 for i = 3, #ARGV, 3 do
     local name, value = ARGV[i + 1], ARGV[i + 2]
     local stored = redis.call('HGET', KEYS[1], name)

@@ -34,7 +34,7 @@ CounterBackend::~CounterBackend() {
 
 void CounterBackend::probe() {
     shared_->probe();
-    if (!shared_->availability().is_up()) return;
+    if (!shared_->redis_answers()) return;
     try {
         exchange_->run(now());
         exchange_fails_ = false;

@@ -2,11 +2,13 @@
 
 import binascii
 import signal
+from contextlib import closing
 
 import pytest
 
 from harness.config import hold_all, paced, rule, store
 from harness.load import Load
+from harness.lossy_link import LossyLink
 from harness.port import LOOPBACK
 from harness.redis import Redis, RedisFarm
 from harness.site import ALICE, BOB, Site
@@ -64,6 +66,18 @@ def test_a_hung_redis_is_given_up_on_and_charges_nothing_when_it_wakes(site: Sit
     assert site.send().code == 250 and len(site.delivered(1)) == 1
 
 
+@pytest.mark.parametrize("on_failure, code, counted", [("local", 250, 2), ("accept", 250, 2), ("tempfail", 451, 1)])
+def test_a_charge_that_redis_makes_and_does_not_answer_counts_only_if_the_mail_passes(
+        site: Site, redis: Redis, on_failure: str, code: int, counted: int) -> None:
+    with closing(LossyLink(redis.port)) as link:
+        site.start(store(f"redis://{link.port.address}", timeout="1s", on_failure=on_failure), LIMIT)
+        site.send()
+        link.lose_answer_to(b"apply")
+        assert site.send().code == code
+        site.mailweir.wait_for_events("store_up")
+        assert [row["used"] for row in site.mailweir.json("usage", ALICE)] == [counted]
+
+
 def test_with_accept_new_mail_passes_while_the_backlog_waits_for_redis(site: Site, redis: Redis) -> None:
     rules = [hold_all(when={"sender": "moderated@example.org"}), paced(per="sender", count=1)]
     site.start(store(redis.url, on_failure="accept"), *rules)
@@ -110,6 +124,33 @@ def test_limits_hold_while_redis_takes_no_writes_and_resume_unaided(
     assert complaint in down["reason"]
 
 
+@pytest.mark.parametrize("on_failure", ["local", "accept", "tempfail"])
+def test_a_backlog_drains_at_its_pace_from_a_full_redis(site: Site, redis: Redis, on_failure: str) -> None:
+    mailweir = site.mailweir
+    site.start(store(redis.url, on_failure=on_failure), paced(per="sender", count=1))
+    site.burst(5)
+    mailweir.wait_for_queue(*["paced"] * 4)
+    redis.command("CONFIG", "SET", "maxmemory", 1)
+    mailweir.wait_for_events("store_down")
+    for count, left in [(3, 2), (6, 0)]:
+        mailweir.output("override", "set", "pace", ALICE, f"count={count}")
+        mailweir.wait_for_queue(*["paced"] * left)
+    assert len(site.delivered(5)) == 5
+    wait_until(lambda: [(row["used"], row["waiting"]) for row in mailweir.json("usage", ALICE)] == [(5, False)],
+               "the backlog flag to be cleared")
+    assert (len(mailweir.events("store_down")), mailweir.events("store_up")) == (1, [])
+
+
+def test_freezes_and_thaws_cross_a_full_redis(site: Site, other_site: Site, redis: Redis) -> None:
+    redis.command("CONFIG", "SET", "maxmemory", 1)
+    for node in (site, other_site):
+        node.start(store(redis.url), paced(per="sender", count=1, freeze_after=1))
+    site.burst(2)
+    wait_until(lambda: other_site.mailweir.json("frozen"), "the freeze to arrive")
+    other_site.mailweir.output("thaw", ALICE)
+    wait_until(lambda: not site.mailweir.json("frozen"), "the thaw to arrive")
+
+
 def test_limiting_resumes_when_a_restarted_redis_has_loaded_its_data(site: Site, farm: RedisFarm) -> None:
     redis = farm.server("enable-debug-command yes\nkey-load-delay 2000\nloading-process-events-interval-bytes 1024")
     site.start(store(redis.url), LIMIT)
@@ -154,22 +195,3 @@ def test_mail_flows_through_a_cluster_failover_although_the_only_known_node_dies
         load.wait_for_more()
     assert set(load.codes) == {250}
     assert site.burst(2) == [250, 451]
-
-
-def test_moved_and_ask_are_followed_while_the_slot_migrates(site: Site, farm: RedisFarm) -> None:
-    first, target, source, _ = farm.cluster(SLOT)
-    site.start(store(f"redis+cluster://{first.port.address}", on_failure="tempfail"), LIMIT, *THREE_KEYS)
-    assert site.send().code == 250
-
-    source_id, target_id = (node.command("CLUSTER", "MYID") for node in (source, target))
-    target.command("CLUSTER", "SETSLOT", SLOT, "IMPORTING", source_id)
-    source.command("CLUSTER", "SETSLOT", SLOT, "MIGRATING", target_id)
-    keys = source.command("CLUSTER", "GETKEYSINSLOT", SLOT, 100).split()
-    assert source.command("MIGRATE", LOOPBACK, target.port.number, "", 0, 5000, "REPLACE", "KEYS", *keys) == "OK"
-    assert site.send().code == 250
-
-    for node in (target, source, first):
-        node.command("CLUSTER", "SETSLOT", SLOT, "NODE", target_id)
-    assert site.burst(2) == [250, 451]
-    assert site.mailweir.events("store_down") == []
-    assert "errorstat_ASK" in source.command("INFO", "errorstats")

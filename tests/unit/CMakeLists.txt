@@ -14,6 +14,7 @@ add_executable(unit_tests
     limiter/counter_journal_test.cpp
     limiter/counter_store_test.cpp
     limiter/early_check_test.cpp
+    limiter/failover_store_test.cpp
     limiter/freeze_test.cpp
     limiter/keys_test.cpp
     limiter/limiter_property_test.cpp

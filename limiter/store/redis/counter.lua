@@ -44,8 +44,18 @@ local function load_counter(key, now, period)
   return counter
 end
 
--- The value and its expiry are set in one command, so no counter is ever without a TTL.
-local function save_counter(counter, now)
+-- The value and its expiry are set in one command, so no key is ever without a TTL. `expiry` is PX or PXAT.
+local function save(key, value, expiry, microseconds, even_if_full)
+  local milliseconds = string.format('%d', math.ceil(microseconds / 1000))
+  if even_if_full then
+    if not redis.pcall('SET', key, value, expiry, milliseconds).err then return end
+    -- A full Redis refuses only a script's first write, and never one that deletes. This one has no effect on a string.
+    redis.pcall('HDEL', key, '')
+  end
+  redis.call('SET', key, value, expiry, milliseconds)
+end
+
+local function save_counter(counter, now, even_if_full)
   local expiry, flags = 0, {}
   if #counter.slots > 0 then expiry = slot_at(counter, #counter.slots - ROW_SIZE + 1) + counter.period end
   for node, flag in pairs(counter.flags) do
@@ -55,8 +65,7 @@ local function save_counter(counter, now)
   if expiry <= now then return redis.call('DEL', counter.key) end
   local used = counter.used
   local head = struct.pack(HEAD, counter.period, used[1], used[2], used[3], used[4], #flags)
-  redis.call('SET', counter.key, head .. table.concat(flags) .. counter.slots,
-    'PXAT', string.format('%d', math.ceil(expiry / 1000)))
+  save(counter.key, head .. table.concat(flags) .. counter.slots, 'PXAT', expiry, even_if_full)
 end
 
 -- The position of the first slot that was last charged at or after this time.

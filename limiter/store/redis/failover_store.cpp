@@ -1,8 +1,20 @@
 #include "limiter/store/redis/failover_store.hpp"
 
+#include <sysexits.h>
+
 #include <boost/describe/enum_to_string.hpp>
 
+#include "common/base/failure.hpp"
+
 namespace mailweir {
+namespace {
+
+// Releases and reports of usage are, and new mail is not.
+bool is_for_a_full_redis(const StoreRequest& request) {
+    return request.queued || (!request.charge && std::ranges::all_of(request.claims, &Claim::dry_run));
+}
+
+}  // namespace
 
 StoreOutcome FailoverStore::apply(const StoreRequest& request) {
     if (request.claims.empty()) return local_.apply(request);
@@ -11,7 +23,11 @@ StoreOutcome FailoverStore::apply(const StoreRequest& request) {
         outcome = local_.apply(request);
         if (!outcome.refused) return outcome;
     }
-    if (!try_redis([&] { outcome = redis_.apply(request); })) return apply_locally(request);
+    const auto ask_redis = [&] {
+        if (is_full()) hand_over_owed(request.claims);
+        outcome = redis_.apply(request);
+    };
+    if ((is_full() && !is_for_a_full_redis(request)) || !try_redis(ask_redis)) return apply_locally(request);
     if (request.charge) local_.record(request, outcome);
     note_full_counters(request, outcome);
     return outcome;
@@ -64,15 +80,34 @@ StoreOutcome FailoverStore::apply_locally(StoreRequest request) {
 
 void FailoverStore::refund(const std::vector<Charge>& charges) {
     local_.refund(charges);
-    if (try_redis([&] { redis_.refund(charges); })) return;
+    const std::vector<Charge> in_redis = cancel_owed(charges);
+    bool asked = false;
+    try_redis([&] {
+        asked = true;
+        redis_.refund(in_redis);
+    });
+    if (!asked) redis_.refund_later(in_redis);
+}
+
+// Takes the refunds off what Redis has yet to be told, and returns the rest of them.
+std::vector<Charge> FailoverStore::cancel_owed(std::vector<Charge> refunds) {
     const std::scoped_lock lock(mutex_);
-    for (const Charge& charge : charges)
-        if (const auto owed = owed_.find(charge.counter); owed != owed_.end())
-            owed->second.window.remove(charge.at, charge.precision, charge.amounts);
+    for (Charge& refund : refunds) {
+        const auto owed = owed_.find(refund.counter);
+        if (owed == owed_.end()) continue;
+        Window& window = owed->second.window;
+        Amounts cancelled = window.used();
+        window.remove(refund.at, refund.precision, refund.amounts);
+        cancelled -= window.used();
+        refund.amounts -= cancelled;
+    }
+    std::erase_if(refunds, [](const Charge& refund) { return refund.amounts == Amounts{}; });
+    return refunds;
 }
 
 void FailoverStore::renew_backlog_flags(const std::vector<CounterId>& counters) {
-    if (!try_redis([&] { redis_.renew_backlog_flags(counters); })) local_.renew_backlog_flags(counters);
+    // While Redis is full, new mail is judged here, and must not overtake either.
+    if (!try_redis([&] { redis_.renew_backlog_flags(counters); }) || is_full()) local_.renew_backlog_flags(counters);
 }
 
 void FailoverStore::clear_backlog_flags(const std::vector<DrainedCounter>& ends) {
@@ -83,12 +118,30 @@ void FailoverStore::clear_backlog_flags(const std::vector<DrainedCounter>& ends)
 void FailoverStore::reset(const std::vector<CounterId>& counters) {
     if (!try_redis([&] { redis_.reset(counters); })) throw StoreUnavailable();
     local_.reset(counters);
+    const std::scoped_lock lock(mutex_);
+    for (const CounterId& counter : counters) owed_.erase(counter);
 }
 
 CounterPage FailoverStore::scan(std::uint64_t cursor) {
     CounterPage page;
-    if (!try_redis([&] { page = redis_.scan(cursor); })) throw StoreUnavailable();
+    bool migrating = false;
+    const auto ask_redis = [&] {
+        try {
+            page = redis_.scan(cursor);
+        } catch (const RedisMigrating&) {
+            migrating = true;  // Mail is still counted, so this must not begin an outage.
+        }
+    };
+    if (!try_redis(ask_redis)) throw StoreUnavailable();
+    if (migrating) throw Failure(EX_TEMPFAIL, "the counters cannot be listed while the cluster moves their slot");
     return page;
+}
+
+Availability FailoverStore::availability() const {
+    // To come back full is a change too: held mail that has waited for Redis may be tried again.
+    Availability redis = breaker_.availability();
+    redis.since = std::max(redis.since, full_since_.load());
+    return redis;
 }
 
 void FailoverStore::probe() {
@@ -96,22 +149,32 @@ void FailoverStore::probe() {
         redis_.probe();
         hand_over_owed();
         breaker_.succeeded(system_now());
+        full_since_ = TimePoint();
         hand_over_owed();  // what was admitted while the first batches were sent
     } catch (const RedisError& error) {
-        breaker_.failed(error.what(), system_now());
+        note_failure(error);
         forget_lapsed_owed();
     }
 }
 
 bool FailoverStore::try_redis(const std::function<void()>& work) {
-    if (!breaker_.is_up()) return false;
+    if (!redis_answers()) return false;
     try {
         work();
         return true;
     } catch (const RedisError& error) {
-        breaker_.failed(error.what(), system_now());
+        note_failure(error);
         return false;
     }
+}
+
+void FailoverStore::note_failure(const RedisError& error) {
+    const TimePoint now = system_now();
+    if (dynamic_cast<const RedisFull*>(&error) == nullptr)
+        full_since_ = TimePoint();
+    else if (!is_full())
+        full_since_ = now;
+    breaker_.failed(error.what(), now);
 }
 
 void FailoverStore::log_change(const Availability& redis) const {
@@ -122,21 +185,33 @@ void FailoverStore::log_change(const Availability& redis) const {
                      {{"reason", redis.trouble}, {"on_failure", boost::describe::enum_to_string(policy_, "")}});
 }
 
-// A batch that fails is dropped, since Redis may have taken it.
+void FailoverStore::Owed::append_to(std::vector<PastCharge>& charges, const CounterId& counter) const {
+    for (const auto& [last, amounts] : window.slots()) charges.push_back({{counter, last, precision, amounts}, period});
+}
+
+// A batch that fails is the RedisStore's to finish.
 void FailoverStore::hand_over_owed() {
     constexpr std::size_t batch_size = 200;
-    for (bool more = true; more;) {
+    for (;;) {
         std::vector<PastCharge> batch;
         std::unique_lock lock(mutex_);
-        for (; !owed_.empty() && batch.size() < batch_size; owed_.erase(owed_.begin())) {
-            const auto& [counter, owed] = *owed_.begin();
-            for (const auto& [last, amounts] : owed.window.slots())
-                batch.push_back({{counter, last, owed.precision, amounts}, owed.period});
-        }
-        more = !owed_.empty();
+        for (; !owed_.empty() && batch.size() < batch_size; owed_.erase(owed_.begin()))
+            owed_.begin()->second.append_to(batch, owed_.begin()->first);
         lock.unlock();
+        if (batch.empty()) return;
         redis_.add(batch);
+        redis_.check_room();  // since add() would go on past maxmemory
     }
+}
+
+// A release from a full Redis must be judged with the new mail that this node has admitted meanwhile.
+void FailoverStore::hand_over_owed(const std::vector<Claim>& claims) {
+    std::vector<PastCharge> batch;
+    std::unique_lock lock(mutex_);
+    for (const Claim& claim : claims)
+        if (const auto owed = owed_.extract(claim.counter)) owed.mapped().append_to(batch, claim.counter);
+    lock.unlock();
+    redis_.add(batch);
 }
 
 // Drops charges that have left their window, a few at each call, so that a long outage does not fill the memory.

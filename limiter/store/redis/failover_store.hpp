@@ -4,6 +4,9 @@
 // A store in memory is charged for all that this node admits, so it knows that much when Redis fails. What is admitted
 // during an outage is added to Redis on its return. The store in memory also answers the checks at MAIL and RCPT, which
 // may be guesses, unless it or Redis has found the counter full. That saves most mail one of its two round trips.
+//
+// A full Redis is an outage only for new mail. Releases and commands still use it, since a shared queue that drains is
+// what frees its memory.
 #pragma once
 
 #include <map>
@@ -29,7 +32,9 @@ public:
     void clear_backlog_flags(const std::vector<DrainedCounter>& ends) override;
     void reset(const std::vector<CounterId>& counters) override;
     CounterPage scan(std::uint64_t cursor) override;
-    [[nodiscard]] Availability availability() const override { return breaker_.availability(); }
+    [[nodiscard]] Availability availability() const override;
+    // Whether Redis is up, or only full.
+    [[nodiscard]] bool redis_answers() const { return breaker_.is_up() || is_full(); }
 
     // Call this twice a second, from one thread.
     void probe();
@@ -37,18 +42,24 @@ public:
 private:
     // What a counter was charged while Redis was down.
     struct Owed {
+        void append_to(std::vector<PastCharge>& charges, const CounterId& counter) const;
+
         Window window;
         Duration period{};
         Duration precision{};
     };
 
-    // Returns whether Redis was up, and did the work.
+    [[nodiscard]] bool is_full() const { return full_since_.load() != TimePoint(); }
+    // Does the work unless Redis is known not to answer. Returns whether it is done.
     bool try_redis(const std::function<void()>& work);
+    void note_failure(const RedisError& error);
     void log_change(const Availability& redis) const;
     StoreOutcome apply_locally(StoreRequest request);
     [[nodiscard]] bool was_full(const StoreRequest& request) const;
     void note_full_counters(const StoreRequest& request, const StoreOutcome& outcome);
+    std::vector<Charge> cancel_owed(std::vector<Charge> refunds);
     void hand_over_owed();
+    void hand_over_owed(const std::vector<Claim>& claims);
     void forget_lapsed_owed();
 
     RedisStore& redis_;
@@ -56,6 +67,7 @@ private:
     OnFailure policy_;
     Log log_{"store"};
     CircuitBreaker breaker_{[this](const Availability& changed) { log_change(changed); }};
+    std::atomic<TimePoint> full_since_{};  // the epoch unless the breaker is open because Redis is full
 
     mutable std::mutex mutex_;
     std::map<CounterId, Owed> owed_;

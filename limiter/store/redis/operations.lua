@@ -1,5 +1,8 @@
 -- The entry point. ARGV[1] names the operation and ARGV[2] holds its numbers, in the order that redis_store.cpp writes
 -- them. The reply is numbers too, beginning with the time. Nothing is written before all has been read and worked out.
+--
+-- A call that charges or refunds has a serial number, and its last key is for its record: that number and the reply.
+-- From the record, a later call can tell what this one did, should its reply be lost.
 
 local position = 1
 local function read(count)
@@ -13,7 +16,8 @@ local function write(...)
   reply[#reply + 1] = struct.pack('<' .. string.rep('d', select('#', ...)), ...)
 end
 
-local now, too_late, node = read(3)
+local now, too_late, node, serial = read(4)
+local record_key = serial > 0 and table.remove(KEYS)
 if now == 0 then
   local time = redis.call('TIME')
   now = time[1] * 1e6 + time[2]
@@ -48,8 +52,18 @@ end
 
 local operations = {}
 
+-- Only new mail is turned away by a full Redis. All else serves to drain the queue, which is what frees the memory.
+local even_if_full = true
+
+-- Returns the serial number of the last call that left a record under this call's key, and the record.
+local function last_record()
+  local record = redis.call('GET', record_key)
+  return record and struct.unpack('<d', record) or 0, record
+end
+
 function operations.apply()
   local request = read_request()
+  even_if_full = request.queued
   local refused = allot(request, now)
   write(refused and 1 or 0)
   for _, claim in ipairs(request.claims) do
@@ -73,7 +87,22 @@ function operations.apply()
   end
 end
 
+-- Refunds what the apply with the same serial number has charged, if it has run. Its own record then replaces that of
+-- the apply, and has no charges.
+function operations.undo()
+  local last_serial, record = last_record()
+  local FIRST_COST, CLAIM_SIZE = 8 * 8 + 1, 11 * 8
+  if last_serial ~= serial or #record < FIRST_COST then return end
+  local at = struct.unpack('<d', record, 9)
+  for i, key in ipairs(KEYS) do
+    local counter, a, b, c, d = counter_at(key), struct.unpack('<dddd', record, FIRST_COST + (i - 1) * CLAIM_SIZE)
+    remove_charge(counter, at, read(1), {a, b, c, d})
+    counter.changed = true
+  end
+end
+
 function operations.add()
+  if last_record() >= serial then return end
   for _, key in ipairs(KEYS) do
     local period, at, precision, a, b, c, d = read(7)
     local counter = counter_at(key, period)
@@ -83,6 +112,7 @@ function operations.add()
 end
 
 function operations.refund()
+  if last_record() >= serial then return end
   for _, key in ipairs(KEYS) do
     local at, precision, a, b, c, d = read(6)
     local counter = counter_at(key)
@@ -92,10 +122,10 @@ function operations.refund()
 end
 
 function operations.reset()
-    for _, key in ipairs(KEYS) do
-        local counter = counter_at(key)
-        counter.used, counter.slots, counter.changed = {0, 0, 0, 0}, '', true
-    end
+  for _, key in ipairs(KEYS) do
+    local counter = counter_at(key)
+    counter.used, counter.slots, counter.changed = {0, 0, 0, 0}, '', true
+  end
 end
 
 function operations.renew_backlog_flags()
@@ -112,7 +142,14 @@ function operations.probe()
 end
 
 operations[ARGV[1]]()
+local longest_period
 for _, counter in pairs(counters) do
-  if counter.changed then save_counter(counter, now) end
+  if counter.changed then
+    save_counter(counter, now, even_if_full)
+    longest_period = math.max(longest_period or 1e6, counter.period)
+  end
 end
-return table.concat(reply)
+local answer = table.concat(reply)
+-- The record is of use for as long as the charges count.
+if record_key and longest_period then save(record_key, struct.pack('<d', serial) .. answer, 'PX', longest_period) end
+return answer

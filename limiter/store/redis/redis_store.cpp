@@ -4,32 +4,98 @@
 #include <fmt/format.h>
 
 #include "common/base/hash.hpp"
+#include "common/base/random.hpp"
 #include "common/base/text.hpp"
 #include "limiter/store/redis/counter_script.hpp"
 
 namespace mailweir {
+namespace {
+
+// The script reads every number as a little-endian double.
+struct Numbers {
+    template <class... Values>
+    void write(const Values&... values) {
+        (write_one(values), ...);
+    }
+
+    void write_one(std::integral auto number) {
+        std::array<char, sizeof(double)> digits{};
+        boost::endian::store_little_u64(reinterpret_cast<unsigned char*>(digits.data()),
+                                        std::bit_cast<std::uint64_t>(static_cast<double>(number)));
+        bytes.append(digits.data(), digits.size());
+    }
+    void write_one(Duration duration) { write_one(duration.count()); }
+    void write_one(TimePoint time) { write_one(time.time_since_epoch()); }
+    void write_one(const Amounts& amounts) {
+        for (const Metric metric : all_metrics) write_one(amounts[metric]);
+    }
+
+    std::string bytes;
+};
+
+}  // namespace
 
 // One run of the script: its keys, the numbers that it is given, and then those that it returns.
 class RedisStore::Call {
 public:
-    Call(RedisStore& store, bool may_be_late) : store_(store) {
-        const TimePoint too_late = system_now() + store.clock_lead() + store.redis_.settings().timeout;
-        // The 500 ms allow for the error in our estimate of Redis's clock.
-        write(store.clock_ ? store.clock_() : TimePoint(),
-              may_be_late || store.clock_ ? TimePoint() : too_late + std::chrono::milliseconds(500), store.node_);
+    Call(RedisStore& store, std::string_view operation) : store_(store), operation_(operation) {}
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    // NOLINTNEXTLINE(bugprone-exception-escape): only for want of memory
+    ~Call() {
+        if (serial_ == 0) return;
+        const std::scoped_lock lock(store_.mutex_);
+        store_.free_record_keys_.push_back(std::move(keys_.back()));
     }
 
     void add_key(std::string key) { keys_.push_back(std::move(key)); }
 
     template <class... Values>
     void write(const Values&... values) {
-        (write_one(values), ...);
+        numbers_.write(values...);
+    }
+
+    // Has the script leave a record. Call it after the last add_key().
+    void keep_record() {
+        const std::scoped_lock lock(store_.mutex_);
+        serial_ = ++store_.last_serial_;
+        std::vector<std::string>& free = store_.free_record_keys_;
+        if (free.empty()) free.push_back(store_.record_prefix_ + std::to_string(serial_));
+        keys_.push_back(std::move(free.back()));
+        free.pop_back();
+    }
+
+    // Has the script do nothing if Redis gets to it after we have given up.
+    void refuse_if_late() {
+        // The 500 ms allow for the error in our estimate of Redis's clock.
+        const Duration allowed = store_.redis_.settings().timeout + std::chrono::milliseconds(500);
+        if (!store_.clock_) too_late_ = system_now() + store_.clock_lead() + allowed;
+    }
+
+    // Turns the call that applied this request into one that takes its charges back.
+    void turn_into_undo(const StoreRequest& request) {
+        operation_ = "undo";
+        repeat_until_ = std::exchange(too_late_, {});
+        numbers_ = {};
+        for (const Claim& claim : request.claims) write(claim.precision);
+    }
+
+    // An undo is repeated for as long as its apply might still reach Redis and run.
+    [[nodiscard]] TimePoint repeat_until() const { return repeat_until_; }
+
+    // If Redis takes the probe and then refuses this call, again and again, the fault is the call's. Keeping it would
+    // prolong the outage for ever.
+    bool is_hopeless_after(const RedisError& error) {
+        return typeid(error) == typeid(RedisRefusal) && ++refusals_ == 3;
     }
 
     // Returns Redis's time.
-    TimePoint run(std::string_view operation) {
-        static const RedisScript script{std::string(counter_script)};
-        reply_ = store_.redis_.run(script, keys_, {operation, numbers_}).text;
+    TimePoint run() {
+        static const RedisScript script{std::string(counter_script), RedisScript::Keys::declared};
+        Numbers head;
+        head.write(store_.clock_ ? store_.clock_() : TimePoint(), too_late_, store_.node_, serial_);
+        reply_ = store_.redis_.run(script, keys_, {operation_, head.bytes + numbers_.bytes}).text;
+        position_ = 0;
         const TimePoint now(Duration(read<std::int64_t>()));
         store_.clock_lead_ = now - system_now();
         return now;
@@ -50,20 +116,14 @@ public:
     }
 
 private:
-    void write_one(std::integral auto number) {
-        std::array<unsigned char, sizeof(double)> bytes{};
-        boost::endian::store_little_u64(bytes.data(), std::bit_cast<std::uint64_t>(static_cast<double>(number)));
-        numbers_.append(bytes.begin(), bytes.end());
-    }
-    void write_one(Duration duration) { write_one(duration.count()); }
-    void write_one(TimePoint time) { write_one(time.time_since_epoch()); }
-    void write_one(const Amounts& amounts) {
-        for (const Metric metric : all_metrics) write_one(amounts[metric]);
-    }
-
     RedisStore& store_;
+    std::string_view operation_;
     std::vector<std::string> keys_;
-    std::string numbers_;
+    Numbers numbers_;
+    std::uint64_t serial_ = 0;  // 0 if it leaves no record
+    TimePoint too_late_;
+    TimePoint repeat_until_;
+    int refusals_ = 0;
     std::string reply_;
     std::size_t position_ = 0;
 };
@@ -72,7 +132,12 @@ RedisStore::RedisStore(RedisClient& redis, std::string_view prefix, std::string_
     : redis_(redis),
       key_prefix_(redis_key_prefix(prefix)),
       node_(hash64(node) >> 12U),  // 52 bits, so that a double holds it exactly
-      clock_(std::move(clock)) {}
+      clock_(std::move(clock)),
+      record_prefix_(fmt::format("{}call:{}:", key_prefix_, random_token(12))) {}
+
+RedisStore::~RedisStore() {
+    unfinished_.clear();  // while the members that a call's end touches are still there
+}
 
 std::string RedisStore::name_of(const CounterId& counter) const {
     constexpr std::size_t max_length = 200;
@@ -81,7 +146,8 @@ std::string RedisStore::name_of(const CounterId& counter) const {
 }
 
 StoreOutcome RedisStore::apply(const StoreRequest& request) {
-    Call call(*this, false);
+    std::list<Call> calls;
+    Call& call = calls.emplace_back(*this, "apply");
     call.write(request.size, request.charge, request.arrived.value_or(TimePoint()), request.queued,
                request.groups.size());
     for (const Claim& claim : request.claims) {
@@ -93,8 +159,20 @@ StoreOutcome RedisStore::apply(const StoreRequest& request) {
         call.write(group.recipients, group.held, group.claims.size());
         for (const std::uint32_t claim : group.claims) call.write(claim);
     }
+    if (request.charge) call.keep_record();
+    call.refuse_if_late();
 
-    StoreOutcome outcome{.now = call.run("apply"), .refused = call.read<bool>()};
+    StoreOutcome outcome;
+    try {
+        outcome.now = call.run();
+    } catch (const RedisRefusal&) {
+        throw;
+    } catch (const RedisError&) {
+        call.turn_into_undo(request);
+        if (request.charge) finish_later(std::move(calls));
+        throw;
+    }
+    outcome.refused = call.read<bool>();
     outcome.claims.resize(request.claims.size());
     for (StoreOutcome::OfClaim& claim : outcome.claims) {
         claim = {.used = call.read_amounts(), .flagged = call.read<bool>(), .cost = call.read_amounts()};
@@ -112,38 +190,92 @@ StoreOutcome RedisStore::apply(const StoreRequest& request) {
     return outcome;
 }
 
-// Runs the operation in batches, since Redis does nothing else while a script runs. `write` returns the item's counter.
+// Cuts the operation into batches, since Redis does nothing else while a script runs. `write` returns the item's
+// counter.
 template <class Item, class Write>
-void RedisStore::run_for_each(std::string_view operation, const std::vector<Item>& items, Write write) {
+std::list<RedisStore::Call> RedisStore::calls_for_each(std::string_view operation, const std::vector<Item>& items,
+                                                       Write write) {
     constexpr std::size_t batch = 200;
-    for (std::size_t first = 0; first < items.size(); first += batch) {
-        Call call(*this, true);
-        for (std::size_t i = first; i < std::min(first + batch, items.size()); ++i)
-            call.add_key(name_of(write(call, items[i])));
-        call.run(operation);
+    std::list<Call> calls;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+        if (i % batch == 0) calls.emplace_back(*this, operation);
+        calls.back().add_key(name_of(write(calls.back(), items[i])));
+    }
+    return calls;
+}
+
+void RedisStore::run_now_or_later(std::list<Call> calls) {
+    try {
+        for (; !calls.empty(); calls.pop_front()) {
+            calls.front().keep_record();
+            calls.front().run();
+        }
+    } catch (const RedisError&) {
+        for (auto unsent = std::next(calls.begin()); unsent != calls.end(); ++unsent) unsent->keep_record();
+        finish_later(std::move(calls));
+        throw;
     }
 }
 
+void RedisStore::finish_later(std::list<Call> calls) {
+    const std::scoped_lock lock(mutex_);
+    unfinished_.splice(unfinished_.end(), calls);
+}
+
+void RedisStore::finish_failed_calls() {
+    std::list<Call> calls;
+    std::unique_lock lock(mutex_);
+    calls.swap(unfinished_);
+    lock.unlock();
+    for (auto call = calls.begin(); call != calls.end();) {
+        try {
+            call = call->run() <= call->repeat_until() ? std::next(call) : calls.erase(call);
+        } catch (const RedisError& error) {
+            if (call->is_hopeless_after(error)) {
+                call = calls.erase(call);
+                continue;
+            }
+            finish_later(std::move(calls));
+            throw;
+        }
+    }
+    finish_later(std::move(calls));
+
+    lock.lock();
+    const std::vector<Charge> refunds = std::exchange(later_refunds_, {});
+    lock.unlock();
+    refund(refunds);
+}
+
 void RedisStore::refund(const std::vector<Charge>& charges) {
-    run_for_each("refund", charges, [](Call& call, const Charge& charge) {
+    run_now_or_later(calls_for_each("refund", charges, [](Call& call, const Charge& charge) {
         call.write(charge.at, charge.precision, charge.amounts);
         return charge.counter;
-    });
+    }));
+}
+
+void RedisStore::refund_later(const std::vector<Charge>& charges) {
+    constexpr std::size_t max_kept = 100'000;
+    const std::scoped_lock lock(mutex_);
+    if (later_refunds_.size() < max_kept) later_refunds_.insert(later_refunds_.end(), charges.begin(), charges.end());
 }
 
 void RedisStore::renew_backlog_flags(const std::vector<CounterId>& counters) {
-    run_for_each("renew_backlog_flags", counters, [](Call&, const CounterId& counter) { return counter; });
+    const auto write = [](Call&, const CounterId& counter) { return counter; };
+    for (Call& call : calls_for_each("renew_backlog_flags", counters, write)) call.run();
 }
 
 void RedisStore::clear_backlog_flags(const std::vector<DrainedCounter>& ends) {
-    run_for_each("clear_backlog_flags", ends, [](Call& call, const DrainedCounter& end) {
+    const auto write = [](Call& call, const DrainedCounter& end) {
         call.write(end.newest);
         return end.counter;
-    });
+    };
+    for (Call& call : calls_for_each("clear_backlog_flags", ends, write)) call.run();
 }
 
 void RedisStore::reset(const std::vector<CounterId>& counters) {
-    run_for_each("reset", counters, [](Call&, const CounterId& counter) { return counter; });
+    const auto write = [](Call&, const CounterId& counter) { return counter; };
+    for (Call& call : calls_for_each("reset", counters, write)) call.run();
 }
 
 CounterPage RedisStore::scan(std::uint64_t cursor) {
@@ -161,17 +293,27 @@ CounterPage RedisStore::scan(std::uint64_t cursor) {
 }
 
 void RedisStore::add(const std::vector<PastCharge>& charges) {
-    run_for_each("add", charges, [](Call& call, const PastCharge& past) {
+    run_now_or_later(calls_for_each("add", charges, [](Call& call, const PastCharge& past) {
         call.write(past.period, past.charge.at, past.charge.precision, past.charge.amounts);
         return past.charge.counter;
-    });
+    }));
+}
+
+void RedisStore::check_room() {
+    Call call(*this, "probe");
+    call.add_key(key_prefix_ + "probe");
+    call.run();
 }
 
 void RedisStore::probe() {
     redis_.follow_topology();
-    Call call(*this, true);
-    call.add_key(key_prefix_ + "probe");
-    call.run("probe");
+    try {
+        check_room();
+    } catch (const RedisFull&) {
+        finish_failed_calls();
+        throw;
+    }
+    finish_failed_calls();
 }
 
 }  // namespace mailweir

@@ -1,8 +1,14 @@
 // RedisStore keeps the counters in Redis, so that several nodes share them. Each request is one atomic Lua script that
 // runs on Redis's clock: see operations.lua.
+//
+// A call that fails may yet have run, so each that charges or refunds leaves a record in Redis. By that, the next
+// probe() that gets through makes the outcome certain: an apply() that has thrown has charged nothing, and an add() or
+// refund() that has thrown is done, once. A full Redis refuses only the charges of new mail.
 #pragma once
 
 #include <atomic>
+#include <list>
+#include <mutex>
 
 #include "common/redis/client.hpp"
 #include "limiter/store/counter_store.hpp"
@@ -21,6 +27,7 @@ public:
     // `node` is any name that only this queue has, and tells its backlog flags from the others'. Tests pass a clock to
     // replace Redis's.
     RedisStore(RedisClient& redis, std::string_view prefix, std::string_view node, Clock clock = {});
+    ~RedisStore() override;
 
     StoreOutcome apply(const StoreRequest& request) override;
     void refund(const std::vector<Charge>& charges) override;
@@ -30,7 +37,12 @@ public:
     CounterPage scan(std::uint64_t cursor) override;
 
     void add(const std::vector<PastCharge>& charges);
-    // Makes sure that Redis takes writes.
+    // Leaves the refunds to the next probe() that gets through. It does not ask Redis.
+    void refund_later(const std::vector<Charge>& charges);
+    // Makes sure that Redis takes writes, and throws RedisFull if it has no room for more counters.
+    void check_room();
+    // Finds the primary, checks its room, and finishes the calls that have failed, even if it is full. Call it from one
+    // thread.
     void probe();
     // How far Redis's clock was ahead of ours, at its last answer.
     [[nodiscard]] Duration clock_lead() const { return clock_lead_; }
@@ -41,13 +53,25 @@ public:
 private:
     class Call;
     template <class Item, class Write>
-    void run_for_each(std::string_view operation, const std::vector<Item>& items, Write write);
+    std::list<Call> calls_for_each(std::string_view operation, const std::vector<Item>& items, Write write);
+    void run_now_or_later(std::list<Call> calls);
+    void finish_later(std::list<Call> calls);
+    void finish_failed_calls();
 
     RedisClient& redis_;
     std::string key_prefix_;
     std::uint64_t node_;
     Clock clock_;
     std::atomic<Duration> clock_lead_{};
+
+    // There are only as many record keys as calls were ever under way at once, and each is overwritten by its next
+    // call.
+    std::mutex mutex_;
+    std::string record_prefix_;
+    std::vector<std::string> free_record_keys_;
+    std::uint64_t last_serial_ = 0;
+    std::list<Call> unfinished_;
+    std::vector<Charge> later_refunds_;
 };
 
 }  // namespace mailweir
