@@ -3,6 +3,8 @@
 #include <boost/describe/enum_to_string.hpp>
 #include <fmt/format.h>
 
+#include "common/redis/protocol.hpp"
+
 namespace mailweir {
 
 Diagnosis Diagnosis::of(const StatusReport& report) {
@@ -16,7 +18,8 @@ Diagnosis Diagnosis::of(const StatusReport& report) {
     if (!milter) add_problem(Health::down, "milter is down");
     if (!sidecar) add_problem(Health::down, "delayq is down");
     if (milter && !milter->store.is_up())
-        add_problem(milter->needs_store ? Health::down : Health::degraded, "the store is down");
+        add_problem(milter->needs_store ? Health::down : Health::degraded,
+                    RedisFull::is_told_by(milter->store.trouble) ? "Redis is full" : "the store is down");
     if (!sidecar) return diagnosis;
     if (sidecar->has_unstored_outcomes)
         add_problem(Health::degraded, "releases wait until the last ones can be recorded");

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "common/base/text.hpp"
+#include "common/redis/protocol.hpp"
 
 namespace mailweir {
 namespace {
@@ -20,7 +21,8 @@ std::string rough_duration(Duration duration) {
 }
 
 void print_availability(std::string_view subject, const Availability& known, TimePoint now) {
-    print_status_line(subject, fmt::format("{} for {}, since {}", known.is_up() ? "up" : "DOWN",
+    const char* if_not_up = RedisFull::is_told_by(known.trouble) ? "FULL" : "DOWN";
+    print_status_line(subject, fmt::format("{} for {}, since {}", known.is_up() ? "up" : if_not_up,
                                            rough_duration(now - known.since), rfc3339(known.since)));
     if (!known.is_up())
         print_status_line("", known.trouble);

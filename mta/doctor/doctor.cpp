@@ -7,8 +7,10 @@
 
 #include "common/base/failure.hpp"
 #include "common/control/call.hpp"
+#include "common/redis/protocol.hpp"
 #include "common/smtp/probe.hpp"
 #include "delayq/protocol/requests.hpp"
+#include "milter/session/status.hpp"
 #include "mta/base/access.hpp"
 #include "mta/doctor/postfix_doctor.hpp"
 #include "mta/doctor/test_mail.hpp"
@@ -25,6 +27,26 @@ void examine_milter(const Config& config, Findings& findings) {
     else if (socket.is_unix() && may_connect("nobody", socket.path))
         findings.problem("Any local user can connect to " + socket.text() + ", and so use up any allowance",
                          R"(set [milter] socket_mode = "0660", and restart the milter)");
+}
+
+// The milter is asked, and not Redis, since it may reach Redis as another user or with older settings.
+void examine_store(const Config& config, Findings& findings) {
+    MilterStatus status;
+    try {
+        ControlClient milter("milter", config.state.milter_control(), std::chrono::seconds(10));
+        status = call(milter, AskMilterStatus());
+    } catch (const Failure&) {
+        return;  // A milter that is down has been reported.
+    }
+    if (!status.on_redis) return;
+    findings.check("store", "The milter counts in Redis");
+    const std::string& trouble = status.store.trouble;
+    if (RedisFull::is_told_by(trouble))
+        findings.problem(trouble + ". Held mail is still released, but on_failure applies to new mail",
+                         "raise maxmemory in redis.conf, and at once with: redis-cli CONFIG SET maxmemory BYTES");
+    else if (!trouble.empty())
+        findings.problem("Redis is down, so on_failure applies to all mail: " + trouble,
+                         "start Redis; or correct [store] url, and restart the milter");
 }
 
 // Returns the relays whose sockets the sidecar may not use.
@@ -66,6 +88,7 @@ std::vector<Finding> run_doctor(const Path& config_file, const DoctorOptions& op
 
     Findings findings;
     examine_milter(config, findings);
+    examine_store(config, findings);
     const std::vector<std::string> forbidden = examine_sidecar(config, findings);
     for (const Relay& relay : config.queue.relays)
         examine_relay(relay, std::ranges::count(forbidden, relay.name) > 0,

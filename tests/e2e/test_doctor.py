@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.config import hold_all, relay, rule
+from harness.config import hold_all, relay, rule, store
 from harness.mailweir import Json
 from harness.postfix_admin import ENVIRONMENT, PostfixAdmin
+from harness.redis import Redis
 from harness.sendmail import Sendmail
 from harness.site import Site
+from harness.wait import wait_until
 
 pytestmark = pytest.mark.postfix_only
 
@@ -129,3 +131,17 @@ def test_setup_prints_the_lines_that_the_tested_sendmail_runs_with(site: Site) -
     [milter, listener] = (line.rsplit("`", 1)[1].removesuffix("')dnl") for line in lines)
     assert f"Xmailweir, {milter}\n" in cf
     assert f"O DaemonPortOptions={listener}\n" in cf
+
+
+def test_a_full_redis_and_one_that_is_down_are_found(site: Site, admin: PostfixAdmin, redis: Redis) -> None:
+    def details() -> str:
+        return " ".join(finding["detail"] for finding in problems(site, admin.folder))
+
+    site.mailweir.stop("milter")
+    site.mailweir.configure(store(redis.url), hold_all())
+    site.mailweir.start("milter")
+    assert details() == ""
+    redis.command("CONFIG", "SET", "maxmemory", 1)
+    wait_until(lambda: details().startswith("Redis is full"), "doctor to find Redis full")
+    redis.kill()
+    wait_until(lambda: details().startswith("Redis is down"), "doctor to find Redis down")

@@ -116,6 +116,18 @@ def test_an_outage_of_redis_is_shown_and_remembered(
 
 
 @postfix_only
+@pytest.mark.parametrize("on_failure, health", [("local", "degraded"), ("tempfail", "down")])
+def test_a_full_redis_is_told_from_an_outage(site: Site, redis: Redis, on_failure: str, health: str) -> None:
+    site.start(store(redis.url, on_failure=on_failure))
+    redis.command("CONFIG", "SET", "maxmemory", 1)
+    site.mailweir.wait_for_events("store_down")
+    text = site.mailweir.command("status").stdout
+    assert text.startswith(f"{health}: Redis is full\n") and "FULL for" in text and "maxmemory" in text
+    redis.kill()
+    wait_until(lambda: status(site)["problems"] == ["the store is down"], "the outage to be seen")
+
+
+@postfix_only
 def test_a_nearly_full_queue_is_a_problem(site: Site, monitor: Monitor) -> None:
     site.start(hold_all(), config.table("queue", max_size="10k"), monitor.section)
     content = compose(body=(b"x" * 78 + b"\r\n") * 118)
