@@ -21,6 +21,7 @@ target_link_libraries(mailweir_common
 )
 
 add_library(mailweir_network STATIC
+    net/direct_stream.cpp
     net/endpoint.cpp
     net/event_loop.cpp
     net/http.cpp

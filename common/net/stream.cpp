@@ -12,6 +12,7 @@
 
 #include "common/base/failure.hpp"
 #include "common/base/units.hpp"
+#include "common/net/direct_stream.hpp"
 #include "common/net/network.hpp"
 
 namespace mailweir {
@@ -136,6 +137,12 @@ void Stream::send_without_waiting(std::string_view bytes) {
         socket_->secure->write_some(asio::buffer(bytes), ignored);
     else
         socket_->plain.write_some(asio::buffer(bytes), ignored);
+}
+
+std::unique_ptr<DirectStream> Stream::detach() {
+    socket_->plain.native_non_blocking(true);
+    SSL* session = socket_->secure ? socket_->secure->native_handle() : nullptr;
+    return std::make_unique<DirectStream>(Descriptor(socket_->plain.release()), session, peer_);
 }
 
 }  // namespace mailweir

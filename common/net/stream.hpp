@@ -13,6 +13,8 @@
 
 namespace mailweir {
 
+class DirectStream;
+
 template <class Result>
 using Task = boost::asio::awaitable<Result>;
 
@@ -40,6 +42,9 @@ public:
     Task<std::string_view> receive();
     // Sends as much as can be sent without waiting, and ignores errors. It is for a last word such as QUIT.
     void send_without_waiting(std::string_view bytes);
+
+    // Hands the connection over, and leaves this stream closed. The peer must have no reply under way.
+    std::unique_ptr<DirectStream> detach();
 
 private:
     struct Socket;

@@ -217,10 +217,10 @@ void RedisClient::learn_cluster_nodes(Deadline deadline) {
         if (std::ranges::count(seeds_, node) == 0) seeds_.push_back(node);
 }
 
-RedisReply RedisClient::ask(const Endpoint& server, bool is_sentinel, std::string commands, std::size_t count,
+RedisReply RedisClient::ask(const Endpoint& server, bool is_sentinel, std::string_view commands, std::size_t count,
                             Deadline deadline) {
     try {
-        return connection_to(server, is_sentinel)->ask(std::move(commands), count, deadline);
+        return connection_to(server, is_sentinel)->ask(commands, count, deadline);
     } catch (const RedisError&) {
         const std::scoped_lock lock(mutex_);
         if (primary_ == server) primary_.reset();

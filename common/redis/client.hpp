@@ -67,7 +67,7 @@ private:
     void set_primary(std::optional<Endpoint> server);
     Endpoint ask_sentinel(Deadline deadline);
     void learn_cluster_nodes(Deadline deadline);
-    RedisReply ask(const Endpoint& server, bool is_sentinel, std::string commands, std::size_t count,
+    RedisReply ask(const Endpoint& server, bool is_sentinel, std::string_view commands, std::size_t count,
                    Deadline deadline);
 
     RedisSettings settings_;

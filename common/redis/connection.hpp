@@ -2,16 +2,14 @@
 // pipelined. Once it has broken it stays broken, and its owner makes a new one.
 #pragma once
 
-#include <chrono>
 #include <memory>
 
+#include "common/net/direct_stream.hpp"
 #include "common/net/event_loop.hpp"
 #include "common/redis/protocol.hpp"
 #include "common/redis/settings.hpp"
 
 namespace mailweir {
-
-using Deadline = std::chrono::steady_clock::time_point;
 
 class RedisConnection {
 public:
@@ -24,9 +22,9 @@ public:
     // Sends `count` encoded commands with no other thread's between them, and blocks for the last reply. Throws
     // RedisError.
     //
-    // Commands that have not been sent by the deadline never are. If they have been sent and not answered, the
-    // connection breaks.
-    RedisReply ask(std::string commands, std::size_t count, Deadline deadline);
+    // If the connection is not open by the deadline, the commands are never sent. If it is, and they have no answer by
+    // then, it breaks.
+    RedisReply ask(std::string_view commands, std::size_t count, Deadline deadline);
     [[nodiscard]] bool is_broken() const;
 
 private:

@@ -18,17 +18,14 @@ RedisReply copy_of(const redisReply& parsed) {
 }  // namespace
 
 std::string encode_for_redis(const RedisCommand& command) {
-    std::vector<const char*> words;
-    std::vector<std::size_t> lengths;
-    for (const std::string_view& word : command) {
-        words.push_back(word.empty() ? "" : &word.front());
-        lengths.push_back(word.size());
-    }
-    char* bytes = nullptr;
-    const auto length = ::redisFormatCommandArgv(&bytes, static_cast<int>(words.size()), words.data(), lengths.data());
-    if (length < 0) throw std::bad_alloc();
-    const std::unique_ptr<char, void (*)(char*)> owner(bytes, ::redisFreeCommand);
-    return {bytes, static_cast<std::size_t>(length)};
+    std::size_t length = 0;
+    for (const std::string_view word : command) length += word.size() + 16;
+    std::string bytes;
+    bytes.reserve(length);
+    bytes.append("*").append(std::to_string(command.size())).append("\r\n");
+    for (const std::string_view word : command)
+        bytes.append("$").append(std::to_string(word.size())).append("\r\n").append(word).append("\r\n");
+    return bytes;
 }
 
 RedisParser::RedisParser() : reader_(::redisReaderCreate(), ::redisReaderFree) {}

@@ -7,6 +7,7 @@ add_executable(unit_tests
     common/address_test.cpp
     common/circuit_breaker_test.cpp
     common/record_test.cpp
+    common/redis_connection_test.cpp
     common/redis_url_test.cpp
     common/smtp_test.cpp
     common/text_test.cpp
