@@ -31,5 +31,6 @@ add_library(mailweir_limiter STATIC
 )
 target_link_libraries(mailweir_limiter PUBLIC mailweir_common mailweir_network)
 embed_text(limiter/store/redis/counter_script.hpp counter_script
-    store/redis/counter.lua store/redis/allot.lua store/redis/backlog_flags.lua store/redis/operations.lua)
+    store/redis/counter.lua store/redis/call.lua store/redis/all_fit.lua store/redis/allot.lua
+    store/redis/backlog_flags.lua store/redis/operations.lua)
 embed_text(limiter/controls/directive_script.hpp directive_script controls/directives.lua)

@@ -52,6 +52,6 @@ def throughput(sizes: Sizes) -> Iterator[Figure]:
     for name in (FLOOR, TEMPFAIL, QUARANTINE):
         yield Figure(f"{name}: CPU for a message", median(paces[name].cpu_seconds for paces in rounds) * 1e6, "µs")
     for ours, other, target in [(TEMPFAIL, FLOOR, 0.9), (TEMPFAIL, "postfwd", 2.2), (QUARANTINE, FLOOR, 0.85),
-                                (ON_REDIS, "rspamd", 2.5)]:
+                                (ON_REDIS, "rspamd", 3)]:
         ratio = median(paces[ours].per_second / paces[other].per_second for paces in rounds)
         yield Figure(f"{ours} / {other}", ratio, "×", at_least=target)

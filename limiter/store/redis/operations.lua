@@ -1,10 +1,7 @@
--- The entry point. ARGV[1] names the operation and ARGV[2] holds its numbers, in the order that redis_store.cpp writes
--- them. The reply is numbers too, beginning with the time. Nothing is written before all has been read and worked out.
---
--- A call that charges or refunds has a serial number, and its last key is for its record: that number and the reply.
--- From the record, a later call can tell what this one did, should its reply be lost.
+-- The operations, and the end of the script, which runs one and saves what it has changed. Nothing is written before
+-- all has been read and worked out.
 
-local position = 1
+local position = FIRST_ARGUMENT
 local function read(count)
   local from = position
   position = position + 8 * count
@@ -15,15 +12,6 @@ local reply = {}
 local function write(...)
   reply[#reply + 1] = struct.pack('<' .. string.rep('d', select('#', ...)), ...)
 end
-
-local now, too_late, node, serial = read(4)
-local record_key = serial > 0 and table.remove(KEYS)
-if now == 0 then
-  local time = redis.call('TIME')
-  now = time[1] * 1e6 + time[2]
-end
--- A Redis that wakes from a hang still runs the scripts that mailweir has given up on. They must not charge.
-if too_late > 0 and now > too_late then return redis.error_reply('LATE the script has waited too long') end
 write(now)
 
 local counters = {}
@@ -150,6 +138,5 @@ for _, counter in pairs(counters) do
   end
 end
 local answer = table.concat(reply)
--- The record is of use for as long as the charges count.
-if record_key and longest_period then save(record_key, struct.pack('<d', serial) .. answer, 'PX', longest_period) end
+if record_key and longest_period then save_record(answer, longest_period) end
 return answer

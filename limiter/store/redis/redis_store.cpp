@@ -9,10 +9,9 @@
 #include "limiter/store/redis/counter_script.hpp"
 
 namespace mailweir {
-namespace {
 
 // The script reads every number as a little-endian double.
-struct Numbers {
+struct RedisStore::Numbers {
     template <class... Values>
     void write(const Values&... values) {
         (write_one(values), ...);
@@ -32,6 +31,25 @@ struct Numbers {
 
     std::string bytes;
 };
+
+namespace {
+
+// Returns how many recipients each claim is charged for if all of them pass.
+SmallVector<std::uint32_t> recipients_if_all_pass(const StoreRequest& request) {
+    SmallVector<std::uint32_t> recipients;
+    for (const Claim& claim : request.claims)
+        recipients.push_back(claim.role == Claim::Role::refusing ? claim.recipients : 0);
+    for (const ClaimGroup& group : request.groups)
+        for (const std::uint32_t claim : group.claims) recipients[claim] += group.recipients;
+    return recipients;
+}
+
+// Whether all_fit.lua would give the right answer, should the counters have room.
+bool suits_short_cut(const StoreRequest& request, const SmallVector<std::uint32_t>& recipients) {
+    return request.charge && !request.queued && std::ranges::count(recipients, 0U) == 0 &&
+           std::ranges::none_of(request.claims, &Claim::paid) &&
+           std::ranges::none_of(request.groups, &ClaimGroup::held);
+}
 
 }  // namespace
 
@@ -65,6 +83,12 @@ public:
         free.pop_back();
     }
 
+    // Has the script try all_fit.lua first.
+    void offer_short_cut(const std::vector<ClaimGroup>& groups) {
+        Numbers& reply = groups_if_all_pass_.emplace();
+        for (const ClaimGroup& group : groups) reply.write(group.recipients, 0);
+    }
+
     // Has the script do nothing if Redis gets to it after we have given up.
     void refuse_if_late() {
         // The 500 ms allow for the error in our estimate of Redis's clock.
@@ -77,6 +101,7 @@ public:
         operation_ = "undo";
         repeat_until_ = std::exchange(too_late_, {});
         numbers_ = {};
+        groups_if_all_pass_.reset();
         for (const Claim& claim : request.claims) write(claim.precision);
     }
 
@@ -94,7 +119,10 @@ public:
         static const RedisScript script{std::string(counter_script), RedisScript::Keys::declared};
         Numbers head;
         head.write(store_.clock_ ? store_.clock_() : TimePoint(), too_late_, store_.node_, serial_);
-        reply_ = store_.redis_.run(script, keys_, {operation_, head.bytes + numbers_.bytes}).text;
+        head.bytes += numbers_.bytes;
+        RedisCommand arguments{operation_, head.bytes};
+        if (groups_if_all_pass_) arguments.emplace_back(groups_if_all_pass_->bytes);
+        reply_ = store_.redis_.run(script, keys_, arguments).text;
         position_ = 0;
         const TimePoint now(Duration(read<std::int64_t>()));
         store_.clock_lead_ = now - system_now();
@@ -120,6 +148,7 @@ private:
     std::string_view operation_;
     std::vector<std::string> keys_;
     Numbers numbers_;
+    std::optional<Numbers> groups_if_all_pass_;
     std::uint64_t serial_ = 0;  // 0 if it leaves no record
     TimePoint too_late_;
     TimePoint repeat_until_;
@@ -150,9 +179,11 @@ StoreOutcome RedisStore::apply(const StoreRequest& request) {
     Call& call = calls.emplace_back(*this, "apply");
     call.write(request.size, request.charge, request.arrived.value_or(TimePoint()), request.queued,
                request.groups.size());
-    for (const Claim& claim : request.claims) {
+    const SmallVector<std::uint32_t> recipients = recipients_if_all_pass(request);
+    for (std::size_t i = 0; i < request.claims.size(); ++i) {
+        const Claim& claim = request.claims[i];
         call.add_key(name_of(claim.counter));
-        call.write(claim.period, claim.precision, claim.limits, static_cast<int>(claim.role), claim.recipients,
+        call.write(claim.period, claim.precision, claim.limits, static_cast<int>(claim.role), recipients[i],
                    claim.dry_run, claim.paid, claim.has_turn);
     }
     for (const ClaimGroup& group : request.groups) {
@@ -160,6 +191,7 @@ StoreOutcome RedisStore::apply(const StoreRequest& request) {
         for (const std::uint32_t claim : group.claims) call.write(claim);
     }
     if (request.charge) call.keep_record();
+    if (suits_short_cut(request, recipients)) call.offer_short_cut(request.groups);
     call.refuse_if_late();
 
     StoreOutcome outcome;

@@ -51,6 +51,7 @@ public:
     [[nodiscard]] std::string name_of(const CounterId& counter) const;
 
 private:
+    struct Numbers;
     class Call;
     template <class Item, class Write>
     std::list<Call> calls_for_each(std::string_view operation, const std::vector<Item>& items, Write write);

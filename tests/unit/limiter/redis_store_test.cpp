@@ -68,6 +68,35 @@ BOOST_AUTO_TEST_CASE(answers_every_request_as_the_memory_store_does) {
     }));
 }
 
+// A release never takes the short cut, and differs from new mail in nothing else while no flag is set.
+BOOST_AUTO_TEST_CASE(stores_the_same_bytes_with_the_short_cut_as_without) {
+    const auto stored = [](const RedisStore& store, const Claim& claim) {
+        static const RedisScript script(
+            "return (redis.call('GET', KEYS[1]) or '') .. math.max(redis.call('PEXPIRETIME', KEYS[1]), 0)");
+        return RedisServer::client().run(script, {store.name_of(claim.counter)}, {}).text;
+    };
+    BOOST_TEST(rc::check([&] {
+        InRedis quick;
+        InRedis slow;
+        for (int step = 0; step < 20; ++step) {
+            slow.now = quick.now += *rc::gen::element<Duration>(-1s, 0s, 1us, 333ms, 1s, 3s, 14s);
+            StoreRequest request = any_request(quick.now);
+            request.arrived.reset();
+            if (any_between(0, 3) == 0) request.size = 0;
+            for (Claim& claim : request.claims) {
+                claim.paid = false;
+                claim.precision *= any_between(1, 2);
+            }
+            request.queued = false;
+            const StoreOutcome outcome = quick.store.apply(request);
+            request.queued = true;
+            RC_ASSERT(in_words(slow.store.apply(request)) == in_words(outcome));
+            for (const Claim& claim : request.claims)
+                RC_ASSERT(stored(quick.store, claim) == stored(slow.store, claim));
+        }
+    }));
+}
+
 BOOST_FIXTURE_TEST_CASE(names_keys_readably_and_shortly, InRedis) {
     BOOST_TEST(store.name_of({"hourly", "user:a@b.example"}) == '{' + prefix + "}:v1:counter:hourly:user:a@b.example");
     BOOST_TEST(store.name_of({"r", "a b%\r\n\xff"}).ends_with(":r:a%20b%25%0D%0A%FF"));
