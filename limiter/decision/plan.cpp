@@ -55,7 +55,7 @@ void add_claims(Plan& plan, const Rules& rules, const Rule& rule, const Origin& 
             if (covered.size() > 1) index = by_key.try_emplace(claim->counter.key, *index).first->second;
             if (index == claims.size()) {
                 claims.push_back(std::move(*claim));
-                plan.matches.push_back({&rule, {}});
+                plan.matches.emplace_back().rule = &rule;
             }
         }
         plan.matches[*index].recipients.push_back(recipient);
@@ -71,13 +71,14 @@ void add_groups(Plan& plan, const SmallVector<GroupTraits>& traits) {
     for (std::uint32_t recipient = 0; recipient < traits.size(); ++recipient) {
         const auto& [claims, held_always] = traits[recipient];
         if (claims.empty() && held_always.empty()) continue;
-        const auto [known, is_new] = by_traits.emplace(traits[recipient], plan.groups.size());
-        if (is_new) {
+        const std::size_t group =
+            traits.size() == 1 ? 0 : by_traits.try_emplace(traits[recipient], plan.groups.size()).first->second;
+        if (group == plan.groups.size()) {
             plan.groups.push_back({{}, held_always});
             plan.request.groups.push_back({.claims = claims, .held = !held_always.empty()});
         }
-        plan.groups[known->second].recipients.push_back(recipient);
-        ++plan.request.groups[known->second].recipients;
+        plan.groups[group].recipients.push_back(recipient);
+        ++plan.request.groups[group].recipients;
     }
 }
 

@@ -29,8 +29,10 @@ CounterTable& MemoryStore::shard_of(const Counter& counter) {
 }
 
 bool MemoryStore::load(const CounterId& id, Counter& counter) {
-    counter.name.clear();
-    counter.name.append(id.rule).append(" ").append(id.key);  // A rule's name has no space.
+    counter.name.resize(id.rule.size() + 1 + id.key.size());
+    char* const space = std::ranges::copy(id.rule, counter.name.data()).out;
+    *space = ' ';  // A rule's name has none.
+    std::ranges::copy(id.key, space + 1);
     counter.hash = hash64(counter.name);
     return shard_of(counter).load(counter);
 }

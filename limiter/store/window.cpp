@@ -18,23 +18,28 @@ Window::Place Window::place_at(std::size_t offset) const {
     return {offset, slots_.size() - offset - in.rest.size(), slot};
 }
 
-Window::Place Window::place_before(std::size_t offset) const {
+std::size_t Window::offset_before(std::size_t offset) const {
     constexpr std::size_t numbers_in_slot = 1 + all_metrics.size();
-    for (std::size_t ends = 0; offset > 0; --offset) {
-        ends += ends_packed_number(slots_[offset - 1]) ? 1U : 0U;
-        if (ends > numbers_in_slot) break;
+    std::size_t ends = 0;
+    // A word at a time, for as long as it does not have the end of the slot before.
+    for (; offset >= sizeof(std::uint64_t); offset -= sizeof(std::uint64_t)) {
+        const std::size_t more = packed_ends_in_word(&slots_[offset - sizeof(std::uint64_t)]);
+        if (ends + more > numbers_in_slot) break;
+        ends += more;
     }
-    return place_at(offset);
+    for (; offset > 0; --offset)
+        if (ends_packed_number(slots_[offset - 1]) && ++ends > numbers_in_slot) break;
+    return offset;
 }
 
 Window::Place Window::place_from(TimePoint time) const {
-    Place found{slots_.size()};
-    while (found.offset > 0) {
-        const Place earlier = place_before(found.offset);
-        if (earlier.slot.last < time) break;
+    std::size_t found = slots_.size();
+    while (found > 0) {
+        const std::size_t earlier = offset_before(found);
+        if (Unpacker{packed_slots().substr(earlier)}.time() < time) break;
         found = earlier;
     }
-    return found;
+    return place_at(found);
 }
 
 void Window::put(const Place& place) {
@@ -85,7 +90,7 @@ std::optional<TimePoint> Window::obstacle_to(const Amounts& cost, const Amounts&
 }
 
 TimePoint Window::last_charge() const {
-    return place_before(slots_.size()).slot.last;
+    return place_at(offset_before(slots_.size())).slot.last;
 }
 
 std::vector<Window::Slot> Window::slots() const {

@@ -46,7 +46,7 @@ private:
     };
 
     [[nodiscard]] Place place_at(std::size_t offset) const;
-    [[nodiscard]] Place place_before(std::size_t offset) const;
+    [[nodiscard]] std::size_t offset_before(std::size_t offset) const;
     // Finds the first slot that was last charged at or after this time.
     [[nodiscard]] Place place_from(TimePoint time) const;
     void put(const Place& place);

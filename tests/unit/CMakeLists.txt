@@ -19,6 +19,7 @@ add_executable(unit_tests
     limiter/freeze_test.cpp
     limiter/keys_test.cpp
     limiter/limiter_property_test.cpp
+    limiter/packing_test.cpp
     limiter/redis_store_test.cpp
     limiter/verdict_test.cpp
     delayq/memory_wait_store_test.cpp
