@@ -41,6 +41,19 @@ void add_always(Plan& plan, const Rule& rule, const SmallVector<std::uint32_t>& 
         for (const std::uint32_t recipient : covered) traits[recipient].second.push_back(&rule);
 }
 
+// Takes the key. Claims are filled in where they stay, since moving a string is not free.
+void fill_claim(Claim& claim, const Rules& rules, const Rule& rule, const Origin& origin, std::string_view recipient,
+                std::string& key) {
+    claim.counter.rule = rule.name;
+    claim.counter.key = std::move(key);
+    claim.period = rule.period;
+    claim.precision = rule.precision;
+    claim.role = role_of(rule);
+    claim.dry_run = rule.dry_run;
+    claim.limits =
+        rules.limits_for(rule, claim.counter, [&](const KeyField& field) { return origin.value_of(field, recipient); });
+}
+
 void add_claims(Plan& plan, const Rules& rules, const Rule& rule, const Origin& origin,
                 const SmallVector<std::string>& normal, const SmallVector<std::uint32_t>& covered,
                 SmallVector<GroupTraits>& traits) {
@@ -49,12 +62,12 @@ void add_claims(Plan& plan, const Rules& rules, const Rule& rule, const Origin& 
     std::optional<std::uint32_t> index;
     for (const std::uint32_t recipient : covered) {
         if (!index || rule.has_key_of_recipient()) {
-            auto claim = claim_of(rules, rule, origin, normal[recipient]);
-            if (!claim) continue;
+            auto key = key_of(rule.per, origin, normal[recipient]);
+            if (!key) continue;
             index = static_cast<std::uint32_t>(claims.size());
-            if (covered.size() > 1) index = by_key.try_emplace(claim->counter.key, *index).first->second;
+            if (covered.size() > 1) index = by_key.try_emplace(*key, *index).first->second;
             if (index == claims.size()) {
-                claims.push_back(std::move(*claim));
+                fill_claim(claims.emplace_back(), rules, rule, origin, normal[recipient], *key);
                 plan.matches.emplace_back().rule = &rule;
             }
         }
@@ -87,13 +100,8 @@ void add_groups(Plan& plan, const SmallVector<GroupTraits>& traits) {
 std::optional<Claim> claim_of(const Rules& rules, const Rule& rule, const Origin& origin, std::string_view recipient) {
     auto key = key_of(rule.per, origin, recipient);
     if (!key) return std::nullopt;
-    Claim claim{.counter = {rule.name, std::move(*key)},
-                .period = rule.period,
-                .precision = rule.precision,
-                .role = role_of(rule),
-                .dry_run = rule.dry_run};
-    claim.limits =
-        rules.limits_for(rule, claim.counter, [&](const KeyField& field) { return origin.value_of(field, recipient); });
+    Claim claim;
+    fill_claim(claim, rules, rule, origin, recipient, *key);
     return claim;
 }
 

@@ -50,8 +50,11 @@ Amounts cost_of(Bytes size, std::uint64_t recipients, bool paid) {
 }
 
 std::optional<Metric> first_excess(const Amounts& used, const Amounts& cost, const Amounts& limits) {
-    for (const Metric metric : all_metrics)
-        if (cost[metric] > 0 && used[metric] + cost[metric] > limits[metric]) return metric;
+    // Written out, since a decision calls this several times for each rule.
+    if (used.count + cost.count > limits.count && cost.count > 0) return Metric::count;
+    if (used.recipients + cost.recipients > limits.recipients && cost.recipients > 0) return Metric::recipients;
+    if (used.size + cost.size > limits.size && cost.size > 0) return Metric::size;
+    if (used.total_size + cost.total_size > limits.total_size && cost.total_size > 0) return Metric::total_size;
     return std::nullopt;
 }
 
