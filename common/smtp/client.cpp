@@ -41,6 +41,12 @@ public:
     explicit Progress(std::size_t recipients) : fates_(recipients) {}
 
     [[nodiscard]] bool is_open(std::size_t recipient) const { return !fates_[recipient]; }
+    [[nodiscard]] std::vector<std::size_t> open_recipients() const {
+        std::vector<std::size_t> open;
+        for (std::size_t i = 0; i < fates_.size(); ++i)
+            if (is_open(i)) open.push_back(i);
+        return open;
+    }
     [[nodiscard]] bool any_open() const {
         return std::find(fates_.begin(), fates_.end(), std::nullopt) != fates_.end();
     }
@@ -203,12 +209,8 @@ Task<void> SmtpClient::transact(const Outgoing& outgoing, Progress& progress, co
 // Sends MAIL, RCPT and DATA. Returns whether the content is to be sent.
 Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progress) {
     std::vector<std::string> commands{mail_command(outgoing, offered_)};
-    std::vector<std::size_t> named;
-    for (std::size_t i = 0; i < outgoing.recipients.size(); ++i) {
-        if (!progress.is_open(i)) continue;
-        commands.push_back(rcpt_command(outgoing.recipients[i], offered_));
-        named.push_back(i);
-    }
+    std::vector<std::size_t> named = progress.open_recipients();
+    for (const std::size_t i : named) commands.push_back(rcpt_command(outgoing.recipients[i], offered_));
     commands.emplace_back("DATA");
 
     const std::size_t batch = offered_.pipelining ? max_pipelined : 1;
@@ -219,7 +221,8 @@ Task<bool> SmtpClient::send_envelope(const Outgoing& outgoing, Progress& progres
         const bool is_data = at + 1 == commands.size();
         if (is_data && verifies && any_accepted) co_await verify(outgoing.all_recipients);
         if (at == sent) {
-            sent = std::min(at + batch, commands.size() - (verifies && !is_data ? 1 : 0));
+            const bool data_waits = verifies && !is_data;
+            sent = std::min(at + batch, commands.size() - std::size_t{data_waits});
             const std::string lines = traced_lines(std::span(commands).subspan(at, sent - at));
             co_await channel_.send(lines, relay_.timeout);
         }

@@ -127,7 +127,6 @@ Task<void> RelayPool::connect(std::shared_ptr<RelayPool> /*keep_alive*/) {
 
 Task<void> RelayPool::deliver(std::shared_ptr<RelayPool> /*keep_alive*/, RelayConnection connection,
                               std::shared_ptr<const Delivery> delivery) {
-    using End = TransactionResult::End;
     TransactionResult result;
     log_charges(delivery->entry.envelope.queue_id, delivery->receipts);
     if (!connection.is_open()) co_await open_twin(connection, *delivery, result);
@@ -141,15 +140,15 @@ Task<void> RelayPool::deliver(std::shared_ptr<RelayPool> /*keep_alive*/, RelayCo
     }
     if (outgoing || !connection.is_open())
         update_health([&](RelayHealth& health, TimePoint now) {
-            if (result.end == End::answered) health.answered(now);
-            if (result.end == End::relay_failed || result.end == End::unanswered)
+            if (result.end == TransactionResult::End::answered) health.answered(now);
+            if (result.end == TransactionResult::End::relay_failed || result.end == TransactionResult::End::unanswered)
                 health.failed_to_deliver(result.trouble, now);
         });
     --delivering_;
     count_delivery(history_.deliveries, *delivery, result);
     if (connection.is_reusable())
         idle_.push_back({std::move(connection), queue_.now()});
-    else if (connection.is_open() && result.end == End::answered)
+    else if (connection.is_open() && result.end == TransactionResult::End::answered)
         connection.client().quit();
     context_.dispatcher.finish(delivery, std::move(result), queue_.now());
 }
