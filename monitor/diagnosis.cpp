@@ -6,6 +6,13 @@
 #include "common/redis/protocol.hpp"
 
 namespace mailweir {
+namespace {
+
+std::string problem_of_store(const Availability& store) {
+    return RedisFull::is_told_by(store.trouble) ? "Redis is full" : "the store is down";
+}
+
+}  // namespace
 
 Diagnosis Diagnosis::of(const StatusReport& report) {
     Diagnosis diagnosis;
@@ -18,8 +25,7 @@ Diagnosis Diagnosis::of(const StatusReport& report) {
     if (!milter) add_problem(Health::down, "milter is down");
     if (!sidecar) add_problem(Health::down, "delayq is down");
     if (milter && !milter->store.is_up())
-        add_problem(milter->needs_store ? Health::down : Health::degraded,
-                    RedisFull::is_told_by(milter->store.trouble) ? "Redis is full" : "the store is down");
+        add_problem(milter->needs_store ? Health::down : Health::degraded, problem_of_store(milter->store));
     if (!sidecar) return diagnosis;
     if (sidecar->has_unstored_outcomes)
         add_problem(Health::degraded, "releases wait until the last ones can be recorded");

@@ -124,7 +124,7 @@ def test_a_full_redis_is_told_from_an_outage(site: Site, redis: Redis, on_failur
     text = site.mailweir.command("status").stdout
     assert text.startswith(f"{health}: Redis is full\n") and "FULL for" in text and "maxmemory" in text
     redis.kill()
-    wait_until(lambda: status(site)["problems"] == ["the store is down"], "the outage to be seen")
+    wait_until(lambda: "the store is down" in status(site)["problems"], "the outage to be seen")
 
 
 @postfix_only

@@ -9,28 +9,28 @@ from contextlib import suppress
 from .port import LOOPBACK, Port
 
 
-class LossyLink:
+class LossyLink(socketserver.ThreadingTCPServer):
+    allow_reuse_address = True
+    daemon_threads = True
+
     def __init__(self, target: Port) -> None:
         self.port = Port()
         self._target = target
         self._doomed: bytes | None = None
-        self._server = socketserver.ThreadingTCPServer(
-            (LOOPBACK, self.port.number), lambda client, *_: self._carry(client), bind_and_activate=False)
-        self._server.allow_reuse_address = self._server.daemon_threads = True
-        self._server.server_bind()
-        self._server.server_activate()
-        threading.Thread(target=self._server.serve_forever).start()
+        super().__init__((LOOPBACK, self.port.number), socketserver.BaseRequestHandler)
+        threading.Thread(target=self.serve_forever).start()
 
     def close(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        self.shutdown()
+        self.server_close()
         self.port.close()
 
     def lose_answer_to(self, word: bytes) -> None:
         """The next request with this word reaches the server, and nothing more comes back on its connection."""
         self._doomed = word
 
-    def _carry(self, client: socket.socket) -> None:
+    def finish_request(self, client: object, _: object) -> None:
+        assert isinstance(client, socket.socket)
         answers = True
         with suppress(ConnectionError), socket.create_connection((LOOPBACK, self._target.number)) as server:
             while True:
