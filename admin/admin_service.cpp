@@ -36,8 +36,12 @@ StateDir validated_state_dir(const Path& file) {
 
 // Returns how many messages the sidecar has made manual since it started.
 std::uint64_t wait_for_rescan(ControlPeer& sidecar) {
-    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20)))
-        if (const RescanProgress progress = call(sidecar, AskRescan()); !progress.running) return progress.stranded;
+    RescanProgress progress = call(sidecar, AskRescan());
+    while (progress.running) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        progress = call(sidecar, AskRescan{progress.ticket});
+    }
+    return progress.stranded;
 }
 
 }  // namespace

@@ -29,10 +29,22 @@ void wait_for_sidecar(const StateDir& state) {
     }
 }
 
+void add_held_counts(const StateDir& state, std::vector<Usage>& rows) {
+    AskHeldCounts request;
+    for (const Usage& row : rows) request.keys.insert(row.counter.key);
+    try {
+        ControlClient sidecar("delayq", state.delayq_control(), std::chrono::seconds(5));
+        const AskHeldCounts::Reply counts = call(sidecar, request);
+        for (Usage& row : rows)
+            if (const auto count = counts.find(row.counter.key); count != counts.end()) row.held = count->second;
+    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): the counts stay unknown, and the rest is still of use
+    }
+}
+
 KeyResult<KeyChange> change_key(const StateDir& state, const Directive& directive,
                                 std::optional<Duration> duration = {}) {
     ControlClient milter = milter_client(state);
-    const auto reply = call(milter, Order{directive, duration});
+    const auto reply = call(milter, GiveDirective{directive, duration});
     wait_for_sidecar(state);
     return {{reply.directive, reply.was_in_force}, store_warning(milter, "the other nodes follow when it is back")};
 }
@@ -49,6 +61,7 @@ std::vector<Directive> directives_in_force(const StateDir& state, Directive::Kin
 KeyResult<std::vector<Usage>> AdminService::usage(const std::string& key) const {
     ControlClient milter = milter_client(state_);
     std::vector<Usage> rows = call(milter, AskUsage{key});
+    add_held_counts(state_, rows);
     return {std::move(rows), store_warning(milter, "this is only what this node has admitted")};
 }
 
@@ -62,6 +75,7 @@ std::vector<Usage> AdminService::top(const TopRequest& request) const {
         keep_fullest(fullest, request.keys);
         next.cursor = page.next;
     }
+    add_held_counts(state_, fullest);
     return fullest;
 }
 

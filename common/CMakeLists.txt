@@ -28,6 +28,7 @@ add_library(mailweir_network STATIC
     net/network.cpp
     net/stream.cpp
     net/tls.cpp
+    control/async_client.cpp
     control/client.cpp
     control/server.cpp
     redis/client.cpp

@@ -42,12 +42,19 @@ std::optional<RelayTls> read_relay_tls(const Table& table, const Endpoint& addre
 }
 
 Relay read_relay(const Value& whole) {
-    const Table table = whole.table({"name", "address", "connections", "timeout", "tls", "tls_name", "ca_file", "user",
-                                     "password_file", "xclient"});
+    const Table table = whole.table({"name", "address", "connections", "connections_per_key", "keep_order", "timeout",
+                                     "tls", "tls_name", "ca_file", "user", "password_file", "xclient"});
     Relay relay;
     if (const auto value = table["name"]) relay.name = read_name(*value);
     if (const auto value = table["address"]) relay.address = value->endpoint();
     if (const auto value = table["connections"]) relay.connections = static_cast<unsigned>(value->number(1, 100));
+    if (const auto value = table["connections_per_key"])
+        relay.connections_per_key = static_cast<unsigned>(value->number(1, relay.connections));
+    if (const auto value = table["keep_order"]) {
+        relay.keep_order = value->flag();
+        if (!relay.keep_order && relay.key_connections() == 1)
+            value->fail("with one connection for each key, mail keeps its order anyway");
+    }
     if (const auto value = table["timeout"])
         relay.timeout = value->duration(std::chrono::seconds(1), std::chrono::hours(1));
     relay.tls = read_relay_tls(table, relay.address);

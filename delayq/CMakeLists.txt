@@ -1,10 +1,12 @@
 # All that the milter may use of the delay queue.
 add_library(mailweir_spool STATIC
+    spool/attempt_file.cpp
     spool/capture.cpp
     spool/envelope.cpp
     spool/oldest_files.cpp
     spool/quota.cpp
     spool/shared_sync.cpp
+    spool/shares.cpp
     spool/spool.cpp
     spool/spool_file.cpp
     spool/spool_name.cpp
@@ -14,21 +16,26 @@ target_link_libraries(mailweir_spool PUBLIC mailweir_limiter)
 
 add_library(mailweir_delayq STATIC
     model/entry.cpp
+    model/tags.cpp
     model/totals.cpp
+    scheduler/change_tracker.cpp
     scheduler/freeze_watch.cpp
     scheduler/limiter_client.cpp
     scheduler/queue.cpp
     scheduler/rescan.cpp
     scheduler/timers.cpp
     scheduler/wait_queue.cpp
+    scheduler/wait_store.cpp
     delivery/dispatcher.cpp
     delivery/outcome.cpp
     delivery/outgoing.cpp
+    delivery/put_back.cpp
     delivery/relay_connection.cpp
     delivery/relay_health.cpp
     delivery/relay_pool.cpp
     delivery/relay_pools.cpp
     delivery/report.cpp
+    delivery/transfer.cpp
     backend/memory/memory_wait_store.cpp
     backend/local/database.cpp
     backend/local/decisions.cpp
@@ -39,6 +46,7 @@ add_library(mailweir_delayq STATIC
     backend/local/local_schedule.cpp
     backend/local/local_schedule_file.cpp
     backend/local/local_wait_store.cpp
+    backend/local/tag_index.cpp
 )
 target_link_libraries(mailweir_delayq PUBLIC mailweir_notify PRIVATE SQLite::SQLite3)
 
@@ -54,6 +62,7 @@ add_library(mailweir_sidecar STATIC
     backend/shared/shared_wait_store.cpp
     backend/shared/sweep.cpp
     backend/shared/unsharing_backend.cpp
+    service/engine.cpp
     service/listing.cpp
     service/open_backend.cpp
     service/queue_command_handler.cpp

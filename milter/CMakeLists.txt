@@ -1,5 +1,4 @@
 add_library(mailweir_milter STATIC
-    session/loop_detector.cpp
     session/milter_stats.cpp
     session/notice_triggers.cpp
     session/received.cpp

@@ -30,6 +30,8 @@ Diagnosis Diagnosis::of(const StatusReport& report) {
     if (sidecar->has_unstored_outcomes)
         add_problem(Health::degraded, "releases wait until the last ones can be recorded");
     if (const auto& shared = sidecar->shared) {
+        if (shared->is_full)
+            add_problem(Health::degraded, "Redis has reached its maxmemory, so new held mail waits on this node");
         if (shared->has_stuck_mail) add_problem(Health::degraded, "some shared mail cannot be moved or read");
         if (!shared->schedule.is_up()) add_problem(Health::degraded, "the shared schedule is down");
         if (!shared->messages.is_up()) add_problem(Health::degraded, "the shared messages are out of reach");

@@ -21,6 +21,7 @@ Json json_of(const Usage& usage) {
         {"limit", usage.limit == unlimited ? Json() : Json(usage.limit)},
         {"next_free", rfc3339(usage.full ? std::chrono::ceil<std::chrono::seconds>(usage.next_free) : usage.next_free)},
         {"waiting", usage.waiting},
+        {"held", usage.held ? Json(*usage.held) : Json()},
         {"frozen", usage.frozen}};
 }
 

@@ -17,6 +17,7 @@ std::string usage_in_words(const Usage& usage) {
     if (usage.full)
         text += fmt::format("; room again at {}, in {}", rfc3339(usage.next_free),
                             format_duration(usage.next_free - system_now()));
+    if (usage.held.value_or(0) > 0) text += fmt::format("; {} in the queue", counted(*usage.held, "message"));
     return usage.waiting ? text + "; held mail goes first" : text;
 }
 

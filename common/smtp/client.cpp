@@ -122,7 +122,7 @@ Task<void> SmtpClient::log_in(const RelayLogin& login) {
     if (reply.code != 235) throw StreamError("the relay refuses the login of " + login.user + " with " + reply.text());
 }
 
-Task<TransactionResult> SmtpClient::deliver(Outgoing outgoing, std::function<bool()> is_wanted) {
+Task<TransactionResult> SmtpClient::deliver(Outgoing outgoing, IsWanted is_wanted) {
     Progress progress(outgoing.recipients.size());
     reusable_ = has_replied_ = false;
     try {
@@ -130,12 +130,12 @@ Task<TransactionResult> SmtpClient::deliver(Outgoing outgoing, std::function<boo
     } catch (const DamagedFile& damage) {
         progress.break_off(End::damaged, damage.what());
     } catch (const StreamError& error) {
-        const End early = reused_ && !has_replied_ ? End::untried : End::relay_failed;
+        const End early = transactions_ > 0 && !has_replied_ ? End::untried : End::relay_failed;
         progress.break_off(progress.dot_sent ? End::unanswered : early, error.what());
     } catch (const std::exception& error) {
         progress.break_off(End::answered, error.what());
     }
-    reused_ = true;
+    ++transactions_;
     // If the relay no longer offers XCLIENT, the next message would go under this message's client.
     if (has_sent_xclient_ && offered_.xclient.empty()) reusable_ = false;
     // Unread input would be taken for a reply about the next message.
@@ -159,7 +159,8 @@ std::string SmtpClient::traced_lines(std::span<const std::string> commands) cons
 Task<Reply> SmtpClient::receive(Duration timeout) {
     Reply reply = co_await channel_.receive(timeout);
     trace("received", reply.text());
-    if (reply.code == 421) throw StreamError("the relay hangs up with " + reply.text());
+    has_hung_up_ = reply.code == 421;
+    if (has_hung_up_) throw StreamError("the relay hangs up with " + reply.text());
     // The operator can mend this, so it is no reason to return the mail.
     if (reply.code == 530) throw StreamError("the relay wants TLS or a login: " + reply.text());
     has_replied_ = true;
@@ -185,11 +186,12 @@ Task<void> SmtpClient::send_xclient(const ClientIdentity& client) {
     if (xclient.find('=') == std::string::npos) co_return;
     has_sent_xclient_ = true;
     const Reply reply = co_await command(xclient);
-    if (reply.code != 220) throw StreamError("the relay answers XCLIENT with " + reply.text());
+    // Postfix greets anew with 220, and some other servers just say 250.
+    if (reply.code != 220 && reply.code != 250) throw StreamError("the relay answers XCLIENT with " + reply.text());
     co_await say_hello(client.helo);
 }
 
-Task<void> SmtpClient::transact(const Outgoing& outgoing, Progress& progress, const std::function<bool()>& is_wanted) {
+Task<void> SmtpClient::transact(const Outgoing& outgoing, Progress& progress, const IsWanted& is_wanted) {
     for (std::size_t i = 0; i < outgoing.recipients.size(); ++i)
         if (!is_sendable(outgoing.sender) || !is_sendable(outgoing.recipients[i].mailbox))
             progress.settle(i, {Fate::refused, {"5.1.3", "an address cannot be written in an SMTP command", false}});
@@ -264,8 +266,7 @@ Task<void> SmtpClient::verify(const std::vector<std::string>& mailboxes) {
 }
 
 // Until the final dot is sent, dropping the connection cancels the message.
-Task<void> SmtpClient::send_content(const Outgoing& outgoing, Progress& progress,
-                                    const std::function<bool()>& is_wanted) {
+Task<void> SmtpClient::send_content(const Outgoing& outgoing, Progress& progress, const IsWanted& is_wanted) {
     DataEncoder encoder;
     std::string bytes;
     encoder.encode(outgoing.text, bytes);
@@ -274,7 +275,9 @@ Task<void> SmtpClient::send_content(const Outgoing& outgoing, Progress& progress
         if (outgoing.stored->at_end()) break;
         co_await channel_.send(std::exchange(bytes, {}), relay_.timeout);
     }
-    if (!is_wanted()) {
+    bool wanted = true;
+    if (is_wanted) wanted = co_await is_wanted();
+    if (!wanted) {
         progress.break_off(End::untried, "withdrawn");
         co_return;
     }

@@ -4,7 +4,13 @@ namespace mailweir {
 
 void DataEncoder::encode(std::string_view content, std::string& out) {
     out.reserve(out.size() + content.size());
-    for (const char c : content) {
+    for (std::size_t at = 0; at < content.size(); ++at) {
+        if (after_ == After::text) {
+            const std::size_t start = at;
+            while (at + 1 < content.size() && content[at] != '\r' && content[at] != '\n') ++at;
+            out += content.substr(start, at - start);
+        }
+        const char c = content[at];
         if (c == '.' && after_ == After::line_end) out += '.';
         if ((c == '\r' || c == '\n') && after_ == After::cr_and_dot) out += '.';
         if (c == '\n' && after_ != After::cr) out += '\r';

@@ -34,8 +34,7 @@ Task<void> converse(Stream& stream, Endpoint address, std::string request, std::
 
 Task<void> submit(SmtpClient& client, Outgoing outgoing) {
     co_await client.open();
-    const std::function<bool()> always = [] { return true; };
-    const TransactionResult result = co_await client.deliver(std::move(outgoing), always);
+    const TransactionResult result = co_await client.deliver(std::move(outgoing));
     client.quit();
     if (result.recipients.front().fate != TransactionResult::Fate::delivered)
         throw StreamError(result.recipients.front().reason.text);

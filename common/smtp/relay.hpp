@@ -28,9 +28,13 @@ struct Relay {
     std::string name = "postfix";
     Endpoint address{.path = "/var/spool/postfix/public/mailweir"};
     unsigned connections = 4;
+    std::optional<unsigned> connections_per_key;  // by default, one key's mail may use them all
+    bool keep_order = true;                       // one sender's mail for a key goes one message at a time
     Duration timeout = std::chrono::minutes(5);
     std::optional<RelayTls> tls;
     bool xclient = true;  // whether to use XCLIENT if the relay offers it
+
+    [[nodiscard]] unsigned key_connections() const { return connections_per_key.value_or(connections); }
     bool operator==(const Relay&) const = default;
 };
 

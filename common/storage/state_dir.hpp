@@ -21,6 +21,7 @@ public:
     [[nodiscard]] Path spool() const { return root_ / "spool"; }
     [[nodiscard]] Path schedule() const { return root_ / "schedule.sqlite"; }
     [[nodiscard]] Path decisions() const { return root_ / "decisions.sqlite"; }
+    [[nodiscard]] Path attempts() const { return root_ / "attempts"; }
     [[nodiscard]] Path milter_control() const { return root_ / "milter.ctl"; }
     [[nodiscard]] Path delayq_control() const { return root_ / "delayq.ctl"; }
 

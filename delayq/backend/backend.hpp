@@ -6,7 +6,7 @@
 #include "common/net/event_loop.hpp"
 #include "delayq/protocol/status.hpp"
 #include "delayq/scheduler/queue.hpp"
-#include "delayq/spool/shared_usage.hpp"
+#include "delayq/spool/shares.hpp"
 
 namespace mailweir {
 

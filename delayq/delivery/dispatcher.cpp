@@ -4,114 +4,202 @@
 
 #include "common/base/random.hpp"
 #include "delayq/delivery/outcome.hpp"
+#include "delayq/delivery/put_back.hpp"
 
 namespace mailweir {
 namespace {
+
+// A message that cannot be read keeps its place for this many tries, which take about a minute. Then it steps aside, as
+// if the relay had deferred it.
+constexpr std::uint32_t tries_in_place = 7;
+constexpr BackOff wait_to_read_again{std::chrono::milliseconds(500), std::chrono::seconds(30)};
 
 // From positions among the recipients that the limiter was asked about, to positions in the message.
 void renumber(RecipientSet& positions, const RecipientSet& asked) {
     for (std::uint32_t& position : positions) position = asked.at(position);
 }
 
-}  // namespace
-
-Dispatcher::Step Dispatcher::step(const std::string& route, bool connection_ready, TimePoint now) {
-    if (stopping_ || queue_.messages().paused() || !unstored_.empty()) return {};
-    if (!queue_.traits().releases_without_limiter && !limiter_.is_up()) return {};
-    const WaitQueue wait_queue = queue_.schedule().wait_queue();
-    const auto turn = wait_queue.next_turn(route, now, busy_);
-    if (!turn) return {};
-    try {
-        Step step = take_turn(*turn, connection_ready, now);
-        if (step.kind != Step::Kind::started) wait_queue.end_turn(*turn);
-        return step;
-    } catch (...) {
-        wait_queue.end_turn(*turn);
-        throw;
+// Takes the first part in each of the turn's lanes. A report is one for all parts, and tells of all that has failed.
+void gather_parts(Delivery& delivery) {
+    const Entry& entry = delivery.entry;
+    std::set<Lane> lanes(delivery.turn.lanes.begin(), delivery.turn.lanes.end());
+    for (const auto& [recipients, standing] : entry.parts) {
+        const auto lane = standing.phase == Phase::in_lane ? lanes.find(entry.lane_of(standing)) : lanes.end();
+        if (lane == lanes.end()) continue;
+        if (!standing.returning) lanes.erase(lane);
+        if (delivery.recipients.empty())
+            delivery.standing = standing;
+        else
+            std::ranges::copy(standing.holds, std::back_inserter(delivery.standing.holds));
+        delivery.standing.limited |= standing.limited;
+        std::ranges::copy(recipients, std::back_inserter(delivery.recipients));
     }
+    std::ranges::sort(delivery.recipients);
 }
 
-Dispatcher::Step Dispatcher::take_turn(const Turn& turn, bool connection_ready, TimePoint now) {
-    using Kind = Step::Kind;
-    const std::string& route = turn.lane.route;
-    Delivery delivery{.entry = queue_.schedule().get(turn.id).value_or(Entry()), .turn = turn};
+HeldMail mail_of(const Delivery& delivery, const RecipientSet& recipients) {
+    HeldMail mail = held_mail(delivery.entry, recipients);
+    mail.holds = delivery.standing.holds;
+    mail.by_operator = delivery.standing.by_operator;
+    return mail;
+}
+
+}  // namespace
+
+Dispatcher::Taken Dispatcher::take_turns(const std::string& route, Wanted wanted, TimePoint now) {
+    Taken taken;
+    if (wanted.ready + wanted.checks == 0 || is_asking_ || stopping_ || fails_to_store_ || queue_.messages().paused())
+        return taken;
+    if (!queue_.traits().releases_without_limiter && !limiter_.is_up()) return taken;
+    auto [turns, more, to_flag] = queue_.schedule().wait_queue().next_turns(
+        route, now, busy_, wanted.ready + wanted.checks, queue_.relay_of(route)->key_connections());
+    taken.more = more;
+    if (!to_flag.empty()) limiter_.update_backlog_flags(std::move(to_flag), {}, [](bool) {});
+    for (const Turn& turn : turns) busy_.emplace(turn.id, turn.lanes);
+    for (auto turn = turns.begin(); turn != turns.end(); ++turn) {
+        try {
+            if (auto pending = prepare(*turn, taken.ready < wanted.ready)) {
+                taken.ready += pending->is_ready ? 1U : 0U;
+                round_.push_back(std::move(*pending));
+                continue;
+            }
+        } catch (...) {
+            to_end_.insert(to_end_.end(), turn, turns.end());
+            abandon_round();
+            throw;
+        }
+        // Its lane may have changed, and newer mail of the round must not get ahead of it.
+        to_end_.insert(to_end_.end(), turn, turns.end());
+        taken.more = true;
+        break;
+    }
+    return taken;
+}
+
+std::optional<Dispatcher::Pending> Dispatcher::prepare(const Turn& turn, bool is_ready) {
+    Pending pending{{.entry = queue_.schedule().get(turn.id).value_or(Entry()), .turn = turn}, is_ready};
+    Delivery& delivery = pending.delivery;
     Entry& entry = delivery.entry;
     if (queue_.apply_decisions(entry)) {
         queue_.save(entry);
-        return {Kind::moved_on};
+        return std::nullopt;
     }
-    const auto has_turn = [&](const Standing& standing) {
-        return standing.phase == Phase::in_lane && entry.lane_of(standing) == turn.lane;
-    };
-    const auto part = std::ranges::find_if(entry.parts, has_turn, &Part::standing);
-    if (part == entry.parts.end()) queue_.schedule().fail_on_stale_turn();
-    delivery.standing = part->standing;
-    // One report tells of all that has failed.
-    delivery.recipients = part->standing.returning ? entry.recipients(has_turn) : part->recipients;
-    if (!delivery.standing.returning && !entry.envelope.is_notice && !delivery.standing.is_held_by(passed_rule))
-        delivery.recipients = ask_limiter(delivery, connection_ready, now);
-    if (delivery.recipients.empty()) return {Kind::moved_on};
-    if (!connection_ready) return {Kind::needs_connection};
+    gather_parts(delivery);
+    if (delivery.recipients.empty()) queue_.schedule().fail_on_stale_turn();
+    if (delivery.standing.returning || entry.envelope.is_notice || delivery.standing.is_held_by(passed_rule))
+        return pending;
+    // A check would find the message's own reservation in the way, so it waits for a connection.
+    if (!is_ready && !entry.reserved.empty()) return pending;
 
-    delivery.started = now;
-    delivery.relay = queue_.relay_of(route)->name;
-    delivery.secret = random_token(26);
-    busy_.messages.insert(turn.id);
-    for (const CounterId& counter : turn.lane.counters) busy_.gates.emplace(route, counter);
-    return {Kind::started, deliveries_[turn.id] = std::make_shared<Delivery>(std::move(delivery))};
+    pending.question = {mail_of(delivery, delivery.recipients), is_ready};
+    // The reservation is struck off first, so that no crash can have it refunded twice.
+    pending.question->mail.reserved = std::exchange(entry.reserved, {});
+    if (!pending.question->mail.reserved.empty()) queue_.schedule().put(entry);
+    return pending;
 }
 
-RecipientSet Dispatcher::ask_limiter(Delivery& delivery, bool charge, TimePoint now) {
-    Entry& entry = delivery.entry;
-    const RecipientSet& asked = delivery.recipients;
-    auto answer = limiter_.ask(held_mail(entry, asked, delivery.standing), charge);
-    delivery.uncounted = !answer || answer->undecided;
-    if (delivery.uncounted && (delivery.standing.by_operator || !delivery.standing.limited)) return asked;
-    if (delivery.uncounted || answer->frozen) {
-        queue_.schedule().wait_queue().wait(delivery.turn, delivery.turn.lane.counters.front(),
-                                            now + queue_.traits().wait_for_limiter);
-        return {};
-    }
-    if (!answer->stranded.empty()) {
-        queue_.strand(entry, asked, answer->stranded);
-        queue_.save(entry);
-        return {};
-    }
-    Verdict& verdict = answer->verdict;
-    for (HeldRecipients& held : verdict.held) renumber(held.recipients, asked);
-    for (Receipt& receipt : verdict.receipts) renumber(receipt.recipients, asked);
-    RecipientSet going = without(asked, verdict.all_held());
-    // Without the charge for those that go, it is not yet known how long the others must wait.
-    if (!charge && !going.empty()) return going;
+void Dispatcher::ask() {
+    if (is_asking_ || round_.empty()) return;
+    std::ranges::sort(round_, {},
+                      [](const Pending& pending) -> const std::string& { return pending.delivery.turn.id; });
+    std::vector<ReleaseQuestion> questions;
+    for (Pending& pending : round_)
+        if (pending.question) questions.push_back(std::move(*pending.question));
+    is_asking_ = true;
+    has_answers_ = questions.empty();
+    if (has_answers_) return;
+    limiter_.ask(std::move(questions), [this](std::optional<AskReleases::Reply> reply) {
+        AskReleases::Reply verdicts = std::move(reply).value_or(AskReleases::Reply());
+        auto verdict = verdicts.begin();
+        for (Pending& pending : round_)
+            if (pending.question && verdict != verdicts.end()) pending.answer = std::move(*verdict++);
+        has_answers_ = true;
+    });
+}
 
-    if (!going.empty()) log_dry_runs(queue_.log().about(entry.envelope.queue_id), verdict);
-    delivery.receipts = std::move(verdict.receipts);
+std::optional<Dispatcher::Round> Dispatcher::collect(TimePoint now) {
+    if (!has_answers()) return std::nullopt;
+    Round round;
+    std::vector<RecipientSet> going;
     try {
-        if (!verdict.held.empty())
-            queue_.transact([&] {
-                for (const HeldRecipients& held : verdict.held) put_back(entry, held, now);
-            });
+        const auto apply_all = [&] {
+            for (Pending& pending : round_)
+                going.push_back(pending.question ? apply_answer(pending, now) : pending.delivery.recipients);
+        };
+        const auto holds_some = [](const Pending& pending) {
+            return pending.answer && !pending.answer->verdict.held.empty();
+        };
+        std::ranges::any_of(round_, holds_some) ? queue_.transact(apply_all) : apply_all();
     } catch (...) {
-        limiter_.refund(refunds_for(delivery.receipts, {}));
+        abandon_round();
         throw;
     }
+    for (std::size_t i = 0; i < round_.size(); ++i) {
+        Delivery& delivery = round_[i].delivery;
+        delivery.recipients = std::move(going[i]);
+        const std::string& route = delivery.turn.lanes.front().route;
+        // A reload may have taken the relay away while the limiter was asked.
+        if (!delivery.recipients.empty() && round_[i].is_ready && queue_.relay_of(route) != nullptr) {
+            if (round_[i].answer) delivery.receipts = std::move(round_[i].answer->verdict.receipts);
+            round.started.push_back(start(std::move(delivery), now));
+            continue;
+        }
+        if (round_[i].answer) limiter_.refund(refunds_for(round_[i].answer->verdict.receipts, {}));
+        if (delivery.recipients.empty())
+            ++round.put_back;
+        else
+            round.routes_needing_connection.insert(route);
+        to_end_.push_back(std::move(delivery.turn));
+    }
+    round_.clear();
+    is_asking_ = false;
+    return round;
+}
+
+RecipientSet Dispatcher::apply_answer(Pending& pending, TimePoint now) {
+    Delivery& delivery = pending.delivery;
+    const RecipientSet& asked = delivery.recipients;
+    delivery.uncounted = !pending.answer || pending.answer->undecided;
+    if (delivery.uncounted && (delivery.standing.by_operator || !delivery.standing.limited)) return asked;
+    if (!pending.answer || pending.answer->undecided || pending.answer->frozen) {
+        // A freeze concerns only this message, so it must not shut a gate at which another is the head.
+        const Turn turn = pending.answer && pending.answer->frozen ? Turn{delivery.turn.id} : delivery.turn;
+        for (const Lane& lane : delivery.turn.lanes)
+            queue_.schedule().wait_queue().wait(turn, lane, gate_in(delivery.turn, lane),
+                                                now + queue_.traits().wait_for_limiter);
+        return {};
+    }
+    ReleaseVerdict& answer = *pending.answer;
+    Verdict& verdict = answer.verdict;
+    for (HeldRecipients& held : verdict.held) renumber(held.recipients, asked);
+    for (Receipt& receipt : verdict.receipts) renumber(receipt.recipients, asked);
+    const bool is_judged = !answer.skipped && answer.stranded.empty();
+    RecipientSet going = is_judged ? without(asked, verdict.all_held()) : RecipientSet();
+    // Without the charge for those that go, it is not yet known how long the others must wait.
+    if (!pending.is_ready && !going.empty()) return going;
+
+    if (!going.empty()) log_dry_runs(queue_.log().about(delivery.entry.envelope.queue_id), verdict);
+    if (going != asked) put_back(queue_, delivery, answer, now);
     return going;
 }
 
-void Dispatcher::put_back(Entry& entry, const HeldRecipients& held, TimePoint now) {
-    Standing before;
-    Standing after;
-    entry.change(held.recipients, [&](Standing& standing) {
-        before = standing;
-        standing.hold(held, now, queue_.clock());
-        after = standing;
-    });
-    if (after != before) queue_.save(entry);
-    for (std::size_t i = before.holds.size(); i < after.holds.size(); ++i)
-        queue_.log(LogLevel::info, "hold", entry, held.recipients, hold_fields(after.holds[i]));
-    if (after.phase == Phase::in_lane)
-        queue_.schedule().wait_queue().wait({entry.id(), entry.lane_of(after)}, held.holds, entry.envelope.arrived,
-                                            now);
+std::shared_ptr<const Delivery> Dispatcher::start(Delivery delivery, TimePoint now) {
+    delivery.started = now;
+    delivery.relay = queue_.relay_of(delivery.turn.lanes.front().route)->name;
+    delivery.secret = random_token(26);
+    attempts_.add(delivery.secret, delivery.standing.returning ? "" : delivery.entry.envelope.message.sender);
+    const std::string id = delivery.turn.id;
+    return deliveries_[id] = std::make_shared<Delivery>(std::move(delivery));
+}
+
+// None of the round's messages goes, so all that was charged for them is refunded.
+void Dispatcher::abandon_round() {
+    for (Pending& pending : round_) {
+        if (pending.answer) limiter_.refund(refunds_for(pending.answer->verdict.receipts, {}));
+        to_end_.push_back(std::move(pending.delivery.turn));
+    }
+    round_.clear();
+    is_asking_ = false;
 }
 
 void Dispatcher::adopt_decision(const Delivery& delivery, const Decision& decision) {
@@ -138,43 +226,71 @@ bool Dispatcher::is_wanted(const Delivery& delivery) {
 }
 
 void Dispatcher::keep_turns() {
-    for (const auto& [id, delivery] : deliveries_) queue_.schedule().wait_queue().keep_turn(delivery->turn);
+    const WaitQueue wait_queue = queue_.schedule().wait_queue();
+    for (const auto& [id, delivery] : deliveries_) wait_queue.keep_turn(delivery->turn);
+    for (const Pending& pending : round_) wait_queue.keep_turn(pending.delivery.turn);
+    for (const auto& [id, unreadable] : unreadable_)
+        if (unreadable.turn) wait_queue.keep_turn(*unreadable.turn);
 }
 
-void Dispatcher::finish(const std::shared_ptr<const Delivery>& delivery, TransactionResult result, TimePoint now) {
+void Dispatcher::finish(const std::shared_ptr<const Delivery>& delivery, DeliveryResult result, TimePoint now) {
+    const std::string& id = delivery->turn.id;
+    attempts_.remove(delivery->secret);
+    if (result.is_unreadable && ++unreadable_[id].tries < tries_in_place) {
+        result.end = TransactionResult::End::untried;
+        unreadable_[id].next_try = now + wait_to_read_again.after(unreadable_[id].tries);
+        queue_.log(LogLevel::warning, "retry", delivery->entry, delivery->recipients, {{"reason", result.trouble}});
+    } else {
+        unreadable_.erase(id);
+    }
     log_outcome(queue_, *delivery, result);
     if (delivery->standing.is_held_by(test_rule) && result.end != TransactionResult::End::untried) {
         const TransactionResult::OfRecipient worst = std::ranges::max(result.recipients);
-        last_test_ = {delivery->entry.id(), delivery->relay, result.twin,
-                      worst.fate == TransactionResult::Fate::delivered, worst.reason.text};
+        last_test_ = {id, delivery->relay, result.twin, worst.fate == TransactionResult::Fate::delivered,
+                      worst.reason.text};
     }
     const RecipientSet reached = reached_by(*delivery, result);
     limiter_.refund(refunds_for(delivery->receipts, reached));
-    if (delivery->uncounted && !reached.empty())
-        limiter_.count_later(held_mail(delivery->entry, reached, delivery->standing));
-    unstored_.emplace(delivery->entry.id(), std::move(result));
-    try {
-        store_outcomes(now);
-    } catch (const QueueUnavailable&) {  // NOLINT(bugprone-empty-catch): store_outcomes() is called again at each step
-    }
+    if (delivery->uncounted && !reached.empty()) limiter_.count_later(mail_of(*delivery, reached));
+    finished_.push_back({delivery, std::move(result), now});
 }
 
 void Dispatcher::store_outcomes(TimePoint now) {
-    while (!unstored_.empty()) {
-        const auto& [id, result] = *unstored_.begin();
-        const Delivery& delivery = *deliveries_.at(id);
-        despite_conflicts([&, &answer = result] { store_outcome(queue_, delivery, answer, now); });
-        queue_.schedule().wait_queue().end_turn(delivery.turn);
-        busy_.messages.erase(id);
-        for (const CounterId& counter : delivery.turn.lane.counters)
-            busy_.gates.erase({delivery.turn.lane.route, counter});
-        deliveries_.erase(id);
-        unstored_.erase(unstored_.begin());
+    if (!finished_.empty()) {
+        fails_to_store_ = true;
+        const auto store_all = [&] {
+            for (const Finished& finished : finished_)
+                despite_conflicts([&] { store_outcome(queue_, *finished.delivery, finished.result, finished.at); });
+        };
+        const auto is_done = [](const Finished& finished) {
+            return has_delivered_all(*finished.delivery, finished.result);
+        };
+        std::ranges::all_of(finished_, is_done) ? queue_.transact_lazily(store_all) : queue_.transact(store_all);
+        fails_to_store_ = false;
     }
+    for (const Finished& finished : std::exchange(finished_, {})) {
+        const Turn& turn = finished.delivery->turn;
+        if (const auto unreadable = unreadable_.find(turn.id); unreadable != unreadable_.end())
+            unreadable->second.turn = turn;
+        else
+            to_end_.push_back(turn);
+        deliveries_.erase(turn.id);
+    }
+    for (auto& [id, unreadable] : unreadable_)
+        if (unreadable.turn && unreadable.next_try <= now) to_end_.push_back(*std::exchange(unreadable.turn, {}));
+    // What is left of a message that an operator has taken out of its lane.
+    std::erase_if(unreadable_, [&](const auto& named) { return named.second.next_try < now - std::chrono::hours(1); });
+
+    if (to_end_.empty()) return;
+    queue_.schedule().wait_queue().end_turns(to_end_);
+    for (const Turn& turn : std::exchange(to_end_, {})) busy_.erase(turn.id);
 }
 
-bool Dispatcher::any_delivery(const std::function<bool(const Delivery&)>& test) const {
-    return std::ranges::any_of(deliveries_, [&](const auto& named) { return test(*named.second); });
+std::optional<TimePoint> Dispatcher::next_wake() const {
+    std::optional<TimePoint> wake;
+    for (const auto& [id, unreadable] : unreadable_)
+        if (unreadable.turn) keep_earliest(wake, unreadable.next_try);
+    return wake;
 }
 
 }  // namespace mailweir

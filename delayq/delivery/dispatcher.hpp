@@ -1,5 +1,8 @@
-// The Dispatcher picks the next message for a relay, asks the limiter for room, and keeps track of the delivery until
-// its outcome is stored. It has no sockets and no clock of its own, so unit tests can play the relay.
+// The Dispatcher takes turns for messages, asks the limiter about a batch of them at once, and keeps track of each
+// delivery until its outcome is stored. It has no sockets and no clock of its own, so unit tests can play the relay.
+//
+// A round is: take_turns() for each route, ask(), and when the limiter has answered, collect(). Commands and deliveries
+// go on in between.
 #pragma once
 
 #include <map>
@@ -9,59 +12,100 @@
 #include "delayq/protocol/test_mail.hpp"
 #include "delayq/scheduler/limiter_client.hpp"
 #include "delayq/scheduler/queue.hpp"
+#include "delayq/spool/attempt_file.hpp"
 
 namespace mailweir {
 
 class Dispatcher {
 public:
-    Dispatcher(Queue& queue, LimiterClient& limiter) : queue_(queue), limiter_(limiter) {}
+    Dispatcher(Queue& queue, LimiterClient& limiter, AttemptFile& attempts)
+        : queue_(queue), limiter_(limiter), attempts_(attempts) {}
 
-    struct Step {
-        enum class Kind : std::uint8_t {
-            idle,              // nothing can go now
-            moved_on,          // a message was put back to wait; another may be able to go
-            needs_connection,  // one could go
-            started,
-        };
-        Kind kind = Kind::idle;
-        std::shared_ptr<const Delivery> delivery;  // if started; pass it to finish()
+    // How many messages of a route to ask about. Room is taken only for those that have a connection ready. The others
+    // are only checked, which puts them back to wait or shows that a connection is needed.
+    struct Wanted {
+        std::size_t ready = 0;
+        std::size_t checks = 0;
     };
-    // Gives one message its turn. Room is taken only if a connection is ready for it.
-    Step step(const std::string& route, bool connection_ready, TimePoint now);
+    struct Taken {
+        std::size_t ready = 0;  // how many of the ready connections it may need
+        bool more = false;      // whether it should be called again even if ask() finds nothing to ask
+    };
+    Taken take_turns(const std::string& route, Wanted wanted, TimePoint now);
+    void ask();
+    // From ask() until collect() has returned the round, no turns can be taken.
+    [[nodiscard]] bool is_asking() const { return is_asking_; }
+    [[nodiscard]] bool has_answers() const { return is_asking_ && has_answers_; }
+
+    struct Round {
+        std::vector<std::shared_ptr<const Delivery>> started;  // each must be passed to finish()
+        std::set<std::string> routes_needing_connection;
+        std::size_t put_back = 0;
+    };
+    // Applies the limiter's verdicts. Returns nothing while they are awaited, or if nothing was asked.
+    std::optional<Round> collect(TimePoint now);
 
     // Applies the decision that was fetched with the message, if that is newer than the schedule's copy.
     void adopt_decision(const Delivery& delivery, const Decision& decision);
     // Whether the delivery should be completed. It should not if the message has been deleted, held or frozen or the
     // queue paused since it started, or if its turn may be another node's by now.
     bool is_wanted(const Delivery& delivery);
-    // Logs the result, refunds what was not delivered, and stores the outcome.
-    void finish(const std::shared_ptr<const Delivery>& delivery, TransactionResult result, TimePoint now);
-    // Stores the outcomes that a failing disk kept finish() from storing. No delivery starts while there are any.
+    // Logs the result and refunds what was not delivered.
+    void finish(const std::shared_ptr<const Delivery>& delivery, DeliveryResult result, TimePoint now);
+    // Stores the outcomes of all finished deliveries in one commit, and ends their turns. No delivery starts while this
+    // fails.
     void store_outcomes(TimePoint now);
+    [[nodiscard]] bool fails_to_store() const { return fails_to_store_; }
+    // When store_outcomes() will next have a turn to end though no delivery has finished.
+    [[nodiscard]] std::optional<TimePoint> next_wake() const;
 
-    [[nodiscard]] bool has_unstored_outcomes() const { return !unstored_.empty(); }
-
-    // Renews the leases of all deliveries under way. Call it several times within a lease's length.
+    // Renews the leases of all turns. Call it several times within a lease's length.
     void keep_turns();
 
     // No more deliveries start, and none is wanted.
     void stop() { stopping_ = true; }
     [[nodiscard]] const Busy& busy() const { return busy_; }
+    [[nodiscard]] bool is_delivering() const { return is_asking_ || !deliveries_.empty(); }
     // What became of the last message of `doctor --test-mail`.
     [[nodiscard]] const TestRelease& last_test() const { return last_test_; }
-    [[nodiscard]] bool any_delivery(const std::function<bool(const Delivery&)>& test) const;
 
 private:
-    Step take_turn(const Turn& turn, bool connection_ready, TimePoint now);
+    struct Pending {
+        Delivery delivery;
+        bool is_ready = false;
+        std::optional<ReleaseQuestion> question;  // none if it needs no verdict
+        std::optional<ReleaseVerdict> answer;     // none if the limiter is down
+    };
+    struct Finished {
+        std::shared_ptr<const Delivery> delivery;
+        DeliveryResult result;
+        TimePoint at;
+    };
+    struct Unreadable {
+        std::uint32_t tries = 0;
+        TimePoint next_try;
+        std::optional<Turn> turn;  // kept until then, so that the sender's later mail stays behind it
+    };
+
+    // Returns nothing if the entry had to be brought up to date first.
+    std::optional<Pending> prepare(const Turn& turn, bool is_ready);
     // Returns the recipients that may go; the others are put back.
-    RecipientSet ask_limiter(Delivery& delivery, bool charge, TimePoint now);
-    void put_back(Entry& entry, const HeldRecipients& held, TimePoint now);
+    RecipientSet apply_answer(Pending& pending, TimePoint now);
+    std::shared_ptr<const Delivery> start(Delivery delivery, TimePoint now);
+    void abandon_round();
 
     Queue& queue_;
     LimiterClient& limiter_;
+    AttemptFile& attempts_;
     Busy busy_;
+    std::vector<Pending> round_;
+    bool is_asking_ = false;
+    bool has_answers_ = false;
     std::map<std::string, std::shared_ptr<const Delivery>> deliveries_;
-    std::map<std::string, TransactionResult> unstored_;
+    std::vector<Finished> finished_;
+    std::vector<Turn> to_end_;
+    std::map<std::string, Unreadable> unreadable_;
+    bool fails_to_store_ = false;
     TestRelease last_test_;
     bool stopping_ = false;
 };

@@ -56,7 +56,9 @@ void store_fates(Queue& queue, Entry& entry, const Delivery& delivery, const Tra
 
 RecipientSet still_in_lane(const Entry& entry, const Delivery& delivery) {
     return common_to(delivery.recipients, entry.recipients([&](const Standing& standing) {
-        return standing.phase == Phase::in_lane && standing.returning == delivery.standing.returning;
+        // After a freeze and a thaw, mail that an operator had released must be judged by the limiter again.
+        return standing.phase == Phase::in_lane && standing.returning == delivery.standing.returning &&
+               (standing.by_operator || !delivery.standing.by_operator);
     }));
 }
 
@@ -66,6 +68,12 @@ RecipientSet reached_by(const Delivery& delivery, const TransactionResult& resul
         if (judged.fate == Fate::delivered || (result.end == End::unanswered && !judged.reason.from_relay))
             reached = joined(reached, recipients);
     return reached;
+}
+
+bool has_delivered_all(const Delivery& delivery, const TransactionResult& result) {
+    const auto is_delivered = [](const TransactionResult::OfRecipient& to) { return to.fate == Fate::delivered; };
+    return result.end == End::answered && std::ranges::all_of(result.recipients, is_delivered) &&
+           delivery.recipients == delivery.entry.recipients();
 }
 
 void log_outcome(const Queue& queue, const Delivery& delivery, const TransactionResult& result) {
@@ -86,19 +94,16 @@ void log_outcome(const Queue& queue, const Delivery& delivery, const Transaction
     }
 }
 
-void store_outcome(Queue& queue, const Delivery& delivery, const TransactionResult& result, TimePoint now) {
-    const RecipientSet reached = reached_by(delivery, result);
-    queue.transact([&] {
-        // A refund has made room sooner than the limiter foresaw.
-        for (const Charge& refund : refunds_for(delivery.receipts, reached))
-            queue.schedule().wait_queue().open(refund.counter);
-        auto entry = queue.schedule().get(delivery.entry.id());
-        if (!entry || result.end == End::untried) return;
-        if (result.end == End::damaged) return drop_damaged(queue, *entry, result.trouble);
-        std::ranges::move(paid_by(delivery.receipts, reached), std::back_inserter(entry->envelope.paid));
-        store_fates(queue, *entry, delivery, result, now);
-        queue.save(*entry);
-    });
+void store_outcome(Queue& queue, const Delivery& delivery, const DeliveryResult& result, TimePoint now) {
+    if (result.end == End::untried) return;
+    if (result.is_removed) return queue.drop_entry(delivery.entry);
+    auto entry = queue.schedule().get(delivery.entry.id());
+    if (!entry) return;
+    if (result.end == End::damaged) return drop_damaged(queue, *entry, result.trouble);
+    std::ranges::move(paid_by(delivery.receipts, reached_by(delivery, result)),
+                      std::back_inserter(entry->envelope.paid));
+    store_fates(queue, *entry, delivery, result, now);
+    queue.save(*entry);
 }
 
 }  // namespace mailweir

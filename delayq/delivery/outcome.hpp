@@ -13,9 +13,12 @@ RecipientSet still_in_lane(const Entry& entry, const Delivery& delivery);
 // The recipients that have got the message, or may have. Only they stay charged for.
 RecipientSet reached_by(const Delivery& delivery, const TransactionResult& result);
 
+// Whether nothing is left of the message.
+bool has_delivered_all(const Delivery& delivery, const TransactionResult& result);
+
 void log_outcome(const Queue& queue, const Delivery& delivery, const TransactionResult& result);
 
 // Updates the message's entry. If this throws, it can be called again.
-void store_outcome(Queue& queue, const Delivery& delivery, const TransactionResult& result, TimePoint now);
+void store_outcome(Queue& queue, const Delivery& delivery, const DeliveryResult& result, TimePoint now);
 
 }  // namespace mailweir

@@ -5,8 +5,7 @@
 #include "common/mail/trace.hpp"
 #include "common/net/network.hpp"
 #include "delayq/delivery/report.hpp"
-#include "delayq/protocol/attempt.hpp"
-#include "delayq/spool/spool_file.hpp"
+#include "delayq/spool/attempt_file.hpp"
 
 namespace mailweir {
 namespace {
@@ -33,10 +32,9 @@ std::string first_received(const Envelope& envelope, bool to_twin) {
 
 }  // namespace
 
-Outgoing outgoing_for(const Delivery& delivery, const Path& spool_file, bool to_twin) {
+Outgoing outgoing_for(const Delivery& delivery, std::shared_ptr<SpoolFile> stored, bool to_twin) {
     const Envelope& envelope = delivery.entry.envelope;
     const Message& message = envelope.message;
-    auto stored = std::make_shared<SpoolFile>(spool_file);
     Outgoing outgoing{.text = fmt::format("{}: {}\r\n", attempt_header, delivery.secret)};
     if (delivery.standing.returning) {
         outgoing.recipients = {{message.sender}};

@@ -1,13 +1,13 @@
 // This puts together the envelope and content that the relay is sent for a delivery.
 #pragma once
 
-#include "common/base/file.hpp"
 #include "delayq/delivery/delivery.hpp"
+#include "delayq/spool/spool_file.hpp"
 
 namespace mailweir {
 
 // The result is the stored bytes under mailweir's trace headers, with the original envelope, or else the report.
 // Throws as SpoolFile does.
-Outgoing outgoing_for(const Delivery& delivery, const Path& spool_file, bool to_twin);
+Outgoing outgoing_for(const Delivery& delivery, std::shared_ptr<SpoolFile> stored, bool to_twin);
 
 }  // namespace mailweir

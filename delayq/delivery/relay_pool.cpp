@@ -4,9 +4,7 @@
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/use_awaitable.hpp>
 
-#include "delayq/delivery/outgoing.hpp"
 #include "limiter/decision/charge_log.hpp"
 
 namespace mailweir {
@@ -20,10 +18,6 @@ void count_delivery(DeliveryCounts& counts, const Delivery& delivery, const Tran
     if (any(TransactionResult::Fate::delivered)) ++(delivery.standing.returning ? counts.returned : counts.released);
     if (any(TransactionResult::Fate::deferred)) ++counts.deferred;
     if (any(TransactionResult::Fate::refused)) ++counts.refused;
-}
-
-Task<Fetched> fetch_from(MessageStore& messages, const Entry& entry) {
-    co_return messages.fetch(entry);
 }
 
 }  // namespace
@@ -44,25 +38,26 @@ RelayStatus RelayPool::status() const {
             .deliveries = history_.deliveries};
 }
 
-bool RelayPool::advance(const std::string& route, TimePoint now) {
-    using Kind = Dispatcher::Step::Kind;
-    const bool is_full = delivering_ >= (now < crowded_until_ ? 1 : relay_.connections);
-    if (delivering_ >= relay_.connections || (idle_.empty() && (connecting_ || is_full))) return false;
-    const bool stopped = now < health().next_try();
-    Dispatcher::Step step = context_.dispatcher.step(route, !stopped && !idle_.empty(), now);
-    if (step.kind == Kind::needs_connection && !stopped) {
+std::size_t RelayPool::ready(TimePoint now) const {
+    return now < health().next_try() ? 0 : idle_.size() - std::min(idle_.size(), promised_);
+}
+
+bool RelayPool::may_grow(TimePoint now) const {
+    if (now < health().next_try()) return now >= next_check_;
+    const std::size_t open = delivering_ + idle_.size();
+    return !connecting_ && open < (now < crowded_until_ ? 1 : relay_.connections);
+}
+
+void RelayPool::grow(TimePoint now) {
+    if (now < health().next_try())
+        next_check_ = now + std::chrono::seconds(1);
+    else if (idle_.empty() && may_grow(now))
         start_connecting();
-    } else if (step.kind == Kind::started) {
-        ++delivering_;
-        RelayConnection connection = take_idle(twins_for(relay_, *step.delivery));
-        spawn(deliver(shared_from_this(), std::move(connection), std::move(step.delivery)));
-    }
-    return step.kind == Kind::started || step.kind == Kind::moved_on;
 }
 
 void RelayPool::try_now() {
     history_.health.try_now();
-    crowded_until_ = last_tried_ = {};
+    crowded_until_ = next_check_ = last_tried_ = {};
 }
 
 void RelayPool::check(TimePoint tried_before, TimePoint now) {
@@ -74,7 +69,7 @@ void RelayPool::check(TimePoint tried_before, TimePoint now) {
 }
 
 void RelayPool::close_idle_since(TimePoint time) {
-    while (!idle_.empty() && idle_.front().since <= time) close_longest_idle();
+    while (idle_.size() > promised_ && idle_.front().since <= time) close_longest_idle();
 }
 
 void RelayPool::close_longest_idle() {
@@ -87,7 +82,7 @@ RelayConnection RelayPool::take_idle(std::vector<std::string> twins) {
     const auto found =
         std::find_if(idle_.rbegin(), idle_.rend(), [&](const Idle& idle) { return idle.connection.twins() == twins; });
     if (found == idle_.rend()) {
-        if (delivering_ + idle_.size() > relay_.connections) close_longest_idle();
+        if (!idle_.empty() && delivering_ + idle_.size() > relay_.connections) close_longest_idle();
         return RelayConnection(std::move(twins));
     }
     RelayConnection connection = std::move(found->connection);
@@ -95,108 +90,99 @@ RelayConnection RelayPool::take_idle(std::vector<std::string> twins) {
     return connection;
 }
 
-// The task may run to its end before this returns.
-void RelayPool::spawn(Task<void> task) {
-    boost::asio::co_spawn(context_.loop.context(), std::move(task),
-                          [&context = context_](const std::exception_ptr& error) {
-                              context.on_change();
-                              if (error) std::rethrow_exception(error);
-                          });
+void RelayPool::lend(Task<void> task, std::function<void(const std::string& error)> then) {
+    auto on_done = [self = shared_from_this(), then = std::move(then)](const std::exception_ptr& thrown) mutable {
+        std::string error;
+        try {
+            if (thrown) std::rethrow_exception(thrown);
+        } catch (const std::exception& failure) {
+            error = failure.what();
+        }
+        // All is handed back, so that this thread never destroys a pool or a connection that the scheduler may be
+        // using.
+        RelayContext& context = self->context_;
+        context.scheduler.post([pool = std::move(self), finish = std::move(then), error] {
+            pool->context_.wake();
+            finish(error);
+        });
+    };
+    boost::asio::co_spawn(context_.network.context(), std::move(task), std::move(on_done));
 }
 
 void RelayPool::start_connecting() {
     connecting_ = true;
-    spawn(connect(shared_from_this()));
+    const auto connection = std::make_shared<RelayConnection>();
+    lend(connection->open(relay_),
+         [this, connection](const std::string& error) { finish_connecting(std::move(*connection), error); });
 }
 
-Task<void> RelayPool::connect(std::shared_ptr<RelayPool> /*keep_alive*/) {
-    RelayConnection connection;
-    try {
-        co_await connection.open(relay_);
+void RelayPool::finish_connecting(RelayConnection connection, const std::string& error) {
+    connecting_ = false;
+    if (error.empty()) {
         idle_.push_back({std::move(connection), queue_.now()});
         update_health(&RelayHealth::connected);
-    } catch (const std::exception& error) {
+    } else if (delivering_ > 0 || !idle_.empty()) {
         // A relay that is taking mail on other connections only wants fewer of them.
-        if (delivering_ > 0 || !idle_.empty())
-            crowded_until_ = queue_.now() + std::chrono::seconds(5);
-        else
-            update_health([&](RelayHealth& health, TimePoint now) { health.failed_to_connect(error.what(), now); });
+        crowded_until_ = queue_.now() + std::chrono::seconds(5);
+    } else {
+        update_health([&](RelayHealth& health, TimePoint now) { health.failed_to_connect(error, now); });
     }
-    connecting_ = false;
 }
 
-Task<void> RelayPool::deliver(std::shared_ptr<RelayPool> /*keep_alive*/, RelayConnection connection,
-                              std::shared_ptr<const Delivery> delivery) {
-    TransactionResult result;
+void RelayPool::start(std::shared_ptr<const Delivery> delivery) {
+    ++delivering_;
     log_charges(delivery->entry.envelope.queue_id, delivery->receipts);
-    if (!connection.is_open()) co_await open_twin(connection, *delivery, result);
-    std::optional<Outgoing> outgoing;
-    if (connection.is_open()) outgoing = co_await prepare(*delivery, !connection.twin().empty(), result);
-    if (outgoing) {
-        connection.client().log_to(queue_.log().about(delivery->entry.envelope.queue_id));
-        const std::function<bool()> is_wanted = [&] { return context_.dispatcher.is_wanted(*delivery); };
-        result = co_await connection.client().deliver(std::move(*outgoing), is_wanted);
-        result.twin = connection.twin();
-    }
-    if (outgoing || !connection.is_open())
-        update_health([&](RelayHealth& health, TimePoint now) {
-            if (result.end == TransactionResult::End::answered) health.answered(now);
-            if (result.end == TransactionResult::End::relay_failed || result.end == TransactionResult::End::unanswered)
-                health.failed_to_deliver(result.trouble, now);
+    const auto is_wanted = [&context = context_](const Transfer& asking) {
+        bool wanted = false;
+        context.guard([&] {
+            context.dispatcher.adopt_decision(*asking.delivery, asking.decision);
+            wanted = context.dispatcher.is_wanted(*asking.delivery);
         });
-    --delivering_;
-    count_delivery(history_.deliveries, *delivery, result);
-    if (connection.is_reusable())
-        idle_.push_back({std::move(connection), queue_.now()});
-    else if (connection.is_open() && result.end == TransactionResult::End::answered)
-        connection.client().quit();
-    context_.dispatcher.finish(delivery, std::move(result), queue_.now());
+        return wanted;
+    };
+    RelayConnection connection = take_idle(twins_for(relay_, *delivery));
+    const auto transfer =
+        std::make_shared<Transfer>(Transfer{std::move(delivery), relay_, std::move(connection), queue_.messages(),
+                                            context_.transfer_threads.get(), context_.scheduler, is_wanted});
+    if (transfer->threads == nullptr) transfer->fetch();
+    lend(transfer->run(), [this, transfer](const std::string& error) {
+        if (!error.empty())
+            transfer->result.recipients.assign(transfer->delivery->recipients.size(), {.reason = {"4.3.0", error}});
+        finish(*transfer);
+    });
 }
 
-// If the connection is not open afterwards, the result says why.
-Task<void> RelayPool::open_twin(RelayConnection& connection, const Delivery& delivery,
-                                TransactionResult& result) const {
-    try {
-        co_await connection.open(relay_);
-    } catch (const std::exception& error) {
-        result = {.end = TransactionResult::End::relay_failed, .trouble = error.what()};
-        result.recipients.assign(delivery.recipients.size(), {.reason = {"4.4.1", result.trouble}});
-    }
+void RelayPool::finish(Transfer& transfer) {
+    --delivering_;
+    const Delivery& delivery = *transfer.delivery;
+    if (transfer.has_tried_relay) note_result(transfer);
+    if (!transfer.result.is_unreadable) count_delivery(history_.deliveries, delivery, transfer.result);
+    RelayConnection& connection = transfer.connection;
+    if (connection.is_reusable() && health().may_reuse_after(connection.client().transactions(), queue_.now()))
+        idle_.push_back({std::move(connection), queue_.now()});
+    else if (connection.is_open() && transfer.result.end == TransactionResult::End::answered)
+        connection.client().quit();
+    context_.guard([&] { context_.dispatcher.adopt_decision(delivery, transfer.decision); });
+    context_.dispatcher.finish(transfer.delivery, std::move(transfer.result), queue_.now());
+}
+
+void RelayPool::note_result(Transfer& transfer) {
+    using End = TransactionResult::End;
+    const RelayConnection& connection = transfer.connection;
+    const DeliveryResult& result = transfer.result;
+    update_health([&](RelayHealth& health, TimePoint now) {
+        if (result.end == End::answered) health.answered(now);
+        if (result.end == End::relay_failed || result.end == End::unanswered)
+            health.failed_to_deliver(result.trouble, now);
+        if (result.end == End::untried && connection.client().has_hung_up())
+            health.hung_up(connection.client().transactions() - 1, now);
+    });
     // Only the default relay is expected to have twins.
-    if (connection.is_open() && connection.twin().empty() && !connection.twins().empty() &&
-        relay_.name == queue_.settings().relays.front().name)
+    if (connection.is_open() && connection.client().transactions() == 1 && connection.twin().empty() &&
+        !connection.twins().empty() && relay_.name == queue_.settings().relays.front().name)
         queue_.log().warning("no_twin",
                              {{"twin", connection.twins().back()},
                               {"reason", "mail returns by the plain listener; run: mailweir setup postfix --apply"}});
-}
-
-Task<Fetched> RelayPool::fetch(const Entry& entry) const {
-    const unsigned threads = queue_.traits().fetch_threads;
-    if (threads == 0) return fetch_from(queue_.messages(), entry);
-    if (!context_.fetch_threads) context_.fetch_threads = std::make_unique<boost::asio::thread_pool>(threads);
-    const boost::asio::any_io_executor executor = context_.fetch_threads->get_executor();
-    return boost::asio::co_spawn(executor, fetch_from(queue_.messages(), entry), boost::asio::use_awaitable);
-}
-
-// Returns nothing if the message cannot be read; the result then says why.
-Task<std::optional<Outgoing>> RelayPool::prepare(const Delivery& delivery, bool to_twin,
-                                                 TransactionResult& result) const {
-    try {
-        const Fetched fetched = co_await fetch(delivery.entry);
-        context_.dispatcher.adopt_decision(delivery, fetched.decision);
-        if (fetched.file.empty()) throw DamagedFile("it is gone");
-        Outgoing outgoing = outgoing_for(delivery, fetched.file, to_twin);
-        if (fetched.is_copy) std::filesystem::remove(fetched.file);
-        co_return outgoing;
-    } catch (const QueueUnavailable&) {
-        result.end = TransactionResult::End::untried;
-    } catch (const DamagedFile& damage) {
-        result = {.end = TransactionResult::End::damaged, .trouble = damage.what()};
-    } catch (const std::exception& error) {
-        result.trouble = error.what();
-    }
-    result.recipients.assign(delivery.recipients.size(), {.reason = {"4.3.0", result.trouble}});
-    co_return std::nullopt;
 }
 
 // A new reason for an outage is logged too, since it often tells what to mend next.

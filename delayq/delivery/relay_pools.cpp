@@ -6,8 +6,10 @@
 
 namespace mailweir {
 
-RelayPools::RelayPools(EventLoop& loop, Queue& queue, Dispatcher& dispatcher, std::function<void()> on_change)
-    : context_(std::make_unique<RelayContext>(RelayContext{loop, queue, dispatcher, std::move(on_change)})) {
+RelayPools::RelayPools(Services services)
+    : context_(std::make_unique<RelayContext>(RelayContext{std::move(services)})) {
+    if (const unsigned threads = context_->queue.traits().transfer_threads; threads > 0)
+        context_->transfer_threads = std::make_unique<boost::asio::thread_pool>(threads);
     configure();
 }
 
@@ -26,17 +28,36 @@ void RelayPools::configure() {
     routes_ = std::move(routes);
 }
 
-bool RelayPools::dispatch(TimePoint now) {
-    constexpr int max_steps = 100;
-    bool more = false;
+void RelayPools::start_deliveries(TimePoint now) {
+    auto round = context_->dispatcher.collect(now);
+    if (!round) return;
+    put_back_ = round->put_back;
+    for (std::shared_ptr<const Delivery>& delivery : round->started)
+        std::ranges::find(routes_, delivery->relay, &Route::name)->pool->start(std::move(delivery));
     for (const Route& route : routes_) {
-        int steps = 0;
-        while (steps < max_steps && route.pool->advance(route.name, now)) ++steps;
-        more = more || steps == max_steps;
+        route.pool->end_promises();
+        if (round->routes_needing_connection.contains(route.name)) route.pool->grow(now);
+    }
+}
+
+bool RelayPools::dispatch(TimePoint now) {
+    Dispatcher& dispatcher = context_->dispatcher;
+    if (dispatcher.is_asking()) return false;
+    // After a restart, a reload or a bulk command many gates are open, and most mail is only put back, so larger
+    // batches pay.
+    const std::size_t checks = std::clamp<std::size_t>(4 * put_back_, 1, 1000);
+    bool more = false;
+    for (const Route& route : routes_) route.pool->end_promises();
+    for (const auto& [route, pool] : routes_) {
+        const Dispatcher::Taken taken =
+            dispatcher.take_turns(route, {pool->ready(now), pool->may_grow(now) ? checks : 0}, now);
+        pool->promise(taken.ready);
+        more = more || taken.more;
     }
     // Two routes share the default relay's pool, and neither may always come first.
     std::ranges::reverse(routes_);
-    return more;
+    dispatcher.ask();
+    return more || dispatcher.has_answers();
 }
 
 std::optional<TimePoint> RelayPools::next_wake(TimePoint now) {

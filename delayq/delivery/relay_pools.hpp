@@ -1,5 +1,5 @@
 // RelayPools has a RelayPool for each configured relay, and sends the mail of each route to the right one. It is all
-// that the sidecar sees of delivery, and may be used only on the sidecar's loop.
+// that the sidecar sees of delivery, and may be used only on the scheduler's thread.
 #pragma once
 
 #include <memory>
@@ -7,6 +7,7 @@
 #include "common/net/event_loop.hpp"
 #include "delayq/delivery/dispatcher.hpp"
 #include "delayq/delivery/relay_health.hpp"
+#include "delayq/delivery/relays.hpp"
 #include "delayq/protocol/status.hpp"
 
 namespace mailweir {
@@ -14,18 +15,25 @@ namespace mailweir {
 class RelayPool;
 struct RelayContext;
 
-class RelayPools {
+class RelayPools final : public Relays {
 public:
-    // `on_change` is called when a connection has come free or failed, and dispatch() may have more to do.
-    RelayPools(EventLoop& loop, Queue& queue, Dispatcher& dispatcher, std::function<void()> on_change);
-    RelayPools(const RelayPools&) = delete;
-    RelayPools& operator=(const RelayPools&) = delete;
-    ~RelayPools();
+    struct Services {
+        EventLoop& scheduler;
+        EventLoop& network;  // it must outlive the scheduler's loop, whose tasks may own connections
+        Queue& queue;
+        Dispatcher& dispatcher;
+        std::function<void()> wake;  // called when a connection has come free or failed, so that there is a new step
+        // Runs a task that uses the queue outside a step, and throws nothing.
+        std::function<void(const std::function<void()>&)> guard;
+    };
+
+    explicit RelayPools(Services services);
+    ~RelayPools() override;
 
     // Reads the relays from the queue's settings again. One that has not changed keeps its connections.
     void configure();
-    // Starts the deliveries that can start now. Returns whether it stopped early to let other work in.
-    bool dispatch(TimePoint now);
+    void start_deliveries(TimePoint now) override;
+    bool dispatch(TimePoint now) override;
     // When dispatch() will next have something to do, unless something changes before.
     std::optional<TimePoint> next_wake(TimePoint now);
     void close_connections_idle_since(TimePoint time);
@@ -45,6 +53,7 @@ private:
 
     std::unique_ptr<RelayContext> context_;
     std::vector<Route> routes_;
+    std::size_t put_back_ = 0;  // messages, in the last round
 };
 
 }  // namespace mailweir

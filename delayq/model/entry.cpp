@@ -3,9 +3,47 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/storage/record.hpp"
 #include "limiter/decision/freeze.hpp"
 
 namespace mailweir {
+namespace {
+
+constexpr const char* limited_lane = "limited ";
+
+struct LaneOfFormat1 {
+    std::string route;
+    std::vector<CounterId> counters;
+};
+BOOST_DESCRIBE_STRUCT(LaneOfFormat1, (), (route, counters))
+
+// Joins the parts that have the same standing. A message can have thousands, so they are not compared in pairs.
+std::vector<Part> merged(std::vector<Part> parts) {
+    if (parts.size() < 2) return parts;
+    std::vector<Part> distinct;
+    std::map<std::string, std::size_t> by_standing;
+    for (Part& part : parts) {
+        const auto [known, is_new] = by_standing.emplace(pack(part.standing), distinct.size());
+        if (is_new) {
+            distinct.push_back(std::move(part));
+        } else {
+            RecipientSet& recipients = distinct[known->second].recipients;
+            recipients.insert(recipients.end(), part.recipients.begin(), part.recipients.end());
+        }
+    }
+    for (Part& part : distinct) std::ranges::sort(part.recipients);
+    return distinct;
+}
+
+}  // namespace
+
+bool Lane::may_be_paced() const {
+    return counters.front().rule.empty() && counters.front().key.starts_with(limited_lane);
+}
+
+std::string Lane::record() const {
+    return sender.empty() ? pack(LaneOfFormat1{route, counters}) : pack(*this);
+}
 
 bool Standing::is_paced() const {
     return !by_operator && !returning && std::ranges::count(holds, HoldKind::paced, &Hold::kind) > 0;
@@ -64,11 +102,16 @@ void Standing::hold(const HeldRecipients& held, TimePoint now, QueueTime clock) 
     enter(next, clock);
 }
 
-void Standing::freeze_for(const std::vector<std::string>& keys, QueueTime clock) {
-    // A report carries no content, and an operator's release outranks a freeze.
-    const bool is_frozen = !keys.empty() && !by_operator && !returning;
+void Standing::freeze_for(const Freezes& freezes, QueueTime clock) {
+    // The later of an operator's release and a freeze wins. A report carries no content, so it is never frozen.
+    if (by_operator && !returning && !std::ranges::includes(overruled, freezes)) {
+        by_operator = false;
+        overruled.clear();
+    }
+    const bool is_frozen = !freezes.empty() && !by_operator && !returning;
     std::erase_if(holds, [](const Hold& hold) { return hold.kind == HoldKind::frozen; });
-    if (is_frozen) std::ranges::transform(keys, std::back_inserter(holds), frozen_hold);
+    if (is_frozen)
+        for (const auto& [key, since] : freezes) holds.push_back(frozen_hold(key));
     if (is_frozen && is_moving()) enter(Phase::frozen, clock);
     if (!is_frozen && phase == Phase::frozen) move_on(clock);
 }
@@ -106,14 +149,14 @@ std::optional<QueueTime> Entry::birth() const {
 }
 
 Lane Entry::lane_of(const Standing& standing) const {
-    Lane lane{standing.route()};
+    Lane lane{.route = standing.route(), .sender = ordered_by};
     if (standing.is_paced()) {
         for (const Hold& hold : standing.holds)
             if (hold.kind == HoldKind::paced) lane.counters.push_back(hold.counter());
         std::ranges::sort(lane.counters);
     } else {
         // What can go without the limiter must not queue behind what cannot.
-        const char* kind = standing.limited && !standing.by_operator ? "limited " : "free ";
+        const char* kind = standing.limited && !standing.by_operator ? limited_lane : "free ";
         lane.counters.push_back({"", (standing.returning ? "report " : kind) + envelope.message.sender});
     }
     return lane;
@@ -132,22 +175,34 @@ RecipientSet Entry::recipients() const {
 }
 
 void Entry::change(const RecipientSet& recipients, const std::function<void(Standing&)>& how) {
+    if (!recipients.empty())
+        change(std::vector<RecipientSet>(1, recipients), [&](std::size_t, Standing& standing) { how(standing); });
+}
+
+void Entry::change(const std::vector<RecipientSet>& groups,
+                   const std::function<void(std::size_t group, Standing&)>& how) {
+    std::map<std::uint32_t, std::size_t> group_of;
+    for (std::size_t group = 0; group < groups.size(); ++group)
+        for (const std::uint32_t recipient : groups[group]) group_of[recipient] = group;
     std::vector<Part> changed;
-    for (const Part& part : parts)
-        if (RecipientSet chosen = common_to(part.recipients, recipients); !chosen.empty())
-            how(changed.emplace_back(Part{std::move(chosen), part.standing}).standing);
-    remove(recipients);
-    for (Part& part : changed) {
-        const auto alike = std::ranges::find(parts, part.standing, &Part::standing);
-        if (alike == parts.end())
-            parts.push_back(std::move(part));
-        else
-            alike->recipients = joined(alike->recipients, part.recipients);
+    for (Part& part : parts) {
+        std::map<std::size_t, RecipientSet> chosen;
+        std::erase_if(part.recipients, [&](std::uint32_t recipient) {
+            const auto found = group_of.find(recipient);
+            if (found != group_of.end()) chosen[found->second].push_back(recipient);
+            return found != group_of.end();
+        });
+        for (auto& [group, recipients] : chosen)
+            how(group, changed.emplace_back(Part{std::move(recipients), part.standing}).standing);
     }
+    std::erase_if(parts, [](const Part& part) { return part.recipients.empty(); });
+    std::ranges::move(changed, std::back_inserter(parts));
+    parts = merged(std::move(parts));
 }
 
 void Entry::remove(const RecipientSet& recipients) {
-    for (Part& part : parts) part.recipients = without(std::move(part.recipients), recipients);
+    for (Part& part : parts)
+        std::erase_if(part.recipients, [&](std::uint32_t at) { return std::ranges::binary_search(recipients, at); });
     std::erase_if(parts, [](const Part& part) { return part.recipients.empty(); });
 }
 

@@ -17,14 +17,25 @@ namespace mailweir {
 // down, and ignores changes of the system's time.
 using QueueTime = Duration;
 
-// A Lane is the mail that is bound for one relay and waits for the same counters. It leaves in order, one message at a
-// time. Mail that waits for no counter gets a stand-in with no rule, so that each sender's mail still keeps its order.
+// A Lane is one sender's mail that is bound for one relay and waits for the same counters. It leaves in order, one
+// message at a time. Mail that waits for no counter gets a stand-in with no rule.
 struct Lane {
     std::string route;  // a relay's name, or "" for the default
     std::vector<CounterId> counters;
+    std::string sender;  // the entry's `ordered_by`
+
+    // Whether a limit could stop its mail, though none has so far, as with mail that was frozen when it came.
+    [[nodiscard]] bool may_be_paced() const;
+    // The bytes by which a store knows the lane. Format 1 had no sender, and its lanes keep their bytes.
+    [[nodiscard]] std::string record() const;
     auto operator<=>(const Lane&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Lane, (), (route, counters))
+BOOST_DESCRIBE_STRUCT(Lane, (), (route, counters, sender))
+
+// A Tag is the hash of something that entries are looked up by, such as a login or a rule: see tags.hpp.
+using Tag = std::uint64_t;
+// The keys of a message that are frozen, each with the time of its latest freeze.
+using Freezes = std::map<std::string, TimePoint>;
 
 enum class Phase : std::uint8_t { delayed, in_lane, retrying, manual, frozen, failed };
 BOOST_DESCRIBE_ENUM(Phase, delayed, in_lane, retrying, manual, frozen, failed)
@@ -41,6 +52,7 @@ struct Standing {
     std::uint32_t attempts = 0;
     Duration lived{};         // how much of its lifetime it had used up before aging_since
     QueueTime aging_since{};  // meaningful only while it ages
+    Freezes overruled;        // that were in force when an operator released it; any other freeze stops it
     std::string note;         // why it does not move, if no rule says so
 
     // Whether this counts towards the queue's lifetime. Waiting for an operator or for a fixed hold does not.
@@ -64,13 +76,13 @@ struct Standing {
     // Resumes what it was waiting for before it was frozen or stranded.
     void move_on(QueueTime clock) { enter(due == TimePoint() ? Phase::in_lane : Phase::delayed, clock); }
     // Freezes or thaws it, given which of the message's keys are frozen now.
-    void freeze_for(const std::vector<std::string>& keys, QueueTime clock);
+    void freeze_for(const Freezes& freezes, QueueTime clock);
 
     bool operator==(const Standing&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Standing, (),
                       (phase, holds, limited, by_operator, stranded, returning, due, attempts, lived, aging_since,
-                       note))
+                       overruled, note))
 
 struct Part {
     RecipientSet recipients;
@@ -105,7 +117,11 @@ struct Entry {
     RecipientSet held_at_first;
     bool has_blind_copies = false;  // the MTA has had a part, and has made those that go with the whole message
     Decision decision;              // a copy, if the message store is too slow to ask each time
-    std::uint64_t version = 0;      // as a shared schedule has it; 0 if it is new
+    std::vector<Charge> reserved;   // room that the limiter keeps for its next try
+    // Queue::save() sets these two. In an entry of format 1 they are empty until then.
+    std::string ordered_by;     // its mail keeps its order among the mail that has the same value here
+    std::vector<Tag> tags;      // sorted
+    std::uint64_t version = 0;  // as a shared schedule has it; 0 if it is new
 
     static Entry of(std::string file, Envelope envelope, QueueTime clock);
 
@@ -119,12 +135,16 @@ struct Entry {
     [[nodiscard]] RecipientSet recipients(const std::function<bool(const Standing&)>& test) const;
     [[nodiscard]] RecipientSet recipients() const;
 
-    // Both ignore recipients that are no longer in a part.
+    // These ignore recipients that are no longer in a part. The second changes several groups of recipients, each in
+    // its own way, in one pass over the parts.
     void change(const RecipientSet& recipients, const std::function<void(Standing&)>& how);
+    void change(const std::vector<RecipientSet>& groups, const std::function<void(std::size_t group, Standing&)>& how);
     void remove(const RecipientSet& recipients);
 
     void note_attempt(Attempt attempt);
 };
-BOOST_DESCRIBE_STRUCT(Entry, (), (file, envelope, parts, reasons, attempts, held_at_first, has_blind_copies, decision))
+BOOST_DESCRIBE_STRUCT(Entry, (),
+                      (file, envelope, parts, reasons, attempts, held_at_first, has_blind_copies, decision, reserved,
+                       ordered_by, tags))
 
 }  // namespace mailweir

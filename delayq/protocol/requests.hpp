@@ -86,17 +86,29 @@ struct AskForbiddenRelays {
 };
 BOOST_DESCRIBE_STRUCT(AskForbiddenRelays, (), ())
 
-// A rescan checks all waiting mail against the rules after they have changed, and finds the mail that is stranded.
+// A rescan checks waiting mail against the rules after they have changed, and finds the mail that is stranded.
 struct RescanProgress {
     bool running = false;
     std::uint64_t stranded = 0;  // messages, since the start
+    std::uint64_t ticket = 0;
 };
-BOOST_DESCRIBE_STRUCT(RescanProgress, (), (running, stranded))
+BOOST_DESCRIBE_STRUCT(RescanProgress, (), (running, stranded, ticket))
 
+// Without a ticket, this has the sidecar look for changes. With that of its reply, it asks whether they are dealt with.
 struct AskRescan {
     static constexpr std::string_view name = "review";
     using Reply = RescanProgress;
+    std::uint64_t ticket = 0;
 };
-BOOST_DESCRIBE_STRUCT(AskRescan, (), ())
+BOOST_DESCRIBE_STRUCT(AskRescan, (), (ticket))
+
+// Asks how many messages each key has in the queue. For a login, a sender or a client that is all its mail, whichever
+// rule holds it. The reply is empty while the schedule's tags are being made anew.
+struct AskHeldCounts {
+    static constexpr std::string_view name = "held_counts";
+    using Reply = std::map<std::string, std::uint64_t>;
+    std::set<std::string> keys;
+};
+BOOST_DESCRIBE_STRUCT(AskHeldCounts, (), (keys))
 
 }  // namespace mailweir

@@ -36,12 +36,13 @@ struct SharedStatus {
     bool rebuilding = false;
     bool unsharing = false;
     bool has_stuck_mail = false;  // some mail cannot be moved or read, though Redis and the object store are up
+    bool is_full = false;         // new mail waits on this node, because Redis has reached its maxmemory
     std::uint64_t damaged = 0;
     // messages yet to be moved to the shared queue or, while unsharing, back from it
     std::optional<std::uint64_t> to_move;
 };
 BOOST_DESCRIBE_STRUCT(SharedStatus, (),
-                      (url, schedule, messages, rebuilding, unsharing, has_stuck_mail, damaged, to_move))
+                      (url, schedule, messages, rebuilding, unsharing, has_stuck_mail, is_full, damaged, to_move))
 
 struct SidecarStatus {
     TimePoint started;

@@ -1,32 +1,49 @@
 #include "delayq/scheduler/limiter_client.hpp"
 
-#include "common/control/call.hpp"
+#include "common/base/random.hpp"
+#include "common/storage/record.hpp"
 
 namespace mailweir {
 
 template <class Request>
-std::optional<typename Request::Reply> LimiterClient::send(const Request& request) {
-    try {
-        return call(milter_, request);
-    } catch (const Failure& failure) {
-        breaker_.failed(failure.what(), system_now());
-        // Only a timeout holds up the loop. A milter that refuses the connection costs nothing to try again.
-        if (failure.exit_code() != EX_TEMPFAIL) breaker_.try_now();
-        edition_.clear();
-        return std::nullopt;
-    }
+void LimiterClient::send(const Request& request, OnReply<Request> on_reply) {
+    milter_.send(Request::name, pack(request),
+                 [this, on_reply = std::move(on_reply)](std::string_view record, const Failure* failure) {
+                     std::optional<typename Request::Reply> reply;
+                     try {
+                         if (failure == nullptr) reply = unpack<typename Request::Reply>(record);
+                     } catch (const BadValue& error) {
+                         breaker_.failed(error.what(), clock_());
+                     }
+                     if (failure != nullptr) {
+                         breaker_.failed(failure->what(), clock_());
+                         // Only a milter that hangs needs a rest. One that is not running costs nothing to try again.
+                         if (failure->exit_code() != EX_TEMPFAIL) breaker_.try_now();
+                     }
+                     on_reply(std::move(reply));
+                     wake_();
+                 });
 }
 
-std::optional<ReleaseVerdict> LimiterClient::ask(HeldMail mail, bool charge) {
-    return is_up() ? send(AskRelease{std::move(mail), charge}) : std::nullopt;
+void LimiterClient::ask(std::vector<ReleaseQuestion> questions, OnReply<AskReleases> on_reply) {
+    if (is_down()) return on_reply(std::nullopt);
+    const AskReleases request{random_token(12), std::move(questions)};
+    send<AskReleases>(request, [this, token = request.token, on_reply = std::move(on_reply)](auto reply) {
+        if (!reply) unanswered_.push_back(token);
+        on_reply(std::move(reply));
+    });
 }
 
-std::optional<std::vector<std::string>> LimiterClient::why_stranded(std::vector<HeldMail> mail) {
-    return is_up() ? send(AskStranded{std::move(mail)}) : std::nullopt;
+void LimiterClient::why_stranded(std::vector<HeldParts> mail, OnReply<AskStranded> on_reply) {
+    if (is_down()) return on_reply(std::nullopt);
+    send(AskStranded{std::move(mail)}, std::move(on_reply));
 }
 
 void LimiterClient::refund(std::vector<Charge> charges) {
-    if (is_up() && !charges.empty()) settle({.refunds = std::move(charges)});
+    if (is_down() || charges.empty()) return;
+    keep_books({.refunds = charges}, [this, charges](bool) {
+        for (const Charge& charge : charges) refunded_.insert(charge.counter);
+    });
 }
 
 void LimiterClient::count_later(HeldMail mail) {
@@ -35,21 +52,45 @@ void LimiterClient::count_later(HeldMail mail) {
     if (uncounted_.size() < max_remembered) uncounted_.push_back(std::move(mail));
 }
 
-bool LimiterClient::update_backlog_flags(std::vector<CounterId> renewed, std::vector<DrainedCounter> drained) {
-    return is_up() && settle({.renewed = std::move(renewed), .ended = std::move(drained)});
+void LimiterClient::update_backlog_flags(std::vector<CounterId> renewed, std::vector<DrainedCounter> drained,
+                                         std::function<void(bool)> on_done) {
+    if (is_down()) return on_done(false);
+    keep_books({.renewed = std::move(renewed), .drained = std::move(drained)}, std::move(on_done));
 }
 
 void LimiterClient::report_usage(const SharedUsage& usage) {
-    if (is_up()) send(usage);
+    if (!is_down()) send<SharedUsage>(usage, [](auto) {});
 }
 
-bool LimiterClient::give_notice(const Notice& notice) {
-    return is_up() && send(GiveNotice{notice});
+void LimiterClient::give_notice(const Notice& notice, std::function<void(bool)> on_done) {
+    if (is_down()) return on_done(false);
+    send<GiveNotice>({notice}, [on_done = std::move(on_done)](auto reply) { on_done(reply.has_value()); });
 }
 
-void LimiterClient::probe() {
-    if (breaker_.may_try(system_now()) && settle({}) && !uncounted_.empty())
-        settle({.released = std::exchange(uncounted_, {})});
+void LimiterClient::probe(std::function<void()> then) {
+    if (!then) then = [] {};
+    if (!breaker_.may_try(clock_())) return then();
+    keep_books({}, [this, then = std::move(then)](bool told) {
+        if (told && !uncounted_.empty()) keep_books({.released = std::exchange(uncounted_, {})}, [](bool) {});
+        then();
+    });
+}
+
+void LimiterClient::keep_books(Bookkeeping request, std::function<void(bool)> on_done) {
+    request.withdrawn = unanswered_;
+    send<Bookkeeping>(request, [this, withdrawn = unanswered_, on_done = std::move(on_done)](auto editions) {
+        if (editions) {
+            std::erase_if(unanswered_,
+                          [&](const std::string& token) { return std::ranges::count(withdrawn, token) > 0; });
+            editions_ = std::move(*editions);
+            // No release may be asked for until every unanswered request has been withdrawn.
+            if (unanswered_.empty()) {
+                has_returned_ = has_returned_ || !is_up();
+                breaker_.succeeded(clock_());
+            }
+        }
+        on_done(editions.has_value());
+    });
 }
 
 void LimiterClient::log_change(const Availability& milter) const {
@@ -57,15 +98,6 @@ void LimiterClient::log_change(const Availability& milter) const {
         log_.info("milter_up");
     else
         log_.warning("milter_down", {{"reason", milter.trouble}, {"effect", "paced mail waits"}});
-}
-
-bool LimiterClient::settle(const Settle& request) {
-    const auto edition = send(request);
-    if (!edition) return false;
-    breaker_.succeeded(system_now());
-    changed_ = changed_ || *edition != edition_;
-    edition_ = *edition;
-    return true;
 }
 
 }  // namespace mailweir

@@ -1,11 +1,14 @@
-// The LimiterClient is how the sidecar reaches the limiter, which runs in the milter process. Its calls block until the
-// answer or a timeout. After a failure it asks nothing until probe() gets through, so a milter that hangs costs one
-// timeout and not one for each message.
+// The LimiterClient is how the sidecar reaches the limiter, which runs in the milter process. No call blocks: a reply
+// comes to a callback, on the scheduler's thread and in the order of the calls. The callbacks must not throw, so they
+// only keep the reply for the scheduler's next step.
+//
+// After a failure it asks nothing until probe() gets through, so a milter that hangs costs one timeout and not one for
+// each message. Meanwhile the callbacks are called at once, without a reply.
 #pragma once
 
 #include "common/base/circuit_breaker.hpp"
-#include "common/control/client.hpp"
-#include "delayq/spool/shared_usage.hpp"
+#include "common/control/async_client.hpp"
+#include "delayq/spool/shares.hpp"
 #include "limiter/service/requests.hpp"
 #include "notify/notice.hpp"
 
@@ -13,42 +16,58 @@ namespace mailweir {
 
 class LimiterClient {
 public:
-    LimiterClient(ControlPeer& milter, Log log) : milter_(milter), log_(std::move(log)) {}
+    template <class Request>
+    using OnReply = std::function<void(std::optional<typename Request::Reply>)>;
+
+    // `wake` is called after each reply or failure.
+    LimiterClient(AsyncControlPeer& milter, Log log, Clock clock, std::function<void()> wake)
+        : milter_(milter), log_(std::move(log)), clock_(std::move(clock)), wake_(std::move(wake)) {}
 
     [[nodiscard]] bool is_up() const { return breaker_.is_up(); }
-    // Finds out whether the milter is up, and whether its rules have changed. Call it about once a second.
-    void probe();
-    // Whether, since the last call, the limiter has come back or changed its rules.
-    bool take_change() { return std::exchange(changed_, false); }
+    [[nodiscard]] bool is_down() const { return breaker_.is_down(); }
+    // Finds out whether the milter is up, and what its editions are. Call it about once a second. When `then` is
+    // called, all earlier calls have had their replies.
+    void probe(std::function<void()> then = {});
+    // As of the last probe that got through.
+    [[nodiscard]] const LimiterEditions& editions() const { return editions_; }
+    // Whether the milter has come up since the last call.
+    bool take_return() { return std::exchange(has_returned_, false); }
 
-    // Asks which recipients may leave now, and with `charge` counts them. Returns nothing while the milter is down.
-    std::optional<ReleaseVerdict> ask(HeldMail mail, bool charge);
-    // Says for each message why the rules can no longer release it, or "". Returns nothing while the milter is down.
-    std::optional<std::vector<std::string>> why_stranded(std::vector<HeldMail> mail);
+    // Asks which recipients may leave now. If no reply comes, whatever the request may have charged is taken back when
+    // the milter is up again, so the same mail can be asked about again without being charged twice.
+    void ask(std::vector<ReleaseQuestion> questions, OnReply<AskReleases> on_reply);
+    void why_stranded(std::vector<HeldParts> mail, OnReply<AskStranded> on_reply);
 
     // A refund that cannot be made now is dropped: a restarted milter may never have known the charge.
     void refund(std::vector<Charge> charges);
+    // The counters that have been refunded since the last call. They have room sooner than the limiter foresaw.
+    std::set<CounterId> take_refunded() { return std::exchange(refunded_, {}); }
     // Remembers mail that has left while the limiter was down, to be counted when it is back.
     void count_later(HeldMail mail);
     // Tells the milter how full a shared queue is.
     void report_usage(const SharedUsage& usage);
 
-    // Each of these returns whether the milter has been told.
-    bool update_backlog_flags(std::vector<CounterId> renewed, std::vector<DrainedCounter> drained);
-    bool give_notice(const Notice& notice);
+    // The callback of each of these learns whether the milter has been told.
+    void update_backlog_flags(std::vector<CounterId> renewed, std::vector<DrainedCounter> drained,
+                              std::function<void(bool)> on_done);
+    void give_notice(const Notice& notice, std::function<void(bool)> on_done);
 
 private:
     template <class Request>
-    std::optional<typename Request::Reply> send(const Request& request);
-    bool settle(const Settle& request);
+    void send(const Request& request, OnReply<Request> on_reply);
+    void keep_books(Bookkeeping request, std::function<void(bool)> on_done);
     void log_change(const Availability& milter) const;
 
-    ControlPeer& milter_;
+    AsyncControlPeer& milter_;
     Log log_;
+    Clock clock_;
+    std::function<void()> wake_;
     CircuitBreaker breaker_{[this](const Availability& changed) { log_change(changed); },
                             {std::chrono::seconds(4), std::chrono::seconds(4)}};
-    std::string edition_;  // of the limiter's rules and directives, as last heard
-    bool changed_ = false;
+    LimiterEditions editions_;
+    bool has_returned_ = false;
+    std::vector<std::string> unanswered_;  // the tokens of requests that are yet to be withdrawn
+    std::set<CounterId> refunded_;
     std::vector<HeldMail> uncounted_;
 };
 

@@ -33,7 +33,8 @@ public:
     MessageStore& operator=(const MessageStore&) = delete;
     virtual ~MessageStore() = default;
 
-    // Makes the message readable as a local file. If the queue's traits ask for fetch threads, any thread may call it.
+    // Makes the message readable as a local file. If the queue's traits ask for transfer threads, any
+    // thread may call this and remove().
     virtual Fetched fetch(const Entry& entry) = 0;
     // Whether the message is gone. A store for which that is slow to find out always answers false.
     virtual bool is_known_gone(const Entry& entry) = 0;

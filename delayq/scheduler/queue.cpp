@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include <climits>
 #include <fmt/format.h>
 
+#include "common/base/hash.hpp"
 #include "common/base/text.hpp"
+#include "delayq/model/tags.hpp"
 
 namespace mailweir {
 namespace {
@@ -58,9 +61,57 @@ void Queue::admit(std::string file, Envelope envelope, Decision decision) {
 // an entry would be taken for new mail.
 void Queue::save(Entry& entry) {
     transact([&] {
-        entry.parts.empty() ? messages_->remove(entry) : record_progress(entry);
+        if (entry.parts.empty()) {
+            messages_->remove(entry);
+        } else {
+            refile(entry);
+            record_progress(entry);
+        }
         schedule_->put(entry);
     });
+}
+
+void Queue::drop_entry(Entry entry) {
+    entry.parts.clear();
+    schedule_->put(entry);
+}
+
+bool Queue::refile(Entry& entry) const {
+    const Message& message = entry.envelope.message;
+    std::string ordered_by = message.user.empty() ? "sender " + lower_case(message.sender)
+                                                  : "user " + normal_login(message.user, settings_.addresses);
+    // Mail that need not keep its order is spread over several lanes, as if it had that many senders.
+    unsigned lanes = UINT_MAX;
+    for (const Part& part : entry.parts) {
+        const Relay* relay = relay_of(part.standing.route());
+        lanes = std::min(lanes, relay == nullptr || relay->keep_order ? 1 : 2 * relay->key_connections());
+    }
+    if (lanes > 1) ordered_by += fmt::format(" {}", hash64(entry.id()) % lanes);
+    std::vector<Tag> tags = tags_of(entry, settings_.addresses);
+    const bool changes = ordered_by != entry.ordered_by || tags != entry.tags;
+    entry.ordered_by = std::move(ordered_by);
+    entry.tags = std::move(tags);
+    return changes;
+}
+
+bool Queue::has_current_tags() {
+    return schedule_->tag_edition() == edition_of_tags(settings_.addresses);
+}
+
+std::vector<Entry> Queue::entries_after(const std::string& id, const std::vector<Tag>& tags) {
+    return tags.empty() || !has_current_tags() ? schedule_->after(id) : schedule_->after(id, tags);
+}
+
+std::optional<std::uint64_t> Queue::count_with(Tag tag) {
+    return has_current_tags() ? std::optional(schedule_->count_with(tag)) : std::nullopt;
+}
+
+Freezes Queue::freezes_of(const Entry& entry) {
+    const Directives& directives = freezes_.directives();
+    Freezes freezes;
+    for (std::string& key : directives.frozen_keys_of(entry.envelope.message, settings_.addresses))
+        if (const auto since = directives.frozen_since(key)) freezes.emplace(std::move(key), *since);
+    return freezes;
 }
 
 void Queue::record_progress(Entry& entry) {
@@ -72,17 +123,24 @@ void Queue::record_progress(Entry& entry) {
 }
 
 void Queue::transact(const std::function<void()>& work) {
+    transact(work, &Schedule::transact);
+}
+
+void Queue::transact_lazily(const std::function<void()>& work) {
+    transact(work, &Schedule::transact_lazily);
+}
+
+void Queue::transact(const std::function<void()>& work, void (Schedule::*in_schedule)(const std::function<void()>&)) {
     if (in_transaction_) return work();
     const auto leave = [](Queue* queue) { queue->in_transaction_ = false; };
     const std::unique_ptr<Queue, decltype(leave)> entered(this);
     in_transaction_ = true;
-    messages_->transact([&] { schedule_->transact(work); });
+    messages_->transact([&] { std::invoke(in_schedule, *schedule_, work); });
 }
 
 bool Queue::apply_freezes(Entry& entry) {
-    const std::vector<std::string> keys =
-        freezes_.directives().frozen_keys_of(entry.envelope.message, settings_.addresses);
-    const auto update = [&](Standing& standing) { standing.freeze_for(keys, clock()); };
+    const Freezes freezes = freezes_of(entry);
+    const auto update = [&](Standing& standing) { standing.freeze_for(freezes, clock()); };
     const RecipientSet outdated = entry.recipients([&](const Standing& standing) {
         Standing updated = standing;
         update(updated);
@@ -166,14 +224,16 @@ bool Queue::strand_if_relay_is_gone(Entry& entry) {
     std::map<std::string, RecipientSet> lost;
     for (const auto& [recipients, standing] : entry.parts)
         if (standing.is_moving() && relay_of(standing.route()) == nullptr)
-            lost[standing.route()] = joined(lost[standing.route()], recipients);
-    for (const auto& [route, recipients] : lost) strand(entry, recipients, fmt::format("relay {} is gone", route));
+            std::ranges::copy(recipients, std::back_inserter(lost[standing.route()]));
+    for (auto& [route, recipients] : lost) {
+        std::ranges::sort(recipients);
+        strand(entry, recipients, fmt::format("relay {} is gone", route));
+    }
     return !lost.empty();
 }
 
-HeldMail held_mail(const Entry& entry, const RecipientSet& recipients, const Standing& standing) {
-    HeldMail mail{entry.envelope.message, entry.envelope.arrived, standing.holds, entry.envelope.paid,
-                  standing.by_operator};
+HeldMail held_mail(const Entry& entry, const RecipientSet& recipients) {
+    HeldMail mail{.message = entry.envelope.message, .arrived = entry.envelope.arrived, .paid = entry.envelope.paid};
     mail.message.recipients.clear();
     for (const std::uint32_t recipient : recipients)
         mail.message.recipients.push_back(entry.envelope.message.recipients.at(recipient));

@@ -42,14 +42,27 @@ public:
     void admit(std::string file, Envelope envelope, Decision decision = {});
     // Stores the entry. If it has no parts left, the message is removed with it.
     void save(Entry& entry);
+    // Removes the entry of a message that has been removed from the message store already.
+    void drop_entry(Entry entry);
+    // Returns one batch of the entries after this ID, oldest first. If there are tags, entries without any of them may
+    // be left out.
+    std::vector<Entry> entries_after(const std::string& id, const std::vector<Tag>& tags);
+    // Returns nothing until the tags can be trusted, which is after the first rescan that follows a change in them.
+    std::optional<std::uint64_t> count_with(Tag tag);
+    // The message's keys that are frozen now.
+    Freezes freezes_of(const Entry& entry);
     // Has all that the work saves share one commit. Calls may be nested.
     void transact(const std::function<void()>& work);
+    // The same, but the schedule may put off its commit: see Schedule::transact_lazily().
+    void transact_lazily(const std::function<void()>& work);
 
     // The methods from here to strand_if_relay_is_gone() change only the entry in hand, which the caller must then
     // save.
 
     // Brings the entry up to date with the stored decision and with freezes and thaws. Returns whether it was not.
     bool apply_decisions(Entry& entry);
+    // Sets what the entry is filed under, by the settings in force. save() does this too. Returns whether it changed.
+    bool refile(Entry& entry) const;
     // The recipients will not get the message: it is returned if it may be, and otherwise stays, as failed.
     void give_up(Entry& entry, const RecipientSet& recipients, bool by_operator);
     void keep_as_failed(Entry& entry, const RecipientSet& recipients, std::string_view why_not_returned);
@@ -66,8 +79,10 @@ public:
     [[nodiscard]] std::uint64_t expired() const { return expired_; }
 
 private:
+    void transact(const std::function<void()>& work, void (Schedule::*in_schedule)(const std::function<void()>&));
     void record_progress(Entry& entry);
     bool apply_freezes(Entry& entry);
+    bool has_current_tags();
     void prepare_notice(const Entry& entry, std::uint32_t failed_recipient, const std::string& note);
 
     Log log_{"delayq"};
@@ -83,7 +98,7 @@ private:
     std::uint64_t expired_ = 0;
 };
 
-// The limiter's view of these recipients, which all have this standing.
-HeldMail held_mail(const Entry& entry, const RecipientSet& recipients, const Standing& standing);
+// The limiter's view of these recipients of the message, without their holds.
+HeldMail held_mail(const Entry& entry, const RecipientSet& recipients);
 
 }  // namespace mailweir

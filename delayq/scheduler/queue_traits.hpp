@@ -13,10 +13,13 @@ struct QueueTraits {
     Duration wait_for_limiter = std::chrono::minutes(1);
     // Whether mail that has lost its rule or relay moves on, without an operator, once that is back.
     bool resumes_stranded_mail = false;
+    // Whether the schedule may have lost changes when the counter store has been down, since they share a server.
+    bool shares_counter_store = false;
     // Whether timers go by this machine's clock, and so must be shifted when that is set.
     bool follows_system_clock = true;
-    // How many threads wait for MessageStore::fetch(). With none, it is quick and is called on the loop.
-    unsigned fetch_threads = 0;
+    // How many threads fetch and remove the messages of deliveries. With none, the scheduler's thread does, as it is
+    // quick.
+    unsigned transfer_threads = 0;
     // How long a turn lasts unless it is renewed, if turns lapse at all.
     std::optional<Duration> lease;
 };

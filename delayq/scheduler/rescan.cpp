@@ -1,53 +1,134 @@
 #include "delayq/scheduler/rescan.hpp"
 
+#include "delayq/model/tags.hpp"
+
 namespace mailweir {
 
-bool Rescan::step() {
-    if (!after_) return false;
-    std::vector<Entry> entries = queue_.schedule().after(*after_);
-    queue_.transact([&] {
-        for (Entry& entry : entries) {
-            // A crash can leave an entry behind its file, or take away a decision's effect on it.
-            if (queue_.messages().is_known_gone(entry)) {
-                entry.parts.clear();  // so that the limiter is not asked about it
-                queue_.schedule().forget(entry);
-                continue;
-            }
-            const bool decided = queue_.apply_decisions(entry);
-            if (queue_.strand_if_relay_is_gone(entry) || decided) queue_.save(entry);
-        }
-        strand_unpaceable(entries);
-    });
-    after_ = entries.empty() ? std::nullopt : std::optional(entries.back().id());
-    return is_running();
+void Rescan::request(std::optional<Tag> tag, Cause cause) {
+    auto pass = std::ranges::find(passes_, tag, &Pass::tag);
+    if (pass == passes_.end()) pass = passes_.insert(passes_.end(), {tag});
+    pass->cause = std::max(pass->cause, cause);
+    pass->is_new = true;
+    pass->redo_upto = std::exchange(pass->is_done, false) ? "" : pass->after;
+    if (pass->redo_upto.empty()) pass->after.clear();
 }
 
-void Rescan::strand_unpaceable(std::vector<Entry>& entries) {
-    std::vector<HeldMail> questions;
-    std::vector<std::pair<Entry*, RecipientSet>> asked;
-    for (Entry& entry : entries) {
-        for (const auto& [recipients, standing] : entry.parts) {
-            const bool may_return = standing.stranded && queue_.traits().resumes_stranded_mail &&
+void Rescan::request_if_untagged() {
+    const bool is_under_way = std::ranges::count(passes_, std::optional<Tag>(), &Pass::tag) > 0;
+    if (!is_under_way && queue_.schedule().tag_edition().empty()) request({}, Cause::other);
+}
+
+bool Rescan::is_awaited() const {
+    return std::ranges::count(passes_, Cause::reload, &Pass::cause) > 0;
+}
+
+void Rescan::start_new_passes() {
+    for (Pass& pass : passes_)
+        if (pass.is_new && !pass.awaits_reply) advance(pass);
+}
+
+bool Rescan::step() {
+    const auto next_pass = [this] { return std::ranges::find(passes_, false, &Pass::awaits_reply); };
+    if (const auto pass = next_pass(); pass != passes_.end()) {
+        passes_.splice(passes_.end(), passes_, pass);
+        advance(*pass);
+    }
+    passes_.remove_if([](const Pass& pass) { return pass.is_done && pass.asked.empty(); });
+    return next_pass() != passes_.end();
+}
+
+// If this throws, the pass stands where it stood.
+void Rescan::advance(Pass& pass) {
+    for (std::size_t i = 0; i < pass.reasons.size(); ++i) apply_reasons(pass.asked.at(i), pass.reasons[i]);
+    pass.asked.clear();
+    pass.reasons.clear();
+    if (pass.is_done) return;
+
+    const std::string edition = edition_of_tags(queue_.settings().addresses);
+    if (pass.is_new) {
+        pass.last = queue_.schedule().newest_id();
+        // Until the pass ends, entries will have tags of both editions.
+        if (!pass.tag && queue_.schedule().tag_edition() != edition) queue_.schedule().set_tag_edition("");
+    }
+    std::vector<Entry> entries =
+        queue_.entries_after(pass.after, pass.tag ? std::vector{*pass.tag} : std::vector<Tag>());
+    const std::string reached = entries.empty() ? pass.last : entries.back().id();
+    queue_.transact([&] {
+        for (Entry& entry : entries) update(entry);
+    });
+    const bool is_done = reached >= pass.last && pass.redo_upto.empty();
+    if (is_done && !pass.tag) queue_.schedule().set_tag_edition(edition);
+
+    pass.is_new = false;
+    pass.is_done = is_done;
+    pass.after = reached;
+    if (!is_done && reached >= pass.last) {
+        pass.after.clear();
+        pass.last = std::exchange(pass.redo_upto, "");
+    }
+    if (pass.cause != Cause::freeze) ask_limiter(pass, entries);
+}
+
+void Rescan::update(Entry& entry) {
+    // A crash can leave an entry behind its file, or take away a decision's effect on it.
+    if (queue_.messages().is_known_gone(entry)) {
+        entry.parts.clear();  // so that the limiter is not asked about it
+        return queue_.schedule().forget(entry);
+    }
+    const bool decided = queue_.apply_decisions(entry);
+    const bool stranded = queue_.strand_if_relay_is_gone(entry);
+    if (decided || stranded || queue_.refile(entry)) queue_.save(entry);
+}
+
+void Rescan::ask_limiter(Pass& pass, const std::vector<Entry>& entries) {
+    std::vector<HeldParts> questions;
+    for (const Entry& entry : entries) {
+        Asked asked{entry.id()};
+        std::vector<HeldRecipients> parts;
+        for (const Part& part : entry.parts) {
+            const Standing& standing = part.standing;
+            const bool may_resume = standing.stranded && queue_.traits().resumes_stranded_mail &&
                                     queue_.relay_of(standing.route()) != nullptr;
-            if (!may_return && (!standing.is_moving() || !standing.limited || standing.returning)) continue;
-            questions.push_back(held_mail(entry, recipients, standing));
-            asked.emplace_back(&entry, recipients);
+            const bool is_limited = standing.is_moving() && standing.limited && !standing.returning;
+            if (!may_resume && (!is_limited || standing.by_operator)) continue;
+            asked.parts.push_back(part);
+            parts.push_back({part.recipients, standing.by_operator ? std::vector<Hold>() : standing.holds});
         }
+        if (parts.empty()) continue;
+        const RecipientSet all = first_recipients(entry.envelope.message.recipients.size());
+        questions.push_back({held_mail(entry, all), std::move(parts)});
+        pass.asked.push_back(std::move(asked));
     }
-    if (asked.empty()) return;
-    // If the milter is down, its return restarts the rescan.
-    const auto reasons = limiter_.why_stranded(std::move(questions)).value_or(std::vector<std::string>());
-    for (std::size_t i = 0; i < reasons.size(); ++i) {
-        auto& [entry, recipients] = asked.at(i);
-        const bool was_stranded = !common_to(recipients, entry->recipients(&Standing::stranded)).empty();
-        if (reasons[i].empty() != was_stranded) continue;
-        if (was_stranded)
-            entry->change(recipients, [&](Standing& standing) { standing.move_on(queue_.clock()); });
-        else
-            queue_.strand(*entry, recipients, reasons[i]);
-        queue_.apply_decisions(*entry);
-        queue_.save(*entry);
+    if (questions.empty()) return;
+    pass.awaits_reply = true;
+    limiter_.why_stranded(std::move(questions), [this, &pass](std::optional<AskStranded::Reply> reasons) {
+        missed_limiter_ = missed_limiter_ || !reasons;
+        pass.reasons = std::move(reasons).value_or(AskStranded::Reply());
+        pass.awaits_reply = false;
+    });
+}
+
+void Rescan::apply_reasons(const Asked& asked, const std::vector<std::string>& reasons) {
+    std::map<std::string, RecipientSet> by_reason;  // "" for those that can move again
+    for (std::size_t i = 0; i < reasons.size(); ++i)
+        if (const Part& part = asked.parts.at(i); reasons[i].empty() == part.standing.stranded)
+            std::ranges::copy(part.recipients, std::back_inserter(by_reason[reasons[i]]));
+    // The entry is read again, since a delivery or an operator may have changed it while the limiter was asked.
+    auto entry = by_reason.empty() ? std::nullopt : queue_.schedule().get(asked.id);
+    if (!entry) return;
+    const RecipientSet stranded = entry->recipients(&Standing::stranded);
+    const RecipientSet moving = entry->recipients(
+        [](const Standing& standing) { return standing.is_moving() && !standing.by_operator && !standing.returning; });
+    for (auto& [reason, recipients] : by_reason) {
+        std::ranges::sort(recipients);
+        if (reason.empty())
+            entry->change(common_to(recipients, stranded),
+                          [&](Standing& standing) { standing.move_on(queue_.clock()); });
+        else if (const RecipientSet lost = common_to(recipients, moving); !lost.empty())
+            queue_.strand(*entry, lost, reason);
     }
+    queue_.apply_decisions(*entry);
+    queue_.save(*entry);
 }
 
 }  // namespace mailweir

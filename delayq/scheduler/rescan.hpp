@@ -1,6 +1,12 @@
-// A Rescan goes through all held mail after a start or a change of rules or freezes. It brings each entry up to date,
-// and finds mail that can no longer move by itself, which would otherwise be noticed only when its turn came, or never.
+// The Rescan brings entries up to date after a start, or a change of freezes, rules or settings. It also finds mail
+// that can no longer move by itself, which would otherwise be noticed only when its turn came, or never.
+//
+// Each change gets a pass of its own over only the mail that it can affect, and the passes take turns, a batch at a
+// time. A change that comes while the same pass is under way does not restart it: the pass goes on to the end, and then
+// makes up the part that it had done before. So no change delays another by more than a batch.
 #pragma once
+
+#include <list>
 
 #include "delayq/scheduler/limiter_client.hpp"
 #include "delayq/scheduler/queue.hpp"
@@ -9,19 +15,58 @@ namespace mailweir {
 
 class Rescan {
 public:
-    Rescan(Queue& queue, LimiterClient& limiter) : queue_(queue), limiter_(limiter) {}
+    enum class Cause : std::uint8_t {
+        freeze,  // the rules are as they were, so the limiter need not be asked
+        other,
+        reload,  // an operator waits for the pass
+    };
 
-    void restart() { after_ = ""; }
-    [[nodiscard]] bool is_running() const { return after_.has_value(); }
-    // Does one batch, and returns whether there is more to do.
+    // It begins with a pass over all mail.
+    Rescan(Queue& queue, LimiterClient& limiter) : queue_(queue), limiter_(limiter) { request({}, Cause::other); }
+
+    // Asks for a pass over the mail with this tag, or without one over all mail.
+    void request(std::optional<Tag> tag, Cause cause);
+    // A schedule that has been rebuilt does not use its tags until a pass over all mail has ended. This asks for one
+    // then.
+    void request_if_untagged();
+    // Whether a pass for a reload is under way.
+    [[nodiscard]] bool is_awaited() const;
+    // Whether, since the last call, a pass has had to do without the limiter.
+    bool take_missed_limiter() { return std::exchange(missed_limiter_, false); }
+
+    // Does the first batch of each new pass. That is all that most of them need.
+    void start_new_passes();
+    // Does one batch, and returns whether another can follow at once.
     bool step();
 
 private:
-    void strand_unpaceable(std::vector<Entry>& entries);
+    // The parts of a message that the limiter has been asked about.
+    struct Asked {
+        std::string id;
+        std::vector<Part> parts;
+    };
+    struct Pass {
+        std::optional<Tag> tag;
+        Cause cause = Cause::freeze;
+        bool is_new = true;
+        std::string after;      // the last ID that it has done
+        std::string last;       // the last that it has to do; newer entries were made after the change
+        std::string redo_upto;  // when it gets there, it begins again and goes up to this ID
+        bool is_done = false;
+        std::vector<Asked> asked;
+        bool awaits_reply = false;
+        AskStranded::Reply reasons;
+    };
+
+    void advance(Pass& pass);
+    void update(Entry& entry);
+    void ask_limiter(Pass& pass, const std::vector<Entry>& entries);
+    void apply_reasons(const Asked& asked, const std::vector<std::string>& reasons);
 
     Queue& queue_;
     LimiterClient& limiter_;
-    std::optional<std::string> after_ = "";
+    std::list<Pass> passes_;  // the next to have a turn first
+    bool missed_limiter_ = false;
 };
 
 }  // namespace mailweir

@@ -44,12 +44,24 @@ public:
     virtual void forget(Entry entry) = 0;
     // Lets the work's changes share one commit, where that saves time. Only each put() is sure to be atomic.
     virtual void transact(const std::function<void()>& work) = 0;
+    // The same, for changes that a crash may undo without harm. Their commit may be put off until commit() is called.
+    virtual void transact_lazily(const std::function<void()>& work) { transact(work); }
+    virtual void commit() {}
 
     // Each of these returns one batch: the entries after this ID, in the order of arrival; those whose timer has ended;
     // and those that began to age by this time. The last two give the most overdue first.
     virtual std::vector<Entry> after(const std::string& id) = 0;
     virtual std::vector<Entry> due_by(TimePoint now) = 0;
     virtual std::vector<Entry> born_by(QueueTime time) = 0;
+    // Returns one batch of the entries after this ID that have any of the tags, in the order of arrival. If very many
+    // have, it may return others too.
+    virtual std::vector<Entry> after(const std::string& id, const std::vector<Tag>& tags) = 0;
+    virtual std::uint64_t count_with(Tag tag) = 0;
+    // The edition of tags that all entries are known to have, or "".
+    virtual std::string tag_edition() = 0;
+    virtual void set_tag_edition(const std::string& edition) = 0;
+    // Returns "" if there is no entry.
+    virtual std::string newest_id() = 0;
     // When the earliest timer ends.
     virtual std::optional<TimePoint> next_due() = 0;
     // This takes no longer for a longer queue.
@@ -57,8 +69,8 @@ public:
 
     virtual WaitStore& wait_store() = 0;
     WaitQueue wait_queue() { return WaitQueue(wait_store()); }
-    // Throws what it means for this schedule that a turn names a message which is not in that lane: a race with another
-    // node, or damage.
+    // Call this when a turn's message is not in the turn's lane. A shared schedule throws ScheduleConflict, and a local
+    // one reports damage.
     [[noreturn]] virtual void fail_on_stale_turn() const = 0;
 
     // The time that timers go by.

@@ -62,7 +62,7 @@ void shift_timers(Queue& queue, Duration step) {
 bool expire(Queue& queue, const Busy& busy) {
     const QueueTime born_by = queue.clock() - queue.settings().lifetime;
     std::vector<Entry> old = queue.schedule().born_by(born_by);
-    std::erase_if(old, [&](const Entry& entry) { return busy.messages.contains(entry.id()); });
+    std::erase_if(old, [&](const Entry& entry) { return busy.contains(entry.id()); });
     if (old.empty()) return false;
     queue.transact([&] {
         for (Entry& entry : old) {

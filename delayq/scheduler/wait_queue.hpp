@@ -1,10 +1,11 @@
-// The WaitQueue decides which held message has the next turn to leave. It is the only place where that is decided: the
-// local queue, the shared queue and `replay` all use it, each with a WaitStore of its own. It does no I/O itself.
+// The WaitQueue decides which held messages have the next turns to leave. It is the only place where that is decided:
+// the local queue, the shared queue and `replay` all use it, each with a WaitStore of its own. It does no I/O itself.
 //
-// A lane is the mail that is bound for one relay and waits for the same counters, oldest first. Each counter has a gate
-// for each route, and a lane stands at the gate of the counter that last had no room for it. The oldest message at a
-// gate is its head. A gate is shut until the limiter expects room for the head. The turn goes to the oldest head at an
-// open gate, unless older mail waits for another of its counters.
+// A lane is one sender's mail that is bound for one relay and waits for the same counters, oldest first. Each counter
+// has a gate for each route, and a lane stands at the gate of the counter that last had no room for it. The oldest
+// message at a gate is its head. A gate is shut until the limiter expects room. Turns go to the oldest messages at open
+// gates, except that a counter has only so many at a time, a sender only one for each counter, and a lane gives way to
+// older mail that waits for another of its counters.
 //
 // So there is one timer for each waiting key, not for each message. When another counter stops a lane, the lane moves
 // as a whole, and a message changes lanes only when a counter holds it for the first time. No step takes longer because
@@ -20,19 +21,28 @@ class WaitQueue {
 public:
     explicit WaitQueue(WaitStore& store) : store_(store) {}
 
-    // Gives out the route's next turn, if any message may be tried now. The caller must pass it to end_turn().
-    [[nodiscard]] std::optional<Turn> next_turn(const std::string& route, TimePoint now, const Busy& busy) const;
+    struct Given {
+        std::vector<Turn> turns;  // the caller must pass them to end_turns()
+        bool more = false;        // it has stopped early to let other work in
+        // Lanes have come to these counters' empty gates without the limiter's knowledge. The caller must set their
+        // backlog flags before it asks about the turns, or newer mail could overtake.
+        std::vector<CounterId> to_flag;
+    };
+    // Gives out up to `wanted` turns on the route, oldest first, and at most `per_key` at a time for any counter.
+    [[nodiscard]] Given next_turns(const std::string& route, TimePoint now, const Busy& busy, std::size_t wanted,
+                                   std::size_t per_key) const;
     // Prolongs a turn whose delivery takes a while. Returns false if another node may have been given it since.
     bool keep_turn(const Turn& turn) const { return store_.renew_lease(turn); }
-    void end_turn(const Turn& turn) const { store_.end_lease(turn); }
+    void end_turns(const std::vector<Turn>& turns) const { store_.end_leases(turns); }
 
-    // Records that the counter has no room for the turn's message until this time. If older mail stands at that gate,
-    // the gate is left as it is: that mail may be smaller, and finds out for itself.
-    void wait(const Turn& turn, const CounterId& counter, TimePoint until) const {
-        store_.move_lane(turn, counter, until);
+    // Records that the counter has no room for the turn's message, which is in this lane, until that time. If the lane
+    // comes from another gate and finds older mail, the gate is left as it is: that mail may be smaller.
+    void wait(const Turn& turn, const Lane& lane, const CounterId& counter, TimePoint until) const {
+        store_.move_lane(lane, turn.id, counter, Shutting{until, turn.gates.contains(counter)});
     }
-    // Puts a message back to wait after the limiter has held it again. It waits for the slowest of these holds.
-    void wait(const Turn& turn, const std::vector<Hold>& holds, TimePoint arrived, TimePoint now) const;
+    // The same after the limiter has held the message again. It waits for the slowest of these holds.
+    void wait(const Turn& turn, const Lane& lane, const std::vector<Hold>& holds, TimePoint arrived,
+              TimePoint now) const;
     // Has mail tried again at once, because a refund or a change of rules may have made room.
     void open(const CounterId& counter) const { store_.open(counter); }
     void open_all() const { store_.open_all(); }

@@ -5,43 +5,80 @@
 // Messages join and leave lanes when the Schedule that owns the store saves their entries. Every store keeps to this:
 // - Each counter of a lane has a gate from when a message joins until the gate is forgotten.
 // - A new lane stands at the gate of its last counter.
-// - A gate opens whenever its head changes, since it was shut for that one message.
+// - A gate opens whenever its head changes, since the new head may need less room.
 #pragma once
-
-#include <set>
 
 #include "delayq/model/entry.hpp"
 
 namespace mailweir {
 
-// The right to try the oldest message of a lane.
+// The right to try a message, for the lanes in which it is the oldest.
 struct Turn {
     std::string id;
-    Lane lane;
-    std::string lease;  // keeps other nodes away from the message and the lane's gates; empty if there are none
+    std::vector<Lane> lanes;    // all on one route
+    std::set<CounterId> gates;  // at which they stood
+    std::string lease;          // keeps other nodes away from the message; empty if there are none
 };
 
-// The gates and messages that this sidecar's deliveries are using.
-struct Busy {
-    std::set<std::pair<std::string, CounterId>> gates;  // by route
-    std::set<std::string> messages;
-};
+// The turns that have been given out and not ended: the lanes of each, by the ID of its message.
+using Busy = std::map<std::string, std::vector<Lane>>;
 
-struct GateState {
-    std::string head;   // the ID of the oldest message that stands there, or "" if none does
-    bool busy = false;  // a delivery on any node is using it
-};
-
-// A message that could have the turn, with what is needed to judge that.
+// A lane that stands at an open gate.
 struct Candidate {
-    Turn turn;
-    std::vector<GateState> gates;  // one for each counter of the lane; it may be empty if the lane has only one
+    std::string id;  // of its oldest message
+    Lane lane;
+    CounterId gate;
+    // The head of each counter's gate, or "" where no lane stands. A store may leave this out for a single counter.
+    std::vector<std::string> heads;
+};
+
+// The oldest of the mail that stands at a route's open gates.
+struct Front {
+    std::vector<Candidate> candidates;
+    Busy elsewhere;             // the turns of other nodes
+    std::uint64_t version = 0;  // changes when any node takes a turn
+};
+
+// How much of the front to read. Lanes whose oldest message has a turn, on any node, are left out.
+struct FrontSize {
+    std::size_t messages_at_gate = 1;  // with all the lanes there in which they are the oldest
+    // How many gates to take candidates from; gates with the same head count as one. One more is read for each turn
+    // under way, since that may keep a gate's candidates waiting.
+    std::size_t heads = 1;
+};
+
+// Keeps count for a store that reads the front in this process.
+class FrontReader {
+public:
+    FrontReader(const Busy& busy, FrontSize size) : busy_(busy), size_(size) {}
+
+    // Each of these tells whether to read the next gate, or the next lane at it, given its head.
+    bool wants_gate(const std::string& head);
+    [[nodiscard]] bool wants_lane(const std::string& head) const;
+    [[nodiscard]] bool is_busy(const std::string& id) const { return busy_.contains(id); }
+    void add(Candidate candidate);
+
+    Front front;
+
+private:
+    const Busy& busy_;
+    FrontSize size_;
+    std::string gate_head_;
+    std::string counted_head_;
+    std::size_t heads_ = 0;
+    std::size_t messages_at_gate_ = 0;
 };
 
 // A gate at which no lane stands.
 struct DesertedGate {
     DrainedCounter drained;
     bool has_mail_on_other_route = false;
+};
+
+// Shuts a gate until a time. Unless it is forced, it does so only if the message in question is the gate's head.
+struct Shutting {
+    TimePoint until;
+    bool forced = false;
 };
 
 class WaitStore {
@@ -51,16 +88,17 @@ public:
     WaitStore& operator=(const WaitStore&) = delete;
     virtual ~WaitStore() = default;
 
-    // Opens the route's gates whose time has come, and finds the oldest head among its open gates, passing over gates
-    // and messages that are busy. It is leased in the same step, unless another gate of its lane is busy.
-    virtual std::optional<Candidate> oldest_at_open_gate(const std::string& route, TimePoint now, const Busy& busy) = 0;
+    // Opens the route's gates whose time has come, and reads the open ones in the order of their heads.
+    virtual Front front(const std::string& route, TimePoint now, const Busy& busy, FrontSize size) = 0;
+    // Gives each turn a lease, unless another node has taken a turn since the front of that version was read.
+    virtual bool lease(std::vector<Turn>& /*turns*/, std::uint64_t /*version*/) { return true; }
     // Prolongs the turn's lease. Returns false if it has lapsed.
     virtual bool renew_lease(const Turn& /*turn*/) { return true; }
-    virtual void end_lease(const Turn& /*turn*/) {}
+    virtual void end_leases(const std::vector<Turn>& /*turns*/) {}
 
-    // Has the turn's lane stand at this counter's gate. If `shut_until` is given, and the turn's message is then the
-    // gate's head, the gate is shut until that time. Does nothing if the lane no longer exists.
-    virtual void move_lane(const Turn& turn, const CounterId& counter, std::optional<TimePoint> shut_until) = 0;
+    // Has the lane of this message stand at the counter's gate. Does nothing if the lane no longer exists.
+    virtual void move_lane(const Lane& lane, const std::string& id, const CounterId& counter,
+                           std::optional<Shutting> shutting) = 0;
     // Creates the gate if need be, and records that mail which arrived at this time has waited for its counter.
     virtual void add_gate(const std::string& route, const CounterId& counter, TimePoint arrived) = 0;
     // Opens the counter's gates on all routes.

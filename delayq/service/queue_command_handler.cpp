@@ -22,14 +22,14 @@ Page QueueCommandHandler::work_on(const QueueCommand& request, TimePoint now) {
     std::vector<Entry> entries;
     const std::vector<std::string>& ids = request.selection.ids;
     for (const std::string& id : std::set(ids.begin(), ids.end())) entries.push_back(entry_named(id));
+    Selector selector = selector_for(request.selection, queue_.settings().addresses, now);
     if (ids.empty()) {
-        entries = queue_.schedule().after(request.after);
+        entries = queue_.entries_after(request.after, selector.tags());
         std::erase_if(entries,
                       [&](const Entry& entry) { return !request.up_to.empty() && entry.id() > request.up_to; });
         if (!entries.empty()) page.next = entries.back().id();
     }
 
-    Selector selector = selector_for(request.selection, queue_.settings().addresses, now);
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
     queue_.transact([&] {
         for (Entry& entry : entries) {
@@ -97,9 +97,11 @@ void QueueCommandHandler::act(QueueAction action, Entry& entry, const RecipientS
 }
 
 void QueueCommandHandler::release(Entry& entry, const RecipientSet& recipients) {
+    const Freezes freezes = queue_.freezes_of(entry);
     entry.change(recipients, [&](Standing& standing) {
         standing.start_afresh(queue_.clock());
         standing.by_operator = true;
+        standing.overruled = freezes;
         standing.returning = false;
         for (Hold& hold : standing.holds)
             if (queue_.relay_of(hold.relay) == nullptr) hold.relay.clear();

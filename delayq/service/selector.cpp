@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/mail/address.hpp"
+#include "delayq/model/tags.hpp"
+#include "limiter/decision/freeze.hpp"
 
 namespace mailweir {
 
@@ -11,6 +13,19 @@ Selector::Selector(const Selection& selection, const AddressOptions& options, Ti
     if (selection.sender && selection.sender != "<>")
         senders_.add(*selection.sender, {KeyField::Kind::sender}, options);
     if (selection.recipient) recipients_.add(*selection.recipient, {KeyField::Kind::recipient}, options);
+}
+
+std::vector<Tag> Selector::tags() const {
+    if (selection_.key) return tags_of_typed_key(*selection_.key, options_);
+    if (const auto& sender = selection_.sender;
+        sender && sender != "<>" && sender->find_first_of("*?") == std::string::npos) {
+        const bool is_domain = sender->starts_with('@');
+        const KeyField field{is_domain ? KeyField::Kind::sender_domain : KeyField::Kind::sender};
+        return {tag_of_key(key_part(field, normal_value(field, sender->substr(is_domain ? 1 : 0), options_)))};
+    }
+    // A freeze takes effect at once, but the entries get its tag only by and by.
+    if (selection_.rule && selection_.rule != freeze_rule) return {tag_of_rule(*selection_.rule)};
+    return {};
 }
 
 RecipientSet Selector::select(const Entry& entry) {

@@ -12,6 +12,8 @@ public:
     // Throws BadValue.
     Selector(const Selection& selection, const AddressOptions& options, TimePoint now);
 
+    // All entries that it can select have one of these. With none, any entry may be selected.
+    [[nodiscard]] std::vector<Tag> tags() const;
     RecipientSet select(const Entry& entry);
     // The keys that have matched so far. More than one means that a bare value is ambiguous.
     [[nodiscard]] const std::set<std::string>& keys() const { return keys_; }

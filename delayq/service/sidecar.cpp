@@ -7,10 +7,9 @@
 #include "common/base/steady_time.hpp"
 #include "common/control/call.hpp"
 #include "delayq/delivery/relay_pools.hpp"
-#include "delayq/protocol/attempt.hpp"
-#include "delayq/scheduler/rescan.hpp"
+#include "delayq/model/tags.hpp"
 #include "delayq/scheduler/timers.hpp"
-#include "delayq/service/loop_budget.hpp"
+#include "delayq/service/engine.hpp"
 #include "delayq/service/open_backend.hpp"
 #include "delayq/service/queue_command_handler.hpp"
 
@@ -23,16 +22,19 @@ public:
     Service(const StateDir& state, const QueueSettings& settings, const ReloadHandler& reload)
         : lock_(state.lock_for("delayq")),
           backend_(open_backend(state, settings)),
-          milter_("milter", state.milter_control(), 2s) {
+          milter_(loop_, "milter", state.milter_control(), 2s),
+          engine_(*backend_, milter_, state.attempts(), [this] { wake(); }) {
         serve_control(loop_, state.delayq_control(), handlers(reload));
         if (const auto lease = queue_.traits().lease)
             loop_.every(*lease / 3, [this] { if_possible([this] { dispatcher_.keep_turns(); }); });
         loop_.every(1s, [this] { if_possible([this] { each_second(); }); });
-        loop_.every(backlog_flag_grace / 3, [this] { if_possible([this] { renew_backlog_flags(); }); });
-        limiter_.probe();
+        loop_.every(backlog_flag_grace / 3,
+                    [this] { if_possible([this] { engine_.changes().renew_backlog_flags(); }); });
+        engine_.limiter().probe();
         wake();
         const bool paused = queue_.messages().paused();
         backend_->start(loop_, [this] { work(); });
+        network_.start();
         loop_.start();
         backend_->wait_until_ready();
         queue_.log().info("ready", {{"paused", paused ? "true" : ""}});
@@ -47,15 +49,15 @@ public:
         drained_.get_future().wait_for(3s);
         backend_->stop();
         loop_.stop();
+        network_.stop();
         pools_.close_connections_idle_since(TimePoint::max());
         queue_.log().info("stop");
     }
 
     void configure(QueueSettings settings) {
         loop_.post([this, settings = std::move(settings)] {
-            queue_.configure(settings);
+            engine_.changes().configure(settings);
             pools_.configure();
-            rescan_.restart();
             wake();
         });
     }
@@ -80,12 +82,13 @@ private:
             wake();
             return commands_.set_paused(request.paused);
         });
-        handle<AskRescan>(handlers, [this](const AskRescan&) {
-            limiter_.probe();
-            work();
-            // While the queue is unavailable the rescan stands still, and `reload` must not wait for it.
-            const bool goes_on = if_possible([this] { backend_->require_available(); });
-            return RescanProgress{goes_on && rescan_.is_running(), queue_.stranded()};
+        handle<AskRescan>(handlers, [this](const AskRescan& request) { return rescan_progress(request.ticket); });
+        handle<AskHeldCounts>(handlers, [this](const AskHeldCounts& request) {
+            backend_->take_new_mail();
+            AskHeldCounts::Reply counts;
+            for (const std::string& key : request.keys)
+                if (const auto count = queue_.count_with(tag_of_key(key))) counts[key] = *count;
+            return counts;
         });
         handle<AskForbiddenRelays>(handlers, [this](const AskForbiddenRelays&) {
             std::vector<std::string> names;
@@ -102,7 +105,7 @@ private:
                                  .expired = queue_.expired(),
                                  .relays = pools_.relay_statuses()};
             status.knows_totals = if_possible([&] { status.totals = queue_.schedule().totals(); });
-            status.has_unstored_outcomes = dispatcher_.has_unstored_outcomes();
+            status.has_unstored_outcomes = dispatcher_.fails_to_store();
             status.damaged = static_cast<std::uint64_t>(
                 std::ranges::distance(std::filesystem::directory_iterator(queue_.spool().damaged())));
             status.shared = backend_->shared_status();
@@ -110,15 +113,6 @@ private:
             return status;
         });
         handle<AskTestRelease>(handlers, [this](const AskTestRelease&) { return dispatcher_.last_test(); });
-        handle<IsAttempt>(handlers, [this](const IsAttempt& request) {
-            return dispatcher_.any_delivery(
-                [&](const Delivery& delivery) { return delivery.secret == request.secret; });
-        });
-        handle<IsReleasingFrom>(handlers, [this](const IsReleasingFrom& request) {
-            return dispatcher_.any_delivery([&](const Delivery& delivery) {
-                return request.sender == (delivery.standing.returning ? "" : delivery.entry.envelope.message.sender);
-            });
-        });
         for (auto& [name, handler] : handlers)
             handler = [this, answer = handler](std::string_view request) {
                 std::string reply;
@@ -126,6 +120,18 @@ private:
                 return reply;
             };
         return handlers;
+    }
+
+    RescanProgress rescan_progress(std::uint64_t ticket) {
+        if (ticket == 0) {
+            ticket = ++last_ticket_;
+            engine_.limiter().probe([this, ticket] { probed_ticket_ = std::max(probed_ticket_, ticket); });
+        }
+        work();
+        // While the queue is unavailable the rescan stands still, and `reload` must not wait for it.
+        const bool goes_on = if_possible([this] { backend_->require_available(); });
+        const bool awaits_probe = probed_ticket_ < ticket && ticket <= last_ticket_;
+        return {goes_on && (awaits_probe || engine_.rescan().is_awaited()), queue_.stranded(), ticket};
     }
 
     void wake() {
@@ -153,54 +159,31 @@ private:
         if_possible([this] { step(); });
     }
 
-    // Does one batch of every kind of work, and sets the alarm for the next. If it throws, each_second() tries again.
+    // Sets the alarm for the next step. If it throws, each_second() tries again.
     void step() {
         const TimePoint now = queue_.now();
         if (follow_clock()) return wake();
-        dispatcher_.store_outcomes(now);
-        if (stopping_ && dispatcher_.busy().messages.empty()) {
+        const bool more = engine_.step(pools_, now);
+        if (stopping_ && !dispatcher_.is_delivering()) {
             stopping_ = false;
-            drained_.set_value();
+            engine_.limiter().probe([this] { drained_.set_value(); });  // after the refunds
         }
-        queue_.freezes().refresh();
-        if (queue_.freezes().take_change()) rescan_.restart();
-        backend_->require_available();
-        must_ask_anew_ = limiter_.take_change() || must_ask_anew_;
-        if (must_ask_anew_) {
-            queue_.schedule().wait_queue().open_all();
-            rescan_.restart();
-            renew_backlog_flags();
-            must_ask_anew_ = false;
-        }
-
-        bool more = false;
-        for (const bool has_more : {take_in(), rescan(), end_timers(queue_, now), expire(queue_, dispatcher_.busy()),
-                                    pools_.dispatch(now), clear_backlog_flags()})
-            more = more || has_more;
         if (more) return wake();
+        if (dispatcher_.is_asking()) return;  // the answer brings the next step
 
         std::optional<TimePoint> next = pools_.next_wake(now);
-        if (const auto due = queue_.schedule().next_due()) keep_earliest(next, *due);
-        for (const LoopBudget* budget : {&intake_budget_, &rescan_budget_})
-            if (const auto wait = budget->wait()) keep_earliest(next, now + *wait);
+        if (const auto due = engine_.next_wake(now)) keep_earliest(next, *due);
         if (next && *next - now <= 2s) loop_.set_alarm(*next - queue_.now(), [this] { work(); });
     }
 
-    bool take_in() {
-        return intake_budget_.run([&] { return backend_->take_new_mail(); }, is_releasing());
+    // Runs a task that a delivery needs done between steps.
+    void guard(const std::function<void()>& task) noexcept {
+        try {
+            if_possible(task);
+        } catch (const std::exception& error) {
+            queue_.log().error("error", {{"reason", error.what()}});
+        }
     }
-
-    // After a start or a reload, this goes through the whole queue.
-    bool rescan() {
-        return rescan_budget_.run(
-            [&] {
-                const bool has_more = backend_->sweep();
-                return rescan_.step() || has_more;
-            },
-            is_releasing());
-    }
-
-    [[nodiscard]] bool is_releasing() const { return !dispatcher_.busy().messages.empty(); }
 
     // Shifts the timers if the system's clock has been set, and returns whether it has.
     bool follow_clock() {
@@ -217,11 +200,9 @@ private:
 
     void each_second() {
         wake();
-        limiter_.probe();
-        std::erase_if(queue_.notices(), [&](const auto& keyed) { return limiter_.give_notice(keyed.second); });
         pools_.close_connections_idle_since(queue_.now() - 5s);
+        engine_.each_second();
         count_lifetime();
-        if (const auto usage = backend_->usage_outside_spool()) limiter_.report_usage(*usage);
     }
 
     void count_lifetime() {
@@ -230,37 +211,23 @@ private:
         if (!queue_.messages().paused()) queue_.schedule().advance_clock(elapsed);
     }
 
-    // A backlog flag lasts until there is room for the waiting mail, and a little longer. This keeps it up for mail
-    // that has room and still cannot go, as while its relay is down.
-    void renew_backlog_flags() {
-        if (auto overdue = queue_.schedule().wait_queue().overdue_counters(queue_.now()); !overdue.empty())
-            limiter_.update_backlog_flags(std::move(overdue), {});
-    }
-
-    bool clear_backlog_flags() {
-        const std::vector<DrainedCounter> drained = queue_.schedule().wait_queue().drained_counters();
-        if (drained.empty() || !limiter_.update_backlog_flags({}, drained)) return false;
-        queue_.schedule().wait_queue().forget_drained(drained);
-        return true;
-    }
-
     File lock_;
     std::unique_ptr<Backend> backend_;
     Queue& queue_ = backend_->queue();
-    ControlClient milter_;
-    LimiterClient limiter_{milter_, queue_.log()};
-    Rescan rescan_{queue_, limiter_};
-    Dispatcher dispatcher_{queue_, limiter_};
+    EventLoop network_{queue_.log()};
     EventLoop loop_{queue_.log()};
-    RelayPools pools_{loop_, queue_, dispatcher_, [this] { wake(); }};
+    AsyncControlClient milter_;
+    Engine engine_;
+    Dispatcher& dispatcher_ = engine_.dispatcher();
+    RelayPools pools_{{loop_, network_, queue_, dispatcher_, [this] { wake(); },
+                       [this](const std::function<void()>& task) { guard(task); }}};
     QueueCommandHandler commands_{queue_, [this](const std::string& relay) { return pools_.outage_of(relay); }};
     std::chrono::steady_clock::time_point counted_until_ = std::chrono::steady_clock::now();
     SteadyTime steady_;
     TimePoint started_ = system_now();
-    LoopBudget intake_budget_{2};
-    LoopBudget rescan_budget_{10};
+    std::uint64_t last_ticket_ = 0;
+    std::uint64_t probed_ticket_ = 0;
     bool woken_ = false;
-    bool must_ask_anew_ = false;
     bool stopping_ = false;
     std::promise<void> drained_;
 };

@@ -31,30 +31,14 @@ void Quota::admit(const Envelope& envelope, const SpoolLimits& limits,
 }
 
 void Quota::check(const Envelope& envelope, const SpoolLimits& limits) const {
-    const Bytes size = envelope.message.size;
-    if (total_ + elsewhere_.size + size > limits.max_size)
-        throw QueueFull(fmt::format("the queue has reached its max_size of {}", format_size(limits.max_size)));
+    if (const auto objection = shares_.objection_to(envelope.message, envelope.held, limits, elsewhere_))
+        throw QueueFull(*objection);
     if (std::filesystem::space(spool_.tmp()).available < limits.min_free)
         throw QueueFull(fmt::format("the queue's disk has less than its min_free of {}", format_size(limits.min_free)));
     // The MTA may share the disk, and needs files to take released mail. Notices, which have no min_free, still go.
     constexpr std::uint64_t spare_inodes = 100;
     if (limits.min_free > 0 && free_inodes(spool_.tmp()) < spare_inodes)
         throw QueueFull(fmt::format("the queue's disk has fewer than {} free inodes", spare_inodes));
-    for (const HeldRecipients& held : envelope.held) {
-        for (const Hold& hold : held.holds) {
-            if (hold.key.empty()) continue;
-            const auto found = shares_.find(hash64(hold.key));
-            const Share share = found == shares_.end() ? Share() : found->second;
-            if (elsewhere_.full_keys.contains(hash64(hold.key)))
-                throw QueueFull(fmt::format("{} has filled its share of the shared queue", hold.key), hold.key);
-            if (share.messages >= limits.max_held)
-                throw QueueFull(fmt::format("{} has reached its max_held of {}", hold.key, limits.max_held), hold.key);
-            if (share.size + size > limits.max_size_of_key())
-                throw QueueFull(fmt::format("{} has reached its tenth of max_size, {}", hold.key,
-                                            format_size(limits.max_size_of_key())),
-                                hold.key);
-        }
-    }
 }
 
 void Quota::set_shared_usage(SharedUsage held) {
@@ -90,7 +74,7 @@ void Quota::take_removals() {
 // directories are listed in the order in which files move. A file that it removes is subtracted only if it was seen.
 void Quota::recount() {
     total_ = 0;
-    shares_.clear();
+    shares_ = {};
     std::unordered_set<std::uint64_t> seen;
     for (const Path& directory : spool_.directories()) {
         for (const auto& file : std::filesystem::directory_iterator(directory)) {
@@ -106,22 +90,13 @@ void Quota::recount() {
 }
 
 void Quota::add(const SpoolName& name) {
-    total_ += name.size;
-    for (const std::uint64_t key : name.keys) {
-        ++shares_[key].messages;
-        shares_[key].size += name.size;
-    }
+    shares_.add(name.size, name.shares);
+    total_ = shares_.total();
 }
 
 void Quota::remove(std::string_view file_name) {
-    const auto name = SpoolName::parse(file_name);
-    if (!name) return;
-    total_ -= std::min(total_.load(), name->size);
-    for (const std::uint64_t key : name->keys) {
-        Share& share = shares_[key];
-        share.size -= std::min(share.size, name->size);
-        if (share.messages-- <= 1) shares_.erase(key);
-    }
+    if (const auto name = SpoolName::parse(file_name)) shares_.remove(name->size, name->shares);
+    total_ = shares_.total();
 }
 
 }  // namespace mailweir

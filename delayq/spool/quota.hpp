@@ -6,30 +6,13 @@
 #include <atomic>
 #include <functional>
 #include <mutex>
-#include <unordered_map>
 
 #include "common/storage/directory_watch.hpp"
-#include "delayq/spool/shared_usage.hpp"
+#include "delayq/spool/shares.hpp"
 #include "delayq/spool/spool.hpp"
 #include "delayq/spool/spool_name.hpp"
 
 namespace mailweir {
-
-struct SpoolLimits {
-    Bytes max_size = Bytes{10} << 30U;
-    std::uint64_t max_held = 10000;
-    Bytes min_free = Bytes{100} << 20U;
-
-    [[nodiscard]] Bytes max_size_of_key() const { return max_size / 10; }
-};
-
-class QueueFull : public std::runtime_error {
-public:
-    explicit QueueFull(const std::string& what, std::string whose = "global")
-        : std::runtime_error(what), key(std::move(whose)) {}
-
-    std::string key;  // the key whose share of the queue is full, or "global"
-};
 
 // Every method may be called from any thread.
 class Quota {
@@ -53,11 +36,6 @@ public:
     [[nodiscard]] int descriptor() const { return removals_.descriptor(); }
 
 private:
-    struct Share {
-        std::uint64_t messages = 0;
-        Bytes size = 0;
-    };
-
     void check(const Envelope& envelope, const SpoolLimits& limits) const;
     void take_removals();
     void recount();
@@ -70,8 +48,8 @@ private:
     bool stale_ = true;
     SharedUsage elsewhere_;
     std::atomic<bool> holds_elsewhere_ = false;
-    std::atomic<Bytes> total_ = 0;
-    std::unordered_map<std::uint64_t, Share> shares_;
+    std::atomic<Bytes> total_ = 0;  // a copy of that in shares_
+    Shares shares_;
 };
 
 }  // namespace mailweir

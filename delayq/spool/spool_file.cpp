@@ -21,16 +21,20 @@ SpoolFile::SpoolFile(const Path& path) : file_(path, O_RDONLY) {
     const Bytes size = file_.size();
     const Bytes framing = spool_heading.size() + 2 * Checksum::width;
     if (size < framing) throw DamagedFile("it is cut short");
-    if (file_.read_at(0, spool_heading.size()) != spool_heading)
-        throw DamagedFile("it is not a spool file of format 1");
-    content_ = Checksum::parse(file_.read_at(size - 2 * Checksum::width, Checksum::width));
-    envelope_ = Checksum::parse(file_.read_at(size - Checksum::width, Checksum::width));
+    if (size <= piece_size) whole_ = file_.read_at(0, size);
+    if (read_at(0, spool_heading.size()) != spool_heading) throw DamagedFile("it is not a spool file of format 1");
+    content_ = Checksum::parse(read_at(size - 2 * Checksum::width, Checksum::width));
+    envelope_ = Checksum::parse(read_at(size - Checksum::width, Checksum::width));
     if (content_.length > size - framing || envelope_.length != size - framing - content_.length)
         throw DamagedFile("its length is wrong");
 }
 
+std::string SpoolFile::read_at(Bytes offset, Bytes length) const {
+    return whole_.empty() ? file_.read_at(offset, length) : whole_.substr(offset, length);
+}
+
 Envelope SpoolFile::envelope() const {
-    const std::string packed = file_.read_at(spool_heading.size() + content_.length, envelope_.length);
+    const std::string packed = read_at(spool_heading.size() + content_.length, envelope_.length);
     if (Checksum::of(packed) != envelope_) throw DamagedFile("its envelope's checksum is wrong");
     try {
         return unpack<Envelope>(packed);
@@ -40,14 +44,14 @@ Envelope SpoolFile::envelope() const {
 }
 
 std::string SpoolFile::headers() const {
-    const std::string start = "\r\n" + file_.read_at(spool_heading.size(), std::min(content_.length, piece_size));
+    const std::string start = "\r\n" + read_at(spool_heading.size(), std::min(content_.length, piece_size));
     const auto blank_line = start.find("\r\n\r\n");
     return start.substr(2, blank_line != std::string::npos ? blank_line : start.rfind("\r\n"));
 }
 
 std::string SpoolFile::read() {
     const Bytes wanted = std::min(content_.length - position_, piece_size);
-    std::string piece = file_.read_at(spool_heading.size() + position_, wanted);
+    std::string piece = read_at(spool_heading.size() + position_, wanted);
     position_ += wanted;
     hash_.add(piece);
     if (at_end() && hash_.value() != content_.checksum) throw DamagedFile("its content's checksum is wrong");

@@ -28,7 +28,10 @@ public:
     [[nodiscard]] bool at_end() const override { return position_ == content_.length; }
 
 private:
+    [[nodiscard]] std::string read_at(Bytes offset, Bytes length) const;
+
     File file_;
+    std::string whole_;  // a small file is read in one call
     Checksum content_;
     Checksum envelope_;
     Bytes position_ = 0;

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "common/base/hash.hpp"
 #include "common/base/random.hpp"
 #include "common/base/text.hpp"
 
@@ -13,18 +12,11 @@ namespace {
 
 constexpr std::size_t id_time_length = 11;
 constexpr std::size_t id_length = 16;
-constexpr std::size_t max_keys_in_name = 12;
 
 }  // namespace
 
 SpoolName SpoolName::of(const Envelope& envelope) {
-    SpoolName name{envelope.id, envelope.message.size};
-    for (const HeldRecipients& held : envelope.held)
-        for (const Hold& hold : held.holds)
-            if (!hold.key.empty() && name.keys.size() < max_keys_in_name &&
-                std::ranges::count(name.keys, hash64(hold.key)) == 0)
-                name.keys.push_back(hash64(hold.key));
-    return name;
+    return {envelope.id, envelope.message.size, shares_of(envelope.message, envelope.held)};
 }
 
 std::optional<SpoolName> SpoolName::parse(std::string_view text) {
@@ -35,14 +27,14 @@ std::optional<SpoolName> SpoolName::parse(std::string_view text) {
     for (std::size_t i = 2; i < fields.size(); ++i) {
         const auto key = parse_number(fields[i], 16);
         if (!key) return std::nullopt;
-        name.keys.push_back(*key);
+        name.shares.push_back(*key);
     }
     return name;
 }
 
 std::string SpoolName::text() const {
     std::string text = fmt::format("{}-{}", id, size);
-    for (const std::uint64_t key : keys) text += fmt::format("-{:016x}", key);
+    for (const ShareId share : shares) text += fmt::format("-{:016x}", share);
     return text;
 }
 

@@ -1,5 +1,6 @@
-// A spool file is named "ID-SIZE-KEY-KEY...", with a hash of each key that it is held for. So the queue's size limits
-// can be enforced from directory listings alone, whether or not the sidecar runs.
+// A spool file is named "ID-SIZE-SHARE-SHARE...", with the hash of each share of the queue that it counts towards (see
+// shares.hpp). So the queue's size limits can be enforced from directory listings alone, whether or not the sidecar
+// runs.
 #pragma once
 
 #include <optional>
@@ -8,13 +9,14 @@
 #include <vector>
 
 #include "delayq/spool/envelope.hpp"
+#include "delayq/spool/shares.hpp"
 
 namespace mailweir {
 
 struct SpoolName {
     std::string id;
     Bytes size = 0;
-    std::vector<std::uint64_t> keys;  // the first twelve, which is all that a name has room for
+    std::vector<ShareId> shares;
 
     static SpoolName of(const Envelope& envelope);
     static std::optional<SpoolName> parse(std::string_view text);

@@ -93,9 +93,10 @@ bool Directives::any_limits(Metric metric) const {
     return limited_.contains(metric);
 }
 
-bool Directives::is_frozen(const std::string& key) const {
+std::optional<TimePoint> Directives::frozen_since(const std::string& key) const {
     const std::shared_lock lock(mutex_);
-    return in_force({Directive::Kind::freeze, {"", key}}) != nullptr;
+    const Directive* freeze = in_force({Directive::Kind::freeze, {"", key}});
+    return freeze == nullptr ? std::nullopt : std::optional(freeze->changed);
 }
 
 std::vector<std::string> Directives::frozen_keys_of(const Message& message, const AddressOptions& options) const {

@@ -55,7 +55,9 @@ public:
     // Whether any override that is in force sets a limit on this metric.
     [[nodiscard]] bool any_limits(Metric metric) const;
     [[nodiscard]] bool has_freezes() const { return has_freezes_; }
-    [[nodiscard]] bool is_frozen(const std::string& key) const;
+    [[nodiscard]] bool is_frozen(const std::string& key) const { return frozen_since(key).has_value(); }
+    // When the key was last frozen, if it is frozen now.
+    [[nodiscard]] std::optional<TimePoint> frozen_since(const std::string& key) const;
     [[nodiscard]] std::vector<std::string> frozen_keys_of(const Message& message, const AddressOptions& options) const;
     // Returns the names of the headers that are part of a frozen key.
     [[nodiscard]] std::set<std::string> header_names() const;

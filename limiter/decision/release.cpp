@@ -1,6 +1,7 @@
 #include "limiter/decision/release.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -13,50 +14,118 @@ namespace {
 Plan release_plan(const Rules& rules, const HeldMail& mail) {
     Plan plan(rules, mail.message, [](const Rule& rule) { return !rule.refuses() && !rule.always; });
     const std::set<CounterId> paid(mail.paid.begin(), mail.paid.end());
+    std::map<CounterId, HoldKind> holds;
+    for (const Hold& hold : mail.holds) holds.emplace(hold.counter(), hold.kind);
     for (Claim& claim : plan.request.claims) {
-        const auto hold = std::ranges::find(mail.holds, claim.counter, &Hold::counter);
-        const bool held_here = hold != mail.holds.end();
-        const bool served = held_here && hold->kind == HoldKind::fixed && claim.role == Claim::Role::capped;
+        const auto hold = holds.find(claim.counter);
+        const bool held_here = hold != holds.end();
+        const bool served = held_here && hold->second == HoldKind::fixed && claim.role == Claim::Role::capped;
         claim.paid = paid.contains(claim.counter);
-        claim.has_turn = held_here && hold->kind == HoldKind::paced;
+        claim.has_turn = held_here && hold->second == HoldKind::paced;
         if (mail.by_operator || served) claim.role = Claim::Role::tally;
     }
     return plan;
 }
 
-std::string stranded_reason(const Rules& rules, const HeldMail& mail, const Plan& plan) {
-    if (mail.by_operator) return "";
-    for (const Hold& hold : mail.holds) {
+std::string why_no_longer_paced(const Rules& rules, const std::vector<Hold>& holds) {
+    for (const Hold& hold : holds) {
         if (hold.kind != HoldKind::paced) continue;
         const Rule* rule = rules.find(hold.rule);
         if (rule == nullptr) return fmt::format("rule {} is gone", hold.rule);
         if (!rule->paces()) return fmt::format("rule {} no longer paces mail", hold.rule);
     }
-    for (std::size_t i = 0; i < plan.matches.size(); ++i)
-        if (plan.matches[i].rule->paces())
-            if (const auto metric = plan.never_fits(i))
-                return fmt::format("it will never fit the {} of rule {}", name_of(*metric), plan.matches[i].rule->name);
     return "";
+}
+
+// Returns why, for each recipient for which a pacing rule will never have room.
+std::map<std::uint32_t, std::string> recipients_that_never_fit(const Plan& plan) {
+    std::map<std::uint32_t, std::string> reasons;
+    for (std::size_t i = 0; i < plan.matches.size(); ++i) {
+        const auto& [rule, recipients] = plan.matches[i];
+        if (const auto metric = rule->paces() ? plan.never_fits(i) : std::nullopt)
+            for (const std::uint32_t recipient : recipients)
+                reasons.emplace(recipient,
+                                fmt::format("it will never fit the {} of rule {}", name_of(*metric), rule->name));
+    }
+    return reasons;
+}
+
+// Returns the claims that had room for the held recipients, and would lose it to other mail while those wait.
+std::set<std::uint32_t> claims_to_reserve(const StoreRequest& request, const StoreOutcome& outcome) {
+    std::set<std::uint32_t> chosen;
+    for (std::size_t group = 0; group < request.groups.size(); ++group) {
+        const std::vector<std::uint32_t>& blockers = outcome.groups[group].blockers;
+        const auto is_paced = [&](std::uint32_t i) { return request.claims[i].role == Claim::Role::paced; };
+        if (blockers.empty() || !std::ranges::all_of(blockers, is_paced)) continue;
+        Duration wait{};
+        for (const std::uint32_t i : blockers)
+            wait = std::max(wait, outcome.claims[i].shortfall.value_or(Shortfall()).wait);
+        for (const std::uint32_t i : request.groups[group].claims) {
+            const Claim& claim = request.claims[i];
+            if (is_paced(i) && claim.has_turn && outcome.claims[i].flagged && !outcome.claims[i].shortfall &&
+                wait <= claim.period)
+                chosen.insert(i);
+        }
+    }
+    return chosen;
+}
+
+std::vector<Charge> reserve_room(const StoreRequest& request, const StoreOutcome& outcome, CounterStore& store) {
+    StoreRequest reservation{.size = request.size, .queued = true};
+    for (const std::uint32_t i : claims_to_reserve(request, outcome)) {
+        reservation.groups.push_back({1, {static_cast<std::uint32_t>(reservation.claims.size())}});
+        Claim& claim = reservation.claims.emplace_back(request.claims[i]);
+        claim.paid = claim.paid || outcome.claims[i].cost.count > 0;
+    }
+    std::vector<Charge> reserved;
+    if (reservation.claims.empty()) return reserved;
+    try {
+        const StoreOutcome made = store.apply(reservation);
+        for (std::size_t i = 0; i < made.claims.size(); ++i)
+            if (const Claim& claim = reservation.claims[i]; made.claims[i].cost != Amounts())
+                reserved.push_back({claim.counter, made.now, claim.precision, made.claims[i].cost});
+    } catch (const StoreUnavailable&) {  // NOLINT(bugprone-empty-catch): the verdict stands, and has been charged
+    }
+    return reserved;
 }
 
 }  // namespace
 
 ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterStore& store, bool charge) {
+    if (!mail.reserved.empty()) store.refund(mail.reserved);
     if (!mail.by_operator && !rules.frozen_keys_of(mail.message).empty()) return {.frozen = true};
     Plan plan = release_plan(rules, mail);
-    if (std::string reason = stranded_reason(rules, mail, plan); !reason.empty()) return {{}, std::move(reason)};
+    if (!mail.by_operator) {
+        if (std::string reason = why_no_longer_paced(rules, mail.holds); !reason.empty())
+            return {.stranded = std::move(reason)};
+        if (const auto unfit = recipients_that_never_fit(plan); !unfit.empty())
+            return {.stranded = unfit.begin()->second};
+    }
     plan.request.charge = charge;
     plan.request.arrived = mail.arrived;
     plan.request.queued = true;
+    StoreOutcome outcome;
     try {
-        return {plan.verdict_of(store.apply(plan.request)), ""};
+        outcome = store.apply(plan.request);
     } catch (const StoreUnavailable&) {
         return {.undecided = true};
     }
+    ReleaseVerdict release{plan.verdict_of(outcome)};
+    if (!release.verdict.held.empty() &&
+        (charge || release.verdict.all_held().size() == mail.message.recipients.size()))
+        release.reserved = reserve_room(plan.request, outcome, store);
+    return release;
 }
 
-std::string why_stranded(const Rules& rules, const HeldMail& mail) {
-    return stranded_reason(rules, mail, release_plan(rules, mail));
+std::vector<std::string> why_stranded(const Rules& rules, const HeldParts& held) {
+    const auto unfit = recipients_that_never_fit(release_plan(rules, held.mail));
+    std::vector<std::string> reasons;
+    for (const HeldRecipients& part : held.parts) {
+        std::string& reason = reasons.emplace_back(why_no_longer_paced(rules, part.holds));
+        for (const std::uint32_t recipient : part.recipients)
+            if (reason.empty() && unfit.contains(recipient)) reason = unfit.at(recipient);
+    }
+    return reasons;
 }
 
 }  // namespace mailweir

@@ -1,5 +1,11 @@
 // decide_release() answers the sidecar's question whether held mail may go now. The mail is judged by the quarantine
 // rules that are in force now, not by those that held it, since only then is every limit on outgoing mail exact.
+//
+// Mail that waits for several counters needs room in all of them at one moment, which may never come while each has
+// other mail waiting. So when one counter has room and another has none, the first is charged for one recipient in
+// advance. That reservation is refunded at the mail's next try. It is made only if the other counter expects room
+// within the first one's period, so that a slow key cannot stall a fast one. The counter with the longest period can
+// always reserve, which bounds the wait.
 #pragma once
 
 #include "limiter/decision/verdict.hpp"
@@ -11,23 +17,34 @@ struct HeldMail {
     TimePoint arrived;
     // Its holds so far. It has waited out the fixed ones, and has the turn for the paced ones.
     std::vector<Hold> holds;
-    std::vector<CounterId> paid;  // the counters to which its count and size are charged already
-    bool by_operator = false;     // an operator releases it, so it is charged but no limit stops it
+    std::vector<CounterId> paid;   // the counters to which its count and size are charged already
+    bool by_operator = false;      // an operator releases it, so it is charged but no limit stops it
+    std::vector<Charge> reserved;  // from its last try; the caller must never pass the same ones twice
 };
-BOOST_DESCRIBE_STRUCT(HeldMail, (), (message, arrived, holds, paid, by_operator))
+BOOST_DESCRIBE_STRUCT(HeldMail, (), (message, arrived, holds, paid, by_operator, reserved))
 
 struct ReleaseVerdict {
     Verdict verdict;
-    std::string stranded;    // if not empty, why the mail can no longer be paced
-    bool undecided = false;  // the store is down
-    bool frozen = false;     // one of its keys is frozen, which the sidecar does not know yet
+    std::string stranded;          // if not empty, why the mail can no longer be paced
+    bool undecided = false;        // the store is down
+    bool frozen = false;           // one of its keys is frozen, which the sidecar does not know yet
+    bool skipped = false;          // it was not judged, because older mail of its batch waits for the same counter
+    std::vector<Charge> reserved;  // for its next try
 };
-BOOST_DESCRIBE_STRUCT(ReleaseVerdict, (), (verdict, stranded, undecided, frozen))
+BOOST_DESCRIBE_STRUCT(ReleaseVerdict, (), (verdict, stranded, undecided, frozen, skipped, reserved))
 
-// Charges for the recipients that may go. With `charge` false, it only tells what would be held.
+// Charges for the recipients that may go. With `charge` false, it only tells what would be held, and reserves room only
+// if every recipient would be.
 ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterStore& store, bool charge);
 
-// Returns why these rules can no longer pace the mail, as when its rule is gone, or "".
-std::string why_stranded(const Rules& rules, const HeldMail& mail);
+// Some recipients of a message, with their holds.
+struct HeldParts {
+    HeldMail mail;  // with all the recipients that the parts refer to; its own holds are not used
+    std::vector<HeldRecipients> parts;
+};
+BOOST_DESCRIBE_STRUCT(HeldParts, (), (mail, parts))
+
+// Returns for each part why these rules can no longer pace it, as when its rule is gone, or "".
+std::vector<std::string> why_stranded(const Rules& rules, const HeldParts& held);
 
 }  // namespace mailweir

@@ -21,12 +21,13 @@ struct Usage {
     bool full = false;
     bool waiting = false;  // held mail waits for this counter, and gets its room first
     bool frozen = false;
+    std::optional<std::uint64_t> held;  // the key's messages in the queue, which only the sidecar can fill in
 
     [[nodiscard]] double share() const { return static_cast<double>(used) / static_cast<double>(limit); }
     // "80 of 100 messages in 1h"
     [[nodiscard]] std::string text() const;
 };
-BOOST_DESCRIBE_STRUCT(Usage, (), (counter, metric, used, limit, period, next_free, full, waiting, frozen))
+BOOST_DESCRIBE_STRUCT(Usage, (), (counter, metric, used, limit, period, next_free, full, waiting, frozen, held))
 
 // Returns a Usage for each metric that the rule or an override limits. Counters that no rule has any more are left out.
 std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters);

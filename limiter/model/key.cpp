@@ -186,6 +186,13 @@ Per per_of(std::string_view key) {
     return per;
 }
 
+std::vector<KeyField::Kind> all_key_kinds() {
+    static_assert(field_names.size() == static_cast<std::size_t>(Kind::global) + 1, "each kind needs a name");
+    std::vector<Kind> kinds(field_names.size());
+    for (std::size_t i = 0; i < kinds.size(); ++i) kinds[i] = static_cast<Kind>(i);
+    return kinds;
+}
+
 bool is_of_sending_side(const Per& per) {
     return !per.empty() && std::ranges::none_of(per, [](const KeyField& field) {
         return field.is_of_recipient() || field.kind == Kind::global;

@@ -18,6 +18,7 @@ struct AddressOptions {
     std::string tag_separators = "+";
     std::string login_domain;
     unsigned ipv6_prefix = 64;
+    bool operator==(const AddressOptions&) const = default;
 };
 
 // One item of a rule's `per`.
@@ -31,7 +32,7 @@ struct KeyField {
         recipient_domain,
         client,
         header,
-        global
+        global  // it must stay the last
     };
     Kind kind = Kind::global;
     std::string header;  // lower case
@@ -46,6 +47,9 @@ struct KeyField {
     bool operator==(const KeyField&) const = default;
 };
 using Per = std::vector<KeyField>;
+
+// Returns every kind, in the order of the enum.
+std::vector<KeyField::Kind> all_key_kinds();
 
 std::string normal_login(std::string_view login, const AddressOptions& options);
 

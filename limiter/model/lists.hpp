@@ -19,6 +19,7 @@ public:
     void add(std::string_view item, const KeyField& field, const AddressOptions& options);
     // The address must be normalised.
     [[nodiscard]] bool contains(const std::string& address) const;
+    bool operator==(const AddressList&) const = default;
 
 private:
     std::unordered_set<std::string> addresses_;
@@ -32,6 +33,7 @@ public:
     void add(std::string_view item);
     // The narrowest network in the list that contains this one.
     [[nodiscard]] std::optional<Network> narrowest_around(const Network& network) const;
+    bool operator==(const NetworkList&) const = default;
 
 private:
     std::set<Network> networks_;

@@ -32,6 +32,7 @@ struct Condition {
     // is left out.
     [[nodiscard]] Tally tally(const Origin& origin, bool headers_known) const;
     [[nodiscard]] bool depends_on_headers() const;
+    bool operator==(const Condition&) const = default;
 };
 
 }  // namespace mailweir

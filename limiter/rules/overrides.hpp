@@ -24,6 +24,7 @@ public:
     [[nodiscard]] const Amounts* find(const std::string& key, const Per& per, const ValueOfField& value_of) const;
     [[nodiscard]] bool any_limits(Metric metric) const { return lowest_[metric] != unlimited; }
     [[nodiscard]] const std::vector<std::pair<std::string, Amounts>>& as_written() const { return written_; }
+    bool operator==(const Overrides&) const = default;
 
 private:
     [[nodiscard]] const Amounts* at(const std::string& name) const;

@@ -58,6 +58,7 @@ struct Rule {
     // Until the headers are known, true means only that the rule may apply.
     [[nodiscard]] bool applies_to(const Origin& origin, bool headers_known) const;
     [[nodiscard]] bool applies_to_recipient(const std::string& normal_recipient) const;
+    bool operator==(const Rule&) const = default;
 };
 
 struct Rules {

@@ -116,7 +116,7 @@ auto needing_store(CounterStore& store, Work work) {
 void KeyCommandHandler::add_handlers(ControlHandlers& handlers) {
     handle<AskUsage>(handlers, [this](const AskUsage& request) { return usage(request.key); });
     handle<AskTop>(handlers, [this](const AskTop& request) { return top(request); });
-    handle<Order>(handlers, [this](const Order& request) { return order(request); });
+    handle<GiveDirective>(handlers, [this](const GiveDirective& request) { return order(request); });
     handle<AskExplanation>(handlers, [this](const AskExplanation& request) {
         return explain(*limiter_.rules(), request.message, limiter_.store(), clock_());
     });
@@ -147,7 +147,7 @@ UsagePage KeyCommandHandler::top(const AskTop& request) {
     return {std::move(usage), page.next};
 }
 
-Ordered KeyCommandHandler::order(const Order& request) {
+DirectiveGiven KeyCommandHandler::order(const GiveDirective& request) {
     const auto rules = limiter_.rules();
     CounterStore& store = limiter_.store();
     Directive directive = request.directive;

@@ -17,7 +17,7 @@ public:
 
     std::vector<Usage> usage(const std::string& typed_key);
     UsagePage top(const AskTop& request);
-    Ordered order(const Order& request);
+    DirectiveGiven order(const GiveDirective& request);
 
 private:
     Limiter& limiter_;

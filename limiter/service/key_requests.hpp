@@ -41,20 +41,20 @@ struct AskExplanation {
 };
 BOOST_DESCRIBE_STRUCT(AskExplanation, (), (message))
 
-struct Ordered {
+struct DirectiveGiven {
     Directive directive;
     bool was_in_force = false;
 };
-BOOST_DESCRIBE_STRUCT(Ordered, (), (directive, was_in_force))
+BOOST_DESCRIBE_STRUCT(DirectiveGiven, (), (directive, was_in_force))
 
 // A freeze, a thaw, a reset, or an override or its end.
-struct Order {
+struct GiveDirective {
     static constexpr std::string_view name = "order";
-    using Reply = Ordered;
+    using Reply = DirectiveGiven;
     Directive directive;
     std::optional<Duration> lasting;
 };
-BOOST_DESCRIBE_STRUCT(Order, (), (directive, lasting))
+BOOST_DESCRIBE_STRUCT(GiveDirective, (), (directive, lasting))
 
 struct AskDirectives {
     static constexpr std::string_view name = "directives";

@@ -4,9 +4,27 @@
 
 #include "common/base/random.hpp"
 #include "common/control/call.hpp"
-#include "limiter/service/requests.hpp"
 
 namespace mailweir {
+namespace {
+
+LimiterEditions editions_of(const Rules& rules, const Rules& old_rules, const LimiterEditions& old) {
+    LimiterEditions editions{old.run.empty() || rules.addresses != old_rules.addresses ? random_token(12) : old.run};
+    for (const Rule& rule : rules.list) {
+        if (rule.refuses() || rule.always) continue;
+        const auto limits = [&](Metric metric) {
+            return rule.limits[metric] != unlimited || rule.overrides.any_limits(metric);
+        };
+        const Rule* before = old_rules.find(rule.name);
+        editions.rules[rule.name] = {
+            .edition = before != nullptr && *before == rule ? old.rules.at(rule.name).edition : random_token(12),
+            .paces = rule.paces(),
+            .limits_size = rule.paces() && (limits(Metric::size) || limits(Metric::total_size))};
+    }
+    return editions;
+}
+
+}  // namespace
 
 Limiter::Limiter(Rules rules, CounterStore& store)
     : store_(store), rules_(std::make_shared<Rules>(Rules{.directives = rules.directives})) {
@@ -33,30 +51,58 @@ std::vector<std::string> Limiter::replace_rules(Rules rules) {
     rules.directives = old_rules->directives;
     auto fresh = std::make_shared<const Rules>(std::move(rules));
     const std::scoped_lock lock(mutex_);
+    editions_ = editions_of(*fresh, *rules_, editions_);
     rules_ = std::move(fresh);
-    edition_ = random_token(12);
     return warnings;
+}
+
+std::vector<ReleaseVerdict> Limiter::decide_releases(const AskReleases& request) {
+    if (std::ranges::count(withdrawn_tokens_, request.token) > 0) return {};
+    last_token_ = request.token;
+    last_charges_.clear();
+    const auto rules = this->rules();
+    std::vector<ReleaseVerdict> verdicts;
+    std::set<CounterId> full;
+    for (const auto& [mail, charge] : request.questions) {
+        // Smaller mail might fit where the older did not, and would overtake it.
+        const auto is_full = [&](const Hold& hold) { return full.contains(hold.counter()); };
+        if (!mail.by_operator && !full.empty() && std::ranges::any_of(mail.holds, is_full)) {
+            verdicts.push_back({.skipped = true, .reserved = mail.reserved});
+            continue;
+        }
+        const ReleaseVerdict& release = verdicts.emplace_back(decide_release(*rules, mail, store_, charge));
+        full.merge(release.verdict.limits_met());
+        for (const Receipt& receipt : release.verdict.receipts) last_charges_.push_back(receipt.charge);
+        last_charges_.insert(last_charges_.end(), release.reserved.begin(), release.reserved.end());
+    }
+    return verdicts;
+}
+
+void Limiter::withdraw(const std::string& token) {
+    constexpr std::size_t remembered = 100;
+    if (token == last_token_) store_.refund(std::exchange(last_charges_, {}));
+    withdrawn_tokens_.push_back(token);
+    if (withdrawn_tokens_.size() > remembered) withdrawn_tokens_.pop_front();
 }
 
 ControlHandlers Limiter::handlers() {
     ControlHandlers handlers;
-    handle<AskRelease>(
-        handlers, [this](const AskRelease& ask) { return decide_release(*rules(), ask.mail, store_, ask.charge); });
-    handle<AskStranded>(handlers, [this](const AskStranded& ask) {
-        std::vector<std::string> reasons;
-        reasons.reserve(ask.mail.size());
-        for (const HeldMail& mail : ask.mail) reasons.push_back(why_stranded(*rules(), mail));
+    handle<AskReleases>(handlers, [this](const AskReleases& request) { return decide_releases(request); });
+    handle<AskStranded>(handlers, [this](const AskStranded& request) {
+        AskStranded::Reply reasons;
+        for (const HeldParts& held : request.mail) reasons.push_back(why_stranded(*rules(), held));
         return reasons;
     });
-    handle<Settle>(handlers, [this](const Settle& settle) {
-        store_.refund(settle.refunds);
-        for (const HeldMail& mail : settle.released) decide_release(*rules(), mail, store_, true);
-        store_.renew_backlog_flags(settle.renewed);
-        store_.clear_backlog_flags(settle.ended);
+    handle<Bookkeeping>(handlers, [this](const Bookkeeping& request) {
+        store_.refund(request.refunds);
+        for (const std::string& token : request.withdrawn) withdraw(token);
+        for (const HeldMail& mail : request.released) decide_release(*rules(), mail, store_, true);
+        store_.renew_backlog_flags(request.renewed);
+        store_.clear_backlog_flags(request.drained);
         const TimePoint store_changed = store_.availability().since;
         const std::scoped_lock lock(mutex_);
-        return fmt::format("{} {} {}", edition_, rules_->directives->edition(),
-                           store_changed.time_since_epoch().count());
+        editions_.store_changed = store_changed;
+        return editions_;
     });
     return handlers;
 }

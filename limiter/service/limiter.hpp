@@ -2,11 +2,13 @@
 // requests.hpp). Every method may be called from any thread.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <mutex>
 
 #include "common/control/server.hpp"
 #include "limiter/rules/rule.hpp"
+#include "limiter/service/requests.hpp"
 #include "limiter/store/counter_store.hpp"
 
 namespace mailweir {
@@ -25,10 +27,17 @@ public:
     [[nodiscard]] ControlHandlers handlers();
 
 private:
+    std::vector<ReleaseVerdict> decide_releases(const AskReleases& request);
+    void withdraw(const std::string& token);
+
     CounterStore& store_;
     mutable std::mutex mutex_;
     std::shared_ptr<const Rules> rules_;
-    std::string edition_;
+    LimiterEditions editions_;
+    // Only the thread that serves the control socket uses these.
+    std::string last_token_;
+    std::vector<Charge> last_charges_;
+    std::deque<std::string> withdrawn_tokens_;
 };
 
 }  // namespace mailweir

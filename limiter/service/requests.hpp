@@ -2,38 +2,65 @@
 // Limiter answers them.
 #pragma once
 
+#include <map>
 #include <string_view>
 
 #include "limiter/decision/release.hpp"
 
 namespace mailweir {
 
-struct AskRelease {
-    static constexpr std::string_view name = "release";
-    using Reply = ReleaseVerdict;
+struct ReleaseQuestion {
     HeldMail mail;
     bool charge = false;
 };
-BOOST_DESCRIBE_STRUCT(AskRelease, (), (mail, charge))
+BOOST_DESCRIBE_STRUCT(ReleaseQuestion, (), (mail, charge))
+
+// Asks about several messages, oldest first. The sidecar has only one of these under way.
+struct AskReleases {
+    static constexpr std::string_view name = "releases";
+    using Reply = std::vector<ReleaseVerdict>;
+    std::string token;  // by which the request can be withdrawn if its reply is lost
+    std::vector<ReleaseQuestion> questions;
+};
+BOOST_DESCRIBE_STRUCT(AskReleases, (), (token, questions))
 
 struct AskStranded {
-    static constexpr std::string_view name = "stranded";
-    using Reply = std::vector<std::string>;  // why_stranded() of each
-    std::vector<HeldMail> mail;
+    static constexpr std::string_view name = "stranded_parts";
+    using Reply = std::vector<std::vector<std::string>>;  // why_stranded() of each
+    std::vector<HeldParts> mail;
 };
 BOOST_DESCRIBE_STRUCT(AskStranded, (), (mail))
 
-// Reports bookkeeping that needs no verdict. The reply is an edition: opaque text that changes when the rules, the
-// directives or the store's availability do, which tells the sidecar to check all waiting mail again.
-struct Settle {
-    static constexpr std::string_view name = "settle";
-    using Reply = std::string;
+// What the sidecar must know of a quarantine rule to tell which held mail a change of it affects.
+struct RuleEdition {
+    std::string edition;  // changes whenever the rule does
+    bool paces = false;
+    bool limits_size = false;  // so it may never have room for mail that another rule holds
+    bool operator==(const RuleEdition&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(RuleEdition, (), (edition, paces, limits_size))
+
+struct LimiterEditions {
+    std::string run;          // changes when the milter starts, and when keys come to be spelled differently
+    TimePoint store_changed;  // when the counter store last went down or came back
+    std::map<std::string, RuleEdition> rules;
+    bool operator==(const LimiterEditions&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(LimiterEditions, (), (run, store_changed, rules))
+
+// Reports bookkeeping that needs no verdict. An empty one serves as a probe.
+struct Bookkeeping {
+    static constexpr std::string_view name = "bookkeeping";
+    using Reply = LimiterEditions;
     std::vector<Charge> refunds;
+    // The tokens of AskReleases that got no reply. What they have charged is refunded, and if they have yet to be read,
+    // they charge nothing. It is safe to repeat them.
+    std::vector<std::string> withdrawn;
     std::vector<HeldMail> released;  // mail that was released while the milter was down, and is charged now
     // The backlog flags to renew, and those to clear.
     std::vector<CounterId> renewed;
-    std::vector<DrainedCounter> ended;
+    std::vector<DrainedCounter> drained;
 };
-BOOST_DESCRIBE_STRUCT(Settle, (), (refunds, released, renewed, ended))
+BOOST_DESCRIBE_STRUCT(Bookkeeping, (), (refunds, withdrawn, released, renewed, drained))
 
 }  // namespace mailweir

@@ -14,7 +14,7 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
       spool_(state.spool(), settings.spool),
       notifier_(state, counters_.store(), spool_, clock_, std::move(settings.notify)),
       stats_(store),
-      services_{limiter_, spool_, notices_, LoopDetector(state.delayq_control()), log_, stats_, clock_, test_mail_} {
+      services_{limiter_, spool_, notices_, LoopDetector(state.attempts()), log_, stats_, clock_, test_mail_} {
     ControlHandlers handlers = limiter_.handlers();
     handle<Reload>(handlers, [reload](const Reload&) { return reload(); });
     commands_.add_handlers(handlers);

@@ -4,7 +4,7 @@
 
 #include "common/base/text.hpp"
 #include "common/mail/address.hpp"
-#include "delayq/protocol/attempt.hpp"
+#include "delayq/spool/attempt_file.hpp"
 #include "limiter/decision/charge_log.hpp"
 #include "limiter/decision/decide.hpp"
 #include "milter/session/accept_log.hpp"

@@ -6,11 +6,11 @@
 #include <set>
 #include <span>
 
+#include "delayq/spool/attempt_file.hpp"
 #include "delayq/spool/spool_writer.hpp"
 #include "limiter/decision/early_check.hpp"
 #include "limiter/rules/needs.hpp"
 #include "limiter/service/limiter.hpp"
-#include "milter/session/loop_detector.hpp"
 #include "milter/session/milter_stats.hpp"
 #include "milter/session/mta_facts.hpp"
 #include "milter/session/notice_triggers.hpp"

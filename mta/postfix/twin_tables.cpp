@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "delayq/protocol/attempt.hpp"
+#include "delayq/spool/attempt_file.hpp"
 #include "delayq/spool/way_in.hpp"
 #include "mta/postfix/postfix_site.hpp"
 

@@ -46,25 +46,19 @@ bool QueueModel::hold(const Message& message, const Verdict& verdict, Tally::Not
     if (stays_frozen(message, noted, now)) return true;
     const auto whole = std::make_shared<Whole>(Whole{.number = ++serial_,
                                                      .size = message.size,
+                                                     .shares = shares_of(message, verdict.held),
                                                      .paid = paid_by(verdict.receipts, passing(message, verdict)),
                                                      .noted = std::move(noted),
                                                      .parts = 1});
-    for (const HeldRecipients& held : verdict.held)
-        for (const Hold& hold : held.holds)
-            if (!hold.key.empty()) whole->keys.insert(hold.key);
-    if (!std::ranges::all_of(verdict.held, needs_operator) && !has_room(*whole)) {
+    if (!std::ranges::all_of(verdict.held, needs_operator) && !has_room(message, verdict)) {
         take_back(verdict, store_);
         for (const HeldRecipients& held : verdict.held)
             for (const Hold& hold : held.holds) tally_.note(hold.counter(), Fate::queue_full, now, whole->noted);
         return false;
     }
-    size_ += whole->size;
-    for (const std::string& key : whole->keys) {
-        ++shares_[key].messages;
-        shares_[key].size += whole->size;
-    }
+    shares_.add(whole->size, whole->shares);
     const Part all{whole, {.message = message, .arrived = now}, now};
-    for (const HeldRecipients& held : verdict.held) put(all, held, "", now);
+    for (const HeldRecipients& held : verdict.held) put(all, held, {}, now);
     clear_backlog_flags(now);
     leave(*whole);
     return true;
@@ -76,19 +70,14 @@ bool QueueModel::stays_frozen(const Message& message, Tally::Noted& noted, TimeP
     return !keys.empty();
 }
 
-bool QueueModel::has_room(const Whole& whole) {
-    const SpoolLimits& limits = config_.queue.limits;
-    const auto is_full = [&](const std::string& key) {
-        const Share share = shares_.contains(key) ? shares_.at(key) : Share();
-        return share.messages >= limits.max_held || share.size + whole.size > limits.max_size_of_key();
-    };
-    if (size_ + whole.size > limits.max_size || std::ranges::any_of(whole.keys, is_full)) return false;
+bool QueueModel::has_room(const Message& message, const Verdict& verdict) {
+    if (shares_.objection_to(message, verdict.held, config_.queue.limits, {})) return false;
     overflowed_ = overflowed_ || parts_.size() >= max_parts_kept;
     return parts_.size() < max_parts_kept;
 }
 
 // Mail that has just had its turn comes with its ID, which the first of its new parts keeps.
-void QueueModel::put(const Part& from, const HeldRecipients& held, const PartId& turn, TimePoint now) {
+void QueueModel::put(const Part& from, const HeldRecipients& held, const Turn& turn, TimePoint now) {
     std::optional<Duration> delay;
     for (const Hold& hold : held.holds) {
         tally_.note(hold.counter(), Fate::held, now, from.whole->noted);
@@ -97,19 +86,19 @@ void QueueModel::put(const Part& from, const HeldRecipients& held, const PartId&
     }
     if (needs_operator(held)) return;
 
-    const PartId id = turn.empty() || parts_.contains(turn) ? id_of_part(from.whole->number, ++serial_) : turn;
+    const PartId id = turn.id.empty() || parts_.contains(turn.id) ? id_of_part(from.whole->number, ++serial_) : turn.id;
     const Part& part = parts_[id] = {from.whole, part_of(from.mail, held), from.paced_since};
     ++part.whole->parts;
     if (delay) {
         delayed_.emplace(now + *delay, id);
         return;
     }
-    const Turn next{id, lane_of(part.mail.holds)};
-    wait_store_.join(next.lane, id, part.mail.arrived);
-    if (turn.empty())
+    const Lane lane = lane_of(part.mail.holds);
+    wait_store_.join(lane, id, part.mail.arrived);
+    if (turn.id.empty())
         untried_since_ = now;
     else
-        wait_queue_.wait(next, held.holds, part.mail.arrived, now);
+        wait_queue_.wait({.id = id, .gates = turn.gates}, lane, held.holds, part.mail.arrived, now);
 }
 
 std::optional<TimePoint> QueueModel::next_due() {
@@ -123,10 +112,13 @@ void QueueModel::run(TimePoint now) {
     untried_since_.reset();
     while (!delayed_.empty() && delayed_.begin()->first <= now)
         end_delay(delayed_.extract(delayed_.begin()).value().second, now);
-    while (const auto turn = wait_queue_.next_turn("", now, {})) {
-        wait_store_.leave(turn->lane, turn->id);
-        try_release(turn->id, now);
-        wait_queue_.end_turn(*turn);
+    for (bool more = true; more;) {
+        const WaitQueue::Given given = wait_queue_.next_turns("", now, {}, 1, 1);
+        more = given.more || !given.turns.empty();
+        for (const Turn& turn : given.turns) {
+            wait_store_.leave(turn.lanes.front(), turn.id);
+            try_release(turn, now);
+        }
     }
     clear_backlog_flags(now);
 }
@@ -135,13 +127,13 @@ void QueueModel::end_delay(const PartId& id, TimePoint now) {
     Part& part = parts_.at(id);
     part.paced_since = now;
     if (const Lane lane = lane_of(part.mail.holds); lane.counters.empty())
-        try_release(id, now);
+        try_release({id}, now);
     else
         wait_store_.join(lane, id, part.mail.arrived);
 }
 
-void QueueModel::try_release(const PartId& id, TimePoint now) {
-    Part part = std::move(parts_.extract(id).mapped());
+void QueueModel::try_release(const Turn& turn, TimePoint now) {
+    Part part = std::move(parts_.extract(turn.id).mapped());
     Whole& whole = *part.whole;
     if (stays_frozen(part.mail.message, whole.noted, now)) return leave(whole);
     part.mail.paid = whole.paid;
@@ -155,20 +147,18 @@ void QueueModel::try_release(const PartId& id, TimePoint now) {
         for (CounterId& counter : paid_by(verdict.receipts, going)) whole.paid.push_back(std::move(counter));
         if (!going.empty())
             for (const Hold& hold : part.mail.holds) tally_.note_wait(hold.counter(), now - part.mail.arrived);
-        for (const HeldRecipients& held : verdict.held) put(part, held, id, now);
+        part.mail.reserved = release.reserved;
+        for (const HeldRecipients& held : verdict.held) {
+            put(part, held, turn, now);
+            part.mail.reserved.clear();  // only one part may have it refunded
+        }
         if (!verdict.held.empty()) clear_backlog_flags(now);
     }
     leave(whole);
 }
 
 void QueueModel::leave(Whole& whole) {
-    if (--whole.parts > 0) return;
-    size_ -= whole.size;
-    for (const std::string& key : whole.keys) {
-        Share& share = shares_.at(key);
-        share.size -= whole.size;
-        if (--share.messages == 0) shares_.erase(key);
-    }
+    if (--whole.parts == 0) shares_.remove(whole.size, whole.shares);
 }
 
 void QueueModel::clear_backlog_flags(TimePoint now) {

@@ -7,6 +7,7 @@
 #include "config/config.hpp"
 #include "delayq/backend/memory/memory_wait_store.hpp"
 #include "delayq/scheduler/wait_queue.hpp"
+#include "delayq/spool/shares.hpp"
 #include "limiter/decision/release.hpp"
 #include "replay/simulation/tally.hpp"
 
@@ -35,7 +36,7 @@ private:
     struct Whole {
         std::uint64_t number = 0;
         Bytes size = 0;
-        std::set<std::string> keys;  // whose shares of the queue it takes
+        std::vector<ShareId> shares;
         std::vector<CounterId> paid;
         Tally::Noted noted;
         std::size_t parts = 0;
@@ -45,17 +46,13 @@ private:
         HeldMail mail;
         TimePoint paced_since;
     };
-    struct Share {
-        std::uint64_t messages = 0;
-        Bytes size = 0;
-    };
 
     // Tallies the message if one of its keys is frozen. Such mail is not kept, since no operator will thaw it.
     bool stays_frozen(const Message& message, Tally::Noted& noted, TimePoint now);
-    bool has_room(const Whole& whole);
-    void put(const Part& from, const HeldRecipients& held, const PartId& turn, TimePoint now);
+    bool has_room(const Message& message, const Verdict& verdict);
+    void put(const Part& from, const HeldRecipients& held, const Turn& turn, TimePoint now);
     void end_delay(const PartId& id, TimePoint now);
-    void try_release(const PartId& id, TimePoint now);
+    void try_release(const Turn& turn, TimePoint now);
     void leave(Whole& whole);
     void clear_backlog_flags(TimePoint now);
 
@@ -67,8 +64,7 @@ private:
     WaitQueue wait_queue_{wait_store_};
     std::optional<TimePoint> untried_since_;  // new mail has joined a lane, and its gate may be open
     std::set<std::pair<TimePoint, PartId>> delayed_;
-    std::map<std::string, Share> shares_;
-    Bytes size_ = 0;
+    Shares shares_;
     std::uint64_t serial_ = 0;
     bool overflowed_ = false;
 };

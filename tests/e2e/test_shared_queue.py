@@ -184,7 +184,8 @@ def test_a_rule_that_is_added_node_by_node_strands_nothing(fleet: Fleet, redis: 
     first.reload(*with_rule)
     fleet.send(2, nodes=1)
     wait_until(first.queue, "the mail to be shared")
-    others[0].output("reload")
+    others[0].stop("delayq")
+    others[0].start("delayq")  # which checks all held mail against its rules
     first.wait_for_queue("manual")
     for node in others:
         node.reload(*with_rule)

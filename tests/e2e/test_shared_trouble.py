@@ -104,6 +104,23 @@ def test_redis_fails_over_under_load(fleet: Fleet, farm: RedisFarm) -> None:
     assert fleet.repeats_when_drained(fleet.nodes[0]) <= SENDERS
 
 
+def test_a_full_redis_drains_while_new_holds_wait_on_their_node(fleet: Fleet, redis: Redis) -> None:
+    fleet.start(store(redis.url), paced(per="sender", count=1), hold_all(when={"sender": ["late@example.org"]}))
+    node = fleet.nodes[0]
+    fleet.send(7)
+    *_, last = node.wait_for_queue(*["paced"] * 6)
+    redis.command("CONFIG", "SET", "maxmemory-policy", "noeviction", "maxmemory", 1)
+    assert fleet.sites[0].send("late@example.org").code == 250
+    node.wait_for_events("shared_full")
+    assert "new held mail waits on this node" in node.command("status").stdout
+    node.output("queue", "delete", last["id"])
+    node.output("override", "set", "pace", ALICE, "count=100")
+    node.wait_for_queue()
+    assert fleet.subjects() == list("012345") and len(node.spool_files()) == 1
+    redis.command("CONFIG", "SET", "maxmemory", 0)
+    node.wait_for_queue("manual")
+
+
 def test_redis_is_emptied_under_load(fleet: Fleet, redis: Redis) -> None:
     under_way(fleet, store(redis.url))
     redis.command("FLUSHALL")

@@ -11,7 +11,8 @@ set(sources
     common/base/file.cpp common/base/hash.cpp common/base/random.cpp common/base/text.cpp common/base/time.cpp
     common/base/units.cpp common/mail/address.cpp common/mail/mime.cpp common/net/endpoint.cpp common/net/network.cpp
     common/net/tls.cpp common/redis/settings.cpp common/smtp/commands.cpp common/smtp/data_encoder.cpp
-    common/smtp/reply.cpp common/storage/message_pack.cpp delayq/spool/spool_file.cpp delayq/spool/spool_name.cpp
+    common/smtp/reply.cpp common/storage/message_pack.cpp delayq/spool/shares.cpp
+    delayq/spool/spool_file.cpp delayq/spool/spool_name.cpp
     limiter/model/key.cpp replay/logs/arrivals.cpp replay/logs/log_file.cpp replay/logs/log_line.cpp
     replay/logs/log_text.cpp replay/logs/log_time.cpp replay/logs/merged_logs.cpp replay/logs/postfix_log.cpp
     replay/logs/sendmail_log.cpp

@@ -22,12 +22,15 @@ add_executable(unit_tests
     limiter/packing_test.cpp
     limiter/redis_store_test.cpp
     limiter/verdict_test.cpp
+    delayq/fairness_test.cpp
     delayq/memory_wait_store_test.cpp
     delayq/operator_test.cpp
     delayq/pacing_test.cpp
     delayq/recovery_test.cpp
     delayq/retry_test.cpp
     delayq/schedule_property_test.cpp
+    delayq/shares_test.cpp
+    delayq/simulation_test.cpp
     delayq/spool_test.cpp
     delayq/totals_test.cpp
     milter/steps_test.cpp

@@ -60,25 +60,36 @@ void Rows::bind(int index, std::nullopt_t) {
     check_sqlite(statement_.get(), sqlite3_bind_null(statement_.get(), index));
 }
 
-Database::Database(const Path& path, Sync sync, const std::string& schema) : connection_(nullptr, sqlite3_close) {
+Database::Database(const Path& path, Sync sync, const std::vector<std::string>& migrations)
+    : connection_(nullptr, sqlite3_close) {
     sqlite3* opened = nullptr;
     const int code = sqlite3_open_v2(path.c_str(), &opened,
                                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
     connection_.reset(opened);
     if (code != SQLITE_OK) throw UnwritableDatabase(fmt::format("{}: {}", path.native(), sqlite3_errstr(code)), path);
-    execute(fmt::format("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = {};",
-                        sync == Sync::on_commit ? "FULL" : "NORMAL"));
+    execute(
+        fmt::format("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = {};"
+                    "PRAGMA cache_size = -32768;",  // in kB: room for a page of each of a few thousand senders
 
-    const std::int64_t version = [&] {
+                    sync == Sync::on_commit ? "FULL" : "NORMAL"));
+
+    const std::size_t version = [&] {
         Rows row = query("PRAGMA user_version");
-        return row.next() ? row.number(0) : 0;
+        return row.next() ? static_cast<std::size_t>(row.number(0)) : 0;
     }();
-    if (version == 0) {
-        transact([&] { execute(schema + "PRAGMA user_version = 1;"); });
-        if (path != in_memory) sync_directory(path.parent_path());
-    } else if (version != 1) {
-        throw DamagedDatabase(fmt::format("{} has format {}, and this mailweir knows only 1", path.native(), version));
-    }
+    if (version > migrations.size())
+        throw DamagedDatabase(fmt::format("{} has format {}, and this mailweir knows only up to {}", path.native(),
+                                          version, migrations.size()));
+    if (version == migrations.size()) return;
+    transact([&] {
+        for (std::size_t done = version; done < migrations.size(); ++done) execute(migrations[done]);
+        execute(fmt::format("PRAGMA user_version = {}", migrations.size()));
+    });
+    if (path != in_memory) sync_directory(path.parent_path());
+}
+
+std::int64_t Database::last_row_id() const {
+    return sqlite3_last_insert_rowid(connection_.get());
 }
 
 void Database::reserve_log() {
@@ -107,6 +118,40 @@ void Database::swap(Database& other) noexcept {
 std::uint64_t Database::size() {
     Rows row = query("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
     return row.next() ? static_cast<std::uint64_t>(row.number(0)) : 0;
+}
+
+void Database::transact(const std::function<void()>& work) {
+    if (is_at_work_) return work();
+    commit();
+    transact_lazily(work);
+    commit();
+}
+
+void Database::transact_lazily(const std::function<void()>& work) {
+    if (is_at_work_) return work();
+    if (!in_transaction()) run("BEGIN");
+    is_at_work_ = true;
+    try {
+        work();
+    } catch (...) {
+        roll_back();
+        throw;
+    }
+    is_at_work_ = false;
+}
+
+void Database::commit() {
+    try {
+        if (in_transaction()) run("COMMIT");
+    } catch (...) {
+        roll_back();
+        throw;
+    }
+}
+
+void Database::roll_back() noexcept {
+    is_at_work_ = false;
+    if (in_transaction()) sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
 }
 
 sqlite3_stmt* Database::prepared(const char* sql) {

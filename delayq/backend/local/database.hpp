@@ -3,12 +3,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "common/base/file.hpp"
 #include "common/base/time.hpp"
@@ -68,8 +70,9 @@ public:
 
     static constexpr const char* in_memory = ":memory:";
 
-    // A new file gets the schema, and version 1.
-    Database(const Path& path, Sync sync, const std::string& schema);
+    // The first script makes format 1, and each further one turns a format into the next. The file gets those that it
+    // has not had, in one transaction.
+    Database(const Path& path, Sync sync, const std::vector<std::string>& migrations);
 
     // Keeps disk space for the log, even while it is closed, so that commits go on when the disk is full.
     void reserve_log();
@@ -77,6 +80,7 @@ public:
     void copy_from(Database& source);
     void swap(Database& other) noexcept;
     std::uint64_t size();
+    [[nodiscard]] std::int64_t last_row_id() const;
 
     // The SQL must be a literal: its address names the prepared statement.
     template <class... Values>
@@ -92,19 +96,13 @@ public:
         query(sql, values...).next();
     }
 
-    // Runs the work as one transaction, or as part of the one that is open.
-    template <class Work>
-    void transact(Work work) {
-        if (in_transaction()) return work();
-        run("BEGIN");
-        try {
-            work();
-            run("COMMIT");
-        } catch (...) {
-            if (in_transaction()) run("ROLLBACK");
-            throw;
-        }
-    }
+    // Runs the work as one transaction, or as part of the one whose work is running.
+    void transact(const std::function<void()>& work);
+    // The same, but it shares its commit with later calls of this, and is lost with them if one fails. That commit is
+    // made by commit() or the next transact(), and includes any single statement that is run meanwhile.
+    void transact_lazily(const std::function<void()>& work);
+    void commit();
+    void roll_back() noexcept;
 
 private:
     sqlite3_stmt* prepared(const char* sql);
@@ -113,6 +111,7 @@ private:
 
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
     std::unordered_map<const char*, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
+    bool is_at_work_ = false;
 };
 
 }  // namespace mailweir

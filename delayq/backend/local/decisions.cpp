@@ -5,9 +5,9 @@
 namespace mailweir {
 
 Decisions::Decisions(const Path& path)
-    : database_(path, Database::Sync::on_commit, R"(
+    : database_(path, Database::Sync::on_commit, {R"(
           CREATE TABLE switch (name TEXT PRIMARY KEY) WITHOUT ROWID;
-          CREATE TABLE decision (message BLOB PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;)"),
+          CREATE TABLE decision (message BLOB PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;)"}),
       paused_(database_.query("SELECT 1 FROM switch WHERE name = 'paused'").next()) {
     database_.reserve_log();
 }

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
+#include <vector>
 
 #include "common/base/file.hpp"
 #include "common/net/event_loop.hpp"
@@ -16,7 +18,11 @@ public:
     void remove(const Path& file);
 
 private:
-    std::atomic<unsigned> unclosed_ = 0;
+    void close_all();
+
+    std::atomic<std::size_t> unclosed_ = 0;
+    std::mutex mutex_;
+    std::vector<Descriptor> to_close_;
     EventLoop closer_{Log("delayq")};
 };
 

@@ -11,8 +11,14 @@ LocalBackend::LocalBackend(const StateDir& state, QueueSettings settings)
 }
 
 void LocalBackend::start(EventLoop& loop, std::function<void()> on_change) {
-    loop.whenever_readable(intake_->descriptor(), std::move(on_change));
-    loop.every(std::chrono::seconds(1), [this] { schedule_.return_to_disk(queue_.settings().limits.min_free); });
+    loop.whenever_readable(intake_->descriptor(), [this, on_change = std::move(on_change)] {
+        intake_->note_arrivals();  // or a step that fails before the intake would be repeated without a pause
+        on_change();
+    });
+    loop.every(std::chrono::seconds(1), [this] {
+        despite_faults([this] { schedule_.commit(); });
+        schedule_.return_to_disk(queue_.settings().limits.min_free);
+    });
     loop.every(std::chrono::minutes(1), [this] { intake_->look_again(); });
 }
 

@@ -3,6 +3,9 @@
 // damaged.
 #pragma once
 
+#include <deque>
+#include <future>
+
 #include "common/storage/directory_watch.hpp"
 #include "delayq/scheduler/queue.hpp"
 #include "delayq/spool/oldest_files.hpp"
@@ -23,10 +26,13 @@ public:
 
     // Files that could not be read are tried again.
     void look_again();
-    // Readable when there is a new file.
+    void note_arrivals();
+    // Readable from when there is a new file until note_arrivals() or take_new() is called.
     [[nodiscard]] int descriptor() const { return arrivals_.descriptor(); }
 
 private:
+    void enter_batch();
+    void move_batch();
     bool enter(const Path& file);
 
     Queue& queue_;
@@ -34,6 +40,10 @@ private:
     bool must_list_ = true;
     bool has_skipped_ = false;  // a file in the sweep
     OldestFiles waiting_{{queue_.spool().incoming()}};
+    // The names of files that have been entered, and are still in `incoming`.
+    std::vector<std::string> uncommitted_;
+    std::deque<std::string> to_move_;
+    std::future<void> read_ahead_;
     std::filesystem::directory_iterator unswept_;
 };
 

@@ -38,9 +38,10 @@ Entry entry_in(const Rows& row) {
 }
 
 // A batch ends at a number of entries or of bytes, so that no step keeps the loop for long.
+constexpr std::size_t max_entries = 200;
+constexpr Bytes max_bytes = 1U << 20U;
+
 std::vector<Entry> batch_of(Rows rows) {
-    constexpr std::size_t max_entries = 200;
-    constexpr Bytes max_bytes = 1U << 20U;
     std::vector<Entry> entries;
     for (Bytes bytes = 0; entries.size() < max_entries && bytes < max_bytes && rows.next();) {
         bytes += static_cast<Bytes>(rows.number(1));
@@ -52,12 +53,65 @@ std::vector<Entry> batch_of(Rows rows) {
 }  // namespace
 
 Database LocalSchedule::database_at(const Path& path) {
-    return {path, Database::Sync::on_checkpoint, std::string(entry_schema) + LocalWaitStore::schema};
+    // Entries of format 1 get their tags from the rescan that follows each start.
+    return {path,
+            Database::Sync::on_checkpoint,
+            {std::string(entry_schema) + LocalWaitStore::schema,
+             std::string(TagIndex::schema) + "ALTER TABLE state ADD tag_edition BLOB;"}};
 }
 
 std::optional<Entry> LocalSchedule::get(const std::string& id) {
-    Rows row = database_.query("SELECT record FROM entry WHERE id = ?", id);
-    return row.next() ? std::optional(entry_in(row)) : std::nullopt;
+    const Entry* entry = find(id);
+    return entry != nullptr ? std::optional(*entry) : std::nullopt;
+}
+
+const Entry* LocalSchedule::find(const std::string& id) {
+    if (const auto known = cached_.find(id); known != cached_.end()) return &known->second;
+    Rows row = database_.query("SELECT record, length(record) FROM entry WHERE id = ?", id);
+    if (!row.next()) return nullptr;
+    if (cached_bytes_ > max_bytes) cached_.clear();
+    if (cached_.empty()) cached_bytes_ = 0;
+    cached_bytes_ += static_cast<std::size_t>(row.number(1));
+    return &cached_.emplace(id, entry_in(row)).first->second;
+}
+
+void LocalSchedule::minding_cache(const std::function<void()>& work) {
+    try {
+        work();
+    } catch (...) {
+        cached_.clear();
+        has_rolled_back_ = true;
+        is_lazy_ = false;
+        throw;
+    }
+}
+
+void LocalSchedule::transact(const std::function<void()>& work) {
+    minding_cache([&] { database_.transact(work); });
+}
+
+void LocalSchedule::transact_lazily(const std::function<void()>& work) {
+    constexpr std::size_t max_uncommitted = 32;
+    if (has_rolled_back_) repeat_lost_removals();
+    is_lazy_ = true;
+    minding_cache([&] { database_.transact_lazily(work); });
+    is_lazy_ = false;
+    if (removed_.size() >= max_uncommitted) commit();
+}
+
+void LocalSchedule::commit() {
+    if (has_rolled_back_) repeat_lost_removals();
+    minding_cache([this] { database_.commit(); });
+    removed_.clear();
+}
+
+// Their messages are gone, and would be reported as vanished.
+void LocalSchedule::repeat_lost_removals() {
+    transact([this] {
+        for (const std::string& id : removed_) forget({.envelope = {.id = id}});
+    });
+    removed_.clear();
+    has_rolled_back_ = false;
 }
 
 bool LocalSchedule::contains(const std::string& id) {
@@ -65,8 +119,11 @@ bool LocalSchedule::contains(const std::string& id) {
 }
 
 void LocalSchedule::put(Entry& entry) {
-    database_.transact([&] {
-        const std::set<Lane> old_lanes = get(entry.id()).value_or(Entry()).lanes();
+    if (is_lazy_ && entry.parts.empty()) removed_.push_back(entry.id());
+    transact([&] {
+        const Entry old = find(entry.id()) != nullptr ? std::move(cached_.extract(entry.id()).mapped()) : Entry();
+        tags_.change(entry.id(), old.tags, entry.parts.empty() ? std::vector<Tag>() : entry.tags);
+        const std::set<Lane> old_lanes = old.lanes();
         const std::set<Lane> new_lanes = entry.lanes();
         for (const Lane& lane : new_lanes)
             if (!old_lanes.contains(lane)) wait_store_.join(lane, entry.id(), entry.envelope.arrived);
@@ -99,6 +156,38 @@ std::vector<Entry> LocalSchedule::due_by(TimePoint now) {
 
 std::vector<Entry> LocalSchedule::born_by(QueueTime time) {
     return batch_of(database_.query("SELECT record, length(record) FROM entry WHERE birth <= ? ORDER BY birth", time));
+}
+
+std::vector<Entry> LocalSchedule::after(const std::string& id, const std::vector<Tag>& tags) {
+    const auto ids = tags_.after(id, tags, max_entries);
+    if (!ids) return after(id);
+    std::vector<Entry> entries;
+    Bytes bytes = 0;
+    for (auto next = ids->begin(); next != ids->end() && bytes < max_bytes; ++next) {
+        Rows row = database_.query("SELECT record, length(record) FROM entry WHERE id = ?", *next);
+        if (!row.next()) throw DamagedDatabase("the schedule has tags for a message that it does not have");
+        bytes += static_cast<Bytes>(row.number(1));
+        entries.push_back(entry_in(row));
+    }
+    return entries;
+}
+
+std::uint64_t LocalSchedule::count_with(Tag tag) {
+    return tags_.count_with(tag);
+}
+
+std::string LocalSchedule::tag_edition() {
+    Rows row = database_.query("SELECT tag_edition FROM state");
+    return row.next() ? row.text(0) : "";
+}
+
+void LocalSchedule::set_tag_edition(const std::string& edition) {
+    database_.run("UPDATE state SET tag_edition = ?1 WHERE tag_edition IS NOT ?1", edition);
+}
+
+std::string LocalSchedule::newest_id() {
+    Rows row = database_.query("SELECT max(id) FROM entry");
+    return row.next() ? row.text(0) : "";
 }
 
 std::optional<TimePoint> LocalSchedule::next_due() {

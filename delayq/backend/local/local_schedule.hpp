@@ -6,6 +6,7 @@
 
 #include "common/base/log.hpp"
 #include "delayq/backend/local/local_wait_store.hpp"
+#include "delayq/backend/local/tag_index.hpp"
 #include "delayq/scheduler/schedule.hpp"
 
 namespace mailweir {
@@ -13,7 +14,7 @@ namespace mailweir {
 class LocalSchedule final : public Schedule {
 public:
     // If the file is damaged, an empty schedule takes its place.
-    LocalSchedule(Path path, Log log);
+    LocalSchedule(Path path, Log log, Clock now = system_now);
     static void discard(const Path& path);
 
     // If the task meets a fault of the schedule's file, mends that and runs it once more. A damaged schedule is begun
@@ -26,15 +27,22 @@ public:
     bool contains(const std::string& id) override;
     void put(Entry& entry) override;
     void forget(Entry entry) override;
-    void transact(const std::function<void()>& work) override { database_.transact(work); }
+    void transact(const std::function<void()>& work) override;
+    void transact_lazily(const std::function<void()>& work) override;
+    void commit() override;
     std::vector<Entry> after(const std::string& id) override;
     std::vector<Entry> due_by(TimePoint now) override;
     std::vector<Entry> born_by(QueueTime time) override;
+    std::vector<Entry> after(const std::string& id, const std::vector<Tag>& tags) override;
+    std::uint64_t count_with(Tag tag) override;
+    std::string tag_edition() override;
+    void set_tag_edition(const std::string& edition) override;
+    std::string newest_id() override;
     std::optional<TimePoint> next_due() override;
     Totals totals() override;
     WaitStore& wait_store() override { return wait_store_; }
     [[noreturn]] void fail_on_stale_turn() const override;
-    [[nodiscard]] TimePoint now() const override { return system_now(); }
+    [[nodiscard]] TimePoint now() const override { return now_(); }
     [[nodiscard]] QueueTime clock() const override { return clock_; }
     void advance_clock(Duration elapsed) override;
     bool is_whole() override;
@@ -42,15 +50,26 @@ public:
 
 private:
     static Database database_at(const Path& path);
+    const Entry* find(const std::string& id);
+    // A failure takes changes back, which leaves the cached entries wrong.
+    void minding_cache(const std::function<void()>& work);
+    void repeat_lost_removals();
     void move_into_memory(const DatabaseFault& fault);
     void move_onto_disk();
 
     Path path_;
     Log log_;
+    Clock now_;
     Database database_ = database_at(Database::in_memory);
     bool in_memory_ = false;
     std::chrono::steady_clock::time_point next_try_of_disk_;
     LocalWaitStore wait_store_{database_};
+    TagIndex tags_{database_};
+    std::map<std::string, Entry> cached_;  // a release reads its entry four times
+    std::size_t cached_bytes_ = 0;
+    std::vector<std::string> removed_;  // the IDs of entries whose removal may be uncommitted
+    bool is_lazy_ = false;
+    bool has_rolled_back_ = false;
     QueueTime clock_{};
     QueueTime saved_clock_{};
 };

@@ -3,7 +3,8 @@
 
 namespace mailweir {
 
-LocalSchedule::LocalSchedule(Path path, Log log) : path_(std::move(path)), log_(std::move(log)) {
+LocalSchedule::LocalSchedule(Path path, Log log, Clock now)
+    : path_(std::move(path)), log_(std::move(log)), now_(std::move(now)) {
     // A log that has outlived its database belongs to no other.
     if (!std::filesystem::exists(path_)) discard(path_);
     bool tried = false;
@@ -30,6 +31,8 @@ void LocalSchedule::despite_faults(const std::function<void()>& task) {
 }
 
 void LocalSchedule::move_into_memory(const DatabaseFault& fault) {
+    database_.roll_back();
+    cached_.clear();
     bool is_damaged = dynamic_cast<const DamagedDatabase*>(&fault) != nullptr;
     {
         Database memory = database_at(Database::in_memory);
@@ -42,6 +45,7 @@ void LocalSchedule::move_into_memory(const DatabaseFault& fault) {
     }
     in_memory_ = true;
     saved_clock_ = {};
+    repeat_lost_removals();
     log_.warning(is_damaged ? "schedule_damaged" : "schedule_in_memory", {{"reason", fault.what()}});
     discard(path_);
     if (is_damaged) move_onto_disk();
@@ -59,6 +63,7 @@ void LocalSchedule::return_to_disk(Bytes min_free) {
 void LocalSchedule::move_onto_disk() {
     next_try_of_disk_ = std::chrono::steady_clock::now() + std::chrono::seconds(10);
     try {
+        commit();
         discard(path_);
         Database file = database_at(path_);
         file.copy_from(database_);

@@ -30,65 +30,68 @@ const char* const LocalWaitStore::schema = R"(
 void LocalWaitStore::join(const Lane& lane, const std::string& id, TimePoint arrived) {
     std::int64_t gate = 0;
     for (const CounterId& counter : lane.counters) gate = gate_of(lane.route, counter, arrived);
-    auto row = find(lane);
+    const std::string record = lane.record();
+    auto row = find(record);
     if (!row) {
-        Rows made = database_.query("INSERT INTO lane (record, gate) VALUES (?, ?) RETURNING id", pack(lane), gate);
-        made.next();
-        row = {made.number(0), gate};
+        database_.run("INSERT INTO lane (record, gate) VALUES (?, ?)", record, gate);
+        row = {database_.last_row_id(), gate};
     }
     database_.run("INSERT OR IGNORE INTO place VALUES (?, ?)", row->id, id);
-    refresh(*row);
+    if (row->head.empty() || id < row->head) refresh(*row);
 }
 
 void LocalWaitStore::leave(const Lane& lane, const std::string& id) {
-    const auto row = find(lane);
+    const auto row = find(lane.record());
     if (!row) return;
     database_.run("DELETE FROM place WHERE lane = ? AND message = ?", row->id, id);
-    refresh(*row);
+    if (id == row->head) refresh(*row);
 }
 
-std::optional<Candidate> LocalWaitStore::oldest_at_open_gate(const std::string& route, TimePoint now,
-                                                             const Busy& busy) {
-    database_.run("UPDATE gate SET opening = 0 WHERE route = ? AND opening BETWEEN 1 AND ? AND head IS NOT NULL", route,
-                  now);
+Front LocalWaitStore::front(const std::string& route, TimePoint now, const Busy& busy, FrontSize size) {
+    if (const auto opening = next_opening(route); opening && *opening <= now)
+        database_.run("UPDATE gate SET opening = 0 WHERE route = ? AND opening BETWEEN 1 AND ? AND head IS NOT NULL",
+                      route, now);
+    FrontReader reader(busy, size);
     Rows gate = database_.query(
         "SELECT id, rule, key, head FROM gate WHERE route = ? AND opening = 0 AND head IS NOT NULL ORDER BY head",
         route);
-    while (gate.next()) {
-        if (busy.messages.contains(gate.text(3)) || busy.gates.contains({route, {gate.text(1), gate.text(2)}}))
-            continue;
-        Rows row = database_.query("SELECT record FROM lane WHERE gate = ? ORDER BY head LIMIT 1", gate.number(0));
-        if (!row.next()) continue;
-        Candidate candidate{{gate.text(3), lane_in(row.text(0))}};
-        if (candidate.turn.lane.counters.size() > 1) candidate.gates = states_of_gates(candidate.turn.lane, busy);
-        return candidate;
+    while (gate.next() && reader.wants_gate(gate.text(3))) {
+        Rows lane = database_.query("SELECT head, record FROM lane WHERE gate = ? ORDER BY head", gate.number(0));
+        while (lane.next() && reader.wants_lane(lane.text(0))) {
+            if (reader.is_busy(lane.text(0))) continue;
+            Candidate candidate{lane.text(0), lane_in(lane.text(1)), {gate.text(1), gate.text(2)}};
+            if (candidate.lane.counters.size() > 1) candidate.heads = heads_of_gates(candidate.lane);
+            reader.add(std::move(candidate));
+        }
     }
-    return std::nullopt;
+    return std::move(reader.front);
 }
 
-std::vector<GateState> LocalWaitStore::states_of_gates(const Lane& lane, const Busy& busy) {
-    std::vector<GateState> states;
+std::vector<std::string> LocalWaitStore::heads_of_gates(const Lane& lane) {
+    std::vector<std::string> heads;
     for (const CounterId& counter : lane.counters) {
         Rows row =
             database_.query("SELECT head FROM gate WHERE rule = ? AND key = ? AND route = ? AND head IS NOT NULL",
                             counter.rule, counter.key, lane.route);
-        states.push_back({row.next() ? row.text(0) : "", busy.gates.contains({lane.route, counter})});
+        heads.push_back(row.next() ? row.text(0) : "");
     }
-    return states;
+    return heads;
 }
 
-void LocalWaitStore::move_lane(const Turn& turn, const CounterId& counter, std::optional<TimePoint> shut_until) {
+void LocalWaitStore::move_lane(const Lane& lane, const std::string& id, const CounterId& counter,
+                               std::optional<Shutting> shutting) {
     database_.transact([&] {
-        const auto row = find(turn.lane);
+        const auto row = find(lane.record());
         if (!row) return;
-        const std::int64_t gate = gate_of(turn.lane.route, counter, {});
+        const std::int64_t gate = gate_of(lane.route, counter, {});
         if (gate != row->gate) {
             database_.run("UPDATE lane SET gate = ? WHERE id = ?", gate, row->id);
             refresh_gate(row->gate);
             refresh_gate(gate);
         }
-        if (shut_until)
-            database_.run("UPDATE gate SET opening = ? WHERE id = ? AND head = ?", *shut_until, gate, turn.id);
+        if (shutting)
+            database_.run("UPDATE gate SET opening = ? WHERE id = ? AND (? OR head = ?)", shutting->until, gate,
+                          std::int64_t{shutting->forced ? 1 : 0}, id);
     });
 }
 
@@ -106,7 +109,7 @@ void LocalWaitStore::open_all() {
 
 TimePoint LocalWaitStore::opening_of(const Lane& lane) {
     Rows row =
-        database_.query("SELECT opening FROM lane JOIN gate ON gate.id = lane.gate WHERE record = ?", pack(lane));
+        database_.query("SELECT opening FROM lane JOIN gate ON gate.id = lane.gate WHERE record = ?", lane.record());
     return row.next() ? row.time(0) : TimePoint();
 }
 
@@ -137,23 +140,27 @@ std::vector<DesertedGate> LocalWaitStore::deserted_gates() {
 void LocalWaitStore::forget_gates(const std::vector<DrainedCounter>& counters) {
     database_.transact([&] {
         for (const DrainedCounter& drained : counters)
-            database_.run("DELETE FROM gate WHERE rule = ? AND key = ? AND head IS NULL", drained.counter.rule,
-                          drained.counter.key);
+            database_.run("DELETE FROM gate WHERE rule = ? AND key = ? AND head IS NULL AND newest <= ?",
+                          drained.counter.rule, drained.counter.key, drained.newest);
     });
 }
 
-std::optional<LocalWaitStore::LaneRow> LocalWaitStore::find(const Lane& lane) {
-    Rows row = database_.query("SELECT id, gate FROM lane WHERE record = ?", pack(lane));
-    return row.next() ? std::optional(LaneRow{row.number(0), row.number(1)}) : std::nullopt;
+std::optional<LocalWaitStore::LaneRow> LocalWaitStore::find(const std::string& lane_record) {
+    Rows row = database_.query("SELECT id, gate, head FROM lane WHERE record = ?", lane_record);
+    return row.next() ? std::optional(LaneRow{row.number(0), row.number(1), row.text(2)}) : std::nullopt;
 }
 
 std::int64_t LocalWaitStore::gate_of(const std::string& route, const CounterId& counter, TimePoint arrived) {
-    Rows row = database_.query(R"(
-        INSERT INTO gate (route, rule, key, newest) VALUES (?, ?, ?, ?)
-        ON CONFLICT DO UPDATE SET newest = max(newest, excluded.newest) RETURNING id)",
-                               route, counter.rule, counter.key, arrived);
-    row.next();
-    return row.number(0);
+    Rows row = database_.query("SELECT id, newest FROM gate WHERE rule = ? AND key = ? AND route = ?", counter.rule,
+                               counter.key, route);
+    if (!row.next()) {
+        database_.run("INSERT INTO gate (route, rule, key, newest) VALUES (?, ?, ?, ?)", route, counter.rule,
+                      counter.key, arrived);
+        return database_.last_row_id();
+    }
+    const std::int64_t gate = row.number(0);
+    if (row.time(1) < arrived) database_.run("UPDATE gate SET newest = ? WHERE id = ?", arrived, gate);
+    return gate;
 }
 
 void LocalWaitStore::refresh(const LaneRow& lane) {

@@ -17,8 +17,9 @@ public:
     void join(const Lane& lane, const std::string& id, TimePoint arrived);
     void leave(const Lane& lane, const std::string& id);
 
-    std::optional<Candidate> oldest_at_open_gate(const std::string& route, TimePoint now, const Busy& busy) override;
-    void move_lane(const Turn& turn, const CounterId& counter, std::optional<TimePoint> shut_until) override;
+    Front front(const std::string& route, TimePoint now, const Busy& busy, FrontSize size) override;
+    void move_lane(const Lane& lane, const std::string& id, const CounterId& counter,
+                   std::optional<Shutting> shutting) override;
     void add_gate(const std::string& route, const CounterId& counter, TimePoint arrived) override;
     void open(const CounterId& counter) override;
     void open_all() override;
@@ -32,12 +33,13 @@ private:
     struct LaneRow {
         std::int64_t id;
         std::int64_t gate;
+        std::string head;
     };
 
-    std::optional<LaneRow> find(const Lane& lane);
+    std::optional<LaneRow> find(const std::string& lane_record);
     // Creates the gate if need be, and returns its row's ID.
     std::int64_t gate_of(const std::string& route, const CounterId& counter, TimePoint arrived);
-    std::vector<GateState> states_of_gates(const Lane& lane, const Busy& busy);
+    std::vector<std::string> heads_of_gates(const Lane& lane);
     // These bring the stored heads up to date.
     void refresh(const LaneRow& lane);
     void refresh_gate(std::int64_t gate);

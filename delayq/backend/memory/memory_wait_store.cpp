@@ -30,34 +30,36 @@ void MemoryWaitStore::leave(const Lane& lane, const std::string& id) {
     reindex(gate, gate.opening);
 }
 
-std::optional<Candidate> MemoryWaitStore::oldest_at_open_gate(const std::string& route, TimePoint now,
-                                                              const Busy& busy) {
+Front MemoryWaitStore::front(const std::string& route, TimePoint now, const Busy& busy, FrontSize size) {
     Route& gates = routes_[route];
     open_until(gates, now);
-    const auto is_busy = [&](const CounterId& counter) {
-        return !busy.gates.empty() && busy.gates.contains({route, counter});
-    };
+    FrontReader reader(busy, size);
     for (const auto& [head, gate] : gates.open) {
-        if (busy.messages.contains(head) || is_busy(*gate->counter)) continue;
-        Candidate candidate{{head, *gate->lanes.begin()->second}};
-        for (const CounterId& counter : candidate.turn.lane.counters) {
-            const auto other = gates.gates.find(counter);
-            candidate.gates.push_back({other == gates.gates.end() ? "" : other->second.head, is_busy(counter)});
+        if (!reader.wants_gate(head)) break;
+        for (const auto& [id, lane] : gate->lanes) {
+            if (!reader.wants_lane(id)) break;
+            if (reader.is_busy(id)) continue;
+            Candidate candidate{id, *lane, *gate->counter};
+            for (const CounterId& counter : lane->counters) {
+                const auto other = gates.gates.find(counter);
+                candidate.heads.push_back(other == gates.gates.end() ? "" : other->second.head);
+            }
+            reader.add(std::move(candidate));
         }
-        return candidate;
     }
-    return std::nullopt;
+    return std::move(reader.front);
 }
 
-void MemoryWaitStore::move_lane(const Turn& turn, const CounterId& counter, std::optional<TimePoint> shut_until) {
-    const auto found = lanes_.find(turn.lane);
+void MemoryWaitStore::move_lane(const Lane& lane, const std::string& id, const CounterId& counter,
+                                std::optional<Shutting> shutting) {
+    const auto found = lanes_.find(lane);
     if (found == lanes_.end()) return;
-    Gate& to = gate_of(turn.lane.route, counter);
+    Gate& to = gate_of(lane.route, counter);
     Gate& from = *std::exchange(found->second.gate, &to);
     to.lanes.insert(from.lanes.extract(*found->second.ids.begin()));
     reindex(from, from.opening);
     reindex(to, to.opening);
-    if (shut_until && to.head == turn.id) reindex(to, *shut_until);
+    if (shutting && (shutting->forced || to.head == id)) reindex(to, shutting->until);
 }
 
 void MemoryWaitStore::add_gate(const std::string& route, const CounterId& counter, TimePoint arrived) {
@@ -109,7 +111,10 @@ std::vector<DesertedGate> MemoryWaitStore::deserted_gates() {
 void MemoryWaitStore::forget_gates(const std::vector<DrainedCounter>& counters) {
     for (const DrainedCounter& drained : counters)
         for (auto& [name, route] : routes_)
-            if (route.deserted.erase(drained.counter) > 0) route.gates.erase(drained.counter);
+            if (route.deserted.contains(drained.counter) && route.gates.at(drained.counter).newest <= drained.newest) {
+                route.deserted.erase(drained.counter);
+                route.gates.erase(drained.counter);
+            }
 }
 
 MemoryWaitStore::Gate& MemoryWaitStore::gate_of(const std::string& route, const CounterId& counter) {

@@ -14,8 +14,9 @@ public:
     void join(const Lane& lane, const std::string& id, TimePoint arrived);
     void leave(const Lane& lane, const std::string& id);
 
-    std::optional<Candidate> oldest_at_open_gate(const std::string& route, TimePoint now, const Busy& busy) override;
-    void move_lane(const Turn& turn, const CounterId& counter, std::optional<TimePoint> shut_until) override;
+    Front front(const std::string& route, TimePoint now, const Busy& busy, FrontSize size) override;
+    void move_lane(const Lane& lane, const std::string& id, const CounterId& counter,
+                   std::optional<Shutting> shutting) override;
     void add_gate(const std::string& route, const CounterId& counter, TimePoint arrived) override;
     void open(const CounterId& counter) override;
     void open_all() override;

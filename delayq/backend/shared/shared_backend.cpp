@@ -17,8 +17,9 @@ QueueTraits traits_of(const SharedSettings& settings) {
     return {.releases_without_limiter = false,  // another node's limiter can judge the mail
             .wait_for_limiter = 1s,             // a gate that is shut keeps the other nodes waiting too
             .resumes_stranded_mail = true,      // it may only have met a node that had yet to be reloaded
-            .follows_system_clock = false,      // all nodes go by Redis's clock
-            .fetch_threads = 4,
+            .shares_counter_store = true,
+            .follows_system_clock = false,  // all nodes go by Redis's clock
+            .transfer_threads = 4,
             .lease = settings.lease};
 }
 
@@ -91,6 +92,7 @@ std::optional<SharedStatus> SharedBackend::shared_status() const {
     SharedStatus status = shared_.status();
     status.rebuilding = !shared_.script.whole();
     status.has_stuck_mail = upload_fails_ || sweep_fails_;
+    status.is_full = to_upload_ > 0 && is_full_;
     status.to_move = to_upload_;
     return status;
 }
@@ -119,7 +121,14 @@ void SharedBackend::poll_for_changes() {
 }
 
 void SharedBackend::upload() {
-    shared_.attempt([this] { upload_fails_ = intake_->run(); });
+    shared_.attempt([this] {
+        const SharedIntake::Result result = intake_->run();
+        upload_fails_ = result == SharedIntake::Result::left_some;
+        const bool is_full = result == SharedIntake::Result::no_room;
+        if (!is_full_.exchange(is_full) && is_full)
+            shared_.log.warning("shared_full", {{"reason", "Redis has reached its maxmemory"},
+                                                {"effect", "new held mail waits on this node"}});
+    });
     uploader_.set_alarm(upload_fails_ ? 10s : 1s, [this] { upload(); });
 }
 

@@ -45,6 +45,7 @@ private:
     std::function<void()> on_change_;
     std::atomic<std::uint64_t> to_upload_ = 0;
     std::atomic<bool> upload_fails_ = false;
+    std::atomic<bool> is_full_ = false;
     std::atomic<bool> sweep_fails_ = false;
     std::atomic<bool> must_sweep_ = true;
     std::promise<void> first_sweep_;

@@ -13,7 +13,7 @@ SharedIntake::SharedIntake(const SharedContext& context, const StateDir& state, 
     if (std::filesystem::exists(state.decisions())) local_decisions_.emplace(state.decisions());
 }
 
-bool SharedIntake::run() {
+SharedIntake::Result SharedIntake::run() {
     constexpr std::size_t batch = 64;
     const Spool& spool = context_.queue.spool();
     OldestFiles files({spool.queue(), spool.incoming()});
@@ -21,7 +21,7 @@ bool SharedIntake::run() {
 
     enter_stored();
     const bool carries_pause = local_decisions_ && local_decisions_->paused();
-    if (files.empty() && !carries_pause) return false;
+    if (files.empty() && !carries_pause) return Result::moved_all;
     context_.objects.store().require();
     // It may have been unmounted since.
     context_.objects.probe();
@@ -32,11 +32,12 @@ bool SharedIntake::run() {
 
     bool moved_all = true;
     while (!files.empty() && !context_.stopping) {
+        if (!schedule_.has_room()) return Result::no_room;
         const std::vector<std::string> names = files.oldest(batch);
         moved_all = move(names) && moved_all;
         files.drop(names);
     }
-    return !moved_all;
+    return moved_all ? Result::moved_all : Result::left_some;
 }
 
 bool SharedIntake::move(const std::vector<std::string>& names) {

@@ -15,8 +15,13 @@ public:
     // Mail that a local queue has held takes its decisions along. `waiting` is kept at the number yet to move.
     SharedIntake(const SharedContext& context, const StateDir& state, std::atomic<std::uint64_t>& waiting);
 
-    // Moves all that waits, oldest first. Returns whether some mail could not be moved though the shared queue is up.
-    bool run();
+    enum class Result : std::uint8_t {
+        moved_all,
+        left_some,  // though the shared queue is up
+        no_room,    // Redis is full
+    };
+    // Moves all that waits, oldest first.
+    Result run();
 
 private:
     struct Upload {

@@ -5,11 +5,22 @@
 #include <fmt/format.h>
 
 #include "common/base/random.hpp"
+#include "common/storage/record.hpp"
 #include "delayq/spool/spool_name.hpp"
 
 namespace mailweir {
 
 namespace {
+
+std::string tag_in_script(Tag tag) {
+    return fmt::format("{:016x}", tag);
+}
+
+std::vector<std::string> tags_in_script(const std::vector<Tag>& tags) {
+    std::vector<std::string> texts(tags.size());
+    std::ranges::transform(tags, texts.begin(), tag_in_script);
+    return texts;
+}
 
 ScheduleScript::Arguments facts_of(const Entry& entry) {
     using Arguments = ScheduleScript::Arguments;
@@ -17,13 +28,14 @@ ScheduleScript::Arguments facts_of(const Entry& entry) {
                     {"size", entry.envelope.message.size},
                     {"arrived", entry.envelope.arrived},
                     {"lanes", Arguments::array()},
+                    {"tags", tags_in_script(entry.tags)},
                     {"keys", Arguments::array()}};
     if (const auto due = entry.due()) facts["due"] = *due;
     if (const auto birth = entry.birth()) facts["birth"] = *birth;
     for (const Lane& lane : entry.lanes())
-        facts["lanes"].push_back({{"record", pack(lane)}, {"gates", gates_of(lane)}});
-    for (const std::uint64_t key : SpoolName::parse(entry.file).value_or(SpoolName()).keys)
-        facts["keys"].push_back(std::to_string(key));
+        facts["lanes"].push_back({{"record", lane.record()}, {"gates", gates_of(lane)}});
+    for (const ShareId share : SpoolName::parse(entry.file).value_or(SpoolName()).shares)
+        facts["keys"].push_back(std::to_string(share));
     return facts;
 }
 
@@ -78,6 +90,28 @@ std::vector<Entry> SharedSchedule::born_by(QueueTime time) {
     return stored_entries(script_.run("born_by", {{"time", time}}));
 }
 
+std::vector<Entry> SharedSchedule::after(const std::string& id, const std::vector<Tag>& tags) {
+    const RedisReply batch = script_.run("tagged_after", {{"id", id}, {"tags", tags_in_script(tags)}});
+    require_whole();
+    return stored_entries(batch);
+}
+
+std::uint64_t SharedSchedule::count_with(Tag tag) {
+    return number_in(script_.run("count_with", {{"tag", tag_in_script(tag)}}));
+}
+
+std::string SharedSchedule::tag_edition() {
+    return script_.run("tag_edition").text;
+}
+
+void SharedSchedule::set_tag_edition(const std::string& edition) {
+    script_.run("set_tag_edition", {{"edition", edition}});
+}
+
+std::string SharedSchedule::newest_id() {
+    return script_.run("newest_id").text;
+}
+
 std::optional<TimePoint> SharedSchedule::next_due() {
     const TimePoint due = time_in(script_.run("next_due"));
     return due == TimePoint() ? std::nullopt : std::optional(due);
@@ -115,9 +149,9 @@ std::vector<SharedSchedule::Presence> SharedSchedule::look_up(const std::vector<
 
 SharedUsage SharedSchedule::usage(const SpoolLimits& limits) {
     SharedUsage held{sum_of(totals()).size};
-    for (const RedisReply& keys :
-         script_.run("full_keys", {{"messages", limits.max_held}, {"size", limits.max_size_of_key()}}).items)
-        for (const RedisReply& key : keys.items) held.full_keys.insert(number_in(key));
+    for (const RedisReply& share :
+         script_.run("full_shares", {{"messages", limits.max_held}, {"size", limits.max_size_of_key()}}).items)
+        held.full_shares[number_in(share.items.at(0))] = {number_in(share.items.at(1)), number_in(share.items.at(2))};
     return held;
 }
 

@@ -4,7 +4,7 @@
 
 #include "delayq/backend/shared/shared_wait_store.hpp"
 #include "delayq/scheduler/schedule.hpp"
-#include "delayq/spool/quota.hpp"
+#include "delayq/spool/shares.hpp"
 
 namespace mailweir {
 
@@ -23,6 +23,11 @@ public:
     std::vector<Entry> after(const std::string& id) override;
     std::vector<Entry> due_by(TimePoint now) override;
     std::vector<Entry> born_by(QueueTime time) override;
+    std::vector<Entry> after(const std::string& id, const std::vector<Tag>& tags) override;
+    std::uint64_t count_with(Tag tag) override;
+    std::string tag_edition() override;
+    void set_tag_edition(const std::string& edition) override;
+    std::string newest_id() override;
     std::optional<TimePoint> next_due() override;
     Totals totals() override;
     SharedWaitStore& wait_store() override { return wait_store_; }
@@ -37,7 +42,9 @@ public:
     // Says for each ID whether it has an entry, has lately left the queue, or neither. While sweeping, it also mends
     // the indexes of those that have an entry.
     std::vector<Presence> look_up(const std::vector<std::string>& ids, bool sweeping);
-    // How large the queue is, and which keys have used up their share of it.
+    // Whether Redis has the memory for new mail. All else is done even if it has not.
+    bool has_room() { return number_in(script_.run("has_room")) == 1; }
+    // How large the queue is, and which shares of it are used up.
     SharedUsage usage(const SpoolLimits& limits);
 
 private:

@@ -1,6 +1,7 @@
 #include "delayq/backend/shared/shared_wait_store.hpp"
 
 #include "common/base/random.hpp"
+#include "common/storage/record.hpp"
 
 namespace mailweir {
 
@@ -19,7 +20,15 @@ std::string gate_in_script(const std::string& route, const CounterId& counter) {
 }
 
 ScheduleScript::Arguments lease_of(const Turn& turn) {
-    return {{"id", turn.id}, {"gates", gates_of(turn.lane)}, {"lease", turn.lease}};
+    return {{"id", turn.id}, {"lease", turn.lease}};
+}
+
+Candidate candidate_in(const RedisReply& reply) {
+    const std::string& gate = reply.items.at(2).text;
+    Candidate candidate{reply.items.at(0).text, unpack<Lane>(reply.items.at(1).text),
+                        counter_from_script(gate.substr(gate.find(' ') + 1))};
+    for (const RedisReply& head : reply.items.at(3).items) candidate.heads.push_back(head.text);
+    return candidate;
 }
 
 }  // namespace
@@ -31,37 +40,54 @@ std::vector<std::string> gates_of(const Lane& lane) {
     return gates;
 }
 
-std::optional<Candidate> SharedWaitStore::oldest_at_open_gate(const std::string& route, TimePoint now,
-                                                              const Busy& busy) {
+Front SharedWaitStore::front(const std::string& route, TimePoint now, const Busy& busy, FrontSize size) {
+    auto ids = ScheduleScript::Arguments::array();
+    for (const auto& [id, lanes] : busy) ids.push_back(id);
+    const RedisReply reply = script_.run("front", {{"route", route},
+                                                   {"time", now},
+                                                   {"busy", std::move(ids)},
+                                                   {"heads", size.heads},
+                                                   {"messages_at_gate", size.messages_at_gate}});
+    Front front{.version = number_in(reply.items.at(2))};
+    for (const RedisReply& candidate : reply.items.at(0).items) front.candidates.push_back(candidate_in(candidate));
+    for (const RedisReply& turn : reply.items.at(1).items)
+        for (const RedisReply& lane : turn.items.at(1).items)
+            front.elsewhere[turn.items.at(0).text].push_back(unpack<Lane>(lane.text));
+    return front;
+}
+
+bool SharedWaitStore::lease(std::vector<Turn>& turns, std::uint64_t version) {
     const std::string lease = random_token(20);
-    const RedisReply reply = script_.run("oldest_at_open_gate", {{"route", route}, {"time", now}, {"lease", lease}});
-    if (reply.items.empty()) return std::nullopt;
-    Candidate candidate{{reply.items.at(0).text, unpack<Lane>(reply.items.at(1).text), lease}};
-    for (const RedisReply& gate : reply.items.at(2).items)
-        candidate.gates.push_back({gate.items.at(0).text, number_in(gate.items.at(1)) == 1});
-    if (!busy.messages.contains(candidate.turn.id)) return candidate;
-    // This node is still delivering the message under a lease that has lapsed.
-    end_lease(candidate.turn);
-    return std::nullopt;
+    auto list = ScheduleScript::Arguments::array();
+    for (Turn& turn : turns) {
+        turn.lease = lease;
+        std::vector<std::string> lanes(turn.lanes.size());
+        std::ranges::transform(turn.lanes, lanes.begin(), &Lane::record);
+        list.push_back({{"id", turn.id}, {"lanes", std::move(lanes)}});
+    }
+    return number_in(script_.run("lease", {{"turns", std::move(list)}, {"lease", lease}, {"version", version}})) == 1;
 }
 
 std::optional<Turn> SharedWaitStore::lease_message(const std::string& id) {
-    Turn turn{id, {}, random_token(20)};
-    return number_in(script_.run("take_lease", lease_of(turn))) == 1 ? std::optional(std::move(turn)) : std::nullopt;
+    Turn turn{.id = id, .lease = random_token(20)};
+    return number_in(script_.run("lease_message", lease_of(turn))) == 1 ? std::optional(std::move(turn)) : std::nullopt;
 }
 
 bool SharedWaitStore::renew_lease(const Turn& turn) {
     return number_in(script_.run("renew_lease", lease_of(turn))) == 1;
 }
 
-void SharedWaitStore::end_lease(const Turn& turn) {
-    script_.run("end_lease", lease_of(turn));
+void SharedWaitStore::end_leases(const std::vector<Turn>& turns) {
+    auto list = ScheduleScript::Arguments::array();
+    for (const Turn& turn : turns) list.push_back(lease_of(turn));
+    script_.run("end_leases", {{"turns", std::move(list)}});
 }
 
-void SharedWaitStore::move_lane(const Turn& turn, const CounterId& counter, std::optional<TimePoint> shut_until) {
+void SharedWaitStore::move_lane(const Lane& lane, const std::string& id, const CounterId& counter,
+                                std::optional<Shutting> shutting) {
     ScheduleScript::Arguments arguments{
-        {"id", turn.id}, {"lane", pack(turn.lane)}, {"gate", gate_in_script(turn.lane.route, counter)}};
-    if (shut_until) arguments["time"] = *shut_until;
+        {"id", id}, {"lane", lane.record()}, {"gate", gate_in_script(lane.route, counter)}};
+    if (shutting) arguments.update({{"time", shutting->until}, {"forced", shutting->forced}});
     script_.run("move_lane", std::move(arguments));
 }
 
@@ -88,7 +114,7 @@ std::vector<std::string> SharedWaitStore::open_until(TimePoint time) {
 }
 
 TimePoint SharedWaitStore::opening_of(const Lane& lane) {
-    return time_in(script_.run("opening_of", {{"lane", pack(lane)}}));
+    return time_in(script_.run("opening_of", {{"lane", lane.record()}}));
 }
 
 std::optional<TimePoint> SharedWaitStore::next_opening(const std::string& route) {

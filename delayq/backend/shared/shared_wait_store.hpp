@@ -1,5 +1,5 @@
-// The WaitStore of a shared queue, kept in Redis by lua/wait_store.lua. A turn is a lease on the message and its lane's
-// gates, which makes them busy for every node. Every method may throw QueueUnavailable.
+// The WaitStore of a shared queue, kept in Redis by lua/wait_store.lua. A turn is a lease on the message, and every
+// node sees the turns of the others. Every method may throw QueueUnavailable.
 #pragma once
 
 #include "delayq/backend/shared/schedule_script.hpp"
@@ -18,10 +18,12 @@ public:
     std::optional<Turn> lease_message(const std::string& id);
 
     // It finds nothing while the queue is paused or its schedule is being rebuilt.
-    std::optional<Candidate> oldest_at_open_gate(const std::string& route, TimePoint now, const Busy& busy) override;
+    Front front(const std::string& route, TimePoint now, const Busy& busy, FrontSize size) override;
+    bool lease(std::vector<Turn>& turns, std::uint64_t version) override;
     bool renew_lease(const Turn& turn) override;
-    void end_lease(const Turn& turn) override;
-    void move_lane(const Turn& turn, const CounterId& counter, std::optional<TimePoint> shut_until) override;
+    void end_leases(const std::vector<Turn>& turns) override;
+    void move_lane(const Lane& lane, const std::string& id, const CounterId& counter,
+                   std::optional<Shutting> shutting) override;
     void add_gate(const std::string& route, const CounterId& counter, TimePoint arrived) override;
     void open(const CounterId& counter) override;
     void open_all() override;

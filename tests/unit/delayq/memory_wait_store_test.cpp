@@ -37,11 +37,16 @@ Releases releases_from(WaitStore& store, const std::vector<Arrival>& arrivals,
     Pace pace;
     const WaitQueue waiting(store);
     const auto run = [&](TimePoint now) {
-        while (const auto turn = waiting.next_turn("", now, {})) {
-            if (const auto blocker = pace.try_release(std::stoul(turn->id), turn->lane.counters, now))
-                waiting.wait(*turn, *blocker, pace.free_at[*blocker]);
-            else
-                leave(*turn);
+        for (bool more = true; more;) {
+            const WaitQueue::Given given = waiting.next_turns("", now, {}, 1, 1);
+            more = given.more || !given.turns.empty();
+            for (const Turn& turn : given.turns) {
+                const Lane& lane = turn.lanes.front();
+                if (const auto blocker = pace.try_release(std::stoul(turn.id), lane.counters, now))
+                    waiting.wait(turn, lane, *blocker, pace.free_at[*blocker]);
+                else
+                    leave(turn);
+            }
         }
         waiting.forget_drained(waiting.drained_counters());
     };
@@ -62,7 +67,7 @@ Releases releases_in_replay(const std::vector<Arrival>& arrivals) {
     return releases_from(
         store, arrivals,
         [&](const std::string& id, const Arrival& arrival) { store.join({"", arrival.lane}, id, arrival.at); },
-        [&](const Turn& turn) { store.leave(turn.lane, turn.id); });
+        [&](const Turn& turn) { store.leave(turn.lanes.front(), turn.id); });
 }
 
 Releases releases_in_schedule(const std::vector<Arrival>& arrivals) {

@@ -64,7 +64,7 @@ BOOST_AUTO_TEST_CASE(can_still_take_back_a_delivery_before_its_final_dot) {
         BOOST_TEST(sidecar->dispatcher.is_wanted(*delivery));
         work(verb, {.ids = {id}});
         BOOST_TEST(!sidecar->dispatcher.is_wanted(*delivery));
-        sidecar->dispatcher.finish(delivery, {TransactionResult::End::relay_failed, {{}}}, now);
+        finish(delivery, {TransactionResult::End::relay_failed, {{}}});
     }
     BOOST_TEST(states() == "a=manual");
 }

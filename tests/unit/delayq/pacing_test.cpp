@@ -21,7 +21,7 @@ BOOST_AUTO_TEST_CASE(a_backlog_leaves_at_the_limit_oldest_first_each_charged_onc
     BOOST_TEST(std::filesystem::is_empty(state.spool() / "queue"));
 }
 
-BOOST_AUTO_TEST_CASE(new_mail_does_not_overtake_and_passes_again_once_the_line_has_ended) {
+BOOST_AUTO_TEST_CASE(new_mail_does_not_overtake_and_passes_again_once_the_backlog_has_drained) {
     start(paced("r", "per = 'sender'; size = 3000"));
     submit("a", mail(al));
     submit("large", mail(al, people(1), 2500));
@@ -92,7 +92,9 @@ BOOST_AUTO_TEST_CASE(no_room_is_taken_before_a_connection_is_ready) {
     submit("b", mail(al));
     tend();
     now += 1min;
-    BOOST_TEST((sidecar->dispatcher.step("", false, now).kind == Dispatcher::Step::Kind::needs_connection));
+    sidecar->relay.checks = 1;
+    tend();
+    BOOST_TEST(sidecar->relay.needs_connection);
     BOOST_TEST(used("r", "sender:al@example.org").count == 0U);
 }
 
@@ -149,7 +151,7 @@ BOOST_AUTO_TEST_CASE(mail_becomes_manual_when_its_rule_or_relay_is_gone_or_it_ca
     after(0s);
     start(limit("small", "size = 10") + limit("far", "") + limit("same", ""));
     BOOST_TEST(states() == "gone=manual small=manual far=manual same=paced");
-    BOOST_TEST(sidecar->queue.stranded() == 3U);
+    BOOST_TEST(sidecar->queue().stranded() == 3U);
     work(QueueAction::release, {.rule = "far"});
     BOOST_TEST(after(0s) == "far");
 }

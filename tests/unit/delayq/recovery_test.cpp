@@ -1,3 +1,4 @@
+#include "delayq/model/tags.hpp"
 #include "tests/unit/support/queue_fixture.hpp"
 
 namespace mailweir::test {
@@ -96,6 +97,31 @@ BOOST_AUTO_TEST_CASE(a_file_that_a_rebuild_could_not_read_is_found_later) {
     std::filesystem::rename(away, file);
     sidecar->intake.look_again();
     BOOST_TEST(after(0s) == "a");
+}
+
+BOOST_AUTO_TEST_CASE(delivered_mail_stays_out_of_the_schedule_when_its_commit_fails) {
+    start(a_minutes_delay());
+    submit("a", mail("al@example.org"));
+    now += 1min;
+    answer(next_delivery());
+    Schedule& schedule = sidecar->queue().schedule();
+    BOOST_CHECK_THROW(schedule.transact_lazily([] { throw BadValue("the disk is full"); }), BadValue);
+    schedule.commit();
+    BOOST_TEST(schedule.totals().empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_schedule_that_is_rebuilt_in_use_gets_its_index_back) {
+    start(a_minutes_delay());
+    submit("a", mail("al@example.org"));
+    tend();
+    bool has_failed = false;
+    static_cast<LocalSchedule&>(sidecar->queue().schedule()).despite_faults([&] {
+        if (!std::exchange(has_failed, true)) throw DamagedDatabase("a page is torn");
+        sidecar->intake.make_whole();
+    });
+    sidecar->engine.each_second();
+    tend();
+    BOOST_TEST(sidecar->queue().count_with(tag_of_rule("wait")).value_or(0) == 1U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

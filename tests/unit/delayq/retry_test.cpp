@@ -1,5 +1,6 @@
 #include "common/base/text.hpp"
 #include "delayq/delivery/outgoing.hpp"
+#include "delayq/delivery/relay_health.hpp"
 #include "tests/unit/support/queue_fixture.hpp"
 
 namespace mailweir::test {
@@ -45,7 +46,7 @@ BOOST_AUTO_TEST_CASE(however_many_attempts_it_takes_mail_is_charged_once) {
 BOOST_AUTO_TEST_CASE(mail_whose_final_dot_got_no_answer_stays_charged_and_is_sent_again) {
     start(divert() + rule("r", "action = 'quarantine'; per = 'global'; period = '1h'; count = 1"));
     submit("a", logged_in(people(1)));
-    sidecar->dispatcher.finish(next_delivery(), {TransactionResult::End::unanswered, {{}}}, now);
+    finish(next_delivery(), {TransactionResult::End::unanswered, {{}}});
     BOOST_TEST(used("r", "global").count == 1U);
     BOOST_TEST(after(1min) == "a");
     BOOST_TEST(used("r", "global").count == 1U);
@@ -97,7 +98,8 @@ BOOST_AUTO_TEST_CASE(a_report_has_the_headers_and_not_the_body_and_is_ascii) {
     submit("café", logged_in({"jörg@example.net"}));
     answer(next_delivery());
     const auto delivery = next_delivery();
-    const Outgoing report = outgoing_for(*delivery, sidecar->queue.messages().fetch(delivery->entry).file, false);
+    const auto file = std::make_shared<SpoolFile>(sidecar->queue().messages().fetch(delivery->entry).file);
+    const Outgoing report = outgoing_for(*delivery, file, false);
     BOOST_TEST(report.sender.empty());
     BOOST_TEST(report.recipients.at(0).mailbox == "al@example.org");
     BOOST_TEST(
@@ -117,6 +119,53 @@ BOOST_AUTO_TEST_CASE(a_relay_is_stopped_at_once_if_it_is_down_but_not_for_one_me
     health.answered(now);
     for (int i = 0; i < 99; ++i) health.failed_to_connect("refused", now);
     BOOST_TEST((health.next_try() == now + 30s));
+}
+
+BOOST_AUTO_TEST_CASE(a_relay_that_keeps_hanging_up_is_left_alone_ever_longer) {
+    RelayHealth health;
+    for (const Duration wait : {1s, 2s, 4s}) {
+        health.hung_up(5, now);
+        BOOST_TEST((health.next_try() == now + wait));
+        now += wait;
+    }
+    BOOST_TEST(health.may_reuse_after(4, now));
+    BOOST_TEST(!health.may_reuse_after(5, now));
+}
+
+BOOST_AUTO_TEST_CASE(mail_that_cannot_be_fetched_keeps_its_place_for_a_minute_and_then_steps_aside) {
+    start(divert());
+    const auto fail_to_fetch = [&](const std::shared_ptr<const Delivery>& delivery) {
+        BOOST_TEST_REQUIRE(delivery->entry.envelope.queue_id == "a");
+        sidecar->dispatcher.finish(delivery, {{.recipients = {{}}, .trouble = "503"}, true}, now);
+    };
+    submit("a", logged_in(people(1)));
+    submit("b", logged_in(people(1)));
+    for (int tries = 0; tries < 6; ++tries) {
+        fail_to_fetch(next_delivery());
+        BOOST_TEST(!next_delivery());
+        now += 30s;
+    }
+    fail_to_fetch(next_delivery());
+    BOOST_TEST(after(0s) == "b");
+    BOOST_TEST(after(5s) == "a");
+}
+
+BOOST_AUTO_TEST_CASE(a_charge_whose_answer_is_lost_is_made_once) {
+    start(divert() + rule("r", "action = 'quarantine'; per = 'global'; period = '1h'; count = 9"));
+    for (const bool is_read_late : {false, true}) {
+        submit("a", logged_in(people(1)));
+        tend();
+        milter.slow = true;
+        sidecar->relay.connections = 1;
+        sidecar->engine.step(sidecar->relay, now);
+        const auto lost = milter.time_out();
+        BOOST_TEST_REQUIRE(lost.back().name == AskReleases::name);
+        milter.slow = false;
+        if (!is_read_late) milter.carry_out(lost.back());
+        BOOST_TEST(after(5s) == "a");
+        if (is_read_late) milter.carry_out(lost.back());
+    }
+    BOOST_TEST(used("r", "global").count == 2U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -13,7 +13,7 @@ struct SpoolFixture {
     Path hold(const std::string& key, std::string_view content) const {
         const auto capture = writer->begin();
         for (std::size_t at = 0; at < content.size(); at += 50000) capture->append(content.substr(at, 50000));
-        Envelope envelope{.message = {.size = content.size()}, .held = {{{0}, {{"rule", key}}}}};
+        Envelope envelope{.message = {.sender = key, .size = content.size()}, .held = {{{0}, {{"rule", key}}}}};
         envelope.id = writer->hold(*capture, envelope);
         return scratch.path() / "incoming" / SpoolName::of(envelope).text();
     }

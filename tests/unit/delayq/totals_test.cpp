@@ -19,11 +19,11 @@ BOOST_AUTO_TEST_CASE(follow_mail_through_its_states_and_a_restart) {
     const std::string next = submit("c", mail("al@example.org", people(1), 20));
     submit("d", mail("al@example.org", people(1), 3));
     tend();
-    BOOST_TEST(totals_in(sidecar->queue.schedule()) == "paced=3/123");
+    BOOST_TEST(totals_in(sidecar->queue().schedule()) == "paced=3/123");
 
     work(QueueAction::hold, {.ids = {oldest}});
     restart_sidecar();
-    Schedule& schedule = sidecar->queue.schedule();
+    Schedule& schedule = sidecar->queue().schedule();
     BOOST_TEST(totals_in(schedule) == "paced=2/23 manual=1/100");
     BOOST_TEST(schedule.totals().at(MailState::paced).oldest_id == next);
     BOOST_TEST(sum_of(schedule.totals()).oldest_id == oldest);
@@ -42,7 +42,7 @@ BOOST_AUTO_TEST_CASE(are_taken_back_with_a_transaction_that_fails) {
     start(rule("m", "always = true; action = 'quarantine'; hold = 'manual'"));
     const std::string id = submit("a", mail("al@example.org", people(1), 100));
     tend();
-    Schedule& schedule = sidecar->queue.schedule();
+    Schedule& schedule = sidecar->queue().schedule();
     const auto remove_and_fail = [&] {
         schedule.forget({.envelope = {.id = id}});
         BOOST_TEST(totals_in(schedule) == "");

@@ -115,7 +115,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(refunds_a_charge_from_its_own_slot_and_no_other, S
     BOOST_TEST(look(it.store, nine).used.count == 1U);
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(keeps_new_mail_behind_a_mark_until_the_line_has_ended, Store, Stores) {
+BOOST_AUTO_TEST_CASE_TEMPLATE(keeps_new_mail_behind_a_backlog_flag_until_the_backlog_has_drained, Store, Stores) {
     Store it;
     Claim paced = claim("k", Metric::size, 1000, Role::paced);
     it.store.apply(message({paced}, 1, 500));
@@ -131,7 +131,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(keeps_new_mail_behind_a_mark_until_the_line_has_en
     BOOST_TEST(passed(it.store, message({paced})) == 1U);
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(lets_a_mark_lapse_unless_it_is_renewed, Store, Stores) {
+BOOST_AUTO_TEST_CASE_TEMPLATE(lets_a_backlog_flag_lapse_unless_it_is_renewed, Store, Stores) {
     Store it;
     const Claim paced = claim("k", Metric::size, 1000, Role::paced);
     it.store.apply(message({paced}, 1, 500));
@@ -144,7 +144,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(lets_a_mark_lapse_unless_it_is_renewed, Store, Sto
     BOOST_TEST(passed(it.store, message({paced})) == 1U);
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(keeps_the_mark_of_queued_mail_until_after_there_is_room, Store, Stores) {
+BOOST_AUTO_TEST_CASE_TEMPLATE(keeps_the_backlog_flag_of_queued_mail_until_after_there_is_room, Store, Stores) {
     Store it;
     const Claim paced = claim("k", Metric::count, 1, Role::paced);
     it.store.apply(message({paced}));
@@ -157,7 +157,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(keeps_the_mark_of_queued_mail_until_after_there_is
     BOOST_TEST(!look(it.store, paced).flagged);
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(leaves_no_mark_for_mail_that_something_else_holds_too, Store, Stores) {
+BOOST_AUTO_TEST_CASE_TEMPLATE(leaves_no_backlog_flag_for_mail_that_something_else_holds_too, Store, Stores) {
     Store it;
     const Claim paced = claim("paced", Metric::count, 1, Role::paced);
     const StoreRequest request = arriving(message({paced, claim("capped", Metric::count, 1, Role::capped)}), it.now);
@@ -166,7 +166,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(leaves_no_mark_for_mail_that_something_else_holds_
     BOOST_TEST(!look(it.store, paced).flagged);
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(lists_its_counters_and_resets_one_but_for_its_mark, Store, Stores) {
+BOOST_AUTO_TEST_CASE_TEMPLATE(lists_its_counters_and_resets_one_but_for_its_backlog_flag, Store, Stores) {
     Store it;
     Claim paced = claim("paced", Metric::count, 1, Role::paced);
     paced.counter.key = "sender:\"a %41\"@é.example";

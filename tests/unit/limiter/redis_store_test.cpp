@@ -141,7 +141,7 @@ BOOST_FIXTURE_TEST_CASE(passes_over_a_node_that_does_not_take_its_turn, TwoQueue
     BOOST_TEST(ask(other, older + 1s).groups[0].passed == 1U);
 }
 
-BOOST_FIXTURE_TEST_CASE(keeps_new_mail_back_until_the_line_has_ended_on_every_node, TwoQueues) {
+BOOST_FIXTURE_TEST_CASE(keeps_new_mail_back_until_the_backlog_has_drained_on_every_node, TwoQueues) {
     other.clear_backlog_flags({{pace.counter, now}});
     BOOST_TEST(passed(other, message({pace})) == 0U);
     store.clear_backlog_flags({{pace.counter, now}});

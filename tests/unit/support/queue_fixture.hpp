@@ -2,62 +2,33 @@
 // test sets, with a relay that answers as the test says.
 #pragma once
 
-#include "common/base/failure.hpp"
-#include "delayq/backend/local/local_intake.hpp"
-#include "delayq/backend/local/local_message_store.hpp"
 #include "delayq/backend/local/local_schedule.hpp"
 #include "delayq/backend/shared/shared_schedule.hpp"
-#include "delayq/delivery/dispatcher.hpp"
-#include "delayq/scheduler/rescan.hpp"
-#include "delayq/scheduler/timers.hpp"
-#include "delayq/service/queue_command_handler.hpp"
 #include "delayq/spool/spool_writer.hpp"
+#include "limiter/controls/directive_file.hpp"
 #include "limiter/service/limiter.hpp"
 #include "tests/unit/support/limiter_fixture.hpp"
 #include "tests/unit/support/redis_server.hpp"
+#include "tests/unit/support/sidecar_parts.hpp"
 
 namespace mailweir::test {
 
 using Fate = TransactionResult::Fate;
-
-struct DirectPeer final : ControlPeer {
-    std::string exchange(std::string_view name, std::string_view record) override {
-        if (down) throw Failure(EX_UNAVAILABLE, "down");
-        if (name == "release") ++asks;
-        return handlers.find(name)->second(record);
-    }
-    ControlHandlers handlers;
-    bool down = false;
-    int asks = 0;
-};
-
-struct SidecarParts {
-    SidecarParts(const StateDir& state, const QueueSettings& settings, std::unique_ptr<Schedule> schedule,
-                 ControlPeer& milter)
-        : queue(state, settings, std::make_unique<LocalMessageStore>(state), std::move(schedule)),
-          limiter_client(milter, queue.log()) {}
-
-    Queue queue;
-    LimiterClient limiter_client;
-    LocalIntake intake{queue};
-    Rescan rescan{queue, limiter_client};
-    Dispatcher dispatcher{queue, limiter_client};
-    QueueCommandHandler commands{queue, [](const std::string&) { return std::nullopt; }};
-};
 
 struct QueueFixture : LimiterFixture {
     QueueFixture() { milter.handlers = limiter.handlers(); }
 
     void start(std::string_view toml) {
         const Config config = config_of(toml);
-        rules = config.rules;
         settings = config.queue;
-        limiter.replace_rules(rules);
+        limiter.replace_rules(config.rules);
+        rules = *limiter.rules();
         if (!sidecar) return restart_sidecar();
-        sidecar->queue.configure(settings);
+        sidecar->engine.changes().configure(settings);
     }
 
     void restart_sidecar() {
+        milter.waiting.clear();
         sidecar.reset();
         sidecar = std::make_unique<SidecarParts>(state, settings, open_schedule(), milter);
     }
@@ -66,9 +37,16 @@ struct QueueFixture : LimiterFixture {
     std::unique_ptr<Schedule> open_schedule() {
         // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets any
         if (std::getenv("MAILWEIR_TEST_SHARED_SCHEDULE") == nullptr)
-            return std::make_unique<LocalSchedule>(state.schedule(), Log("delayq"));
-        if (!script) script.emplace(RedisServer::client(), random_token(10), 1h, clock());
+            return std::make_unique<LocalSchedule>(state.schedule(), Log("delayq"), clock());
+        if (!script) script.emplace(RedisServer::client(), prefix = random_token(10), 1h, clock());
         return std::make_unique<SharedSchedule>(*script);
+    }
+
+    // Redis expires them by its own clock, which a test cannot turn.
+    void lapse_leases() const {
+        static const RedisScript lapse{
+            "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end return 0"};
+        if (script) RedisServer::client().run(lapse, {prefix}, {redis_key_prefix(prefix) + "queue:lease:*"});
     }
 
     // As the milter would. The label stands in for the queue ID, and names the message in `sent`.
@@ -77,6 +55,7 @@ struct QueueFixture : LimiterFixture {
         const Verdict verdict = verdict_on(message);
         BOOST_TEST_REQUIRE(!verdict.refusal);
         const RecipientSet passed = without(first_recipients(message.recipients.size()), verdict.all_held());
+        passed_on = held_mail({.envelope = {.message = message}}, passed).message.recipients;
         if (!passed.empty()) note_sent(label, message, passed);
         if (verdict.held.empty()) return "";
         const auto content = spool.begin();
@@ -89,25 +68,37 @@ struct QueueFixture : LimiterFixture {
                                      .paid = paid_by(verdict.receipts, passed)});
     }
 
-    // Does all that the sidecar does in a step, except for dispatching.
+    void set_frozen(const std::string& key, bool frozen) {
+        rules.directives->order({.counter = {"", key}, .in_force = frozen}, now += 1us);
+        save_directives(state.directives(), rules.directives->all());
+    }
+
+    // Takes steps until nothing is left to do. One more is needed to act on what the milter has answered in the last.
+    void settle() {
+        sidecar->engine.limiter().probe();
+        while (sidecar->engine.step(sidecar->relay, now) || sidecar->engine.step(sidecar->relay, now)) {
+        }
+    }
+
+    // Does all that the sidecar can do without a connection.
     void tend() {
-        auto& [queue, limiter_client, intake, rescan, dispatcher, commands] = *sidecar;
-        limiter_client.probe();
-        queue.freezes().refresh();
-        if (limiter_client.take_change()) {
-            queue.schedule().wait_queue().open_all();
-            rescan.restart();
-        }
-        while (intake.take_new() || intake.sweep() || rescan.step() || end_timers(queue, now) ||
-               expire(queue, dispatcher.busy())) {
-        }
+        sidecar->relay.connections = 0;
+        settle();
     }
 
     std::shared_ptr<const Delivery> next_delivery(const std::string& route = "") {
         tend();
-        Dispatcher::Step step{Dispatcher::Step::Kind::moved_on};
-        while (step.kind == Dispatcher::Step::Kind::moved_on) step = sidecar->dispatcher.step(route, true, now);
-        return step.delivery;
+        StandingRelay& relay = sidecar->relay;
+        relay.route = route;
+        relay.connections = 1;
+        settle();
+        relay.connections = 0;
+        return relay.started.empty() ? nullptr : std::exchange(relay.started, {}).front();
+    }
+
+    void finish(const std::shared_ptr<const Delivery>& delivery, TransactionResult result) {
+        sidecar->dispatcher.finish(delivery, {std::move(result)}, now);
+        sidecar->dispatcher.store_outcomes(now);
     }
 
     void answer(const std::shared_ptr<const Delivery>& delivery) {
@@ -129,7 +120,7 @@ struct QueueFixture : LimiterFixture {
                     delivered.push_back(at);
         }
         if (!delivered.empty()) note_sent(envelope.queue_id, envelope.message, delivered);
-        sidecar->dispatcher.finish(delivery, result, now);
+        finish(delivery, result);
     }
 
     // Lets that much time pass at once, delivers all that can go, and returns what has been sent since the last call:
@@ -137,12 +128,9 @@ struct QueueFixture : LimiterFixture {
     std::string after(Duration time, const std::string& route = "") {
         tend();
         now += time;
-        if (!sidecar->queue.messages().paused()) sidecar->queue.schedule().advance_clock(time);
+        if (!sidecar->queue().messages().paused()) sidecar->queue().schedule().advance_clock(time);
         while (const auto delivery = next_delivery(route)) answer(delivery);
-        const WaitQueue waiting = sidecar->queue.schedule().wait_queue();
-        if (const auto drained = waiting.drained_counters();
-            sidecar->limiter_client.update_backlog_flags(waiting.overdue_counters(now), drained))
-            waiting.forget_drained(drained);
+        sidecar->engine.changes().renew_backlog_flags();
         return spaced(std::exchange(sent, {}));
     }
 
@@ -169,10 +157,12 @@ struct QueueFixture : LimiterFixture {
     Limiter limiter{{}, store};
     DirectPeer milter;
     QueueSettings settings;
+    std::string prefix;
     std::optional<ScheduleScript> script;
     std::unique_ptr<SidecarParts> sidecar;
     std::map<std::string, Fate> fates;  // by address; any other is delivered
     Texts sent;
+    Texts passed_on;  // the recipients of the last new message that were not held
 };
 
 }  // namespace mailweir::test

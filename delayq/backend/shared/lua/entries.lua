@@ -16,13 +16,27 @@ local function leave_state(id, state, size)
     if call('EXISTS', 'in:' .. state) == 0 then call('HDEL', 'sizes', state) end
 end
 
+local function index_tags(id, old, new)
+    local stale = {}
+    for _, tag in ipairs(old and old.tags or {}) do stale[tag] = true end
+    for _, tag in ipairs(new and new.tags or {}) do
+        if not stale[tag] then call('ZADD', 'tags', 0, tag .. id) end
+        stale[tag] = false
+    end
+    for _, tag in ipairs(old and old.tags or {}) do
+        if stale[tag] then call('ZREM', 'tags', tag .. id) end
+    end
+end
+
 -- From the old facts to the new. Either may be nil.
 local function index(id, old, new)
+    index_tags(id, old, new)
+    local old_lanes, new_lanes = lanes_in(old), lanes_in(new)
     for _, lane in ipairs(new and new.lanes or {}) do
-        if not has_lane(old, lane.record) then join(lane, id, new.arrived) end
+        if not old_lanes[lane.record] then join(lane, id, new.arrived) end
     end
     for _, lane in ipairs(old and old.lanes or {}) do
-        if not has_lane(new, lane.record) then leave(lane.record, id) end
+        if not new_lanes[lane.record] then leave(lane.record, id) end
     end
     for _, set in ipairs({'due', 'birth'}) do
         if new and new[set] then call('ZADD', set, new[set], id) else call('ZREM', set, id) end
@@ -86,7 +100,7 @@ local function batch(set, ids, skips_leased)
     for _, id in ipairs(ids) do
         local entry = stored(id)
         if not entry[1] then
-            if set ~= 'ids' then call('ZREM', set, id) end
+            if set then call('ZREM', set, id) end
         elseif not (skips_leased and is_leased(id)) then
             entries[#entries + 1], bytes = entry, bytes + #entry[1]
         end
@@ -98,10 +112,45 @@ end
 function operations.after()
     for from = 0, math.huge, 200 do
         local ids = call('ZRANGEBYLEX', 'ids', '(' .. args.id, '+', 'LIMIT', from, 200)
-        local entries = batch('ids', ids)
+        local entries = batch(nil, ids)
         if #entries > 0 or #ids == 0 then return entries end
     end
 end
+
+-- Lua's own order is that of the server's locale.
+local function in_byte_order(a, b)
+    for i = 1, ID_LENGTH do
+        if a:byte(i) ~= b:byte(i) then return a:byte(i) < b:byte(i) end
+    end
+    return false
+end
+
+-- IDs are digits and capitals, so "~" is past them all.
+function operations.tagged_after()
+    local ids, seen = {}, {}
+    for _, tag in ipairs(args.tags) do
+        local from, found = tag .. args.id, 0
+        repeat
+            local members = call('ZRANGEBYLEX', 'tags', '(' .. from, '(' .. tag .. '~', 'LIMIT', 0, 200 - found)
+            for _, member in ipairs(members) do
+                local id = member:sub(#tag + 1)
+                if call('EXISTS', 'entry:' .. id) == 0 then
+                    call('ZREM', 'tags', member)
+                else
+                    if not seen[id] then ids[#ids + 1] = id end
+                    seen[id], found = true, found + 1
+                end
+                from = member
+            end
+        until #members == 0 or found == 200
+    end
+    if #args.tags > 1 then table.sort(ids, in_byte_order) end
+    return batch(nil, {unpack(ids, 1, math.min(#ids, 200))})
+end
+
+function operations.count_with() return call('ZLEXCOUNT', 'tags', '(' .. args.tag, '(' .. args.tag .. '~') end
+
+function operations.newest_id() return call('ZRANGE', 'ids', -1, -1)[1] or '' end
 
 function operations.due_by() return batch('due', call('ZRANGEBYSCORE', 'due', '-inf', args.time, 'LIMIT', 0, 200)) end
 
@@ -122,7 +171,13 @@ function operations.totals()
     return totals
 end
 
-function operations.full_keys()
-    return {call('ZRANGEBYSCORE', 'held', args.messages, '+inf'), call('ZRANGEBYSCORE', 'held_size', args.size, '+inf')}
+function operations.full_shares()
+    local function score(set, id) return tonumber(call('ZSCORE', set, id)) or 0 end
+    local shares = {}
+    for set, limit in pairs({held = args.messages, held_size = args.size}) do
+        for _, id in ipairs(call('ZRANGEBYSCORE', set, limit, '+inf')) do
+            shares[#shares + 1] = {id, score('held', id), score('held_size', id)}
+        end
+    end
+    return shares
 end
-

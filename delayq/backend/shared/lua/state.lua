@@ -1,6 +1,16 @@
 -- The state of the schedule as a whole, and the entry point. Every reply begins with that state.
 function operations.look() end
 
+function operations.has_room()
+    local reply = redis.pcall('HSET', KEYS[1] .. 'state', '', '')
+    if type(reply) == 'table' and reply.err then return reply.err:find('OOM') and 0 or error(reply) end
+    return call('HDEL', 'state', '')
+end
+
+function operations.tag_edition() return call('HGET', 'state', 'tag_edition') or '' end
+
+function operations.set_tag_edition() call('HSET', 'state', 'tag_edition', args.edition) end
+
 -- However many sidecars ask, the clock goes no faster than time.
 function operations.advance_clock()
     local elapsed = math.min(args.elapsed, now - (tonumber(call('HGET', 'state', 'ticked')) or 0))

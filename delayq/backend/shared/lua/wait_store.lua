@@ -6,7 +6,8 @@
 --   open:ROUTE       the open gates, likewise
 --   shut:ROUTE       the others, by when they open
 --   routes, deserted sets of routes, and of gates that no lane stands at
---   lease:ID, lease:GATE  who has the turn, with an expiry
+--   lease:ID         who has the message, with an expiry
+--   turns            hash of the lanes of each message that has a turn
 local function parts_of(gate) return gate:match('^([^ ]*) (.*)$') end  -- the route and the counter
 
 local function change_gate(name, change)
@@ -66,11 +67,10 @@ local function leave(record, id)
     if lane then place_lane(name, lane, lane.gate) end
 end
 
-local function has_lane(facts, record)
-    for _, lane in ipairs(facts and facts.lanes or {}) do
-        if lane.record == record then return true end
-    end
-    return false
+local function lanes_in(facts)
+    local records = {}
+    for _, lane in ipairs(facts and facts.lanes or {}) do records[lane.record] = true end
+    return records
 end
 
 -- Opens one batch of the gates that are due by this time, and returns whether there may be more.
@@ -82,67 +82,111 @@ end
 
 local function is_leased(name) return call('EXISTS', 'lease:' .. name) == 1 end
 
--- Returns the head of each gate with whether it is leased, and whether any is.
-local function states_of(gates)
-    local states, any_leased = {}, false
-    for i, name in ipairs(gates) do
-        local gate, leased = fetch('gates', name), is_leased(name)
-        states[i], any_leased = {gate and gate.head or '', leased and 1 or 0}, any_leased or leased
-    end
-    return states, any_leased
-end
-
-local function each_lease(id, gates, visit)
-    visit('lease:' .. id)
-    for _, gate in ipairs(gates) do visit('lease:' .. gate) end
-end
-
-function operations.oldest_at_open_gate()
-    local state = call('HMGET', 'state', 'whole', 'paused')
-    if not state[1] or state[2] == '1' then return {} end
-    open_gates_until(args.route, args.time)
-    local open, rank = 'open:' .. args.route, 0
-    for _ = 1, 10000 do
-        local member = call('ZRANGE', open, rank, rank)[1]
-        if not member then break end
-        local id, gate = member:sub(1, ID_LENGTH), member:sub(ID_LENGTH + 1)
-        local name = (first_of('gate:' .. gate) or ''):sub(ID_LENGTH + 1)
-        local lane = fetch('lanes', name)
-        if is_leased(id) or is_leased(gate) then
-            rank = rank + 1
-        elseif not lane or lane.head ~= id then  -- Redis has lost a key, and the next sweep mends the rest
-            call('ZREM', open, member)
-            call('ZREM', 'gate:' .. gate, id .. name)
-            refresh_gate(gate)
-        elseif not has_lane(fetch('entry:' .. id, 'facts'), lane.record) then
-            leave(lane.record, id)
-        else
-            local states, any_leased = states_of(#lane.gates > 1 and lane.gates or {})
-            if not any_leased then
-                each_lease(id, lane.gates, function(key) call('SET', key, args.lease, 'PX', args.milliseconds) end)
-            end
-            return {id, lane.record, states}
+-- Also forgets the turns whose lease has lapsed.
+local function turns_elsewhere(busy)
+    local turns, fields = {}, call('HGETALL', 'turns')
+    for i = 1, #fields, 2 do
+        local id = fields[i]
+        if not is_leased(id) then
+            call('HDEL', 'turns', id)
+        elseif not busy[id] then
+            turns[#turns + 1] = {id, cmsgpack.unpack(fields[i + 1])}
         end
     end
-    return {}
+    return turns
 end
 
-function operations.take_lease()
+-- Calls the function with the ID and the name in each member, until that returns true.
+local function each_member(set, visit)
+    local from, count = '-', 4
+    repeat
+        local members = call('ZRANGEBYLEX', set, from, '+', 'LIMIT', 0, count)
+        for _, member in ipairs(members) do
+            if visit(member:sub(1, ID_LENGTH), member:sub(ID_LENGTH + 1)) then return end
+            from = '(' .. member
+        end
+        count = math.min(2 * count, 256)
+    until #members == 0
+end
+
+local function heads_of(gates)
+    local heads = {}
+    for i, name in ipairs(#gates > 1 and gates or {}) do heads[i] = (fetch('gates', name) or {}).head or '' end
+    return heads
+end
+
+local function add_candidates(candidates, gate, busy)
+    local messages, last = 0, nil
+    each_member('gate:' .. gate, function(id, name)
+        if messages >= args.messages_at_gate and id ~= last then return true end
+        if busy[id] or is_leased(id) then return end
+        local lane = fetch('lanes', name)
+        if not lane or lane.head ~= id then  -- Redis has lost a key, and the next sweep mends the rest
+            call('ZREM', 'gate:' .. gate, id .. name)
+            return refresh_gate(gate)
+        end
+        if id ~= last then messages, last = messages + 1, id end
+        candidates[#candidates + 1] = {id, lane.record, gate, heads_of(lane.gates)}
+    end)
+    return messages > 0
+end
+
+-- It reads as FrontReader does.
+function operations.front()
+    local state = call('HMGET', 'state', 'whole', 'paused', 'turns_taken')
+    if not state[1] or state[2] == '1' then return {{}, {}, 0} end
+    open_gates_until(args.route, args.time)
+    local busy, candidates = {}, {}
+    for _, id in ipairs(args.busy) do busy[id] = true end
+    local elsewhere = turns_elsewhere(busy)
+    local open, heads_left, counted = 'open:' .. args.route, args.heads + #args.busy + #elsewhere, nil
+    each_member(open, function(head, gate)
+        if heads_left == 0 and head ~= counted then return true end
+        if not add_candidates(candidates, gate, busy) then
+            if (first_of('gate:' .. gate) or ''):sub(1, ID_LENGTH) == head then return end
+            call('ZREM', open, head .. gate)
+            refresh_gate(gate)
+        elseif head ~= counted then
+            heads_left, counted = heads_left - 1, head
+        end
+    end)
+    return {candidates, elsewhere, state[3] or 0}
+end
+
+function operations.lease()
+    if (tonumber(call('HGET', 'state', 'turns_taken')) or 0) ~= args.version then return 0 end
+    for _, turn in ipairs(args.turns) do
+        local lanes, is_stale = lanes_in(fetch('entry:' .. turn.id, 'facts')), is_leased(turn.id)
+        for _, record in ipairs(turn.lanes) do
+            if not lanes[record] then leave(record, turn.id) end
+            is_stale = is_stale or not lanes[record]
+        end
+        if is_stale then return 0 end
+    end
+    for _, turn in ipairs(args.turns) do
+        call('SET', 'lease:' .. turn.id, args.lease, 'PX', args.milliseconds)
+        call('HSET', 'turns', turn.id, cmsgpack.pack(turn.lanes))
+    end
+    call('HINCRBY', 'state', 'turns_taken', 1)
+    return 1
+end
+
+function operations.lease_message()
     return call('SET', 'lease:' .. args.id, args.lease, 'NX', 'PX', args.milliseconds) and 1 or 0
 end
 
 function operations.renew_lease()
-    local kept = 1
-    each_lease(args.id, args.gates, function(key)
-        if call('GET', key) == args.lease then call('PEXPIRE', key, args.milliseconds) else kept = 0 end
-    end)
-    return kept
+    local key = 'lease:' .. args.id
+    return call('GET', key) == args.lease and call('PEXPIRE', key, args.milliseconds) or 0
 end
 
-function operations.end_lease()
-    each_lease(args.id, args.gates, function(key)
-        if call('GET', key) == args.lease then call('DEL', key) end
-    end)
+function operations.end_leases()
+    for _, turn in ipairs(args.turns) do
+        if call('GET', 'lease:' .. turn.id) == turn.lease then
+            call('DEL', 'lease:' .. turn.id)
+            call('HDEL', 'turns', turn.id)
+        end
+    end
 end
 
 function operations.move_lane()
@@ -152,7 +196,7 @@ function operations.move_lane()
     place_lane(name, lane, args.gate)
     if not args.time then return end
     change_gate(args.gate, function(gate)
-        if gate.head == args.id then gate.opening = args.time end
+        if args.forced or gate.head == args.id then gate.opening = args.time end
     end)
 end
 

@@ -1,0 +1,27 @@
+// The schedule indexes entries by tags, so that a command or a change of rules reads only the mail that it may affect.
+// An entry has a tag for each value of its sending side (login, sender, their domains, client and headers), and tags
+// for the rule and the key of each of its holds. A look-up by tag may find too much but never too little, so its user
+// must still check each entry.
+#pragma once
+
+#include "delayq/model/entry.hpp"
+#include "limiter/model/key.hpp"
+
+namespace mailweir {
+
+// Returns the tags that the entry should have, sorted.
+std::vector<Tag> tags_of(const Entry& entry, const AddressOptions& options);
+// Tags depend on how keys are spelled, so they can be trusted only if they were made under the same edition.
+std::string edition_of_tags(const AddressOptions& options);
+
+// Finds the mail that a rule holds.
+Tag tag_of_rule(std::string_view rule);
+// Finds the mail that is held for a key. If the key is one value of the sending side, it finds all mail with that
+// value.
+Tag tag_of_key(std::string_view key);
+// Finds the mail that a freeze or an override of the key can affect.
+Tag tag_of_directive(std::string_view key);
+// Together these find the mail that is held for any key that an operator's text could mean.
+std::vector<Tag> tags_of_typed_key(std::string_view typed, const AddressOptions& options);
+
+}  // namespace mailweir

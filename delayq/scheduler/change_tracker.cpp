@@ -1,0 +1,112 @@
+#include "delayq/scheduler/change_tracker.hpp"
+
+#include "delayq/model/tags.hpp"
+
+namespace mailweir {
+namespace {
+
+// What entries are filed under, and whether their relay exists, depends on no more than this.
+auto filing_of(const QueueSettings& settings) {
+    std::vector<std::pair<std::string, unsigned>> relays;
+    for (const Relay& relay : settings.relays)
+        relays.emplace_back(relay.name, relay.keep_order ? 0 : relay.key_connections());
+    return std::pair(settings.addresses, relays);
+}
+
+}  // namespace
+
+void ChangeTracker::configure(QueueSettings settings) {
+    if (filing_of(settings) != filing_of(queue_.settings())) rescan_.request({}, Rescan::Cause::reload);
+    queue_.configure(std::move(settings));
+}
+
+void ChangeTracker::follow_changes() {
+    follow_directives();
+    follow_editions();
+    changed_counters_.merge(limiter_.take_refunded());
+    open_gates();
+}
+
+void ChangeTracker::follow_directives() {
+    queue_.freezes().refresh();
+    for (const Directive& directive : queue_.freezes().take_changes()) {
+        const std::string& key = directive.counter.key;
+        if (directive.kind == Directive::Kind::freeze) {
+            rescan_.request(tag_of_directive(key), Rescan::Cause::freeze);
+            continue;
+        }
+        if (directive.limits.size != 0 || directive.limits.total_size != 0 || queue_.traits().resumes_stranded_mail)
+            rescan_.request(tag_of_directive(key), Rescan::Cause::other);
+        // A verdict from before the change may still be on its way.
+        limiter_.probe([this, key] {
+            for (const auto& [rule, edition] : limiter_.editions().rules) changed_counters_.insert({rule, key});
+        });
+    }
+}
+
+void ChangeTracker::follow_editions() {
+    if (!limiter_.is_up()) return;
+    const bool has_returned = limiter_.take_return();
+    if (rescan_.take_missed_limiter()) rescan_.request({}, Rescan::Cause::other);
+    must_open_all_ = must_open_all_ || has_returned;
+    if (limiter_.editions() == editions_) return;
+
+    LimiterEditions before = std::exchange(editions_, limiter_.editions());
+    must_open_all_ = must_open_all_ || before.run != editions_.run || before.store_changed != editions_.store_changed;
+    if (before.run != editions_.run)
+        return rescan_.request({}, has_returned ? Rescan::Cause::other : Rescan::Cause::reload);
+    if (before.store_changed != editions_.store_changed && queue_.traits().shares_counter_store)
+        rescan_.request({}, Rescan::Cause::other);
+    for (const auto& [name, after] : editions_.rules) follow_rule(name, before.rules[name], after);
+    for (const auto& [name, gone] : before.rules)
+        if (!editions_.rules.contains(name)) follow_rule(name, gone, {});
+}
+
+// Another limit needs no rescan, because mail is judged by the rules in force when its turn comes.
+void ChangeTracker::follow_rule(const std::string& name, const RuleEdition& before, const RuleEdition& after) {
+    if (before == after) return;
+    changed_rules_.insert(name);
+    const bool resumes = queue_.traits().resumes_stranded_mail;
+    if (after.limits_size || (resumes && before.limits_size))
+        rescan_.request({}, Rescan::Cause::reload);
+    else if (before.paces != after.paces && (before.paces || resumes))
+        rescan_.request(tag_of_rule(name), Rescan::Cause::reload);
+}
+
+void ChangeTracker::open_gates() {
+    const WaitQueue wait_queue = queue_.schedule().wait_queue();
+    for (const std::string& rule : changed_rules_)
+        must_open_all_ = must_open_all_ || queue_.count_with(tag_of_rule(rule)) != 0;
+    changed_rules_.clear();
+    if (must_open_all_) {
+        queue_.transact([&] { wait_queue.open_all(); });
+        renew_backlog_flags();
+    } else if (!changed_counters_.empty()) {
+        queue_.transact([&] {
+            for (const CounterId& counter : changed_counters_) wait_queue.open(counter);
+        });
+    }
+    must_open_all_ = false;
+    changed_counters_.clear();
+}
+
+void ChangeTracker::renew_backlog_flags() {
+    if (auto overdue = queue_.schedule().wait_queue().overdue_counters(queue_.now()); !overdue.empty())
+        limiter_.update_backlog_flags(std::move(overdue), {}, [](bool) {});
+}
+
+void ChangeTracker::clear_backlog_flags() {
+    const WaitQueue wait_queue = queue_.schedule().wait_queue();
+    if (!cleared_.empty()) wait_queue.forget_drained(cleared_);
+    cleared_.clear();
+    if (is_clearing_) return;
+    const std::vector<DrainedCounter> drained = wait_queue.drained_counters();
+    if (drained.empty()) return;
+    is_clearing_ = true;
+    limiter_.update_backlog_flags({}, drained, [this, drained](bool told) {
+        if (told) cleared_ = drained;
+        is_clearing_ = false;
+    });
+}
+
+}  // namespace mailweir

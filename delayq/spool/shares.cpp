@@ -1,0 +1,111 @@
+#include "delayq/spool/shares.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "common/base/hash.hpp"
+#include "common/base/text.hpp"
+
+namespace mailweir {
+namespace {
+
+constexpr std::uint64_t shares_without_login = 10;
+
+std::string owner_of(const Message& message) {
+    return message.user.empty() ? "sender:" + lower_case(message.sender) : "user:" + lower_case(message.user);
+}
+
+// The share that all of an owner's mail counts towards.
+ShareId share_of_owner(const Message& message) {
+    return hash64('\n' + owner_of(message));
+}
+
+struct KeyShares {
+    ShareId own = 0;
+    std::optional<ShareId> without_login;
+};
+
+KeyShares shares_of_key(const std::string& key, const Message& message) {
+    const auto kind_of_owner = message.user.empty() ? KeyField::Kind::sender : KeyField::Kind::user;
+    if (const Per per = per_of(key); std::ranges::count(per, kind_of_owner, &KeyField::kind) > 0) return {hash64(key)};
+    return {hash64(key + '\n' + owner_of(message)), message.user.empty() ? std::optional(hash64(key)) : std::nullopt};
+}
+
+}  // namespace
+
+std::vector<ShareId> shares_of(const Message& message, const std::vector<HeldRecipients>& held) {
+    constexpr std::size_t max_shares = 12;
+    std::vector<ShareId> shares{share_of_owner(message)};
+    const auto add = [&](ShareId id) {
+        if (shares.size() < max_shares && std::ranges::count(shares, id) == 0) shares.push_back(id);
+    };
+    for (const HeldRecipients& group : held) {
+        for (const Hold& hold : group.holds) {
+            if (hold.key.empty() || shares.size() == max_shares) continue;
+            const KeyShares of_key = shares_of_key(hold.key, message);
+            add(of_key.own);
+            if (of_key.without_login) add(*of_key.without_login);
+        }
+    }
+    return shares;
+}
+
+void Shares::add(Bytes size, const std::vector<ShareId>& shares) {
+    total_ += size;
+    for (const ShareId id : shares) {
+        ++shares_[id].messages;
+        shares_[id].size += size;
+    }
+}
+
+void Shares::remove(Bytes size, const std::vector<ShareId>& shares) {
+    total_ -= std::min(total_, size);
+    for (const ShareId id : shares) {
+        Share& share = shares_[id];
+        share.size -= std::min(share.size, size);
+        if (share.messages-- <= 1) shares_.erase(id);
+    }
+}
+
+Share Shares::used_of(ShareId id, const SharedUsage& shared) const {
+    Share used = shares_.contains(id) ? shares_.at(id) : Share();
+    if (const auto elsewhere = shared.full_shares.find(id); elsewhere != shared.full_shares.end()) {
+        used.messages += elsewhere->second.messages;
+        used.size += elsewhere->second.size;
+    }
+    return used;
+}
+
+std::optional<QueueFull> Shares::objection_to(const Message& message, const std::vector<HeldRecipients>& held,
+                                              const SpoolLimits& limits, const SharedUsage& shared) const {
+    const Bytes total = total_ + shared.size + message.size;
+    const Bytes tenth = limits.max_size_of_key();
+    if (total > limits.max_size)
+        return QueueFull(fmt::format("the queue has reached its max_size of {}", format_size(limits.max_size)));
+    for (const HeldRecipients& group : held) {
+        for (const Hold& hold : group.holds) {
+            const std::string& key = hold.key;
+            if (key.empty()) continue;
+            const KeyShares of_key = shares_of_key(key, message);
+            const Share own = used_of(of_key.own, shared);
+            const std::string whose = of_key.own == hash64(key) ? "" : " for " + owner_of(message);
+            if (own.messages >= limits.max_held)
+                return QueueFull(fmt::format("{} has reached its max_held of {}{}", key, limits.max_held, whose), key);
+            if (own.size + message.size > tenth)
+                return QueueFull(
+                    fmt::format("{} has reached its tenth of max_size, {}{}", key, format_size(tenth), whose), key);
+            const Share forgeable = of_key.without_login ? used_of(*of_key.without_login, shared) : Share();
+            if (forgeable.messages / shares_without_login >= limits.max_held ||
+                forgeable.size + message.size > 2 * tenth)
+                return QueueFull(fmt::format("{} has reached its share of the queue for mail without a login", key),
+                                 key);
+        }
+    }
+    if (total > limits.max_size - tenth && used_of(share_of_owner(message), shared).size >= tenth)
+        return QueueFull(fmt::format("the queue has nearly reached its max_size of {}, and {} has a tenth of it",
+                                     format_size(limits.max_size), owner_of(message)));
+    return std::nullopt;
+}
+
+}  // namespace mailweir

@@ -1,0 +1,74 @@
+// Shares divides the queue among keys, so that no key's mail can fill it and have other people's mail refused. The
+// milter and `replay` both use it. It does no I/O and takes no lock.
+//
+// A message's owner is its login, or without one its envelope sender. A key that names the owner has one share. Any
+// other key, such as a recipient's domain, has a share for each owner, so a thief or a frozen account fills only its
+// own. An envelope sender can be forged, so all mail without a login has at most ten shares of a key, and two of its
+// size. The last tenth of the queue is kept for owners that have less than a tenth of it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+#include "limiter/decision/verdict.hpp"
+
+namespace mailweir {
+
+struct SpoolLimits {
+    Bytes max_size = Bytes{10} << 30U;
+    std::uint64_t max_held = 10000;
+    Bytes min_free = Bytes{100} << 20U;
+
+    [[nodiscard]] Bytes max_size_of_key() const { return max_size / 10; }
+};
+
+class QueueFull : public std::runtime_error {
+public:
+    explicit QueueFull(const std::string& what, std::string whose = "global")
+        : std::runtime_error(what), key(std::move(whose)) {}
+
+    std::string key;  // the key whose share of the queue is full, or "global"
+};
+
+// A hash. It is part of a spool file's name.
+using ShareId = std::uint64_t;
+
+struct Share {
+    std::uint64_t messages = 0;
+    Bytes size = 0;
+};
+BOOST_DESCRIBE_STRUCT(Share, (), (messages, size))
+
+// With this request the sidecar tells the milter how much a shared queue holds, which counts towards the queue's size
+// limits like the local spool.
+struct SharedUsage {
+    static constexpr std::string_view name = "held_elsewhere";
+    using Reply = bool;
+    Bytes size = 0;
+    std::map<ShareId, Share> full_shares;  // those that have reached max_held or a tenth of max_size
+};
+BOOST_DESCRIBE_STRUCT(SharedUsage, (), (size, full_shares))
+
+// Returns the shares that a held message counts towards: the first twelve, which is all that a file's name has room
+// for.
+std::vector<ShareId> shares_of(const Message& message, const std::vector<HeldRecipients>& held);
+
+class Shares {
+public:
+    void add(Bytes size, const std::vector<ShareId>& shares);
+    void remove(Bytes size, const std::vector<ShareId>& shares);
+    [[nodiscard]] Bytes total() const { return total_; }
+
+    // Returns why there is no room for the message, if there is none.
+    [[nodiscard]] std::optional<QueueFull> objection_to(const Message& message, const std::vector<HeldRecipients>& held,
+                                                        const SpoolLimits& limits, const SharedUsage& shared) const;
+
+private:
+    [[nodiscard]] Share used_of(ShareId id, const SharedUsage& shared) const;
+
+    Bytes total_ = 0;
+    std::unordered_map<ShareId, Share> shares_;
+};
+
+}  // namespace mailweir

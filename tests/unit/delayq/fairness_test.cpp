@@ -1,0 +1,133 @@
+// The promises of fairness that involve several keys, or commands that come during a backlog.
+#include "tests/unit/support/queue_fixture.hpp"
+
+namespace mailweir::test {
+BOOST_FIXTURE_TEST_SUITE(fairness, QueueFixture, *boost::unit_test::label("schedule"))
+
+Message from(const std::string& login, Texts recipients = {"to@example.net"}) {
+    Message message = mail(login + "@example.org", std::move(recipients));
+    message.user = login;
+    return message;
+}
+
+std::string pace(std::string_view per, int count, std::chrono::seconds period, std::string_view more = "") {
+    return rule(per, fmt::format("action = 'quarantine'; per = '{}'; count = {}; period = '{}s'; {}", per, count,
+                                 period.count(), more));
+}
+
+// Returns how many seconds a message waits for a login and a domain that both have a steady backlog of newer mail.
+int wait_for_two_keys(int login_period, int domain_period, int offset) {
+    QueueFixture site;
+    site.start(pace("user", 1, login_period * 1s, "when = { user = ['al'] }") +
+               pace("recipient_domain", 1, domain_period * 1s, "when = { recipient = ['@slow.example'] }"));
+    site.submit("-", from("al"));
+    site.after(offset * 1s);
+    site.submit("-", from("bo", {"to@slow.example"}));
+    site.submit("both", from("al", {"to@slow.example"}));
+    for (int second = 0; second < 100; ++second) {
+        if (second % login_period == 0) site.submit("-", from("al"));
+        if (second % domain_period == 0) site.submit("-", from("bo", {"to@slow.example"}));
+        if (site.after(1s).find("both") != std::string::npos) return second + 1;
+    }
+    return 100;
+}
+
+BOOST_AUTO_TEST_CASE(mail_for_two_keys_with_backlogs_leaves_within_their_two_periods) {
+    for (const int login_period : {2, 3, 4, 10})
+        for (const int domain_period : {2, 4, 7})
+            for (int offset = 0; offset < std::min(login_period, 3); ++offset)
+                BOOST_TEST(wait_for_two_keys(login_period, domain_period, offset) <= login_period + domain_period,
+                           "periods " << login_period << " and " << domain_period << ", offset " << offset);
+}
+
+BOOST_AUTO_TEST_CASE(senders_share_a_keys_connections_and_each_keeps_its_order) {
+    const auto first_round = [](const std::string& relay_keys) {
+        QueueFixture site;
+        site.start("relay = [{ " + relay_keys + " }]\n" + pace("global", 6, 60s));
+        for (int i = 0; i < 6; ++i) site.submit("-", from("zed"));
+        for (const std::string label : {"al1", "al2", "bo1", "bo2", "cy1", "di1"})
+            site.submit(label, from(label.substr(0, 2)));
+        site.now += 1min;
+        Texts labels;
+        while (const auto delivery = site.next_delivery()) labels.push_back(delivery->entry.envelope.queue_id);
+        return spaced(labels);
+    };
+    BOOST_TEST(first_round("") == "al1 bo1 cy1 di1");
+    BOOST_TEST(first_round("connections_per_key = 2") == "al1 bo1");
+    BOOST_TEST(first_round("connections_per_key = 1") == "al1");
+}
+
+BOOST_AUTO_TEST_CASE(one_sender_uses_several_connections_if_its_order_need_not_be_kept) {
+    start("relay = [{ keep_order = false }]\n" + rule("wait", "always = true; action = 'quarantine'; hold = 0"));
+    for (int i = 0; i < 100; ++i) submit("a", from("al"));
+    int under_way = 0;
+    while (next_delivery()) ++under_way;
+    BOOST_TEST(under_way == 4);
+}
+
+BOOST_AUTO_TEST_CASE(a_thaw_is_done_in_one_step_whatever_else_is_being_rescanned) {
+    start(rule("wait", "always = true; action = 'quarantine'; hold = '1h'"));
+    for (int i = 0; i < 700; ++i) submit("-", from("bulk"));
+    for (int i = 0; i < 3; ++i) submit("-", from("al"));
+    set_frozen("user:al", true);
+    tend();
+    const auto frozen = [&] { return sidecar->queue().schedule().totals()[MailState::frozen].messages; };
+    BOOST_TEST(frozen() == 3U);
+    restart_sidecar();
+    set_frozen("user:al", false);
+    set_frozen("user:other", true);
+    sidecar->engine.step(sidecar->relay, now);
+    BOOST_TEST(frozen() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_freeze_of_much_mail_comes_to_its_end_while_it_is_repeated) {
+    start(rule("wait", "always = true; action = 'quarantine'; hold = '1h'"));
+    for (int i = 0; i < 900; ++i) submit("-", from("bulk"));
+    tend();
+    for (int step = 0; step < 5; ++step) {
+        set_frozen("user:bulk", true);
+        sidecar->engine.step(sidecar->relay, now);
+    }
+    BOOST_TEST(sidecar->queue().schedule().totals()[MailState::frozen].messages == 900U);
+}
+
+BOOST_AUTO_TEST_CASE(the_later_of_a_release_and_a_freeze_wins) {
+    start(pace("user", 1, 3600s));
+    for (const char* label : {"a", "b", "c", "d"}) submit(label, from("al"));
+    work(QueueAction::release);
+    answer(next_delivery());
+    set_frozen("user:al", true);
+    BOOST_TEST(after(0s) == "a b");
+    BOOST_TEST(states() == "c=frozen d=frozen");
+    work(QueueAction::release, {.ids = {work(QueueAction::list).back().id}});
+    BOOST_TEST(after(0s) == "d");
+    set_frozen("user:al", false);
+    BOOST_TEST(after(0s).empty());
+    BOOST_TEST(states() == "c=paced");
+}
+
+BOOST_AUTO_TEST_CASE(a_command_reads_only_the_mail_that_its_selector_can_mean) {
+    start(pace("user", 1, 3600s) +
+          rule("wait", "always = true; action = 'quarantine'; hold = '1h'; when = { user = ['al'] }"));
+    for (int i = 0; i < 300; ++i) submit("-", from("bulk"));
+    for (const char* label : {"a", "b", "c"}) submit(label, from("al"));
+    after(1h);
+    // One page has 200 entries.
+    for (const Selection& selection :
+         {Selection{.key = "AL"}, {.key = "user:al"}, {.sender = "Al+x@example.org"}, {.rule = "wait"}})
+        BOOST_TEST(work(QueueAction::list, selection).size() == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(a_message_for_many_domains_takes_one_request_and_one_delivery) {
+    start(pace("recipient_domain", 1, 60s));
+    Texts recipients;
+    for (int i = 0; i < 150; ++i) recipients.push_back(fmt::format("to@{}.example", i));
+    submit("a", from("al", recipients));
+    submit("b", from("al", recipients));
+    BOOST_TEST(after(0s) == "a*150");
+    BOOST_TEST(after(1min) == "b*150");
+    BOOST_TEST(milter.asks == 2);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+}  // namespace mailweir::test
