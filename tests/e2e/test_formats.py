@@ -1,4 +1,4 @@
-"""Samples of each stored format, as release 0.1.0 wrote them. Never change one: add another."""
+"""Samples of each stored format, as the first release of each version wrote them. Never change one: add another."""
 
 import shutil
 import time
@@ -15,7 +15,8 @@ from harness.webhook import Webhook
 
 pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
 
-SAMPLES = CHECKOUT / "tests/formats/1"
+SAMPLES = CHECKOUT / "tests/formats"
+VERSIONS = ["1", "2"]
 WRITTEN = datetime.fromisoformat("2100-01-01T00:00:00Z")
 RULES = (paced(per="sender", count=1), hold_all(when={"sender": "moderated@example.org"}))
 STATES = ("manual", "paced", "frozen", "manual")
@@ -29,15 +30,18 @@ def check_held_mail(site: Site) -> None:
     assert [row["key"] for row in mailweir.json("frozen")] == ["sender:thief@example.org"]
     assert [row["limits"] for row in mailweir.json("override", "list")] == [{"count": 7}]
     assert mailweir.json("status")[0]["queue"]["paused"]
+    wait_until(lambda: [row["held"] for row in mailweir.json("usage", ALICE)] == [2], "the index to have all mail")
+    assert len(mailweir.json("queue", "list", "--key", ALICE)) == 2
     mailweir.output("queue", "release", "--all", "--yes")
     mailweir.output("queue", "resume")
     assert sorted(mail.subject for mail in site.delivered(4)) == ["frozen", "held", "moderated", "paced"]
 
 
+@pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("with_schedule", [True, False])
-def test_a_state_dir(site: Site, with_schedule: bool) -> None:
+def test_a_state_dir(site: Site, with_schedule: bool, version: str) -> None:
     left_out = shutil.ignore_patterns("webhook", *([] if with_schedule else ["schedule.*"]))
-    shutil.copytree(SAMPLES / "state", site.mailweir.state_dir, ignore=left_out)
+    shutil.copytree(SAMPLES / version / "state", site.mailweir.state_dir, ignore=left_out)
     site.start(*RULES)
     check_held_mail(site)
     assert len(site.mailweir.events("rebuild_schedule")) == (0 if with_schedule else 1)
@@ -46,20 +50,21 @@ def test_a_state_dir(site: Site, with_schedule: bool) -> None:
 def test_counters_and_notices_for_the_webhook(site: Site, webhook: Webhook) -> None:
     if b"libasan" in PROGRAM.read_bytes():
         pytest.skip("libfaketime cannot be preloaded ahead of AddressSanitizer")
-    shutil.copytree(SAMPLES / "state", site.mailweir.state_dir)
+    shutil.copytree(SAMPLES / "1/state", site.mailweir.state_dir)
     site.mailweir.shift_clock(int(WRITTEN.timestamp() - time.time()) + 600)
     site.start(table("notify", webhook=webhook.url), *RULES)
     assert [row["used"] for row in site.mailweir.json("usage", ALICE)] == [1]
     assert webhook.wait_for(1)[0]["key"] == f"sender:{ALICE}"
 
 
+@pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("with_redis", [True, False])
-def test_a_shared_queue(site: Site, farm: RedisFarm, with_redis: bool) -> None:
-    shutil.copytree(SAMPLES / "shared", site.folder / "shared")
+def test_a_shared_queue(site: Site, farm: RedisFarm, with_redis: bool, version: str) -> None:
+    shutil.copytree(SAMPLES / version / "shared", site.folder / "shared")
     url = f"file://{site.folder}/shared"
     redis = farm.server(started=False)
     if with_redis:
-        shutil.copy(SAMPLES / "dump.rdb", redis.socket.parent)
+        shutil.copy(SAMPLES / version / "dump.rdb", redis.socket.parent)
     redis.start()
     if with_redis:
         redis.command("HSET", "{mailweir}:v1:queue:state", "url", url)
