@@ -58,6 +58,9 @@ class Sink:
         self.extensions = ["PIPELINING", "8BITMIME", "SMTPUTF8", "DSN"]  # XCLIENT is answered too
         self.max_recipients: int | None = None
         self.faults: dict[str, Fault] = {}  # each strikes once, at a command's name, "greeting", "content" or "dot"
+        self.xclient_reply: str | None = None  # by default the greeting, as from Postfix
+        self.messages_per_connection: int | None = None  # a further MAIL gets 421
+        self.hang_ups = 0
         self.go_ahead = "354 End data with <CR><LF>.<CR><LF>"
         self.rcpt_replies: dict[str, str] = {}
         self.data_reply = "250 2.0.0 Ok"
@@ -100,6 +103,7 @@ class _Session(socketserver.StreamRequestHandler):
     def handle(self) -> None:
         self._sink = self.server.sink
         self._delivery: Delivery | None = None
+        self._messages = 0
         try:
             self._converse()
         except (ConnectionError, EOFError):
@@ -129,11 +133,16 @@ class _Session(socketserver.StreamRequestHandler):
                 *lines, last = "sink.example.net", *self._sink.extensions
                 return "".join(f"250-{text}\r\n" for text in lines) + f"250 {last}"
             case "XCLIENT", None:
-                return self._sink.greeting
+                return self._sink.xclient_reply or self._sink.greeting
             case "RSET", _:
                 self._delivery = None
                 return "250 2.0.0 Ok"
+            case "MAIL", None if self._messages == self._sink.messages_per_connection:
+                self._sink.hang_ups += 1
+                self._send("421 4.7.0 Too many messages")
+                raise EOFError
             case "MAIL", None:
+                self._messages += 1
                 self._delivery = Delivery(*_parse(line))
                 return "250 2.1.0 Ok"
             case "RCPT", Delivery() as delivery:
