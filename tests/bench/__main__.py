@@ -15,13 +15,16 @@ from .figures import QUICK, Figure, Sizes
 from .holds import holds, large_messages, releases
 from .idle import idle
 from .intake import intake
+from .many_domains import many_domains
 from .redis_cost import redis_cost
+from .shared_backlog import shared_backlog
 from .throughput import CONTENDERS, throughput
 
-# The two that keep the disk busy for long come last.
+# The three that keep the disk busy for long come last.
 ROWS: dict[str, Callable[[Sizes], Iterator[Figure]]] = {
     row.__name__.replace("_", "-"): row
-    for row in (throughput, redis_cost, intake, holds, releases, decision, keys, lists, idle, large_messages, backlog)}
+    for row in (throughput, redis_cost, intake, holds, releases, decision, keys, lists, idle, many_domains,
+                large_messages, backlog, shared_backlog)}
 
 
 def main() -> int:

@@ -13,6 +13,8 @@ namespace mailweir::bench {
 Json write_backlog(const Json& settings) {
     const std::size_t messages = settings.at("messages");
     const std::size_t senders = settings.at("senders");
+    // With domains, each message has a recipient in each, and waits for them. Otherwise it waits for its login.
+    const std::uint32_t domains = settings.at("domains");
     const std::string content = "Subject: Benchmark\r\n\r\n" + lines_of_text(settings.at("size"));
     const std::string received =
         "from client.example.org (client.example.org [192.0.2.2])\r\n\tby mx.example.org (Postfix) with ESMTPSA id "
@@ -20,22 +22,30 @@ Json write_backlog(const Json& settings) {
     SpoolWriter spool(settings.at("spool").get<std::string>(), {.max_size = unlimited, .max_held = unlimited});
     for (std::size_t number = 0; number < messages; ++number) {
         const std::string sender = sender_number(number % senders);
-        const Hold hold{settings.at("rule"), "user:" + sender, HoldKind::paced};
+        std::vector<std::string> recipients;
+        std::vector<HeldRecipients> held;
+        for (std::uint32_t at = 0; at < std::max(domains, 1U); ++at) {
+            const std::string domain = domains == 0 ? "example.net" : fmt::format("d{}.example.net", at);
+            const std::string key = domains == 0 ? "user:" + sender : "recipient_domain:" + domain;
+            recipients.push_back(fmt::format("to{}@{}", number, domain));
+            held.push_back(
+                {.recipients = {at}, .holds = {{settings.at("rule"), key, HoldKind::paced}}, .limited = true});
+        }
         const auto capture = spool.begin();
         capture->append(content);
         spool.hold(*capture, {.queue_id = std::to_string(number),
                               .arrived = system_now(),
                               .message = {.sender = sender,
-                                          .recipients = {fmt::format("to{}@example.net", number)},
+                                          .recipients = recipients,
                                           .user = sender,
                                           .client = "192.0.2.2",
                                           .size = content.size()},
-                              .recipient_options = {{}},
+                              .recipient_options = std::vector<RecipientOptions>(recipients.size()),
                               .client_name = "client.example.org",
                               .helo = "client.example.org",
                               .mta_name = "mx.example.org",
                               .way_in = {"submission", received},
-                              .held = {{.recipients = {0}, .holds = {hold}, .limited = true}}});
+                              .held = held});
     }
     return {{"messages", messages}};
 }

@@ -38,9 +38,10 @@ class CountingSink:
             return int([0, *re.findall(rb"mesg=(\d+)\r", log.read())][-1])
 
 
-def write_backlog(mailweir: Mailweir, messages: int, senders: int, size: int) -> None:
+def write_backlog(mailweir: Mailweir, messages: int, senders: int, size: int, domains: int = 0) -> None:
     """While the milter does not run."""
-    workload("backlog", spool=mailweir.state_dir / "spool", rule=RULE, messages=messages, senders=senders, size=size)
+    workload("backlog", spool=mailweir.state_dir / "spool", rule=RULE, messages=messages, senders=senders, size=size,
+             domains=domains)
 
 
 def queued(mailweir: Mailweir) -> int:
@@ -51,6 +52,16 @@ def queued(mailweir: Mailweir) -> int:
 
 def wait_until_queued(mailweir: Mailweir, messages: int) -> None:
     seconds_until(lambda: queued(mailweir) == messages, f"{messages} messages to be in the queue", interval=0.5)
+
+
+def _share_of_core(pid: int, seconds: int) -> float:
+    before = cpu_seconds(pid)
+    time.sleep(seconds)
+    return (cpu_seconds(pid) - before) / seconds
+
+
+def wait_until_idle(pid: int) -> None:
+    seconds_until(lambda: _share_of_core(pid, 1) < 0.05, "the sidecar to have done its work")
 
 
 class Backlog:
@@ -88,15 +99,8 @@ class Backlog:
 
     def idle_share(self, seconds: int) -> float:
         """Of one core, once the work of a start is over."""
-        def share(stretch: int) -> float:
-            before = cpu_seconds(self._pid())
-            time.sleep(stretch)
-            return (cpu_seconds(self._pid()) - before) / stretch
-
-        for _ in range(120):
-            if share(1) < 0.1:
-                break
-        return share(seconds)
+        wait_until_idle(self._pid())
+        return _share_of_core(self._pid(), seconds)
 
     def listing(self, lines: int) -> tuple[float, float]:
         """Returns the seconds to the first line of `queue list`, and its peak megabytes after that many."""
@@ -110,10 +114,28 @@ class Backlog:
             command.terminate()
         return delay, peak
 
-    def let_other_mail_pass(self) -> float:
-        """Returns the seconds of the reload, which looks at all held mail."""
-        self._mailweir.configure(paced(RULE, per="user", count=self._limit, exempt={"client": [_LOAD_CLIENT]}),
-                                 hold_all(0, when={"client": [_LOAD_CLIENT]}))
+    def freeze_and_thaw(self, messages: int) -> float:
+        """Returns the longer of the two, from the command's start until the sidecar has all the key's mail right."""
+        def frozen() -> int:
+            return int(self._mailweir.json("status")[0]["queue"]["states"].get("frozen", {}).get("messages", 0))
+
+        require(load(self._rig.socket, messages, 1, clients=1)["hold"] == messages, "the key's mail is not held")
+        seconds = []
+        for command, expected in (("freeze", messages), ("thaw", 0)):
+            start = time.monotonic()
+            self._mailweir.output(command, f"client:{_LOAD_CLIENT}")
+            seconds_until(lambda: frozen() == expected, f"the {command}")
+            seconds.append(time.monotonic() - start)
+        return max(seconds)
+
+    def let_other_mail_pass(self) -> tuple[float, float]:
+        """Returns the seconds of a reload that adds a rule, and of one that changes the rule of all the held mail."""
+        others = hold_all(0, when={"client": [_LOAD_CLIENT]})
+        changed = paced(RULE, per="user", count=self._limit, exempt={"client": [_LOAD_CLIENT]})
+        return self._time_reload(self._rule(), others), self._time_reload(changed, others)
+
+    def _time_reload(self, *sections: str) -> float:
+        self._mailweir.configure(*sections)
         start = time.monotonic()
         subprocess.run(self._command("reload"), stdout=subprocess.DEVNULL, check=True, timeout=PATIENCE)
         return time.monotonic() - start
@@ -179,7 +201,7 @@ def backlog(sizes: Sizes) -> Iterator[Figure]:
     yield Figure(f"sidecar's CPU for a release, of {sizes.small_backlog:,} held", small_cost * 1e6, "µs")
     with Rig() as rig:
         held = Backlog(rig, sizes.backlog, senders)
-        yield Figure(f"taking {sizes.backlog:,} new files into the schedule", held.intake, "s")
+        yield Figure(f"taking {sizes.backlog:,} new files into the schedule", held.intake, "s", at_most=60)
         yield Figure("first release after a start with all of them new", held.first_release, "s", at_most=5)
         delay, cost = held.restart()
         yield Figure("first release after a restart", delay, "s", at_most=5)
@@ -189,7 +211,10 @@ def backlog(sizes: Sizes) -> Iterator[Figure]:
         delay, peak = held.listing(sizes.backlog // 10)
         yield Figure("queue list: first line", delay, "s", at_most=1)
         yield Figure("queue list: peak after a tenth of the lines", peak, "MB", at_most=30)
-        yield Figure("reload", held.let_other_mail_pass(), "s")
+        yield Figure("freeze or thaw of a key with 20 messages", held.freeze_and_thaw(20), "s", at_most=0.1)
+        added, changed = held.let_other_mail_pass()
+        yield Figure("reload that adds a rule", added, "s", at_most=1)
+        yield Figure("reload that changes the rule of the held mail", changed, "s")
         pace, silence, passage = held.deletion(sizes.deletion_seconds)
         yield Figure("queue delete", pace, "msg/s")
         yield Figure("queue delete: longest time without progress shown", silence, "s", at_most=2)

@@ -15,6 +15,7 @@ class Sizes:
     list_entries: int = 100_000
     backlog: int = 1_000_000
     small_backlog: int = 10_000
+    domains: int = 3_000
     large_message: int = 50 * MB
     idle_seconds: int = 15
     deletion_seconds: int = 20

@@ -48,7 +48,7 @@ def holds(sizes: Sizes) -> Iterator[Figure]:
 
 
 def releases(sizes: Sizes) -> Iterator[Figure]:
-    return _beside_postfix("releases to smtp-sink", _releases_a_second, sizes, target=3)
+    return _beside_postfix("releases to smtp-sink", _releases_a_second, sizes, target=4)
 
 
 def large_messages(sizes: Sizes) -> Iterator[Figure]:
