@@ -12,6 +12,16 @@ std::string problem_of_store(const Availability& store) {
     return RedisFull::is_told_by(store.trouble) ? "Redis is full" : "the store is down";
 }
 
+std::vector<std::string> problems_of(const SharedStatus& shared) {
+    std::vector<std::string> problems;
+    if (shared.is_full) problems.emplace_back("Redis has reached its maxmemory, so new held mail waits on this node");
+    if (shared.has_stuck_mail) problems.emplace_back("some shared mail cannot be moved or read");
+    if (!shared.schedule.is_up()) problems.emplace_back("the shared schedule is down");
+    if (!shared.messages.is_up()) problems.emplace_back("the shared messages are out of reach");
+    if (shared.rebuilding && shared.schedule.is_up()) problems.emplace_back("the shared schedule is being rebuilt");
+    return problems;
+}
+
 }  // namespace
 
 Diagnosis Diagnosis::of(const StatusReport& report) {
@@ -29,15 +39,8 @@ Diagnosis Diagnosis::of(const StatusReport& report) {
     if (!sidecar) return diagnosis;
     if (sidecar->has_unstored_outcomes)
         add_problem(Health::degraded, "releases wait until the last ones can be recorded");
-    if (const auto& shared = sidecar->shared) {
-        if (shared->is_full)
-            add_problem(Health::degraded, "Redis has reached its maxmemory, so new held mail waits on this node");
-        if (shared->has_stuck_mail) add_problem(Health::degraded, "some shared mail cannot be moved or read");
-        if (!shared->schedule.is_up()) add_problem(Health::degraded, "the shared schedule is down");
-        if (!shared->messages.is_up()) add_problem(Health::degraded, "the shared messages are out of reach");
-        if (shared->rebuilding && shared->schedule.is_up())
-            add_problem(Health::degraded, "the shared schedule is being rebuilt");
-    }
+    if (sidecar->shared)
+        for (const std::string& problem : problems_of(*sidecar->shared)) add_problem(Health::degraded, problem);
     for (const RelayStatus& relay : sidecar->relays)
         if (relay.availability && !relay.availability->is_up())
             add_problem(Health::degraded, fmt::format("relay {} is down", relay.name));

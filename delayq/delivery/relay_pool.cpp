@@ -10,6 +10,8 @@
 namespace mailweir {
 namespace {
 
+using End = TransactionResult::End;
+
 void count_delivery(DeliveryCounts& counts, const Delivery& delivery, const TransactionResult& result) {
     if (result.end == TransactionResult::End::untried || result.end == TransactionResult::End::damaged) return;
     const auto any = [&](TransactionResult::Fate fate) {
@@ -167,7 +169,6 @@ void RelayPool::finish(Transfer& transfer) {
 }
 
 void RelayPool::note_result(Transfer& transfer) {
-    using End = TransactionResult::End;
     const RelayConnection& connection = transfer.connection;
     const DeliveryResult& result = transfer.result;
     update_health([&](RelayHealth& health, TimePoint now) {

@@ -106,7 +106,7 @@ private:
         auto& started = sidecar->relay.started;
         if (started.empty()) return;
         const auto chosen = started.begin() + static_cast<std::ptrdiff_t>(below(started.size()));
-        const auto delivery = *chosen;
+        const auto delivery = std::move(*chosen);
         started.erase(chosen);
         const std::size_t number = std::stoul(delivery->entry.envelope.queue_id);
         DeliveryResult result;
