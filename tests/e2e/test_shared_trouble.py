@@ -105,7 +105,8 @@ def test_redis_fails_over_under_load(fleet: Fleet, farm: RedisFarm) -> None:
 
 
 def test_a_full_redis_drains_while_new_holds_wait_on_their_node(fleet: Fleet, redis: Redis) -> None:
-    fleet.start(store(redis.url), paced(per="sender", count=1), hold_all(when={"sender": ["late@example.org"]}))
+    fleet.start(store(redis.url), hold_all(0, "all"), paced(per="sender", count=1),
+                hold_all(when={"sender": ["late@example.org"]}))
     node = fleet.nodes[0]
     fleet.send(7)
     *_, last = node.wait_for_queue(*["paced"] * 6)
