@@ -37,6 +37,10 @@ void gather_parts(Delivery& delivery) {
     std::ranges::sort(delivery.recipients);
 }
 
+bool needs_no_verdict(const Standing& standing) {
+    return standing.by_operator || !standing.limited;
+}
+
 HeldMail mail_of(const Delivery& delivery, const RecipientSet& recipients) {
     HeldMail mail = held_mail(delivery.entry, recipients);
     mail.holds = delivery.standing.holds;
@@ -56,10 +60,12 @@ Dispatcher::Taken Dispatcher::take_turns(const std::string& route, Wanted wanted
     taken.more = more;
     if (!to_flag.empty()) limiter_.update_backlog_flags(std::move(to_flag), {}, [](bool) {});
     for (const Turn& turn : turns) busy_.emplace(turn.id, turn.lanes);
+    std::size_t& ready = ready_[route] = taken.ready = std::min(wanted.ready, turns.size());
     for (auto turn = turns.begin(); turn != turns.end(); ++turn) {
         try {
-            if (auto pending = prepare(*turn, taken.ready < wanted.ready)) {
-                taken.ready += pending->is_ready ? 1U : 0U;
+            if (auto pending = prepare(*turn, ready > 0)) {
+                pending->is_ready = !pending->question && ready > 0;
+                ready -= pending->is_ready ? 1U : 0U;
                 round_.push_back(std::move(*pending));
                 continue;
             }
@@ -76,8 +82,8 @@ Dispatcher::Taken Dispatcher::take_turns(const std::string& route, Wanted wanted
     return taken;
 }
 
-std::optional<Dispatcher::Pending> Dispatcher::prepare(const Turn& turn, bool is_ready) {
-    Pending pending{{.entry = queue_.schedule().get(turn.id).value_or(Entry()), .turn = turn}, is_ready};
+std::optional<Dispatcher::Pending> Dispatcher::prepare(const Turn& turn, bool has_connection) {
+    Pending pending{{.entry = queue_.schedule().get(turn.id).value_or(Entry()), .turn = turn}};
     Delivery& delivery = pending.delivery;
     Entry& entry = delivery.entry;
     if (queue_.apply_decisions(entry)) {
@@ -89,9 +95,9 @@ std::optional<Dispatcher::Pending> Dispatcher::prepare(const Turn& turn, bool is
     if (delivery.standing.returning || entry.envelope.is_notice || delivery.standing.is_held_by(passed_rule))
         return pending;
     // A check would find the message's own reservation in the way, so it waits for a connection.
-    if (!is_ready && !entry.reserved.empty()) return pending;
+    if (!has_connection && !entry.reserved.empty()) return pending;
 
-    pending.question = {mail_of(delivery, delivery.recipients), is_ready};
+    pending.question = {mail_of(delivery, delivery.recipients), turn.lanes.front().route};
     // The reservation is struck off first, so that no crash can have it refunded twice.
     pending.question->mail.reserved = std::exchange(entry.reserved, {});
     if (!pending.question->mail.reserved.empty()) queue_.schedule().put(entry);
@@ -108,7 +114,7 @@ void Dispatcher::ask() {
     is_asking_ = true;
     has_answers_ = questions.empty();
     if (has_answers_) return;
-    limiter_.ask(std::move(questions), [this](std::optional<AskReleases::Reply> reply) {
+    limiter_.ask({.questions = std::move(questions), .ready = ready_}, [this](std::optional<AskReleases::Reply> reply) {
         AskReleases::Reply verdicts = std::move(reply).value_or(AskReleases::Reply());
         auto verdict = verdicts.begin();
         for (Pending& pending : round_)
@@ -119,6 +125,7 @@ void Dispatcher::ask() {
 
 std::optional<Dispatcher::Round> Dispatcher::collect(TimePoint now) {
     if (!has_answers()) return std::nullopt;
+    assign_connections();
     Round round;
     std::vector<RecipientSet> going;
     try {
@@ -156,11 +163,28 @@ std::optional<Dispatcher::Round> Dispatcher::collect(TimePoint now) {
     return round;
 }
 
+// The limiter has chosen which of its mail gets a connection. What is left is for mail that may go without a verdict.
+void Dispatcher::assign_connections() {
+    for (Pending& pending : round_) {
+        if (!pending.answer || !pending.answer->charged) continue;
+        pending.is_ready = true;
+        --ready_[pending.delivery.turn.lanes.front().route];
+    }
+    for (Pending& pending : round_) {
+        std::size_t& ready = ready_[pending.delivery.turn.lanes.front().route];
+        if (ready == 0 || !pending.question || (pending.answer && !pending.answer->undecided) ||
+            !needs_no_verdict(pending.delivery.standing))
+            continue;
+        pending.is_ready = true;
+        --ready;
+    }
+}
+
 RecipientSet Dispatcher::apply_answer(Pending& pending, TimePoint now) {
     Delivery& delivery = pending.delivery;
     const RecipientSet& asked = delivery.recipients;
     delivery.uncounted = !pending.answer || pending.answer->undecided;
-    if (delivery.uncounted && (delivery.standing.by_operator || !delivery.standing.limited)) return asked;
+    if (delivery.uncounted && needs_no_verdict(delivery.standing)) return asked;
     if (!pending.answer || pending.answer->undecided || pending.answer->frozen) {
         // A freeze concerns only this message, so it must not shut a gate at which another is the head.
         const Turn turn = pending.answer && pending.answer->frozen ? Turn{delivery.turn.id} : delivery.turn;

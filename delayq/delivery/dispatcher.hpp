@@ -21,8 +21,9 @@ public:
     Dispatcher(Queue& queue, LimiterClient& limiter, AttemptFile& attempts)
         : queue_(queue), limiter_(limiter), attempts_(attempts) {}
 
-    // How many messages of a route to ask about. Room is taken only for those that have a connection ready. The others
-    // are only checked, which puts them back to wait or shows that a connection is needed.
+    // How many messages of a route to ask about: the sum of these. Room is taken for the oldest that may go, as long as
+    // connections are ready. The others are only checked, which puts them back to wait or shows that a connection is
+    // needed.
     struct Wanted {
         std::size_t ready = 0;
         std::size_t checks = 0;
@@ -72,7 +73,7 @@ public:
 private:
     struct Pending {
         Delivery delivery;
-        bool is_ready = false;
+        bool is_ready = false;                    // it has a connection
         std::optional<ReleaseQuestion> question;  // none if it needs no verdict
         std::optional<ReleaseVerdict> answer;     // none if the limiter is down
     };
@@ -88,7 +89,8 @@ private:
     };
 
     // Returns nothing if the entry had to be brought up to date first.
-    std::optional<Pending> prepare(const Turn& turn, bool is_ready);
+    std::optional<Pending> prepare(const Turn& turn, bool has_connection);
+    void assign_connections();
     // Returns the recipients that may go; the others are put back.
     RecipientSet apply_answer(Pending& pending, TimePoint now);
     std::shared_ptr<const Delivery> start(Delivery delivery, TimePoint now);
@@ -99,6 +101,7 @@ private:
     AttemptFile& attempts_;
     Busy busy_;
     std::vector<Pending> round_;
+    std::map<std::string, std::size_t> ready_;  // by route: the connections that no message of the round has yet
     bool is_asking_ = false;
     bool has_answers_ = false;
     std::map<std::string, std::shared_ptr<const Delivery>> deliveries_;

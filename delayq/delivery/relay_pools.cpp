@@ -45,12 +45,13 @@ bool RelayPools::dispatch(TimePoint now) {
     if (dispatcher.is_asking()) return false;
     // After a restart, a reload or a bulk command many gates are open, and most mail is only put back, so larger
     // batches pay.
-    const std::size_t checks = std::clamp<std::size_t>(4 * put_back_, 1, 1000);
+    const std::size_t extra = std::min<std::size_t>(4 * put_back_, 1000);
     bool more = false;
     for (const Route& route : routes_) route.pool->end_promises();
     for (const auto& [route, pool] : routes_) {
-        const Dispatcher::Taken taken =
-            dispatcher.take_turns(route, {pool->ready(now), pool->may_grow(now) ? checks : 0}, now);
+        const std::size_t ready = pool->ready(now);
+        const std::size_t checks = pool->may_grow(now) ? 1 + extra : std::min<std::size_t>(ready, 1) * extra;
+        const Dispatcher::Taken taken = dispatcher.take_turns(route, {ready, checks}, now);
         pool->promise(taken.ready);
         more = more || taken.more;
     }

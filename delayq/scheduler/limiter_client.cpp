@@ -25,9 +25,9 @@ void LimiterClient::send(const Request& request, OnReply<Request> on_reply) {
                  });
 }
 
-void LimiterClient::ask(std::vector<ReleaseQuestion> questions, OnReply<AskReleases> on_reply) {
+void LimiterClient::ask(AskReleases request, OnReply<AskReleases> on_reply) {
     if (is_down()) return on_reply(std::nullopt);
-    const AskReleases request{random_token(12), std::move(questions)};
+    request.token = random_token(12);
     send<AskReleases>(request, [this, token = request.token, on_reply = std::move(on_reply)](auto reply) {
         if (!reply) unanswered_.push_back(token);
         on_reply(std::move(reply));

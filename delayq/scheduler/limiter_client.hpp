@@ -35,7 +35,7 @@ public:
 
     // Asks which recipients may leave now. If no reply comes, whatever the request may have charged is taken back when
     // the milter is up again, so the same mail can be asked about again without being charged twice.
-    void ask(std::vector<ReleaseQuestion> questions, OnReply<AskReleases> on_reply);
+    void ask(AskReleases request, OnReply<AskReleases> on_reply);
     void why_stranded(std::vector<HeldParts> mail, OnReply<AskStranded> on_reply);
 
     // A refund that cannot be made now is dropped: a restarted milter may never have known the charge.

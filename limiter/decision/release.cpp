@@ -111,8 +111,9 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
         return {.undecided = true};
     }
     ReleaseVerdict release{plan.verdict_of(outcome)};
-    if (!release.verdict.held.empty() &&
-        (charge || release.verdict.all_held().size() == mail.message.recipients.size()))
+    const bool holds_all = release.verdict.all_held().size() == mail.message.recipients.size();
+    release.charged = charge && !holds_all;
+    if (!release.verdict.held.empty() && (charge || holds_all))
         release.reserved = reserve_room(plan.request, outcome, store);
     return release;
 }

@@ -28,10 +28,11 @@ struct ReleaseVerdict {
     std::string stranded;          // if not empty, why the mail can no longer be paced
     bool undecided = false;        // the store is down
     bool frozen = false;           // one of its keys is frozen, which the sidecar does not know yet
-    bool skipped = false;          // it was not judged, because older mail of its batch waits for the same counter
+    bool skipped = false;          // it was not judged, because older mail of its batch has the room or the connections
+    bool charged = false;          // some recipients may go, and their room is taken
     std::vector<Charge> reserved;  // for its next try
 };
-BOOST_DESCRIBE_STRUCT(ReleaseVerdict, (), (verdict, stranded, undecided, frozen, skipped, reserved))
+BOOST_DESCRIBE_STRUCT(ReleaseVerdict, (), (verdict, stranded, undecided, frozen, skipped, charged, reserved))
 
 // Charges for the recipients that may go. With `charge` false, it only tells what would be held, and reserves room only
 // if every recipient would be.

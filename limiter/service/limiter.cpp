@@ -63,14 +63,19 @@ std::vector<ReleaseVerdict> Limiter::decide_releases(const AskReleases& request)
     const auto rules = this->rules();
     std::vector<ReleaseVerdict> verdicts;
     std::set<CounterId> full;
-    for (const auto& [mail, charge] : request.questions) {
+    std::map<std::string, std::size_t> ready = request.ready;
+    for (const auto& [mail, route] : request.questions) {
+        const bool charge = ready[route] > 0;
         // Smaller mail might fit where the older did not, and would overtake it.
         const auto is_full = [&](const Hold& hold) { return full.contains(hold.counter()); };
-        if (!mail.by_operator && !full.empty() && std::ranges::any_of(mail.holds, is_full)) {
+        const bool would_overtake = !mail.by_operator && !full.empty() && std::ranges::any_of(mail.holds, is_full);
+        // A mere check would give up the message's reservation.
+        if (would_overtake || (!charge && !mail.reserved.empty())) {
             verdicts.push_back({.skipped = true, .reserved = mail.reserved});
             continue;
         }
         const ReleaseVerdict& release = verdicts.emplace_back(decide_release(*rules, mail, store_, charge));
+        if (release.charged) --ready[route];
         full.merge(release.verdict.limits_met());
         for (const Receipt& receipt : release.verdict.receipts) last_charges_.push_back(receipt.charge);
         last_charges_.insert(last_charges_.end(), release.reserved.begin(), release.reserved.end());

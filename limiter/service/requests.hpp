@@ -11,9 +11,9 @@ namespace mailweir {
 
 struct ReleaseQuestion {
     HeldMail mail;
-    bool charge = false;
+    std::string route;
 };
-BOOST_DESCRIBE_STRUCT(ReleaseQuestion, (), (mail, charge))
+BOOST_DESCRIBE_STRUCT(ReleaseQuestion, (), (mail, route))
 
 // Asks about several messages, oldest first. The sidecar has only one of these under way.
 struct AskReleases {
@@ -21,8 +21,10 @@ struct AskReleases {
     using Reply = std::vector<ReleaseVerdict>;
     std::string token;  // by which the request can be withdrawn if its reply is lost
     std::vector<ReleaseQuestion> questions;
+    // The connections that are ready on each route. That many messages are charged for, and the others only checked.
+    std::map<std::string, std::size_t> ready;
 };
-BOOST_DESCRIBE_STRUCT(AskReleases, (), (token, questions))
+BOOST_DESCRIBE_STRUCT(AskReleases, (), (token, questions, ready))
 
 struct AskStranded {
     static constexpr std::string_view name = "stranded_parts";

@@ -65,6 +65,19 @@ BOOST_AUTO_TEST_CASE(one_sender_uses_several_connections_if_its_order_need_not_b
     BOOST_TEST(under_way == 4);
 }
 
+BOOST_AUTO_TEST_CASE(a_connection_goes_to_mail_that_may_leave_and_not_to_older_mail_that_may_not) {
+    start(pace("user", 1, 3600s) +
+          rule("wait", "always = true; action = 'quarantine'; hold = 0; when = { user = ['al'] }"));
+    for (const char* login : {"bo", "bo", "cy", "cy", "al"}) submit(login, from(login));
+    tend();
+    sidecar->relay.connections = 1;
+    sidecar->relay.checks = 2;
+    sidecar->engine.step(sidecar->relay, now);
+    sidecar->relay.start_deliveries(now);
+    BOOST_TEST_REQUIRE(sidecar->relay.started.size() == 1U);
+    BOOST_TEST(sidecar->relay.started.front()->entry.envelope.queue_id == "al");
+}
+
 BOOST_AUTO_TEST_CASE(a_thaw_is_done_in_one_step_whatever_else_is_being_rescanned) {
     start(rule("wait", "always = true; action = 'quarantine'; hold = '1h'"));
     for (int i = 0; i < 700; ++i) submit("-", from("bulk"));
