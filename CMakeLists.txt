@@ -36,6 +36,8 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${MAILWEIR_WERROR}>:-Werror>)
+# GCC takes the allocator of Asio's coroutine frames for a mismatch, depending on what it inlines.
+add_compile_options(-Wno-mismatched-new-delete)
 if(MAILWEIR_SANITIZE)
     add_compile_options(-fsanitize=${MAILWEIR_SANITIZE} -fno-sanitize-recover=all)
     add_compile_definitions(_GLIBCXX_ASSERTIONS)
