@@ -50,9 +50,9 @@ def shared_backlog(sizes: Sizes) -> Iterator[Figure]:
     small = _measure(sizes.small_backlog, senders)
     yield Figure(f"sidecar's and Redis's CPU for a release, of {sizes.small_backlog:,} held",
                  small.release_seconds * 1e6, "µs")
-    large = _measure(sizes.backlog, senders)
-    yield Figure(f"moving {sizes.backlog:,} new files into the shared queue", large.intake_seconds, "s")
-    yield Figure(f"CPU for a release, of {sizes.backlog:,} / of {sizes.small_backlog:,}",
+    large = _measure(sizes.shared_backlog, senders)
+    yield Figure(f"moving {sizes.shared_backlog:,} new files into the shared queue", large.intake_seconds, "s")
+    yield Figure(f"CPU for a release, of {sizes.shared_backlog:,} / of {sizes.small_backlog:,}",
                  large.release_seconds / small.release_seconds, "×", at_most=2)
     yield Figure("sidecar's peak", large.sidecar_megabytes, "MB", at_most=100)
     yield Figure("Redis's memory", large.redis_megabytes, "MB")

@@ -27,7 +27,8 @@ def test_a_frozen_backlog_leaves_a_domains_share_to_others(site: Site, each_stor
     assert send_many(site, 2, "alice", ALICE) == [250, 250]
     site.mailweir.wait_for_queue(*["frozen"] * 5, "paced", "paced")
     site.mailweir.output("override", "set", "domain", "example.net", "count=10")
-    assert [mail.subject for mail in site.delivered(4) if mail.sender == ALICE] == ["alice 0", "alice 1"]
+    # Postfix delivers in parallel.
+    assert sorted(mail.subject for mail in site.delivered(4)) == ["alice 0", "alice 1", "bob 0", "bob 1"]
 
 
 def test_usage_shows_a_senders_mail_that_another_rule_holds(site: Site, each_store: str) -> None:
