@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/text.hpp"
 #include "common/smtp/auth.hpp"
 #include "common/smtp/data_encoder.hpp"
 

@@ -1,6 +1,9 @@
 #include "limiter/controls/directives.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include <boost/describe/enum_to_string.hpp>
 
 namespace mailweir {
 

@@ -1,5 +1,7 @@
 #include "replay/logs/merged_logs.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "common/base/failure.hpp"

@@ -1,6 +1,7 @@
 #include "delayq/backend/memory/memory_wait_store.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace mailweir {
 

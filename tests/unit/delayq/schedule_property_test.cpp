@@ -1,6 +1,7 @@
 // The two schedules, given the same steps, must give the same answers.
 #include <rapidcheck/boost_test.h>
 
+#include "common/base/random.hpp"
 #include "delayq/backend/local/local_schedule.hpp"
 #include "delayq/backend/shared/shared_schedule.hpp"
 #include "tests/unit/support/redis_server.hpp"
