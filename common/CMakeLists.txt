@@ -7,6 +7,7 @@ add_library(mailweir_common STATIC
     base/hash.cpp
     base/keyed_hash.cpp
     base/log.cpp
+    base/losses.cpp
     base/random.cpp
     base/steady_time.cpp
     base/text.cpp
@@ -25,7 +26,8 @@ add_library(mailweir_common STATIC
 )
 target_link_libraries(mailweir_common
     PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-    PRIVATE ${CCTZ} ICU::uc PkgConfig::mpack PkgConfig::sodium PkgConfig::xxhash spdlog::spdlog SQLite::SQLite3
+    PRIVATE ${CCTZ} ICU::uc OpenSSL::Crypto PkgConfig::mpack PkgConfig::sodium PkgConfig::xxhash spdlog::spdlog
+            SQLite::SQLite3
 )
 
 add_library(mailweir_network STATIC

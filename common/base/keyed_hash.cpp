@@ -5,6 +5,7 @@
 #include <boost/endian/conversion.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <openssl/evp.h>
 #include <sodium.h>
 
 namespace mailweir {
@@ -41,6 +42,16 @@ std::uint64_t keyed_hash64(const HashKey& key, std::string_view bytes) {
     std::array<unsigned char, crypto_shorthash_siphash24_BYTES> hash{};
     ::crypto_shorthash_siphash24(hash.data(), bytes_of(bytes), bytes.size(), key.data());
     return boost::endian::load_little_u64(hash.data());
+}
+
+std::uint64_t keyed_sha1(const HashKey& key, std::string_view bytes) {
+    // OpenSSL would otherwise look the algorithm up at each call.
+    static EVP_MD* const sha1 = ::EVP_MD_fetch(nullptr, "SHA1", nullptr);  // NOLINT(*-non-const-global-variables)
+    const std::string input = std::string(key.begin(), key.end()).append(bytes);
+    std::array<unsigned char, EVP_MAX_MD_SIZE> hash{};
+    if (::EVP_Digest(input.data(), input.size(), hash.data(), nullptr, sha1, nullptr) != 1)
+        throw std::runtime_error("OpenSSL offers no SHA-1");
+    return boost::endian::load_big_u64(hash.data());
 }
 
 std::string hmac_sha256(std::string_view secret, std::string_view bytes) {

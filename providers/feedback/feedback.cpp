@@ -1,5 +1,6 @@
 #include "providers/feedback/feedback.hpp"
 
+#include "common/base/losses.hpp"
 #include "limiter/decision/failures.hpp"
 #include "replay/logs/log_text.hpp"
 
@@ -55,13 +56,18 @@ void Feedback::note_released(const SentMail& sent) {
     // The log may have shown the delivery before the sidecar has even noted the release.
     const bool may_be_answered = status_.last_attempt && *status_.last_attempt + std::chrono::seconds(10) > sent.at;
     if (!unanswered_since_ && !may_be_answered && !sent.is_diverted) unanswered_since_ = system_now();
-    if (is_followed && passed_.size() < max_passed_waiting) passed_.push_back({queue_id, *sent.message, true});
+    if (is_followed) keep_passed({queue_id, *sent.message, true});
 }
 
 void Feedback::note(std::optional<PassedMail> mail) {
     const std::scoped_lock lock(mutex_);
     if (!unanswered_since_) unanswered_since_ = system_now();
-    if (mail && passed_.size() < max_passed_waiting) passed_.push_back(std::move(*mail));
+    if (mail) keep_passed(std::move(*mail));
+}
+
+void Feedback::keep_passed(PassedMail mail) {
+    if (passed_.size() >= max_passed_waiting) return note_loss(uncounted_bounces, "the mail log is not read in time");
+    passed_.push_back(std::move(mail));
 }
 
 void Feedback::open() {

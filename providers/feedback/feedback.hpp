@@ -40,6 +40,7 @@ private:
     void note(std::optional<PassedMail> mail);
     void act_on(const LogReader::Batch& batch, const Rules& rules);
     void note_trouble(const std::string& trouble);
+    void keep_passed(PassedMail mail);  // with the lock held
     void open();
     void poll(bool is_last = false);
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "common/base/log.hpp"
+#include "common/base/losses.hpp"
 #include "common/storage/record.hpp"
+#include "providers/feedback/log_follower.hpp"
 
 namespace mailweir {
 namespace {
@@ -19,6 +21,7 @@ Database open_feedback(const Path& path) {
     } catch (const DamagedDatabase& damage) {
         if (damage.file.empty()) throw;  // it is of a later format
         Log("milter").warning("feedback_gap", {{"reason", damage.what()}});
+        note_loss(uncounted_bounces, damage.what());
         for (const char* suffix : {"", "-wal"}) std::filesystem::remove(path.native() + suffix);
         return {path, Database::Sync::on_checkpoint, formats};
     }

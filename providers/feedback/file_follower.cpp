@@ -9,6 +9,7 @@
 #include <boost/describe/class.hpp>
 
 #include "common/base/log.hpp"
+#include "common/base/losses.hpp"
 #include "common/base/text.hpp"
 #include "common/storage/record.hpp"
 #include "providers/feedback/log_follower.hpp"
@@ -145,9 +146,11 @@ private:
 
         file_.reset();
         if (!is_intact) rotated_ = rotated_since(path_, read_.head);
-        if (!is_intact && rotated_.empty())
+        if (!is_intact && rotated_.empty()) {
             Log("milter").warning("feedback_gap", {{"log", path_.native()},
                                                    {"reason", "it was rotated, and the old file is not beside it"}});
+            note_loss(uncounted_bounces, "the mail log was rotated, and the old file is not beside it");
+        }
         if (rotated_.empty()) begin_next_file();
         return next_bytes();
     }

@@ -5,11 +5,15 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/base/file.hpp"
 
 namespace mailweir {
+
+// How `status` names a gap in the feedback.
+constexpr std::string_view uncounted_bounces = "some bounces are not counted";
 
 class LogFollower {
 public:
