@@ -16,6 +16,7 @@ target_link_libraries(mailweir_spool PUBLIC mailweir_limiter)
 
 add_library(mailweir_delayq STATIC
     model/entry.cpp
+    model/report_address.cpp
     model/tags.cpp
     model/totals.cpp
     protocol/groups.cpp

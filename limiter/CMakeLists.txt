@@ -16,6 +16,8 @@ add_library(mailweir_limiter STATIC
     store/value_window.cpp
     store/window.cpp
     store/redis/failover_store.cpp
+    store/redis/provisional_charges.cpp
+    store/redis/redis_copy.cpp
     store/redis/redis_store.cpp
     controls/directive_exchange.cpp
     controls/directive_file.cpp
@@ -29,6 +31,7 @@ add_library(mailweir_limiter STATIC
     decision/back_off.cpp
     decision/charge_log.cpp
     decision/decide.cpp
+    decision/doubt.cpp
     decision/early_check.cpp
     decision/explain.cpp
     decision/failures.cpp
@@ -50,5 +53,6 @@ add_library(mailweir_limiter STATIC
 target_link_libraries(mailweir_limiter PUBLIC mailweir_common mailweir_network PRIVATE PkgConfig::maxminddb PkgConfig::psl)
 embed_text(limiter/store/redis/counter_script.hpp counter_script
     store/redis/counter.lua store/redis/call.lua store/redis/all_fit.lua store/redis/values.lua
-    store/redis/correspondents.lua store/redis/allot.lua store/redis/backlog_flags.lua store/redis/operations.lua)
+    store/redis/correspondents.lua store/redis/allot.lua store/redis/backlog_flags.lua store/redis/generation.lua
+    store/redis/operations.lua)
 embed_text(limiter/controls/directive_script.hpp directive_script controls/directives.lua)

@@ -13,6 +13,7 @@ add_library(mailweir_milter STATIC
     protocol/steps.cpp
     service/counter_backend.cpp
     service/directive_saver.cpp
+    service/generation_file.cpp
     service/milter.cpp
 )
 target_link_libraries(mailweir_milter PUBLIC mailweir_limiter mailweir_notify mailweir_sources mailweir_providers PRIVATE PkgConfig::milter)

@@ -1,5 +1,7 @@
 #include "monitor/diagnosis.hpp"
 
+#include <set>
+
 #include <boost/describe/enum_to_string.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -104,6 +106,13 @@ Diagnosis Diagnosis::of(const StatusReport& report) {
     if (!sidecar) add_problem(Health::down, "delayq is down");
     if (milter && !milter->store.is_up())
         add_problem(milter->needs_store ? Health::down : Health::degraded, problem_of_store(milter->store));
+    if (milter && milter->store.is_up() && !milter->store_doubt.empty())
+        add_problem(Health::degraded, milter->store_doubt);
+    // Under `mailweir run`, the two are one process and report the same.
+    std::set<std::string> losses;
+    if (milter) losses.insert(milter->losses.begin(), milter->losses.end());
+    if (sidecar) losses.insert(sidecar->losses.begin(), sidecar->losses.end());
+    for (const std::string& loss : losses) add_problem(Health::degraded, printable(loss));
     if (milter) judge_keys(diagnosis, *milter);
     if (milter) judge_sources(diagnosis, milter->sources, report.time);
     if (milter) judge_providers(diagnosis, *milter);
@@ -113,6 +122,8 @@ Diagnosis Diagnosis::of(const StatusReport& report) {
     if (!sidecar) return diagnosis;
     judge_wait_for_operator(diagnosis, sidecar->totals, milter ? milter->thresholds.operator_wait : std::nullopt,
                             report.time);
+    if (sidecar->damaged > 0)
+        add_problem(Health::degraded, counted(sidecar->damaged, "damaged message") + " cannot be delivered");
     if (sidecar->has_unstored_outcomes)
         add_problem(Health::degraded, "releases wait until the last ones can be recorded");
     if (sidecar->shared)

@@ -14,8 +14,8 @@
 
 namespace mailweir {
 
-enum class Event : std::uint8_t { warning, limit, freeze, failed, queue_full, source_failed, blocklisted };
-BOOST_DESCRIBE_ENUM(Event, warning, limit, freeze, failed, queue_full, source_failed, blocklisted)
+enum class Event : std::uint8_t { warning, limit, freeze, failed, queue_full, source_failed, blocklisted, stranded };
+BOOST_DESCRIBE_ENUM(Event, warning, limit, freeze, failed, queue_full, source_failed, blocklisted, stranded)
 
 // Members that do not apply to the event are empty.
 struct Notice {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "common/base/losses.hpp"
 #include "common/base/random.hpp"
 #include "common/base/text.hpp"
 #include "common/mail/mime.hpp"
@@ -70,6 +71,7 @@ void Notifier::run_freeze_program(Notice notice) noexcept {
         programs_.queue(json_of(notice, letter.subject + "\n\n" + letter.text));
     } catch (const std::exception& error) {
         log_.error("on_freeze_failed", {{"key", notice.counter.key}, {"reason", error.what()}});
+        note_loss("on_freeze was not run", error.what());
     }
 }
 
@@ -88,6 +90,7 @@ void Notifier::notify(Event event, const std::string& key, const Audience& audie
         log_.info("notice", {{"event", name}, {"rule", notice.counter.rule}, {"key", key}});
     } catch (const std::exception& error) {
         log_.error("notice_dropped", {{"event", name}, {"key", key}, {"reason", error.what()}});
+        note_loss("a notice was dropped", error.what());
         store_.refund(charges);
     }
 }

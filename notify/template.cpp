@@ -14,6 +14,7 @@
 #include "notify/limit.hpp"
 #include "notify/queue_full.hpp"
 #include "notify/source_failed.hpp"
+#include "notify/stranded.hpp"
 #include "notify/user_freeze.hpp"
 #include "notify/user_limit.hpp"
 #include "notify/user_warning.hpp"
@@ -67,15 +68,11 @@ Letter Template::fill(const Fields& fields) const {
 }
 
 Templates built_in_templates() {
-    return {{"warning", Template(warning_template)},
-            {"limit", Template(limit_template)},
-            {"freeze", Template(freeze_template)},
-            {"failed", Template(failed_template)},
-            {"queue_full", Template(queue_full_template)},
-            {"user_warning", Template(user_warning_template)},
-            {"user_limit", Template(user_limit_template)},
-            {"user_freeze", Template(user_freeze_template)},
-            {"source_failed", Template(source_failed_template)},
+    return {{"warning", Template(warning_template)},        {"limit", Template(limit_template)},
+            {"freeze", Template(freeze_template)},          {"failed", Template(failed_template)},
+            {"queue_full", Template(queue_full_template)},  {"user_warning", Template(user_warning_template)},
+            {"user_limit", Template(user_limit_template)},  {"user_freeze", Template(user_freeze_template)},
+            {"stranded", Template(stranded_template)},      {"source_failed", Template(source_failed_template)},
             {"blocklisted", Template(blocklisted_template)}};
 }
 

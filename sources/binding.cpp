@@ -151,6 +151,7 @@ void Binding::add_limits(const Rule& rule, const SourceTable& table, const Addre
         try {
             limits->add(row.front(), limits_in(row, table, rule), rule.per, options);
         } catch (const BadValue& error) {
+            limits->add_unusable(row.front(), rule.per, options);
             // A row's number is of no help in a database.
             const std::string key = in_quotes(row.front());
             throw BadValue(std::string_view(error.what()).starts_with(key) ? error.what() : key + ": " + error.what());

@@ -68,9 +68,6 @@ std::vector<std::string> Sources::apply(RuleChange change) {
     Rules rules = *rules_;
     for (const auto& source : sources_)
         if (const auto binding = source->binding()) binding->give_to(rules);
-    // Without its source a rule may take the wrong mail, and what is bounced or dropped cannot be had back.
-    for (Rule& rule : rules.list)
-        if (!rule.quarantines() && rule.lacks_source()) rule.action = Action::tempfail;
     if (sources_.empty()) rules_.reset();  // nothing else could change them, and their lists may be large
     return apply_(std::move(rules), change);
 }

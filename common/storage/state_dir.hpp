@@ -16,6 +16,8 @@ public:
     [[nodiscard]] const Path& root() const { return root_; }
     [[nodiscard]] Path counters() const { return root_ / "counters"; }
     [[nodiscard]] Path correspondents() const { return root_ / "correspondents"; }
+    [[nodiscard]] Path redis_correspondents() const { return root_ / "redis-correspondents"; }
+    [[nodiscard]] Path redis_generation() const { return root_ / "redis-generation"; }
     [[nodiscard]] Path directives() const { return root_ / "directives"; }
     [[nodiscard]] Path feedback() const { return root_ / "feedback.sqlite"; }
     [[nodiscard]] Path history() const { return root_ / "history.sqlite"; }

@@ -15,6 +15,7 @@ struct Delivery {
     Standing standing;  // of the first part that it is for, with the holds of them all
     TimePoint started;
     std::string relay;
+    std::string report_to;          // the recipient, if it is a report
     std::string secret;             // sent in a header, so that the milter knows the message for a release
     std::vector<Receipt> receipts;  // what the limiter has charged for it
     bool uncounted = false;         // the limiter was down, and has charged nothing

@@ -5,6 +5,7 @@
 #include "common/base/random.hpp"
 #include "delayq/delivery/outcome.hpp"
 #include "delayq/delivery/put_back.hpp"
+#include "delayq/model/report_address.hpp"
 
 namespace mailweir {
 namespace {
@@ -45,6 +46,7 @@ HeldMail mail_of(const Delivery& delivery, const RecipientSet& recipients) {
     HeldMail mail = held_mail(delivery.entry, recipients);
     mail.holds = delivery.standing.holds;
     mail.by_operator = delivery.standing.by_operator;
+    mail.unmet_rules = delivery.standing.unmet_rules;
     return mail;
 }
 
@@ -147,7 +149,7 @@ std::optional<Dispatcher::Round> Dispatcher::collect(TimePoint now) {
         delivery.recipients = std::move(going[i]);
         const std::string& route = delivery.turn.lanes.front().route;
         // A reload may have taken the relay away while the limiter was asked.
-        if (!delivery.recipients.empty() && round_[i].is_ready && queue_.relay_of(route) != nullptr) {
+        if (!delivery.recipients.empty() && round_[i].is_ready && !stopping_ && queue_.relay_of(route) != nullptr) {
             if (round_[i].answer) delivery.receipts = std::move(round_[i].answer->verdict.receipts);
             round.started.push_back(start(std::move(delivery), now));
             continue;
@@ -213,7 +215,10 @@ std::shared_ptr<const Delivery> Dispatcher::start(Delivery delivery, TimePoint n
     delivery.relay = queue_.relay_of(delivery.turn.lanes.front().route)->name;
     delivery.secret = random_token(26);
     attempts_.add(delivery.secret, delivery.standing.returning ? "" : delivery.entry.envelope.message.sender);
+    if (delivery.standing.returning)
+        delivery.report_to = report_address(delivery.entry.envelope, queue_.settings().addresses);
     const std::string id = delivery.turn.id;
+    unsent_.insert(id);
     return deliveries_[id] = std::make_shared<Delivery>(std::move(delivery));
 }
 
@@ -243,11 +248,19 @@ bool Dispatcher::is_wanted(const Delivery& delivery) {
         queue_.freezes().refresh();
         auto entry = queue_.schedule().get(delivery.entry.id());
         if (entry) queue_.apply_decisions(*entry);
-        return !stopping_ && entry && still_in_lane(*entry, delivery) == delivery.recipients &&
-               queue_.schedule().wait_queue().keep_turn(delivery.turn) && !queue_.messages().paused();
+        const bool wanted = !stopping_ && entry && still_in_lane(*entry, delivery) == delivery.recipients &&
+                            queue_.schedule().wait_queue().keep_turn(delivery.turn) && !queue_.messages().paused();
+        if (wanted) unsent_.erase(delivery.turn.id);
+        return wanted;
     } catch (const QueueUnavailable&) {
         return false;
     }
+}
+
+void Dispatcher::stop() {
+    stopping_ = true;
+    refunded_at_stop_ = std::exchange(unsent_, {});
+    for (const std::string& id : refunded_at_stop_) limiter_.refund(refunds_for(deliveries_.at(id)->receipts, {}));
 }
 
 void Dispatcher::keep_turns() {
@@ -275,7 +288,8 @@ void Dispatcher::finish(const std::shared_ptr<const Delivery>& delivery, Deliver
                       worst.reason.text};
     }
     const RecipientSet reached = reached_by(*delivery, result);
-    limiter_.refund(refunds_for(delivery->receipts, reached));
+    unsent_.erase(id);
+    if (!refunded_at_stop_.contains(id)) limiter_.refund(refunds_for(delivery->receipts, reached));
     if (delivery->uncounted && !reached.empty()) limiter_.count_later(mail_of(*delivery, reached));
     if (!reached.empty() && !delivery->standing.returning && !delivery->entry.envelope.is_notice)
         limiter_.note_delivered(delivery->entry.envelope.message, reached,

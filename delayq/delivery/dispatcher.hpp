@@ -63,8 +63,9 @@ public:
     // Renews the leases of all turns. Call it several times within a lease's length.
     void keep_turns();
 
-    // No more deliveries start, and none is wanted.
-    void stop() { stopping_ = true; }
+    // No more deliveries start, and none is wanted. Those that have not reached their final dot are refunded at once,
+    // since the relay may not answer before the process ends.
+    void stop();
     [[nodiscard]] const BusyMail& busy() const { return busy_; }
     [[nodiscard]] bool is_delivering() const { return is_asking_ || !deliveries_.empty(); }
     // What became of the last message of `doctor --test-mail`.
@@ -108,6 +109,8 @@ private:
     bool is_asking_ = false;
     bool has_answers_ = false;
     std::map<std::string, std::shared_ptr<const Delivery>> deliveries_;
+    std::set<std::string> unsent_;  // the IDs of those that are charged for, and have yet to send their final dot
+    std::set<std::string> refunded_at_stop_;
     std::vector<Finished> finished_;
     // Outcomes move here while they are being stored, and stay until that has succeeded.
     std::shared_ptr<std::vector<Finished>> storing_ = std::make_shared<std::vector<Finished>>();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/circuit_breaker.hpp"
+#include "common/base/losses.hpp"
 
 namespace mailweir {
 namespace {
@@ -26,6 +27,7 @@ void drop_damaged(Queue& queue, Entry entry, const std::string& trouble) {
                               {{"reason", "its file is damaged"}});
     } else {
         queue.log(LogLevel::warning, "vanished", entry, entry.recipients());
+        note_loss("held mail has vanished", "its file was removed by something else");
     }
     queue.schedule().forget(std::move(entry));
 }
@@ -89,6 +91,7 @@ void log_outcome(const Queue& queue, const Delivery& delivery, const Transaction
         if (delivered) action = is_report ? "return" : "release";
         queue.log(delivered ? LogLevel::info : LogLevel::warning, action, delivery.entry, recipients,
                   {{"sending", is_report && !delivered ? "report" : ""},
+                   {"report_to", is_report ? '<' + delivery.report_to + '>' : ""},
                    {"by", delivery.standing.by_operator ? "operator" : ""},
                    {"held", format_duration(held)},
                    {"relay", delivery.relay},

@@ -38,7 +38,7 @@ Outgoing outgoing_for(const Delivery& delivery, std::shared_ptr<SpoolFile> store
     const Message& message = envelope.message;
     Outgoing outgoing{.text = fmt::format("{}: {}\r\n", attempt_header, delivery.secret)};
     if (delivery.standing.returning) {
-        outgoing.recipients = {{message.sender}};
+        outgoing.recipients = {{delivery.report_to}};
         outgoing.text += report_on(delivery, stored->headers(), own_name);
         return outgoing;
     }

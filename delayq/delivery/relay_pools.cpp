@@ -31,7 +31,11 @@ void RelayPools::configure() {
 void RelayPools::start_deliveries(TimePoint now) {
     auto round = context_->dispatcher.collect(now);
     if (!round) return;
-    put_back_ = round->put_back;
+    // After a restart, a reload or a bulk command many gates are open, and most mail is only put back, so larger
+    // batches pay. But a batch must not take long, as it would by way of a slow Redis.
+    const auto took =
+        std::max<std::chrono::nanoseconds>(std::chrono::steady_clock::now() - round_began_, time_for_a_batch / 4);
+    extra_checks_ = std::min<std::size_t>(static_cast<std::size_t>(round->put_back * time_for_a_batch / took), 1000);
     for (std::shared_ptr<const Delivery>& delivery : round->started)
         std::ranges::find(routes_, delivery->relay, &Route::name)->pool->start(std::move(delivery));
     for (const Route& route : routes_) {
@@ -43,14 +47,13 @@ void RelayPools::start_deliveries(TimePoint now) {
 bool RelayPools::dispatch(TimePoint now) {
     Dispatcher& dispatcher = context_->dispatcher;
     if (dispatcher.is_asking()) return false;
-    // After a restart, a reload or a bulk command many gates are open, and most mail is only put back, so larger
-    // batches pay.
-    const std::size_t extra = std::min<std::size_t>(4 * put_back_, 1000);
+    round_began_ = std::chrono::steady_clock::now();
     bool more = false;
     for (const Route& route : routes_) route.pool->end_promises();
     for (const auto& [route, pool] : routes_) {
         const std::size_t ready = pool->ready(now);
-        const std::size_t checks = pool->may_grow(now) ? 1 + extra : std::min<std::size_t>(ready, 1) * extra;
+        const std::size_t checks =
+            pool->may_grow(now) ? 1 + extra_checks_ : std::min<std::size_t>(ready, 1) * extra_checks_;
         const Dispatcher::Taken taken = dispatcher.take_turns(route, {ready, checks}, now);
         pool->promise(taken.ready);
         more = more || taken.more;

@@ -53,7 +53,8 @@ private:
 
     std::unique_ptr<RelayContext> context_;
     std::vector<Route> routes_;
-    std::size_t put_back_ = 0;  // messages, in the last round
+    std::size_t extra_checks_ = 0;  // how many more messages than it has connections for the next round asks about
+    std::chrono::steady_clock::time_point round_began_;
 };
 
 }  // namespace mailweir

@@ -92,7 +92,7 @@ std::string report_on(const Delivery& delivery, std::string_view original_header
         "\r\n"
         "{headers}\r\n"
         "--=_{token}--\r\n",
-        fmt::arg("host", host), fmt::arg("sender", printable(envelope.message.sender)),
+        fmt::arg("host", host), fmt::arg("sender", printable(delivery.report_to)),
         fmt::arg("date", rfc5322(delivery.started)), fmt::arg("token", token),
         fmt::arg("explanation", quoted_printable(explanation(delivery, host))),
         fmt::arg("status", delivery_status(delivery, host)), fmt::arg("headers", quoted_printable(original_headers)));

@@ -106,6 +106,7 @@ void Standing::hold(const HeldRecipients& held, TimePoint now, QueueTime clock) 
             std::tie(earlier->kind, earlier->awaits_hours) = std::tie(hold.kind, hold.awaits_hours);
     }
     limited = held.limited;
+    if (unmet_rules.empty()) unmet_rules = held.unmet_rules;
     enter(next, clock);
 }
 

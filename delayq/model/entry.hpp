@@ -48,10 +48,11 @@ struct Standing {
     bool was_frozen = false;   // one of its keys is frozen, or has been while it was held
     TimePoint due;             // while delayed or retrying, and kept while frozen or stranded
     std::uint32_t attempts = 0;
-    Duration lived{};         // how much of its lifetime it had used up before aging_since
-    QueueTime aging_since{};  // meaningful only while it ages
-    Freezes overruled;        // that were in force when an operator released it; any other freeze stops it
-    std::string note;         // why it does not move, if no rule says so
+    Duration lived{};                      // how much of its lifetime it had used up before aging_since
+    QueueTime aging_since{};               // meaningful only while it ages
+    Freezes overruled;                     // that were in force when an operator released it; any other freeze stops it
+    std::vector<std::string> unmet_rules;  // as in HeldRecipients
+    std::string note;                      // why it does not move, if no rule says so
 
     // Whether this counts towards the queue's lifetime. Waiting for an operator or for a fixed hold does not.
     [[nodiscard]] bool ages() const { return phase == Phase::in_lane || phase == Phase::retrying; }
@@ -87,7 +88,7 @@ struct Standing {
 };
 BOOST_DESCRIBE_STRUCT(Standing, (),
                       (phase, holds, limited, by_operator, stranded, returning, was_frozen, due, attempts, lived,
-                       aging_since, overruled, note))
+                       aging_since, overruled, note, unmet_rules))
 
 struct Part {
     RecipientSet recipients;

@@ -37,7 +37,10 @@ std::vector<Tag> tags_of(const Entry& entry, const AddressOptions& options) {
         if (kind != Kind::header && kind != Kind::network && is_of_sending_side({{kind}})) add_value_of({kind});
     for (const auto& [name, value] : entry.envelope.message.headers) add_value_of({Kind::header, name});
     for (const Part& part : entry.parts) {
+        if (part.standing.stranded) tags.push_back(tag_of_stranded_mail());
         for (const Hold& hold : part.standing.holds) {
+            if (hold.stalled && part.standing.is_in_backlog())
+                tags.push_back(tag_of_stalled_backlog({hold.rule, hold.key}));
             tags.push_back(tag_of_rule(hold.rule));
             if (!hold.key.empty()) add_tags_of_hold(hold.key, tags);
         }
@@ -57,6 +60,14 @@ std::string edition_of_tags(const AddressOptions& options) {
 
 Tag tag_of_rule(std::string_view rule) {
     return hash64("rule " + std::string(rule));
+}
+
+Tag tag_of_stranded_mail() {
+    return hash64("stranded");
+}
+
+Tag tag_of_stalled_backlog(const CounterId& counter) {
+    return hash64(fmt::format("stalled {} {}", counter.rule, counter.key));
 }
 
 Tag tag_of_key(std::string_view key) {

@@ -19,6 +19,11 @@ Tag tag_of_rule(std::string_view rule);
 // Finds the mail that is held for a key. If the key is one value of the sending side, it finds all mail with that
 // value.
 Tag tag_of_key(std::string_view key);
+// Finds the mail that has lost its rule, its limit or its relay.
+Tag tag_of_stranded_mail();
+// Finds the mail that waits in a counter's backlog, if that is stalled: see limiter/decision/freeze.hpp.
+Tag tag_of_stalled_backlog(const CounterId& counter);
+
 // These find the mail that is held for the keys of a pattern, and if those are of the sending side, all mail that has
 // them. A glob or a network has no tag.
 std::optional<Tag> tag_of(const Pattern& pattern);

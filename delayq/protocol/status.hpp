@@ -55,10 +55,11 @@ struct SidecarStatus {
     bool has_unstored_outcomes = false;
     std::string history_trouble;
     std::uint64_t damaged = 0;
+    std::vector<std::string> losses;  // as current_losses() has them
 };
 BOOST_DESCRIBE_STRUCT(SidecarStatus, (),
                       (started, paused, expired, totals, relays, shared, knows_totals, has_unstored_outcomes,
-                       history_trouble, damaged))
+                       history_trouble, damaged, losses))
 
 struct AskSidecarStatus {
     static constexpr std::string_view name = "status";

@@ -8,11 +8,22 @@
 namespace mailweir {
 namespace {
 
-bool waits_for(const CounterId& counter, const Entry& entry) {
-    const auto is_for_it = [&](const Hold& hold) { return hold.rule == counter.rule && hold.key == counter.key; };
-    return std::ranges::any_of(entry.parts, [&](const Part& part) {
-        return part.standing.is_in_backlog() && std::ranges::any_of(part.standing.holds, is_for_it);
+// Adds the entry to the waiting mail and returns true, if any of its recipients waits for the counter.
+bool add_if_waiting(const Entry& entry, const CounterId& counter, WaitingMail& waiting) {
+    const RecipientSet recipients = entry.recipients([&](const Standing& standing) {
+        bool counts = false;
+        for (const Hold& hold : standing.holds) {
+            if (!standing.is_in_backlog() || hold.rule != counter.rule || hold.key != counter.key) continue;
+            waiting.is_stalled = waiting.is_stalled || hold.stalled;
+            counts = counts || !hold.doubtful;
+        }
+        return counts;
     });
+    if (recipients.empty()) return false;
+    if (waiting.amounts.count == 0) waiting.oldest = entry.envelope.arrived;
+    waiting.newest = entry.envelope.arrived;
+    waiting.amounts += cost_of(entry.envelope.message.size, recipients.size(), false);
+    return true;
 }
 
 }  // namespace
@@ -37,30 +48,56 @@ void BacklogWatch::begin_count() {
     count_ = {{.counter = std::move(*counter), .thawed = thawed}};
 }
 
-void BacklogWatch::go_on_counting(Count& count) {
-    ReportBacklog& report = count.report;
-    const std::uint64_t threshold = threshold_of(report.counter);
-    const Tag tag = tag_of_key(report.counter.key);
-    // The index has all mail of the key, which settles the usual case without reading any.
-    if (count.after.empty() && (queue_.count_with(tag).value_or(threshold) < threshold ||
-                                !queue_.freezes().directives().freezes_over(report.counter.key).empty()))
-        return count_.reset();
+// The index has all mail of the key, which settles the usual case without reading any.
+bool BacklogWatch::is_worth_counting(const CounterId& counter) {
+    const std::uint64_t threshold = threshold_of(counter);
+    const std::uint64_t held = queue_.count_with(tag_of_key(counter.key)).value_or(threshold);
+    if (held < threshold || !queue_.freezes().directives().freezes_over(counter.key).empty()) {
+        last_read_.erase(counter);
+        return false;
+    }
+    // A stalled backlog is read whole, so a long one is read again only when its length has changed by a sixteenth.
+    const auto last = last_read_.find(counter);
+    return last == last_read_.end() || std::max(held, last->second) - std::min(held, last->second) >= held / 16;
+}
 
-    if (count.after.empty()) count.after = message_id_at(report.thawed);
+void BacklogWatch::go_on_counting(Count& count) {
+    ReportBacklog& backlog = count.report;
+    const auto is_long = [&] { return backlog.waiting.amounts.count >= threshold_of(backlog.counter); };
+    const Tag tag = tag_of_key(backlog.counter.key);
+    if (count.after.empty() && !is_worth_counting(backlog.counter)) return count_.reset();
+    if (count.after.empty()) count.after = message_id_at(backlog.thawed);
+
     const std::vector<Entry> entries = queue_.entries_after(count.after, {tag});
-    if (entries.empty()) return count_.reset();
-    count.after = entries.back().id();
     for (const Entry& entry : entries) {
-        if (!waits_for(report.counter, entry)) continue;
-        if (count.messages++ == 0) report.oldest = entry.envelope.arrived;
-        if (count.messages < threshold) continue;
-        report.message = entry.envelope.message;
-        report.id = entry.id();
-        report.queue_id = entry.envelope.queue_id;
-        limiter_.report_backlog(report, [this, counter = report.counter](bool told) {
-            if (!told) queue_.events().add_backlog(counter);
-        });
+        count.after = entry.id();
+        if (!add_if_waiting(entry, backlog.counter, backlog.waiting) || !is_long()) continue;
+        backlog.message = entry.envelope.message;
+        backlog.id = entry.id();
+        backlog.queue_id = entry.envelope.queue_id;
+        if (backlog.waiting.is_stalled) continue;
+        report(backlog);
         return count_.reset();
+    }
+    if (!entries.empty()) return;
+
+    constexpr std::size_t max_remembered = 10'000;
+    if (last_read_.size() >= max_remembered) last_read_.clear();
+    if (backlog.waiting.is_stalled) last_read_[backlog.counter] = queue_.count_with(tag).value_or(0);
+    if (is_long()) report(backlog);
+    count_.reset();
+}
+
+void BacklogWatch::report(const ReportBacklog& report) {
+    limiter_.report_backlog(report, [this, counter = report.counter](bool is_decided) {
+        if (!is_decided) undecided_.insert(counter);
+    });
+}
+
+void BacklogWatch::ask_again() {
+    for (const CounterId& counter : std::exchange(undecided_, {})) {
+        last_read_.erase(counter);
+        queue_.events().add_backlog(counter);
     }
 }
 

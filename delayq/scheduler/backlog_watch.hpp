@@ -16,21 +16,26 @@ public:
 
     // Reads one batch of entries at most, and returns whether another step can follow at once.
     bool step();
+    // Counts again the backlogs on which the milter could not decide.
+    void ask_again();
 
 private:
     struct Count {
         ReportBacklog report;
         std::string after;
-        std::uint64_t messages = 0;
     };
 
     [[nodiscard]] std::uint64_t threshold_of(const CounterId& counter) const;
     void begin_count();
+    [[nodiscard]] bool is_worth_counting(const CounterId& counter);
     void go_on_counting(Count& count);
+    void report(const ReportBacklog& report);
 
     Queue& queue_;
     LimiterClient& limiter_;
     std::optional<Count> count_;
+    std::set<CounterId> undecided_;
+    std::map<CounterId, std::uint64_t> last_read_;  // how much mail a key had when all of it was last read
 };
 
 }  // namespace mailweir

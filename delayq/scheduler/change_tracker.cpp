@@ -35,9 +35,9 @@ void ChangeTracker::follow_directives() {
             rescan_.request(tag_of(pattern), Rescan::Cause::freeze);
             continue;
         }
-        const bool may_resume = directive.kind == Directive::Kind::override && queue_.traits().resumes_stranded_mail;
-        if (directive.limits.size != 0 || directive.limits.total_size != 0 || may_resume)
+        if (directive.limits.size != 0 || directive.limits.total_size != 0)
             rescan_.request(tag_of(pattern), Rescan::Cause::other);
+        if (directive.kind == Directive::Kind::override) rescan_.request(tag_of_stranded_mail(), Rescan::Cause::other);
         // A verdict from before the change may still be on its way.
         limiter_.probe([this, key = directive.is_broad ? std::nullopt : pattern.key()] {
             if (!key) must_open_all_ = true;
@@ -76,16 +76,13 @@ void ChangeTracker::follow_editions() {
 void ChangeTracker::follow_rule(const std::string& name, const RuleEdition& before, const RuleEdition& after) {
     if (before == after) return;
     changed_rules_.insert(name);
-    const bool resumes = queue_.traits().resumes_stranded_mail;
-    if (before.edition == after.edition) {
-        // A source may change every minute. Mail that has lost its limit by that is stranded when its turn comes.
-        if (resumes) rescan_.request(tag_of_rule(name), Rescan::Cause::other);
-        return;
-    }
-    if (after.limits_size || (resumes && before.limits_size))
+    const bool is_reload = before.edition != after.edition;
+    rescan_.request(tag_of_stranded_mail(), is_reload ? Rescan::Cause::reload : Rescan::Cause::other);
+    // A source may change every minute. Mail that has lost its limit by that is stranded when its turn comes.
+    if (!is_reload) return;
+    if (after.limits_size)
         rescan_.request({}, Rescan::Cause::reload);
-    else if ((before.paces != after.paces || before.scope != after.scope) &&
-             (before.paces || before.has_release_hours || resumes))
+    else if ((before.paces != after.paces || before.scope != after.scope) && (before.paces || before.has_release_hours))
         rescan_.request(tag_of_rule(name), Rescan::Cause::reload);
 }
 

@@ -6,6 +6,8 @@
 // each message. Meanwhile the callbacks are called at once, without a reply.
 #pragma once
 
+#include <deque>
+
 #include "common/base/circuit_breaker.hpp"
 #include "common/control/async_client.hpp"
 #include "delayq/spool/shares.hpp"
@@ -38,29 +40,35 @@ public:
     void ask(AskReleases request, OnReply<AskReleases> on_reply);
     void why_stranded(std::vector<HeldParts> mail, OnReply<AskStranded> on_reply);
 
-    // A refund that cannot be made now is dropped: a restarted milter may never have known the charge.
+    // While the milter is down, refunds wait for its return. One that gets no answer is not repeated: it may have been
+    // made.
     void refund(std::vector<Charge> charges);
     // The counters that have been refunded since the last call. They have room sooner than the limiter foresaw.
     std::set<CounterId> take_refunded() { return std::exchange(refunded_, {}); }
     // Remembers mail that has left while the limiter was down, to be counted when it is back.
     void count_later(HeldMail mail);
-    // Remembers mail that has been delivered, until teach() gets it through to a limiter that learns from it.
+    // Remembers mail that has been delivered, for a limiter that learns from it.
     void note_delivered(const Message& message, const RecipientSet& recipients, const std::string& reply,
                         bool is_diverted);
-    void teach();
+    // Tells the limiter of one batch of the mail that it has yet to count or learn from.
+    void report_releases();
 
     // Tells the milter how full a shared queue is.
     void report_usage(const SharedUsage& usage);
 
-    // The callback of each of these learns whether the milter has been told.
+    // The callback of each of these learns whether the milter has been told, and of a backlog whether it has decided.
     void update_backlog_flags(std::vector<CounterId> renewed, std::vector<DrainedCounter> drained,
                               std::function<void(bool)> on_done);
     void report_backlog(const ReportBacklog& report, std::function<void(bool)> on_done);
     void give_notice(const Notice& notice, std::function<void(bool)> on_done);
 
 private:
+    // `on_unsent` is called first if the milter is not running, and so has certainly not had the request.
     template <class Request>
-    void send(const Request& request, OnReply<Request> on_reply);
+    void send(const Request& request, OnReply<Request> on_reply, std::function<void()> on_unsent = {});
+    // Sends the first of the mail, and puts back what the limiter has had no time for.
+    template <class Request, class Mail>
+    void send_some(std::deque<Mail>& mail, bool may_repeat);
     void keep_books(Bookkeeping request, std::function<void(bool)> on_done);
     void log_change(const Availability& milter) const;
 
@@ -74,8 +82,10 @@ private:
     bool has_returned_ = false;
     std::vector<std::string> unanswered_;  // the tokens of requests that are yet to be withdrawn
     std::set<CounterId> refunded_;
-    std::vector<HeldMail> uncounted_;
-    std::vector<SentMail> untaught_;
+    std::vector<Charge> unrefunded_;
+    std::deque<HeldMail> uncounted_;
+    std::deque<SentMail> untaught_;
+    int reports_under_way_ = 0;
 };
 
 }  // namespace mailweir

@@ -8,6 +8,7 @@
 #include "common/base/hash.hpp"
 #include "common/base/text.hpp"
 #include "common/mail/mime.hpp"
+#include "delayq/model/report_address.hpp"
 #include "delayq/model/tags.hpp"
 #include "delayq/spool/spool_file.hpp"
 
@@ -18,11 +19,14 @@ bool wants_report(const RecipientOptions& options) {
     return options.notify.empty() || lower_case(options.notify).find("failure") != std::string::npos;
 }
 
-// Why no report may go to the sender, or "".
-std::string_view objection_to_return(const Message& message, ReturnTo policy) {
+// Why no report may be sent, or "".
+std::string_view objection_to_return(const Envelope& envelope, ReturnTo policy, const AddressOptions& options) {
+    const Message& message = envelope.message;
     if (message.sender.empty()) return "it has no sender";
     if (policy == ReturnTo::none) return "return_to is none";
     if (policy == ReturnTo::authenticated && message.user.empty()) return "its sender did not log in";
+    if (report_address(envelope, options).empty())
+        return "its sender may be forged, and its login has no address: see login_domain";
     return "";
 }
 
@@ -80,6 +84,11 @@ const Relay* Queue::relay_of(const std::string& route) const {
 }
 
 void Queue::admit(std::string file, Envelope envelope, Decision decision) {
+    for (HeldRecipients& held : envelope.held)
+        for (Hold& hold : held.holds)
+            // Only freeze_backlog asks for the mark, so no other rule's mail is indexed by it.
+            hold.stalled = settings_.freeze_backlogs.contains(hold.rule) &&
+                           (hold.stalled || count_with(tag_of_stalled_backlog({hold.rule, hold.key})) > 0U);
     Entry entry = Entry::of(std::move(file), std::move(envelope), clock());
     entry.decision = std::move(decision);
     apply_decisions(entry);
@@ -203,7 +212,7 @@ bool Queue::apply_decisions(Entry& entry) {
 
 void Queue::give_up(Entry& entry, const RecipientSet& recipients, bool by_operator) {
     const std::string_view objection =
-        objection_to_return(entry.envelope.message, by_operator ? ReturnTo::all : settings_.return_to);
+        objection_to_return(entry.envelope, by_operator ? ReturnTo::all : settings_.return_to, settings_.addresses);
     RecipientSet returned = recipients;
     std::erase_if(returned, [&](std::uint32_t recipient) {
         return !objection.empty() || !wants_report(entry.envelope.recipient_options.at(recipient));
@@ -223,19 +232,16 @@ void Queue::keep_as_failed(Entry& entry, const RecipientSet& recipients, std::st
         standing.note = note;
     });
     log(LogLevel::warning, "keep", entry, recipients, {{"state", "failed"}, {"reason", note}});
-    if (!entry.envelope.is_notice) prepare_notice(entry, recipients.front(), note);
+    prepare_notice(Event::failed, entry, recipients.front(), entry.reasons[recipients.front()].text + "; " + note);
 }
 
-void Queue::prepare_notice(const Entry& entry, std::uint32_t failed_recipient, const std::string& note) {
+void Queue::prepare_notice(Event event, const Entry& entry, std::uint32_t recipient, const std::string& reason) {
+    if (entry.envelope.is_notice) return;
     const Message& message = entry.envelope.message;
-    Notice notice{.event = Event::failed,
-                  .user = message.user,
-                  .sender = message.sender,
-                  .id = entry.id(),
-                  .reason = entry.reasons.at(failed_recipient).text + "; " + note};
+    Notice notice{.event = event, .user = message.user, .sender = message.sender, .id = entry.id(), .reason = reason};
     for (const Part& part : entry.parts)
         // A thaw takes away the only hold that some mail had.
-        if (!part.standing.holds.empty() && std::ranges::binary_search(part.recipients, failed_recipient))
+        if (!part.standing.holds.empty() && std::ranges::binary_search(part.recipients, recipient))
             notice.counter = part.standing.holds.front().counter().of_rule();
     if (notice.counter.key.empty()) notice.counter.key = "global";
     events_->add_notice(notice);
@@ -245,6 +251,7 @@ void Queue::strand(Entry& entry, const RecipientSet& recipients, const std::stri
     if (entry.recipients([&](const Standing& standing) { return standing.note == why; }).empty()) ++events_->stranded;
     entry.change(recipients, [&](Standing& standing) { standing.strand(why, clock()); });
     log(LogLevel::warning, "keep", entry, recipients, {{"state", "manual"}, {"reason", why}});
+    prepare_notice(Event::stranded, entry, recipients.front(), why);
 }
 
 bool Queue::strand_if_relay_is_gone(Entry& entry) {

@@ -75,7 +75,7 @@ public:
     // The recipients will not get the message: it is returned if it may be, and otherwise stays, as failed.
     void give_up(Entry& entry, const RecipientSet& recipients, bool by_operator);
     void keep_as_failed(Entry& entry, const RecipientSet& recipients, std::string_view why_not_returned);
-    // Has the recipients wait for an operator, because the rule or the relay of their hold is gone.
+    // Has the recipients wait until the rule, limit or relay of their hold is back, or an operator releases them.
     void strand(Entry& entry, const RecipientSet& recipients, const std::string& why);
     bool strand_if_relay_is_gone(Entry& entry);
 
@@ -84,7 +84,7 @@ private:
     void record_progress(Entry& entry);
     bool apply_freezes(Entry& entry);
     bool has_current_tags();
-    void prepare_notice(const Entry& entry, std::uint32_t failed_recipient, const std::string& note);
+    void prepare_notice(Event event, const Entry& entry, std::uint32_t recipient, const std::string& reason);
 
     Log log_{"delayq"};
     QueueSettings settings_;

@@ -1,5 +1,6 @@
 // QueueEvents is what has happened to held mail that others must be told of: counts since the start, backlogs that have
-// grown, and notices of failed mail, which wait here until the milter has taken them. Any thread may use it.
+// grown, and notices of failed or stranded mail, which wait here until the milter has taken them. Any thread may use
+// it.
 #pragma once
 
 #include <atomic>
@@ -10,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "common/base/losses.hpp"
 #include "history/history_event.hpp"
 #include "notify/notice.hpp"
 
@@ -17,14 +19,17 @@ namespace mailweir {
 
 class QueueEvents {
 public:
-    // Only the first notice for a key is kept.
+    using Topic = std::pair<Event, std::string>;
+
+    // Only the first notice for an event and a key is kept.
     void add_notice(const Notice& notice) {
         constexpr std::size_t max_waiting = 1000;
         const std::scoped_lock lock(mutex_);
-        if (notices_.size() < max_waiting) notices_.emplace(notice.counter.key, notice);
+        if (notices_.size() >= max_waiting) return note_loss("a notice was dropped", "too many wait for the milter");
+        notices_.emplace(Topic(notice.event, notice.counter.key), notice);
     }
 
-    std::map<std::string, Notice> take_notices() {
+    std::map<Topic, Notice> take_notices() {
         const std::scoped_lock lock(mutex_);
         return std::exchange(notices_, {});
     }
@@ -48,7 +53,7 @@ public:
 
 private:
     std::mutex mutex_;
-    std::map<std::string, Notice> notices_;
+    std::map<Topic, Notice> notices_;
     std::set<CounterId> backlogs_;
 };
 

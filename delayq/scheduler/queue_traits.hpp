@@ -11,8 +11,6 @@ struct QueueTraits {
     bool releases_without_limiter = true;
     // How long mail waits when the limiter cannot judge it. This is only a fallback: its return opens every gate.
     Duration wait_for_limiter = std::chrono::minutes(1);
-    // Whether mail that has lost its rule or relay moves on, without an operator, once that is back.
-    bool resumes_stranded_mail = false;
     // Whether the schedule may have lost changes when the counter store has been down, since they share a server.
     bool shares_counter_store = false;
     // Whether timers go by this machine's clock, and so must be shifted when that is set.

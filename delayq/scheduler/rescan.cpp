@@ -90,16 +90,17 @@ void Rescan::ask_limiter(Pass& pass, const std::vector<Entry>& entries) {
         std::vector<HeldRecipients> parts;
         for (const Part& part : entry.parts) {
             const Standing& standing = part.standing;
-            const bool may_resume = standing.stranded && queue_.traits().resumes_stranded_mail &&
-                                    queue_.relay_of(standing.route()) != nullptr;
+            const bool may_resume = standing.stranded && queue_.relay_of(standing.route()) != nullptr;
             const bool is_limited = standing.is_moving() && standing.limited && !standing.returning;
             if (!may_resume && (!is_limited || standing.by_operator)) continue;
             asked.parts.push_back(part);
-            parts.push_back({part.recipients, standing.by_operator ? std::vector<Hold>() : standing.holds});
+            parts.push_back({part.recipients, standing.by_operator ? std::vector<Hold>() : standing.holds,
+                             standing.limited, standing.unmet_rules});
         }
         if (parts.empty()) continue;
         const RecipientSet all = first_recipients(entry.envelope.message.recipients.size());
         questions.push_back({held_mail(entry, all), std::move(parts)});
+        questions.back().mail.unmet_rules = questions.back().parts.front().unmet_rules;
         pass.asked.push_back(std::move(asked));
     }
     if (questions.empty()) return;
@@ -124,11 +125,14 @@ void Rescan::apply_reasons(const Asked& asked, const std::vector<std::string>& r
         [](const Standing& standing) { return standing.is_moving() && !standing.by_operator && !standing.returning; });
     for (auto& [reason, recipients] : by_reason) {
         std::ranges::sort(recipients);
-        if (reason.empty())
-            entry->change(common_to(recipients, stranded),
-                          [&](Standing& standing) { standing.move_on(queue_.clock()); });
-        else if (const RecipientSet lost = common_to(recipients, moving); !lost.empty())
-            queue_.strand(*entry, lost, reason);
+        const RecipientSet changed = common_to(recipients, reason.empty() ? stranded : moving);
+        if (changed.empty()) continue;
+        if (reason.empty()) {
+            entry->change(changed, [&](Standing& standing) { standing.move_on(queue_.clock()); });
+            queue_.log(LogLevel::info, "unstrand", *entry, changed);
+        } else {
+            queue_.strand(*entry, changed, reason);
+        }
     }
     queue_.apply_decisions(*entry);
     queue_.save(*entry);

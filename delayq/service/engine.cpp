@@ -14,7 +14,7 @@ Engine::Engine(Backend& backend, AsyncControlPeer& milter, const Path& attempt_f
 bool Engine::step(Relays& relays, TimePoint now) {
     // This comes before all that can fail: mail that left long after it was charged for could exceed a limit.
     relays.start_deliveries(now);
-    limiter_.teach();
+    limiter_.report_releases();
     dispatcher_.store_outcomes(now);
     backend_.require_available();
     changes_.follow_changes();
@@ -63,7 +63,8 @@ std::optional<TimePoint> Engine::next_wake(TimePoint now) {
 
 void Engine::each_second() {
     limiter_.probe();
-    for (const auto& [key, notice] : queue_.events().take_notices())
+    backlogs_.ask_again();
+    for (const auto& [topic, notice] : queue_.events().take_notices())
         limiter_.give_notice(notice, [this, notice](bool told) {
             if (!told) queue_.events().add_notice(notice);
         });

@@ -23,7 +23,7 @@ std::vector<DrainedCounter> new_backlog_flags(const Plan& plan, const StoreOutco
     return flags;
 }
 
-// Keeps the strictest of the reasons to refuse a message.
+// Gathers the reasons to refuse a message.
 class Objections {
 public:
     Objections(const Plan& plan, const Message& message) : plan_(plan), message_(message) {}
@@ -50,17 +50,21 @@ public:
         }
     }
 
-    std::optional<Refusal> strictest;
+    [[nodiscard]] bool any() const { return !reasons_.empty(); }
+    [[nodiscard]] std::optional<Refusal> strictest(const Rules& rules) const {
+        return strictest_refusal(reasons_, rules, plan_.doubts);
+    }
 
 private:
     void add(const Plan::Match& match, Refusal reason) {
         if (match.rule->depends_on_recipient())
             reason = naming_recipient(std::move(reason), message_.recipients[match.recipients.back()]);
-        keep_strictest(strictest, std::move(reason));
+        reasons_.push_back(std::move(reason));
     }
 
     const Plan& plan_;
     const Message& message_;
+    std::vector<Refusal> reasons_;
 };
 
 }  // namespace
@@ -77,14 +81,15 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
 
     // Mail that is refused already is still checked against the counters, without a charge, since one of them may
     // refuse it more strictly.
-    plan.request.charge = charge && !objections.strictest;
+    plan.request.charge = charge && !objections.any();
     if (plan.request.charge) plan.request.arrived = arrived;
     if (plan.request.charge && frozen.empty()) add_offer_claims(plan);
     StoreOutcome outcome;
     try {
         outcome = store.apply(plan.request);
     } catch (const StoreUnavailable&) {
-        return {objections.strictest.value_or(refusal_for_lack_of_store())};
+        plan.doubts.store = true;
+        return {objections.strictest(rules).value_or(refusal_for_lack_of_store())};
     }
     plan.settle(outcome);
     if (outcome.refused) {
@@ -93,35 +98,38 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     }
 
     Verdict verdict = plan.verdict_of(outcome);
-    if (!frozen.empty()) hold_as_frozen(verdict, plan, message.recipients.size(), frozen);
-    if (objections.strictest)
+    if (!frozen.empty()) hold_as_frozen(verdict, plan, rules, message, frozen);
+    if (objections.any())
         verdict.held.clear();
     else
-        note_offers(verdict, plan, outcome);
+        note_offers(verdict, plan, outcome, store);
     verdict.join_equal_holds();
     add_holds_for_hours(rules, verdict.held, plan.now);
     for (const HeldRecipients& held : verdict.held)
         if (charge) mark_backlogs_outside_hours(rules, held.holds, store);
-    verdict.refusal = std::move(objections.strictest);
+    verdict.refusal = objections.strictest(rules);
     verdict.new_backlog_flags = new_backlog_flags(plan, outcome, arrived);
     return verdict;
 }
 
 Verdict decide_discards(const Rules& rules, const Message& message, CounterStore& store, bool charge) {
-    if (std::ranges::none_of(rules.list, &Rule::discards) || !rules.frozen_keys_of(message).empty()) return {};
-    Plan plan(rules, message, store.now(), &Rule::discards);
+    if (std::ranges::none_of(rules.list, &Rule::discards)) return {};
+    const std::vector<std::string> frozen = rules.frozen_keys_of(message);
+    Plan plan(rules, message, store.now(), [&](const Rule& rule) {
+        return rule.discards() &&
+               (frozen.empty() || applies_while_frozen(rule, Origin(message, rules.addresses), frozen));
+    });
     plan.lower_limits(rules, store, charge);
     plan.request.charge = charge;
     try {
         const StoreOutcome outcome = store.apply(plan.request);
-        const bool is_unsure = plan.asks_who_is_known && !store.availability().is_up();
         plan.settle(outcome);
         Verdict verdict = plan.verdict_of(outcome);
         verdict.join_equal_holds();
-        // A node alone may take a correspondent for a stranger, and what is dropped cannot be had back.
-        if (is_unsure && !verdict.held.empty()) {
+        for (const HeldRecipients& dropped : verdict.held) {
+            if (!std::ranges::all_of(dropped.holds, &Hold::doubtful)) continue;
             take_back(verdict, store);
-            return {refusal_for_lack_of_store()};
+            return {refusal_for_doubt(dropped.holds.front().counter().of_rule())};
         }
         return verdict;
     } catch (const StoreUnavailable&) {

@@ -11,7 +11,7 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
 
 // The `discard` rules come before that, in a step of their own, so that they can drop single recipients and still count
 // what another rule holds. In this verdict, `held` is the recipients to drop. The rest go on to decide(), and if that
-// refuses them, the caller must take this back. Frozen mail is never dropped.
+// refuses them, the caller must take this back.
 Verdict decide_discards(const Rules& rules, const Message& message, CounterStore& store, bool charge = true);
 
 // Undoes a verdict for mail that could not be held after all: refunds its charges, forgets what it taught, and clears

@@ -41,17 +41,19 @@ std::optional<Refusal> EarlyCheck::check(std::optional<std::string_view> recipie
     request.may_guess = !plan.asks_who_is_known && std::ranges::none_of(plan.matches, is_of_recipient) &&
                         std::ranges::all_of(request.claims, [](const Claim& claim) { return claim.recipients <= 1; });
 
-    const std::optional<Refusal> lack = is_known_to_fit(plan) ? std::nullopt : ask_store(plan);
-    std::optional<Refusal> refusal;
+    const std::vector<Refusal> lacks = is_known_to_fit(plan) ? std::vector<Refusal>() : ask_store(plan);
+
+    std::vector<Refusal> reasons;
+
     for (const Plan::Match& match : plan.always)
-        if (plan.is_settled(*match.rule)) keep_strictest(refusal, refusal_always(*match.rule));
+        if (plan.is_settled(*match.rule)) reasons.push_back(refusal_always(*match.rule));
     for (const Plan::Cap& cap : plan.caps)
         if (auto past = refusal_by_cap(cap, request.size, recipients_so_far_[{cap.match.rule->name, cap.key}] + 1,
                                        plan.now, true))
-            keep_strictest(refusal, std::move(*past));
-    if (lack) keep_strictest(refusal, *lack);
-    if (recipient && !refusal) count_recipient(plan);
-    return refusal;
+            reasons.push_back(std::move(*past));
+    reasons.insert(reasons.end(), lacks.begin(), lacks.end());
+    if (recipient && reasons.empty()) count_recipient(plan);
+    return strictest_refusal(reasons, rules_, plan.doubts);
 }
 
 void EarlyCheck::add_recipients_so_far(StoreRequest& request) const {
@@ -81,26 +83,27 @@ bool EarlyCheck::is_known_to_fit(const Plan& plan) const {
     });
 }
 
-std::optional<Refusal> EarlyCheck::ask_store(Plan& plan) {
+std::vector<Refusal> EarlyCheck::ask_store(Plan& plan) {
     StoreOutcome outcome;
     try {
         outcome = store_.apply(plan.request);
     } catch (const StoreUnavailable&) {
-        return refusal_for_lack_of_store();
+        plan.doubts.store = true;
+        return {refusal_for_lack_of_store()};
     }
     plan.settle(outcome);
     // During an outage the store may have waived these.
     if (!outcome.refused)
         std::erase_if(plan.always, [](const Plan::Match& match) { return match.rule->whom() != everybody; });
-    std::optional<Refusal> refusal;
+    std::vector<Refusal> lacks;
     for (std::size_t i = 0; i < plan.matches.size(); ++i) {
         Claim& claim = plan.request.claims[i];
         const StoreOutcome::OfClaim& result = outcome.claims[i];
         if (!plan.request.may_guess) seen_used_[claim.counter] = result.used;
-        if (outcome.refused && result.shortfall) keep_strictest(refusal, refusal_for_lack_of_room(plan, outcome, i));
+        if (outcome.refused && result.shortfall) lacks.push_back(refusal_for_lack_of_room(plan, outcome, i));
         claim.recipients = std::max(claim.recipients, static_cast<std::uint32_t>(result.cost.recipients));
     }
-    return refusal;
+    return lacks;
 }
 
 void EarlyCheck::count_recipient(const Plan& plan) {

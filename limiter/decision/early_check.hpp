@@ -16,8 +16,9 @@ public:
 
     [[nodiscard]] bool needs_providers() const { return std::ranges::any_of(refusing_rules_, &Rule::needs_providers); }
     // For a domain that the envelope did not have.
-    void add_provider(const std::string& domain, const std::string& provider) {
+    void add_provider(const std::string& domain, const std::string& provider, bool is_stand_in = false) {
         if (needs_providers()) envelope_.providers[domain] = provider;
+        envelope_.lacks_providers = envelope_.lacks_providers || is_stand_in;
     }
 
     std::optional<Refusal> at_mail();
@@ -30,8 +31,8 @@ private:
     void add_recipients_so_far(StoreRequest& request) const;
     // Whether all the claims fit by what this transaction has seen of their counters, so the store need not be asked.
     [[nodiscard]] bool is_known_to_fit(const Plan& plan) const;
-    // Returns the refusal, if any. It settles the plan, and sets each claim's `recipients` to all that it would take.
-    std::optional<Refusal> ask_store(Plan& plan);
+    // Returns the reasons to refuse. It settles the plan, and sets each claim's `recipients` to all that it would take.
+    std::vector<Refusal> ask_store(Plan& plan);
     void count_recipient(const Plan& plan);
 
     const Rules& rules_;

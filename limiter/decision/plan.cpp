@@ -21,8 +21,10 @@ bool calls_for_warning(const Rule& rule, const Claim& claim, const StoreOutcome:
            has_reached(rule.warn_at, outcome.used + outcome.cost, claim.limits);
 }
 
-Hold hold_of(const Rule& rule, const std::string& key, Duration until_room) {
-    return {rule.name, key, rule.hold, rule.hold == HoldKind::paced ? until_room : rule.hold_for, rule.relay};
+Hold hold_of(const Rule& rule, const std::string& key, Duration until_room, Doubts doubts) {
+    Hold hold{rule.name, key, rule.hold, rule.hold == HoldKind::paced ? until_room : rule.hold_for, rule.relay};
+    hold.stalled = hold.doubtful = is_in_doubt(rule, key, doubts);
+    return hold;
 }
 
 void close_if_failing(const std::vector<FailureCheck>& checks, Plan::Match& match, Claim& claim) {
@@ -82,6 +84,7 @@ void Plan::refuse_if_never_fits(const Wanted& wanted) {
 }
 
 void Plan::settle(const StoreOutcome& outcome) {
+    doubts.store = outcome.in_doubt;
     if (!std::exchange(asks_who_is_known, false)) return;
     std::vector<bool> is_known;
     for (std::size_t g = 0; g < groups.size(); ++g) {
@@ -109,7 +112,7 @@ Duration Plan::until_judged_again(std::size_t claim, Duration until_room) const 
 Hold Plan::hold_by(std::size_t claim, Duration until_room) const {
     const Rule& rule = *matches[claim].rule;
     const std::string& key = request.claims[claim].counter.key;
-    Hold hold = hold_of(rule, key, until_judged_again(claim, until_room));
+    Hold hold = hold_of(rule, key, until_judged_again(claim, until_room), doubts);
     hold.by_override = !rule.has_own_limits() && rule.has_override_for(key);
     if (rule.whom() != everybody) hold.whom = rule.whom();
     if (matches[claim].distinct != nullptr) hold.distinct = matches[claim].distinct->name();
@@ -120,11 +123,19 @@ HeldRecipients Plan::held_of(std::size_t g, const StoreOutcome& outcome) const {
     const auto& members = groups[g].recipients;
     HeldRecipients held{{members.begin() + outcome.groups[g].passed, members.end()}};
     for (const Rule* rule : groups[g].held_always) {
-        held.holds.push_back(hold_of(*rule, "", {}));
+        // A rule on one message has a key, though its hold has none.
+        const auto cap = std::ranges::find(caps, rule, [](const Cap& one) { return one.match.rule; });
+        held.holds.push_back(hold_of(*rule, cap == caps.end() ? "" : cap->key, {}, doubts));
+        held.holds.back().key.clear();
         if (rule->paces()) held.holds.back().kind = HoldKind::fixed;  // it only waits for the rule's hours
     }
-    for (const std::size_t i : outcome.groups[g].blockers)
-        held.holds.push_back(hold_by(i, outcome.claims[i].shortfall.value_or(Shortfall{}).wait));
+    for (const std::size_t i : outcome.groups[g].blockers) {
+        const Shortfall shortfall = outcome.claims[i].shortfall.value_or(Shortfall{});
+        Hold& hold = held.holds.emplace_back(hold_by(i, shortfall.wait));
+        // Mail that comes out of the queue may reach a limit in a burst that its sender never sent.
+        const bool may_be_burst = request.queued && !matches[i].failing && matches[i].distinct == nullptr;
+        hold.stalled = hold.stalled || !shortfall.metric || may_be_burst;
+    }
     held.limited = std::ranges::any_of(request.groups[g].claims, [&](std::uint32_t i) {
         const Claim& claim = request.claims[i];
         if (claim.dry_run || claim.role == Claim::Role::refusing) return false;

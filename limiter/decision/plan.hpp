@@ -6,8 +6,10 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
+#include "limiter/decision/doubt.hpp"
 #include "limiter/decision/failures.hpp"
 #include "limiter/decision/verdict.hpp"
 
@@ -42,8 +44,10 @@ struct Plan {
     using Wanted = std::function<bool(const Rule&)>;
 
     // Uses only the rules for which `wanted` is true. The rules must outlive the plan. With `learns`, the recipients
-    // that pass become known, if any rule could ever ask. This is in plan_builder.cpp.
-    Plan(const Rules& rules, const Message& message, TimePoint at, const Wanted& wanted, bool learns = false);
+    // that pass become known, if any rule could ever ask. The rules that `paced` names pace the mail, whatever their
+    // action. This is in plan_builder.cpp.
+    Plan(const Rules& rules, const Message& message, TimePoint at, const Wanted& wanted, bool learns = false,
+         std::span<const std::string> paced = {});
 
     // Lowers the limits of the keys that are on a ramp or have backed off, and takes all room from those with too many
     // failures. With `records`, a key that has no first mail yet gets one now.
@@ -54,7 +58,7 @@ struct Plan {
     void refuse_if_never_fits(const Wanted& wanted);
     // Whether it is certain yet to whom the rule applies.
     [[nodiscard]] bool is_settled(const Rule& rule) const { return !asks_who_is_known || rule.whom() == everybody; }
-    // Takes each recipient out of the rules that have turned out not to apply to it.
+    // Takes each recipient out of the rules that have turned out not to apply to it, and notes a store in doubt.
     void settle(const StoreOutcome& outcome);
 
     // Returns `until_room`, or less if a ramp or the rule's hours may change the claim's limits before then.
@@ -72,6 +76,7 @@ struct Plan {
     std::vector<Cap> caps;
     TimePoint now;  // by the store's clock
     bool asks_who_is_known = false;
+    Doubts doubts;
 
 private:
     [[nodiscard]] HeldRecipients held_of(std::size_t g, const StoreOutcome& outcome) const;

@@ -21,8 +21,12 @@ void set_period(Claim& claim, const Rule& rule, TimePoint now) {
 
 class PlanBuilder {
 public:
-    PlanBuilder(Plan& plan, const Rules& rules, const Message& message)
-        : plan_(plan), rules_(rules), origin_(message, rules.addresses), traits_(message.recipients.size()) {
+    PlanBuilder(Plan& plan, const Rules& rules, const Message& message, std::span<const std::string> paced)
+        : plan_(plan),
+          rules_(rules),
+          paced_(paced),
+          origin_(message, rules.addresses),
+          traits_(message.recipients.size()) {
         normal_.reserve(message.recipients.size());
         for (const std::string& to : message.recipients)
             normal_.push_back(normal_address(to, rules.addresses.tag_separators));
@@ -129,7 +133,7 @@ private:
         claim.counter.rule = rule.name;
         claim.counter.key = std::move(key);
         set_period(claim, rule, plan_.now);
-        claim.role = role_of(rule);
+        claim.role = std::ranges::count(paced_, rule.name) > 0 ? Claim::Role::paced : role_of(rule);
         claim.dry_run = rule.dry_run;
         claim.whom = rule.whom();
         claim.limits = rules_.limits_for(rule, claim.counter, std::ref(value_of));
@@ -172,6 +176,7 @@ private:
 
     Plan& plan_;
     const Rules& rules_;
+    std::span<const std::string> paced_;
     Origin origin_;
     SmallVector<std::string> normal_;
     SmallVector<Traits> traits_;
@@ -185,10 +190,12 @@ Claim claim_under(const Rule& rule, CounterId counter, TimePoint now) {
     return claim;
 }
 
-Plan::Plan(const Rules& rules, const Message& message, TimePoint at, const Wanted& wanted, bool learns) : now(at) {
+Plan::Plan(const Rules& rules, const Message& message, TimePoint at, const Wanted& wanted, bool learns,
+           std::span<const std::string> paced)
+    : now(at), doubts{.providers = message.lacks_providers} {
     request.size = message.size;
     request.claims.reserve(rules.list.size());
-    PlanBuilder builder(*this, rules, message);
+    PlanBuilder builder(*this, rules, message, paced);
     for (const Rule& rule : rules.list)
         if (wanted(rule)) builder.add(rule);
     if (asks_who_is_known || learns) {

@@ -5,21 +5,18 @@
 namespace mailweir {
 namespace {
 
-constexpr std::string_view ramp_suffix = "/ramp";
-
 // It may be less than the key's age, but not while that is within the longest ramp.
-Duration age_on_ramp(const Ramp& ramp, CounterId counter, CounterStore& store, bool records) {
+Duration age_on_ramp(const Ramp& ramp, const CounterId& counter, CounterStore& store, bool records) {
     constexpr Duration longest = std::chrono::days(366);
     constexpr Duration renewed_after = std::chrono::days(30);
-    counter.rule += ramp_suffix;
-    Claim claim{.counter = std::move(counter),
+    Claim claim{.counter = counter.of_ramp(),
                 .period = 2 * longest + renewed_after,
                 .precision = std::chrono::seconds(1),
                 .recipients = 1,
                 .dry_run = true};
     claim.limits.count = 1;
     const StoreOutcome outcome = store.apply({.claims = {claim}, .charge = false});
-    if (!store.availability().is_up()) return ramp.over;  // this node alone would take an old key for new
+    if (outcome.in_doubt) return ramp.over;  // the store might take an old key for new
 
     const auto& shortfall = outcome.claims.front().shortfall;
     const Duration age = shortfall ? claim.period - shortfall->wait : Duration();
@@ -53,10 +50,6 @@ RampedLimits ramped_limits(const Rules& rules, const Rule& rule, const std::stri
         ramped.full_at = store.now() + over - age;
     }
     return ramped;
-}
-
-bool is_ramp_counter(const CounterId& counter) {
-    return counter.rule.ends_with(ramp_suffix);
 }
 
 }  // namespace mailweir

@@ -14,10 +14,13 @@ struct RampedLimits {
 };
 
 // Returns the key's limits as far as its ramp has come, given their full values. A limit that was set at run time is
-// left as it is, and so are all while the store is down. With `records`, a key that has no first mail yet gets one now.
+// left as it is, and so are all while the store is in doubt. With `records`, a key that has no first mail yet gets one
+// now.
 RampedLimits ramped_limits(const Rules& rules, const Rule& rule, const std::string& key, const Amounts& full,
                            CounterStore& store, bool records);
 
-bool is_ramp_counter(const CounterId& counter);
+inline bool is_ramp_counter(const CounterId& counter) {
+    return counter.is_of_ramp();
+}
 
 }  // namespace mailweir

@@ -124,6 +124,13 @@ Refusal refusal_for_lack_of_store() {
     return {.code = 451, .status = "4.3.0", .text = "The rate limiter cannot reach its counters; try again later"};
 }
 
+Refusal refusal_for_doubt(const CounterId& counter) {
+    return {.counter = counter,
+            .code = 451,
+            .status = "4.3.0",
+            .text = fmt::format("Rule {} cannot judge this mail now; try again later", counter.of_rule().rule)};
+}
+
 Refusal refusal_for_queue(const Verdict& verdict, bool is_full) {
     if (verdict.held.empty())
         return {.code = 451, .status = "4.3.1", .text = "The queue cannot take this mail; try again later"};
@@ -141,8 +148,15 @@ Refusal naming_recipient(Refusal refusal, std::string_view recipient) {
     return refusal;
 }
 
-void keep_strictest(std::optional<Refusal>& strictest, Refusal other) {
-    if (!strictest || strictness(other) > strictness(*strictest)) strictest = std::move(other);
+std::optional<Refusal> strictest_refusal(const std::vector<Refusal>& reasons, const Rules& rules, Doubts doubts) {
+    std::optional<Refusal> strictest;
+    for (Refusal reason : reasons) {
+        const Rule* rule = reason.code >= 500 ? rules.find(reason.counter.of_rule().rule) : nullptr;
+        if (rule != nullptr && is_in_doubt(*rule, reason.counter.key, doubts))
+            reason = refusal_for_doubt(reason.counter);
+        if (!strictest || strictness(reason) > strictness(*strictest)) strictest = std::move(reason);
+    }
+    return strictest;
 }
 
 }  // namespace mailweir

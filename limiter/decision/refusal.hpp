@@ -14,13 +14,16 @@ std::optional<Refusal> refusal_by_cap(const Plan::Cap& cap, Bytes size, std::siz
                                       bool is_at_rcpt);
 Refusal refusal_for_size(const Rule& rule, const Claim& claim, Bytes size, Metric metric);
 Refusal refusal_for_lack_of_store();
+// For mail that a rule in doubt would reject or discard.
+Refusal refusal_for_doubt(const CounterId& counter);
 // For mail that the verdict holds, if the queue is full or else cannot be written.
 Refusal refusal_for_queue(const Verdict& verdict, bool is_full);
 
 // Puts the recipient in front of the text, for a refusal of the whole message that only this recipient caused.
 Refusal naming_recipient(Refusal refusal, std::string_view recipient);
 
-// Keeps the stricter refusal (550, then 552, then a tempfail), or the earlier if they are equally strict.
-void keep_strictest(std::optional<Refusal>& strictest, Refusal other);
+// Returns the strictest refusal (550, then 552, then a tempfail), or the first of those that are equally strict. A
+// permanent one by a rule in doubt becomes a tempfail.
+std::optional<Refusal> strictest_refusal(const std::vector<Refusal>& reasons, const Rules& rules, Doubts doubts);
 
 }  // namespace mailweir

@@ -13,6 +13,10 @@
 namespace mailweir {
 namespace {
 
+bool paces_mail(const Rule& rule, const HeldMail& mail) {
+    return rule.paces() || (!rule.dry_run && std::ranges::count(mail.unmet_rules, rule.name) > 0);
+}
+
 Plan release_plan(const Rules& rules, const HeldMail& mail, TimePoint now) {
     // A rule's allowance is for the mail that it does not divert.
     const auto is_diverted_by = [&](const Rule& rule) {
@@ -20,8 +24,11 @@ Plan release_plan(const Rules& rules, const HeldMail& mail, TimePoint now) {
                    return hold.rule == rule.name && !hold.relay.empty();
                });
     };
-    Plan plan(rules, mail.message, now,
-              [&](const Rule& rule) { return rule.quarantines() && rule.has_counters() && !is_diverted_by(rule); });
+    const auto is_wanted = [&](const Rule& rule) {
+        const bool is_unmet = std::ranges::count(mail.unmet_rules, rule.name) > 0;
+        return rule.has_counters() && (is_unmet || (rule.quarantines() && !is_diverted_by(rule)));
+    };
+    Plan plan(rules, mail.message, now, is_wanted, false, mail.unmet_rules);
     const std::set<CounterId> paid(mail.paid.begin(), mail.paid.end());
     std::map<CounterId, HoldKind> holds;
     std::set<CounterId> waited_out;
@@ -64,13 +71,14 @@ public:
 
     // Returns why mail with these holds must not go on by itself, or "". One paced recipient is enough, since the
     // others may be held only to travel with it.
-    [[nodiscard]] std::string why_lost(const RecipientSet& recipients, const std::vector<Hold>& holds) const {
+    [[nodiscard]] std::string why_lost(const RecipientSet& recipients, const std::vector<Hold>& holds,
+                                       const std::vector<std::string>& unmet_rules) const {
         const bool is_paced = std::ranges::any_of(recipients, [&](std::uint32_t recipient) {
             const auto [first, last] = claims_.equal_range(recipient);
             return std::any_of(first, last, [&](const auto& found) { return answers_for(found.second, holds); });
         });
         for (const Hold& hold : holds) {
-            if (hold.kind != HoldKind::paced) continue;
+            if (hold.kind != HoldKind::paced || std::ranges::count(unmet_rules, hold.rule) > 0) continue;
             const Rule* rule = rules_.find(hold.rule);
             if (rule == nullptr) return fmt::format("rule {} is gone", hold.rule);
             if (!rule->paces()) return fmt::format("rule {} no longer paces mail", hold.rule);
@@ -120,7 +128,8 @@ std::map<std::uint32_t, std::string> recipients_that_never_fit(const Plan& plan)
     std::map<std::uint32_t, std::string> reasons;
     for (std::size_t i = 0; i < plan.matches.size(); ++i) {
         const Rule* rule = plan.matches[i].rule;
-        if (const auto metric = rule->paces() && plan.is_settled(*rule) ? plan.never_fits(i) : std::nullopt)
+        const bool paces = plan.request.claims[i].role == Claim::Role::paced && !rule->dry_run;
+        if (const auto metric = paces && plan.is_settled(*rule) ? plan.never_fits(i) : std::nullopt)
             for (const std::uint32_t recipient : plan.matches[i].recipients)
                 reasons.emplace(recipient,
                                 fmt::format("it will never fit the {} of rule {}", name_of(*metric), rule->name));
@@ -181,11 +190,12 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
         const RecipientSet all = first_recipients(mail.message.recipients.size());
         if (std::vector<Hold> holds = holds_for_sources(rules, mail.holds); !holds.empty())
             return {.verdict = {.held = {{all, std::move(holds), true}}}};
-        if (std::string reason = Paces(rules, mail.message, plan).why_lost(all, mail.holds); !reason.empty())
+        if (std::string reason = Paces(rules, mail.message, plan).why_lost(all, mail.holds, mail.unmet_rules);
+            !reason.empty())
             return {.stranded = std::move(reason)};
         if (const auto unfit = recipients_that_never_fit(plan); !unfit.empty())
             return {.stranded = unfit.begin()->second};
-        plan.refuse_if_never_fits(&Rule::paces);
+        plan.refuse_if_never_fits([&](const Rule& rule) { return paces_mail(rule, mail); });
         if (std::vector<Hold> holds = holds_for_hours(rules, mail.holds, plan.now); !holds.empty()) {
             mark_backlogs_outside_hours(rules, mail.holds, store);
             return {.verdict = {.held = {{all, std::move(holds), true}}}};
@@ -202,6 +212,7 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
         return {.undecided = true};
     }
     plan.settle(outcome);
+    if (outcome.refused && outcome.in_doubt) return {.undecided = true};
     if (outcome.refused) return {.stranded = recipients_that_never_fit(plan).begin()->second};
     ReleaseVerdict release{plan.verdict_of(outcome)};
     release.verdict.join_equal_holds();
@@ -224,7 +235,7 @@ std::vector<std::string> why_stranded(const Rules& rules, const HeldParts& held,
     const Paces paces(rules, held.mail.message, plan);
     std::vector<std::string> reasons;
     for (const HeldRecipients& part : held.parts) {
-        std::string& reason = reasons.emplace_back(paces.why_lost(part.recipients, part.holds));
+        std::string& reason = reasons.emplace_back(paces.why_lost(part.recipients, part.holds, part.unmet_rules));
         for (const std::uint32_t recipient : part.recipients)
             if (reason.empty() && unfit.contains(recipient)) reason = unfit.at(recipient);
     }

@@ -17,18 +17,20 @@ struct HeldMail {
     TimePoint arrived;
     // Its holds so far. It has waited out the fixed ones, and has the turn for the paced ones.
     std::vector<Hold> holds;
-    std::vector<CounterId> paid;   // the counters to which its count and size are charged already
-    bool by_operator = false;      // an operator releases it, so it is charged but no limit stops it
-    std::vector<Charge> reserved;  // from its last try; the caller must never pass the same ones twice
+    std::vector<CounterId> paid;           // the counters to which its count and size are charged already
+    bool by_operator = false;              // an operator releases it, so it is charged but no limit stops it
+    std::vector<Charge> reserved;          // from its last try; the caller must never pass the same ones twice
+    std::vector<std::string> unmet_rules;  // as in HeldRecipients
 };
-BOOST_DESCRIBE_STRUCT(HeldMail, (), (message, arrived, holds, paid, by_operator, reserved))
+BOOST_DESCRIBE_STRUCT(HeldMail, (), (message, arrived, holds, paid, by_operator, reserved, unmet_rules))
 
 struct ReleaseVerdict {
     Verdict verdict;
-    std::string stranded;          // if not empty, why the mail can no longer be paced
-    bool undecided = false;        // the store is down
-    bool frozen = false;           // one of its keys is frozen, which the sidecar does not know yet
-    bool skipped = false;          // it was not judged, because older mail of its batch has the room or the connections
+    std::string stranded;    // if not empty, why the mail can no longer be paced
+    bool undecided = false;  // the store is down, or in doubt
+    bool frozen = false;     // one of its keys is frozen, which the sidecar does not know yet
+    bool skipped =
+        false;  // it was not judged, because older mail of its batch has the room, the connections or the time
     bool charged = false;          // some recipients may go, and their room is taken
     std::vector<Charge> reserved;  // for its next try
 };

@@ -36,20 +36,24 @@ struct Hold {
     std::string distinct;       // the field of which the key has too many different values, if that is why
     std::optional<Whom> whom;   // that the rule was for, unless that was everybody
     bool awaits_hours = false;  // it is fixed, and lasts until the rule's release_hours begin
+    bool doubtful = false;      // the rule was in doubt: see doubt.hpp
+    bool stalled = false;       // the mail may wait only because other mail could not leave in time: see freeze.hpp
 
     [[nodiscard]] CounterId counter() const {
         return distinct.empty() ? CounterId{rule, key} : CounterId{rule, key}.of_distinct(distinct);
     }
     bool operator==(const Hold&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Hold, (), (rule, key, kind, wait, relay, by_override, distinct, whom, awaits_hours))
+BOOST_DESCRIBE_STRUCT(Hold, (),
+                      (rule, key, kind, wait, relay, by_override, distinct, whom, awaits_hours, doubtful, stalled))
 
 struct HeldRecipients {
     RecipientSet recipients;
     std::vector<Hold> holds;
-    bool limited = false;  // whether a limit could still stop them when their fixed holds are over
+    bool limited = false;                  // whether a limit could still stop them when their fixed holds are over
+    std::vector<std::string> unmet_rules;  // those that a freeze has put off until the release: see freeze.hpp
 };
-BOOST_DESCRIBE_STRUCT(HeldRecipients, (), (recipients, holds, limited))
+BOOST_DESCRIBE_STRUCT(HeldRecipients, (), (recipients, holds, limited, unmet_rules))
 
 // A charge, and the recipients that it was made for.
 struct Receipt {

@@ -124,6 +124,12 @@ std::string normal_login(std::string_view login, const AddressOptions& options) 
     return normal;
 }
 
+std::string address_of_login(const std::string& login, const AddressOptions& options) {
+    if (!is_plain_address(login)) return "";
+    return login.find('@') != std::string::npos || options.login_domain.empty() ? login
+                                                                                : login + '@' + options.login_domain;
+}
+
 std::string owner_of(const Message& message, const AddressOptions& options) {
     return message.user.empty() ? key_part({Kind::sender}, normal_address(message.sender, options.tag_separators))
                                 : key_part({Kind::user}, normal_login(message.user, options));

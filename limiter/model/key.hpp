@@ -83,6 +83,8 @@ std::vector<KeyField::Kind> all_key_kinds();
 
 std::string normal_login(std::string_view login, const AddressOptions& options);
 
+// Returns the address at which a login gets mail, or "" if it has none.
+std::string address_of_login(const std::string& login, const AddressOptions& options);
 // Returns the key of a message's login, or without one of its envelope sender.
 std::string owner_of(const Message& message, const AddressOptions& options);
 

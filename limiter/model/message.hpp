@@ -29,9 +29,10 @@ struct Message {
     bool local = false;                          // from the sendmail command
     std::map<std::string, std::string> headers;  // the first of each that a rule names, by lower-case name
     Bytes size = 0;
+    bool lacks_providers = false;  // the DNS has failed for a domain, which stands in for its provider
 };
 BOOST_DESCRIBE_STRUCT(Message, (),
                       (sender, recipients, providers, user, client, country, asn, listener_name, listener_port, local,
-                       headers, size))
+                       headers, size, lacks_providers))
 
 }  // namespace mailweir

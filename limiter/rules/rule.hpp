@@ -91,6 +91,10 @@ struct Rule {
     [[nodiscard]] bool has_override_for(const std::string& key) const;
     // Whether it names a source that has never been read.
     [[nodiscard]] bool lacks_source() const;
+    // Whether its source has a row for the key whose limits cannot be read.
+    [[nodiscard]] bool has_unusable_row_for(const std::string& key) const {
+        return from_source && from_source->has_unusable_row_for(key, per);
+    }
     [[nodiscard]] bool freezes() const { return freeze_after > 0 || freeze_backlog > 0; }
     // The recipients that `known` in its conditions lets it apply to.
     [[nodiscard]] Whom whom() const;

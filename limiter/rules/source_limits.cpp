@@ -40,4 +40,14 @@ const Limits* SourceLimits::find(const std::string& key, const Per& per, const V
     return position ? &plans_[of_patterns_[*position]] : nullptr;
 }
 
+void SourceLimits::add_unusable(std::string_view pattern, const Per& per, const AddressOptions& options) {
+    if (!unusable_) unusable_.emplace();
+    for (KeyPattern& reading : readings_of(pattern, {per}, options))
+        if (!unusable_->position_of(reading)) unusable_->add(std::move(reading));
+}
+
+bool SourceLimits::has_unusable_row_for(const std::string& key, const Per& per) const {
+    return unusable_ && !by_key_.contains(key) && unusable_->most_specific(key, per, values_in(key));
+}
+
 }  // namespace mailweir

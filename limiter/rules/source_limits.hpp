@@ -18,6 +18,11 @@ public:
     // could match, or if an earlier row means the same and has other limits.
     void add(std::string_view pattern, const Limits& limits, const Per& per, const AddressOptions& options);
 
+    // Notes a row whose limits cannot be read. Throws BadValue if its key cannot be read either.
+    void add_unusable(std::string_view pattern, const Per& per, const AddressOptions& options);
+    // Whether such a row may have been meant for the key.
+    [[nodiscard]] bool has_unusable_row_for(const std::string& key, const Per& per) const;
+
     // Returns those of the most specific row, or null.
     [[nodiscard]] const Limits* find(const std::string& key, const Per& per, const ValueOfField& value_of) const;
     [[nodiscard]] bool any_limits(Metric metric) const { return limited_[metric] != 0; }
@@ -27,6 +32,7 @@ private:
 
     boost::unordered_flat_map<std::string, std::uint32_t> by_key_;
     KeyPatterns patterns_;
+    std::optional<KeyPatterns> unusable_;
     std::vector<std::uint32_t> of_patterns_;
     std::vector<Limits> plans_;  // each different one once
     std::map<std::tuple<std::array<std::uint64_t, all_metrics.size()>, DistinctLimits, FailureLimits>, std::uint32_t>

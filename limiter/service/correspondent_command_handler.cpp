@@ -36,6 +36,7 @@ AskKnown::Reply CorrespondentCommandHandler::known(const AskKnown& request) {
     if (!rules->learns()) throw Failure(EX_USAGE, "nobody is known, since no rule has known in its when or exempt");
     CounterStore& store = limiter_.store();
     AskKnown::Reply known;
+    bool is_in_doubt = false;
     for (const SentMail& mail : request.mail) {
         StoreRequest look{.charge = false,
                           .owner = rules->owner_to_learn({.sender = mail.sender, .user = mail.user}),
@@ -44,12 +45,13 @@ AskKnown::Reply CorrespondentCommandHandler::known(const AskKnown& request) {
             look.groups.push_back(
                 {.address = digest_of(normal_address(to, rules->addresses.tag_separators), rules->digest_key)});
         const StoreOutcome outcome = needing_store(store, [&] { return store.apply(look); });
+        is_in_doubt = is_in_doubt || outcome.in_doubt;
         RecipientSet& recipients = known.emplace_back(first_recipients(mail.recipients.size()));
         std::erase_if(recipients, [&](std::uint32_t at) { return !outcome.groups[at].is_known; });
     }
-    // This node alone would take correspondents for strangers, whose mail may be about to be deleted.
-    if (const std::string trouble = store.availability().trouble; !trouble.empty())
-        throw Failure(EX_TEMPFAIL, "who is known cannot be told while the store is down: " + trouble);
+    // A store in doubt may take correspondents for strangers, whose mail may be about to be deleted.
+    if (is_in_doubt)
+        throw Failure(EX_TEMPFAIL, "who is known cannot be told while the store is down: " + store.doubt());
     return known;
 }
 
@@ -80,6 +82,8 @@ Forgotten CorrespondentCommandHandler::forget(const Forget& request) {
         result.correspondents += forgotten;
         Log("milter").info("forget", {{"key", key_as_typed(owner)}, {"correspondents", forgotten}, {"by", "operator"}});
     }
+    // A reset that clears nothing still has the other nodes bring their copies of the correspondents up to date.
+    if (result.keys > 0) rules->directives->order({.kind = Directive::Kind::reset, .is_broad = true}, clock_());
     result.next = page.next;
     return result;
 }

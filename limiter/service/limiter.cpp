@@ -19,7 +19,7 @@ bool has_same_scope(const Rule& before, const Rule& after) {
 LimiterEditions editions_of(const Rules& rules, const Rules& old_rules, const LimiterEditions& old, RuleChange change) {
     LimiterEditions editions{old.run.empty() || rules.addresses != old_rules.addresses ? random_token(12) : old.run};
     for (const Rule& rule : rules.list) {
-        if (!rule.quarantines() || (!rule.has_counters() && !rule.release_hours)) continue;
+        if (!rule.has_counters() && !rule.release_hours) continue;
         const Rule* before = old.rules.contains(rule.name) ? old_rules.find(rule.name) : nullptr;
         const bool is_same = before != nullptr && *before == rule;
         const bool has_same_config = is_same || (before != nullptr && change == RuleChange::sources);
@@ -39,6 +39,19 @@ LimiterEditions editions_of(const Rules& rules, const Rules& old_rules, const Li
     editions.learns = rules.learns();
     editions.has_feedback = rules.has_feedback;
     return editions;
+}
+
+// Works on the first items, a few at a time, until the batch's time is up. Returns how many it has done.
+template <class Item>
+std::size_t work_in_time(const std::vector<Item>& items, const auto& work) {
+    const auto deadline = std::chrono::steady_clock::now() + time_for_a_batch;
+    std::span<const Item> rest = items;
+    while (!rest.empty() && std::chrono::steady_clock::now() < deadline) {
+        const std::size_t few = std::min<std::size_t>(rest.size(), 8);
+        work(rest.first(few));
+        rest = rest.subspan(few);
+    }
+    return items.size() - rest.size();
 }
 
 }  // namespace
@@ -91,13 +104,15 @@ std::vector<ReleaseVerdict> Limiter::decide_releases(const AskReleases& request)
     std::vector<ReleaseVerdict> verdicts;
     std::set<CounterId> full;
     std::map<std::string, std::size_t> ready = request.ready;
+    const auto deadline = std::chrono::steady_clock::now() + time_for_a_batch;
     for (const auto& [mail, route] : request.questions) {
+        const bool is_late = !verdicts.empty() && std::chrono::steady_clock::now() > deadline;
         const bool charge = ready[route] > 0;
         // Smaller mail might fit where the older did not, and would overtake it.
         const auto is_full = [&](const Hold& hold) { return full.contains(hold.counter()); };
         const bool would_overtake = !mail.by_operator && !full.empty() && std::ranges::any_of(mail.holds, is_full);
         // A mere check would give up the message's reservation.
-        if (would_overtake || (!charge && !mail.reserved.empty())) {
+        if (is_late || would_overtake || (!charge && !mail.reserved.empty())) {
             verdicts.push_back({.skipped = true, .reserved = mail.reserved});
             continue;
         }
@@ -125,12 +140,20 @@ ControlHandlers Limiter::handlers(OnDelivered on_delivered) {
         for (const HeldParts& held : request.mail) reasons.push_back(why_stranded(*rules(), held, store_.now()));
         return reasons;
     });
-    handle<Bookkeeping>(handlers, [this, on_delivered = std::move(on_delivered)](const Bookkeeping& request) {
+    handle<CountReleases>(handlers, [this](const CountReleases& request) {
+        return work_in_time(request.mail, [&](std::span<const HeldMail> some) {
+            for (const HeldMail& mail : some) decide_release(*rules(), mail, store_, true);
+        });
+    });
+    handle<ReportDeliveries>(handlers, [this, on_delivered = std::move(on_delivered)](const ReportDeliveries& request) {
+        return work_in_time(request.mail, [&](std::span<const SentMail> some) {
+            learn_from(*rules(), some, store_);
+            if (on_delivered) std::ranges::for_each(some, std::ref(on_delivered));
+        });
+    });
+    handle<Bookkeeping>(handlers, [this](const Bookkeeping& request) {
         store_.refund(request.refunds);
         for (const std::string& token : request.withdrawn) withdraw(token);
-        for (const HeldMail& mail : request.released) decide_release(*rules(), mail, store_, true);
-        learn_from(*rules(), request.delivered, store_);
-        if (on_delivered) std::ranges::for_each(request.delivered, std::ref(on_delivered));
         store_.renew_backlog_flags(request.renewed);
         store_.clear_backlog_flags(request.drained);
         const TimePoint store_changed = store_.availability().since;

@@ -5,6 +5,7 @@
 #include <map>
 #include <string_view>
 
+#include "limiter/decision/freeze.hpp"
 #include "limiter/decision/learning.hpp"
 #include "limiter/decision/release.hpp"
 
@@ -15,6 +16,10 @@ struct ReleaseQuestion {
     std::string route;
 };
 BOOST_DESCRIBE_STRUCT(ReleaseQuestion, (), (mail, route))
+
+// The limiter works on one request for about this long at most, however slow its store, and leaves the rest for the
+// next. The sidecar takes a milter that has not answered in 2 s for down.
+constexpr std::chrono::milliseconds time_for_a_batch{250};
 
 // Asks about several messages, oldest first. The sidecar has only one of these under way.
 struct AskReleases {
@@ -34,7 +39,7 @@ struct AskStranded {
 };
 BOOST_DESCRIBE_STRUCT(AskStranded, (), (mail))
 
-// What the sidecar must know of a quarantine rule to tell which held mail a change of it affects.
+// What the sidecar must know of a rule to tell which held mail a change of it affects.
 struct RuleEdition {
     std::string edition;  // changes whenever the config changes the rule
     std::string scope;    // changes whenever the rule may have come to limit other mail
@@ -65,27 +70,43 @@ struct Bookkeeping {
     // The tokens of AskReleases that got no reply. What they have charged is refunded, and if they have yet to be read,
     // they charge nothing. It is safe to repeat them.
     std::vector<std::string> withdrawn;
-    std::vector<HeldMail> released;   // mail that was released while the milter was down, and is charged now
-    std::vector<SentMail> delivered;  // to learn from; it is safe to repeat them
     // The backlog flags to renew, and those to clear.
     std::vector<CounterId> renewed;
     std::vector<DrainedCounter> drained;
 };
-BOOST_DESCRIBE_STRUCT(Bookkeeping, (), (refunds, withdrawn, released, delivered, renewed, drained))
+BOOST_DESCRIBE_STRUCT(Bookkeeping, (), (refunds, withdrawn, renewed, drained))
 
-// Tells that a key has reached its rule's freeze_backlog. The milter freezes it, unless it has been thawed meanwhile.
+// Has mail charged that was released while the milter was down.
+struct CountReleases {
+    static constexpr std::string_view name = "count_releases";
+    using Reply = std::size_t;  // how many of them there was time for
+
+    std::vector<HeldMail> mail;
+};
+BOOST_DESCRIBE_STRUCT(CountReleases, (), (mail))
+
+// Tells of delivered mail to learn from. It is safe to repeat it.
+struct ReportDeliveries {
+    static constexpr std::string_view name = "deliveries";
+    using Reply = std::size_t;  // likewise
+
+    std::vector<SentMail> mail;
+};
+BOOST_DESCRIBE_STRUCT(ReportDeliveries, (), (mail))
+
+// Tells that as many messages wait for a key as its rule's freeze_backlog. The milter decides whether to freeze it.
 struct ReportBacklog {
     static constexpr std::string_view name = "backlog";
-    using Reply = bool;
+    using Reply = bool;  // false if the rule is in doubt, so that it must be asked again later
 
     CounterId counter;
     TimePoint thawed;  // only mail that came after this was counted
-    TimePoint oldest;  // when the first of that mail arrived
+    WaitingMail waiting;
     // The last of that mail.
     Message message;
     std::string id;
     std::string queue_id;
 };
-BOOST_DESCRIBE_STRUCT(ReportBacklog, (), (counter, thawed, oldest, message, id, queue_id))
+BOOST_DESCRIBE_STRUCT(ReportBacklog, (), (counter, thawed, waiting, message, id, queue_id))
 
 }  // namespace mailweir

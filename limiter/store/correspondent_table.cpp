@@ -1,6 +1,7 @@
 #include "limiter/store/correspondent_table.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <set>
 
@@ -24,12 +25,12 @@ std::string_view bytes_in(const Item* items, std::size_t count) {
 
 }  // namespace
 
-bool CorrespondentTable::Pair::has_lapsed(Duration memory, TimePoint now) const {
+bool CorrespondentPair::has_lapsed(Duration memory, TimePoint now) const {
     return std::int64_t{last} + whole_seconds(memory) < second_of(now);
 }
 
 // The last mail is noted only now and then, or each message would have its owner's pairs saved again.
-bool CorrespondentTable::Pair::note_mail(std::int64_t second, Duration memory) {
+bool CorrespondentPair::note_mail(std::int64_t second, Duration memory) {
     constexpr std::int64_t steps_in_memory = 180;
     constexpr std::int64_t greatest_age = (1 << 24) - 1;
     const std::int64_t earliest = std::min(first(), second);
@@ -40,9 +41,11 @@ bool CorrespondentTable::Pair::note_mail(std::int64_t second, Duration memory) {
     return true;
 }
 
-std::uint64_t CorrespondentTable::Owner::hash_of(Digest address) const {
-    const boost::endian::little_uint64_t bytes = address;
-    return keyed_hash64(secret, bytes_in(&bytes, 1)) >> 24U;
+std::uint64_t CorrespondentTable::hash_of(const Owner& owner, Digest address) const {
+    // Redis's Lua has only SHA-1, and only doubles.
+    const boost::endian::little_uint64_t number =
+        hashes_as_redis_ ? std::bit_cast<std::uint64_t>(static_cast<double>(address)) : address;
+    return (hashes_as_redis_ ? keyed_sha1 : keyed_hash64)(owner.secret, bytes_in(&number, 1)) >> 24U;
 }
 
 std::size_t CorrespondentTable::Owner::place_of(std::uint64_t hash) const {
@@ -82,14 +85,14 @@ bool CorrespondentTable::knows(const std::string& owner, Digest address, Duratio
     const auto found = owners_.find(owner);
     if (found == owners_.end()) return false;
     const Owner& of = found->second;
-    const std::size_t place = of.place_of(of.hash_of(address));
+    const std::size_t place = of.place_of(hash_of(of, address));
     return place < of.pairs.size() && !of.pairs[place].has_lapsed(std::min(memory, of.memory), now);
 }
 
 void CorrespondentTable::learn(const Lesson& lesson, TimePoint now) {
     const auto [found, is_new] = owners_.try_emplace(lesson.owner);
     Owner& owner = found->second;
-    if (is_new) owner.secret = random_hash_key();
+    if (is_new) owner.secret = hashes_as_redis_ ? secret_in_redis(lesson.owner) : random_hash_key();
     if (owner.memory != lesson.limits.memory) {
         owner.drop_lapsed(now);
         owner.memory = lesson.limits.memory;
@@ -99,7 +102,7 @@ void CorrespondentTable::learn(const Lesson& lesson, TimePoint now) {
     std::map<std::uint64_t, Pair> gained;
     for (const auto& [address, at] : lesson.contacts) {
         const std::int64_t second = second_of(std::min(at, now));
-        const Pair fresh{owner.hash_of(address), static_cast<std::uint32_t>(second), 0};
+        const Pair fresh{hash_of(owner, address), static_cast<std::uint32_t>(second), 0};
         if (fresh.has_lapsed(owner.memory, now)) continue;
         const std::size_t place = owner.place_of(fresh.hash);
         Pair& pair = place < owner.pairs.size() ? owner.pairs[place] : gained.emplace(fresh.hash, fresh).first->second;
@@ -123,7 +126,7 @@ std::uint64_t CorrespondentTable::forget(const Gained& gained, TimePoint now) {
     Owner& owner = found->second;
     owner.drop_lapsed(now);
     std::set<std::uint64_t> among;
-    for (const Digest address : gained.among.value_or(std::vector<Digest>())) among.insert(owner.hash_of(address));
+    for (const Digest address : gained.among.value_or(std::vector<Digest>())) among.insert(hash_of(owner, address));
     changed_ = owner.changed = true;
     return std::erase_if(owner.pairs, [&](const Pair& pair) {
         return pair.first() >= second_of(gained.since) && (!gained.among || among.contains(pair.hash));
@@ -141,6 +144,40 @@ CorrespondentCount CorrespondentTable::count(const Gained& gained, Duration memo
         count.earliest = std::min(count.earliest, TimePoint(std::chrono::seconds(pair.first())));
     }
     return count;
+}
+
+std::vector<OwnerRecord> CorrespondentTable::records(TimePoint now) const {
+    std::vector<OwnerRecord> all;
+    for (const auto& [name, owner] : owners_) {
+        OwnerRecord record{name, owner.secret, owner.memory, owner.pairs};
+        std::erase_if(record.pairs, [&](const Pair& pair) { return pair.has_lapsed(record.memory, now); });
+        if (!record.pairs.empty()) all.push_back(std::move(record));
+    }
+    return all;
+}
+
+void CorrespondentTable::adopt(OwnerRecord record, TimePoint as_of) {
+    Owner& own = owners_[record.owner];
+    Owner adopted{record.secret, std::move(record.pairs), record.memory};
+    if (adopted.pairs.empty()) adopted = {.secret = own.secret, .memory = own.memory};
+    if (adopted.secret == own.secret)
+        std::ranges::copy_if(own.pairs, std::back_inserter(adopted.pairs),
+                             [&](const Pair& pair) { return pair.last >= second_of(as_of); });
+    std::ranges::stable_sort(adopted.pairs, {}, &Pair::hash);
+    adopted.pairs.erase(std::ranges::unique(adopted.pairs, {}, &Pair::hash).begin(), adopted.pairs.end());
+    if (adopted.pairs == own.pairs && adopted.secret == own.secret && adopted.memory == own.memory) return;
+    own = std::move(adopted);
+    changed_ = own.changed = true;
+}
+
+void CorrespondentTable::shift(Duration step, TimePoint now) {
+    const std::int64_t seconds = std::chrono::round<std::chrono::seconds>(step).count();
+    if (seconds == 0) return;
+    for (auto& [name, owner] : owners_) {
+        for (Pair& pair : owner.pairs)
+            pair.last = static_cast<std::uint32_t>(std::clamp<std::int64_t>(pair.last + seconds, 0, second_of(now)));
+        changed_ = owner.changed = true;
+    }
 }
 
 void CorrespondentTable::forget_idle(TimePoint now) {

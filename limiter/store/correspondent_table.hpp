@@ -9,18 +9,26 @@
 #include <unordered_map>
 #include <vector>
 
-#include <boost/endian/arithmetic.hpp>
-
 #include "limiter/store/correspondents.hpp"
 
 namespace mailweir {
 
 class CorrespondentTable {
 public:
+    // Has the table hash addresses as Redis does, so that it can hold a copy of Redis's pairs. Call it first.
+    void hash_as_redis() { hashes_as_redis_ = true; }
+
     [[nodiscard]] bool knows(const std::string& owner, Digest address, Duration memory, TimePoint now) const;
     void learn(const Lesson& lesson, TimePoint now);
     std::uint64_t forget(const Gained& gained, TimePoint now);
     [[nodiscard]] CorrespondentCount count(const Gained& gained, Duration memory, TimePoint now) const;
+
+    // Returns the owners' records, without the pairs that have lapsed.
+    [[nodiscard]] std::vector<OwnerRecord> records(TimePoint now) const;
+    // Replaces an owner's pairs by those that Redis had at that time. Pairs of later mail are kept.
+    void adopt(OwnerRecord record, TimePoint as_of);
+    // Moves the times of all pairs by `step`, but not past `now`.
+    void shift(Duration step, TimePoint now);
 
     // Drops the pairs that have lapsed, and the owners that have none.
     void forget_idle(TimePoint now);
@@ -36,29 +44,23 @@ public:
     void restore(const std::string& owner, std::string_view rest_of_record);
 
 private:
-    struct Pair {
-        boost::endian::little_uint40_t hash;
-        boost::endian::little_uint32_t last;
-        boost::endian::little_uint24_t age;
+    using Pair = CorrespondentPair;
 
-        [[nodiscard]] std::int64_t first() const { return std::int64_t{last} - age; }
-        [[nodiscard]] bool has_lapsed(Duration memory, TimePoint now) const;
-        // Returns whether the pair has changed.
-        bool note_mail(std::int64_t second, Duration memory);
-    };
     struct Owner {
         HashKey secret{};
         std::vector<Pair> pairs;
         Duration memory{};
         bool changed = false;
 
-        [[nodiscard]] std::uint64_t hash_of(Digest address) const;
         // Returns the number of pairs if there is none with this hash.
         [[nodiscard]] std::size_t place_of(std::uint64_t hash) const;
         void drop_lapsed(TimePoint now);
         void add(const std::vector<Pair>& sorted, std::size_t most);
     };
 
+    [[nodiscard]] std::uint64_t hash_of(const Owner& owner, Digest address) const;
+
+    bool hashes_as_redis_ = false;
     std::unordered_map<std::string, Owner> owners_;
     bool changed_ = false;
 };

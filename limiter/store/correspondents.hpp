@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include <boost/endian/arithmetic.hpp>
+
 #include "common/base/time.hpp"
 #include "limiter/model/digest.hpp"
 
@@ -25,6 +27,33 @@ struct Contact {
     Digest address = 0;
     TimePoint at;
 };
+
+// One correspondent, as it is stored.
+struct CorrespondentPair {
+    boost::endian::little_uint40_t hash;
+    boost::endian::little_uint32_t last;
+    boost::endian::little_uint24_t age;
+
+    [[nodiscard]] std::int64_t first() const { return std::int64_t{last} - age; }
+    [[nodiscard]] bool has_lapsed(Duration memory, TimePoint now) const;
+    // Returns whether the pair has changed.
+    bool note_mail(std::int64_t second, Duration memory);
+
+    bool operator==(const CorrespondentPair&) const = default;
+};
+
+// All of one owner's correspondents, as they pass between Redis and a node's copy of it.
+struct OwnerRecord {
+    std::string owner;
+    HashKey secret{};
+    Duration memory{};
+    std::vector<CorrespondentPair> pairs;  // in any order
+};
+
+// Returns the secret that a new owner gets in Redis. Every node works out the same one, so their copies can be merged.
+inline HashKey secret_in_redis(const std::string& owner) {
+    return hash_key_from("correspondents of " + owner);
+}
 
 // Mail that has left.
 struct Lesson {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "common/base/losses.hpp"
 #include "common/storage/checksum.hpp"
 
 namespace mailweir {
@@ -9,16 +10,19 @@ namespace {
 
 constexpr Bytes least_size_to_rewrite = 1U << 20U;
 
+const char* heading_of(MemoryStore::Part part, const MemoryStore& store) {
+    if (part == MemoryStore::Part::counters) return "mailweir counters 1\n";
+    return store.is_copy_of_redis() ? "mailweir redis-correspondents 1\n" : "mailweir correspondents 1\n";
+}
+
 }  // namespace
 
 CounterJournal::CounterJournal(Path path, MemoryStore& store, const Log& log, MemoryStore::Part part)
-    : path_(std::move(path)),
-      store_(store),
-      part_(part),
-      heading_(part == MemoryStore::Part::counters ? "mailweir counters 1\n" : "mailweir correspondents 1\n") {
+    : path_(std::move(path)), store_(store), part_(part), heading_(heading_of(part, store)) {
     try {
         if (std::filesystem::exists(path_)) load();
     } catch (const BadValue& damage) {
+        note_loss(path_.native() + " was damaged, and is lost in part", damage.what());
         if (part == MemoryStore::Part::correspondents)
             log.warning("correspondents_damaged",
                         {{"file", path_.native()},

@@ -1,7 +1,8 @@
 // CounterJournal keeps a MemoryStore's counters, or its correspondents, in a file, so that they outlive the process. It
 // is for one thread at a time.
 //
-// The file is the line "mailweir counters 1" or "mailweir correspondents 1" and then blocks: a length and a checksum,
+// The file is the line "mailweir counters 1", "mailweir correspondents 1" or, for a copy of those in Redis, "mailweir
+// redis-correspondents 1", and then blocks: a length and a checksum,
 // 64-bit big-endian each, and records, as in counter_table.hpp or correspondent_table.hpp, each after its packed
 // length. A later copy of a record replaces an earlier one. Saving appends the records that have changed, and the file
 // is written afresh when it has doubled. A crash can only tear the last block.

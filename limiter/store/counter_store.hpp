@@ -29,6 +29,10 @@ struct CounterId {
         std::ranges::replace(field, ':', '=');  // in Redis, a colon ends the rule's name
         return {rule + '/' + field, key};
     }
+    // Returns the counter that has the time of the key's first mail, for a `ramp`.
+    [[nodiscard]] CounterId of_ramp() const { return {rule + "/ramp", key}; }
+    [[nodiscard]] bool is_of_ramp() const { return rule.ends_with("/ramp"); }
+
     auto operator<=>(const CounterId&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(CounterId, (), (rule, key))
@@ -129,7 +133,8 @@ struct StoreOutcome {
         bool is_known = false;                // before this request
     };
     TimePoint now;
-    bool refused = false;  // then nothing has a cost, and no group has passed
+    bool refused = false;   // then nothing has a cost, and no group has passed
+    bool in_doubt = false;  // the store may have answered from part of its data: see CounterStore::doubt()
     std::vector<OfClaim> claims;
     std::vector<OfGroup> groups;
 };
@@ -143,6 +148,12 @@ struct Charge {
     std::vector<Digest> values;
 };
 BOOST_DESCRIBE_STRUCT(Charge, (), (counter, at, precision, amounts, values))
+
+// A charge that was made in another store, and how long it counts.
+struct PastCharge {
+    Charge charge;
+    Duration period{};
+};
 
 // Says that all mail which waited for the counter and arrived up to `newest` has left.
 struct DrainedCounter {
@@ -195,6 +206,8 @@ public:
     virtual OwnerPage scan_owners(std::uint64_t cursor) = 0;
 
     [[nodiscard]] virtual Availability availability() const { return {}; }
+    // Returns why the store's answers may be wrong now, or "": Redis is down, full, or has just lost its data.
+    [[nodiscard]] virtual std::string doubt() const { return ""; }
 };
 
 }  // namespace mailweir

@@ -30,10 +30,13 @@ bool charge_to(Window& window, const Claim& claim, const StoreOutcome::OfClaim& 
 
 }  // namespace
 
-MemoryStore::MemoryStore(Clock clock, std::size_t max_keys)
+MemoryStore::MemoryStore(Clock clock, std::size_t max_keys, bool is_copy_of_redis)
     : clock_(std::move(clock)),
+      is_copy_of_redis_(is_copy_of_redis),
       shard_capacity_(std::max<std::size_t>(max_keys / shard_count, 1)),
-      scatter_(hash64(random_token(16)) | 1U) {}
+      scatter_(hash64(random_token(16)) | 1U) {
+    if (is_copy_of_redis) std::ranges::for_each(correspondents_, &CorrespondentTable::hash_as_redis);
+}
 
 CounterTable& MemoryStore::shard_of(const Counter& counter) {
     static_assert(shard_count == 1U << 8U);
@@ -197,6 +200,30 @@ OwnerPage MemoryStore::scan_owners(std::uint64_t cursor) {
     return {correspondents_.at(cursor).owners(), (cursor + 1) % shard_count};
 }
 
+std::vector<OwnerRecord> MemoryStore::owner_records(std::size_t shard) const {
+    const std::scoped_lock lock(mutex_);
+    return correspondents_.at(shard).records(clock_());
+}
+
+void MemoryStore::adopt(OwnerRecord record, TimePoint as_of) {
+    const std::scoped_lock lock(mutex_);
+    CorrespondentTable& shard = shard_of(record.owner);
+    shard.adopt(std::move(record), as_of);
+    if (shard.size() > shard_capacity_) evictions_ += shard.evict_smallest();
+}
+
+std::vector<PastCharge> MemoryStore::ramp_charges(std::size_t shard) {
+    std::vector<PastCharge> charges;
+    Counter counter;
+    for (const CounterId& id : scan(shard).counters) {
+        const std::scoped_lock lock(mutex_);
+        if (!id.is_of_ramp() || !load(id, counter)) continue;
+        for (const auto& [at, amounts] : counter.window.slots())
+            charges.push_back({{id, at, std::chrono::seconds(1), amounts}, counter.period});
+    }
+    return charges;
+}
+
 void MemoryStore::forget_idle(std::size_t shard) {
     const std::scoped_lock lock(mutex_);
     shards_.at(shard).forget_idle(clock_());
@@ -206,14 +233,16 @@ void MemoryStore::forget_idle(std::size_t shard) {
 void MemoryStore::shift(Duration step, const std::function<void()>& set_clock) {
     const std::scoped_lock lock(mutex_);
     set_clock();
+    const TimePoint now = clock_();
+    for (CorrespondentTable& shard : correspondents_) shard.shift(step, now);
     Counter counter;
     for (CounterTable& shard : shards_) {
         const std::string records = shard.take_records(false);
         for (Unpacker in{records}; !in.rest.empty(); shard.store(counter)) {
             counter.unpack(in.text());
             if (!follows_calendar(counter.period))
-                counter.window.redate([&](TimePoint last) { return last + step; });
-            else if (counter.window.last_charge() > clock_())  // it is for a period that has not begun
+                counter.window.redate([&](TimePoint last) { return std::min(last + step, now); });
+            else if (counter.window.last_charge() > now)  // it is for a period that has not begun
                 counter.window = {};
             if (counter.flagged_until != TimePoint()) counter.flagged_until += step;
         }

@@ -19,7 +19,7 @@ public:
 
     // Each shard gets an equal part of max_keys, and evicts its lightest counters when that is full. It has as many
     // owners of correspondents.
-    explicit MemoryStore(Clock clock, std::size_t max_keys = default_max_keys);
+    explicit MemoryStore(Clock clock, std::size_t max_keys = default_max_keys, bool is_copy_of_redis = false);
 
     [[nodiscard]] TimePoint now() const override { return clock_(); }
     StoreOutcome apply(const StoreRequest& request) override;
@@ -36,18 +36,24 @@ public:
     // Records the charges and the correspondents that another store has decided on, without checking any limit.
     void record(const StoreRequest& request, const StoreOutcome& outcome);
 
+    // RedisCopy moves data between this store and Redis with these. See CorrespondentTable for the first two.
+    [[nodiscard]] std::vector<OwnerRecord> owner_records(std::size_t shard) const;
+    void adopt(OwnerRecord record, TimePoint as_of);
+    [[nodiscard]] std::vector<PastCharge> ramp_charges(std::size_t shard);
+
     // Drops the shard's counters that have nothing left in their window, and no backlog flag, and its
     // correspondents that have lapsed.
     void forget_idle(std::size_t shard);
     [[nodiscard]] std::size_t size() const;
     // How many live counters have been evicted since the last call.
     std::size_t take_evictions();
-    // Moves all charges and backlog flags in time by `step`. It calls `set_clock` under the lock to move the clock
-    // likewise, so that no request comes in between.
+    // Moves all charges, backlog flags and correspondents in time by `step`. It calls `set_clock` under the lock to
+    // move the clock likewise, so that no request comes in between.
     void shift(Duration step, const std::function<void()>& set_clock);
 
     // CounterJournal saves and loads the packed records with these. restore() throws BadValue.
     enum class Part : std::uint8_t { counters, correspondents };
+    [[nodiscard]] bool is_copy_of_redis() const { return is_copy_of_redis_; }
     std::string copy(Part part, std::size_t shard, bool changed_only);
     void restore(Part part, std::string_view copied);
 
@@ -61,6 +67,7 @@ private:
     void store(const Counter& counter, TimePoint now);
 
     Clock clock_;
+    bool is_copy_of_redis_;
     std::size_t shard_capacity_;
     std::uint64_t scatter_;  // secret, so that nobody can aim a flood of keys at one shard
     mutable std::mutex mutex_;

@@ -1,5 +1,6 @@
 #include "milter/service/milter.hpp"
 
+#include "common/base/losses.hpp"
 #include "common/control/call.hpp"
 #include "milter/protocol/callbacks.hpp"
 
@@ -29,7 +30,7 @@ std::vector<Usage> paces_of(const std::vector<ProviderOutcomes>& providers, cons
 Milter::Milter(const StateDir& state, const ListenerSettings& listener, const StoreSettings& store,
                MilterSettings settings, const ReloadHandler& reload)
     : lock_(state.lock_for("milter")),
-      counters_(state, store),
+      counters_(state, store, settings.rules),
       clock_(store.shares_queue ? Clock([this] { return counters_.now(); }) : system_now),
       limiter_({.directives = counters_.directives()}, counters_.store()),
       spool_(state.spool(), settings.spool),
@@ -51,11 +52,8 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     sources_.configure(settings.sources, std::move(settings.rules));
     feedback_.configure(settings.feedback);
     ControlHandlers handlers = limiter_.handlers([this](const SentMail& sent) { feedback_.note_released(sent); });
-    commands_.add_handlers(handlers);
-    correspondent_commands_.add_handlers(handlers);
     handle<ReportBacklog>(handlers, [this](const ReportBacklog& report) {
-        notices_.backlog_reached(*limiter_.rules(), report, clock_());
-        return true;
+        return notices_.backlog_reached(*limiter_.rules(), report, clock_());
     });
     handle<SharedUsage>(handlers, [this](const SharedUsage& held) {
         spool_.quota().set_shared_usage(held);
@@ -70,7 +68,7 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     handle<AskProviders>(handlers, [this](const AskProviders&) { return feedback_.providers(); });
     handle<AskActivity>(handlers, [this](const AskActivity&) { return stats_.activity(); });
     handle<AskMilterStatus>(handlers, [this](const AskMilterStatus&) { return status(); });
-    SlowControlHandlers slow;
+    SlowControlHandlers slow = command_handlers();
     // A reload may wait for a source, and releases must not.
     slow.emplace(Reload::name, [reload](std::string_view) {
         return std::async(std::launch::async, [reload] { return pack(reload()); });
@@ -97,6 +95,23 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     log_.info("ready", {{"socket", listener.socket.text()}, {"rules", limiter_.rules()->list.size()}});
 }
 
+// A command may take a round trip to Redis for each of thousands of keys, and releases must not wait for that. So
+// commands run on other threads, one at a time.
+SlowControlHandlers Milter::command_handlers() {
+    ControlHandlers handlers;
+    commands_.add_handlers(handlers);
+    correspondent_commands_.add_handlers(handlers);
+    SlowControlHandlers slow;
+    for (auto& [name, handler] : handlers)
+        slow.emplace(name, [this, answer = std::move(handler)](std::string_view record) {
+            return std::async(std::launch::async, [this, answer, request = std::string(record)] {
+                const std::scoped_lock lock(command_mutex_);
+                return answer(request);
+            });
+        });
+    return slow;
+}
+
 Milter::~Milter() {
     drain_callbacks();
     listener_.reset();
@@ -105,6 +120,7 @@ Milter::~Milter() {
 }
 
 std::vector<std::string> Milter::configure(MilterSettings settings) {
+    counters_.follow_rules(settings.rules);
     spool_.set_limits(settings.spool);
     history_.configure(settings.history, settings.rules.addresses);
     notifier_.configure(std::move(settings.notify));
@@ -175,6 +191,8 @@ MilterStatus Milter::status() {
         if (directive.kind == Directive::Kind::freeze) status.frozen_keys.push_back(directive.counter.key);
     status.sources = sources_.statuses();
     status.dns = providers_.status();
+    status.losses = current_losses();
+    status.store_doubt = limiter_.store().doubt();
     status.history_trouble = history_.trouble();
     status.feedback = feedback_.status();
     if (status.feedback) status.provider_paces = paces_of(status.feedback->busiest, *rules);

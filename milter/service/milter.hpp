@@ -32,6 +32,7 @@ public:
     [[nodiscard]] bool has_failed() const { return listener_->has_failed(); }
 
 private:
+    SlowControlHandlers command_handlers();
     void configure_providers(const MilterSettings& settings);
     ProvidersFound find_providers(const FindProviders& request);
     void follow_clock();
@@ -48,6 +49,7 @@ private:
         limiter_, [this] { return counters_.now(); },
         [this](const Message& message, const std::vector<HeldRecipients>& held) { return why_no_room(message, held); }};
     CorrespondentCommandHandler correspondent_commands_{limiter_, [this] { return counters_.now(); }};
+    std::mutex command_mutex_;
     SpoolWriter spool_;
     Notifier notifier_;
     NoticeTriggers notices_{counters_.store(), notifier_, log_};

@@ -9,21 +9,10 @@
 
 namespace mailweir {
 
-namespace {
-
-// A user's notice goes to the login's address and never to the envelope sender, which anyone can choose.
-std::string address_of_login(const std::string& login, const AddressOptions& options) {
-    if (!is_plain_address(login)) return "";
-    return login.find('@') != std::string::npos || options.login_domain.empty() ? login
-                                                                                : login + '@' + options.login_domain;
-}
-
-}  // namespace
-
 void NoticeTriggers::refused(const Rules& rules, const Refusal& refusal, const Message& message) {
     const Rule* rule = rules.find(refusal.counter.rule);
-    // A message that is too large has not used up anything.
-    if (rule != nullptr && rule->has_counters() && rule->refuses() && refusal.code != 552)
+    // A message that is too large, or that a rule in doubt has put off, need not have used up anything.
+    if (rule != nullptr && rule->has_counters() && rule->refuses() && refusal.code != 552 && refusal.status != "4.3.0")
         tell(Event::limit, rules, refusal.counter, message, {.action = "refused"});
 }
 
@@ -46,15 +35,14 @@ void NoticeTriggers::discarded(const Rules& rules, const Verdict& discards, cons
         tell(Event::limit, rules, counter.of_rule(), message, {.action = "discarded"});
 }
 
-void NoticeTriggers::backlog_reached(const Rules& rules, const ReportBacklog& report, TimePoint now) {
-    const Rule* rule = rules.find(report.counter.rule);
-    if (rule == nullptr || rule->freeze_backlog == 0) return;
-    if (rules.directives->thawed_at(report.counter.key) > report.thawed) return;
-    // A backlog that has room is waiting for a relay or for the end of a pause. Room in bytes may be too little for it.
-    const auto has_room = [](const Usage& row) { return !row.full && !is_in_bytes(row.metric); };
-    if (rule->paces() && std::ranges::all_of(usage_of(rules, store_, {&report.counter, 1}), has_room)) return;
-    freeze(rules, {report.counter, "it has " + counted(rule->freeze_backlog, "message") + " waiting", report.oldest},
-           {.id = report.id, .queue_id = report.queue_id, .arrived = now, .message = report.message});
+bool NoticeTriggers::backlog_reached(const Rules& rules, const ReportBacklog& report, TimePoint now) {
+    if (rules.directives->thawed_at(report.counter.key) > report.thawed) return true;
+    const BacklogVerdict verdict = judge_backlog(rules, report.counter, report.waiting, store_);
+    const std::string reason = "it has " + counted(report.waiting.amounts.count, "message") + " waiting";
+    if (verdict == BacklogVerdict::freeze)
+        freeze(rules, {report.counter, reason, report.waiting.oldest},
+               {.id = report.id, .queue_id = report.queue_id, .arrived = now, .message = report.message});
+    return verdict != BacklogVerdict::in_doubt;
 }
 
 void NoticeTriggers::source_fails(const SourceStatus& source) {
@@ -149,6 +137,7 @@ Notice NoticeTriggers::described(const Rules& rules, const CounterId& counter, c
 void NoticeTriggers::tell(Event event, const Rules& rules, const CounterId& counter, const Message& message,
                           const Notice& notice) {
     const Rule& rule = *rules.find(counter.rule);
+    // A user's notice goes to the login's address and never to the envelope sender, which anyone can choose.
     const Audience audience{rule.tells_postmaster,
                             rule.tells_user ? address_of_login(message.user, rules.addresses) : ""};
     notifier_.notify(event, counter.key, audience, [&] { return described(rules, counter, message, notice); });

@@ -29,7 +29,8 @@ public:
     void accepted(const Rules& rules, const Verdict& verdict, const Envelope& envelope);
     // The verdict is that of decide_discards().
     void discarded(const Rules& rules, const Verdict& discards, const Message& message);
-    void backlog_reached(const Rules& rules, const ReportBacklog& report, TimePoint now);
+    // Returns false if it cannot be decided now.
+    bool backlog_reached(const Rules& rules, const ReportBacklog& report, TimePoint now);
     void source_fails(const SourceStatus& source);
     void blocklisted(const std::string& provider, const std::string& reply);
     void queue_fills(const std::string& key, const std::string& reason);

@@ -47,6 +47,8 @@ struct MilterStatus {
     bool on_redis = false;
     bool needs_store = false;  // mail is tempfailed while the store is down
     Availability store;
+    std::string store_doubt;          // as CounterStore::doubt() has it
+    std::vector<std::string> losses;  // as current_losses() has them
     Bytes max_queue_size = 0;
     std::string queue_full;  // why no mail at all can be held, if any may need to be
     std::vector<FullKey> full_keys;
@@ -69,8 +71,8 @@ BOOST_DESCRIBE_STRUCT(MilterStatus, (),
                       (started, verdicts, verdicts_by_rule, failed_holds, decisions, decision_time, on_redis,
                        needs_store, store, max_queue_size, queue_full, full_keys, frozen_keys, unusable_items,
                        thresholds, recipients, geoip_troubles, freeze_programs, failed_freeze_programs,
-                       freeze_program_trouble, sources, dns, feedback, history_trouble, backed_off_keys,
-                       provider_paces))
+                       freeze_program_trouble, sources, dns, feedback, history_trouble, backed_off_keys, provider_paces,
+                       store_doubt, losses))
 
 struct MinuteOfMail {
     TimePoint start;

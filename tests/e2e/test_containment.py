@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.config import hold_all, paced, store, table
+from harness.config import hold_all, paced, rule, store, table
 from harness.fleet import Fleet
 from harness.geoip import write_database
 from harness.maillog import repeated, written
@@ -177,3 +177,24 @@ def test_a_program_that_a_stop_cuts_short_runs_again(site: Site) -> None:
     site.mailweir.stop("milter")
     site.mailweir.start("milter")
     assert site.mailweir.wait_for_events("on_freeze")[0]["key"] == f"sender:{ALICE}"
+
+
+@no_mta
+@pytest.mark.parametrize("action", ["reject", "tempfail", "discard"])
+def test_a_freeze_and_a_thaw_are_no_way_round_a_discard_or_another_keys_limit(
+        site: Site, each_store: str, action: str) -> None:
+    mailweir = site.mailweir
+    site.start(each_store, LOGINS, rule("trap", always=True, action="discard", when={"recipient": ["trap@example.net"]}),
+               rule("domain", per="user_domain", count=3, action=action))
+    mailweir.output("freeze", KEY)
+    for to in ["trap@example.net", *[BOB] * 5]:
+        assert site.send(to=[to], login="alice").code == 250
+    mailweir.wait_for_queue(*["frozen"] * 5)
+    assert site.send(login="bob").code == 250  # frozen mail has used none of the domain's allowance
+
+    mailweir.output("thaw", KEY)
+    mailweir.wait_for_queue(*["paced"] * 3)
+    assert [mail.recipients for mail in site.delivered(3)] == [[BOB]] * 3
+    assert [row["used"] for row in mailweir.json("usage", "user_domain:example.org")] == [3]
+    mailweir.output("override", "set", "domain", "example.org", "count=6")
+    assert len(site.delivered(6)) == 6

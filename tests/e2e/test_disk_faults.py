@@ -1,5 +1,6 @@
 """A disk that is full, read-only or failing, and files on it that are damaged."""
 
+import os
 import random
 import sqlite3
 from contextlib import closing
@@ -248,3 +249,18 @@ def test_damaged_counters_do_not_stop_the_start(site: Site) -> None:
         assert site.burst(2, f"user{number}@example.org") == [250, 451]
         site.mailweir.stop("milter")
     assert site.mailweir.events("counters_damaged")
+
+
+def test_the_status_is_degraded_while_the_counters_are_not_saved(site: Site, state_disk: SmallDisk) -> None:
+    mailweir = site.mailweir
+    site.start(DOOR)
+    state_disk.use_up_space()
+    with site.connect() as client:  # enough to outgrow the journal's last block
+        for number in range(80):
+            client.send(f"user{number}@example.org", [BOB], compose())
+    mailweir.wait_for_events("counters_not_saved")
+    status = mailweir.command("status")
+    assert status.returncode == os.EX_TEMPFAIL and "not saved" in status.stdout and "No space left" in status.stdout
+    state_disk.mend()
+    mailweir.wait_for_events("counters_saved")
+    wait_until(lambda: mailweir.command("status").returncode == 0, "the status to be ok")

@@ -144,8 +144,8 @@ def test_a_backlog_drains_at_its_pace_from_a_full_redis(site: Site, redis: Redis
 def test_freezes_and_thaws_cross_a_full_redis(site: Site, other_site: Site, redis: Redis) -> None:
     redis.command("CONFIG", "SET", "maxmemory", 1)
     for node in (site, other_site):
-        node.start(store(redis.url), paced(per="sender", count=1, freeze_after=1))
-    site.burst(2)
+        node.start(store(redis.url), paced(per="sender", count=1))
+    site.mailweir.output("freeze", ALICE)
     wait_until(lambda: other_site.mailweir.json("frozen"), "the freeze to arrive")
     other_site.mailweir.output("thaw", ALICE)
     wait_until(lambda: not site.mailweir.json("frozen"), "the thaw to arrive")

@@ -8,7 +8,7 @@ from harness.config import hold_all, paced, table
 from harness.message import compose
 from harness.sink import Delivery, Sink
 from harness.site import ALICE, BOB, Site
-from harness.wait import stays_true
+from harness.wait import stays_true, wait_until
 
 
 @pytest.fixture
@@ -90,3 +90,31 @@ def test_mail_held_for_an_operator_does_not_expire(site: Site) -> None:
     assert stays_true(lambda: site.mailweir.queue() == listing, seconds=2)
     site.mailweir.output("queue", "release", listing[0]["id"])
     assert [mail.recipients for mail in site.delivered(1)] == [[BOB]]
+
+
+@pytest.mark.parametrize("return_to", ["authenticated", "all"])
+def test_a_report_goes_to_the_login_and_not_to_a_sender_that_it_may_have_forged(site: Site, return_to: str) -> None:
+    site.start(table("addresses", login_domain="example.org"), table("queue", lifetime="1s", return_to=return_to),
+               paced(per="user", count=1))
+    for sender in ALICE, "victim@example.com", "Alice+news@example.org":
+        site.send(sender, login="alice")
+    reports = [mail for mail in site.delivered(3) if mail.sender == ""]
+    assert sorted(mail.recipients for mail in reports) == [["Alice+news@example.org"], [ALICE]]
+    assert all(mail.message["To"] == mail.recipients[0] for mail in reports)
+
+
+@pytest.mark.postfix_only(reason="the MTA plays no part")
+def test_a_stop_refunds_a_delivery_that_the_relay_has_not_answered(site: Site, relay: Sink, each_store: str) -> None:
+    mailweir = site.mailweir
+    mailweir.default_relay = relay.port.address
+    relay.takes_data.clear()
+    relay.start()
+    site.start(each_store, hold_all(0), paced(per="sender", recipients=2))
+    site.send(to=[BOB, "carol@example.net"])
+    wait_until(lambda: relay.offered, "the delivery to reach DATA")
+    assert [row["used"] for row in mailweir.json("usage", ALICE)] == [2]
+    mailweir.stop("delayq")
+    assert [row["used"] for row in mailweir.json("usage", ALICE)] == [0]
+    relay.takes_data.set()
+    mailweir.start("delayq")
+    assert len(relay.wait_for(1)[0].recipients) == 2

@@ -218,3 +218,24 @@ def test_replay_reads_the_sources(site: Site) -> None:
     save(site, f"key,count\n{ALICE},3\n")
     logs = repeated(log_of_one_message(site), [0, 1, 2, 3, 4])
     assert replay(logs, source(file=str(site.folder / "plans.csv")), DAILY).rules["limit"]["refused"] == 2
+
+
+@no_mta
+def test_mail_that_a_bad_row_has_stranded_is_told_of_and_resumes_with_the_row(site: Site, webhook: Webhook) -> None:
+    mailweir = site.mailweir
+
+    def set_plan(count: str) -> None:
+        save(site, f"key,count\n{ALICE},{count}\n{CAROL},5\n")
+        mailweir.output("source", "refresh", "plans")
+
+    save(site, f"key,count\n{ALICE},1\n")
+    site.start(table("notify", webhook=webhook.url), PLANS, paced(per="sender", override_from="plans"))
+    site.burst(4)
+    mailweir.wait_for_queue(*["paced"] * 3)
+    set_plan('"1,000"')
+    mailweir.wait_for_queue(*["manual"] * 3)
+    notice = wait_until(lambda: next((one for one in webhook.taken if one["event"] == "stranded"), None), "the notice")
+    assert notice["key"] == f"sender:{ALICE}" and "queue release --stranded" in notice["text"]
+    set_plan("2")
+    mailweir.wait_for_queue("paced", "paced")
+    assert len(site.delivered(2)) == 2

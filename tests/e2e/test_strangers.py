@@ -87,7 +87,7 @@ def test_mail_that_cannot_be_held_teaches_nothing(site: Site, each_store: str) -
 @no_mta
 def test_correspondents_outlast_a_crash_and_no_address_is_stored(site: Site, each_store: str) -> None:
     mailweir = site.mailweir
-    file = mailweir.state_dir / "correspondents"
+    file = mailweir.state_dir / ("redis-correspondents" if "redis:" in each_store else "correspondents")
     site.start(each_store, LOGINS, strangers(9))
     write_to(site, "ab")
     wait_until(lambda: file.exists() and KEY.encode() in file.read_bytes(), "them to be saved")

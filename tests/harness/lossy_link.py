@@ -1,9 +1,10 @@
-"""A TCP proxy that loses or replaces an answer, as a network may and a real server will not."""
+"""A TCP proxy that delays, loses or replaces an answer, as a network may and a real server will not."""
 
 import select
 import socket
 import socketserver
 import threading
+import time
 from contextlib import suppress
 
 from .port import LOOPBACK, Port
@@ -17,6 +18,7 @@ class LossyLink(socketserver.ThreadingTCPServer):
         self.port = Port()
         self._target = target
         self._doomed: bytes | None = None
+        self.delay = 0.0  # of each request, in seconds
         self.requests: list[bytes] = []  # in the pieces in which they came
         self.refusals: dict[bytes, bytes] = {}  # A request with a key in it gets the value, and ends its connection.
         super().__init__((LOOPBACK, self.port.number), socketserver.BaseRequestHandler)
@@ -47,6 +49,7 @@ class LossyLink(socketserver.ThreadingTCPServer):
                             return
                     if self._doomed and self._doomed in data:
                         self._doomed, answers = None, False
+                    time.sleep(self.delay)
                     server.sendall(data)
                 elif answers:
                     client.sendall(data)

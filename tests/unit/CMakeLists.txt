@@ -25,6 +25,7 @@ add_executable(unit_tests
     limiter/pattern_test.cpp
     limiter/redis_store_test.cpp
     limiter/verdict_test.cpp
+    delayq/backlog_test.cpp
     delayq/fairness_test.cpp
     delayq/memory_wait_store_test.cpp
     delayq/operator_test.cpp

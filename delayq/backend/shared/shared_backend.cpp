@@ -17,7 +17,6 @@ namespace {
 QueueTraits traits_of(const SharedSettings& settings) {
     return {.releases_without_limiter = false,  // another node's limiter can judge the mail
             .wait_for_limiter = 1s,             // a gate that is shut keeps the other nodes waiting too
-            .resumes_stranded_mail = true,      // it may only have met a node that had yet to be reloaded
             .shares_counter_store = true,
             .follows_system_clock = false,  // all nodes go by Redis's clock
             .store_threads = 4,

@@ -6,8 +6,11 @@
 
 --
 -- A call on an owner's correspondents has their key after those of its counters.
-local now, too_late, node, serial, has_owner, FIRST_ARGUMENT = struct.unpack('<ddddd', ARGV[2])
+-- A call whose answer would be wrong if Redis had lost data has the generation's key next, and its reply ends with the
+-- generation.
+local now, too_late, node, serial, has_owner, has_generation, FIRST_ARGUMENT = struct.unpack('<dddddd', ARGV[2])
 local record_key = serial > 0 and table.remove(KEYS)
+local generation_key = has_generation > 0 and table.remove(KEYS)
 local owner_key = has_owner > 0 and table.remove(KEYS)
 if now == 0 then
   local time = redis.call('TIME')

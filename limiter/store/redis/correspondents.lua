@@ -92,6 +92,24 @@ local function learn(owner, contacts, most)
   return true
 end
 
+-- Merges a node's copy of the owner's value into Redis's. Hashes under different secrets cannot be merged, so then the
+-- longer value stays.
+local function restore_owner(copy)
+  local owner = load_owner(copy:sub(1, 16), (struct.unpack('<I4', copy, 17)))
+  if owner.secret ~= copy:sub(1, 16) or #owner.text < FIRST_PAIR then
+    owner.secret = copy:sub(1, 16)
+    if #copy > #owner.text then save_owner(owner, copy:sub(FIRST_PAIR)) end
+  elseif owner.text ~= copy then
+    local contacts = {}
+    for position = FIRST_PAIR, #copy, PAIR_SIZE do
+      local hash, last, age = struct.unpack(PAIR, copy, position)
+      contacts[#contacts + 1] = {hash, last}
+      contacts[#contacts + 1] = {hash, math.max(last - age, this_second - owner.memory)}
+    end
+    learn(owner, contacts, math.huge)
+  end
+end
+
 -- `among` is a set of hashes, or nil for all. Returns how many are forgotten.
 local function forget(owner, since, among)
   local kept, forgotten = {}, 0

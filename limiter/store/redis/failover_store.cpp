@@ -5,13 +5,14 @@
 #include <boost/describe/enum_to_string.hpp>
 
 #include "common/base/failure.hpp"
+#include "common/base/losses.hpp"
 #include "limiter/store/allot.hpp"
 #include "limiter/store/value_window.hpp"
 
 namespace mailweir {
 namespace {
 
-// Releases and reports of usage are, and new mail is not.
+// While Redis is full, only releases and usage queries still go to it. New mail follows `on_failure`.
 bool is_for_a_full_redis(const StoreRequest& request) {
     return request.queued || (!request.charge && std::ranges::all_of(request.claims, &Claim::dry_run));
 }
@@ -46,13 +47,24 @@ StoreOutcome FailoverStore::apply(const StoreRequest& request) {
         outcome = local_.apply(request);
         if (!outcome.refused) return outcome;
     }
-    const auto ask_redis = [&] {
-        if (is_full()) hand_over_owed(request.claims);
-        outcome = redis_.apply(request);
-    };
+    const auto ask_redis = [&] { outcome = apply_in_redis(request); };
     if ((is_full() && !is_for_a_full_redis(request)) || !try_redis(ask_redis)) return apply_locally(request);
     if (request.charge) local_.record(request, outcome);
     note_full_counters(request, outcome);
+    return outcome;
+}
+
+StoreOutcome FailoverStore::apply_in_redis(const StoreRequest& request) {
+    if (is_full()) hand_over_owed(request.claims);
+    StoreOutcome outcome;
+    bool may_lack_data = copy_.is_in_doubt();
+    // A plain charge need not check the generation, since a loss of data can only give it more room.
+    if (!copy_.is_needed() || (request.charge && request.owner.empty()))
+        outcome = redis_.apply(request);
+    else
+        may_lack_data = copy_.doubts([&](Generation& from) { outcome = redis_.apply(request, &from); });
+    outcome.in_doubt = may_lack_data || !breaker_.is_up();
+    if (outcome.in_doubt) provisional_.note(request, outcome);
     return outcome;
 }
 
@@ -82,6 +94,8 @@ StoreOutcome FailoverStore::apply_locally(StoreRequest request) {
         lift_limits(request);
     }
     StoreOutcome outcome = local_.apply(request);
+    outcome.in_doubt = true;
+    provisional_.note(request, outcome);
     owe(lesson_of(request, outcome));
 
     constexpr std::size_t max_owed = 100'000;  // a flood of keys must not fill the memory
@@ -89,7 +103,10 @@ StoreOutcome FailoverStore::apply_locally(StoreRequest request) {
     for (std::size_t i = 0; request.charge && i < request.claims.size(); ++i) {
         if (outcome.claims[i].cost == Amounts{} && outcome.claims[i].values.empty()) continue;
         const Claim& claim = request.claims[i];
-        if (owed_.size() >= max_owed && !owed_.contains(claim.counter)) continue;
+        if (owed_.size() >= max_owed && !owed_.contains(claim.counter)) {
+            note_loss("some mail will not be counted in Redis", "too many keys have sent during its outage");
+            continue;
+        }
         Owed& owed = owed_[claim.counter];
         owed.period = claim.period;
         owed.precision = claim.precision;
@@ -103,6 +120,7 @@ StoreOutcome FailoverStore::apply_locally(StoreRequest request) {
 }
 
 void FailoverStore::refund(const std::vector<Charge>& charges) {
+    provisional_.note_refunds(charges);
     local_.refund(charges);
     const std::vector<Charge> in_redis = cancel_owed(charges);
     bool asked = false;
@@ -146,6 +164,7 @@ void FailoverStore::clear_backlog_flags(const std::vector<DrainedCounter>& ends)
 void FailoverStore::reset(const std::vector<CounterId>& counters) {
     if (!try_redis([&] { redis_.reset(counters); })) throw StoreUnavailable();
     local_.reset(counters);
+    provisional_.note_reset(counters);
     const std::scoped_lock lock(mutex_);
     for (const CounterId& counter : counters) owed_.erase(counter);
 }
@@ -183,6 +202,7 @@ void FailoverStore::learn(const Lesson& lesson) {
 // An operator's command must do all or nothing. What a message has taught is taken back wherever it can be.
 std::uint64_t FailoverStore::forget(const Gained& gained) {
     std::uint64_t forgotten = 0;
+    if (copy_.is_in_doubt() && !gained.among) throw StoreUnavailable();  // a refill could bring them back
     if (!try_redis([&] { forgotten = redis_.forget(gained); }) && !gained.among) throw StoreUnavailable();
     local_.forget(gained);
     const std::scoped_lock lock(mutex_);
@@ -201,19 +221,26 @@ CorrespondentCount FailoverStore::count_correspondents(const Gained& gained, Dur
 }
 
 Availability FailoverStore::availability() const {
-    // To come back full is a change too: held mail that has waited for Redis may be tried again.
+    // To come back full, or to be refilled, is a change too: held mail that has waited for Redis may be tried again.
     Availability redis = breaker_.availability();
-    redis.since = std::max(redis.since, full_since_.load());
+    redis.since = std::max({redis.since, full_since_.load(), copy_.trusted_since()});
     return redis;
+}
+
+std::string FailoverStore::doubt() const {
+    if (!breaker_.is_up()) return breaker_.availability().trouble;
+    return copy_.is_in_doubt() ? "Redis has lost its data, and is being refilled" : "";
 }
 
 void FailoverStore::probe() {
     try {
         redis_.probe();
+        copy_.probe();
         hand_over_owed();
         breaker_.succeeded(system_now());
         full_since_ = TimePoint();
         hand_over_owed();  // what was admitted while the first batches were sent
+        copy_.update();
     } catch (const RedisError& error) {
         note_failure(error);
         forget_lapsed_owed();
@@ -260,10 +287,21 @@ void FailoverStore::Owed::append_to(std::vector<PastCharge>& charges, const Coun
     }
 }
 
+// Redis must have had the lessons of the outage, so that an address that got two messages counts as a stranger once.
+void FailoverStore::correct_charges() {
+    provisional_.correct([this](const Lesson& mail) { return redis_.known_before(mail); },
+                         [this](const std::vector<Charge>& wrong) {
+                             local_.refund(wrong);
+                             redis_.refund(cancel_owed(wrong));
+                         });
+}
+
 void FailoverStore::owe(const Lesson& lesson) {
     constexpr std::size_t max_owed = 1'000'000;
     const std::scoped_lock lock(mutex_);
-    if (lesson.contacts.empty() || owed_contacts_ >= max_owed) return;
+    if (lesson.contacts.empty()) return;
+    if (owed_contacts_ >= max_owed)
+        return note_loss("some correspondents will not be added to Redis", "too many were learnt during its outage");
     Lesson& owed = owed_lessons_.try_emplace(lesson.owner, Lesson{lesson.owner, lesson.limits}).first->second;
     owed.contacts.insert(owed.contacts.end(), lesson.contacts.begin(), lesson.contacts.end());
     owed_contacts_ += lesson.contacts.size();
@@ -286,6 +324,7 @@ void FailoverStore::hand_over_lessons() {
 // A batch that fails is the RedisStore's to finish.
 void FailoverStore::hand_over_owed() {
     hand_over_lessons();
+    if (copy_.is_refilled()) correct_charges();
     constexpr std::size_t batch_size = 200;
     for (;;) {
         std::vector<PastCharge> batch;
@@ -312,7 +351,7 @@ void FailoverStore::hand_over_owed(const std::vector<Claim>& claims) {
 // Drops charges that have left their window, a few at each call, so that a long outage does not fill the memory.
 void FailoverStore::forget_lapsed_owed() {
     constexpr int at_a_time = 5000;
-    const TimePoint now = system_now() + redis_.clock_lead();
+    const TimePoint now = redis_.now();
     const std::scoped_lock lock(mutex_);
     auto next = owed_.lower_bound(swept_until_);
     for (int i = 0; i < at_a_time && next != owed_.end(); ++i) {

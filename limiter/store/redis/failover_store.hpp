@@ -8,6 +8,9 @@
 //
 // A full Redis is an outage only for new mail. Releases and commands still use it, since a shared queue that drains is
 // what frees its memory.
+//
+// While Redis is down or full, and while the nodes refill it after it has lost data, every outcome is marked as in
+// doubt.
 #pragma once
 
 #include <map>
@@ -16,6 +19,8 @@
 #include "common/base/circuit_breaker.hpp"
 #include "common/base/log.hpp"
 #include "limiter/store/memory_store.hpp"
+#include "limiter/store/redis/provisional_charges.hpp"
+#include "limiter/store/redis/redis_copy.hpp"
 #include "limiter/store/redis/redis_store.hpp"
 #include "limiter/store/store_settings.hpp"
 
@@ -23,9 +28,9 @@ namespace mailweir {
 
 class FailoverStore final : public CounterStore {
 public:
-    // The local store should follow Redis's clock.
-    FailoverStore(RedisStore& redis, MemoryStore& local, OnFailure policy)
-        : redis_(redis), local_(local), policy_(policy) {}
+    // The local store must be a copy of Redis, and should follow its clock. RedisCopy explains the generation.
+    FailoverStore(RedisStore& redis, MemoryStore& local, OnFailure policy, std::uint64_t generation = 0)
+        : redis_(redis), local_(local), policy_(policy), copy_(redis, local, generation) {}
 
     [[nodiscard]] TimePoint now() const override { return redis_.now(); }
     StoreOutcome apply(const StoreRequest& request) override;
@@ -39,6 +44,8 @@ public:
     CorrespondentCount count_correspondents(const Gained& gained, Duration memory) override;
     OwnerPage scan_owners(std::uint64_t cursor) override;
     [[nodiscard]] Availability availability() const override;
+    [[nodiscard]] std::string doubt() const override;
+    RedisCopy& copy() { return copy_; }
     // Whether Redis is up, or only full.
     [[nodiscard]] bool redis_answers() const { return breaker_.is_up() || is_full(); }
 
@@ -63,10 +70,12 @@ private:
     void list_from_redis(const std::function<void()>& work);
     void note_failure(const RedisError& error);
     void log_change(const Availability& redis) const;
+    StoreOutcome apply_in_redis(const StoreRequest& request);
     StoreOutcome apply_locally(StoreRequest request);
     [[nodiscard]] bool was_full(const StoreRequest& request) const;
     void note_full_counters(const StoreRequest& request, const StoreOutcome& outcome);
     std::vector<Charge> cancel_owed(std::vector<Charge> refunds);
+    void correct_charges();
     void owe(const Lesson& lesson);
     void hand_over_lessons();
     void hand_over_owed();
@@ -76,6 +85,8 @@ private:
     RedisStore& redis_;
     MemoryStore& local_;
     OnFailure policy_;
+    RedisCopy copy_;
+    ProvisionalCharges provisional_;
     Log log_{"store"};
     CircuitBreaker breaker_{[this](const Availability& changed) { log_change(changed); }};
     std::atomic<TimePoint> full_since_{};  // the epoch unless the breaker is open because Redis is full

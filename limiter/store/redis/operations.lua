@@ -216,9 +216,43 @@ function operations.count_correspondents()
   write(known, gained, earliest)
 end
 
+-- Tells of each contact whether its address had been written to before its time.
+function operations.known_before()
+  local owner = read_owner()
+  for _ = 1, read(1) do
+    local at, second = find_pair(owner, hash_of(owner, (read(1)))), read_second()
+    local _, last, age = 0, math.huge, 0
+    if at then _, last, age = struct.unpack(PAIR, owner.text, at) end
+    write(last - age < second and 1 or 0)
+  end
+end
+
+-- Replies with the length and the value of each owner's key.
+function operations.read_owners()
+  for _, key in ipairs(KEYS) do
+    local text = redis.call('GET', key) or ''
+    write(#text)
+    reply[#reply + 1] = text
+  end
+end
+
+-- Is given the same, from a node's copy.
+function operations.restore_owners()
+  for _, key in ipairs(KEYS) do
+    local length = read(1)
+    owner_key, position = key, position + length
+    restore_owner(ARGV[2]:sub(position - length, position - 1))
+  end
+end
+
 -- The probe writes, because a replica or a full Redis still answers reads.
 function operations.probe()
   redis.call('SET', KEYS[1], '', 'PX', 2000)
+end
+
+function operations.probe_generation()
+  local seen_id, seen_probes, is_refilling = read(3)
+  probe_generation(seen_id, seen_probes, is_refilling > 0)
 end
 
 operations[ARGV[1]]()
@@ -228,6 +262,7 @@ for _, counter in pairs(counters) do
     longest_period = math.max(longest_period or 1e6, counter.period)
   end
 end
+if generation_key then write(load_generation()) end
 local answer = table.concat(reply)
 if record_key and longest_period then save_record(answer, longest_period) end
 return answer

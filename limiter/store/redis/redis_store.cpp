@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "common/base/hash.hpp"
+#include "common/base/losses.hpp"
 #include "common/base/random.hpp"
 #include "common/base/text.hpp"
 #include "limiter/store/redis/counter_script.hpp"
@@ -35,11 +36,11 @@ struct RedisStore::Numbers {
         write_one(values.size());
         for (const Digest value : values) write_one(value);
     }
-    // An owner that is new gets this secret.
-    void write_one(const CorrespondentLimits& limits) {
-        const HashKey secret = random_hash_key();
-        bytes.append(secret.begin(), secret.end());
-        write(limits.memory, limits.max_per_key);
+    void write_one(const HashKey& secret) { bytes.append(secret.begin(), secret.end()); }
+    void write_one(const CorrespondentLimits& limits) { write(limits.memory, limits.max_per_key); }
+    void write_one(const std::string& text) {
+        write_one(text.size());
+        bytes += text;
     }
 
     std::string bytes;
@@ -65,6 +66,30 @@ bool suits_short_cut(const StoreRequest& request, const SmallVector<std::uint32_
            std::ranges::none_of(request.claims, [](const Claim& claim) { return claim.paid || claim.dated; }) &&
            std::ranges::none_of(request.claims, &Claim::needs_groups) &&
            std::ranges::none_of(request.groups, is_stopped);
+}
+
+// How an owner's value in Redis begins: see correspondents.lua.
+struct OwnerHead {
+    HashKey secret;
+    boost::endian::little_uint32_t memory;
+};
+
+std::string value_of_record(OwnerRecord record) {
+    std::ranges::stable_sort(record.pairs, {}, &CorrespondentPair::last);
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(record.memory).count();
+    const OwnerHead head{record.secret, static_cast<std::uint32_t>(seconds)};
+    return std::string(reinterpret_cast<const char*>(&head), sizeof head)
+        .append(reinterpret_cast<const char*>(record.pairs.data()), record.pairs.size() * sizeof(CorrespondentPair));
+}
+
+OwnerRecord record_in(const std::string& owner, std::string_view value) {
+    OwnerHead head{};
+    value.remove_prefix(value.copy(reinterpret_cast<char*>(&head), sizeof head));
+    OwnerRecord record{owner, head.secret, std::chrono::seconds(head.memory)};
+    record.pairs.resize(value.size() / sizeof(CorrespondentPair));
+    if (!record.pairs.empty())
+        value.copy(reinterpret_cast<char*>(record.pairs.data()), record.pairs.size() * sizeof(CorrespondentPair));
+    return record;
 }
 
 }  // namespace
@@ -95,6 +120,12 @@ public:
         has_owner_ = true;
     }
 
+    // Has the reply end with the generation. Call it after name_owner().
+    void ask_generation() {
+        add_key(store_.key_prefix_ + "generation");
+        has_generation_ = true;
+    }
+
     // Has the script leave a record. Call it after the last add_key().
     void keep_record() {
         const std::scoped_lock lock(store_.mutex_);
@@ -115,7 +146,7 @@ public:
     void refuse_if_late() {
         // The 500 ms allow for the error in our estimate of Redis's clock.
         const Duration allowed = store_.redis_.settings().timeout + std::chrono::milliseconds(500);
-        if (!store_.clock_) too_late_ = system_now() + store_.clock_lead() + allowed;
+        if (!store_.clock_) too_late_ = store_.now() + allowed;
     }
 
     // Turns the call that applied this request into one that takes its charges back.
@@ -130,7 +161,7 @@ public:
         std::vector<Digest> addresses;
         for (const ClaimGroup& group : request.groups)
             if (request.learns) addresses.push_back(group.address);
-        write(request.memory, addresses);
+        write(secret_in_redis(request.owner), request.memory, addresses);
     }
 
     // An undo is repeated for as long as its apply might still reach Redis and run.
@@ -146,23 +177,31 @@ public:
     TimePoint run() {
         static const RedisScript script{std::string(counter_script), RedisScript::Keys::declared};
         Numbers head;
-        head.write(store_.clock_ ? store_.clock_() : TimePoint(), too_late_, store_.node_, serial_, has_owner_);
+        head.write(store_.clock_ ? store_.clock_() : TimePoint(), too_late_, store_.node_, serial_, has_owner_,
+                   has_generation_);
         head.bytes += numbers_.bytes;
         RedisCommand arguments{operation_, head.bytes};
         if (groups_if_all_pass_) arguments.emplace_back(groups_if_all_pass_->bytes);
         reply_ = store_.redis_.run(script, keys_, arguments).text;
         position_ = 0;
         const TimePoint now(Duration(read<std::int64_t>()));
-        store_.clock_lead_ = now - system_now();
+        store_.clock_lead_ = now - store_.steady_.now();
         return now;
+    }
+
+    std::string_view read_bytes(std::size_t length) {
+        if (reply_.size() - position_ < length) throw RedisError("the reply from Redis is cut short");
+        return std::string_view(reply_).substr(std::exchange(position_, position_ + length), length);
     }
 
     template <class Number>
     Number read() {
-        if (reply_.size() < position_ + sizeof(double)) throw RedisError("the reply from Redis is cut short");
-        const auto* bytes = reinterpret_cast<const unsigned char*>(&reply_[position_]);
-        position_ += sizeof(double);
+        const auto* bytes = reinterpret_cast<const unsigned char*>(read_bytes(sizeof(double)).data());
         return static_cast<Number>(std::bit_cast<double>(boost::endian::load_little_u64(bytes)));
+    }
+
+    Generation read_generation() {
+        return {read<std::uint64_t>(), read<std::uint64_t>(), TimePoint(Duration(read<std::int64_t>()))};
     }
 
     Amounts read_amounts() {
@@ -203,6 +242,7 @@ private:
     std::optional<Numbers> groups_if_all_pass_;
     std::uint64_t serial_ = 0;  // 0 if it leaves no record
     bool has_owner_ = false;
+    bool has_generation_ = false;
     TimePoint too_late_;
     TimePoint repeat_until_;
     int refusals_ = 0;
@@ -231,7 +271,7 @@ std::string RedisStore::name_of_owner(const std::string& owner) const {
     return key_prefix_ + "correspondents:" + with_percent_escapes(owner);
 }
 
-StoreOutcome RedisStore::apply(const StoreRequest& request) {
+StoreOutcome RedisStore::apply(const StoreRequest& request, Generation* generation) {
     std::list<Call> calls;
     Call& call = calls.emplace_back(*this, "apply");
     call.write(request.size, request.charge, request.arrived.value_or(TimePoint()), request.queued,
@@ -246,7 +286,7 @@ StoreOutcome RedisStore::apply(const StoreRequest& request) {
     }
     if (!request.owner.empty()) {
         call.name_owner(request.owner);
-        call.write(request.memory, request.learns);
+        call.write(secret_in_redis(request.owner), request.memory, request.learns);
     }
     for (const ClaimGroup& group : request.groups) {
         call.write(group.recipients, group.address, group.held ? everybody : group.held_for, group.refused_for,
@@ -254,8 +294,9 @@ StoreOutcome RedisStore::apply(const StoreRequest& request) {
         for (std::size_t place = 0; place < group.claims.size(); ++place)
             call.write(group.claims[place], group.value_at(place));
     }
+    if (generation != nullptr) call.ask_generation();
     if (request.charge) call.keep_record();
-    if (suits_short_cut(request, recipients)) call.offer_short_cut(request.groups);
+    if (generation == nullptr && suits_short_cut(request, recipients)) call.offer_short_cut(request.groups);
     call.refuse_if_late();
 
     StoreOutcome outcome;
@@ -269,6 +310,7 @@ StoreOutcome RedisStore::apply(const StoreRequest& request) {
         throw;
     }
     call.read_outcome(request, outcome);
+    if (generation != nullptr) *generation = call.read_generation();
     return outcome;
 }
 
@@ -339,7 +381,9 @@ void RedisStore::refund(const std::vector<Charge>& charges) {
 void RedisStore::refund_later(const std::vector<Charge>& charges) {
     constexpr std::size_t max_kept = 100'000;
     const std::scoped_lock lock(mutex_);
-    if (later_refunds_.size() < max_kept) later_refunds_.insert(later_refunds_.end(), charges.begin(), charges.end());
+    if (later_refunds_.size() >= max_kept)
+        return note_loss("some mail that did not leave stays counted", "Redis is down for too long");
+    later_refunds_.insert(later_refunds_.end(), charges.begin(), charges.end());
 }
 
 void RedisStore::renew_backlog_flags(const std::vector<CounterId>& counters) {
@@ -385,16 +429,65 @@ OwnerPage RedisStore::scan_owners(std::uint64_t cursor) {
     return page;
 }
 
-// To learn something twice does no harm, so these calls need no record.
-void RedisStore::learn(const Lesson& lesson) {
+// Runs the operation on the lesson's contacts, in batches, and hands each call on with the size of its batch.
+void RedisStore::run_on_contacts(std::string_view operation, const Lesson& lesson,
+                                 const std::function<void(Call&, std::size_t)>& read_reply) {
     constexpr std::size_t batch = 1000;
     for (std::span rest = lesson.contacts; !rest.empty(); rest = rest.subspan(std::min(batch, rest.size()))) {
-        Call call(*this, "learn");
+        const std::span contacts = rest.first(std::min(batch, rest.size()));
+        Call call(*this, operation);
         call.name_owner(lesson.owner);
-        call.write(lesson.limits, std::min(batch, rest.size()));
-        for (const Contact& contact : rest.first(std::min(batch, rest.size()))) call.write(contact.address, contact.at);
+        call.write(secret_in_redis(lesson.owner), lesson.limits, contacts.size());
+        for (const Contact& contact : contacts) call.write(contact.address, contact.at);
+        call.run();
+        read_reply(call, contacts.size());
+    }
+}
+
+// To learn something twice does no harm, so these calls need no record.
+void RedisStore::learn(const Lesson& lesson) {
+    run_on_contacts("learn", lesson, [](Call&, std::size_t) {});
+}
+
+std::vector<bool> RedisStore::known_before(const Lesson& mail) {
+    std::vector<bool> known;
+    run_on_contacts("known_before", mail, [&](Call& call, std::size_t contacts) {
+        while (contacts-- > 0) known.push_back(call.read<bool>());
+    });
+    return known;
+}
+
+std::vector<OwnerRecord> RedisStore::read_owners(std::span<const std::string> owners, Generation& generation) {
+    Call call(*this, "read_owners");
+    for (const std::string& owner : owners) call.add_key(name_of_owner(owner));
+    call.ask_generation();
+    call.run();
+    std::vector<OwnerRecord> records;
+    for (const std::string& owner : owners)
+        records.push_back(record_in(owner, call.read_bytes(call.read<std::size_t>())));
+    generation = call.read_generation();
+    return records;
+}
+
+void RedisStore::restore_owners(std::vector<OwnerRecord> records) {
+    constexpr std::size_t pairs_in_batch = 5000;
+    while (!records.empty()) {
+        Call call(*this, "restore_owners");
+        for (std::size_t pairs = 0; !records.empty() && pairs < pairs_in_batch; records.pop_back()) {
+            pairs += records.back().pairs.size() + 20;  // a key takes about as long as that many pairs
+            call.add_key(name_of_owner(records.back().owner));
+            call.write(value_of_record(std::move(records.back())));
+        }
         call.run();
     }
+}
+
+Generation RedisStore::probe_generation(const Generation& seen, bool is_refilling) {
+    Call call(*this, "probe_generation");
+    call.ask_generation();
+    call.write(seen.id, seen.probes, is_refilling);
+    call.run();
+    return call.read_generation();
 }
 
 std::uint64_t RedisStore::forget(const Gained& gained) {
@@ -408,7 +501,7 @@ std::uint64_t RedisStore::forget(const Gained& gained) {
 CorrespondentCount RedisStore::count_correspondents(const Gained& gained, Duration memory) {
     Call call(*this, "count_correspondents");
     call.name_owner(gained.owner);
-    call.write(CorrespondentLimits{memory}, gained.since);
+    call.write(secret_in_redis(gained.owner), CorrespondentLimits{memory}, gained.since);
     call.run();
     return {call.read<std::uint64_t>(), call.read<std::uint64_t>(),
             TimePoint(std::chrono::seconds(call.read<std::int64_t>()))};

@@ -9,16 +9,19 @@
 #include <atomic>
 #include <list>
 #include <mutex>
+#include <span>
 
+#include "common/base/steady_time.hpp"
 #include "common/redis/client.hpp"
 #include "limiter/store/counter_store.hpp"
 
 namespace mailweir {
 
-// A charge that was made elsewhere, and how long it counts.
-struct PastCharge {
-    Charge charge;
-    Duration period{};
+// Redis's data belongs to a generation, which ends when a node finds that some of it is lost: see generation.lua.
+struct Generation {
+    std::uint64_t id = 0;  // 0 for none
+    std::uint64_t probes = 0;
+    TimePoint refilled;  // when a node last put its copy back, or found that it has to
 };
 
 // Every method that asks Redis blocks, and throws RedisError on failure. FailoverStore decides what happens then.
@@ -29,8 +32,8 @@ public:
     RedisStore(RedisClient& redis, std::string_view prefix, std::string_view node, Clock clock = {});
     ~RedisStore() override;
 
-    [[nodiscard]] TimePoint now() const override { return clock_ ? clock_() : system_now() + clock_lead(); }
-    StoreOutcome apply(const StoreRequest& request) override;
+    [[nodiscard]] TimePoint now() const override { return clock_ ? clock_() : steady_.now() + clock_lead_.load(); }
+    StoreOutcome apply(const StoreRequest& request) override { return apply(request, nullptr); }
     void refund(const std::vector<Charge>& charges) override;
     void renew_backlog_flags(const std::vector<CounterId>& counters) override;
     void clear_backlog_flags(const std::vector<DrainedCounter>& ends) override;
@@ -41,6 +44,17 @@ public:
     CorrespondentCount count_correspondents(const Gained& gained, Duration memory) override;
     OwnerPage scan_owners(std::uint64_t cursor) override;
 
+    // If `generation` is not null, it is set to the one that has answered.
+    StoreOutcome apply(const StoreRequest& request, Generation* generation);
+    // Tells of each contact whether the owner had written to its address before that time.
+    std::vector<bool> known_before(const Lesson& mail);
+    // Returns a record for each owner, which has no pairs if Redis knows none, and sets the generation.
+    std::vector<OwnerRecord> read_owners(std::span<const std::string> owners, Generation& generation);
+    // Adds the records' pairs to those in Redis.
+    void restore_owners(std::vector<OwnerRecord> records);
+    // Counts a probe, and begins a new generation if Redis has lost what it had when this node saw it last.
+    Generation probe_generation(const Generation& seen, bool is_refilling);
+
     void add(const std::vector<PastCharge>& charges);
     // Leaves the refunds to the next probe() that gets through. It does not ask Redis.
     void refund_later(const std::vector<Charge>& charges);
@@ -49,8 +63,6 @@ public:
     // Finds the primary, checks its room, and finishes the calls that have failed, even if it is full. Call it from one
     // thread.
     void probe();
-    // How far Redis's clock was ahead of ours, at its last answer.
-    [[nodiscard]] Duration clock_lead() const { return clock_lead_; }
 
     // "{PREFIX}:v1:counter:RULE:KEY". The braces keep all keys on one node of a cluster.
     [[nodiscard]] std::string name_of(const CounterId& counter) const;
@@ -64,6 +76,8 @@ private:
     std::list<Call> calls_for_each(std::string_view operation, const std::vector<Item>& items, Write write);
     // Returns one page of the names that begin with this after the prefix, and sets the cursor to the next.
     std::vector<std::string> scan_names(std::string_view lead, std::uint64_t& cursor);
+    void run_on_contacts(std::string_view operation, const Lesson& lesson,
+                         const std::function<void(Call&, std::size_t)>& read_reply);
     void run_now_or_later(std::list<Call> calls);
     void finish_later(std::list<Call> calls);
     void finish_failed_calls();
@@ -72,7 +86,8 @@ private:
     std::string key_prefix_;
     std::uint64_t node_;
     Clock clock_;
-    std::atomic<Duration> clock_lead_{};
+    SteadyTime steady_;                   // it is never set, so that a step of this machine's clock does not move now()
+    std::atomic<Duration> clock_lead_{};  // how far Redis's clock was ahead of it, at the last answer
 
     // There are only as many record keys as calls were ever under way at once, and each is overwritten by its next
     // call.

@@ -13,7 +13,7 @@ std::string divert(const std::string& queue_keys = "") {
 
 Message logged_in(Texts recipients) {
     Message message = mail("al@example.org", std::move(recipients));
-    message.user = "al";
+    message.user = "al@example.org";
     return message;
 }
 

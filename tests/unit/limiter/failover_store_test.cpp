@@ -67,7 +67,7 @@ struct Node : InRedis {
     Claim pace = claim("key", Metric::count, 3, Role::paced);
     RedisClient client;
     RedisStore redis{client, prefix, "failing node", clock()};
-    MemoryStore local{clock()};
+    MemoryStore local{clock(), default_max_keys, true};
     FailoverStore failover;
 };
 
