@@ -100,7 +100,7 @@ AsyncControlClient::AsyncControlClient(EventLoop& loop, std::string peer, Path s
     : connection_(std::make_shared<Connection>(loop, std::move(peer), std::move(socket), timeout)) {}
 
 void AsyncControlClient::send(std::string_view name, std::string_view record, OnReply on_reply) {
-    connection_->enqueue(framed(fmt::format("{}\n{}", name, record)), std::move(on_reply));
+    connection_->enqueue(request_frame(name, record), std::move(on_reply));
 }
 
 }  // namespace mailweir

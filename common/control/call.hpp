@@ -13,10 +13,20 @@ typename Request::Reply call(ControlPeer& peer, const Request& request) {
     return unpack<typename Request::Reply>(peer.exchange(Request::name, pack(request)));
 }
 
+// A request is read strictly: a member that was skipped might have narrowed what the request acts on.
+template <class Request>
+Request unpack_request(std::string_view record) {
+    try {
+        return unpack<Request>(record, Reading::strict);
+    } catch (const BadValue& error) {
+        refuse_request(error.what());
+    }
+}
+
 template <class Request>
 void handle(ControlHandlers& handlers, std::function<typename Request::Reply(const Request&)> answer) {
     handlers.emplace(Request::name, [answer = std::move(answer)](std::string_view record) {
-        return pack(answer(unpack<Request>(record)));
+        return pack(answer(unpack_request<Request>(record)));
     });
 }
 

@@ -17,7 +17,7 @@ std::string ControlClient::exchange(std::string_view name, std::string_view reco
     // An idle connection is readable only when the peer has closed it.
     pollfd idle{.fd = socket_.get(), .events = POLLIN};
     if (!socket_ || ::poll(&idle, 1, 0) != 0) connect();
-    send(framed(fmt::format("{}\n{}", name, record)));
+    send(request_frame(name, record));
 
     FrameLength length{};
     receive(length.data(), length.size());

@@ -30,14 +30,15 @@ struct AllHandlers {
 using SharedHandlers = std::shared_ptr<const AllHandlers>;
 
 std::future<std::string> start_answer(const AllHandlers& handlers, std::string_view request) {
-    const std::string_view name = request.substr(0, request.find('\n'));
     std::promise<std::string> answer;
     try {
+        if (!request.starts_with(control_version_prefix)) refuse_request("it is in another version of the protocol");
+        request.remove_prefix(control_version_prefix.size());
+        const std::string_view name = request.substr(0, request.find('\n'));
         const std::string_view record = request.substr(name.size() + 1);
         if (const auto slow = handlers.slow.find(name); slow != handlers.slow.end()) return slow->second(record);
         const auto handler = handlers.quick.find(name);
-        if (handler == handlers.quick.end())
-            throw Failure(EX_PROTOCOL, "the running mailweir does not know this request: restart it");
+        if (handler == handlers.quick.end()) refuse_request("its name is unknown");
         answer.set_value(handler->second(record));
     } catch (...) {
         answer.set_exception(std::current_exception());
@@ -88,6 +89,11 @@ asio::awaitable<void> accept_clients(Local::acceptor acceptor, SharedHandlers ha
 }
 
 }  // namespace
+
+void refuse_request(std::string_view why) {
+    throw Failure(EX_PROTOCOL, "the running mailweir does not understand this request (" + std::string(why) +
+                                   "): restart all its processes");
+}
 
 void serve_control(EventLoop& loop, const Path& socket, ControlHandlers handlers, SlowControlHandlers slow) {
     std::filesystem::remove(socket);

@@ -21,6 +21,9 @@ using ControlHandlers = std::map<std::string, std::function<std::string(std::str
 using SlowControlHandlers =
     std::map<std::string, std::function<std::future<std::string>(std::string_view)>, std::less<>>;
 
+// Throws the Failure, EX_PROTOCOL, that tells a program of another version why its request is not carried out.
+[[noreturn]] void refuse_request(std::string_view why);
+
 // Serves until the loop is destroyed. It replaces any socket at that path, so the caller must hold its lock in
 // state_dir.
 void serve_control(EventLoop& loop, const Path& socket, ControlHandlers handlers, SlowControlHandlers slow = {});

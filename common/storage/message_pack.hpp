@@ -21,10 +21,13 @@ public:
     std::string bytes;
 };
 
+// A lenient reading lets a struct have more or fewer members than its record, and a strict one does not.
+enum class Reading : std::uint8_t { lenient, strict };
+
 // Each method takes a value off the front. It throws BadValue if that is of another type, or is cut short.
 class PackReader {
 public:
-    explicit PackReader(std::string_view bytes) : rest_(bytes) {}
+    explicit PackReader(std::string_view bytes, Reading reading = Reading::lenient) : rest_(bytes), reading_(reading) {}
 
     // If the next value is nil, takes it and returns true. Otherwise takes nothing.
     bool nil();
@@ -37,9 +40,11 @@ public:
     void skip();
 
     [[nodiscard]] bool at_end() const { return rest_.empty(); }
+    [[nodiscard]] bool is_strict() const { return reading_ == Reading::strict; }
 
 private:
     std::string_view rest_;
+    Reading reading_;
 };
 
 }  // namespace mailweir

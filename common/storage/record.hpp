@@ -2,7 +2,8 @@
 // any bytes.
 //
 // Members and enumerators are written by name, so the names in a stored struct are part of its format. A member that
-// is missing when read keeps its default, and an unknown one is skipped, so adding one needs no migration.
+// is missing when read keeps its default, and an unknown one is skipped, so adding one needs no migration. A strict
+// reading refuses both instead.
 #pragma once
 
 #include <map>
@@ -151,8 +152,9 @@ struct Codec<Struct> {
     }
     static Struct read(PackReader& in) {
         Struct value{};
-        for (std::size_t left = in.map(); left > 0; --left) {
-            [[maybe_unused]] const std::string_view name = in.text();
+        const std::size_t length = in.map();
+        for (std::size_t left = length; left > 0; --left) {
+            const std::string_view name = in.text();
             bool is_known = false;
             boost::mp11::mp_for_each<Members>([&](auto member) {
                 if (name != member.name) return;
@@ -160,8 +162,10 @@ struct Codec<Struct> {
                 place = read_value<std::remove_reference_t<decltype(place)>>(in);
                 is_known = true;
             });
+            if (!is_known && in.is_strict()) throw BadValue("a record has the unknown member " + std::string(name));
             if (!is_known) in.skip();
         }
+        if (in.is_strict() && length != boost::mp11::mp_size<Members>::value) throw BadValue("a record lacks a member");
         return value;
     }
 };
@@ -175,8 +179,8 @@ std::string pack(const Record& record) {
 
 // Throws BadValue.
 template <class Record>
-Record unpack(std::string_view bytes) {
-    PackReader in(bytes);
+Record unpack(std::string_view bytes, Reading reading = Reading::lenient) {
+    PackReader in(bytes, reading);
     auto record = read_value<Record>(in);
     if (!in.at_end()) throw BadValue("a record goes on past its end");
     return record;

@@ -144,7 +144,7 @@ private:
     template <class Request>
     void handle_command(SlowControlHandlers& handlers, auto prepare, auto work) {
         handlers.emplace(Request::name, [this, prepare, work](std::string_view record) {
-            const auto request = unpack<Request>(record);
+            const auto request = unpack_request<Request>(record);
             backend_->despite_faults([&] { prepare(request); });
             wake();
             return engine_.threads().run([this, work, request, outages = pools_.outages()](Queue& queue) {
