@@ -92,7 +92,7 @@ private:
         handle<Reload>(quick, [this](const Reload&) { return reload({.delayq = true}); });
         SlowControlHandlers slow;
         slow.emplace(TryObjectStore::name, [this](std::string_view record) {
-            return start_store_trial(unpack<TryObjectStore>(record), stopping_);
+            return start_store_trial(unpack_request<TryObjectStore>(record), stopping_);
         });
         sidecar_ = std::make_unique<Sidecar>(state_, settings, quick, slow);
     }

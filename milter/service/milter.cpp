@@ -77,10 +77,11 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     });
     slow.emplace(FlushHistory::name, [this](std::string_view) { return history_.flush(); });
     slow.emplace(RefreshSource::name,
-                 [this](std::string_view record) { return sources_.refresh(unpack<RefreshSource>(record)); });
+                 [this](std::string_view record) { return sources_.refresh(unpack_request<RefreshSource>(record)); });
     slow.emplace(FindProviders::name, [this](std::string_view record) {
-        return std::async(std::launch::async,
-                          [this, request = unpack<FindProviders>(record)] { return pack(find_providers(request)); });
+        return std::async(std::launch::async, [this, request = unpack_request<FindProviders>(record)] {
+            return pack(find_providers(request));
+        });
     });
     serve_control(loop_, state.milter_control(), std::move(handlers), std::move(slow));
     loop_.whenever_readable(spool_.quota().descriptor(), [this] { spool_.quota().catch_up(); });
