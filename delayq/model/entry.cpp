@@ -114,6 +114,7 @@ void Standing::freeze_for(const Freezes& freezes, QueueTime clock) {
     if (by_operator && !returning && !std::ranges::includes(overruled, freezes)) {
         by_operator = false;
         overruled.clear();
+        for (const auto& [key, since] : freezes) stopped_at = std::max(since, stopped_at.value_or(since));
     }
     const bool is_frozen = !freezes.empty() && !by_operator && !returning;
     std::erase_if(holds, [](const Hold& hold) { return hold.kind == HoldKind::frozen; });

@@ -53,6 +53,9 @@ struct Standing {
     Freezes overruled;        // that were in force when an operator released it; any other freeze stops it
     std::string note;         // why it does not move, if no rule says so
 
+    // The time of the freeze that has last cancelled an operator's release.
+    std::optional<TimePoint> stopped_at;
+
     // Whether this counts towards the queue's lifetime. Waiting for an operator or for a fixed hold does not.
     [[nodiscard]] bool ages() const { return phase == Phase::in_lane || phase == Phase::retrying; }
     [[nodiscard]] bool has_timer() const { return phase == Phase::delayed || phase == Phase::retrying; }
@@ -87,7 +90,7 @@ struct Standing {
 };
 BOOST_DESCRIBE_STRUCT(Standing, (),
                       (phase, holds, limited, by_operator, stranded, returning, was_frozen, due, attempts, lived,
-                       aging_since, overruled, note))
+                       aging_since, overruled, note, stopped_at))
 
 struct Part {
     RecipientSet recipients;
