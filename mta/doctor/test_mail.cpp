@@ -47,7 +47,7 @@ Journey hold_and_release(const Config& config, const std::function<void(const st
     ControlClient milter("milter", config.state.milter_control(), patience);
     ControlClient sidecar("delayq", config.state.delayq_control(), patience);
     QueueCommand list_nothing;
-    list_nothing.up_to = "0";
+    list_nothing.after = "~";  // which sorts after every ID
     if (call(sidecar, list_nothing).paused) throw Failure(EX_TEMPFAIL, "the queue is paused");
     submit(call(milter, ExpectTestMail()));
     std::optional<TestHold> hold;
