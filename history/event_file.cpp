@@ -1,5 +1,7 @@
 #include "history/event_file.hpp"
 
+#include "common/control/page_budget.hpp"
+
 namespace mailweir {
 
 // AUTOINCREMENT keeps the numbers growing after the file has been emptied.
@@ -37,15 +39,17 @@ EventFile::Found EventFile::find(const EventSlice& slice,
                                  const std::function<bool(std::string_view terms)>& is_wanted) {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
     Found found;
+    PageBudget budget;
     Rows row = database_.query("SELECT number, terms, record FROM event WHERE number < ? ORDER BY number DESC",
                                slice.before > 0 ? slice.before : INT64_MAX);
     while (row.next()) {
         const bool is_next = is_wanted(row.text(1));
-        if ((is_next && found.records.size() == slice.most) || std::chrono::steady_clock::now() > deadline) {
+        const bool is_full = found.records.size() == slice.most || budget.is_spent();
+        if ((is_next && is_full) || std::chrono::steady_clock::now() > deadline) {
             found.next = row.number(0) + 1;
             break;
         }
-        if (is_next) found.records.push_back(row.text(2));
+        if (is_next) budget.spend(found.records.emplace_back(row.text(2)));
     }
     return found;
 }

@@ -9,7 +9,7 @@
 
 namespace mailweir {
 
-// A part of a search, which takes half a second at most.
+// A part of a search, which takes half a second at most, and no more bytes than a PageBudget allows.
 struct EventSlice {
     std::int64_t before = 0;  // the last part's `next`, or 0 to begin with the newest
     std::size_t most = 0;

@@ -28,13 +28,20 @@ void HistoryWriter::configure(const HistorySettings& settings, const AddressOpti
 void HistoryWriter::note(HistoryEvent event) {
     constexpr std::size_t batch = 1000;
     constexpr std::size_t max_waiting = 20'000;
+    // One event can have a thousand recipients, so their number is bounded as well as that of the events.
+    constexpr std::size_t recipients_in_batch = 20'000;
+    constexpr std::size_t max_waiting_recipients = 500'000;
     const std::scoped_lock lock(mutex_);
     if (!settings_.enabled) return;
-    has_dropped_ = has_dropped_ || waiting_.size() == max_waiting;
-    if (waiting_.size() == max_waiting) return;
+    const bool is_full = waiting_.size() == max_waiting || waiting_recipients_ >= max_waiting_recipients;
+    has_dropped_ = has_dropped_ || is_full;
+    if (is_full) return;
+    const bool had_few_recipients = waiting_recipients_ < recipients_in_batch;
+    waiting_recipients_ += event.recipients.size();
     waiting_.push_back(std::move(event));
     if (waiting_.size() == 1) loop_.post([this] { loop_.set_alarm(std::chrono::seconds(1), [this] { write(); }); });
-    if (waiting_.size() == batch) loop_.post([this] { write(); });
+    if (waiting_.size() == batch || (had_few_recipients && waiting_recipients_ >= recipients_in_batch))
+        loop_.post([this] { write(); });
 }
 
 std::future<std::string> HistoryWriter::flush() {
@@ -72,6 +79,7 @@ void HistoryWriter::prune_audit() {
 void HistoryWriter::write() {
     std::unique_lock lock(mutex_);
     const std::vector<HistoryEvent> events = std::exchange(waiting_, {});
+    waiting_recipients_ = 0;
     const HistorySettings settings = settings_;
     const AddressOptions addresses = addresses_;
     std::string trouble = std::exchange(has_dropped_, false) ? "the disk does not keep up" : "";

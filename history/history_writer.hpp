@@ -40,10 +40,11 @@ private:
 
     StateDir state_;
     Log log_;
-    mutable std::mutex mutex_;  // for the next six
+    mutable std::mutex mutex_;  // for the next seven
     HistorySettings settings_;
     AddressOptions addresses_;
     std::vector<HistoryEvent> waiting_;
+    std::size_t waiting_recipients_ = 0;
     bool has_dropped_ = false;
     std::string trouble_;
     std::string audit_trouble_;

@@ -1,6 +1,6 @@
 // Requests and replies cross a control socket in frames: a 32-bit big-endian length and that many bytes. A request
-// holds the protocol's version, a space, its name, a line feed and its record. A reply holds a zero byte and its record,
-// or else an exit code in one byte and the text of the error.
+// holds the protocol's version, a space, its name, a line feed and its record. A reply holds a zero byte and its
+// record, or else an exit code in one byte and the text of the error.
 #pragma once
 
 #include <array>
