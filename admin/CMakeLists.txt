@@ -11,7 +11,9 @@ add_library(mailweir_admin STATIC
     credentials.cpp
     group_summary.cpp
     key_summary.cpp
+    mail_count.cpp
     queue_types.cpp
+    queue_walk.cpp
     rule_description.cpp
     json/config_json.cpp
     json/doctor_json.cpp

@@ -4,82 +4,17 @@
 
 #include "admin/admin_service.hpp"
 #include "admin/arguments.hpp"
+#include "admin/queue_walk.hpp"
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
 #include "common/control/call.hpp"
 #include "delayq/spool/spool_file.hpp"
-#include "limiter/service/key_requests.hpp"
 
 namespace mailweir {
 namespace {
 
 ControlClient sidecar_client(const StateDir& state) {
     return {"delayq", state.delayq_control(), std::chrono::minutes(1)};
-}
-
-struct PageTotals {
-    std::uint64_t messages = 0;
-    Bytes size = 0;
-    std::string last_id;
-    std::set<std::string> matched_keys;
-    bool paused = false;
-    std::string next;
-};
-
-void keep_by_known(std::vector<Listing>& mail, bool wanted, ControlPeer& milter) {
-    AskKnown request;
-    for (const Listing& one : mail) request.mail.push_back({one.user, one.sender, one.recipients});
-    const AskKnown::Reply known = call(milter, request);
-    for (std::size_t i = 0; i < mail.size(); ++i)
-        keep_only(mail[i].recipients,
-                  wanted ? known.at(i) : without(first_recipients(mail[i].recipients.size()), known.at(i)));
-    std::erase_if(mail, [](const Listing& one) { return one.recipients.empty(); });
-}
-
-// Only the milter can tell who is known. So such a page is first listed, and then just what the milter picks is acted
-// on.
-QueuePage next_page(ControlPeer& sidecar, ControlPeer& milter, QueueCommand command) {
-    if (!command.selection.known) return call(sidecar, command);
-    const QueueAction verb = std::exchange(command.verb, QueueAction::list);
-    QueuePage page = call(sidecar, command);
-    keep_by_known(page.mail, *command.selection.known, milter);
-    if (verb == QueueAction::list || page.mail.empty()) return page;
-    command.verb = verb;
-    for (const Listing& mail : page.mail) command.only[mail.id] = {mail.recipients.begin(), mail.recipients.end()};
-    page.mail = call(sidecar, command).mail;
-    return page;
-}
-
-// Sends the command again and again, until the sidecar has been through the slice.
-PageTotals for_each_page(const StateDir& state, const Actor& actor, QueueCommand command, const QueueSlice& slice,
-                         const PageHandler& on_page) {
-    ControlClient sidecar = sidecar_client(state);
-    ControlClient milter("milter", state.milter_control(), std::chrono::minutes(1));
-    if (slice.most > 0 && command.selection.ids.size() > slice.most)
-        throw Failure(EX_USAGE, "there are more IDs than the limit");
-    command.selection.scope = actor.scope;
-    command.by = actor.name;
-    const auto start = std::chrono::steady_clock::now();
-    PageTotals totals{.next = slice.after};
-    const auto is_over = [&] {
-        return totals.next.empty() || (slice.most > 0 && totals.messages >= slice.most) ||
-               (slice.time && std::chrono::steady_clock::now() - start > *slice.time);
-    };
-    for (bool more = true; more; more = !is_over()) {
-        command.after = totals.next;
-        command.most = slice.most == 0 ? 0 : slice.most - totals.messages;
-        const QueuePage page = next_page(sidecar, milter, command);
-        for (const Listing& mail : page.mail) {
-            ++totals.messages;
-            totals.size += mail.size;
-            totals.last_id = mail.id;
-        }
-        totals.matched_keys.insert(page.keys.begin(), page.keys.end());
-        totals.paused = page.paused;
-        totals.next = page.next;
-        on_page(page, totals.messages);
-    }
-    return totals;
 }
 
 void require_selection(const QueueActionRequest& request) {
@@ -124,50 +59,60 @@ QueueListResult AdminService::list_mail(const QueueListRequest& request, const P
         }
         on_page(page, so_far);
     };
-    const PageTotals totals = for_each_page(state_, actor_, {.selection = request.selection}, request.slice, sum_up);
-    return {totals.messages, totals.size, summary.totals(), groups.totals(), totals.paused, totals.next};
+    QueueWalk walk{.selection = request.selection, .slice = request.slice};
+    if (request.group_by) walk.weigh = GroupWeigher(*request.group_by);
+    const QueueWalk::Result found = walk.run(state_, actor_, sum_up);
+    return {found.totals.messages, found.totals.size, summary.totals(), groups.totals(), found.paused, found.next};
 }
 
 QueuePreview AdminService::preview_action(const QueueActionRequest& request, const PageHandler& on_page) const {
     require_selection(request);
-    Selection selection = request.selection;
-    selection.as_of = selection.as_of.value_or(system_now());
-    const PageTotals found = for_each_page(state_, actor_, {.selection = selection}, {}, on_page);
+    QueuePreview preview{.as_of = request.selection.as_of.value_or(system_now())};
+    QueueWalk walk{.selection = request.selection, .within = request.within};
+    walk.selection.as_of = preview.as_of;
+    const QueueWalk::Result found = walk.run(state_, actor_, [&](const QueuePage& page, std::uint64_t so_far) {
+        preview.count.add(page);
+        on_page(page, so_far);
+    });
     if (found.matched_keys.size() > 1)
         throw Failure(EX_USAGE, fmt::format("--key could mean {}", fmt::join(found.matched_keys, " or ")));
-    // To the sidecar an empty bound is no bound, whereas "0" sorts before every ID.
-    return {found.messages, found.last_id.empty() ? "0" : found.last_id, *selection.as_of};
+    preview.count.end_slice("");
+    preview.totals = found.totals;
+    return preview;
 }
 
 QueueActionResult AdminService::act_on_mail(const QueueActionRequest& request, const PageHandler& on_page) const {
     require_selection(request);
-    QueueCommand command{.verb = request.dry_run ? QueueAction::list : request.action,
-                         .selection = request.selection,
-                         .up_to = request.up_to.value_or("")};
-    if (request.needs_preview()) command.up_to = preview_action(request, [](const QueuePage&, std::uint64_t) {}).up_to;
+    QueueWalk walk{request.dry_run ? QueueAction::list : request.action, request.selection, request.within,
+                   request.slice};
+    QueueActionResult result;
+    if (request.needs_preview()) {
+        const QueuePreview preview = preview_action(request, ignore_pages);
+        if (!request.dry_run) walk.within = result.own_count = preview.count;
+    }
 
-    std::uint64_t not_bounced = 0;
-    PageTotals totals;
     std::set<std::string> groups;
+    const auto note_page = [&](const QueuePage& page, std::uint64_t so_far) {
+        for (const Listing& mail : page.mail) {
+            if (!request.failed_to_bounce(mail)) result.totals.add(mail);
+            groups.merge(groups_in_words(mail, request.selection));
+        }
+        on_page(page, so_far);
+    };
     const auto act = [&] {
-        totals =
-            for_each_page(state_, actor_, command, request.slice, [&](const QueuePage& page, std::uint64_t so_far) {
-                for (const Listing& mail : page.mail) {
-                    if (request.failed_to_bounce(mail)) ++not_bounced;
-                    groups.merge(groups_in_words(mail, request.selection));
-                }
-                on_page(page, so_far);
-            });
-        return fmt::format("{}{}{}", counted(totals.messages - not_bounced, "message"), groups.empty() ? "" : ", of ",
+        const QueueWalk::Result walked = walk.run(state_, actor_, note_page);
+        const bool sends_mail = request.action != QueueAction::remove && request.action != QueueAction::hold;
+        result.totals.uncounted = walked.totals.uncounted;
+        result.waits_for_resume = walked.paused && sends_mail;
+        result.next = walked.next;
+        return fmt::format("{}{}{}", counted(result.totals.messages, "message"), groups.empty() ? "" : ", of ",
                            fmt::join(groups, ", "));
     };
     if (request.dry_run)
         act();
     else
         audited("queue " + std::string(command_name(request.action)), selection_in_words(request.selection), act);
-    const bool sends_mail = request.action != QueueAction::remove && request.action != QueueAction::hold;
-    return {totals.messages - not_bounced, totals.paused && sends_mail, totals.next,
-            request.dry_run ? totals.last_id : command.up_to};
+    return result;
 }
 
 MessageDetails AdminService::show_message(const std::string& id) const {

@@ -70,17 +70,28 @@ std::span<const Argument> selector_arguments() {
 }
 
 void set_selector(Selection& selection, std::string_view name, const std::string& text) {
-    for (const auto& [own, member] : text_selectors)
-        if (name == own) selection.*member = text;
-    if (name == "id") selection.ids.push_back(boost::to_upper_copy(text, std::locale::classic()));
-    if (name == "group") selection.groups.push_back(lower_case(text));
-    if (name == "older_than") selection.older_than = parse_duration(text);
-    if (name == "newer_than") selection.newer_than = parse_duration(text);
-    if (name == "known") selection.known = parse_flag(text);
-    if (name == "stranded" && !parse_flag(text)) throw BadValue("stranded can only be true");
-    if (name == "stranded") selection.stranded = true;
-    if (name == "state" && !boost::describe::enum_from_string(lower_case(text).c_str(), selection.state.emplace()))
-        throw BadValue(in_quotes(text) + " is not paced, delayed, retrying, manual, frozen or failed");
+    const auto* as_text = std::ranges::find(text_selectors, name, [](const auto& one) { return one.first; });
+    if (as_text != text_selectors.end()) {
+        selection.*as_text->second = text;
+    } else if (name == "id") {
+        selection.ids.push_back(boost::to_upper_copy(text, std::locale::classic()));
+    } else if (name == "group") {
+        selection.groups.push_back(lower_case(text));
+    } else if (name == "older_than") {
+        selection.older_than = parse_duration(text);
+    } else if (name == "newer_than") {
+        selection.newer_than = parse_duration(text);
+    } else if (name == "known") {
+        selection.known = parse_flag(text);
+    } else if (name == "stranded") {
+        if (!parse_flag(text)) throw BadValue("stranded can only be true");
+        selection.stranded = true;
+    } else if (name == "state") {
+        if (!boost::describe::enum_from_string(lower_case(text).c_str(), selection.state.emplace()))
+            throw BadValue(in_quotes(text) + " is not paced, delayed, retrying, manual, frozen or failed");
+    } else {
+        throw BadValue("there is no selector " + in_quotes(name));
+    }
 }
 
 std::string selection_in_words(const Selection& selection) {

@@ -18,7 +18,8 @@ struct Argument {
 
 // Those that choose held mail, but for `id`, `stranded` and `known`, which the command line spells in its own way.
 std::span<const Argument> selector_arguments();
-// It also takes those three.
+// It also takes those three. It refuses any other name, since a selector that was passed over would widen the
+// selection.
 void set_selector(Selection& selection, std::string_view name, const std::string& text);
 // "key=user:alice@example.org state=frozen"
 std::string selection_in_words(const Selection& selection);

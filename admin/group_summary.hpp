@@ -1,6 +1,7 @@
 // Sums up held mail by group. A message with recipients in several domains counts in each of their groups.
 #pragma once
 
+#include "common/control/page_budget.hpp"
 #include "delayq/protocol/groups.hpp"
 
 namespace mailweir {
@@ -15,6 +16,7 @@ struct GroupTotals {
     std::uint64_t frozen = 0;
     TimePoint oldest;
 };
+BOOST_DESCRIBE_STRUCT(GroupTotals, (), (name, value, example, messages, recipients, size, frozen, oldest))
 
 class GroupSummary {
 public:
@@ -28,6 +30,18 @@ public:
 private:
     GroupBy by_;
     std::map<std::string, GroupTotals> by_value_;
+};
+
+// Spends a page's budget on the groups that each message is the first of.
+class GroupWeigher {
+public:
+    explicit GroupWeigher(GroupBy by) : by_(by) {}
+
+    void operator()(const Listing& mail, PageBudget& budget);
+
+private:
+    GroupBy by_;
+    std::set<std::string> values_;
 };
 
 }  // namespace mailweir

@@ -10,8 +10,17 @@ bool has_filter(const Selection& selection) {
            selection.client || selection.newer_than || selection.known || !selection.groups.empty();
 }
 
+void MailTotals::add(const Listing& mail) {
+    ++messages;
+    recipients += mail.recipients.size();
+    size += mail.size;
+    if (mail.other_recipients > 0) ++partial;
+    other_recipients += mail.other_recipients;
+    if (mail.is_remainder) ++remainders;
+}
+
 bool QueueActionRequest::needs_preview() const {
-    if (!selection.key || up_to) return false;
+    if (!selection.key || within) return false;
     // A count in slices must answer soon: only its first slice, and only for a key without its kind, waits for that.
     return !dry_run || !slice.time || (per_of(*selection.key).empty() && slice.after.empty());
 }

@@ -9,6 +9,7 @@
 
 #include "admin/group_summary.hpp"
 #include "admin/key_summary.hpp"
+#include "admin/mail_count.hpp"
 #include "delayq/protocol/requests.hpp"
 
 namespace mailweir {
@@ -16,6 +17,8 @@ namespace mailweir {
 // Receives each page of mail as it arrives from the sidecar, with the number of messages so far, that page included.
 // A page may be empty, and its warnings may repeat those of an earlier one.
 using PageHandler = std::function<void(const QueuePage& page, std::uint64_t messages_so_far)>;
+
+inline void ignore_pages(const QueuePage& /*page*/, std::uint64_t /*messages_so_far*/) {}
 
 // Whether the selection has any condition other than message IDs.
 bool has_filter(const Selection& selection);
@@ -25,9 +28,23 @@ std::string_view command_name(QueueAction action);
 
 // A part of the work on a long queue, for a client that must answer soon. By default it is all of it.
 struct QueueSlice {
-    std::string after;             // The last part's `next`.
-    std::uint64_t most = 0;        // If set, it ends with this many messages.
-    std::optional<Duration> time;  // It ends with the first page after this long.
+    std::string after;                 // The last part's `next`.
+    std::uint64_t most = 0;            // If set, it ends with this many messages.
+    std::optional<Duration> time;      // It ends with the first page after this long.
+    bool is_bounded_in_bytes = false;  // It ends once its mail, or its groups, have spent a PageBudget.
+};
+
+// What an action touches, and what it leaves beside that.
+struct MailTotals {
+    void add(const Listing& mail);
+
+    std::uint64_t messages = 0;
+    std::uint64_t recipients = 0;
+    Bytes size = 0;
+    std::uint64_t partial = 0;           // Messages that stay in the queue for other recipients.
+    std::uint64_t other_recipients = 0;  // How many those are.
+    std::uint64_t remainders = 0;  // Messages that have been released for other recipients, or have left for them.
+    std::uint64_t uncounted = 0;   // Other messages that match, but were not counted.
 };
 
 struct QueueListRequest {
@@ -51,12 +68,12 @@ struct QueueActionRequest {
     Selection selection;
     bool all = false;      // This must be set for an empty selection to mean all mail.
     bool dry_run = false;  // Only report the mail that the action would touch.
-    // Copy this from a QueuePreview, and mail that has arrived since the preview is left alone.
-    std::optional<std::string> up_to;
+    // With the count of a preview, only the recipients in it are touched, as far as they still match.
+    std::optional<MailCount> within;
     QueueSlice slice;
 
     // Whether the mail must be previewed before anything is done, since only a pass over all of it shows that a key is
-    // ambiguous. act_on_mail() does that itself, unless the client has and gives `up_to`.
+    // ambiguous. act_on_mail() does that itself, unless the client has and gives `within`.
     [[nodiscard]] bool needs_preview() const;
     // Whether this message, from a page of the action, was to be bounced but could not be, and so stays in the queue.
     [[nodiscard]] bool failed_to_bounce(const Listing& mail) const {
@@ -65,16 +82,16 @@ struct QueueActionRequest {
 };
 
 struct QueuePreview {
-    std::uint64_t messages = 0;
-    std::string up_to;  // The ID of the newest message that was found, for QueueActionRequest::up_to.
-    TimePoint as_of;    // For Selection::as_of.
+    MailTotals totals;
+    MailCount count;  // For QueueActionRequest::within.
+    TimePoint as_of;  // For Selection::as_of.
 };
 
 struct QueueActionResult {
-    std::uint64_t messages = 0;     // How many were acted on, or in a dry run would be.
-    bool waits_for_resume = false;  // The action sends mail, but nothing leaves while the queue is paused.
-    std::string next;               // Where the next slice begins; empty at the end.
-    std::string up_to;              // The bound that it had, or in a dry run the newest message that it has found.
+    MailTotals totals;                   // What was acted on, or in a dry run would be.
+    bool waits_for_resume = false;       // The action sends mail, but nothing leaves while the queue is paused.
+    std::string next;                    // Where the next slice begins; empty at the end.
+    std::optional<MailCount> own_count;  // The bound of an action that has had to preview the mail itself.
 };
 
 struct MessageDetails {

@@ -15,7 +15,8 @@ void print_warning(std::string_view text) {
     fmt::print(stderr, "mailweir: warning: {}\n", printable(text));
 }
 
-void confirm(std::string_view action) {
+void confirm(std::string_view action, const std::vector<std::string>& notes) {
+    for (const std::string& note : notes) fmt::print(stderr, "{}\n", note);
     if (::isatty(STDIN_FILENO) == 0)
         throw Failure(EX_USAGE, fmt::format("this would {}, and there is no terminal to ask on: add --yes", action));
     fmt::print(stderr, "Really {}? [y/N] ", action);

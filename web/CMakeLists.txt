@@ -1,5 +1,6 @@
 add_library(mailweir_web STATIC
     api.cpp
+    count_store.cpp
     csv.cpp
     key_routes.cpp
     parameters.cpp

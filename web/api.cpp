@@ -100,6 +100,8 @@ HttpResponse Api::answer(const IncomingRequest& request, std::string_view path, 
         return dispatch(request, path, settings, site);
     } catch (const BadValue& error) {
         return refusal(400, error.what());
+    } catch (const CountOutdated& error) {
+        return refusal(409, error.what());
     } catch (const Failure& failure) {
         if (status_for(failure) != 500) return refusal(status_for(failure), failure.what());
         Log("web").error("error", {{"path", request.path}, {"reason", failure.what()}});
@@ -149,7 +151,8 @@ HttpResponse Api::dispatch(const IncomingRequest& request, std::string_view path
             return refusal(403, fmt::format("that takes the role {}", role_name(route.role)));
         const AdminService admin(state_, {credential.name, has_session ? "web" : "token",
                                           client_address(request, settings), credential.scope});
-        return handled(route, {admin, credential, site, Parameters(request, route.parameters), std::move(*values)});
+        return handled(route,
+                       {admin, credential, site, counts_, Parameters(request, route.parameters), std::move(*values)});
     }
     return has_path ? refusal(405, "that is not a method of this path") : refusal(404, "the API has no such path");
 }

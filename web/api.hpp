@@ -30,6 +30,7 @@ private:
     StateDir state_;
     Credentials credentials_{state_};
     std::vector<Route> routes_;
+    CountStore counts_;
     Sessions sessions_;
     SignInLimit sign_in_limit_;
 };

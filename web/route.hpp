@@ -4,6 +4,7 @@
 
 #include "admin/admin_service.hpp"
 #include "admin/json/json.hpp"
+#include "web/count_store.hpp"
 #include "web/parameters.hpp"
 
 namespace mailweir {
@@ -21,8 +22,15 @@ struct ApiCall {
     const AdminService& admin;
     const Credential& caller;
     const SiteFacts& site;
+    CountStore& counts;
     const Parameters& parameters;
     std::vector<std::string> in_path;  // what stands for each "*"
+
+    // The count that `up_to` names, if the request has one.
+    [[nodiscard]] std::optional<MailCount> bound() const {
+        const auto token = parameters.one("up_to");
+        return token ? std::optional(counts.find(*token)) : std::nullopt;
+    }
 };
 
 struct Route {

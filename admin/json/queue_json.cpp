@@ -26,7 +26,15 @@ Json json_of(const Listing& mail, const QueueActionRequest& request) {
     Json object = json_of(mail);
     object["action"] = command_name(request.action);
     object["dry_run"] = request.dry_run;
+    object["other_recipients"] = mail.other_recipients;
+    object["is_remainder"] = mail.is_remainder;
     return object;
+}
+
+Json json_of(const MailTotals& totals) {
+    return {{"messages", totals.messages},     {"recipients", totals.recipients},
+            {"partial", totals.partial},       {"other_recipients", totals.other_recipients},
+            {"remainders", totals.remainders}, {"uncounted", totals.uncounted}};
 }
 
 Json json_of(const MessageDetails& message) {

@@ -12,6 +12,7 @@ Json json_of(const Listing& mail);
 Json json_of(const Listing& mail, const QueueActionRequest& request);
 Json json_of(const MessageDetails& message);
 Json json_of(const MessageText& text);
+Json json_of(const MailTotals& totals);
 Json json_of(const KeyTotals& totals);
 Json json_of(const GroupTotals& totals);
 Json json_of(const PauseResult& result);

@@ -85,17 +85,20 @@ void run_queue_action(const Invocation& invocation, const ActionArguments& argum
     if (must_ask || request.needs_preview()) {
         const QueuePreview preview =
             admin.preview_action(request, reporter.handler(action_label(QueueAction::list), [](const Listing&) {}));
-        if (must_ask && preview.messages > 0)
-            confirm(fmt::format("{} {}", command_name(request.action), counted(preview.messages, "message")));
-        request.up_to = preview.up_to;
+        if (must_ask && preview.totals.messages > 0)
+            confirm(fmt::format("{} {}", command_name(request.action), counted(preview.totals.messages, "message")),
+                    notes_on_other_mail(preview.totals));
+        request.within = preview.count;
         request.selection.as_of = preview.as_of;
-        if (must_ask) request.slice.most = preview.messages;
     }
 
     const std::string_view label = invocation.json || request.dry_run ? "" : action_label(request.action);
     const auto print_mail = [&](const Listing& mail) { print_touched_mail(mail, request, invocation.json); };
     const QueueActionResult result = admin.act_on_mail(request, reporter.handler(label, print_mail));
-    if (!invocation.json) print_action_total(result, request);
+    if (invocation.json)
+        std::ranges::for_each(notes_on_other_mail(result.totals), print_warning);
+    else
+        print_action_total(result, request);
     if (result.waits_for_resume) warn_of_pause();
 }
 

@@ -137,12 +137,29 @@ std::string_view action_label(QueueAction action) {
     return "Found";
 }
 
+std::vector<std::string> notes_on_other_mail(const MailTotals& totals) {
+    std::vector<std::string> notes;
+    if (totals.partial > 0)
+        notes.push_back(fmt::format("This is only a part of {}: the mail for {} stays as it is.",
+                                    counted(totals.partial, "message"),
+                                    counted(totals.other_recipients, "other recipient")));
+    if (totals.remainders > 0)
+        notes.push_back(
+            fmt::format("This includes the rest of {} already released, sent or removed for other recipients.",
+                        counted(totals.remainders, "message")));
+    if (totals.uncounted > 0)
+        notes.push_back(fmt::format("More mail has come to match since the count, and is left alone: {}.",
+                                    counted(totals.uncounted, "message")));
+    return notes;
+}
+
 void print_action_total(const QueueActionResult& result, const QueueActionRequest& request) {
-    const std::string messages = counted(result.messages, "message");
+    const std::string messages = counted(result.totals.messages, "message");
     if (request.dry_run)
         fmt::print("Would {} {}.\n", command_name(request.action), messages);
     else
         fmt::print("{} {}.\n", action_label(request.action), messages);
+    for (const std::string& note : notes_on_other_mail(result.totals)) fmt::print("{}\n", note);
 }
 
 void print_pause_result(const PauseResult& result) {

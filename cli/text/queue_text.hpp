@@ -19,6 +19,8 @@ void print_list_total(const QueueListResult& result, const Selection& selection)
 
 // The words that go before a count of messages, such as "Deleted".
 std::string_view action_label(QueueAction action);
+// Returns a sentence for each kind of mail that an action leaves beside what it touches, before it or after it.
+std::vector<std::string> notes_on_other_mail(const MailTotals& totals);
 void print_action_total(const QueueActionResult& result, const QueueActionRequest& request);
 void print_pause_result(const PauseResult& result);
 

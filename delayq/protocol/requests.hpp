@@ -4,6 +4,9 @@
 
 #include <set>
 
+#include <boost/mp11/list.hpp>
+#include <boost/pfr/tuple_size.hpp>
+
 #include "delayq/model/totals.hpp"
 #include "limiter/model/scope.hpp"
 
@@ -26,13 +29,17 @@ struct Selection {
     std::optional<std::string> client;
     std::optional<Duration> newer_than;
     std::vector<std::string> groups;  // any of these, as group_name() has them
-    std::optional<bool> known;        // only the milter can tell, so the sidecar ignores it
+    std::optional<bool> known;        // only the milter can tell, so the sidecar refuses it
     std::optional<TimePoint> as_of;   // what ages are measured from, if not now
     Scope scope;
 };
 BOOST_DESCRIBE_STRUCT(Selection, (),
                       (ids, skips_gone, key, sender, recipient, rule, older_than, state, stranded, subject, queue_id,
-                       user, client, newer_than, groups, as_of, scope))
+                       user, client, newer_than, groups, known, as_of, scope))
+static_assert(
+    boost::pfr::tuple_size_v<Selection> ==
+        boost::mp11::mp_size<boost::describe::describe_members<Selection, boost::describe::mod_public>>::value,
+    "a selector that is not described never reaches the sidecar, which would then select more mail");
 
 // Describes a held message, or some of its recipients.
 struct Listing {
@@ -49,10 +56,14 @@ struct Listing {
     std::string subject;
     std::string user;
     std::string client;
+    RecipientSet positions;               // of `recipients` in the envelope
+    std::uint64_t other_recipients = 0;   // that the message still has in the queue
+    bool is_remainder = false;            // some of its other recipients have been released, or have left the queue
+    std::optional<TimePoint> stopped_at;  // the time of the latest freeze that has cancelled an operator's release
 };
 BOOST_DESCRIBE_STRUCT(Listing, (),
                       (id, queue_id, sender, recipients, size, holds, arrived, due, state, reason, subject, user,
-                       client))
+                       client, positions, other_recipients, is_remainder, stopped_at))
 
 enum class QueueAction : std::uint8_t { list, release, remove, bounce, hold, flush };
 BOOST_DESCRIBE_ENUM(QueueAction, list, release, remove, bounce, hold, flush)
@@ -72,13 +83,12 @@ struct QueueCommand {
     QueueAction verb = QueueAction::list;
     Selection selection;
     std::string after;
-    std::string up_to;       // if set, newer mail is left alone: the operator has not agreed to it
     std::uint64_t most = 0;  // if set, a page ends with this many messages
     // If set, just these recipients of these messages are selected, as far as they are still there and match.
-    std::map<std::string, std::set<std::string>> only;
+    std::optional<std::map<std::string, RecipientSet>> only;
     std::string by;  // the operator's name
 };
-BOOST_DESCRIBE_STRUCT(QueueCommand, (), (verb, selection, after, up_to, most, only, by))
+BOOST_DESCRIBE_STRUCT(QueueCommand, (), (verb, selection, after, most, only, by))
 
 struct Details {
     Listing whole;

@@ -36,14 +36,20 @@ Listing listing_of(const Entry& entry, const RecipientSet& recipients, Queue& qu
                     .arrived = envelope.arrived,
                     .subject = queue.subject_of(entry),
                     .user = envelope.message.user,
-                    .client = envelope.message.client};
+                    .client = envelope.message.client,
+                    .positions = recipients};
     for (const std::uint32_t recipient : recipients)
         listing.recipients.push_back(envelope.message.recipients.at(recipient));
 
     std::set<CounterId> known;
+    std::size_t held = 0;
     for (const Part& part : entry.parts) {
         const RecipientSet listed = common_to(part.recipients, recipients);
+        held += part.recipients.size();
+        listing.other_recipients += part.recipients.size() - listed.size();
+        if (part.standing.by_operator && listed.size() < part.recipients.size()) listing.is_remainder = true;
         if (listed.empty()) continue;
+        listing.stopped_at = std::max(listing.stopped_at, part.standing.stopped_at);
         for (const Hold& hold : part.standing.holds) {
             const bool is_named =
                 hold.kind == HoldKind::frozen && std::ranges::count(known, hold.key, &CounterId::key) > 0;
@@ -59,6 +65,7 @@ Listing listing_of(const Entry& entry, const RecipientSet& recipients, Queue& qu
         listing.state = view.state;
         listing.reason = std::move(view.reason);
     }
+    if (held < entry.held_at_first.size()) listing.is_remainder = true;
     return listing;
 }
 

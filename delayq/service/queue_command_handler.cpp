@@ -2,6 +2,7 @@
 
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
+#include "common/storage/record.hpp"
 #include "delayq/service/selector.hpp"
 
 namespace mailweir {
@@ -19,30 +20,24 @@ Selector selector_for(const Selection& selection, Queue& queue, TimePoint now) {
 }  // namespace
 
 QueuePage QueueCommandHandler::work_on(const QueueCommand& request, TimePoint now) {
-    QueuePage page{.paused = queue_.messages().paused()};
-    std::vector<Entry> entries = entries_named(request);
-    const bool is_paged = request.selection.ids.empty() && request.only.empty();
     Selector selector = selector_for(request.selection, queue_, now);
-    if (is_paged) {
-        entries = queue_.entries_after(request.after, selector.tags());
-        std::erase_if(entries,
-                      [&](const Entry& entry) { return !request.up_to.empty() && entry.id() > request.up_to; });
-        if (!entries.empty()) page.next = entries.back().id();
-    }
+    Batch batch = batch_for(request, selector);
+    QueuePage page{.next = batch.next, .paused = queue_.messages().paused()};
 
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
     queue_.transact([&] {
-        for (Entry& entry : entries) {
+        for (Entry& entry : batch.entries) {
+            const std::string id = entry.id();
             bool is_stale = false;
             despite_conflicts([&] {
-                if (std::exchange(is_stale, true)) entry = queue_.schedule().get(entry.id()).value_or(Entry());
+                if (std::exchange(is_stale, true)) entry = queue_.schedule().get(id).value_or(Entry());
                 if (auto listing = work_on_entry(request, selector, entry, now))
                     page.mail.push_back(std::move(*listing));
             });
             // A shared queue is slow to change, and releases must go on meanwhile.
             const bool is_full = request.most > 0 && page.mail.size() == request.most;
-            if (!is_paged || entry.id().empty() || (!is_full && std::chrono::steady_clock::now() < deadline)) continue;
-            page.next = entry.id();
+            if (!is_full && std::chrono::steady_clock::now() < deadline) continue;
+            if (&entry != &batch.entries.back()) page.next = id;
             break;
         }
     });
@@ -50,18 +45,37 @@ QueuePage QueueCommandHandler::work_on(const QueueCommand& request, TimePoint no
     return page;
 }
 
-std::vector<Entry> QueueCommandHandler::entries_named(const QueueCommand& request) {
-    std::vector<Entry> entries;
-    for (const auto& [id, recipients] : request.only)
-        if (auto entry = queue_.schedule().get(id)) entries.push_back(std::move(*entry));
-    if (!request.only.empty()) return entries;
-    const std::vector<std::string>& ids = request.selection.ids;
-    for (const std::string& id : std::set(ids.begin(), ids.end()))
-        if (!request.selection.skips_gone)
-            entries.push_back(entry_named(id, request.selection.scope));
-        else if (auto entry = find_entry(id, request.selection.scope))
-            entries.push_back(std::move(*entry));
-    return entries;
+QueueCommandHandler::Batch QueueCommandHandler::batch_for(const QueueCommand& request, const Selector& selector) {
+    const Selection& selection = request.selection;
+    if (!selection.ids.empty() && !request.only) return batch_of_ids(selection, request.after);
+    Batch batch;
+    if (!request.only) {
+        batch.entries = queue_.entries_after(request.after, selector.tags());
+        if (!batch.entries.empty()) batch.next = batch.entries.back().id();
+        return batch;
+    }
+    for (const auto& [id, recipients] : *request.only)
+        if (selection.ids.empty() || std::ranges::count(selection.ids, id) > 0)
+            if (auto entry = queue_.schedule().get(id)) batch.entries.push_back(std::move(*entry));
+    return batch;
+}
+
+QueueCommandHandler::Batch QueueCommandHandler::batch_of_ids(const Selection& selection, const std::string& after) {
+    constexpr std::size_t max_bytes = 1U << 20U;
+    Batch batch;
+    std::size_t bytes = 0;
+    for (const std::string& id : std::set(selection.ids.begin(), selection.ids.end())) {
+        if (!after.empty() && id <= after) continue;
+        if (bytes >= max_bytes) batch.next = batch.entries.back().id();
+        if (bytes >= max_bytes && selection.skips_gone) break;
+        // The IDs past the batch are looked up too, since a wrong one must fail the command before it has done
+        // anything.
+        auto entry = selection.skips_gone ? find_entry(id, selection.scope) : entry_named(id, selection.scope);
+        if (!entry || bytes >= max_bytes) continue;
+        bytes += pack(*entry).size();
+        batch.entries.push_back(std::move(*entry));
+    }
+    return batch;
 }
 
 std::optional<Listing> QueueCommandHandler::work_on_entry(const QueueCommand& request, Selector& selector, Entry& entry,
@@ -69,10 +83,7 @@ std::optional<Listing> QueueCommandHandler::work_on_entry(const QueueCommand& re
     const QueueAction action = request.verb;
     queue_.apply_decisions(entry);
     RecipientSet recipients = selector.select(entry);
-    if (!request.only.empty())
-        std::erase_if(recipients, [&](std::uint32_t at) {
-            return !request.only.at(entry.id()).contains(entry.envelope.message.recipients.at(at));
-        });
+    if (request.only && !recipients.empty()) recipients = common_to(recipients, request.only->at(entry.id()));
     if (action == QueueAction::flush) recipients = common_to(recipients, entry.recipients(&Standing::has_timer));
     if (recipients.empty()) return std::nullopt;
     Listing before = listing_of(entry, recipients, queue_, outages_, now);

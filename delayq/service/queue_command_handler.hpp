@@ -18,9 +18,15 @@ public:
     bool set_paused(bool paused);
 
 private:
+    struct Batch {
+        std::vector<Entry> entries;
+        std::string next;  // as QueuePage::next
+    };
+
     std::optional<Entry> find_entry(const std::string& id, const Scope& scope);  // mail of another scope is not there
     Entry entry_named(const std::string& id, const Scope& scope);
-    std::vector<Entry> entries_named(const QueueCommand& request);
+    Batch batch_for(const QueueCommand& request, const Selector& selector);
+    Batch batch_of_ids(const Selection& selection, const std::string& after);
     // Nothing if none of its recipients is selected.
     std::optional<Listing> work_on_entry(const QueueCommand& request, Selector& selector, Entry& entry, TimePoint now);
     void act(const QueueCommand& request, Entry& entry, const RecipientSet& recipients);

@@ -14,6 +14,7 @@ Selector::Selector(const Selection& selection, const AddressOptions& options, Ti
       options_(options),
       now_(selection.as_of.value_or(now)),
       subject_of_(std::move(subject_of)) {
+    if (selection.known) throw BadValue("the sidecar cannot tell who is known");
     if (selection.user) user_ = parse_item(*selection.user, {KeyField::Kind::user}, options);
     if (selection.client) client_ = parse_item(*selection.client, {KeyField::Kind::client}, options);
     if (selection.subject) subject_ = Pattern::parse(*selection.subject, {KeyField::Kind::header, "subject"}, options);
@@ -71,6 +72,9 @@ void Selector::keep_groups(const Entry& entry, RecipientSet& selected) const {
         });
     });
 }
+
+static_assert(boost::pfr::tuple_size_v<Selection> == 18,
+              "select() must apply the new member of Selection, or a selector would match all mail");
 
 RecipientSet Selector::select(const Entry& entry) {
     const Message& message = entry.envelope.message;

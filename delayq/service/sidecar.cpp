@@ -123,7 +123,8 @@ private:
             },
             [this](const QueueCommand& request, QueueCommandHandler& commands, TimePoint now) {
                 QueuePage page = commands.work_on(request, now);
-                if (page.next.empty() && request.selection.ids.empty() && request.selection.scope.is_whole_site())
+                const bool names_mail = !request.selection.ids.empty() || request.only;
+                if (page.next.empty() && !names_mail && request.selection.scope.is_whole_site())
                     page.warnings = backend_->unseen_mail();
                 return page;
             });

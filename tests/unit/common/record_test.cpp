@@ -43,6 +43,16 @@ BOOST_AUTO_TEST_CASE(may_gain_and_lack_members) {
     BOOST_TEST((unpack<Sample>(bytes) == Sample{.maybe = 3}));
 }
 
+BOOST_AUTO_TEST_CASE(may_neither_gain_nor_lack_members_if_read_strictly) {
+    const auto read = [](std::string_view members) {
+        const std::string json = fmt::format(R"([{{"by_name": {{}}, "by_number": [], "durations": [], {}}}])", members);
+        return error_of([&] { unpack<std::vector<Sample>>(as_another_library_packs(json), Reading::strict); });
+    };
+    BOOST_TEST(read(R"("maybe": 3, "text": "a")").empty());
+    BOOST_TEST(has(read(R"("maybe": 3, "later": "a")"), "unknown member later"));
+    BOOST_TEST(has(read(R"("maybe": 3)"), "lacks a member"));
+}
+
 BOOST_AUTO_TEST_CASE(are_refused_if_cut_short_too_long_or_of_another_type) {
     const std::string bytes = pack(Sample{"text", {1h}, 300, {{"b", true}}, {{7, "c"}}});
     for (std::size_t length = 0; length < bytes.size(); ++length)

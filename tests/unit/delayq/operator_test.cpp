@@ -1,3 +1,4 @@
+#include "common/storage/record.hpp"
 #include "tests/unit/support/queue_fixture.hpp"
 
 namespace mailweir::test {
@@ -54,6 +55,38 @@ BOOST_AUTO_TEST_CASE(selects_by_each_field_and_by_all_that_are_given) {
     BOOST_TEST(selected({.rule = "m"}) == "a bounce b");
     BOOST_TEST(selected({.rule = "other"}).empty());
     BOOST_TEST(selected({.key = "al@example.org"}).empty());
+}
+
+// A new member of Selection fails this until it is shown here to narrow a selection, after crossing the control socket.
+BOOST_AUTO_TEST_CASE(has_no_selector_that_the_sidecar_passes_over) {
+    start(rule("m", "always = true; action = 'quarantine'; hold = 'manual'"));
+    submit("a", mail("al@example.org"));
+    now += 1h;
+    const std::map<std::string, Selection> of_other_mail{
+        {"ids", {.ids = {"ZZZ"}, .skips_gone = true}},
+        {"skips_gone", {.ids = {"ZZZ"}, .skips_gone = true}},
+        {"key", {.key = "user:bo"}},
+        {"sender", {.sender = "bo@example.org"}},
+        {"recipient", {.recipient = "@other.example"}},
+        {"rule", {.rule = "other"}},
+        {"older_than", {.older_than = 2h}},
+        {"state", {.state = MailState::frozen}},
+        {"stranded", {.stranded = true}},
+        {"subject", {.subject = "other"}},
+        {"queue_id", {.queue_id = "other"}},
+        {"user", {.user = "bo"}},
+        {"client", {.client = "203.0.113.9"}},
+        {"newer_than", {.newer_than = 1min}},
+        {"groups", {.groups = {group_name(GroupBy::subject, "other")}}},
+        {"known", {.known = true}},
+        {"as_of", {.older_than = 1min, .as_of = now - 1h}},
+        {"scope", {.scope = {{"other.example"}}}}};
+    boost::mp11::mp_for_each<Codec<Selection>::Members>([&](auto member) {
+        const auto sent = unpack<Selection>(pack(of_other_mail.at(member.name)), Reading::strict);
+        const std::string error = error_of([&] { work(QueueAction::remove, sent); });
+        BOOST_TEST(error.empty() == !sent.known, member.name << ": " << error);
+        BOOST_TEST_REQUIRE(states() == "a=manual", member.name << " is passed over");
+    });
 }
 
 BOOST_AUTO_TEST_CASE(can_still_take_back_a_delivery_before_its_final_dot) {
