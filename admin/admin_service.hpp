@@ -24,6 +24,7 @@
 #include "admin/record_types.hpp"
 #include "admin/rule_description.hpp"
 #include "common/control/client.hpp"
+#include "common/control/page_budget.hpp"
 #include "common/mail/message_text.hpp"
 #include "common/storage/state_dir.hpp"
 #include "delayq/spool/spool_file.hpp"
@@ -73,8 +74,9 @@ public:
     // results are written as key_as_typed() has them.
 
     // Returns what the key has used of each limit that can stop its mail. For a pattern, it returns the counters that
-    // are in use.
-    [[nodiscard]] KeyResult<std::vector<Usage>> usage(const std::string& key) const;
+    // are in use: all, or with a budget those that are found before it is spent, and a warning.
+    [[nodiscard]] KeyResult<std::vector<Usage>> usage(const std::string& key,
+                                                      std::optional<PageBudget> budget = {}) const;
     // Returns the keys that are nearest their limits, the fullest first.
     [[nodiscard]] std::vector<Usage> top(const TopRequest& request) const;
     // Tells what would happen to this message now, and charges nothing. Its addresses may have angle brackets.
@@ -83,6 +85,8 @@ public:
     [[nodiscard]] KeyResult<std::vector<ProviderReport>> providers(std::size_t most) const;
 
     [[nodiscard]] std::vector<Directive> frozen_keys() const;
+    // The same a page at a time. `after` is the last page's `next`.
+    [[nodiscard]] DirectivePage page_of_frozen_keys(const std::string& after) const;
     [[nodiscard]] std::vector<Directive> overrides() const;
 
     // Each of these changes the keys of one pattern. If the sidecar is running, it knows of the change by the time that

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "admin/admin_service.hpp"
+#include "admin/queue_walk.hpp"
 #include "admin/sidecar_follow.hpp"
 #include "common/base/failure.hpp"
 #include "common/control/call.hpp"
@@ -91,15 +92,19 @@ KeyChanges give_directive(const StateDir& state, ControlClient milter, const Giv
     return {std::move(given.changes), std::move(given.warnings)};
 }
 
-// Returns the counters that the patterns match, in the order of their keys.
-std::vector<Usage> counters_matching(ControlPeer& milter, const std::vector<std::string>& patterns) {
+// Returns the counters that the patterns match, in the order of their keys. With a budget, it stops when that is spent.
+std::vector<Usage> counters_matching(ControlPeer& milter, const std::vector<std::string>& patterns,
+                                     PageBudget* budget = nullptr) {
+    const auto has_room = [&] { return budget == nullptr || !budget->is_spent(); };
     std::map<std::tuple<std::string, std::string, std::string, Metric>, Usage> found;
     for (const std::string& pattern : patterns) {
         AskCounters request{pattern};
-        for (bool more = true; more; more = request.cursor != 0) {
+        for (bool more = true; more && has_room(); more = request.cursor != 0) {
             const CounterMatches page = call(milter, request);
-            for (const Usage& row : page.rows)
-                found[{row.counter.key, row.counter.rule, row.distinct, row.metric}] = row;
+            for (auto row = page.rows.begin(); row != page.rows.end() && has_room(); ++row) {
+                found[{row->counter.key, row->counter.rule, row->distinct, row->metric}] = *row;
+                if (budget != nullptr) budget->spend(pack(*row));
+            }
             request.cursor = page.next;
         }
     }
@@ -123,11 +128,15 @@ std::string target_in_words(const Directive& directive, std::optional<Duration> 
 }
 
 // Anybody can use a sender's address, so for such a key the queue may hold mail of other domains' logins.
+bool may_see_all_mail_of(const std::string& key, const Scope& scope) {
+    return scope.is_whole_site() || key.starts_with("user");
+}
+
 void keep_in_scope(std::vector<Usage>& rows, const Scope& scope) {
     if (scope.is_whole_site()) return;
     std::erase_if(rows, [&](const Usage& row) { return !scope.has_typed(row.counter.key); });
     for (Usage& row : rows) {
-        if (!row.counter.key.starts_with("user")) row.held.reset();
+        if (!may_see_all_mail_of(row.counter.key, scope)) row.held.reset();
         if (!row.queue_full.empty()) row.queue_full = "the queue has no room for it";
     }
 }
@@ -142,15 +151,58 @@ void keep_in_scope(Explanation& explanation, const Scope& scope) {
     if (!explanation.queue_full.empty()) explanation.queue_full = "the queue has no room for it";
 }
 
+void keep_in_scope(Directive& directive, const Scope& scope) {
+    if (!may_see_all_mail_of(directive.counter.key, scope)) directive.evidence.reset();
+}
+
+DirectivePage directive_page(ControlPeer& milter, const AskDirectives& request) {
+    DirectivePage page = call(milter, request);
+    for (Directive& directive : page.directives) keep_in_scope(directive, request.scope);
+    return page;
+}
+
 std::vector<Directive> directives_in_force(ControlClient milter, Directive::Kind kind, const Scope& scope) {
-    std::vector<Directive> directives = call(milter, AskDirectives());
-    std::erase_if(directives, [&](const Directive& directive) {
-        return directive.kind != kind || !scope.has(directive.pattern());
-    });
-    for (Directive& directive : directives)
-        if (!scope.is_whole_site() && !directive.counter.key.starts_with("user"))
-            directive.evidence.reset();  // it may tell of mail of other logins
+    std::vector<Directive> directives;
+    AskDirectives request{.kind = kind, .scope = scope};
+    for (bool more = true; more; more = !request.after.empty()) {
+        DirectivePage page = directive_page(milter, request);
+        std::ranges::move(page.directives, std::back_inserter(directives));
+        request.after = page.next;
+    }
     return directives;
+}
+
+Selection frozen_mail_of(const std::string& key) {
+    return {.key = key, .state = MailState::frozen};
+}
+
+// Returns how many released messages the freeze has stopped, or nothing if the sidecar cannot tell soon.
+std::optional<std::uint64_t> count_stopped_mail(const StateDir& state, const Actor& actor, const Directive& freeze) {
+    const QueueWalk walk{.selection = frozen_mail_of(freeze.counter.key), .slice = {.time = std::chrono::seconds(10)}};
+    std::uint64_t stopped = 0;
+    const auto count = [&](const QueuePage& page, std::uint64_t) {
+        for (const Listing& mail : page.mail)
+            if (mail.stopped_at == freeze.changed) ++stopped;
+    };
+    try {
+        return walk.run(state, actor, count).next.empty() ? std::optional(stopped) : std::nullopt;
+    } catch (const Failure&) {
+        return std::nullopt;  // The freeze stands all the same.
+    }
+}
+
+void require_no_other_frozen_mail(const StateDir& state, const Actor& actor, const std::string& key,
+                                  const MailCount& count) {
+    std::uint64_t others = 0;
+    QueueWalk{.selection = frozen_mail_of(key)}.run(state, actor, [&](const QueuePage& page, std::uint64_t) {
+        MailCount::Recipients agreed = count.recipients_of(page.mail);
+        for (const Listing& mail : page.mail)
+            if (!std::ranges::includes(agreed[mail.id], mail.positions)) ++others;
+    });
+    if (others > 0)
+        throw CountOutdated(
+            fmt::format("{} has not been thawed, because more of its mail is frozen than was counted: {}", key,
+                        counted(others, "other message")));
 }
 
 }  // namespace
@@ -182,12 +234,14 @@ KeyChanges AdminService::change_keys(const std::string& action, Directive direct
                                 {.directive = directive, .lasting = duration, .scope = actor_.scope});
         return "done for " + (directive.counter.key.empty() ? "all keys" : result.value.front().directive.counter.key);
     });
-    for (KeyChange& change : result.value)
+    for (KeyChange& change : result.value) {
+        keep_in_scope(change.directive, actor_.scope);
         if (!change.frozen_by.empty() && !actor_.scope.has_typed(change.frozen_by)) change.frozen_by = "a wider freeze";
+    }
     return result;
 }
 
-KeyResult<std::vector<Usage>> AdminService::usage(const std::string& typed) const {
+KeyResult<std::vector<Usage>> AdminService::usage(const std::string& typed, std::optional<PageBudget> budget) const {
     const std::string key = key_in_scope(typed);
     ControlClient milter = milter_client();
     UsageOfKey found = call(milter, AskUsage{key});
@@ -195,8 +249,11 @@ KeyResult<std::vector<Usage>> AdminService::usage(const std::string& typed) cons
     const auto is_of_key = [&](const Usage& row) { return std::ranges::count(found.keys, row.counter.key) > 0; };
     // A key's own rows can be shown without the store, which a search needs.
     if (result.value.empty() || call(milter, AskStoreTrouble()).empty())
-        std::ranges::remove_copy_if(counters_matching(milter, found.patterns), std::back_inserter(result.value),
-                                    is_of_key);
+        std::ranges::remove_copy_if(counters_matching(milter, found.patterns, budget ? &*budget : nullptr),
+                                    std::back_inserter(result.value), is_of_key);
+    if (budget && budget->is_spent())
+        result.warnings.emplace_back(
+            "more keys match than fit one answer: narrow the pattern, or ask for the top keys");
     complete(state_, milter, result.value);
     keep_in_scope(result.value, actor_.scope);
 
@@ -296,16 +353,26 @@ std::vector<Directive> AdminService::frozen_keys() const {
     return directives_in_force(milter_client(), Directive::Kind::freeze, actor_.scope);
 }
 
+DirectivePage AdminService::page_of_frozen_keys(const std::string& after) const {
+    ControlClient milter = milter_client();
+    return directive_page(milter, {Directive::Kind::freeze, after, actor_.scope});
+}
+
 std::vector<Directive> AdminService::overrides() const {
     return directives_in_force(milter_client(), Directive::Kind::override, actor_.scope);
 }
 
 KeyChanges AdminService::freeze(const std::string& key) const {
-    return change_keys("freeze", {.kind = Directive::Kind::freeze, .counter = {.key = key}, .in_force = true});
+    KeyChanges result =
+        change_keys("freeze", {.kind = Directive::Kind::freeze, .counter = {.key = key}, .in_force = true});
+    if (KeyChange& change = result.value.at(0); change.was_in_force)
+        change.stopped = count_stopped_mail(state_, actor_, change.directive);
+    return result;
 }
 
 // The clearing comes first, or mail that is left in the queue could go to those whom a thief has made known.
 KeyChanges AdminService::thaw(const ThawRequest& request) const {
+    if (request.within) require_no_other_frozen_mail(state_, actor_, key_in_scope(request.key), *request.within);
     std::map<std::string, KeyChange> cleared;
     std::vector<std::string> warnings;
     if (ControlClient milter = milter_client(); request.reset) {
@@ -325,6 +392,8 @@ KeyChanges AdminService::thaw(const ThawRequest& request) const {
         change.cleared = before.cleared;
         change.forgotten = before.forgotten;
         change.forgotten_since = before.forgotten_since;
+        if (const auto key = change.directive.pattern({}).key(); key && may_see_all_mail_of(*key, actor_.scope))
+            if (const auto counts = held_counts(state_, {*key}); counts.contains(*key)) change.held = counts.at(*key);
     }
     std::ranges::move(warnings, std::back_inserter(result.warnings));
     return result;
@@ -347,8 +416,13 @@ KeyChanges AdminService::set_override(const OverrideRequest& request) const {
 }
 
 KeyChanges AdminService::unset_override(const std::string& rule, const std::string& key) const {
-    return change_keys("override unset",
-                       {.kind = Directive::Kind::override, .counter = {rule, key}, .in_force = false});
+    KeyChanges result =
+        change_keys("override unset", {.kind = Directive::Kind::override, .counter = {rule, key}, .in_force = false});
+    for (const KeyChange& change : result.value)
+        if (change.has_returned)
+            result.warnings.push_back(fmt::format(
+                "the permanent override of {} is in force again, until it is ended too", change.directive.counter.key));
+    return result;
 }
 
 }  // namespace mailweir

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "admin/mail_count.hpp"
 #include "limiter/service/key_requests.hpp"
 #include "providers/status.hpp"
 
@@ -39,6 +40,8 @@ struct ThawRequest {
     std::string key;
     bool reset = false;  // Also clear the key's counters, and forget the correspondents that the incident has gained.
     std::optional<Duration> since;  // How long ago the incident began, if not as the freeze has it.
+    // The frozen mail that the operator has agreed to let go. If the key has any other, the thaw throws CountOutdated.
+    std::optional<MailCount> within;
 };
 
 struct ForgetRequest {

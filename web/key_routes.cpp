@@ -1,5 +1,7 @@
 // The API's routes on keys and their limits.
 
+#include <boost/algorithm/hex.hpp>
+
 #include "admin/arguments.hpp"
 #include "admin/json/key_json.hpp"
 #include "web/route.hpp"
@@ -13,7 +15,7 @@ HttpResponse list_with_warnings(const char* name, const KeyResult<std::vector<It
 }
 
 HttpResponse get_usage(const ApiCall& call) {
-    return list_with_warnings("usage", call.admin.usage(call.in_path.at(0)));
+    return list_with_warnings("usage", call.admin.usage(call.in_path.at(0), PageBudget()));
 }
 
 HttpResponse get_top(const ApiCall& call) {
@@ -44,8 +46,20 @@ HttpResponse get_providers(const ApiCall& call) {
     return list_with_warnings("providers", call.admin.providers(call.parameters.number("lines", 50, 1000)));
 }
 
+std::string from_hex_cursor(const std::string& cursor) {
+    try {
+        return boost::algorithm::unhex(cursor);
+    } catch (const boost::algorithm::hex_decode_error&) {
+        throw BadValue("after is not the next of an earlier page");
+    }
+}
+
 HttpResponse get_freezes(const ApiCall& call) {
-    return json_response({{"freezes", json_list(call.admin.frozen_keys())}});
+    // A key may hold any bytes, which a cursor in JSON could not carry as they are.
+    const DirectivePage page =
+        call.admin.page_of_frozen_keys(from_hex_cursor(call.parameters.one("after").value_or("")));
+    return json_response(
+        {{"freezes", json_list(page.directives)}, {"next", null_if_empty(boost::algorithm::hex(page.next))}});
 }
 
 HttpResponse post_freeze(const ApiCall& call) {
@@ -53,7 +67,9 @@ HttpResponse post_freeze(const ApiCall& call) {
 }
 
 HttpResponse delete_freeze(const ApiCall& call) {
-    return list_with_warnings("changes", call.admin.thaw({call.in_path.at(0), call.parameters.flag("reset")}));
+    const ThawRequest request{
+        .key = call.in_path.at(0), .reset = call.parameters.flag("reset"), .within = call.bound()};
+    return list_with_warnings("changes", call.admin.thaw(request));
 }
 
 HttpResponse post_reset(const ApiCall& call) {
@@ -90,9 +106,9 @@ void add_key_routes(std::vector<Route>& routes) {
                                   {"recipient", "sender", "user", "size", "client", "listener", "header", "local"},
                                   get_explanation},
                                  {"GET", "providers", reads, {"lines"}, get_providers},
-                                 {"GET", "freezes", reads, {}, get_freezes},
+                                 {"GET", "freezes", reads, {"after"}, get_freezes},
                                  {"POST", "freezes", changes, {"key"}, post_freeze},
-                                 {"DELETE", "freezes/*", changes, {"reset"}, delete_freeze},
+                                 {"DELETE", "freezes/*", changes, {"reset", "up_to"}, delete_freeze},
                                  {"POST", "reset", changes, {"key", "rule"}, post_reset},
                                  {"GET", "overrides", reads, {}, get_overrides},
                                  {"POST", "overrides", changes, {"rule", "key", "limits", "for"}, post_override},

@@ -19,6 +19,18 @@ Json evidence_json(const FreezeEvidence& evidence) {
             {"countries", evidence.countries}, {"subjects", evidence.subjects}, {"strangers", strangers}};
 }
 
+Json limits_json(const Directive& override) {
+    Json limits = Json::object();
+    const auto add = [&](const std::string& name, std::uint64_t limit) {
+        limits[name] = limit == unlimited ? Json() : Json(limit);
+    };
+    for (const Metric metric : all_metrics)
+        if (override.limits[metric] != 0) add(std::string(name_of(metric)), override.limits[metric]);
+    for (const auto& [field, limit] : override.distinct) add("distinct." + field, limit);
+    for (const auto& [name, limit] : override.failures) add(name, limit);
+    return limits;
+}
+
 const char* verdict_name(const RecipientFinding& finding) {
     if (!finding.reply.empty()) return finding.reply.starts_with('4') ? "tempfail" : "reject";
     if (!finding.discarded_by.empty()) return "discard";
@@ -51,18 +63,14 @@ Json json_of(const Usage& usage) {
 Json json_of(const Directive& directive) {
     Json object{{"rule", directive.counter.rule}, {"key", directive.counter.key}};
     if (!directive.in_force) return object;
-    object["since"] = rfc3339(directive.changed);
+    object["since"] = rfc3339(directive.since());
     if (directive.kind == Directive::Kind::freeze)
         object["evidence"] = directive.evidence ? evidence_json(*directive.evidence) : Json();
     if (directive.kind != Directive::Kind::override) return object;
     object["until"] = directive.until ? Json(rfc3339(*directive.until)) : Json();
-    for (const Metric metric : all_metrics)
-        if (const std::uint64_t limit = directive.limits[metric]; limit != 0)
-            object["limits"][std::string(name_of(metric))] = limit == unlimited ? Json() : Json(limit);
-    for (const auto& [field, limit] : directive.distinct)
-        object["limits"]["distinct." + field] = limit == unlimited ? Json() : Json(limit);
-    for (const auto& [name, limit] : directive.failures)
-        object["limits"][name] = limit == unlimited ? Json() : Json(limit);
+    object["limits"] = limits_json(directive);
+    const auto permanent = directive.uncovered();
+    object["permanent_limits"] = permanent ? limits_json(*permanent) : Json();
     return object;
 }
 
@@ -103,6 +111,8 @@ Json json_of(const KeyChange& change) {
     if (change.directive.kind == Directive::Kind::reset)
         object.update(Json{{"cleared", change.cleared}, {"back_offs_ended", change.back_offs_ended}});
     if (!change.frozen_by.empty()) object["frozen_by"] = change.frozen_by;
+    if (change.stopped) object["stopped"] = *change.stopped;
+    if (change.held) object["held"] = *change.held;
     if (change.forgotten_since)
         object.update(Json{{"cleared", change.cleared},
                            {"forgotten", change.forgotten},

@@ -45,7 +45,7 @@ std::string hold_in_words(const Hold& hold) {
     return fmt::format("by {}, for at least {}", hold.rule, format_duration(hold.wait));
 }
 
-std::string override_in_words(const Directive& directive) {
+std::string override_limits_in_words(const Directive& directive) {
     std::vector<std::string> limits;
     for (const Metric metric : all_metrics)
         if (const std::uint64_t limit = directive.limits[metric]; limit != 0)
@@ -55,8 +55,23 @@ std::string override_in_words(const Directive& directive) {
     for (const auto& [name, limit] : directive.failures)
         limits.push_back(limit == unlimited ? "any " + name : describe_failures(name, limit));
     if (directive.limits == no_limits && directive.distinct.empty()) limits = {"any amount"};
-    return fmt::format("Rule {} allows {} {}{}.", directive.counter.rule, printable(directive.counter.key),
-                       fmt::join(limits, " and "), directive.until ? ", until " + rfc3339(*directive.until) : "");
+    return fmt::to_string(fmt::join(limits, " and "));
+}
+
+std::string override_in_words(const Directive& directive) {
+    const auto permanent = directive.uncovered();
+    return fmt::format("Rule {} allows {} {}{}{}.", directive.counter.rule, printable(directive.counter.key),
+                       override_limits_in_words(directive),
+                       directive.until ? ", until " + rfc3339(*directive.until) : "",
+                       permanent ? ", and then " + override_limits_in_words(*permanent) + " again" : "");
+}
+
+std::string second_freeze_in_words(const KeyChange& change) {
+    std::string text = printable(change.directive.counter.key) + " was already frozen.";
+    if (!change.stopped) return text + " Any mail that was released and has not left is frozen again.";
+    if (*change.stopped == 0) return text;
+    return text + fmt::format(" This has stopped {} that had been released and had not left.",
+                              counted(*change.stopped, "message"));
 }
 
 std::string reset_in_words(const KeyChange& change) {
@@ -71,15 +86,20 @@ std::string change_in_words(const KeyChange& change) {
     const std::string key = printable(directive.counter.key);
     if (directive.kind == Directive::Kind::reset) return reset_in_words(change);
     if (directive.kind == Directive::Kind::override) {
+        if (change.has_returned) return "The temporary override has ended. " + override_in_words(directive);
+        const bool replaces = change.was_in_force && !directive.uncovered();
         if (directive.in_force)
-            return override_in_words(directive) + (change.was_in_force ? " That replaces its earlier override." : "");
+            return override_in_words(directive) + (replaces ? " That replaces its earlier override." : "");
         return fmt::format("{} {} override under rule {}.", key, change.was_in_force ? "has no more" : "had no",
                            directive.counter.rule);
     }
-    if (directive.in_force) return fmt::format("{} {} frozen.", key, change.was_in_force ? "was already" : "is now");
+    if (directive.in_force) return change.was_in_force ? second_freeze_in_words(change) : key + " is now frozen.";
     if (!change.frozen_by.empty())
         return fmt::format("{} is thawed, but stays frozen as part of {}.", key, printable(change.frozen_by));
-    return key + (change.was_in_force ? " is thawed: its mail goes on at its pace." : " was not frozen.");
+    if (!change.was_in_force) return key + " was not frozen.";
+    const std::uint64_t held = change.held.value_or(0);
+    return key + " is thawed: its mail goes on at its pace." +
+           (held == 0 ? "" : fmt::format(" It has {} in the queue.", counted(held, "message")));
 }
 
 }  // namespace
@@ -164,7 +184,7 @@ void print_frozen_keys(const std::vector<Directive>& freezes) {
     if (freezes.empty()) fmt::print("No key is frozen.\n");
     for (const Directive& freeze : freezes) {
         const auto& [rule, key] = freeze.counter;
-        fmt::print("{} is frozen since {}, by {}.\n", printable(key), rfc3339(freeze.changed),
+        fmt::print("{} is frozen since {}, by {}.\n", printable(key), rfc3339(freeze.since()),
                    rule.empty() ? "an operator" : "rule " + rule);
     }
 }

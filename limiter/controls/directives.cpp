@@ -6,6 +6,61 @@
 #include <boost/describe/enum_to_string.hpp>
 
 namespace mailweir {
+namespace {
+
+// Returns what an override's record tells of the key's permanent override.
+PermanentOverride permanent_part_of(const Directive& override) {
+    if (override.until) return override.beneath.value_or(PermanentOverride());
+    return {override.since(), override.in_force, override.limits, override.distinct, override.failures};
+}
+
+// The limits that the temporary override does not name stay as the permanent one has them.
+void lay_over(Directive& temporary, const PermanentOverride& permanent) {
+    temporary.beneath = permanent;
+    if (!permanent.in_force) return;
+    for (const Metric metric : all_metrics)
+        if (temporary.limits[metric] == 0) temporary.limits[metric] = permanent.limits[metric];
+    temporary.distinct.insert(permanent.distinct.begin(), permanent.distinct.end());
+    temporary.failures.insert(permanent.failures.begin(), permanent.failures.end());
+}
+
+// A temporary override may have been set on a node that had yet to learn of a change to the permanent one. Returns
+// whether the older record has such a change.
+bool adopt_permanent_part(Directive& newer, const Directive& older) {
+    if (!newer.beneath) return false;
+    const PermanentOverride permanent = permanent_part_of(older);
+    if (permanent.changed <= newer.beneath->changed) return false;
+    lay_over(newer, permanent);
+    newer.first_given = newer.since();
+    newer.changed += Duration(1);
+    return true;
+}
+
+void continue_incident(Directive& freeze, const Directive& first, TimePoint now) {
+    freeze.counter.rule = first.counter.rule;
+    freeze.first_given = first.since();
+    // A freeze of version 0.1 has no `began`, and its incident is dated back from the freeze itself.
+    if (freeze.began) *freeze.began -= now - first.since();
+    if (first.began) freeze.began = first.began;
+    freeze.owner = first.owner;
+    freeze.evidence = first.evidence;
+}
+
+}  // namespace
+
+std::optional<Directive> Directive::uncovered() const {
+    if (!beneath || !beneath->in_force) return std::nullopt;
+    // Each node makes the same record by itself. It is only just newer than this one, so any later order beats it.
+    return Directive{.kind = kind,
+                     .counter = counter,
+                     .changed = changed + Duration(1),
+                     .in_force = true,
+                     .limits = beneath->limits,
+                     .distinct = beneath->distinct,
+                     .failures = beneath->failures,
+                     .is_broad = is_broad,
+                     .first_given = beneath->changed};
+}
 
 std::string Directive::name() const {
     const std::string lead = std::string(boost::describe::enum_to_string(kind, "")) + ':';
@@ -32,25 +87,25 @@ KeyPattern Directive::pattern(const AddressOptions& options) const {
 }
 
 bool Directive::may_be_forgotten(TimePoint now) const {
+    if (beneath && beneath->in_force) return false;
     const TimePoint ended = until.value_or(in_force ? now : changed);
     return now - ended > std::chrono::days(kind == Kind::reset || kind == Kind::back_off ? 1 : 90);
 }
 
-bool Directives::order(Directive directive, TimePoint now) {
+Directives::Ordered Directives::order(Directive directive, TimePoint now) {
     std::unique_lock lock(mutex_);
     Directive& current = by_name_[directive.name()];
     if (directive.kind == Directive::Kind::freeze && directive.in_force && current.in_force &&
-        directive.pattern().text() == current.pattern().text()) {
-        // It is still the same incident.
-        directive.counter.rule = current.counter.rule;
-        directive.began = current.began;
-        directive.owner = current.owner;
-        directive.evidence = current.evidence;
-    }
-    directive.changed = std::max(now, current.changed + Duration(1));
-    const bool was_in_force = std::exchange(current, std::move(directive)).in_force;
+        directive.pattern().text() == current.pattern().text())
+        continue_incident(directive, current, now);
+    if (directive.kind == Directive::Kind::override && directive.until) lay_over(directive, permanent_part_of(current));
+    if (auto permanent = current.uncovered(); permanent && !directive.in_force) directive = std::move(*permanent);
+    // One tick is left free for the record that other nodes make when a temporary override ends.
+    directive.changed = std::max(now, current.changed + Duration(current.beneath ? 2 : 1));
+    Ordered ordered{directive, current.in_force};
+    current = std::move(directive);
     publish(std::move(lock));
-    return was_in_force;
+    return ordered;
 }
 
 void Directives::merge(const std::vector<Directive>& others) {
@@ -58,9 +113,13 @@ void Directives::merge(const std::vector<Directive>& others) {
     bool changed = false;
     for (const Directive& other : others) {
         Directive& current = by_name_[other.name()];
-        if (other.changed <= current.changed) continue;
-        current = other;
-        changed = true;
+        if (other.changed > current.changed) {
+            const Directive older = std::exchange(current, other);
+            adopt_permanent_part(current, older);
+            changed = true;
+        } else if (adopt_permanent_part(current, other)) {
+            changed = true;
+        }
     }
     if (changed) publish(std::move(lock));
 }
@@ -70,8 +129,15 @@ void Directives::end_lapsed(TimePoint now) {
     bool changed = false;
     std::erase_if(by_name_,
                   [&](const auto& named) { return !named.second.in_force && named.second.may_be_forgotten(now); });
-    for (auto& [name, directive] : by_name_)
-        if (directive.until && *directive.until <= now && std::exchange(directive.in_force, false)) changed = true;
+    for (auto& [name, directive] : by_name_) {
+        if (!directive.until || *directive.until > now) continue;
+        if (auto permanent = directive.uncovered()) {
+            directive = std::move(*permanent);
+            changed = true;
+        } else if (std::exchange(directive.in_force, false)) {
+            changed = true;
+        }
+    }
     if (changed) publish(std::move(lock));
 }
 
@@ -117,6 +183,17 @@ std::vector<Directive> Directives::in_force() const {
     std::erase_if(directives, [](const Directive& directive) { return !directive.in_force; });
     for (Directive& directive : directives) directive.counter.key = directive.pattern().text();
     return directives;
+}
+
+void Directives::visit_in_force(Directive::Kind kind, const std::string& after,
+                                const std::function<bool(const std::string& name, Directive)>& visit) const {
+    const std::shared_lock lock(mutex_);
+    for (auto named = by_name_.upper_bound(after); named != by_name_.end(); ++named) {
+        if (named->second.kind != kind || !named->second.in_force) continue;
+        Directive directive = named->second;
+        directive.counter.key = directive.pattern().text();
+        if (!visit(named->first, std::move(directive))) return;
+    }
 }
 
 TimePoint Directives::thawed_at(const std::string& key) const {

@@ -18,6 +18,16 @@
 
 namespace mailweir {
 
+// The override without an end that a temporary one lies over, and that returns when the temporary one ends.
+struct PermanentOverride {
+    TimePoint changed;      // as a Directive's; the epoch if the key has never had one
+    bool in_force = false;  // its end is kept too, so that a node that has missed the end cannot bring it back
+    Amounts limits;
+    DistinctLimits distinct;
+    FailureLimits failures;
+};
+BOOST_DESCRIBE_STRUCT(PermanentOverride, (), (changed, in_force, limits, distinct, failures))
+
 struct Directive {
     // A reset is never in force. It only makes the other nodes check their waiting mail again.
     enum class Kind : std::uint8_t { freeze, override, reset, back_off };
@@ -40,7 +50,13 @@ struct Directive {
     std::optional<FreezeEvidence> evidence;
     // Of a back-off: the thousandths of its limits that the key has. `began` is then the time of the last cut.
     std::uint32_t per_mille = 0;
+    // When it was first given, if `changed` has moved on since: a key was frozen again, or an override has returned.
+    std::optional<TimePoint> first_given;
+    std::optional<PermanentOverride> beneath;  // of a temporary override
 
+    [[nodiscard]] TimePoint since() const { return first_given.value_or(changed); }
+    // Returns the permanent override that this one lies over, if there is one.
+    [[nodiscard]] std::optional<Directive> uncovered() const;
     [[nodiscard]] std::string name() const;
     // The options only tell whether a network is one key.
     [[nodiscard]] KeyPattern pattern(const AddressOptions& options = neutral_options()) const;
@@ -48,7 +64,7 @@ struct Directive {
 };
 BOOST_DESCRIBE_STRUCT(Directive, (),
                       (kind, counter, changed, in_force, until, limits, distinct, failures, is_broad, began, owner,
-                       evidence, per_mille))
+                       evidence, per_mille, first_given, beneath))
 
 // The keys of a message that are frozen, each with the time of the latest freeze that covers it.
 using Freezes = std::map<std::string, TimePoint>;
@@ -59,16 +75,25 @@ public:
     // `on_change` is called after each change, and what it throws is passed on.
     explicit Directives(std::function<void()> on_change = {}) : on_change_(std::move(on_change)) {}
 
-    // Stores the directive as changed now. Returns whether it replaces one that was in force.
-    bool order(Directive directive, TimePoint now);
+    struct Ordered {
+        Directive directive;  // as it is stored
+        bool was_in_force = false;
+    };
+
+    // Stores the directive as changed now. A second freeze continues the first. A temporary override lies over a
+    // permanent one, and an order to end it brings that one back.
+    Ordered order(Directive directive, TimePoint now);
     // Takes over each directive that is new, or was changed later than ours of the same name.
     void merge(const std::vector<Directive>& others);
-    // Ends the directives whose `until` has come, and forgets those that ended long ago.
+    // Ends the directives whose `until` has come, or puts back what they lay over. Forgets those that ended long ago.
     void end_lapsed(TimePoint now);
 
     [[nodiscard]] std::vector<Directive> all() const;
     // Returns those that are in force, with their keys as they must be typed.
     [[nodiscard]] std::vector<Directive> in_force() const;
+    // Visits those of one kind likewise, from the first whose name is past `after`, until `visit` returns false.
+    void visit_in_force(Directive::Kind kind, const std::string& after,
+                        const std::function<bool(const std::string& name, Directive)>& visit) const;
     // Returns a number that grows with each change.
     [[nodiscard]] std::uint64_t edition() const { return edition_; }
 

@@ -9,6 +9,7 @@
 #include "common/base/log.hpp"
 #include "common/base/text.hpp"
 #include "common/control/call.hpp"
+#include "common/control/page_budget.hpp"
 #include "limiter/decision/back_off.hpp"
 #include "limiter/decision/failures.hpp"
 #include "limiter/decision/freeze.hpp"
@@ -82,6 +83,18 @@ void require_fitting_limits(const Directive& override, const Rule& rule) {
             throw Failure(EX_USAGE, fmt::format("rule {} has no {}", rule.name, name));
 }
 
+DirectivePage page_of_directives(const Directives& directives, const AskDirectives& request) {
+    DirectivePage page;
+    PageBudget budget;
+    directives.visit_in_force(request.kind, request.after, [&](const std::string& name, Directive directive) {
+        if (!request.scope.has(directive.pattern())) return true;
+        budget.spend(pack(page.directives.emplace_back(std::move(directive))));
+        if (budget.is_spent()) page.next = name;
+        return !budget.is_spent();
+    });
+    return page;
+}
+
 }  // namespace
 
 void KeyCommandHandler::add_handlers(ControlHandlers& handlers) {
@@ -99,7 +112,9 @@ void KeyCommandHandler::add_handlers(ControlHandlers& handlers) {
     handle<AskExplanation>(handlers, [this](const AskExplanation& request) {
         return explain(*limiter_.rules(), request.message, limiter_.store(), check_queue_, clock_());
     });
-    handle<AskDirectives>(handlers, [this](const AskDirectives&) { return limiter_.rules()->directives->in_force(); });
+    handle<AskDirectives>(handlers, [this](const AskDirectives& request) {
+        return page_of_directives(*limiter_.rules()->directives, request);
+    });
     handle<AskStoreTrouble>(handlers,
                             [this](const AskStoreTrouble&) { return limiter_.store().availability().trouble; });
 }
@@ -254,10 +269,10 @@ void KeyCommandHandler::clear(const std::vector<CounterId>& counters) {
 KeyChange KeyCommandHandler::record(const Rules& rules, Directive directive, std::optional<Duration> lasting) {
     directive.changed = clock_();
     if (lasting) directive.until = directive.changed + *lasting;
-    const bool was_in_force = rules.directives->order(directive, directive.changed);
+    const auto [stored, was_in_force] = rules.directives->order(directive, directive.changed);
     Log("milter").info(action_of(directive),
                        {{"rule", directive.counter.rule}, {"key", directive.counter.key}, {"by", "operator"}});
-    return {directive, was_in_force};
+    return {.directive = stored, .was_in_force = was_in_force, .has_returned = stored.in_force && !directive.in_force};
 }
 
 }  // namespace mailweir

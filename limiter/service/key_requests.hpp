@@ -84,9 +84,15 @@ struct KeyChange {
     // If a thaw has also forgotten correspondents: how many, and since when they were gained.
     std::uint64_t forgotten = 0;
     std::optional<TimePoint> forgotten_since;
+    // If the sidecar can tell: how many released messages a second freeze has stopped, and how many messages a thawed
+    // key has in the queue.
+    std::optional<std::uint64_t> stopped;
+    std::optional<std::uint64_t> held;
+    bool has_returned = false;  // the end of a temporary override has brought back the permanent one, `directive`
 };
 BOOST_DESCRIBE_STRUCT(KeyChange, (),
-                      (directive, was_in_force, cleared, back_offs_ended, frozen_by, forgotten, forgotten_since))
+                      (directive, was_in_force, cleared, back_offs_ended, frozen_by, forgotten, forgotten_since,
+                       stopped, held, has_returned))
 
 struct DirectiveGiven {
     std::vector<KeyChange> changes;  // several, if a pattern has ended several directives
@@ -153,11 +159,21 @@ struct AskKnown {
 };
 BOOST_DESCRIBE_STRUCT(AskKnown, (), (mail))
 
+struct DirectivePage {
+    std::vector<Directive> directives;
+    std::string next;  // the next request's `after`; empty at the end
+};
+BOOST_DESCRIBE_STRUCT(DirectivePage, (), (directives, next))
+
+// Asks for those in force. Senders can get many keys frozen, so they come a page at a time.
 struct AskDirectives {
     static constexpr std::string_view name = "directives";
-    using Reply = std::vector<Directive>;  // those in force
+    using Reply = DirectivePage;
+    Directive::Kind kind = Directive::Kind::freeze;
+    std::string after;
+    Scope scope;
 };
-BOOST_DESCRIBE_STRUCT(AskDirectives, (), ())
+BOOST_DESCRIBE_STRUCT(AskDirectives, (), (kind, after, scope))
 
 struct AskStoreTrouble {
     static constexpr std::string_view name = "store_trouble";
