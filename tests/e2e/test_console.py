@@ -232,6 +232,106 @@ def test_an_incident_from_the_overview_to_the_thaw(site: Site, console: Console,
     assert "operator" in browser.find("tbody tr", "thaw").text
 
 
+def held_subjects(site: Site) -> list[str]:
+    return [mail["subject"] for mail in site.mailweir.queue()]
+
+
+def test_older_mail_that_is_frozen_during_the_question_is_spared(site: Site, console: Console,
+                                                                 browser: Browser) -> None:
+    console.start(hold_all("1h"))
+    send(site, ["Genuine"] * 2, login=None, sender=CAROL)
+    send(site, ["Spam"] * 2)
+    site.mailweir.output("freeze", KEY)
+    console.sign_in("operator", at="queue?state=frozen")
+    browser.wait_for_count("tbody tr", 2)
+    browser.click("Delete")
+    browser.see("Delete 2 messages?")
+    site.mailweir.output("freeze", f"sender:{CAROL}")
+    browser.click("Delete 2 messages")
+    browser.see("Deleted 2 messages")
+    assert held_subjects(site) == ["Genuine"] * 2
+    browser.see("More mail has come: 2 messages")
+
+
+def test_a_page_acts_on_the_mail_that_it_shows(site: Site, console: Console, browser: Browser) -> None:
+    console.start(paced(per="user", when={"known": False}, count=100))
+    site.mailweir.output("freeze", KEY)
+    console.sign_in("operator")
+    for page, shown, label in ((f"incident?key={KEY}", "Frozen mail: 3 messages", "Delete the rest"),
+                               (f"incident?key={KEY}&known=true", "None of it is to a known", "Delete the rest"),
+                               ("queue?by=client", "1 group", "Delete"), ("queue", "All that match", "Delete")):
+        site.mailweir.output("queue", "delete", "--all", "--yes")
+        send(site, ["Spam"] * 3)
+        console.go(page)
+        browser.see(shown)
+        send(site, ["Genuine"])
+        browser.click(label)
+        browser.see("Delete 3 messages?")
+        browser.see("More mail has come: 1 message")
+        browser.click("Delete 3 messages")
+        browser.see("Deleted 3 messages")
+        browser.see("More mail has come: 1 message")
+        assert held_subjects(site) == ["Genuine"], page
+
+
+def test_questions_and_results_tell_of_the_other_part_of_a_message(site: Site, console: Console,
+                                                                   browser: Browser) -> None:
+    console.start(paced(per="user", when={"known": False}, count=100))
+    send(site, ["Hello"])
+    site.mailweir.output("freeze", KEY)
+    site.send(to=[BOB, CAROL], content=compose("Minutes"), login="alice")
+    console.sign_in("operator", at=f"incident?key={KEY}&known=true")
+    browser.click("Release", row="Minutes")
+    browser.see("The mail for 1 other recipient stays as it is")
+    browser.click("Release 1 message")
+    browser.see("Released 1 message")
+    browser.see("This is only a part of 1 message")
+    browser.click("Close")
+
+    browser.see("None of it is to a known recipient")
+    browser.click("Delete the rest")
+    browser.see("This includes the rest of 1 message")
+    browser.click("Delete 1 message")
+    browser.see("Deleted 1 message")
+    browser.see("This includes the rest of 1 message")
+
+
+def test_a_thaw_is_checked_again_and_enter_does_not_confirm_it(site: Site, console: Console, browser: Browser) -> None:
+    console.start(paced(per="user", count=100))
+    site.mailweir.output("freeze", KEY)
+    console.sign_in("operator", at=f"incident?key={KEY}")
+    browser.click("Thaw")
+    browser.see("None of its mail is frozen")
+    assert browser.focused() == "Cancel"
+    browser.tick("It was stolen")
+    browser.press(Keys.ENTER)
+    send(site, ["Spam"] * 8)
+    browser.click("Thaw")
+    browser.find("[role=alert]", "has not been thawed")
+    browser.see("It still has frozen mail: 8 messages")
+    assert browser.focused() == "Cancel"
+    assert len(site.mailweir.json("frozen")) == 1 and len(held_subjects(site)) == 8
+
+    send(site, ["One more"])
+    browser.tick("Thaw whatever is frozen")
+    browser.click("Thaw")
+    browser.see("This key is not frozen")
+    assert len(site.delivered(9)) == 9
+
+
+def test_a_raise_shows_and_gives_way_to_the_permanent_override(site: Site, console: Console, browser: Browser) -> None:
+    console.start(paced(per="user", count=1))
+    site.mailweir.output("override", "set", "pace", KEY, "count=5")
+    site.mailweir.output("override", "set", "pace", KEY, "count=50", "--for", "1h")
+    console.sign_in("operator", at="limits")
+    browser.find("tbody tr", "and then 5 messages")
+    browser.click("End", row=KEY)
+    browser.see("goes back to its permanent override")
+    browser.click("End it")
+    browser.see("is in force again")
+    assert [row["limits"] for row in site.mailweir.json("override", "list")] == [{"count": 5}]
+
+
 def test_the_queue_has_filters_in_the_url_pages_and_csv(site: Site, console: Console, browser: Browser) -> None:
     console.start(hold_all())
     send(site, [f"Note {number}" for number in range(55)])

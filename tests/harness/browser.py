@@ -111,7 +111,7 @@ class Browser:
         if row:
             self._with("tbody tr", row, in_row)
         else:
-            self._with("a, button, summary", label, WebElement.click)
+            self._with("a, button:enabled, summary", label, WebElement.click)
 
     def tick(self, text: str) -> None:
         """Clicks the checkbox of the row or the label that has this text."""

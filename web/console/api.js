@@ -94,6 +94,18 @@ export async function signOut() {
   session = null;
 }
 
+/** @returns {Promise<Object[]>} The freezes of all pages. */
+export async function allFreezes() {
+  const freezes = [];
+  let after;
+  do {
+    const page = await get('freezes', {after});
+    freezes.push(...page.freezes);
+    after = page.next;
+  } while (after !== null);
+  return freezes;
+}
+
 const LISTS = {
   queue: {field: 'mail', cursor: 'after'},
   history: {field: 'events', cursor: 'before'},
@@ -105,7 +117,7 @@ const LISTS = {
  * @param {'queue' | 'history' | 'audit'} list
  * @param {Object} query
  * @param {{from?: ?string, want?: number, requests?: number}} [options]
- * @returns {Promise<{items: Object[], next: ?string, paused?: boolean, warnings: string[]}>}
+ * @returns {Promise<{items: Object[], next: ?string, upTo?: string, paused?: boolean, warnings: string[]}>}
  */
 export async function collect(list, query, {from = null, want = 50, requests = 1} = {}) {
   const {field, cursor} = LISTS[list];
@@ -113,7 +125,7 @@ export async function collect(list, query, {from = null, want = 50, requests = 1
   do {
     const page = await get(list, {...query, [cursor]: found.next, limit: want - found.items.length});
     found.items.push(...page[field]);
-    Object.assign(found, {next: page.next, paused: page.paused, warnings: page.warnings ?? []});
+    Object.assign(found, {next: page.next, upTo: page.up_to, paused: page.paused, warnings: page.warnings ?? []});
   } while (found.next !== null && found.items.length < want && --requests > 0);
   return found;
 }

@@ -1,6 +1,7 @@
-// Acts on held mail: counts it, asks, and then touches no more than it counted.
+// Acts on held mail: counts it, asks, and then touches nothing but what it counted.
 
 import {post} from './api.js';
+import {Totals, countMail} from './count.js';
 import {openDialog, showStep, toast} from './dialog.js';
 import {h} from './dom.js';
 import {counted, number} from './format.js';
@@ -29,16 +30,15 @@ class BulkAction {
   #action;
   #selectors;
   #words;
-  #bounds = {}; // as_of and up_to, which keep out the mail that comes after the count
-  #total = 0;
-  #done = 0;
-  #warnings = [];
+  #bounds = {}; // as_of and up_to, which keep out all mail that was not counted
+  #found = new Totals();
+  #done = new Totals();
   #isPaused = false;
   #isStopped = false;
 
   constructor(action, selectors) {
     this.#action = action;
-    this.#selectors = Object.keys(selectors).length > 0 ? selectors : {all: true};
+    this.#selectors = Object.keys(selectors).some((name) => name !== 'up_to') ? selectors : {...selectors, all: true};
     this.#words = WORDS[action];
     // Chosen mail may leave at any moment, which must not keep the rest from being acted on.
     if (selectors.id) this.#selectors = {...selectors, skip_gone: true};
@@ -51,44 +51,34 @@ class BulkAction {
     } catch (error) {
       return this.#end('The mail could not be counted', [failure(error), h('p', 'Nothing has been changed.')]);
     }
-    if (this.#total === 0)
-      return this.#end(`Nothing to ${verb.toLowerCase()}`, h('p', 'No such mail is held now. It may have just left.'));
-    const label = `${verb} ${counted(this.#total, 'message')}`;
+    const found = this.#found;
+    if (found.messages === 0)
+      return this.#end(`Nothing to ${verb.toLowerCase()}`,
+                       found.uncounted > 0 ? found.notes() : h('p', 'No such mail is held now. It may have just left.'));
+    const label = `${verb} ${counted(found.messages, 'message')}`;
     showStep(this.#dialog, {
       title: `${label}?`,
-      body: [h('p', what), h('p', effect), !this.#selectors.id && h('small', 'Mail that arrives later is left alone.'),
-             queueNote(), warnings(this.#warnings)],
+      body: [h('p', what), h('p', effect), found.notes(),
+             !this.#selectors.id && h('small', 'Mail that arrives later is left alone.'), queueNote(),
+             warnings(found.warnings)],
       buttons: [this.#closer('Cancel'), h(isDanger ? 'button.primary.danger' : 'button.primary', label)],
       onsubmit: () => this.#act(),
     });
   }
 
-  async #request(options) {
-    const page = await post(`queue/${this.#action}`, {...this.#selectors, ...this.#bounds, brief: true, ...options});
-    this.#warnings.push(...page.warnings);
-    this.#isPaused = page.paused;
-    return page;
-  }
-
   async #count() {
     const progress = h('p', {role: 'status'}, 'Nothing is changed yet.');
     showStep(this.#dialog, {title: 'Counting…', body: progress, buttons: this.#closer('Cancel')});
-    let after, upTo;
-    do {
-      const page = await this.#request({dry_run: true, brief: !this.#selectors.id, after});
-      if (this.#selectors.id) this.#selectors.id = page.mail.map(({id}) => id);
-      this.#total += page.messages;
-      this.#bounds.as_of ??= page.as_of;
-      upTo = page.up_to ?? upTo;
-      after = page.next;
-      progress.textContent = `${counted(this.#total, 'message')} so far. Nothing is changed yet.`;
-    } while (after !== null && this.#dialog.open);
-    this.#bounds.up_to = upTo;
+    ({totals: this.#found, bounds: this.#bounds} = await countMail(this.#action, this.#selectors, ({messages}) => {
+      progress.textContent = `${counted(messages, 'message')} so far. Nothing is changed yet.`;
+      return this.#dialog.open;
+    }));
   }
 
   async #act() {
-    const bar = h('progress', {max: this.#total, value: 0, 'aria-labelledby': 'dialog-title'});
-    const progress = h('p', {role: 'status'}, `0 of ${number(this.#total)}`);
+    const total = this.#found.messages;
+    const bar = h('progress', {max: total, value: 0, 'aria-labelledby': 'dialog-title'});
+    const progress = h('p', {role: 'status'}, `0 of ${number(total)}`);
     const stop = () => (this.#isStopped = true);
     // Escape stops it too, and leaves the dialog open to say how far it got.
     this.#dialog.oncancel = (event) => {
@@ -96,16 +86,18 @@ class BulkAction {
       stop();
     };
     showStep(this.#dialog, {title: `${this.#words.doing}…`, body: [bar, progress], buttons: button('Stop', stop)});
-    const most = this.#selectors.id?.length ?? MESSAGES_PER_REQUEST; // A list of IDs has no pages.
+    const limit = this.#selectors.id?.length ?? MESSAGES_PER_REQUEST; // The server wants room for all the IDs.
     try {
       let after;
       do {
-        const page = await this.#request({after, limit: Math.min(most, this.#total - this.#done)});
-        this.#done += page.messages;
-        after = page.next;
-        bar.value = this.#done;
-        progress.textContent = `${number(this.#done)} of ${number(this.#total)}`;
-      } while (after !== null && this.#done < this.#total && !this.#isStopped && this.#dialog.open);
+        const slice = await post(`queue/${this.#action}`,
+                                 {...this.#selectors, ...this.#bounds, brief: true, after, limit});
+        this.#done.add(slice);
+        this.#isPaused = slice.paused;
+        after = slice.next;
+        bar.value = this.#done.messages;
+        progress.textContent = `${number(this.#done.messages)} of ${number(total)}`;
+      } while (after !== null && !this.#isStopped && this.#dialog.open);
       this.#report();
     } catch (error) {
       this.#report(error);
@@ -117,15 +109,17 @@ class BulkAction {
     if (this.#action === 'bounce') rest = 'The others could not be returned, or had left or changed since the count.';
     if (this.#isStopped) rest = 'You stopped it, so the others are as they were.';
     if (error) rest = 'It broke off, perhaps after a few more. Look at what is left, and start again.';
-    const isWhole = this.#done === this.#total;
+    const [done, total] = [this.#done.messages, this.#found.messages];
+    const isWhole = done === total;
     const waits = this.#isPaused && ['release', 'bounce'].includes(this.#action);
-    const title = `${this.#words.done} ${isWhole ? '' : `${number(this.#done)} of `}${counted(this.#total, 'message')}`;
+    const title = `${this.#words.done} ${isWhole ? '' : `${number(done)} of `}${counted(total, 'message')}`;
     if (!this.#dialog.open) toast(`${title}.`); // The reader has left the page, which stops it.
     this.#end(title, [
       error && failure(error),
       !isWhole && h('p', rest),
+      this.#done.notes(),
       waits && notice('warn', '', 'Releases are paused: nothing leaves until "mailweir queue resume".'),
-      warnings(this.#warnings),
+      warnings([...this.#found.warnings, ...this.#done.warnings]),
     ]);
   }
 
@@ -145,7 +139,7 @@ class BulkAction {
 /**
  * Opens the dialog that counts, asks and acts.
  * @param {Action} action
- * @param {Object} selectors None means all held mail.
+ * @param {Object} selectors None means all held mail. With `up_to`, it is only the mail that the page has shown.
  * @param {import('./dom.js').Content} what A sentence on which mail that is.
  */
 export function actOnMail(action, selectors, what) {

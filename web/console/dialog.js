@@ -30,8 +30,15 @@ export function openDialog() {
   return dialog;
 }
 
+// A browser takes Enter on a check box for the form's main button, and a key that is held down goes on into whatever
+// gets the focus. Neither is a decision.
+function ignoreStrayEnter(event) {
+  if (event.key === 'Enter' && (event.repeat || event.target.type === 'checkbox')) event.preventDefault();
+}
+
 /**
- * Replaces what a dialog shows. The focus goes to its first field, or else to the first button: make that the safe one.
+ * Replaces what a dialog shows. The focus goes to its first field for typing, or else to the first of its buttons: make
+ * that the safe one.
  * @param {HTMLDialogElement} dialog
  * @param {{title: Content, body?: Content, buttons: Content, onsubmit?: (fields: FormData) => void}} step
  */
@@ -41,8 +48,9 @@ export function showStep(dialog, {title, body, buttons, onsubmit}) {
     onsubmit?.(new FormData(event.target));
   };
   const head = h('h2', {id: 'dialog-title'}, title);
-  fill(dialog, h('form.stack', {onsubmit: submit}, head, body, h('footer.row', buttons)));
-  const first = dialog.querySelector('input, select, button');
+  const footer = h('footer.row', buttons);
+  fill(dialog, h('form.stack', {onsubmit: submit, onkeydown: ignoreStrayEnter}, head, body, footer));
+  const first = dialog.querySelector('input:not([type=checkbox]), select, footer button');
   first.focus();
   first.select?.();
 }
@@ -54,15 +62,21 @@ export function showStep(dialog, {title, body, buttons, onsubmit}) {
  * @param {Content} change.body
  * @param {string} change.verb
  * @param {boolean} [change.isDanger]
+ * @param {Promise<*>} [change.ready] The change cannot be confirmed until this has settled.
  * @param {(fields: FormData) => Promise<{warnings?: string[]}>} change.act
  * @param {(result: Object) => Content} change.done Says what has changed.
  */
-export function confirmChange({title, body, verb, isDanger, act, done}) {
+export function confirmChange({title, body, verb, isDanger, ready, act, done}) {
   const dialog = openDialog();
   const signal = pageSignal();
   const trouble = h('div.stack');
   const submit = h(isDanger ? 'button.primary.danger' : 'button.primary', verb);
   const close = () => dialog.close();
+  const cancel = button('Cancel', close);
+  if (ready) {
+    submit.disabled = true;
+    ready.finally(() => (submit.disabled = false));
+  }
 
   async function onsubmit(fields) {
     submit.disabled = true;
@@ -80,8 +94,9 @@ export function confirmChange({title, body, verb, isDanger, act, done}) {
       if (dialog.open) fill(trouble, failure(error));
       else toast(`That failed: ${error.message}.`);
       submit.disabled = false;
+      if (error.status === 409) cancel.focus(); // The question has changed, so a second Enter must not answer it.
     }
   }
 
-  showStep(dialog, {title, body: [body, trouble], buttons: [button('Cancel', close), submit], onsubmit});
+  showStep(dialog, {title, body: [body, trouble], buttons: [cancel, submit], onsubmit});
 }

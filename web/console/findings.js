@@ -1,6 +1,6 @@
 // Gathers what the server knows of an address, a key or a message, for answer.js to put into words.
 
-import {collect, get, nullIf, path} from './api.js';
+import {allFreezes, collect, get, nullIf, path} from './api.js';
 
 const MOST_MAIL = 200;
 const MOST_KEYS = 4;
@@ -12,7 +12,7 @@ async function usageOf(key) {
 }
 
 async function freezes() {
-  return (await get('freezes').catch(nullIf(503)))?.freezes ?? [];
+  return (await allFreezes().catch(nullIf(503))) ?? [];
 }
 
 // Mail can wait for a key that is not its sender's, such as its recipient's domain.

@@ -17,13 +17,14 @@ export const GROUPINGS = [
 
 const GROUPS_PER_PAGE = 50;
 
-// The server gives partial sums, a stretch of the queue at a time.
+// The server gives partial sums, a stretch of the queue at a time. For an operator it remembers the mail in them, as
+// `upTo`, so that the buttons act on nothing else.
 async function sumGroups(by, selectors, onProgress) {
   const groups = new Map();
   let messages = 0;
-  let after;
+  let page;
   do {
-    const page = await get('queue/groups', {...selectors, by, after});
+    page = await get('queue/groups', {...selectors, by, after: page?.next, remember: canOperate() || null});
     for (const part of page.groups) {
       const sum = groups.get(part.group);
       messages += part.messages;
@@ -34,10 +35,9 @@ async function sumGroups(by, selectors, onProgress) {
       for (const field of ['messages', 'recipients', 'size', 'frozen']) sum[field] += part[field];
       if (part.oldest < sum.oldest) sum.oldest = part.oldest;
     }
-    after = page.next;
-    if (after !== null) onProgress([...groups.values()], messages);
-  } while (after !== null);
-  return [...groups.values()];
+    if (page.next !== null) onProgress([...groups.values()], messages);
+  } while (page.next !== null);
+  return {groups: [...groups.values()], messages, upTo: page.up_to};
 }
 
 function nameOf(by, {value, example, messages}) {
@@ -46,8 +46,9 @@ function nameOf(by, {value, example, messages}) {
   return value ? foreign(value) : h('span.muted', by === 'sender' ? '<>' : '(none)');
 }
 
-function columnsFor(by, selectors) {
+function columnsFor(by, selectors, upTo) {
   const within = (group) => ({...selectors, group: [group.group]});
+  const choose = (group) => [{...within(group), up_to: upTo}, ['The mail of the group “', nameOf(by, group), '”.']];
   const sample = ({example, value, messages}) => example && (by !== 'subject' || (messages > 1 && example !== value));
   return [
     {label: by[0].toUpperCase() + by.slice(1).replace('_', ' '), cell: (group) => [
@@ -57,7 +58,7 @@ function columnsFor(by, selectors) {
     {label: 'Recipients', kind: 'number', cell: (group) => number(group.recipients)},
     {label: 'Since', kind: 'number', cell: (group) => moment(group.oldest)},
     canOperate() && {label: 'Actions', kind: 'buttons', cell: (group) => h('div.row', mailButtons(
-      ['release', 'delete'], () => [within(group), ['The mail of the group “', nameOf(by, group), '”.']], '.small'))},
+      ['release', 'delete'], () => choose(group), '.small'))},
   ].filter(Boolean);
 }
 
@@ -86,16 +87,15 @@ function groupList(columns, groups) {
  * @param {string} by One of GROUPINGS.
  * @param {Object} selectors
  * @param {import('./dom.js').Content} ifEmpty
- * @param {(messages: number) => void} [onTotal] A message can be in several groups of recipients' domains.
+ * @param {(messages: number, upTo?: string) => void} [onTotal] A message can be in several groups by destination.
  * @returns {HTMLElement}
  */
 export function groupTable(by, selectors, ifEmpty, onTotal) {
-  const columns = columnsFor(by, selectors);
   return load(async (box) => {
-    const groups = await sumGroups(by, selectors, (partial, messages) => fill(box,
-      loading(`Counting: ${counted(messages, 'message')} so far…`),
-      partial.length > 0 && table(columns.slice(0, 4), largestFirst(partial).slice(0, GROUPS_PER_PAGE))));
-    onTotal?.(groups.reduce((sum, group) => sum + group.messages, 0));
-    return groups.length > 0 ? groupList(columns, largestFirst(groups)) : ifEmpty;
+    const {groups, messages, upTo} = await sumGroups(by, selectors, (partial, soFar) => fill(box,
+      loading(`Counting: ${counted(soFar, 'message')} so far…`),
+      partial.length > 0 && table(columnsFor(by, selectors).slice(0, 4), largestFirst(partial).slice(0, GROUPS_PER_PAGE))));
+    onTotal?.(messages, upTo);
+    return groups.length > 0 ? groupList(columnsFor(by, selectors, upTo), largestFirst(groups)) : ifEmpty;
   });
 }

@@ -1,11 +1,12 @@
 // The dialogs that change a key: raise its limit, reset, freeze and thaw it.
 
-import {collect, path, post, remove, session} from './api.js';
+import {path, post, remove, session} from './api.js';
+import {countMail} from './count.js';
 import {confirmChange} from './dialog.js';
-import {foreign, h} from './dom.js';
-import {moment, perPeriod} from './format.js';
-import {load} from './load.js';
-import {button, input, notice, select} from './parts.js';
+import {fill, foreign, h} from './dom.js';
+import {counted, moment, perPeriod} from './format.js';
+import {failure, loading} from './load.js';
+import {button, input, notice, select, warnings} from './parts.js';
 import {allowance, isBytes, isFull, isShare} from './usage.js';
 
 const DURATIONS = [['1h', '1 hour'], ['4h', '4 hours'], ['1d', '1 day'], ['3d', '3 days'], ['7d', '1 week']];
@@ -33,7 +34,7 @@ function limitField(row) {
   return field;
 }
 
-// An override replaces the one before it, so the limits of that one are named again.
+// A temporary override replaces the one before it, so the limits of that one are named again.
 function chosenLimits(rows, fields) {
   const typed = (row) => fields.get(row.metric).trim();
   const named = rows.filter((row) => typed(row) !== spell(row.metric, row.limit) || row.limit_from === 'run-time');
@@ -73,15 +74,23 @@ export function limitButtons(rows, isUrged = false) {
           button('Reset', () => resetCounters(rows[0]), isUrged ? '' : '.small')];
 }
 
-/** @param {{rule: string, key: string}} override */
-export function endOverride({rule, key}) {
+/** @param {{rule: string, key: string, permanent_limits: ?Object}} override */
+export function endOverride({rule, key, permanent_limits: permanent}) {
   confirmChange({
     title: 'End the override?',
-    body: h('p', foreign(key), ` goes back to its usual limits under the rule ${rule}.`),
+    body: h('p', foreign(key),
+            ` goes back to ${permanent ? 'its permanent override' : 'its usual limits'} under the rule ${rule}.`),
     verb: 'End it',
     act: () => remove(path('overrides', rule, key)),
     done: () => 'The override has ended.',
   });
+}
+
+function freezeInWords({was_in_force: wasFrozen, stopped}) {
+  if (!wasFrozen) return ' is frozen.';
+  if (stopped === undefined) return ' was already frozen. Any mail that was released and has not left is frozen again.';
+  const effect = ` This has stopped ${counted(stopped, 'message')} that had been released and had not left.`;
+  return ` was already frozen.${stopped > 0 ? effect : ''}`;
 }
 
 /** @param {string} [key] Without one, it asks which. */
@@ -92,31 +101,62 @@ export function freezeKey(key) {
            !key && input('Login, address or key', 'key', '', {required: true, placeholder: 'user:alice@example.org'})],
     verb: 'Freeze',
     act: (fields) => post('freezes', {key: key ?? fields.get('key').trim()}),
-    done: ({changes}) => [foreign(changes[0].key), ' is frozen.'],
+    done: ({changes}) => [foreign(changes[0].key), freezeInWords(changes[0])],
   });
 }
 
-async function backlogWarning(key) {
-  const {items, next} = await collect('queue', {key, state: 'frozen'}, {want: 1, requests: 20});
-  if (items.length === 0 && next === null) return h('p', 'None of its mail is frozen here any more.');
-  return notice('warn', items.length > 0 ? 'It still has frozen mail' : 'It may still have frozen mail',
+function backlogWarning(messages) {
+  if (messages === 0) return h('p', 'None of its mail is frozen here any more.');
+  return notice('warn', `It still has frozen mail: ${counted(messages, 'message')}`,
                 'After a thaw, that mail is delivered. If it is spam, cancel and delete it first.');
 }
 
 /** @param {string} key */
 export function thawKey(key) {
   const hasOtherQueues = session.shared_counters && !session.shared_queue;
+  const backlog = h('div.stack', {role: 'status'}, loading('Counting its frozen mail…'));
+  // Without this, a key could not be thawed while its mail keeps coming, or while the sidecar is down.
+  const regardless = h('div', {hidden: true}, h('label.check', h('input', {type: 'checkbox', name: 'regardless'}),
+    h('span', 'Thaw whatever is frozen', h('small', 'Also mail that is not counted here is delivered.'))));
+  let upTo = null;
+
+  async function countBacklog() {
+    upTo = null;
+    try {
+      const {totals, bounds} = await countMail('release', {key, state: 'frozen'}, () => backlog.isConnected);
+      fill(backlog, backlogWarning(totals.messages), warnings(totals.warnings));
+      upTo = bounds.up_to;
+    } catch (error) {
+      fill(backlog, failure(error));
+      regardless.hidden = false;
+    }
+  }
+
+  async function thaw(fields) {
+    const isBound = !fields.has('regardless');
+    if (isBound && upTo === null) throw new Error('its frozen mail could not be counted, so it has not been thawed');
+    try {
+      return await remove(path('freezes', key), {reset: fields.has('reset') || null, up_to: isBound ? upTo : null});
+    } catch (error) {
+      if (error.status === 409) await countBacklog();
+      regardless.hidden = false;
+      throw error;
+    }
+  }
+
   confirmChange({
     title: ['Thaw ', foreign(key), '?'],
     body: [
       h('p', 'Its mail goes on at its usual pace. If the account was stolen, change its password first.'),
-      load(() => backlogWarning(key)),
+      backlog,
       hasOtherQueues && notice('warn', '', 'The thaw is for all nodes. Delete its spam on each of the others first.'),
       h('label.check', h('input', {type: 'checkbox', name: 'reset'}),
         h('span', 'It was stolen', h('small', 'Also clear its counters, and forget whom the thief wrote to.'))),
+      regardless,
     ],
     verb: 'Thaw',
-    act: (fields) => remove(path('freezes', key), {reset: fields.has('reset') ? 'true' : ''}),
+    ready: countBacklog(),
+    act: thaw,
     done: ({changes}) => {
       const wider = changes.find((change) => change.frozen_by)?.frozen_by;
       return [foreign(key), ' is thawed', wider && [', but stays frozen as part of ', foreign(wider)], '.'];

@@ -15,6 +15,7 @@ const ADVICE = {
   0: 'Check your connection, and that "mailweir web" is running.',
   400: 'Correct it, and try again.',
   403: 'Ask the postmaster if you need this.',
+  409: 'Look at the mail again before you decide.',
   429: 'Wait a little, and try again.',
   503: 'On the server, "mailweir doctor" tells how to mend it.',
 };
@@ -25,7 +26,7 @@ const ADVICE = {
  * @returns {HTMLElement}
  */
 export function failure(error, retry) {
-  const again = retry && ![400, 403].includes(error.status) && button('Try again', retry);
+  const again = retry && ![400, 403, 409].includes(error.status) && button('Try again', retry);
   const advice = error.status === 503 && session && isScoped() ? 'Tell the postmaster if this lasts.'
                                                                : ADVICE[error.status];
   const element = notice('bad', sentence(printable(error.message)), advice, again);

@@ -1,7 +1,8 @@
 // One frozen key: the evidence, its backlog in groups, and the three steps that end the incident.
 
-import {canOperate, get, nullIf, path} from './api.js';
+import {allFreezes, canOperate, get, nullIf, path} from './api.js';
 import {actOnMail} from './bulk.js';
+import {countMail} from './count.js';
 import {fill, foreign, h, joined} from './dom.js';
 import {counted, moment, number, relative, sentence} from './format.js';
 import {GROUPINGS, groupTable} from './groups.js';
@@ -33,29 +34,38 @@ function evidenceCard({key, rule, since, evidence}) {
   ]));
 }
 
-function stepsCard(key, selectors) {
+function stepsCard(key, deleteRest) {
   const step = (title, text, action) => h('li.step', h('div', h('h3', title), h('small', text)), action);
-  const rest = ['All the mail of ', foreign(key), ' that is still frozen. What you have released is spared.'];
   return card('What to do', '', h('ol.divided',
     step('1. Release what is genuine', 'Look below for small groups, the usual client, and known recipients.'),
     step('2. Delete the rest', 'If the account was stolen, change its password first, or more will come.',
-         button('Delete the rest', () => actOnMail('delete', selectors, rest), '.danger')),
+         deleteRest),
     step('3. Thaw', 'Its mail flows again, at its usual pace.', button('Thaw', () => thawKey(key)))));
 }
 
-function backlogCard(selectors, params) {
+// `onShown` gets the count of all the frozen mail, as it was when the card was drawn.
+function backlogCard(selectors, params, onShown) {
   const by = new Map(GROUPINGS).has(params.get('by')) ? params.get('by') : 'subject';
   const known = params.get('known') === 'true' || null;
   const view = (change) => href('incident', {key: selectors.key, by, known, ...change});
   const title = h('span', 'Frozen mail');
-  const onTotal = (total) => by !== 'recipient_domain' && fill(title, `Frozen mail: ${counted(total, 'message')}`);
+  const onTotal = (total, upTo) => {
+    if (by !== 'recipient_domain') fill(title, `Frozen mail: ${counted(total, 'message')}`);
+    if (!known) onShown(upTo);
+  };
   const ifEmpty = known ? empty('None of it is to a known recipient', 'Choose “To anyone” to see all of it.')
                         : empty('No frozen mail is left', 'The key can be thawed once the account is safe.');
+  const groups = () => groupTable(by, known ? {...selectors, known} : selectors, ifEmpty, onTotal);
+  // All is counted before the known recipients are listed, so that no mail to one of them is counted and not shown.
+  const countThenGroups = async (box) => {
+    onShown((await countMail('delete', selectors, () => box.isConnected)).bounds.up_to);
+    return groups();
+  };
   return card(title, h('div.row',
       tabs('Recipients', [['anyone', 'To anyone'], ['known', 'To known recipients']], known ? 'known' : 'anyone',
            (value) => view({known: value === 'known' || null})),
       tabs('Group by', GROUPINGS, by, (value) => view({by: value}))),
-    groupTable(by, known ? {...selectors, known} : selectors, ifEmpty, onTotal));
+    known && canOperate() ? load(countThenGroups) : groups());
 }
 
 // Another domain's key is refused here, and so is not taken for thawed.
@@ -69,11 +79,21 @@ async function withoutFreeze(key) {
 }
 
 async function incident(key, params) {
-  const freeze = (await get('freezes')).freezes.find((candidate) => candidate.key === key);
+  const freeze = (await allFreezes()).find((candidate) => candidate.key === key);
   if (!freeze) return withoutFreeze(key);
   const selectors = {key, state: 'frozen'};
-  return [h('div.columns', evidenceCard(freeze), canOperate() && stepsCard(key, selectors)),
-          backlogCard(selectors, params)];
+  const rest = ['The mail of ', foreign(key), ' that was frozen when this page was drawn. ',
+                'What you have released is spared.'];
+  let shown;
+  const deleteRest = button('Delete the rest', () => actOnMail('delete', {...selectors, up_to: shown}, rest),
+                            '.danger');
+  deleteRest.disabled = true;
+  const onShown = (upTo) => {
+    shown = upTo;
+    deleteRest.disabled = false;
+  };
+  return [h('div.columns', evidenceCard(freeze), canOperate() && stepsCard(key, deleteRest)),
+          backlogCard(selectors, params, onShown)];
 }
 
 /**

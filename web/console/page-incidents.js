@@ -1,6 +1,6 @@
 // The list of frozen keys.
 
-import {canOperate, get} from './api.js';
+import {allFreezes, canOperate} from './api.js';
 import {foreign, h} from './dom.js';
 import {moment, sentence} from './format.js';
 import {freezeKey} from './key-actions.js';
@@ -16,7 +16,7 @@ const COLUMNS = [
 ];
 
 async function list() {
-  const {freezes} = await get('freezes');
+  const freezes = await allFreezes();
   if (freezes.length === 0)
     return empty('Nothing is frozen', 'An account that a rule takes for stolen appears here, with its mail.');
   return table(COLUMNS, freezes.sort((one, other) => other.since.localeCompare(one.since)));

@@ -1,7 +1,7 @@
 // The keys that are nearest their limits, and the overrides that are in force.
 
 import {canOperate, get} from './api.js';
-import {h} from './dom.js';
+import {h, joined} from './dom.js';
 import {moment} from './format.js';
 import {endOverride} from './key-actions.js';
 import {load} from './load.js';
@@ -13,7 +13,9 @@ const MOST_KEYS = 50;
 async function overrides() {
   const {overrides: list} = await get('overrides');
   if (list.length === 0) return empty('No limit is raised now', 'To raise one for a while, open its key below.');
-  const limits = (override) => Object.entries(override.limits ?? {}).map((limit) => h('div', amount(...limit)));
+  const amounts = (limits) => Object.entries(limits).map((limit) => amount(...limit));
+  const limits = ({limits: own, permanent_limits: permanent}) => [
+    amounts(own).map((text) => h('div', text)), permanent && h('small', 'and then ', joined(amounts(permanent), ', '))];
   return table([
     {label: 'Key', kind: 'main', cell: ({key, rule}) => [keyLink(key), h('small', rule)]},
     {label: 'Allows', cell: limits},

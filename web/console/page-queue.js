@@ -106,16 +106,23 @@ function mailList(filters, ifEmpty, banner) {
       ticked[event.target.checked ? 'add' : 'delete'](id);
       tell();
     }});
-  const choose = () => (ticked.size > 0 ? [{...selectors, id: [...ticked]}, 'The mail that you have ticked.']
-                                        : [selectors, filtersInWords(filters)]);
+  let listed; // the last page; its count has all the rows so far
+  const choose = () => {
+    const shown = {...selectors, up_to: listed.upTo};
+    if (ticked.size > 0) return [{...shown, id: [...ticked]}, 'The mail that you have ticked.'];
+    if (listed.next === null) return [shown, filtersInWords(filters)];
+    return [selectors, [filtersInWords(filters), ' The list shows only its beginning.']];
+  };
   const actions = h('div.row', {hidden: true}, scope, h('div.row', mailButtons(ALL_ACTIONS, choose, '.small')));
   const columns = canOperate() ? [{label: 'Choose', kind: 'tick', cell: tick}, ...MAIL_COLUMNS] : MAIL_COLUMNS;
   const onPage = (page) => {
+    listed = page;
     if (page.items.length > 0) actions.hidden = false;
     fill(banner, page.paused && pausedNotice());
   };
   tell();
-  return [canOperate() && actions, pagedTable('queue', selectors, columns, ifEmpty, {onPage})];
+  const query = {...selectors, remember: canOperate() || null};
+  return [canOperate() && actions, pagedTable('queue', query, columns, ifEmpty, {onPage})];
 }
 
 /**
