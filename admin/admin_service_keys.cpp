@@ -172,6 +172,16 @@ std::vector<Directive> directives_in_force(ControlClient milter, Directive::Kind
     return directives;
 }
 
+void add_held_counts(const StateDir& state, const Scope& scope, std::vector<KeyChange>& changes) {
+    const auto key_of_change = [](const KeyChange& change) { return change.directive.pattern({}).key().value_or(""); };
+    std::set<std::string> keys;
+    for (const KeyChange& change : changes) keys.insert(key_of_change(change));
+    std::erase_if(keys, [&](const std::string& key) { return key.empty() || !may_see_all_mail_of(key, scope); });
+    const AskHeldCounts::Reply counts = held_counts(state, keys);
+    for (KeyChange& change : changes)
+        if (const auto count = counts.find(key_of_change(change)); count != counts.end()) change.held = count->second;
+}
+
 Selection frozen_mail_of(const std::string& key) {
     return {.key = key, .state = MailState::frozen};
 }
@@ -392,9 +402,8 @@ KeyChanges AdminService::thaw(const ThawRequest& request) const {
         change.cleared = before.cleared;
         change.forgotten = before.forgotten;
         change.forgotten_since = before.forgotten_since;
-        if (const auto key = change.directive.pattern({}).key(); key && may_see_all_mail_of(*key, actor_.scope))
-            if (const auto counts = held_counts(state_, {*key}); counts.contains(*key)) change.held = counts.at(*key);
     }
+    add_held_counts(state_, actor_.scope, result.value);
     std::ranges::move(warnings, std::back_inserter(result.warnings));
     return result;
 }
