@@ -101,8 +101,8 @@ HttpResponse list_queue(const ApiCall& call) {
                              });
     Json body = slice.end(result.next);
     if (format == "csv") return csv_response(mail, slice.after().empty(), body["next"]);
-    body["mail"] = json_list(mail);
     body.update(Json{{"paused", result.paused}, {"warnings", warnings}});
+    body["mail"] = json_list(mail);  // It comes last, since a growing object copies its members.
     return json_response(body);
 }
 

@@ -179,17 +179,19 @@ std::vector<Directive> Directives::all() const {
 }
 
 std::vector<Directive> Directives::in_force() const {
-    std::vector<Directive> directives = all();
-    std::erase_if(directives, [](const Directive& directive) { return !directive.in_force; });
-    for (Directive& directive : directives) directive.counter.key = directive.pattern().text();
+    std::vector<Directive> directives;
+    visit_in_force("", [&](const std::string&, Directive directive) {
+        directives.push_back(std::move(directive));
+        return true;
+    });
     return directives;
 }
 
-void Directives::visit_in_force(Directive::Kind kind, const std::string& after,
+void Directives::visit_in_force(const std::string& after,
                                 const std::function<bool(const std::string& name, Directive)>& visit) const {
     const std::shared_lock lock(mutex_);
     for (auto named = by_name_.upper_bound(after); named != by_name_.end(); ++named) {
-        if (named->second.kind != kind || !named->second.in_force) continue;
+        if (!named->second.in_force) continue;
         Directive directive = named->second;
         directive.counter.key = directive.pattern().text();
         if (!visit(named->first, std::move(directive))) return;

@@ -91,8 +91,8 @@ public:
     [[nodiscard]] std::vector<Directive> all() const;
     // Returns those that are in force, with their keys as they must be typed.
     [[nodiscard]] std::vector<Directive> in_force() const;
-    // Visits those of one kind likewise, from the first whose name is past `after`, until `visit` returns false.
-    void visit_in_force(Directive::Kind kind, const std::string& after,
+    // Visits those likewise, from the first whose name is past `after`, until `visit` returns false.
+    void visit_in_force(const std::string& after,
                         const std::function<bool(const std::string& name, Directive)>& visit) const;
     // Returns a number that grows with each change.
     [[nodiscard]] std::uint64_t edition() const { return edition_; }

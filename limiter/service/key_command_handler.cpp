@@ -86,8 +86,8 @@ void require_fitting_limits(const Directive& override, const Rule& rule) {
 DirectivePage page_of_directives(const Directives& directives, const AskDirectives& request) {
     DirectivePage page;
     PageBudget budget;
-    directives.visit_in_force(request.kind, request.after, [&](const std::string& name, Directive directive) {
-        if (!request.scope.has(directive.pattern())) return true;
+    directives.visit_in_force(request.after, [&](const std::string& name, Directive directive) {
+        if (directive.kind != request.kind || !request.scope.has(directive.pattern())) return true;
         budget.spend(pack(page.directives.emplace_back(std::move(directive))));
         if (budget.is_spent()) page.next = name;
         return !budget.is_spent();

@@ -33,7 +33,7 @@ def held() -> Iterator[Held]:
                 to = [f"{'x' * 60}@{'y' * 60}.{'z' * 60}.{'w' * 20}.m{number}r{one}.example.net"
                       for one in range(RECIPIENTS)]
                 assert client.send("news@example.org", to, compose("S" * 400)).code == 250
-        wait_until(lambda: site.mailweir.json("status")[0]["queue"]["messages"] == MESSAGES, "all to be held")
+        wait_until(lambda: int(site.mailweir.json("status")[0]["queue"]["messages"]) == MESSAGES, "all to be held")
         yield web, web.token()
 
 

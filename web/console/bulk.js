@@ -52,9 +52,8 @@ class BulkAction {
       return this.#end('The mail could not be counted', [failure(error), h('p', 'Nothing has been changed.')]);
     }
     const found = this.#found;
-    if (found.messages === 0)
-      return this.#end(`Nothing to ${verb.toLowerCase()}`,
-                       found.uncounted > 0 ? found.notes() : h('p', 'No such mail is held now. It may have just left.'));
+    const why = found.uncounted > 0 ? found.notes() : h('p', 'No such mail is held now. It may have just left.');
+    if (found.messages === 0) return this.#end(`Nothing to ${verb.toLowerCase()}`, why);
     const label = `${verb} ${counted(found.messages, 'message')}`;
     showStep(this.#dialog, {
       title: `${label}?`,

@@ -91,10 +91,11 @@ function groupList(columns, groups) {
  * @returns {HTMLElement}
  */
 export function groupTable(by, selectors, ifEmpty, onTotal) {
+  const sums = columnsFor(by, selectors).slice(0, 4); // without the buttons
   return load(async (box) => {
     const {groups, messages, upTo} = await sumGroups(by, selectors, (partial, soFar) => fill(box,
       loading(`Counting: ${counted(soFar, 'message')} so far…`),
-      partial.length > 0 && table(columnsFor(by, selectors).slice(0, 4), largestFirst(partial).slice(0, GROUPS_PER_PAGE))));
+      partial.length > 0 && table(sums, largestFirst(partial).slice(0, GROUPS_PER_PAGE))));
     onTotal?.(messages, upTo);
     return groups.length > 0 ? groupList(columnsFor(by, selectors, upTo), largestFirst(groups)) : ifEmpty;
   });

@@ -82,9 +82,9 @@ BOOST_AUTO_TEST_CASE(has_no_selector_that_the_sidecar_passes_over) {
         {"as_of", {.older_than = 1min, .as_of = now - 1h}},
         {"scope", {.scope = {{"other.example"}}}}};
     boost::mp11::mp_for_each<Codec<Selection>::Members>([&](auto member) {
-        const auto sent = unpack<Selection>(pack(of_other_mail.at(member.name)), Reading::strict);
-        const std::string error = error_of([&] { work(QueueAction::remove, sent); });
-        BOOST_TEST(error.empty() == !sent.known, member.name << ": " << error);
+        const auto received = unpack<Selection>(pack(of_other_mail.at(member.name)), Reading::strict);
+        const std::string error = error_of([&] { work(QueueAction::remove, received); });
+        BOOST_TEST(error.empty() == !received.known, member.name << ": " << error);
         BOOST_TEST_REQUIRE(states() == "a=manual", member.name << " is passed over");
     });
 }

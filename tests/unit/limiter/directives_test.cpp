@@ -4,7 +4,7 @@
 #include "tests/unit/support/limiter_fixture.hpp"
 
 namespace mailweir::test {
-BOOST_AUTO_TEST_SUITE(directives)
+BOOST_AUTO_TEST_SUITE(sets_of_directives)
 
 constexpr TimePoint first_order(std::chrono::days(20'000));
 
