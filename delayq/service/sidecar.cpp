@@ -123,7 +123,8 @@ private:
             },
             [this](const QueueCommand& request, QueueCommandHandler& commands, TimePoint now) {
                 QueuePage page = commands.work_on(request, now);
-                if (page.next.empty() && request.selection.ids.empty() && request.selection.scope.is_whole_site())
+                const bool names_mail = !request.selection.ids.empty() || request.only;
+                if (page.next.empty() && !names_mail && request.selection.scope.is_whole_site())
                     page.warnings = backend_->unseen_mail();
                 return page;
             });
@@ -144,7 +145,7 @@ private:
     template <class Request>
     void handle_command(SlowControlHandlers& handlers, auto prepare, auto work) {
         handlers.emplace(Request::name, [this, prepare, work](std::string_view record) {
-            const auto request = unpack<Request>(record);
+            const auto request = unpack_request<Request>(record);
             backend_->despite_faults([&] { prepare(request); });
             wake();
             return engine_.threads().run([this, work, request, outages = pools_.outages()](Queue& queue) {
