@@ -9,6 +9,8 @@
 
 #include <fmt/format.h>
 
+#include "common/base/text.hpp"
+
 namespace mailweir {
 namespace {
 

@@ -6,6 +6,7 @@
 
 #include "admin/key_types.hpp"
 #include "cli/output.hpp"
+#include "cli/terminal.hpp"
 
 namespace mailweir {
 
