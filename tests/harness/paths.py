@@ -6,7 +6,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PROGRAM = CHECKOUT / os.environ.get("MAILWEIR_BUILD_DIR", "build") / "mailweir"
-UNPACKED_POSTFIX = CHECKOUT / "build/postfix"  # by tools/install-packages
+UNPACKED_POSTFIX = CHECKOUT / os.environ.get("MAILWEIR_POSTFIX_DIR", "build/postfix")  # by tools/install-packages
 UNPACKED_SENDMAIL = CHECKOUT / "build/sendmail"  # likewise
 PROMETHEUS = CHECKOUT / "build/prometheus/usr/bin/prometheus"
 PROMTOOL = CHECKOUT / "build/prometheus/usr/bin/promtool"

@@ -10,14 +10,16 @@ from typing import Callable, Mapping
 
 from harness.certificates import make_certificate
 from harness.mta import Wiring
-from harness.paths import CHECKOUT
+from harness.paths import CHECKOUT, UNPACKED_POSTFIX
 from harness.postfix import Postfix
 from harness.postfix_admin import ENVIRONMENT
 from harness.wait import TIMEOUT
 
 from .layout import Layout
 
-_PCRE = CHECKOUT / "build/postfix-pcre/usr/lib/postfix/postfix-pcre.so"  # by tools/install-packages
+# The Postfix of another Debian release has this module in its own folder.
+_PCRE = "usr/lib/postfix/postfix-pcre.so"
+_PCRE_ROOT = UNPACKED_POSTFIX if (UNPACKED_POSTFIX / _PCRE).exists() else CHECKOUT / "build/postfix-pcre"
 _BUSY_QUEUES = ("maildrop", "incoming", "active")  # in the order that mail moves
 
 _MORE_SERVICES = """\
@@ -73,7 +75,7 @@ class CustomPostfix(Postfix):
 
     def _write_files(self) -> None:
         super()._write_files()
-        self.write_tables({"dynamicmaps.cf": f"pcre {_PCRE} dict_pcre_open",
+        self.write_tables({"dynamicmaps.cf": f"pcre {_PCRE_ROOT / _PCRE} dict_pcre_open",
                            "resolv.conf": f"nameserver {self._name_server}", "hosts": "127.0.0.1 localhost",
                            **self._layout.tables})
         make_certificate(self._config / "mx.pem")
