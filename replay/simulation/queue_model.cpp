@@ -1,5 +1,6 @@
 #include "replay/simulation/queue_model.hpp"
 
+#include "delayq/spool/spool_file.hpp"
 #include "limiter/decision/decide.hpp"
 #include "limiter/decision/failures.hpp"
 #include "limiter/decision/learning.hpp"
@@ -56,13 +57,13 @@ bool QueueModel::hold(const Message& message, const Verdict& verdict, const Addr
     if (stays_frozen(message, noted, now)) return true;
     const auto whole =
         std::make_shared<Whole>(Whole{.number = ++serial_,
-                                      .size = message.size,
+                                      .size = least_file_size(message, verdict.held),
                                       .shares = shares_of(message, verdict.held, config_.rules.addresses),
                                       .paid = paid_by(verdict.receipts, passing(message, verdict)),
                                       .dead = dead,
                                       .noted = std::move(noted),
                                       .parts = 1});
-    if (!std::ranges::all_of(verdict.held, needs_operator) && !has_room(message, verdict)) {
+    if (!std::ranges::all_of(verdict.held, needs_operator) && !has_room(message, verdict, whole->size)) {
         take_back(verdict, store_);
         for (const HeldRecipients& held : verdict.held)
             for (const Hold& hold : held.holds) tally_.note(hold.counter(), Fate::queue_full, now, whole->noted);
@@ -82,8 +83,8 @@ bool QueueModel::stays_frozen(const Message& message, Tally::Noted& noted, TimeP
     return !keys.empty();
 }
 
-bool QueueModel::has_room(const Message& message, const Verdict& verdict) {
-    if (shares_.objection_to(message, verdict.held, config_.queue.limits, {})) return false;
+bool QueueModel::has_room(const Message& message, const Verdict& verdict, Bytes size) {
+    if (shares_.objection_to(message, verdict.held, size, config_.queue.limits, {})) return false;
     overflowed_ = overflowed_ || parts_.size() >= max_parts_kept;
     return parts_.size() < max_parts_kept;
 }

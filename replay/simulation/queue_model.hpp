@@ -60,7 +60,7 @@ private:
 
     // Tallies the message if one of its keys is frozen. Such mail is not kept, since no operator will thaw it.
     bool stays_frozen(const Message& message, Tally::Noted& noted, TimePoint now);
-    bool has_room(const Message& message, const Verdict& verdict);
+    bool has_room(const Message& message, const Verdict& verdict, Bytes size);
     void put(const Part& from, const HeldRecipients& held, const Turn& turn, TimePoint now);
     void end_delay(const PartId& id, TimePoint now);
     void try_release(const Turn& turn, TimePoint now);
