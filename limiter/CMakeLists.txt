@@ -29,6 +29,7 @@ add_library(mailweir_limiter STATIC
     decision/back_off.cpp
     decision/charge_log.cpp
     decision/decide.cpp
+    decision/deferral.cpp
     decision/early_check.cpp
     decision/explain.cpp
     decision/failures.cpp

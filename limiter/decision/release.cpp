@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "common/mail/address.hpp"
+#include "limiter/decision/deferral.hpp"
 #include "limiter/decision/plan.hpp"
 #include "limiter/decision/release_hours.hpp"
 
@@ -176,6 +177,7 @@ std::vector<Charge> reserve_room(const StoreRequest& request, const StoreOutcome
 ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterStore& store, bool charge) {
     if (!mail.reserved.empty()) store.refund(mail.reserved);
     if (!mail.by_operator && !rules.frozen_keys_of(mail.message).empty()) return {.frozen = true};
+    if (!mail.by_operator && is_deferred(mail.holds)) return decide_deferred(rules, mail, store, charge);
     Plan plan = release_plan(rules, mail, store.now());
     if (!mail.by_operator) {
         const RecipientSet all = first_recipients(mail.message.recipients.size());
