@@ -130,7 +130,7 @@ void Notifier::queue_for(const Audience& audience, const Notice& notice, const N
     const Letter letter = settings.templates.at(name).fill(fields);
     if (audience.postmaster && !settings.to.empty()) queue_mail(letter, settings.to, notice, settings);
     if (audience.postmaster && !settings.webhook.empty())
-        webhook_.queue(json_of(notice, letter.subject + "\n\n" + letter.text));
+        webhook_.queue(json_of(notice, settings.templates.at(name).fill_for_chat(fields)));
     if (!audience.user.empty())
         queue_mail(settings.templates.at("user_" + name).fill(fields), {audience.user}, notice, settings);
 }
