@@ -44,7 +44,7 @@ def test_paced_mail_keeps_its_pace_and_its_order(site: Site, jump: int) -> None:
     site.burst(3)
     site.mailweir.shift_clock(jump)
     site.send(content=compose("3"))
-    deliveries = site.delivered(4)
+    deliveries = site.delivered_in_order(4)
     assert [mail.subject for mail in deliveries] == ["0", "1", "2", "3"]
     assert deliveries[-1].arrived - began >= 3
 

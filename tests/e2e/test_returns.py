@@ -74,7 +74,7 @@ def test_refused_mail_that_may_not_go_back_stays_as_failed(
 def test_mail_paced_for_longer_than_its_lifetime_goes_back_through_the_mta(site: Site) -> None:
     site.start(table("queue", lifetime="2s", return_to="all"), paced(per="sender", count=1))
     site.burst(2)
-    _, report = site.delivered(2)
+    _, report = site.delivered_in_order(2)
     _, recipient = status_blocks(report)
     assert typed(recipient["Final-Recipient"]) == ["rfc822", BOB]
     assert recipient["Action"] == "failed"

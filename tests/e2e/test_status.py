@@ -45,7 +45,7 @@ def test_a_healthy_site_shows_its_verdicts_and_its_backlog(site: Site) -> None:
         == ["up"] * 4
     assert report["verdicts"] == {"accept": 1, "hold": 2, "tempfail": 1, "reject": 0}
     queue = report["queue"]
-    assert (queue["messages"], queue["size"], queue["paused"]) == (2, oldest["size"] + newest["size"], True)
+    assert (queue["messages"], queue["size"], queue["paused"]) == (2, site.mailweir.spool_size(), True)
     assert queue["oldest"] == {"id": oldest["id"], "arrived": oldest["arrived"]}
     assert queue["states"]["manual"]["oldest"]["id"] == newest["id"]
     assert queue["states"]["failed"] == {"messages": 0, "size": 0, "oldest": None}
@@ -130,7 +130,7 @@ def test_a_full_redis_is_told_from_an_outage(site: Site, redis: Redis, on_failur
 @postfix_only
 def test_a_nearly_full_queue_is_a_problem(site: Site, monitor: Monitor) -> None:
     site.start(hold_all(), config.table("queue", max_size="10k"), monitor.section)
-    content = compose(body=(b"x" * 78 + b"\r\n") * 118)
+    content = compose(body=(b"x" * 78 + b"\r\n") * 108)
     assert [site.send(content=content).code for _ in range(2)] == [250, 451]
     site.mailweir.wait_for_queue("manual")
     assert status(site)["problems"] == ["the queue is nearly full"]

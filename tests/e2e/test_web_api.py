@@ -231,7 +231,7 @@ def test_an_incident_is_told_apart_by_who_is_known(site: Site, web: Web) -> None
 
     assert api.post("queue/release", key=freeze["key"], known=True)["messages"] == 1
     assert api.post("queue/delete", key=freeze["key"], known=False)["messages"] == 2
-    assert [mail.subject for mail in site.delivered(2)] == ["hello", "genuine"]
+    assert [mail.subject for mail in site.delivered_in_order(2)] == ["hello", "genuine"]
     [thawed] = api.delete(f"freezes/{freeze['key']}", reset=True)["changes"]
     assert thawed["was_in_force"] and thawed["forgotten"] == 1
 
