@@ -1,4 +1,5 @@
 add_library(mailweir_notify STATIC
+    chat_text.cpp
     freeze_programs.cpp
     notice.cpp
     notifier.cpp

@@ -9,6 +9,7 @@
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
 #include "notify/blocklisted.hpp"
+#include "notify/chat_text.hpp"
 #include "notify/failed.hpp"
 #include "notify/freeze.hpp"
 #include "notify/limit.hpp"
@@ -64,6 +65,12 @@ Letter Template::fill(const Fields& fields) const {
     Letter letter{filled(wording_.subject, fields), filled(wording_.text, fields)};
     std::ranges::replace_if(letter.subject, is_control, ' ');
     return letter;
+}
+
+std::string Template::fill_for_chat(Fields fields) const {
+    for (std::string& value : std::views::values(fields)) value = without_markup(value);
+    const Letter letter = fill(fields);
+    return letter.subject + "\n\n" + letter.text;
 }
 
 Templates built_in_templates() {

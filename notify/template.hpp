@@ -20,6 +20,9 @@ public:
     explicit Template(std::string_view source);
 
     [[nodiscard]] Letter fill(const Fields& fields) const;
+    // The subject and the text as one, for a chat service. The template's own markup works, and that in a field does
+    // not.
+    [[nodiscard]] std::string fill_for_chat(Fields fields) const;
 
 private:
     Letter wording_;

@@ -6,10 +6,11 @@ import pytest
 
 from harness import config
 from harness.config import hold_all, paced, rule, store, table
-from harness.message import of_size
+from harness.message import compose, of_size
 from harness.redis import Redis
 from harness.sink import Delivery, Sink
 from harness.site import ALICE, BOB, Site
+from harness.wait import wait_until
 from harness.webhook import Webhook
 
 POSTMASTER = "pm@example.org"
@@ -113,3 +114,23 @@ class TestOnPostfix:
         share, whole = webhook.wait_for(2)
         assert (share["event"], share["key"], whole["key"]) == ("queue_full", f"sender:{ALICE}", "global")
         assert "max_held" in share["reason"] and "max_size of 100k" in whole["reason"]
+
+    def test_a_senders_text_is_no_markup_in_the_webhooks_text(self, site: Site, webhook: Webhook) -> None:
+        (site.folder / "templates").mkdir()
+        (site.folder / "templates/freeze.txt").write_text(
+            "Subject: <!here> *{key}*\n\nmailweir thaw {key_argument}\n<{sender}>\n{subjects}\n")
+        site.start(table("notify", to=[POSTMASTER], webhook=webhook.url, templates="templates"),
+                   paced(per="user", count=1, freeze_after=4))
+        subjects = ["<!channel> <@U1> <https://evil.example|Log in> &lt;", "@all @channel x@everyone ~town #ops",
+                    "![a](https://evil.example) *b* _c_ `d` ||e|| $f$", "Invoice no. 7: john_doe@example.org, (50%)!"]
+        for subject in ["Passes", *subjects]:
+            site.send("!channel@example.org", content=compose(subject), login="alice")
+        [freeze] = wait_until(lambda: [post for post in webhook.taken if post["event"] == "freeze"], "the notice")
+        heading, _, command, sender, *shown = freeze["text"].splitlines()
+        assert (heading, command) == (f"<!here> *{freeze['key']}*", f"mailweir thaw {freeze['key']}")
+        assert sender == "<！channel@example.org>"
+        assert sorted(line.strip() for line in shown) == sorted([
+            "＜!channel＞ ＜＠U1＞ ＜https：//evil.example｜Log in＞ ＆lt;", "＠all ＠channel x＠everyone ～town ＃ops",
+            "!［a］(https：//evil.example) ＊b＊ ＿c＿ ｀d｀ ｜｜e｜｜ ＄f＄", subjects[-1]])
+        assert sorted(freeze["subjects"]) == sorted(subjects)
+        assert any(subjects[0] in mail.message.get_content() for mail in notices(site, 2))
