@@ -4,10 +4,12 @@
 #include <grp.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <future>
 #include <set>
 
 #include <fmt/format.h>
@@ -94,9 +96,16 @@ Listener::Listener(const ListenerSettings& settings, const Log& log) {
 
 Listener::~Listener() {
     stopping_ = true;
-    // smfi_stop() waits for libmilter's poll to end, which takes up to 5 s unless the socket ends it.
-    ::shutdown(socket_.get(), SHUT_RDWR);
-    smfi_stop();
+    // smfi_stop() sets a flag and then waits for libmilter's poll to end, which takes up to 5 s. A signal ends the poll
+    // quietly, whereas libmilter logs an error if its socket is shut down. Nothing shows when the flag has been set, so
+    // the signal is repeated.
+    struct sigaction interrupt{};
+    interrupt.sa_handler = [](int /*signal*/) {};
+    interrupt.sa_flags = SA_RESTART;
+    ::sigaction(SIGURG, &interrupt, nullptr);
+    const std::future<int> stopped = std::async(std::launch::async, smfi_stop);
+    while (stopped.wait_for(std::chrono::milliseconds(2)) != std::future_status::ready)
+        ::pthread_kill(thread_.native_handle(), SIGURG);
     thread_.join();
 }
 

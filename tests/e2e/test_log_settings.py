@@ -5,6 +5,8 @@ import signal
 import socket
 import subprocess
 import syslog
+from contextlib import contextmanager, suppress
+from typing import Iterator
 
 import pytest
 
@@ -42,18 +44,40 @@ def test_the_sidecars_debug_log_has_the_smtp_dialogue_without_the_content(site: 
     assert "private" not in site.mailweir.log()
 
 
-def test_the_log_can_go_to_syslogs_mail_facility(site: Site) -> None:
+@contextmanager
+def milter_with_own_syslog(site: Site, *sections: str) -> Iterator[socket.socket]:
+    """Starts the milter, and gives the socket at which its syslog lines arrive."""
     if subprocess.run(["unshare", "--mount", "true"], timeout=TIMEOUT).returncode != 0:
         pytest.skip("without a mount namespace, it would write to this machine's syslog")
     devices = site.folder / "dev"
     devices.mkdir()
-    site.mailweir.configure(rule(always=True), table("log", to="syslog"))
+    site.mailweir.configure(*sections, table("log", to="syslog"))
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as daemon:
         daemon.bind(str(devices / "log"))
         daemon.settimeout(TIMEOUT)
-        milter = site.mailweir.processes["milter"] = Process(
+        site.mailweir.processes["milter"] = Process(
             ["unshare", "--mount", "sh", "-c", 'mount --no-mtab --bind "$0" /dev && exec "$@"', devices,
              PROGRAM, "--config", site.mailweir.config_file, "milter"], site.folder / "mailweir.log")
+        yield daemon
+
+
+def test_a_stop_logs_no_error_not_even_by_libmilter(site: Site) -> None:
+    with milter_with_own_syslog(site, rule(per="sender", count=1)) as daemon:
+        assert b"action=ready" in daemon.recv(4096)
+        assert site.send().code == 250
+        site.mailweir.stop("milter")
+        daemon.setblocking(False)
+        lines = []
+        with suppress(BlockingIOError):
+            while True:
+                lines.append(daemon.recv(4096).decode())
+    assert any("action=stop" in line for line in lines)
+    assert [line for line in lines if int(line[1:].partition(">")[0]) % 8 <= syslog.LOG_WARNING] == []
+
+
+def test_the_log_can_go_to_syslogs_mail_facility(site: Site) -> None:
+    with milter_with_own_syslog(site, rule(always=True)) as daemon:
+        milter = site.mailweir.processes["milter"]
         assert re.match(rf"<{syslog.LOG_MAIL | syslog.LOG_INFO}>.* mailweir\[{milter.pid}\]: info milter: action=ready",
                         daemon.recv(4096).decode())
         site.send("100%s%n@example.org")
