@@ -86,7 +86,7 @@ def test_fridays_newsletter_starts_on_monday_at_its_pace_and_has_not_expired(sit
     set_clock(site, "2031-01-13T07:59:57+01:00")
     if stopped:
         mailweir.start("milter", "delayq")
-    assert [mail.subject for mail in site.delivered(2)] == ["0", "1"]
+    assert [mail.subject for mail in site.delivered_in_order(2)] == ["0", "1"]
     mailweir.wait_for_queue("paced")
     assert site.send("other@example.org").code == 250 and len(site.delivered(3)) == 3
 
@@ -103,7 +103,7 @@ def test_a_backlog_stops_when_the_hours_end_and_follows_a_change_of_them(site: S
     wait_until(lambda: str(mailweir.queue()[0]["state"]) == "delayed", "the mail to wait for Monday")
     assert len(site.delivered(1)) == 1
     mailweir.reload(paced(per="sender", count=1, release_hours=["Fri"], timezone="UTC"))
-    assert [mail.subject for mail in site.delivered(2)] == ["0", "1"]
+    assert [mail.subject for mail in site.delivered_in_order(2)] == ["0", "1"]
 
 
 @pytest.mark.postfix_only(reason="the MTA plays no part")

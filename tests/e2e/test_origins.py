@@ -50,7 +50,7 @@ def test_a_login_from_one_network_too_many_waits_and_the_others_pass(site: Site,
 def test_held_values_leave_as_others_lapse(site: Site, each_store: str) -> None:
     site.start(each_store, paced(per="sender", period="1s", distinct={"recipient_domain": 1}))
     site.send(to=[BOB, "carol@example.com", "dan@example.net", "eve@example.org"])
-    assert [mail.recipients for mail in site.delivered(3)] == [
+    assert [mail.recipients for mail in site.delivered_in_order(3)] == [
         [BOB, "dan@example.net"], ["carol@example.com"], ["eve@example.org"]]
 
 

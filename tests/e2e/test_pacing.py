@@ -12,7 +12,7 @@ from harness.wait import stays_true
 
 
 def numbers(site: Site, count: int) -> list[int]:
-    return [int(mail.subject) for mail in site.delivered(count)]
+    return [int(mail.subject) for mail in site.delivered_in_order(count)]
 
 
 def test_eighteen_messages_at_six_a_period_leave_six_at_a_time_oldest_first(site: Site) -> None:

@@ -39,7 +39,7 @@ def test_domains_of_one_provider_share_a_limit_and_held_mail_keeps_its_key(
     report = site.mailweir.json("providers")[0]
     assert (report["provider"], report["held"], report["sent"]) == (BIGMAIL, 1, None)
     site.mailweir.output("override", "set", "pace", f"provider:{BIGMAIL}", "recipients=2")
-    assert site.delivered(3)[-1].recipients == ["b@TWO.example"]
+    assert site.delivered_in_order(3)[-1].recipients == ["b@TWO.example"]
     assert used(site) == {f"provider:{BIGMAIL}": 2, "provider:other.example": 1}
 
 

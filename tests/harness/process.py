@@ -1,5 +1,6 @@
 """A server process in the foreground, with its output in a file."""
 
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -27,7 +28,10 @@ class Process:
         wait_until(alive_and_ready, f"{self._name} to start")
 
     def send_signal(self, number: signal.Signals) -> None:
+        """After SIGSTOP it waits for all threads to stop, which on a busy machine could still answer a request."""
         self._child.send_signal(number)
+        if number == signal.SIGSTOP:
+            os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     def kill(self) -> None:
         self.stop(signal.SIGKILL)

@@ -6,6 +6,7 @@
             Mailweir
 """
 
+import re
 import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -65,7 +66,24 @@ class Site:
             return [client.send(sender, [BOB], compose(str(number))).code for number in range(count)]
 
     def delivered(self, at_least: int = 0) -> list[Delivery]:
-        """All that the sink has once the MTA's queue is empty, so that a message too many shows."""
+        """All that the sink has once the MTA's queue is empty, so that a message too many shows. The MTA delivers in
+        parallel, so the order is by chance: see delivered_in_order()."""
         self.sink.wait_for(at_least)
         wait_until(self.mta.is_idle, "the MTA's queue to empty")
         return list(self.sink.deliveries)
+
+    def delivered_in_order(self, at_least: int = 0) -> list[Delivery]:
+        """The same, in the order in which the MTA took the mail from clients and from mailweir. That is as far as
+        mailweir can keep order. Each message must have the MTA's own Received header on top, so it is not for twins."""
+        deliveries = self.delivered(at_least)
+        marks = [_queue_id_of(mail) + ": " for mail in deliveries]
+        wait_until(lambda: all(mark in self.mta.log() for mark in marks), "the MTA to log each message")
+        log = self.mta.log()
+        return [mail for _, mail in sorted(zip(marks, deliveries), key=lambda marked: log.index(marked[0]))]
+
+
+def _queue_id_of(mail: Delivery) -> str:
+    """From the first Received header."""
+    found = re.search(rb"^Received:(?:.|\n[ \t])*?\sid (\w+)", mail.content, re.MULTILINE)
+    assert found, mail.content[:2000]
+    return found[1].decode()
