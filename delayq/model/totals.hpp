@@ -11,7 +11,7 @@ BOOST_DESCRIBE_ENUM(MailState, paced, delayed, retrying, manual, frozen, failed)
 
 struct Backlog {
     std::uint64_t messages = 0;
-    Bytes size = 0;
+    Bytes size = 0;  // of their spool files, which is what counts towards max_size
     std::string oldest_id;
     std::optional<TimePoint> oldest_arrived;
 };

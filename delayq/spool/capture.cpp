@@ -5,6 +5,7 @@
 
 #include "common/base/random.hpp"
 #include "common/base/text.hpp"
+#include "common/storage/record.hpp"
 #include "delayq/spool/spool_file.hpp"
 
 namespace mailweir {
@@ -16,6 +17,7 @@ void Capture::append(std::string_view bytes) {
         if (size_ > size_limit_) throw std::runtime_error("the message is larger than [queue] max_size");
         if (buffer_.size() + bytes.size() > memory_limit) {
             if (!spill_) create(random_token(20));
+            has_spilled_eight_bit_ = has_spilled_eight_bit_ || !is_ascii(buffer_);
             spill_->file.write(take_buffer());
         }
         buffer_ += bytes;
@@ -32,9 +34,14 @@ void Capture::create(const std::string& name) {
 
 std::string Capture::take_buffer() {
     spill_->hash.add(buffer_);
-    spill_->eight_bit = spill_->eight_bit || !is_ascii(buffer_);
     if (!std::exchange(spill_->has_heading, true)) buffer_.insert(0, spool_heading);
     return std::exchange(buffer_, {});
+}
+
+Bytes Capture::seal(Envelope envelope) {
+    envelope.eight_bit = has_spilled_eight_bit_ || !is_ascii(buffer_);
+    packed_envelope_ = pack(envelope);
+    return spool_file_size(size_, packed_envelope_.size());
 }
 
 void Capture::name_file(const std::string& name) {
@@ -46,11 +53,10 @@ void Capture::name_file(const std::string& name) {
 
 // The MTA is told to drop its copy only after this returns. The file is synced before it gets its place, so that a
 // power loss cannot leave a torn file there, and the directory after, so that it cannot take the name away.
-void Capture::commit(Envelope envelope, const Spool& spool, SharedSync& incoming_sync) {
+void Capture::commit(const Spool& spool, SharedSync& incoming_sync) {
     const Path name = path_.filename();
     std::string rest = take_buffer();
-    envelope.eight_bit = spill_->eight_bit;
-    rest += spool_trailer(envelope, {size_, spill_->hash.value()});
+    rest += spool_trailer(packed_envelope_, {size_, spill_->hash.value()});
     spill_->file.write(rest);
     spill_->file.sync();
     std::filesystem::rename(path_, spool.incoming() / name);

@@ -27,16 +27,17 @@ public:
 
     void append(std::string_view bytes);
 
+    // Ends the content, and adds the envelope. Returns the size that the file will have.
+    Bytes seal(Envelope envelope);
     // Gives the file this name in the temporary directory, and creates it if nothing has spilled.
     void name_file(const std::string& name);
-    // Completes the named file, and moves it durably into the spool. If this throws, nothing stays there.
-    void commit(Envelope envelope, const Spool& spool, SharedSync& incoming_sync);
+    // Completes the sealed and named file, and moves it durably into the spool. If this throws, nothing stays there.
+    void commit(const Spool& spool, SharedSync& incoming_sync);
 
 private:
     struct Spill {
         File file;
         RunningHash hash;
-        bool eight_bit = false;
         bool has_heading = false;
     };
 
@@ -49,6 +50,8 @@ private:
     Bytes size_limit_;
     Bytes size_ = 0;
     std::string buffer_;
+    bool has_spilled_eight_bit_ = false;
+    std::string packed_envelope_;
     std::exception_ptr trouble_;
     std::optional<Spill> spill_;
     Path path_;  // where the file is, while it is ours to remove

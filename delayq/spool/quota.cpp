@@ -15,15 +15,15 @@ Quota::Quota(const Spool& spool, const SpoolLimits& limits) : spool_(spool), rem
     while (stale_) recount(&limits);
 }
 
-void Quota::admit(const Envelope& envelope, const SpoolLimits& limits,
+void Quota::admit(const Envelope& envelope, Bytes size, const SpoolLimits& limits,
                   const std::function<void(const std::string&)>& create) {
-    const SpoolName name = SpoolName::of(envelope, limits.addresses);
+    const SpoolName name{envelope.id, size, shares_of(envelope.message, envelope.held, limits.addresses)};
     const std::scoped_lock lock(mutex_);
     take_removals();
-    const auto objection = check(envelope.message, envelope.held, limits);
+    const auto objection = check(envelope.message, envelope.held, size, limits);
     // Counted first: a file that is created but cannot be written is removed again, and the kernel tells of that.
     if (!objection) add(name);
-    note_if_share_is_full(envelope, limits);
+    note_if_share_is_full(envelope, size, limits);
     if (objection) throw QueueFull(*objection);
     try {
         create(name.text());
@@ -33,9 +33,9 @@ void Quota::admit(const Envelope& envelope, const SpoolLimits& limits,
     }
 }
 
-std::optional<QueueFull> Quota::check(const Message& message, const std::vector<HeldRecipients>& held,
+std::optional<QueueFull> Quota::check(const Message& message, const std::vector<HeldRecipients>& held, Bytes size,
                                       const SpoolLimits& limits) const {
-    if (auto objection = shares_.objection_to(message, held, limits, elsewhere_)) return objection;
+    if (auto objection = shares_.objection_to(message, held, size, limits, elsewhere_)) return objection;
     if (std::filesystem::space(spool_.tmp()).available < limits.min_free)
         return QueueFull(
             fmt::format("the queue's disk has less than its min_free of {}", format_size(limits.min_free)));
@@ -48,21 +48,22 @@ std::optional<QueueFull> Quota::check(const Message& message, const std::vector<
 
 std::optional<QueueFull> Quota::objection_to(const Message& message, const std::vector<HeldRecipients>& held,
                                              const SpoolLimits& limits) {
+    const Bytes size = least_file_size(message, held);
     const std::scoped_lock lock(mutex_);
     take_removals();
-    return check(message, held, limits);
+    return check(message, held, size, limits);
 }
 
-void Quota::note_if_share_is_full(const Envelope& envelope, const SpoolLimits& limits) {
+void Quota::note_if_share_is_full(const Envelope& envelope, Bytes size, const SpoolLimits& limits) {
     constexpr std::size_t max_remembered = 1000;
     // One message that is too large for its share does not show that the share is full.
-    const Message like{.sender = envelope.message.sender,
-                       .user = envelope.message.user,
-                       .size = std::min(envelope.message.size, limits.max_size_of_key() / 10)};
-    const auto objection = shares_.objection_to(like, envelope.held, limits, elsewhere_);
+    size = std::min(size, limits.max_size_of_key() / 10);
+    const Message like{
+        .sender = envelope.message.sender, .user = envelope.message.user, .local = envelope.message.local};
+    const auto objection = shares_.objection_to(like, envelope.held, size, limits, elsewhere_);
     if (!objection || !objection->is_of_share) return;
     if (turned_away_.size() >= max_remembered) turned_away_.erase(turned_away_.begin());
-    turned_away_[objection->what()] = {like, {{{0}, {{"", objection->key}}}}};
+    turned_away_[objection->what()] = {like, size, {{{0}, {{"", objection->key}}}}};
 }
 
 std::vector<QueueFull> Quota::full_shares(const SpoolLimits& limits) {
@@ -70,7 +71,8 @@ std::vector<QueueFull> Quota::full_shares(const SpoolLimits& limits) {
     take_removals();
     std::map<std::string, QueueFull> by_reason;
     std::erase_if(turned_away_, [&](const auto& named) {
-        const auto objection = shares_.objection_to(named.second.message, named.second.held, limits, elsewhere_);
+        const auto& [message, size, held] = named.second;
+        const auto objection = shares_.objection_to(message, held, size, limits, elsewhere_);
         if (objection && objection->is_of_share) by_reason.emplace(objection->what(), *objection);
         return !objection;
     });
@@ -122,7 +124,7 @@ void Quota::recount(const SpoolLimits* limits) {
             add(*name);
             if (limits == nullptr || !shares_.has_filled_any(name->size, name->shares, *limits)) continue;
             try {
-                note_if_share_is_full(SpoolFile(file.path()).envelope(), *limits);
+                note_if_share_is_full(SpoolFile(file.path()).envelope(), name->size, *limits);
             } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): it has just left, or is the
                                                    // sidecar's to report
             }

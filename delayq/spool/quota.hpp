@@ -21,8 +21,8 @@ class Quota {
 public:
     Quota(const Spool& spool, const SpoolLimits& limits);
 
-    // Throws QueueFull, or calls `create`, which puts a file of that name into the spool, and counts the file.
-    void admit(const Envelope& envelope, const SpoolLimits& limits,
+    // Throws QueueFull, or calls `create`, which puts a file of that name and size into the spool, and counts the file.
+    void admit(const Envelope& envelope, Bytes size, const SpoolLimits& limits,
                const std::function<void(const std::string& name)>& create);
 
     // Returns why admit() would throw for such mail now, if it would.
@@ -47,12 +47,13 @@ public:
 private:
     struct HeldExample {
         Message message;
+        Bytes size = 0;
         std::vector<HeldRecipients> held;
     };
 
     [[nodiscard]] std::optional<QueueFull> check(const Message& message, const std::vector<HeldRecipients>& held,
-                                                 const SpoolLimits& limits) const;
-    void note_if_share_is_full(const Envelope& envelope, const SpoolLimits& limits);
+                                                 Bytes size, const SpoolLimits& limits) const;
+    void note_if_share_is_full(const Envelope& envelope, Bytes size, const SpoolLimits& limits);
     void take_removals();
     // With limits, it also finds the shares that are full.
     void recount(const SpoolLimits* limits = nullptr);

@@ -25,7 +25,10 @@ struct KeyShares {
 KeyShares shares_of_key(const std::string& key, const Message& message, const std::string& owner) {
     const auto kind_of_owner = message.user.empty() ? KeyField::Kind::sender : KeyField::Kind::user;
     if (const Per per = per_of(key); std::ranges::count(per, kind_of_owner, &KeyField::kind) > 0) return {hash64(key)};
-    return {hash64(key + '\n' + owner), message.user.empty() ? std::optional(hash64(key)) : std::nullopt};
+    const ShareId own = hash64(key + '\n' + owner);
+    if (!message.user.empty()) return {own};
+    // Local mail may grow past its shares, and must not use up that of other mail without a login.
+    return {own, hash64(message.local ? key + "\n\nlocal" : key)};
 }
 
 }  // namespace
@@ -85,12 +88,13 @@ Share Shares::used_of(ShareId id, const SharedUsage& shared) const {
 }
 
 std::optional<QueueFull> Shares::objection_to(const Message& message, const std::vector<HeldRecipients>& held,
-                                              const SpoolLimits& limits, const SharedUsage& shared) const {
+                                              Bytes size, const SpoolLimits& limits, const SharedUsage& shared) const {
     const std::string owner = owner_of(message, limits.addresses);
-    const Bytes total = total_ + shared.size + message.size;
+    const Bytes total = total_ + shared.size + size;
     const Bytes tenth = limits.max_size_of_key();
     if (total > limits.max_size)
         return QueueFull(fmt::format("the queue has reached its max_size of {}", format_size(limits.max_size)));
+    if (message.local && total <= limits.max_size / 2) return std::nullopt;
     for (const HeldRecipients& group : held) {
         for (const Hold& hold : group.holds) {
             const std::string& key = hold.key;
@@ -101,13 +105,12 @@ std::optional<QueueFull> Shares::objection_to(const Message& message, const std:
             if (own.messages >= limits.max_held)
                 return QueueFull(
                     fmt::format("{} has reached its max_held of {}{}", key_as_typed(key), limits.max_held, whose), key);
-            if (own.size + message.size > tenth)
+            if (own.size + size > tenth)
                 return QueueFull(fmt::format("{} has reached its tenth of max_size, {}{}", key_as_typed(key),
                                              format_size(tenth), whose),
                                  key);
             const Share forgeable = of_key.without_login ? used_of(*of_key.without_login, shared) : Share();
-            if (forgeable.messages / shares_without_login >= limits.max_held ||
-                forgeable.size + message.size > 2 * tenth)
+            if (forgeable.messages / shares_without_login >= limits.max_held || forgeable.size + size > 2 * tenth)
                 return QueueFull(
                     fmt::format("{} has reached its share of the queue for mail without a login", key_as_typed(key)),
                     key);

@@ -5,6 +5,9 @@
 // other key, such as a recipient's domain, has a share for each owner, so a thief or a frozen account fills only its
 // own. An envelope sender can be forged, so all mail without a login has at most ten shares of a key, and two of its
 // size. The last tenth of the queue is kept for owners that have less than a tenth of it.
+//
+// Mail from the sendmail command is on this host's disk already, so to refuse it saves no room, and Postfix would offer
+// all of it again at each new submission. No share stops that mail until the queue is half full.
 #pragma once
 
 #include <map>
@@ -66,9 +69,10 @@ public:
     [[nodiscard]] bool has_filled_any(Bytes size, const std::vector<ShareId>& shares, const SpoolLimits& limits) const;
     [[nodiscard]] Bytes total() const { return total_; }
 
-    // Returns why there is no room for the message, if there is none.
+    // Returns why there is no room for the message, if there is none. The size is that of its spool file.
     [[nodiscard]] std::optional<QueueFull> objection_to(const Message& message, const std::vector<HeldRecipients>& held,
-                                                        const SpoolLimits& limits, const SharedUsage& shared) const;
+                                                        Bytes size, const SpoolLimits& limits,
+                                                        const SharedUsage& shared) const;
 
 private:
     [[nodiscard]] Share used_of(ShareId id, const SharedUsage& shared) const;

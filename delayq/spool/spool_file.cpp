@@ -12,14 +12,20 @@ constexpr Bytes piece_size = 64U << 10U;
 
 }  // namespace
 
-std::string spool_trailer(const Envelope& envelope, const Checksum& content) {
-    const std::string packed = pack(envelope);
-    return packed + content.bytes() + Checksum::of(packed).bytes();
+std::string spool_trailer(const std::string& packed_envelope, const Checksum& content) {
+    return packed_envelope + content.bytes() + Checksum::of(packed_envelope).bytes();
+}
+
+Bytes least_file_size(const Message& message, const std::vector<HeldRecipients>& held) {
+    const Envelope envelope{.message = message,
+                            .recipient_options = std::vector<RecipientOptions>(message.recipients.size()),
+                            .held = held};
+    return spool_file_size(message.size, pack(envelope).size());
 }
 
 SpoolFile::SpoolFile(const Path& path) : file_(path, O_RDONLY) {
     const Bytes size = file_.size();
-    const Bytes framing = spool_heading.size() + 2 * Checksum::width;
+    const Bytes framing = spool_file_size(0, 0);
     if (size < framing) throw DamagedFile("it is cut short");
     if (size <= piece_size) whole_ = file_.read_at(0, size);
     if (read_at(0, spool_heading.size()) != spool_heading) throw DamagedFile("it is not a spool file of format 1");

@@ -15,7 +15,14 @@ namespace mailweir {
 constexpr std::string_view spool_heading = "mailweir spool 1\n";
 
 // Returns the bytes that follow the content in the file.
-std::string spool_trailer(const Envelope& envelope, const Checksum& content);
+std::string spool_trailer(const std::string& packed_envelope, const Checksum& content);
+
+constexpr Bytes spool_file_size(Bytes content, Bytes packed_envelope) {
+    return spool_heading.size() + content + packed_envelope + 2 * Checksum::width;
+}
+
+// The size of the file for mail of which only this much is known. The rest of an envelope adds a few hundred bytes.
+Bytes least_file_size(const Message& message, const std::vector<HeldRecipients>& held);
 
 // Throws DamagedFile if the file is not what was written, and std::system_error if it cannot be read just now.
 class SpoolFile final : public Content {

@@ -15,10 +15,6 @@ constexpr std::size_t id_length = 16;
 
 }  // namespace
 
-SpoolName SpoolName::of(const Envelope& envelope, const AddressOptions& options) {
-    return {envelope.id, envelope.message.size, shares_of(envelope.message, envelope.held, options)};
-}
-
 std::optional<SpoolName> SpoolName::parse(std::string_view text) {
     const std::vector<std::string_view> fields = split(text, '-');
     const auto size = fields.size() < 2 ? std::nullopt : parse_number(fields[1]);

@@ -1,6 +1,6 @@
 // A spool file is named "ID-SIZE-SHARE-SHARE...", with the hash of each share of the queue that it counts towards (see
 // shares.hpp). So the queue's size limits can be enforced from directory listings alone, whether or not the sidecar
-// runs.
+// runs. SIZE is that of the whole file. In a name from mailweir 0.2 or earlier, it is that of the content alone.
 #pragma once
 
 #include <optional>
@@ -18,10 +18,11 @@ struct SpoolName {
     Bytes size = 0;
     std::vector<ShareId> shares;
 
-    static SpoolName of(const Envelope& envelope, const AddressOptions& options);
     static std::optional<SpoolName> parse(std::string_view text);
     // Returns "" if the text is not a spool file's name.
     static std::string id_in(std::string_view text) { return parse(text).value_or(SpoolName()).id; }
+    // What the file counts for in the queue's totals, and 0 if the text is not a spool file's name.
+    static Bytes size_in(std::string_view text) { return parse(text).value_or(SpoolName()).size; }
     [[nodiscard]] std::string text() const;
 };
 

@@ -39,12 +39,13 @@ std::string SpoolWriter::hold_within(const SpoolLimits& limits, Capture& content
     std::unique_lock lock(mutex_);
     // The queue is in the order of its IDs, so they ascend even if the clock is set back.
     last_id_time_ = std::max(envelope.arrived, last_id_time_ + Duration(1));
-    std::string id = envelope.id = message_id_at(last_id_time_);
+    envelope.id = message_id_at(last_id_time_);
     lock.unlock();
 
-    quota_.admit(envelope, limits, [&](const std::string& name) { content.name_file(name); });
-    content.commit(std::move(envelope), spool_, incoming_sync_);
-    return id;
+    const Bytes size = content.seal(envelope);
+    quota_.admit(envelope, size, limits, [&](const std::string& name) { content.name_file(name); });
+    content.commit(spool_, incoming_sync_);
+    return envelope.id;
 }
 
 }  // namespace mailweir

@@ -28,7 +28,7 @@ def test_one_scrape_has_the_verdicts_of_the_milter_and_the_queue_of_the_sidecar(
                rule("trial", per="sender", count=2, dry_run=True), rule("idle", per="user", count=1, action="reject"))
     assert site.burst(5) == [250, 250, 250, 250, 451]
     site.mailweir.output("queue", "release", site.mailweir.queue()[0]["id"])
-    held = site.mailweir.wait_for_queue("paced", "paced")
+    site.mailweir.wait_for_queue("paced", "paced")
 
     metrics = monitor.scrape()
     assert family(metrics, "verdicts_total") == {
@@ -39,7 +39,7 @@ def test_one_scrape_has_the_verdicts_of_the_milter_and_the_queue_of_the_sidecar(
     assert metrics["decision_duration_seconds_count"] == metrics["decision_duration_seconds_bucket{le=+Inf}"] == 4
     assert metrics["decision_duration_seconds_sum"] > 0
     assert metrics["queue_messages{state=paced}"] == 2
-    assert metrics["queue_bytes{state=paced}"] == sum(mail["size"] for mail in held)
+    assert metrics["queue_bytes{state=paced}"] == site.mailweir.spool_size()
     assert metrics["queue_oldest_age_seconds{state=paced}"] > metrics["queue_oldest_age_seconds{state=manual}"] == 0
     assert metrics["deliveries_total{relay=mta,result=released}"] == 1
     text = monitor.request("/metrics")[1]

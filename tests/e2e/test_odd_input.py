@@ -93,15 +93,15 @@ def test_where_rcpt_gets_no_reply_a_message_with_too_many_recipients_is_refused_
 
 @roomy
 def test_a_message_may_be_as_large_as_a_keys_share_of_the_queue(site: Site, stack: ExitStack) -> None:
-    size = sized(4 << 20, 1 << 30)
-    start_capped(site, stack, table("queue", max_size=10 * size), paced(per="sender", count=1))
+    size, for_envelope = sized(4 << 20, 1 << 30), 2000
+    start_capped(site, stack, table("queue", max_size=10 * (size + for_envelope)), paced(per="sender", count=1))
     site.send()
-    assert str(site.send(content=of_size(size + 1)).reply).startswith("451 4.3.1")
+    assert str(site.send(content=of_size(size + for_envelope)).reply).startswith("451 4.3.1")
     assert site.mailweir.spool_files() == []
     content = of_size(size)
     assert site.send(content=content).code == 250
     site.mailweir.output("queue", "release", "--all", "--yes")
-    is_whole = site.delivered(2)[1].content.endswith(content)  # not in the assertion, which would print it
+    is_whole = site.delivered_in_order(2)[1].content.endswith(content)  # not in the assertion, which would print it
     assert is_whole
 
 

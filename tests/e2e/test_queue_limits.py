@@ -1,10 +1,23 @@
 """Mail that needs holding is tempfailed when the queue has no room, and then costs nothing."""
 
+import json
 import os
 
-from harness.config import hold_all, paced, rule, table
+import pytest
+
+from harness.config import hold_all, paced, rule, store, table
+from harness.fleet import Fleet
+from harness.mailweir import Mailweir
 from harness.message import of_size
+from harness.redis import Redis
 from harness.site import ALICE, BOB, Site
+from harness.wait import wait_until
+
+CROWD = [f"someone-with-a-long-address-{number}@example.net" for number in range(100)]
+
+
+def size_in_status(mailweir: Mailweir) -> int:
+    return int(json.loads(mailweir.command("status", "--json").stdout)["queue"]["size"])
 
 
 def test_a_key_with_a_full_backlog_is_tempfailed_at_no_cost_while_other_keys_are_held(site: Site) -> None:
@@ -28,6 +41,39 @@ def test_a_full_queue_tempfails_every_key(site: Site) -> None:
     senders = [f"user{n}@example.org" for n in range(12)]
     assert [site.send(sender).code for sender in senders] == [250] * 12
     assert [site.send(sender, content=of_size(90_000)).code for sender in senders] == [250] * 11 + [451]
+
+
+@pytest.mark.postfix_only(reason="the MTA plays no part")
+def test_envelopes_count_towards_max_size_and_the_shares(site: Site) -> None:
+    mailweir = site.mailweir
+    site.start(table("queue", max_size=200_000), paced(per="sender", count=1, when={"sender": ALICE}),
+               hold_all(when={"sender": BOB}))
+    site.send()
+    assert [site.send(to=CROWD).code for _ in range(3)] == [250, 250, 451]
+    assert "tenth of max_size" in mailweir.events("tempfail")[-1]["reason"]
+    codes = [site.send(BOB, CROWD).code for _ in range(30)]
+    assert codes[-1] == 451
+    wait_until(lambda: len(mailweir.queue()) == 2 + codes.count(250), "the mail to be listed")
+    assert 150_000 < mailweir.spool_size() <= 200_000
+    assert size_in_status(mailweir) == mailweir.spool_size()
+
+    mailweir.close()
+    (mailweir.state_dir / "schedule.sqlite").unlink()
+    mailweir.start("milter", "delayq")
+    assert site.send(BOB, CROWD).code == 451
+    assert size_in_status(mailweir) == mailweir.spool_size()
+
+
+@pytest.mark.parametrize("fleet", ["file"], indirect=True)
+def test_envelopes_count_in_a_shared_queue(fleet: Fleet, redis: Redis) -> None:
+    fleet.start(store(redis.url), hold_all(), max_size=20_000)
+    assert fleet.sites[0].send(to=CROWD).code == 250
+    fleet.nodes[1].wait_for_queue("manual")
+    [stored] = fleet.stored()
+    size = (fleet.folder / "mail" / stored).stat().st_size
+    assert size_in_status(fleet.nodes[1]) == size > 5000
+    fleet.nodes[1].output("queue", "delete", "--all", "--yes")
+    assert size_in_status(fleet.nodes[2]) == 0
 
 
 def test_a_nearly_full_disk_stops_only_mail_that_needs_holding(site: Site) -> None:

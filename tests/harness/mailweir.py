@@ -122,6 +122,11 @@ class Mailweir:
     def spool_files(self) -> list[Path]:
         return list(self.state_dir.glob("spool/*/*"))
 
+    def spool_size(self) -> int:
+        """Waits until the sidecar has moved all files to their last folder."""
+        wait_until(lambda: not os.listdir(self.state_dir / "spool/incoming"), "the spool to come to rest")
+        return sum(file.stat().st_size for file in self.spool_files())
+
     def log(self) -> str:
         return self._log.read_text(errors="replace")
 

@@ -1,6 +1,7 @@
 #include "delayq/backend/local/local_schedule.hpp"
 
 #include "common/storage/record.hpp"
+#include "delayq/spool/spool_name.hpp"
 
 namespace mailweir {
 namespace {
@@ -133,7 +134,7 @@ void LocalSchedule::put(Entry& entry) {
                 INSERT INTO entry VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
                 ON CONFLICT DO UPDATE SET due = ?2, birth = ?3, state = ?4, record = ?7)",
                 entry.id(), entry.due(), entry.birth(), boost::describe::enum_to_string(counted_state(entry), ""),
-                static_cast<std::int64_t>(entry.envelope.message.size), entry.envelope.arrived, pack(entry));
+                static_cast<std::int64_t>(SpoolName::size_in(entry.file)), entry.envelope.arrived, pack(entry));
     });
 }
 

@@ -25,7 +25,7 @@ std::vector<std::string> tags_in_script(const std::vector<Tag>& tags) {
 ScheduleScript::Arguments facts_of(const Entry& entry) {
     using Arguments = ScheduleScript::Arguments;
     Arguments facts{{"state", boost::describe::enum_to_string(counted_state(entry), "")},
-                    {"size", entry.envelope.message.size},
+                    {"size", SpoolName::size_in(entry.file)},
                     {"arrived", entry.envelope.arrived},
                     {"lanes", Arguments::array()},
                     {"tags", tags_in_script(entry.tags)},

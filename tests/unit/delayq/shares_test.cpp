@@ -12,7 +12,7 @@ struct Room {
     bool hold(const Message& message, const Texts& keys) {
         std::vector<HeldRecipients> held{{{0}}};
         for (const std::string& key : keys) held[0].holds.push_back({"r", key, HoldKind::paced});
-        if (shares.objection_to(message, held, limits, {})) return false;
+        if (shares.objection_to(message, held, message.size, limits, {})) return false;
         shares.add(message.size, shares_of(message, held, limits.addresses));
         return true;
     }
@@ -55,6 +55,14 @@ BOOST_AUTO_TEST_CASE(forged_senders_cannot_fill_the_queue_with_large_mail) {
     Room room{{.max_size = 10'000}};
     for (int i = 0; i < 50; ++i) room.hold(mail(fmt::format("{}@example.com", i)), {"client:192.0.2.1"});
     BOOST_TEST(room.shares.total() == 2000U);
+}
+
+BOOST_AUTO_TEST_CASE(local_mail_grows_past_its_shares_to_half_the_queue_and_takes_nobody_elses) {
+    Room room{{.max_size = 10'000, .max_held = 2}};
+    for (int i = 0; i < 100; ++i) room.hold({.sender = "cron@example.org", .local = true, .size = 100}, {"global"});
+    BOOST_TEST(room.shares.total() == 5000U);
+    BOOST_TEST(room.hold(mail("outsider@example.com"), {"global"}));
+    BOOST_TEST(room.hold({.user = "al", .size = 100}, {"global"}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

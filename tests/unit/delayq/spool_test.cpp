@@ -13,9 +13,11 @@ struct SpoolFixture {
     Path hold(const std::string& key, std::string_view content) const {
         const auto capture = writer->begin();
         for (std::size_t at = 0; at < content.size(); at += 50000) capture->append(content.substr(at, 50000));
-        Envelope envelope{.message = {.sender = key, .size = content.size()}, .held = {{{0}, {{"rule", key}}}}};
-        envelope.id = writer->hold(*capture, envelope);
-        return scratch.path() / "incoming" / SpoolName::of(envelope, {}).text();
+        const Envelope envelope{.message = {.sender = key, .size = content.size()}, .held = {{{0}, {{"rule", key}}}}};
+        const std::string id = writer->hold(*capture, envelope);
+        for (const auto& file : std::filesystem::directory_iterator(scratch.path() / "incoming"))
+            if (SpoolName::id_in(file.path().filename().native()) == id) return file;
+        return {};
     }
 
     Scratch scratch;
@@ -28,7 +30,9 @@ BOOST_AUTO_TEST_CASE(gives_back_any_bytes_small_or_large) {
     for (const std::size_t size : {std::size_t{0}, std::size_t{100}, 5 * Capture::memory_limit + 7}) {
         std::string content = "Subject: x\r\n\r\n";
         for (std::size_t i = 0; i < size; ++i) content += static_cast<char>(i * 7);
-        SpoolFile file(hold("k\xFF", content));
+        const Path path = hold("k\xFF", content);
+        BOOST_TEST(SpoolName::size_in(path.filename().native()) == std::filesystem::file_size(path));
+        SpoolFile file(path);
         BOOST_TEST(file.headers() == "Subject: x\r\n");
         BOOST_TEST(file.envelope().held.at(0).holds.at(0).key == "k\xFF");
         BOOST_TEST(file.envelope().eight_bit == (size > 0));
@@ -81,7 +85,10 @@ BOOST_AUTO_TEST_CASE(keeps_max_held_for_each_key_through_moves_removals_and_a_re
 }
 
 BOOST_AUTO_TEST_CASE(gives_one_key_a_tenth_of_max_size_and_all_keys_the_whole) {
-    restart({.max_size = 100, .min_free = 0});
+    const Path sample = hold("0", "0123456789");
+    const Bytes size = std::filesystem::file_size(sample);
+    std::filesystem::remove(sample);
+    restart({.max_size = 10 * size, .min_free = 0});
     for (int key = 0; key < 10; ++key) {
         hold(std::to_string(key), "0123456789");
         if (key < 9) BOOST_TEST(has(error_of([&] { hold(std::to_string(key), "x"); }), "tenth of max_size"));
