@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/base/text.hpp"
+#include "common/mail/mime.hpp"
+#include "common/net/network.hpp"
 #include "common/smtp/auth.hpp"
 #include "common/smtp/data_encoder.hpp"
 
@@ -32,6 +34,20 @@ TransactionResult::OfRecipient judged_by_refusal_of_rcpt(Reply reply, bool any_a
 
 [[noreturn]] void throw_out_of_turn(const Reply& reply) {
     throw StreamError("the relay replies out of turn: " + reply.text());
+}
+
+bool is_on_this_host(const Endpoint& address) {
+    return address.is_unix() || is_loopback_address(address.host) || equal_ignoring_case(address.host, "localhost");
+}
+
+// Postfix takes REQUIRETLS only over TLS. It also reads the request from this header, which is how it gets it back from
+// a content filter.
+void move_requiretls_to_header(Outgoing& outgoing) {
+    constexpr std::string_view name = "Require-TLS-ESMTP";
+    outgoing.options.requiretls = false;
+    const std::string headers = outgoing.stored ? outgoing.stored->headers() : "";
+    if (!equal_ignoring_case(trim(header_in(headers, name)), "yes"))
+        outgoing.text.insert(0, std::string(name) + ": yes\r\n");
 }
 
 }  // namespace
@@ -127,6 +143,8 @@ Task<TransactionResult> SmtpClient::deliver(Outgoing outgoing, IsWanted is_wante
     Progress progress(outgoing.recipients.size());
     reusable_ = has_replied_ = false;
     try {
+        if (outgoing.options.requiretls && !offered_.requiretls && is_on_this_host(relay_.address))
+            move_requiretls_to_header(outgoing);
         co_await transact(outgoing, progress, is_wanted);
     } catch (const DamagedFile& damage) {
         progress.break_off(End::damaged, damage.what());
@@ -180,6 +198,7 @@ Task<void> SmtpClient::say_hello(std::string name) {
     if (!reply.is_success()) throw StreamError("the relay answers EHLO with " + reply.text());
     offered_ = Extensions::of(reply);
     if (!relay_.xclient) offered_.xclient.clear();
+    if (!relay_.tls) offered_.requiretls = false;  // RFC 8689, 4.2.1
 }
 
 Task<void> SmtpClient::send_xclient(const ClientIdentity& client) {

@@ -60,6 +60,7 @@ Extensions Extensions::of(const Reply& ehlo) {
         if (words[0] == "smtputf8") offered.smtputf8 = true;
         if (words[0] == "dsn") offered.dsn = true;
         if (words[0] == "starttls") offered.starttls = true;
+        if (words[0] == "requiretls") offered.requiretls = true;
         if (words[0] == "xverp") offered.verp = true;
         if (words[0] == "vrfy") offered.vrfy = true;
         if (words[0] == "auth") offered.auth = std::set<std::string>(words.begin() + 1, words.end());
@@ -85,6 +86,7 @@ std::string missing_extension(const Outgoing& outgoing, const Extensions& offere
         return "SMTPUTF8";
     if (equal_ignoring_case(outgoing.options.body, "8BITMIME") && outgoing.eight_bit && !offered.eight_bit_mime)
         return "8BITMIME";
+    if (outgoing.options.requiretls && !offered.requiretls) return "REQUIRETLS";
     return "";
 }
 
@@ -125,6 +127,7 @@ std::string mail_command(const Outgoing& outgoing, const Extensions& offered) {
     const bool implied = has_international_address(outgoing) &&
                          !has_address(outgoing, [](std::string_view mailbox) { return !is_utf8(mailbox); });
     if (offered.smtputf8 && (outgoing.options.smtputf8 || implied)) command += " SMTPUTF8";
+    if (offered.requiretls && outgoing.options.requiretls) command += " REQUIRETLS";
     if (const auto& verp = outgoing.options.verp; verp && offered.verp)
         command += is_token(*verp) ? " XVERP=" + *verp : " XVERP";
     if (offered.dsn) {

@@ -20,6 +20,7 @@ struct Extensions {
     bool smtputf8 = false;
     bool dsn = false;
     bool starttls = false;
+    bool requiretls = false;
     bool verp = false;
     bool vrfy = false;
     std::set<std::string> auth;     // mechanisms, in lower case

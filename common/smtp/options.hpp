@@ -15,8 +15,9 @@ struct MailOptions {
     std::string envid;
     bool smtputf8 = false;
     std::optional<std::string> verp;  // Postfix's XVERP, with its delimiters if it has any
+    bool requiretls = false;          // RFC 8689
 };
-BOOST_DESCRIBE_STRUCT(MailOptions, (), (body, ret, envid, smtputf8, verp))
+BOOST_DESCRIBE_STRUCT(MailOptions, (), (body, ret, envid, smtputf8, verp, requiretls))
 
 struct RecipientOptions {
     std::string notify;

@@ -25,9 +25,16 @@ std::string short_received(const Envelope& envelope, bool names_client) {
 // site's header checks, which only a twin runs, so any other relay is not shown the client.
 std::string first_received(const Envelope& envelope, bool to_twin) {
     const WayIn& way_in = envelope.way_in;
-    if (way_in.received.empty()) return short_received(envelope, true);
+    if (way_in.received.empty()) return short_received(envelope, !way_in.hides_client);
     if (way_in.service.empty() || to_twin) return fmt::format("{} ({})", way_in.received, held_comment);
     return short_received(envelope, false);
+}
+
+// A relay writes the client that XCLIENT names into its own Received header. Where a site has twins, only they have the
+// settings of the way in; without twins, the relay is the listener that the site has set up for the purpose.
+bool may_tell_client(const Envelope& envelope, bool to_twin) {
+    const WayIn& way_in = envelope.way_in;
+    return !envelope.message.local && (to_twin || way_in.service.empty() || !way_in.hides_client);
 }
 
 }  // namespace
@@ -39,10 +46,11 @@ Outgoing outgoing_for(const Delivery& delivery, std::shared_ptr<SpoolFile> store
     Outgoing outgoing{.text = fmt::format("{}: {}\r\n", attempt_header, delivery.secret)};
     if (delivery.standing.returning) {
         outgoing.recipients = {{message.sender}};
+        outgoing.options.requiretls = envelope.options.requiretls;  // it quotes the headers: RFC 8689, section 5
         outgoing.text += report_on(delivery, stored->headers(), own_name);
         return outgoing;
     }
-    if (!message.local)
+    if (may_tell_client(envelope, to_twin))
         outgoing.client = {message.client, envelope.client_name, envelope.client_port,
                            envelope.helo,  message.user,         envelope.client_ptr};
     outgoing.sender = message.sender;

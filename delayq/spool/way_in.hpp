@@ -13,12 +13,13 @@
 
 namespace mailweir {
 
-// Both members are empty if the MTA has not been set up to tell them.
+// The first two members are empty if the MTA has not been set up to tell them.
 struct WayIn {
-    std::string service;   // its name in Postfix's master.cf; empty on Sendmail
-    std::string received;  // the value of the Received header that the MTA hides from milters, with CRLF line ends
+    std::string service;        // its name in Postfix's master.cf; empty on Sendmail
+    std::string received;       // the value of the Received header that the MTA hides from milters, with CRLF line ends
+    bool hides_client = false;  // the service keeps its clients out of that header, or may do so
 };
-BOOST_DESCRIBE_STRUCT(WayIn, (), (service, received))
+BOOST_DESCRIBE_STRUCT(WayIn, (), (service, received, hides_client))
 
 // The way in of all mail that no SMTP server of Postfix has taken.
 constexpr std::string_view pickup_service = "pickup";

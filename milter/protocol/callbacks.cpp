@@ -3,6 +3,8 @@
 #include <netdb.h>
 
 #include <array>
+#include <atomic>
+#include <chrono>
 #include <map>
 
 #include <libmilter/mfapi.h>
@@ -17,6 +19,11 @@ namespace {
 
 // libmilter drops a reply that is much longer than this, code and all. Only doubled percent signs can make one so long.
 constexpr std::size_t max_reply_length = 900;
+
+// The steps of a connection are settled before its client is known, and rules that only refuse need no content. Once
+// local mail has had to be tempfailed for lack of it, connections ask for it for this long. Postfix offers the
+// mail again at the next submission, or within a minute.
+constexpr std::chrono::minutes content_for_local_mail(5);
 
 struct Connection {
     unsigned long steps = 0;  // as negotiated
@@ -56,6 +63,7 @@ struct Registration {
     bool on_unix_socket = false;
     InFlight in_flight;
     Connections connections;
+    std::atomic<std::chrono::steady_clock::time_point> needs_content_until{};
 };
 
 // Never destroyed, since libmilter's threads run until the process is gone.
@@ -132,6 +140,7 @@ sfsistat on_negotiate(SMFICTX* context, unsigned long actions_offered, unsigned 
         // Released mail may come back by a listener that wrongly runs this milter, and only a header reveals that.
         needs.headers |= !services.spool.quota().is_empty();
         needs.content |= services.test_mail.is_expecting();
+        needs.content |= std::chrono::steady_clock::now() < registration().needs_content_until.load();
         *steps = connection.steps = steps_offered & steps_for(needs, registration().on_unix_socket);
         *actions = actions_offered & (SMFIF_DELRCPT | SMFIF_SETSYMLIST);
         *reserved = *also_reserved = 0;
@@ -209,6 +218,8 @@ sfsistat on_end_of_message(SMFICTX* context) {
         connection.transaction->set_queue_id(Macros(context).queue_id());
         Transaction::Ending ending = connection.transaction->end(registration().services->clock(), Macros(context));
         connection.transaction.reset();
+        if (ending.lacked_content)
+            registration().needs_content_until = std::chrono::steady_clock::now() + content_for_local_mail;
         for (std::string& recipient : ending.removed)
             if (smfi_delrcpt(context, recipient.data()) != MI_SUCCESS)
                 throw std::runtime_error("the MTA did not take the removal of a held recipient");

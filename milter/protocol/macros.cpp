@@ -3,6 +3,7 @@
 #include <libmilter/mfapi.h>
 
 #include "common/base/text.hpp"
+#include "common/mail/postfix_version.hpp"
 #include "common/net/network.hpp"
 #include "milter/session/received.hpp"
 
@@ -23,7 +24,7 @@ void Macros::request() const {
     // The two with "mailweir" in their names are defined by what `mailweir setup` puts into the MTA's config. There are
     // no more because Sendmail has room for only a few dozen names.
     ask(SMFIM_ENVFROM,
-        "i j {auth_authen} {client_port} {client_ptr} {daemon_name} {daemon_port} {opMode} {tls_version} {cipher} "
+        "i j v {auth_authen} {client_port} {client_ptr} {daemon_name} {daemon_port} {opMode} {tls_version} {cipher} "
         "{cipher_bits} {mailweir_way_in}");
     ask(SMFIM_ENVRCPT, "i {rcpt_mailer} {rcpt_host} {rcpt_addr}");
     ask(SMFIM_EOH, "i");  // Without this list, Sendmail ignores the next.
@@ -54,6 +55,7 @@ void Macros::complete_for_hold(Envelope& envelope) const {
     if (std::string ptr = value("{client_ptr}"); ptr != envelope.client_name && ptr != "unknown")
         envelope.client_ptr = std::move(ptr);
     const std::string way_in = value("{mailweir_way_in}");
+    envelope.way_in.hides_client = hides_client(way_in, envelope.message);
     if (way_in.empty()) return;
     const auto is = [&](const char* name, const char* text) { return equal_ignoring_case(field(way_in, name), text); };
     envelope.way_in.service = is("process", "cleanup") ? pickup_service : field(way_in, "service");
@@ -63,6 +65,18 @@ void Macros::complete_for_hold(Envelope& envelope) const {
                                                            .tls_version = value("{tls_version}"),
                                                            .cipher = value("{cipher}"),
                                                            .cipher_bits = value("{cipher_bits}")});
+}
+
+bool Macros::hides_client(std::string_view way_in, const Message& message) const {
+    if (message.local) return false;
+    if (const auto version = PostfixVersion::parse(field(way_in, "version")))
+        return *version >= first_to_hide_clients && equal_ignoring_case(field(way_in, "hide_client"), "yes");
+    // The site's setup is too old to tell, and an address that has been shown cannot be taken back. So the client is
+    // hidden wherever the site could be hiding it: Postfix's manual rules out only the service for other MTAs.
+    const std::string name_and_version = value("v");
+    const auto version = PostfixVersion::parse(name_and_version.substr(name_and_version.rfind(' ') + 1));
+    return version.value_or(first_to_hide_clients) >= first_to_hide_clients &&
+           (!message.user.empty() || message.listener_port != "25");
 }
 
 // Postfix removes a recipient by the spelling that it first had, and reports success even if it finds none.

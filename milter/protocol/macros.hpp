@@ -26,11 +26,14 @@ public:
     [[nodiscard]] std::string target() const;
 
     [[nodiscard]] bool is_quarantined() const override { return !value("{quarantine}").empty(); }
+    [[nodiscard]] bool spaces_retries(const Message& message) const override { return !message.local || is_sendmail(); }
     void complete_for_hold(Envelope& envelope) const override;
     [[nodiscard]] bool can_remove_recipients(const Envelope& envelope) const override;
 
 private:
     [[nodiscard]] std::string value(std::string name) const;
+    // Whether smtpd_hide_client_session applies. `way_in` is the value of the macro that setup defines.
+    [[nodiscard]] bool hides_client(std::string_view way_in, const Message& message) const;
     // Postfix lets its operator choose the value of `v`, but has no {opMode}.
     [[nodiscard]] bool is_sendmail() const { return !value("{opMode}").empty(); }
 

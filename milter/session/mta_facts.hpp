@@ -12,6 +12,8 @@ public:
 
     // Whether a ruleset or an earlier filter has put the message in Sendmail's quarantine.
     [[nodiscard]] virtual bool is_quarantined() const = 0;
+    // Whether mail that is tempfailed waits somewhere that spaces out its tries. See deferral.hpp for other mail.
+    [[nodiscard]] virtual bool spaces_retries(const Message& message) const = 0;
     // Adds what only a release needs, such as the way in.
     virtual void complete_for_hold(Envelope& envelope) const = 0;
     // Whether the MTA can be trusted to drop single recipients of this message. The envelope has to be complete.

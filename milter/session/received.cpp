@@ -16,6 +16,25 @@ std::string masked(std::string_view text, std::string_view others) {
     return safe;
 }
 
+std::string client_lines(const Envelope& envelope, const PostfixTrace& trace) {
+    const Message& message = envelope.message;
+    // A milter is given the address in brackets for a client that has no name.
+    const std::string name = envelope.client_name.starts_with('[') ? "unknown" : envelope.client_name;
+    std::string text = trace_client(envelope.helo.empty() ? name : envelope.helo, name, message.client);
+    if (!trace.tls_version.empty() && trace.names_tls)
+        text += fmt::format("\r\n\t(using {0} with cipher {1} ({2}/{2} bits))\r\n\t(No client certificate requested)",
+                            trace_word(trace.tls_version), trace_word(trace.cipher), trace_word(trace.cipher_bits));
+    if (!message.user.empty() && trace.names_login)
+        text += fmt::format("\r\n\t(Authenticated sender: {})", masked(message.user, "()\\"));
+    return text;
+}
+
+// RFC 3848 and RFC 6531.
+std::string protocol_word(const Envelope& envelope, const PostfixTrace& trace) {
+    return fmt::format("{}{}{}", envelope.options.smtputf8 ? "UTF8SMTP" : "ESMTP", trace.tls_version.empty() ? "" : "S",
+                       envelope.message.user.empty() ? "" : "A");
+}
+
 }  // namespace
 
 std::string postfix_received(const Envelope& envelope, const PostfixTrace& trace) {
@@ -25,17 +44,10 @@ std::string postfix_received(const Envelope& envelope, const PostfixTrace& trace
     const std::string date = rfc5322(envelope.arrived);
     if (envelope.way_in.service == pickup_service) return fmt::format("{}\r\n\tid {}; {}", by, id, date);
 
-    // A milter is given the address in brackets for a client that has no name.
-    const std::string name = envelope.client_name.starts_with('[') ? "unknown" : envelope.client_name;
-    std::string text = trace_client(envelope.helo.empty() ? name : envelope.helo, name, message.client);
-    const bool has_tls = !trace.tls_version.empty();
-    if (has_tls && trace.names_tls)
-        text += fmt::format("\r\n\t(using {0} with cipher {1} ({2}/{2} bits))\r\n\t(No client certificate requested)",
-                            trace_word(trace.tls_version), trace_word(trace.cipher), trace_word(trace.cipher_bits));
-    if (!message.user.empty() && trace.names_login)
-        text += fmt::format("\r\n\t(Authenticated sender: {})", masked(message.user, "()\\"));
-    text += fmt::format("\r\n\t{} with {}{}{} id {}", by, envelope.options.smtputf8 ? "UTF8SMTP" : "ESMTP",
-                        has_tls ? "S" : "", message.user.empty() ? "" : "A", id);
+    const std::string text = envelope.way_in.hides_client
+                                 ? fmt::format("{} id {}", by, id)
+                                 : fmt::format("{}\r\n\t{} with {} id {}", client_lines(envelope, trace), by,
+                                               protocol_word(envelope, trace), id);
     if (message.recipients.size() > 1) return text + ";\r\n\t" + date;
     return text + fmt::format("\r\n\tfor <{}>; {}", masked(message.recipients.front(), ""), date);
 }

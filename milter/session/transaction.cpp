@@ -8,6 +8,7 @@
 #include "delayq/spool/attempt_file.hpp"
 #include "limiter/decision/charge_log.hpp"
 #include "limiter/decision/decide.hpp"
+#include "limiter/decision/deferral.hpp"
 #include "limiter/decision/learning.hpp"
 #include "limiter/decision/refusal.hpp"
 #include "milter/session/accept_log.hpp"
@@ -35,6 +36,7 @@ Refusal refusal_for_recipients() {
 std::string why_held(const std::vector<Hold>& holds) {
     const Hold& strictest = *std::ranges::max_element(holds, {}, &Hold::kind);
     if (strictest.kind == HoldKind::frozen) return key_as_typed(strictest.key) + " is frozen";
+    if (strictest.rule == deferred_rule) return "it waits until it is no longer tempfailed";
     if (strictest.kind == HoldKind::manual) return "it waits for an operator";
     return strictest.kind == HoldKind::fixed ? "it waits for " + format_duration(strictest.wait)
                                              : "it waits for room under the limit";
@@ -47,7 +49,8 @@ Envelope with_sender(Envelope envelope, Arguments mail, const Rules& rules) {
                         .ret = esmtp_argument(mail, "RET").value_or(""),
                         .envid = esmtp_argument(mail, "ENVID").value_or(""),
                         .smtputf8 = esmtp_argument(mail, "SMTPUTF8").has_value(),
-                        .verp = esmtp_argument(mail, "XVERP")};
+                        .verp = esmtp_argument(mail, "XVERP"),
+                        .requiretls = esmtp_argument(mail, "REQUIRETLS").has_value()};
     return envelope;
 }
 
@@ -148,7 +151,9 @@ void Transaction::advance_to(Stage stage) {
         if (dns_patience_)
             for (const std::string& mailbox : envelope_.message.recipients) find_provider(mailbox);
         if (met_.headers) header_names_ = rules_->header_names();
-        if (met_.content && (rules_->may_hold(envelope_.message) || services_.test_mail.is_expecting()))
+        // Any local mail may have to be deferred.
+        if (met_.content &&
+            (envelope_.message.local || rules_->may_hold(envelope_.message) || services_.test_mail.is_expecting()))
             capture_ = services_.spool.begin();
     }
     if (stage == Stage::body && stage_ != Stage::body) append("\r\n");
@@ -227,6 +232,8 @@ Transaction::Ending Transaction::judge(const Needs& needs, const MtaFacts& mta, 
     Verdict verdict = decide(*rules_, envelope_.message, services_.limiter.store(), envelope_.arrived);
     log_dry_runs(log, verdict);
     services_.stats.count_dry_runs(verdict);
+    if (verdict.refusal && verdict.refusal->code < 500 && !mta.spaces_retries(envelope_.message))
+        return defer(*verdict.refusal, mta);
     if (verdict.refusal) return refuse_or_ask_again(*verdict.refusal, needs);
     log_charges(envelope_.queue_id, verdict.receipts);
     if (verdict.strangers)
@@ -297,7 +304,7 @@ void Transaction::refund_all_but(const RecipientSet& passing, std::vector<Receip
     std::erase_if(receipts, [](const Receipt& receipt) { return receipt.charge.amounts.recipients == 0; });
 }
 
-Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta, bool takes_all) {
+Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta, bool takes_all, const LogFields& cause) {
     // The content was not captured: the connection does not send it, or a key was frozen after the message began.
     if (!capture_) {
         take_back(verdict, services_.limiter.store());
@@ -339,6 +346,7 @@ Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta, bool
         for (const Hold& hold : group.holds) fields += hold_fields(hold);
         fields += envelope_fields(message, group.recipients);
         fields += {{"size", message.size}, {"client", message.client}};
+        fields += cause;
         services_.log.about(envelope_.queue_id).info("hold", fields);
         fields.emplace_back("reason", why_held(group.holds));
         note_in_history(HistoryEvent::Kind::held, message, group.recipients, fields);
@@ -348,6 +356,17 @@ Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta, bool
     for (const std::uint32_t recipient : held)
         for (const std::string& spelling : spellings_.at(message.recipients[recipient]))
             ending.removed.push_back(spelling);
+    return ending;
+}
+
+Transaction::Ending Transaction::defer(const Refusal& refusal, const MtaFacts& mta) {
+    if (!capture_) {
+        Ending ending = refuse(refusal);
+        ending.lacked_content = true;
+        return ending;
+    }
+    Ending ending = hold(deferral_of(envelope_.message, {}), mta, true, {{"reply", refusal.reply()}});
+    services_.notices.refused(*rules_, refusal, envelope_.message);
     return ending;
 }
 

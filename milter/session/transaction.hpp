@@ -44,6 +44,7 @@ public:
         std::optional<Refusal> refusal;
         bool discard = false;              // all recipients are in the spool, or are dropped
         std::vector<std::string> removed;  // otherwise, the recipients that the MTA must remove, in each spelling
+        bool lacked_content = false;  // it is tempfailed, and would have been deferred had the MTA sent its content
     };
 
     // `met` is the needs that this connection's steps can meet. The envelope has what is known of the client and its
@@ -77,8 +78,9 @@ private:
     Ending ask_for_new_connection();
     Ending judge(const Needs& needs, const MtaFacts& mta, bool must_spool);
     Ending discard_and_judge(Verdict discards, const Needs& needs, const MtaFacts& mta);
-    // With `takes_all`, the recipients that pass are spooled too.
-    Ending hold(Verdict verdict, const MtaFacts& mta, bool takes_all);
+    // With `takes_all`, the recipients that pass are spooled too. `cause` is added to the log's line.
+    Ending hold(Verdict verdict, const MtaFacts& mta, bool takes_all, const LogFields& cause = {});
+    Ending defer(const Refusal& refusal, const MtaFacts& mta);
     Ending hold_test_mail(const MtaFacts& mta);
     [[nodiscard]] std::vector<Receipt> for_leaving(std::vector<Receipt> receipts) const;
     void refund_all_but(const RecipientSet& passing, std::vector<Receipt>& receipts) const;

@@ -169,16 +169,6 @@ public:
                 mend_by({"-e", "enable_original_recipient = yes"}));
     }
 
-    void check_local_mail() {
-        findings_.check("sendmail_command", "No tempfail rule catches the sendmail command");
-        for (const Rule* rule : rules_for_local_mail())
-            if (rule->action == Action::tempfail && !rule->dry_run)
-                findings_.problem(fmt::format("Rule {} can tempfail mail from the sendmail command, which Postfix then "
-                                              "tries again at every new submission",
-                                              rule->name),
-                                  R"(give it action = "quarantine", or exempt = { local = true })");
-    }
-
 private:
     // Such a filter mostly hands its mail back with the sendmail command, where nothing sets it apart from new mail.
     void check_pipe_filter(const PostfixService& pipe) {
@@ -229,7 +219,6 @@ void examine_postfix(const PostfixSite& site, Findings& findings) {
     examine_twins(site, findings);
     doctor.check_ways_back();
     doctor.check_original_recipient();
-    doctor.check_local_mail();
     examine_limits_of_a_hold(site, findings);
 }
 

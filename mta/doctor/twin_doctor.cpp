@@ -36,7 +36,7 @@ public:
         }
         check_other_sources();
         Parameters wanted = twin_parameters(site_);
-        wanted.emplace(macro_parameter, macro_value);
+        if (!has_sufficient_macro(postfix_)) wanted.emplace(macro_parameter, macro_value);
         for (const auto& [name, value] : wanted)
             if (postfix_.is_in_main(name) ? postfix_.main(name).written != value : is_referred_to(name))
                 findings_.problem(fmt::format("{} in main.cf is not what the twins need now", name), run_setup);
@@ -72,6 +72,7 @@ private:
         const auto named = [&](const PostfixService& service, std::string_view name) {
             return fmt::format("{} ({})", name, postfix_.place_of(service, name));
         };
+        if (site_.hides_clients(way_in)) return named(way_in, "smtpd_hide_client_session");
         const PostfixService& cleanup = site_.cleanup_of(way_in);
         if (!postfix_.has_receive_option(way_in, "no_header_body_checks"))
             for (const std::string_view name : content_checks)

@@ -110,6 +110,10 @@ const PostfixValue& Postfix::main(std::string_view name) const {
     return found == main_.end() ? unset : found->second;
 }
 
+PostfixVersion Postfix::version() const {
+    return PostfixVersion::parse(main("mail_version").expanded).value_or(PostfixVersion());
+}
+
 // A service's -o also changes each setting of main.cf that names it, so postconf has to expand them all anew.
 const std::string& Postfix::setting(const PostfixService& service, std::string_view name) const {
     if (service.overrides.empty()) return main(name).expanded;

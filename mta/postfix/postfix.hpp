@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/mail/postfix_version.hpp"
 #include "common/net/endpoint.hpp"
 #include "mta/base/program.hpp"
 
@@ -53,6 +54,9 @@ public:
     explicit Postfix(Path folder);
 
     [[nodiscard]] const PostfixValue& main(std::string_view name) const;
+    [[nodiscard]] PostfixVersion version() const;
+    // Whether this version has the parameter, or main.cf defines it.
+    [[nodiscard]] bool knows(std::string_view name) const { return main_.contains(name); }
     // Expanded, as the service sees it.
     [[nodiscard]] const std::string& setting(const PostfixService& service, std::string_view name) const;
     [[nodiscard]] bool is_on(const PostfixService& service, std::string_view name) const;

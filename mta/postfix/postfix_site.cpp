@@ -91,10 +91,7 @@ const Endpoint* PostfixSite::listener_address() const {
 }
 
 bool PostfixSite::can_have_twins() const {
-    std::vector<std::uint64_t> version;
-    for (const std::string_view part : split(postfix_.main("mail_version").expanded, '.'))
-        version.push_back(parse_number(part.substr(0, part.find('-'))).value_or(0));
-    return version >= std::vector<std::uint64_t>{3, 7};
+    return postfix_.version() >= PostfixVersion{3, 7};
 }
 
 bool PostfixSite::can_turn_on_ipv6() const {
@@ -139,6 +136,11 @@ bool PostfixSite::runs_milters(const PostfixService& service) const {
 
 bool PostfixSite::asks_mailweir(const PostfixService& service) const {
     return runs_milters(service) && !ours_.in(milters_of(service)).empty();
+}
+
+bool PostfixSite::hides_clients(const PostfixService& service) const {
+    return service.daemon == "smtpd" && postfix_.version() >= first_to_hide_clients &&
+           postfix_.is_on(service, "smtpd_hide_client_session");
 }
 
 std::string PostfixSite::trouble_with(const PostfixService& twin) const {

@@ -48,6 +48,8 @@ public:
     // Whether the service shows a milter in its list the content of its mail.
     [[nodiscard]] bool runs_milters(const PostfixService& service) const;
     [[nodiscard]] bool asks_mailweir(const PostfixService& service) const;
+    // Whether the service's Received header leaves out the client.
+    [[nodiscard]] bool hides_clients(const PostfixService& service) const;
     // Greets a twin's smtpd, and returns what is wrong with it, or "".
     [[nodiscard]] std::string trouble_with(const PostfixService& twin) const;
 

@@ -38,17 +38,26 @@ const Settings cleanup_always{
     {"non_smtpd_milters", ""},
 };
 
-// Few sites have these, so they are set only where the site's value is another.
+// Few sites have these, so they are set only where Postfix knows them and the site's value is another.
 const Settings smtpd_if_needed{
     {"smtpd_command_filter", ""},        {"smtpd_discard_ehlo_keyword_address_maps", ""},
     {"smtpd_discard_ehlo_keywords", ""}, {"smtpd_milter_maps", ""},
     {"smtpd_proxy_filter", ""},          {"smtpd_tls_req_ccert", "no"},
     {"smtpd_tls_wrappermode", "no"},     {"smtpd_upstream_proxy_protocol", ""},
     {"strict_rfc821_envelopes", "no"},   {"strict_smtputf8", "no"},
+    {"smtpd_reject_filter_maps", ""},
 };
 const Settings cleanup_if_needed{
-    {"message_reject_characters", ""}, {"strict_7bit_headers", "no"},         {"strict_8bitmime", "no"},
-    {"strict_8bitmime_body", "no"},    {"strict_mime_encoding_domain", "no"},
+    {"message_reject_characters", ""},
+    {"strict_7bit_headers", "no"},
+    {"strict_8bitmime", "no"},
+    {"strict_8bitmime_body", "no"},
+    {"strict_mime_encoding_domain", "no"},
+    // The message was held as converted, and a milter may have signed it since.
+    {"force_mime_input_conversion", "no"},
+    {"non_empty_end_of_header_action", "fix_quietly"},
+    // A twin has no TLS, so this header is how it learns of REQUIRETLS.
+    {"requiretls_esmtp_header", "yes"},
 };
 
 class TwinMaker {
@@ -139,8 +148,8 @@ private:
                                       const Settings& if_needed) const {
         TwinService twin{.chrooted = service.chrooted, .settings = always};
         for (const auto& [name, value] : if_needed)
-            if (!equal_ignoring_case(postfix_.setting(service, name), value) ||
-                !equal_ignoring_case(postfix_.main(name).expanded, value))
+            if (postfix_.knows(name) && (!equal_ignoring_case(postfix_.setting(service, name), value) ||
+                                         !equal_ignoring_case(postfix_.main(name).expanded, value)))
                 twin.settings[name] = value;
         for (const auto& [name, value] : service.overrides)
             if (!name.starts_with("milter_") && !name.starts_with("smtpd_tls_"))
@@ -217,6 +226,14 @@ std::vector<TwinService> twins_of(const PostfixSite& site, const PostfixService&
     if (!first.may_make_blind_copies()) return {first.smtpd(), first.cleanup()};
     const TwinMaker later(site, way_in, MessagePart::later);
     return {first.smtpd(), first.cleanup(), later.smtpd(), later.cleanup()};
+}
+
+bool has_sufficient_macro(const Postfix& postfix) {
+    const std::string& written = postfix.main(macro_parameter).written;
+    if (written == macro_value) return true;
+    // The setup of mailweir 0.2 wrote it without the last two fields.
+    return postfix.version() < first_to_hide_clients &&
+           written == std::string(macro_value.substr(0, macro_value.find(";version="))) + '}';
 }
 
 std::map<std::string, std::string> twin_parameters(const PostfixSite& site) {

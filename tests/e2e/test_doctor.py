@@ -97,16 +97,9 @@ def test_a_tcp_listener_is_open_to_local_users(site: Site, admin: PostfixAdmin) 
     assert any("any local user" in finding["detail"] for finding in problems(site, admin.folder))
 
 
-def test_only_tempfail_rules_that_the_sendmail_command_can_meet_are_named(site: Site, admin: PostfixAdmin) -> None:
-    site.mailweir.configure(
-        rule("by-sender", per="sender", count=1),
-        rule("by-domain", per="recipient", count=1, when={"sender": "@example.org"}),
-        rule("by-login", per="user", count=1),
-        rule("exempt", per="sender", count=1, exempt={"local": True}),
-        rule("outside", per="client", count=1, exempt={"client": "127.0.0.0/8"}),
-        rule("dry", per="sender", count=1, dry_run=True),
-        rule("reject", per="sender", count=1, action="reject"))
-    assert [finding["detail"].split()[1] for finding in problems(site, admin.folder)] == ["by-sender", "by-domain"]
+def test_a_tempfail_rule_may_catch_the_sendmail_command(site: Site, admin: PostfixAdmin) -> None:
+    site.mailweir.configure(rule(per="sender", count=1))
+    assert problems(site, admin.folder) == []
 
 
 @pytest.mark.site(make_mta=Sendmail)

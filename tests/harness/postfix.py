@@ -1,6 +1,7 @@
 """A private Postfix, run from the unpacked package. It shares no file and no port with an installed MTA."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -26,6 +27,13 @@ _ENVIRONMENT = {"LD_LIBRARY_PATH": str(_LIBRARIES)}
 # In the order that mail moves, so that a scan cannot miss a message that moves meanwhile.
 _MAIL_QUEUES = ("maildrop", "incoming", "active", "deferred", "hold")
 _OTHER_FOLDERS = ("bounce", "corrupt", "defer", "flush", "private", "public", "saved", "trace")
+
+
+def postfix_version() -> tuple[int, int]:
+    """Of the Postfix that the tests run, such as (3, 10)."""
+    found = re.search(r"^Version: (\d+)\.(\d+)", (UNPACKED_POSTFIX / "DEBIAN/control").read_text(), re.MULTILINE)
+    assert found
+    return int(found[1]), int(found[2])
 
 
 class Postfix:

@@ -1,6 +1,7 @@
 """Sites that differ in how mail comes in, and in what they accept."""
 
 from harness.port import LOOPBACK
+from harness.postfix import postfix_version
 
 from .layout import Facts, Layout
 from .name_server import DNS_LIST
@@ -9,6 +10,8 @@ from .parts import (CAROL, POSTSCREEN, SCANNER, SCREENED_SMTPD, SUBMISSIONS, WRA
 
 _SPACING = "X-Tight:one\nX-Wide:   two\nX-Tab:\tthree\nX-Folded:\n four\n\tfive\nX-Empty:\n"
 _PLAIN_SPACING = "X-Usual: one\nX-Wide:   two\nX-Folded: four\n\tfive\n"
+# Postfix's limit is on its queue file, in which newer versions record more of the session.
+_LARGEST_SUBMITTED = 18900 if postfix_version() < (3, 10) else 18800
 _POLICY = "check_policy_service inet:127.0.0.1:@policy@"
 
 SITES = {
@@ -35,7 +38,7 @@ SITES = {
     + submission(message_size_limit="90000", cleanup_service_name="roomy")
     + sends(submitted(size=60000)) + refuses(inbound(size=60000)),
     "just under the size limit": main(message_size_limit="20000") + submission()
-    + sends(submitted(size=18900), local(size=19400)) + refuses(submitted(size=19500)),
+    + sends(submitted(size=_LARGEST_SUBMITTED), local(size=19400)) + refuses(submitted(size=19500)),
     "unlisted senders": main(smtpd_reject_unlisted_sender="yes", relay_recipient_maps=f"inline:{{{CAROL}=x}}")
     + sends(local(sender="www-data@example.org")) + refuses(inbound(sender="www-data@example.org")),
     "unlisted recipients": main(relay_recipient_maps=f"inline:{{{CAROL}=x}}")

@@ -69,6 +69,13 @@ BOOST_AUTO_TEST_CASE(an_extension_is_missing_only_if_the_message_really_needs_it
     BOOST_TEST(missing_extension(outgoing, offering({"8BITMIME"})) == "SMTPUTF8");
 }
 
+BOOST_AUTO_TEST_CASE(requiretls_is_passed_on_and_never_dropped) {
+    const Outgoing outgoing{.sender = "a@b.example", .options = {.requiretls = true}};
+    BOOST_TEST(mail_command(outgoing, offering({"REQUIRETLS"})) == "MAIL FROM:<a@b.example> REQUIRETLS");
+    BOOST_TEST(missing_extension(outgoing, offering({"REQUIRETLS"})).empty());
+    BOOST_TEST(missing_extension(outgoing, {}) == "REQUIRETLS");
+}
+
 BOOST_AUTO_TEST_CASE(a_senders_text_cannot_add_a_command_or_an_argument) {
     for (const char* mailbox : {"a\r\nRSET@b", "a>@b", "a b@c", "\"a@b", "a@b\\"})
         BOOST_TEST(!is_sendable(mailbox), mailbox);
