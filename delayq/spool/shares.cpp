@@ -87,6 +87,28 @@ Share Shares::used_of(ShareId id, const SharedUsage& shared) const {
     return used;
 }
 
+std::optional<QueueFull> Shares::objection_for_key(const std::string& key, const Message& message,
+                                                   const std::string& owner, Bytes size, const SpoolLimits& limits,
+                                                   const SharedUsage& shared) const {
+    if (key.empty()) return std::nullopt;
+    const Bytes tenth = limits.max_size_of_key();
+    const KeyShares of_key = shares_of_key(key, message, owner);
+    const Share own = used_of(of_key.own, shared);
+    const std::string whose = of_key.own == hash64(key) ? "" : " for " + key_as_typed(owner);
+    if (own.messages >= limits.max_held)
+        return QueueFull(fmt::format("{} has reached its max_held of {}{}", key_as_typed(key), limits.max_held, whose),
+                         key);
+    if (own.size + size > tenth)
+        return QueueFull(
+            fmt::format("{} has reached its tenth of max_size, {}{}", key_as_typed(key), format_size(tenth), whose),
+            key);
+    const Share forgeable = of_key.without_login ? used_of(*of_key.without_login, shared) : Share();
+    if (forgeable.messages / shares_without_login >= limits.max_held || forgeable.size + size > 2 * tenth)
+        return QueueFull(
+            fmt::format("{} has reached its share of the queue for mail without a login", key_as_typed(key)), key);
+    return std::nullopt;
+}
+
 std::optional<QueueFull> Shares::objection_to(const Message& message, const std::vector<HeldRecipients>& held,
                                               Bytes size, const SpoolLimits& limits, const SharedUsage& shared) const {
     const std::string owner = owner_of(message, limits.addresses);
@@ -95,27 +117,9 @@ std::optional<QueueFull> Shares::objection_to(const Message& message, const std:
     if (total > limits.max_size)
         return QueueFull(fmt::format("the queue has reached its max_size of {}", format_size(limits.max_size)));
     if (message.local && total <= limits.max_size / 2) return std::nullopt;
-    for (const HeldRecipients& group : held) {
-        for (const Hold& hold : group.holds) {
-            const std::string& key = hold.key;
-            if (key.empty()) continue;
-            const KeyShares of_key = shares_of_key(key, message, owner);
-            const Share own = used_of(of_key.own, shared);
-            const std::string whose = of_key.own == hash64(key) ? "" : " for " + key_as_typed(owner);
-            if (own.messages >= limits.max_held)
-                return QueueFull(
-                    fmt::format("{} has reached its max_held of {}{}", key_as_typed(key), limits.max_held, whose), key);
-            if (own.size + size > tenth)
-                return QueueFull(fmt::format("{} has reached its tenth of max_size, {}{}", key_as_typed(key),
-                                             format_size(tenth), whose),
-                                 key);
-            const Share forgeable = of_key.without_login ? used_of(*of_key.without_login, shared) : Share();
-            if (forgeable.messages / shares_without_login >= limits.max_held || forgeable.size + size > 2 * tenth)
-                return QueueFull(
-                    fmt::format("{} has reached its share of the queue for mail without a login", key_as_typed(key)),
-                    key);
-        }
-    }
+    for (const HeldRecipients& group : held)
+        for (const Hold& hold : group.holds)
+            if (auto objection = objection_for_key(hold.key, message, owner, size, limits, shared)) return objection;
     if (total > limits.max_size - tenth && used_of(share_of_owner(owner), shared).size >= tenth)
         return QueueFull(fmt::format("the queue has nearly reached its max_size of {}, and {} has a tenth of it",
                                      format_size(limits.max_size), key_as_typed(owner)));

@@ -75,6 +75,10 @@ public:
                                                         const SharedUsage& shared) const;
 
 private:
+    [[nodiscard]] std::optional<QueueFull> objection_for_key(const std::string& key, const Message& message,
+                                                             const std::string& owner, Bytes size,
+                                                             const SpoolLimits& limits,
+                                                             const SharedUsage& shared) const;
     [[nodiscard]] Share used_of(ShareId id, const SharedUsage& shared) const;
 
     Bytes total_ = 0;
