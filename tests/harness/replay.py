@@ -46,8 +46,8 @@ def settled_log(site: Site, deliveries: int) -> list[Line]:
 
     def is_settled() -> bool:
         log = site.mta.log()
-        return log.count("(queue active)") == log.count(": removed") and (
-            log.count(": removed") + log.count("stat=Sent (2.0.0 Ok)") >= deliveries)
+        removed = log.count(": removed\n")  # Postfix 3.10 also logs "removed (canceled)", of mail that it never queued.
+        return log.count("(queue active)") == removed and removed + log.count("stat=Sent (2.0.0 Ok)") >= deliveries
 
     wait_until(is_settled, "the MTA to log its deliveries")
     return lines_of(site.mta.log())
