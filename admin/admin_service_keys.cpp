@@ -309,6 +309,7 @@ KeyResult<Explanation> AdminService::explain(Message message) const {
     ControlClient milter = milter_client();
     const ProvidersFound found = call(milter, FindProviders{message});
     message.providers = found.providers;
+    message.lacks_providers = !found.troubles.empty();
     KeyResult<Explanation> result{call(milter, AskExplanation{std::move(message)})};
     for (const auto& [domain, trouble] : found.troubles)
         result.warnings.push_back(

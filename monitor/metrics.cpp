@@ -140,7 +140,7 @@ void expose_queue(Exposition& out, const SidecarStatus& sidecar, TimePoint now) 
         const Backlog backlog = found == sidecar.totals.end() ? Backlog() : found->second;
         const Labels labels{{"state", state.name}};
         out.gauge("mailweir_queue_messages", "Held messages.", backlog.messages, labels);
-        out.gauge("mailweir_queue_bytes", "The size of the held messages.", backlog.size, labels);
+        out.gauge("mailweir_queue_bytes", "The size of the held messages, with their envelopes.", backlog.size, labels);
         out.gauge("mailweir_queue_oldest_age_seconds", "Time since the oldest held message arrived, or 0.",
                   in_seconds(std::max(now - backlog.oldest_arrived.value_or(now), Duration())), labels);
     });

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "common/base/keyed_hash.hpp"
+#include "common/base/losses.hpp"
 #include "delayq/spool/spool_name.hpp"
 
 namespace mailweir {
@@ -35,12 +36,14 @@ void Webhook::queue(std::string_view json) {
 }
 
 void Webhook::post_waiting() {
+    constexpr std::string_view not_posted = "the webhook does not take its notices";
     const std::string too_old = message_id_at(system_now() - std::chrono::days(1));
     const std::set<Path> files(std::filesystem::directory_iterator(directory_), {});
     for (const Path& file : files) {
         if (file.filename() < too_old) {
             log_.warning("notice_dropped",
                          {{"file", file.native()}, {"reason", "the webhook has not taken it in a day"}});
+            note_loss("a notice was dropped", "the webhook has not taken it in a day");
             std::filesystem::remove(file);
             continue;
         }
@@ -48,6 +51,7 @@ void Webhook::post_waiting() {
         std::string trouble = post(file);
         const TimePoint now = system_now();
         if (!trouble.empty()) {
+            begin_loss(not_posted, trouble);
             breaker_.failed(std::move(trouble), now);
             return loop_.set_alarm(breaker_.next_try() - now, [this] { post_waiting(); });
         }
@@ -55,6 +59,7 @@ void Webhook::post_waiting() {
     }
     // No notice is left to try it with, so the next one is posted at once.
     breaker_.forget();
+    end_loss(not_posted);
 }
 
 void Webhook::log_change(const Availability& webhook) const {
@@ -78,7 +83,10 @@ std::string Webhook::post(const Path& file) {
         const bool is_unacceptable = reply.status == 400 || reply.status == 413 || reply.status == 422;
         const std::string answer = fmt::format("the webhook answers with status {}", reply.status);
         if (!reply.is_success() && !is_unacceptable) return answer;
-        if (is_unacceptable) log_.warning("notice_dropped", {{"file", file.native()}, {"reason", answer}});
+        if (is_unacceptable) {
+            log_.warning("notice_dropped", {{"file", file.native()}, {"reason", answer}});
+            note_loss("a notice was dropped", answer);
+        }
         std::filesystem::remove(file);
         return "";
     } catch (const std::runtime_error& error) {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <future>
 
+#include "common/base/losses.hpp"
 #include "common/base/steady_time.hpp"
 #include "common/control/call.hpp"
 #include "delayq/delivery/relay_pools.hpp"
@@ -94,6 +95,7 @@ private:
                                  .expired = queue_.events().expired,
                                  .relays = pools_.relay_statuses()};
             status.knows_totals = if_possible([&] { status.totals = queue_.schedule().totals(); });
+            status.losses = current_losses();
             status.history_trouble = history_.trouble();
             status.has_unstored_outcomes = dispatcher_.fails_to_store();
             status.damaged = static_cast<std::uint64_t>(

@@ -141,6 +141,15 @@ void Directives::end_lapsed(TimePoint now) {
     if (changed) publish(std::move(lock));
 }
 
+void Directives::shift(Duration step) {
+    std::unique_lock lock(mutex_);
+    if (by_name_.empty()) return;
+    for (auto& [name, directive] : by_name_)
+        for (std::optional<TimePoint>* time : {&directive.until, &directive.began})
+            if (*time) **time += step;
+    publish(std::move(lock));
+}
+
 void Directives::publish(std::unique_lock<std::shared_mutex> lock) {
     freezes_.clear();
     overrides_.clear();

@@ -87,6 +87,9 @@ public:
     void merge(const std::vector<Directive>& others);
     // Ends the directives whose `until` has come, or puts back what they lay over. Forgets those that ended long ago.
     void end_lapsed(TimePoint now);
+    // The clock has been set forward by this much. Directives still last as long as they would have. Each node does
+    // this for itself, so it is no change that the others must learn of.
+    void shift(Duration step);
 
     [[nodiscard]] std::vector<Directive> all() const;
     // Returns those that are in force, with their keys as they must be typed.

@@ -19,8 +19,4 @@ struct RampedLimits {
 RampedLimits ramped_limits(const Rules& rules, const Rule& rule, const std::string& key, const Amounts& full,
                            CounterStore& store, bool records);
 
-inline bool is_ramp_counter(const CounterId& counter) {
-    return counter.is_of_ramp();
-}
-
 }  // namespace mailweir

@@ -165,7 +165,7 @@ CounterPage KeyCommandHandler::find_counters(const Rules& rules, const std::stri
     page = needing_store(limiter_.store(), [&] { return limiter_.store().scan(cursor); });
     std::erase_if(page.counters, [&](const CounterId& counter) {
         const std::string name = counter.of_rule().rule;
-        return rules.find(name) == nullptr || is_ramp_counter(counter) || (!rule.empty() && name != rule) ||
+        return rules.find(name) == nullptr || counter.is_of_ramp() || (!rule.empty() && name != rule) ||
                (pattern && !pattern->matches_key(counter.key));
     });
     return page;

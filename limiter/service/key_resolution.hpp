@@ -43,7 +43,7 @@ auto needing_store(CounterStore& store, Work work) {
     try {
         return work();
     } catch (const StoreUnavailable&) {
-        throw Failure(EX_TEMPFAIL, "the store is down: " + store.availability().trouble);
+        throw Failure(EX_TEMPFAIL, "the store is down: " + store.doubt());
     }
 }
 

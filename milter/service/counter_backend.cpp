@@ -84,6 +84,7 @@ void CounterBackend::follow_clock() {
     if (step == Duration()) return;
     memory_.shift(step, [&] { steady_.follow(step); });
     log_.warning("clock_set", {{step > Duration() ? "forward" : "back", format_duration(std::chrono::abs(step))}});
+    directives()->shift(step);
 }
 
 void CounterBackend::save() noexcept {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/base/losses.hpp"
 #include "common/base/text.hpp"
 #include "common/mail/address.hpp"
 #include "common/mail/mime.hpp"
@@ -103,8 +104,10 @@ void Transaction::find_provider(const std::string& mailbox) {
     const auto [place, is_new] = envelope_.message.providers.try_emplace(recipient_domain_of(mailbox));
     if (!is_new) return;
     auto& [domain, provider] = *place;
-    provider = services_.providers.find(domain, rules_->addresses.provider_names, *dns_patience_).provider;
-    early_check_.add_provider(domain, provider);
+    const auto found = services_.providers.find(domain, rules_->addresses.provider_names, *dns_patience_);
+    provider = found.provider;
+    if (!found.trouble.empty()) envelope_.message.lacks_providers = true;
+    early_check_.add_provider(domain, provider, !found.trouble.empty());
 }
 
 std::optional<Refusal> Transaction::refuse_early(std::optional<Refusal> refusal,
@@ -333,6 +336,7 @@ Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta, bool
         const auto* full = dynamic_cast<const QueueFull*>(&error);
         const bool is_full = full != nullptr;
         if (is_full) services_.notices.queue_fills(full->key, full->what());
+        if (!is_full) note_loss("mail could not be written to the spool", error.what());
         return refuse(refusal_for_queue(verdict, is_full), is_full ? LogLevel::warning : LogLevel::error, error.what());
     }
     if (holds_more && !takes_all && verdict.gained)

@@ -98,7 +98,7 @@ void QueueModel::put(const Part& from, const HeldRecipients& held, const Turn& t
         if (hold.kind == HoldKind::paced) wait_queue_.record_backlog_flag("", hold.counter(), from.mail.arrived);
     }
     HeldMail mail = part_of(from.mail, held);
-    count_backlogs(*from.whole, mail.holds, true);
+    count_backlogs(*from.whole, mail, true);
     if (needs_operator(held)) return;
 
     const PartId id = turn.id.empty() || parts_.contains(turn.id) ? id_of_part(from.whole->number, ++serial_) : turn.id;
@@ -151,7 +151,7 @@ void QueueModel::end_delay(const PartId& id, TimePoint now) {
 void QueueModel::try_release(const Turn& turn, TimePoint now) {
     Part part = std::move(parts_.extract(turn.id).mapped());
     Whole& whole = *part.whole;
-    count_backlogs(whole, part.mail.holds, false);
+    count_backlogs(whole, part.mail, false);
     if (stays_frozen(part.mail.message, whole.noted, now)) return leave(whole);
     part.mail.paid = whole.paid;
     if (part.lived + now - part.paced_since > config_.queue.lifetime) {
@@ -177,16 +177,30 @@ void QueueModel::try_release(const Turn& turn, TimePoint now) {
     leave(whole);
 }
 
-void QueueModel::count_backlogs(Whole& whole, const std::vector<Hold>& holds, bool joins) {
-    std::set<CounterId> counters;
-    for (const Hold& hold : holds)
+void QueueModel::count_backlogs(Whole& whole, const HeldMail& part, bool joins) {
+    std::map<CounterId, bool> stalled;
+    for (const Hold& hold : part.holds)
         if (!hold.key.empty() && config_.rules.find(hold.rule)->freeze_backlog > 0)
-            counters.insert({hold.rule, hold.key});
-    for (const CounterId& counter : counters) {
-        const std::uint64_t threshold = config_.rules.find(counter.rule)->freeze_backlog;
-        if (joins && whole.waiting[counter]++ == 0 && ++backlogs_[counter] >= threshold)
+            stalled[{hold.rule, hold.key}] |= hold.stalled;
+    for (const auto& [counter, is_stalled] : stalled) {
+        if (joins ? whole.waiting[counter]++ > 0 : --whole.waiting[counter] > 0) continue;
+        Backlog& backlog = backlogs_[counter];
+        if (!joins) {
+            const Backlog::Message gone = backlog.by_number.extract(whole.number).mapped();
+            backlog.amounts -= gone.amounts;
+            backlog.stalled -= gone.is_stalled ? 1 : 0;
+            if (backlog.by_number.empty()) backlogs_.erase(counter);
+            continue;
+        }
+        const Backlog::Message& added = backlog.by_number[whole.number] = {
+            part.arrived, cost_of(part.message.size, part.message.recipients.size(), false),
+            is_stalled || backlog.stalled > 0};
+        backlog.amounts += added.amounts;
+        backlog.stalled += added.is_stalled ? 1 : 0;
+        const WaitingMail waiting{backlog.amounts, backlog.by_number.begin()->second.arrived,
+                                  backlog.by_number.rbegin()->second.arrived, backlog.stalled > 0};
+        if (judge_backlog(config_.rules, counter, waiting, store_) == BacklogVerdict::freeze)
             full_backlogs_.push_back(counter);
-        if (!joins && --whole.waiting[counter] == 0 && --backlogs_[counter] == 0) backlogs_.erase(counter);
     }
 }
 

@@ -8,6 +8,7 @@
 #include "delayq/backend/memory/memory_wait_store.hpp"
 #include "delayq/scheduler/wait_queue.hpp"
 #include "delayq/spool/shares.hpp"
+#include "limiter/decision/freeze.hpp"
 #include "limiter/decision/release.hpp"
 #include "replay/simulation/tally.hpp"
 
@@ -58,13 +59,25 @@ private:
         Duration lived{};  // of its lifetime, before that
     };
 
+    // The mail that waits for one key under a rule with freeze_backlog.
+    struct Backlog {
+        struct Message {
+            TimePoint arrived;
+            Amounts amounts;
+            bool is_stalled = false;
+        };
+        std::map<std::uint64_t, Message> by_number;
+        Amounts amounts;
+        std::size_t stalled = 0;
+    };
+
     // Tallies the message if one of its keys is frozen. Such mail is not kept, since no operator will thaw it.
     bool stays_frozen(const Message& message, Tally::Noted& noted, TimePoint now);
     bool has_room(const Message& message, const Verdict& verdict, Bytes size);
     void put(const Part& from, const HeldRecipients& held, const Turn& turn, TimePoint now);
     void end_delay(const PartId& id, TimePoint now);
     void try_release(const Turn& turn, TimePoint now);
-    void count_backlogs(Whole& whole, const std::vector<Hold>& holds, bool joins);
+    void count_backlogs(Whole& whole, const HeldMail& part, bool joins);
     void leave(Whole& whole);
     void clear_backlog_flags(TimePoint now);
 
@@ -77,7 +90,7 @@ private:
     std::optional<TimePoint> untried_since_;  // new mail has joined a lane, and its gate may be open
     std::set<std::pair<TimePoint, PartId>> delayed_;
     Shares shares_;
-    std::map<CounterId, std::uint64_t> backlogs_;  // in messages
+    std::map<CounterId, Backlog> backlogs_;
     std::vector<CounterId> full_backlogs_;
     std::uint64_t serial_ = 0;
     bool overflowed_ = false;

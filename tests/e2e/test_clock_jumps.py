@@ -10,7 +10,7 @@ from harness.message import compose
 from harness.paths import PROGRAM
 from harness.sink import Sink
 from harness.site import ALICE, BOB, Site
-from harness.wait import wait_until
+from harness.wait import stays_true, wait_until
 
 pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
 
@@ -85,3 +85,17 @@ def test_a_clock_that_is_set_back_while_the_milter_is_down_costs_at_most_one_per
     site.mailweir.shift_clock(-DAY)
     site.mailweir.start("milter")
     wait_until(lambda: site.send().code == 250, "the key to have room")
+
+
+def test_overrides_and_correspondents_move_with_the_clock(site: Site, each_store: str) -> None:
+    """Redis's own clock stays, so with Redis it is only this node that must not be misled."""
+    mailweir = site.mailweir
+    site.start(each_store, rule(per="user", when={"known": False}, count=1))
+    site.send(login="alice")
+    mailweir.output("override", "set", "limit", "user:*", "count=7", "--for", "1h")
+    for jumps, shift in enumerate([400 * DAY, 0], 1):
+        mailweir.shift_clock(shift)
+        mailweir.wait_for_events("clock_set", jumps * (1 if "redis:" in each_store else 2))
+        assert stays_true(lambda: mailweir.json("override", "list"), seconds=1.5)  # they are looked at each second
+        [told] = mailweir.json("explain", "--user", ALICE, "--recipient", BOB)
+        assert told["recipients"][0]["known"]

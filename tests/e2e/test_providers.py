@@ -127,3 +127,12 @@ def test_the_cache_keeps_the_domains_that_were_used_last(site: Site, dns: Dnsmas
         providers_of(site, f"{domain}.example")
     assert (dns.queries_for("one.example"), dns.queries_for("two.example")) == (1, 2)
     assert site.mailweir.json("status")[0]["dns"]["cached"] == 2
+
+
+@postfix_only
+def test_a_domain_whose_provider_cannot_be_found_is_not_rejected_for_it(site: Site, dns: Dnsmasq) -> None:
+    site.start(dns.section(timeout="1s"), rule(always=True, action="reject", exempt={"provider": [BIGMAIL]}))
+    assert site.send(to=["bob@one.example"]).code == 250
+    assert site.send(to=["bob@nowhere.example"]).code == 550
+    dns.stop()
+    assert site.send(to=["bob@two.example"]).code == 451

@@ -1,7 +1,13 @@
 // Where a LocalSchedule is kept: in its file, or in memory while that is damaged or cannot be written.
+#include "common/base/losses.hpp"
 #include "delayq/backend/local/local_schedule.hpp"
 
 namespace mailweir {
+namespace {
+
+constexpr std::string_view schedule_not_saved = "the schedule is not saved";
+
+}  // namespace
 
 LocalSchedule::LocalSchedule(Path path, Log log, Clock now)
     : path_(std::move(path)), log_(std::move(log)), now_(std::move(now)) {
@@ -44,6 +50,7 @@ void LocalSchedule::move_into_memory(const DatabaseFault& fault) {
         database_.swap(memory);
     }
     in_memory_ = true;
+    begin_loss(schedule_not_saved, fault.what());
     saved_clock_ = {};
     repeat_lost_removals();
     log_.warning(is_damaged ? "schedule_damaged" : "schedule_in_memory", {{"reason", fault.what()}});
@@ -69,6 +76,7 @@ void LocalSchedule::move_onto_disk() {
         file.copy_from(database_);
         database_.swap(file);
         in_memory_ = false;
+        end_loss(schedule_not_saved);
     } catch (const std::runtime_error& error) {
         log_.warning("schedule_in_memory", {{"reason", error.what()}});
         discard(path_);

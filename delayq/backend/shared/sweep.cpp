@@ -1,6 +1,7 @@
 #include "delayq/backend/shared/sweep.hpp"
 
 #include "common/base/hash.hpp"
+#include "common/base/losses.hpp"
 #include "delayq/spool/spool_file.hpp"
 #include "delayq/spool/spool_name.hpp"
 
@@ -41,6 +42,7 @@ void drop_unlisted(const SharedContext& context, SharedSchedule& schedule, const
             // Unless it is being delivered, and its entry is about to go anyway.
             if (!schedule.wait_store().lease_message(entry.id()) || !schedule.contains(entry.id())) continue;
             context.queue.log(LogLevel::warning, "vanished", entry, entry.recipients());
+            note_loss("held mail has vanished", "its file was removed by something else");
             schedule.forget(entry);
         }
 }
