@@ -137,8 +137,10 @@ Config config_in(const toml::table& parsed) {
         Rule rule = read_rule(value, config.rules.addresses, config.queue.relays, lists);
         check_against_config(value, rule, config);
         if (rule.freeze_backlog > 0 && !rule.dry_run) config.queue.freeze_backlogs[rule.name] = rule.freeze_backlog;
+        if (rule.release_hours) config.rules.release_hours.by_rule[rule.name] = {*rule.release_hours, rule.zone};
         config.rules.list.push_back(std::move(rule));
     }
+    config.queue.release_hours = config.rules.release_hours;
     config.notify = read_notify(table, config.rules.list);
     config.notify.host = config.hostname;
     config.unusable_items = std::move(lists.unusable_items);

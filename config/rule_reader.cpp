@@ -184,14 +184,16 @@ std::string read_name(const Value& value) {
     return name;
 }
 
+const std::initializer_list<std::string_view> rule_keys{
+    "name",          "per",        "period",        "precision",      "count",         "recipients",
+    "size",          "total_size", "always",        "action",         "dry_run",       "hold",
+    "when",          "exempt",     "override",      "reply",          "relay",         "freeze_after",
+    "warn_at",       "notify",     "distinct",      "freeze_backlog", "on_freeze",     "timezone",
+    "release_hours", "ramp",       "override_from", "failures",       "failure_share", "min_deliveries",
+    "back_off"};
+
 Rule read_rule(const Value& value, const AddressOptions& options, const std::vector<Relay>& relays, ListReader& lists) {
-    const Table table = value.table(
-        {"name",          "per",        "period",        "precision",      "count",         "recipients",
-         "size",          "total_size", "always",        "action",         "dry_run",       "hold",
-         "when",          "exempt",     "override",      "reply",          "relay",         "freeze_after",
-         "warn_at",       "notify",     "distinct",      "freeze_backlog", "on_freeze",     "timezone",
-         "release_hours", "ramp",       "override_from", "failures",       "failure_share", "min_deliveries",
-         "back_off"});
+    const Table table = value.table(rule_keys);
     const auto name = table["name"];
     if (!name) value.fail("it needs a name");
     Rule rule{.name = read_name(*name)};

@@ -7,6 +7,9 @@
 
 namespace mailweir {
 
+// All that a [[rule]] may set. The simulation must draw each, which a test checks.
+extern const std::initializer_list<std::string_view> rule_keys;
+
 // Reads a name, such as a rule's or a relay's. It may have only characters that need no escaping in logs, replies and
 // stored keys.
 std::string read_name(const Value& value);

@@ -23,6 +23,7 @@ add_library(mailweir_delayq STATIC
     scheduler/backlog_watch.cpp
     scheduler/change_tracker.cpp
     scheduler/freeze_watch.cpp
+    scheduler/hours_watch.cpp
     scheduler/limiter_client.cpp
     scheduler/queue.cpp
     scheduler/queue_threads.cpp

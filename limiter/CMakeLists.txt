@@ -37,6 +37,7 @@ add_library(mailweir_limiter STATIC
     decision/explain.cpp
     decision/failures.cpp
     decision/freeze.cpp
+    decision/judge.cpp
     decision/learning.cpp
     decision/plan.cpp
     decision/plan_builder.cpp

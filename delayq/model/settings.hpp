@@ -11,6 +11,7 @@
 #include "delayq/spool/quota.hpp"
 #include "history/settings.hpp"
 #include "limiter/model/key.hpp"
+#include "limiter/rules/release_hours.hpp"
 
 namespace mailweir {
 
@@ -27,6 +28,7 @@ struct QueueSettings {
     std::optional<SharedSettings> shared;
     HistorySettings history;
     std::map<std::string, std::uint64_t> freeze_backlogs;  // of the enforced rules that have one, by name
+    ReleaseHours release_hours;
 };
 
 }  // namespace mailweir

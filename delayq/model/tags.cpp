@@ -41,6 +41,8 @@ std::vector<Tag> tags_of(const Entry& entry, const AddressOptions& options) {
         for (const Hold& hold : part.standing.holds) {
             if (hold.stalled && part.standing.is_in_backlog())
                 tags.push_back(tag_of_stalled_backlog({hold.rule, hold.key}));
+            if (hold.kind == HoldKind::paced && part.standing.awaits_hours())
+                tags.push_back(tag_of_backlog_outside_hours(hold.counter()));
             tags.push_back(tag_of_rule(hold.rule));
             if (!hold.key.empty()) add_tags_of_hold(hold.key, tags);
         }
@@ -64,6 +66,10 @@ Tag tag_of_rule(std::string_view rule) {
 
 Tag tag_of_stranded_mail() {
     return hash64("stranded");
+}
+
+Tag tag_of_backlog_outside_hours(const CounterId& counter) {
+    return hash64(fmt::format("outside hours {} {}", counter.rule, counter.key));
 }
 
 Tag tag_of_stalled_backlog(const CounterId& counter) {

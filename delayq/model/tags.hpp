@@ -21,6 +21,8 @@ Tag tag_of_rule(std::string_view rule);
 Tag tag_of_key(std::string_view key);
 // Finds the mail that has lost its rule, its limit or its relay.
 Tag tag_of_stranded_mail();
+// Finds the mail that a counter paces, and that has left its lane until its release_hours begin.
+Tag tag_of_backlog_outside_hours(const CounterId& counter);
 // Finds the mail that waits in a counter's backlog, if that is stalled: see limiter/decision/freeze.hpp.
 Tag tag_of_stalled_backlog(const CounterId& counter);
 

@@ -17,12 +17,16 @@ auto filing_of(const QueueSettings& settings) {
 
 void ChangeTracker::configure(QueueSettings settings) {
     if (filing_of(settings) != filing_of(queue_.settings())) rescan_.request({}, Rescan::Cause::reload);
+    for (const auto& [rule, hours] : queue_.settings().release_hours.by_rule)
+        if (settings.release_hours != queue_.settings().release_hours)
+            rescan_.request(tag_of_rule(rule), Rescan::Cause::reload);
     queue_.configure(std::move(settings));
 }
 
 void ChangeTracker::follow_changes() {
     follow_directives();
     follow_editions();
+    hours_.follow();
     changed_counters_.merge(limiter_.take_refunded());
     open_gates();
 }
@@ -104,6 +108,7 @@ void ChangeTracker::open_gates() {
 }
 
 void ChangeTracker::renew_backlog_flags() {
+    hours_.renew_backlog_flags();
     if (auto overdue = queue_.schedule().wait_queue().overdue_counters(queue_.now()); !overdue.empty())
         limiter_.update_backlog_flags(std::move(overdue), {}, [](bool) {});
 }
@@ -113,7 +118,12 @@ void ChangeTracker::clear_backlog_flags() {
     if (!cleared_.empty()) wait_queue.forget_drained(cleared_);
     cleared_.clear();
     if (is_clearing_) return;
-    const std::vector<DrainedCounter> drained = wait_queue.drained_counters();
+    hours_.follow();
+    std::vector<DrainedCounter> drained = wait_queue.drained_counters();
+    const auto outside_hours =
+        std::ranges::partition(drained, [&](const DrainedCounter& one) { return !hours_.keeps_flag_of(one.counter); });
+    if (!outside_hours.empty()) wait_queue.forget_drained({outside_hours.begin(), outside_hours.end()});
+    drained.erase(outside_hours.begin(), outside_hours.end());
     if (drained.empty()) return;
     is_clearing_ = true;
     limiter_.update_backlog_flags({}, drained, [this, drained](bool told) {

@@ -3,6 +3,7 @@
 // flags in step with the mail that waits.
 #pragma once
 
+#include "delayq/scheduler/hours_watch.hpp"
 #include "delayq/scheduler/rescan.hpp"
 
 namespace mailweir {
@@ -35,6 +36,7 @@ private:
     Queue& queue_;
     LimiterClient& limiter_;
     Rescan& rescan_;
+    HoursWatch hours_{queue_, limiter_, rescan_};
     LimiterEditions editions_;
     // The gates that are yet to be opened.
     bool must_open_all_ = false;

@@ -11,6 +11,7 @@
 #include "delayq/model/report_address.hpp"
 #include "delayq/model/tags.hpp"
 #include "delayq/spool/spool_file.hpp"
+#include "limiter/decision/release_hours.hpp"
 
 namespace mailweir {
 namespace {
@@ -99,6 +100,9 @@ void Queue::admit(std::string file, Envelope envelope, Decision decision) {
 // The file goes before the entry. An entry without a file is harmless and is dropped when it is found; a file without
 // an entry would be taken for new mail.
 void Queue::save(Entry& entry) {
+    const bool has_hours = !settings_.release_hours.by_rule.empty();
+    const std::vector<Tag> old_tags = has_hours ? entry.tags : std::vector<Tag>();
+    apply_release_hours(entry);
     transact([&] {
         if (entry.parts.empty()) {
             messages_->remove(entry);
@@ -108,11 +112,35 @@ void Queue::save(Entry& entry) {
         }
         schedule_->put(entry);
     });
+    if (has_hours) {
+        events_->add_dropped_tags(old_tags, entry.parts.empty() ? std::vector<Tag>() : entry.tags);
+        note_mail_outside_hours(entry);
+    }
     if (settings_.freeze_backlogs.empty()) return;
     for (const Part& part : entry.parts)
         for (const Hold& hold : part.standing.holds)
             if (part.standing.is_in_backlog() && !hold.key.empty() && settings_.freeze_backlogs.contains(hold.rule))
                 events_->add_backlog({hold.rule, hold.key});
+}
+
+bool Queue::apply_release_hours(Entry& entry) const {
+    if (settings_.release_hours.by_rule.empty()) return false;
+    const auto holds_for = [&, time = now()](const Standing& standing) {
+        const bool may_wait = standing.ages() && !standing.by_operator && !standing.returning;
+        return may_wait ? holds_for_hours(settings_.release_hours, standing.holds, time) : std::vector<Hold>();
+    };
+    const RecipientSet closed =
+        entry.recipients([&](const Standing& standing) { return !holds_for(standing).empty(); });
+    entry.change(closed, [&](Standing& standing) { standing.hold({{}, holds_for(standing), true}, now(), clock()); });
+    return !closed.empty();
+}
+
+void Queue::note_mail_outside_hours(const Entry& entry) {
+    for (const Part& part : entry.parts)
+        for (const Hold& hold : part.standing.holds)
+            // Mail that only another rule's hours keep back steps aside, and lets the counter's other mail pass.
+            if (hold.kind == HoldKind::paced && part.standing.awaits_hours() && settings_.release_hours.has(hold.rule))
+                events_->add_mail_outside_hours(hold.counter(), entry.envelope.arrived);
 }
 
 void Queue::drop_entry(Entry entry) {

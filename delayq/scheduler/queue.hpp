@@ -70,6 +70,9 @@ public:
 
     // Brings the entry up to date with the stored decision and with freezes and thaws. Returns whether it was not.
     bool apply_decisions(Entry& entry);
+    // Takes the parts out of their lanes whose release_hours are not now. save() does this too. Returns whether any
+    // are.
+    bool apply_release_hours(Entry& entry) const;
     // Sets what the entry is filed under, by the settings in force. save() does this too. Returns whether it changed.
     bool refile(Entry& entry) const;
     // The recipients will not get the message: it is returned if it may be, and otherwise stays, as failed.
@@ -84,6 +87,7 @@ private:
     void record_progress(Entry& entry);
     bool apply_freezes(Entry& entry);
     bool has_current_tags();
+    void note_mail_outside_hours(const Entry& entry);
     void prepare_notice(Event event, const Entry& entry, std::uint32_t recipient, const std::string& reason);
 
     Log log_{"delayq"};

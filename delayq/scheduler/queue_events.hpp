@@ -3,6 +3,7 @@
 // it.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <map>
@@ -12,6 +13,7 @@
 #include <utility>
 
 #include "common/base/losses.hpp"
+#include "delayq/model/entry.hpp"
 #include "history/history_event.hpp"
 #include "notify/notice.hpp"
 
@@ -45,6 +47,29 @@ public:
         return backlogs_.empty() ? std::nullopt : std::optional(backlogs_.extract(backlogs_.begin()).value());
     }
 
+    // What the HoursWatch has yet to see.
+    struct HoursChanges {
+        std::map<CounterId, TimePoint> stepped_out;  // with the arrival of the newest such mail
+        std::set<Tag> dropped_tags;                  // that entries have lost
+    };
+
+    void add_mail_outside_hours(const CounterId& counter, TimePoint arrived) {
+        const std::scoped_lock lock(mutex_);
+        TimePoint& newest = hours_changes_.stepped_out[counter];
+        newest = std::max(newest, arrived);
+    }
+
+    void add_dropped_tags(const std::vector<Tag>& before, const std::vector<Tag>& after) {
+        const std::scoped_lock lock(mutex_);
+        std::set<Tag>& dropped = hours_changes_.dropped_tags;
+        std::ranges::set_difference(before, after, std::inserter(dropped, dropped.end()));
+    }
+
+    HoursChanges take_hours_changes() {
+        const std::scoped_lock lock(mutex_);
+        return std::exchange(hours_changes_, {});
+    }
+
     // It is set before any other thread starts.
     std::function<void(HistoryEvent)> note_in_history = [](const HistoryEvent&) {};
 
@@ -55,6 +80,7 @@ private:
     std::mutex mutex_;
     std::map<Topic, Notice> notices_;
     std::set<CounterId> backlogs_;
+    HoursChanges hours_changes_;
 };
 
 }  // namespace mailweir

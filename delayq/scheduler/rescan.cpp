@@ -80,7 +80,8 @@ void Rescan::update(Entry& entry, Cause cause) {
     // The release_hours may have changed, so the limiter is asked again.
     const RecipientSet early = cause == Cause::freeze ? RecipientSet() : entry.recipients(&Standing::awaits_hours);
     entry.change(early, [&](Standing& standing) { standing.due = queue_.now(); });
-    if (decided || stranded || !early.empty() || queue_.refile(entry)) queue_.save(entry);
+    if (decided || stranded || !early.empty() || queue_.apply_release_hours(entry) || queue_.refile(entry))
+        queue_.save(entry);
 }
 
 void Rescan::ask_limiter(Pass& pass, const std::vector<Entry>& entries) {

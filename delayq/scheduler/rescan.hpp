@@ -16,7 +16,7 @@ namespace mailweir {
 class Rescan {
 public:
     enum class Cause : std::uint8_t {
-        freeze,  // the rules are as they were, so the limiter need not be asked
+        freeze,  // or the end of release_hours: the rules are as they were, so the limiter need not be asked
         other,
         reload,  // an operator waits for the pass
     };

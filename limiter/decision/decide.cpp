@@ -74,7 +74,6 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     Plan plan = frozen.empty() ? Plan(rules, message, store.now(), std::not_fn(&Rule::discards), true)
                                : frozen_plan(rules, message, store.now(), frozen);
     plan.lower_limits(rules, store, charge);
-    if (frozen.empty()) hold_behind_backlogs_outside_hours(plan, store);
     Objections objections(plan, message);
     objections.add_certain();
     plan.refuse_if_never_fits(promises_room);
@@ -104,9 +103,7 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     else
         note_offers(verdict, plan, outcome, store);
     verdict.join_equal_holds();
-    add_holds_for_hours(rules, verdict.held, plan.now);
-    for (const HeldRecipients& held : verdict.held)
-        if (charge) mark_backlogs_outside_hours(rules, held.holds, store);
+    add_holds_for_hours(rules.release_hours, verdict.held, plan.now);
     verdict.refusal = objections.strictest(rules);
     verdict.new_backlog_flags = new_backlog_flags(plan, outcome, arrived);
     return verdict;

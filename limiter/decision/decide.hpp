@@ -9,9 +9,7 @@ namespace mailweir {
 // With `charge` false, it only tells what would happen. If the store is unavailable, the verdict is a refusal.
 Verdict decide(const Rules& rules, const Message& message, CounterStore& store, TimePoint arrived, bool charge = true);
 
-// The `discard` rules come before that, in a step of their own, so that they can drop single recipients and still count
-// what another rule holds. In this verdict, `held` is the recipients to drop. The rest go on to decide(), and if that
-// refuses them, the caller must take this back.
+// The same for the `discard` rules, which judge() asks first. In this verdict, `held` is the recipients to drop.
 Verdict decide_discards(const Rules& rules, const Message& message, CounterStore& store, bool charge = true);
 
 // Undoes a verdict for mail that could not be held after all: refunds its charges, forgets what it taught, and clears

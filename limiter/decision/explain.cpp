@@ -4,8 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "common/mail/address.hpp"
-#include "limiter/decision/decide.hpp"
-#include "limiter/decision/early_check.hpp"
+#include "limiter/decision/judge.hpp"
 #include "limiter/decision/plan.hpp"
 #include "limiter/decision/refusal.hpp"
 
@@ -72,13 +71,11 @@ Explanation explain(const Rules& rules, Message message, CounterStore& store, co
     for (const Rule& rule : rules.list) explanation.rules.push_back(finding_on(rule, rules, message, store));
     const std::optional<RecipientSet> strangers = strangers_among(rules, message, store);
 
-    EarlyCheck early_check(rules, message, store);
-    const std::optional<Refusal> at_mail = early_check.at_mail();
     Message rest = message;
-    rest.recipients.clear();
+    const std::vector<std::optional<Refusal>> refusals = refuse_early(rules, rest, store);
     std::vector<std::size_t> places;  // for each recipient of `rest`, its position among all recipients
     for (const std::string& recipient : message.recipients) {
-        const std::optional<Refusal> refusal = at_mail ? at_mail : early_check.at_recipient(recipient);
+        const std::optional<Refusal>& refusal = refusals.at(explanation.recipients.size());
         explanation.recipients.push_back({recipient, refusal ? refusal->reply() : ""});
         if (const auto provider = message.providers.find(recipient_domain_of(recipient));
             provider != message.providers.end())
@@ -86,23 +83,23 @@ Explanation explain(const Rules& rules, Message message, CounterStore& store, co
         if (strangers)
             explanation.recipients.back().known =
                 !std::ranges::binary_search(*strangers, explanation.recipients.size() - 1);
-        if (refusal) continue;
-        rest.recipients.push_back(recipient);
-        places.push_back(explanation.recipients.size() - 1);
+        if (!refusal) places.push_back(explanation.recipients.size() - 1);
     }
     if (places.empty()) return explanation;
 
-    const Verdict discards = decide_discards(rules, rest, store, false);
+    Judgement judgement = judge(rules, rest, store, now, {.charge = false});
+    const Verdict& discards = judgement.discards;
     for (const HeldRecipients& dropped : discards.held)
         for (const std::uint32_t at : dropped.recipients)
             explanation.recipients[places[at]].discarded_by = dropped.holds.front().rule;
-    const RecipientSet kept = without(first_recipients(places.size()), discards.all_held());
-    keep_only(places, kept);
-    keep_only(rest.recipients, kept);
+    if (judgement.drops_any()) {
+        keep_only(places, judgement.kept);
+        keep_only(rest.recipients, judgement.kept);
+    }
     explanation.dry_runs = discards.dry_runs;
     if (places.empty()) return explanation;
 
-    Verdict verdict = discards.refusal ? Verdict{discards.refusal} : decide(rules, rest, store, now, false);
+    Verdict& verdict = judgement.verdict;
     if (!verdict.held.empty()) explanation.queue_full = check_queue(rest, verdict.held);
     if (!explanation.queue_full.empty()) {
         verdict.refusal = refusal_for_queue(verdict, true);

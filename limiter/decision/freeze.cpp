@@ -160,7 +160,8 @@ BacklogVerdict judge_backlog(const Rules& rules, const CounterId& counter, const
         return BacklogVerdict::leave;
     // A backlog that has room is waiting for a relay or for the end of a pause. Room in bytes may be too little for it.
     const auto has_room = [](const Usage& row) { return !row.full && !is_in_bytes(row.metric); };
-    const bool is_draining = rule->paces() && std::ranges::all_of(usage_of(rules, store, {&counter, 1}), has_room);
+    const bool is_draining = rule->paces() && !rules.release_hours.next_opening(rule->name, store.now()) &&
+                             std::ranges::all_of(usage_of(rules, store, {&counter, 1}), has_room);
     if (is_in_doubt(*rule, counter.key, {.store = !store.doubt().empty()})) return BacklogVerdict::in_doubt;
     return is_draining ? BacklogVerdict::leave : BacklogVerdict::freeze;
 }

@@ -127,7 +127,6 @@ HeldRecipients Plan::held_of(std::size_t g, const StoreOutcome& outcome) const {
         const auto cap = std::ranges::find(caps, rule, [](const Cap& one) { return one.match.rule; });
         held.holds.push_back(hold_of(*rule, cap == caps.end() ? "" : cap->key, {}, doubts));
         held.holds.back().key.clear();
-        if (rule->paces()) held.holds.back().kind = HoldKind::fixed;  // it only waits for the rule's hours
     }
     for (const std::size_t i : outcome.groups[g].blockers) {
         const Shortfall shortfall = outcome.claims[i].shortfall.value_or(Shortfall{});

@@ -198,10 +198,8 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
         if (const auto unfit = recipients_that_never_fit(plan); !unfit.empty())
             return {.stranded = unfit.begin()->second};
         plan.refuse_if_never_fits([&](const Rule& rule) { return paces_mail(rule, mail); });
-        if (std::vector<Hold> holds = holds_for_hours(rules, mail.holds, plan.now); !holds.empty()) {
-            mark_backlogs_outside_hours(rules, mail.holds, store);
+        if (std::vector<Hold> holds = holds_for_hours(rules.release_hours, mail.holds, plan.now); !holds.empty())
             return {.verdict = {.held = {{all, std::move(holds), true}}}};
-        }
     }
     plan.lower_limits(rules, store, charge);
     plan.request.charge = charge;
@@ -218,11 +216,11 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
     if (outcome.refused) return {.stranded = recipients_that_never_fit(plan).begin()->second};
     ReleaseVerdict release{plan.verdict_of(outcome)};
     release.verdict.join_equal_holds();
-    add_holds_for_hours(rules, release.verdict.held, plan.now);
+    add_holds_for_hours(rules.release_hours, release.verdict.held, plan.now);
     // The hours of a rule that held it before still apply.
     for (HeldRecipients& held : release.verdict.held)
         held.limited = held.limited || std::ranges::any_of(mail.holds, [&](const Hold& hold) {
-                           return has_release_hours(rules, hold);
+                           return rules.release_hours.has(hold.rule);
                        });
     const bool holds_all = release.verdict.all_held().size() == mail.message.recipients.size();
     release.charged = charge && !holds_all;

@@ -16,6 +16,7 @@
 #include "limiter/rules/condition.hpp"
 #include "limiter/rules/overrides.hpp"
 #include "limiter/rules/period.hpp"
+#include "limiter/rules/release_hours.hpp"
 #include "limiter/rules/source_limits.hpp"
 
 namespace mailweir {
@@ -128,6 +129,7 @@ struct Rules {
     AddressOptions addresses;
     std::vector<Rule> list;
     std::shared_ptr<Directives> directives = std::make_shared<Directives>();  // they outlast a reload
+    ReleaseHours release_hours;                                               // of the list
     CorrespondentLimits correspondents;
     HashKey digest_key{};
     std::shared_ptr<Locator> locator;  // null without [geoip]

@@ -43,10 +43,10 @@ LimiterEditions editions_of(const Rules& rules, const Rules& old_rules, const Li
 
 // Works on the first items, a few at a time, until the batch's time is up. Returns how many it has done.
 template <class Item>
-std::size_t work_in_time(const std::vector<Item>& items, const auto& work) {
-    const auto deadline = std::chrono::steady_clock::now() + time_for_a_batch;
+std::size_t work_in_time(const CounterStore& store, const std::vector<Item>& items, const auto& work) {
+    const auto deadline = store.now() + time_for_a_batch;
     std::span<const Item> rest = items;
-    while (!rest.empty() && std::chrono::steady_clock::now() < deadline) {
+    while (!rest.empty() && store.now() < deadline) {
         const std::size_t few = std::min<std::size_t>(rest.size(), 8);
         work(rest.first(few));
         rest = rest.subspan(few);
@@ -104,9 +104,9 @@ std::vector<ReleaseVerdict> Limiter::decide_releases(const AskReleases& request)
     std::vector<ReleaseVerdict> verdicts;
     std::set<CounterId> full;
     std::map<std::string, std::size_t> ready = request.ready;
-    const auto deadline = std::chrono::steady_clock::now() + time_for_a_batch;
+    const auto deadline = store_.now() + time_for_a_batch;
     for (const auto& [mail, route] : request.questions) {
-        const bool is_late = !verdicts.empty() && std::chrono::steady_clock::now() > deadline;
+        const bool is_late = !verdicts.empty() && store_.now() > deadline;
         const bool charge = ready[route] > 0;
         // Smaller mail might fit where the older did not, and would overtake it.
         const auto is_full = [&](const Hold& hold) { return full.contains(hold.counter()); };
@@ -141,12 +141,12 @@ ControlHandlers Limiter::handlers(OnDelivered on_delivered) {
         return reasons;
     });
     handle<CountReleases>(handlers, [this](const CountReleases& request) {
-        return work_in_time(request.mail, [&](std::span<const HeldMail> some) {
+        return work_in_time(store_, request.mail, [&](std::span<const HeldMail> some) {
             for (const HeldMail& mail : some) decide_release(*rules(), mail, store_, true);
         });
     });
     handle<ReportDeliveries>(handlers, [this, on_delivered = std::move(on_delivered)](const ReportDeliveries& request) {
-        return work_in_time(request.mail, [&](std::span<const SentMail> some) {
+        return work_in_time(store_, request.mail, [&](std::span<const SentMail> some) {
             learn_from(*rules(), some, store_);
             if (on_delivered) std::ranges::for_each(some, std::ref(on_delivered));
         });

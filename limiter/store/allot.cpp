@@ -26,6 +26,7 @@ public:
             if (!request.claims[i].is_distinct) continue;
             const std::vector<Digest> values = values_in(*counters[i].window);
             distinct_[i].counted.insert(values.begin(), values.end());
+            if (is_behind(i) && !request.claims[i].dated) note_yielding_values(i);
         }
     }
 
@@ -49,6 +50,7 @@ private:
     struct Values {
         boost::unordered_flat_set<Digest> counted;
         boost::unordered_flat_set<Digest> charged;
+        boost::unordered_flat_set<Digest> yielding;  // counted ones that must lapse for waiting mail to get room
     };
     // What the groups ask of a refusing claim: recipients, or else values that are new, in their order.
     struct Listed {
@@ -56,6 +58,18 @@ private:
         std::vector<Digest> new_values;
     };
     using ByClaim = std::map<std::size_t, Listed>;
+
+    // Whether older mail waits for the claim's counter.
+    [[nodiscard]] bool is_behind(std::size_t i) const {
+        return request_.claims[i].role == Role::paced && counters_[i].flagged && !request_.claims[i].has_turn;
+    }
+
+    void note_yielding_values(std::size_t i) {
+        const auto obstacle = counters_[i].window->obstacle_to({.recipients = 1}, request_.claims[i].limits);
+        if (!obstacle) return;
+        const std::vector<Digest> values = values_in(*counters_[i].window, *obstacle);
+        distinct_[i].yielding.insert(values.begin(), values.end());
+    }
 
     // Notes a group that is refused, and charges the refusing claims for the values that they have counted already.
     ByClaim look_through_groups() {
@@ -90,7 +104,7 @@ private:
     [[nodiscard]] std::uint64_t room(std::size_t i) const {
         const Claim& claim = request_.claims[i];
         if (claim.role == Role::tally) return unlimited;
-        if (excess(i, 1) || (claim.role == Role::paced && counters_[i].flagged && !claim.has_turn)) return 0;
+        if (excess(i, 1) || is_behind(i)) return 0;
         Amounts left = claim.limits;
         left -= outcome_.claims[i].used;
         return std::min(left.recipients, left.total_size / std::max<Bytes>(request_.size, 1)) - taken_[i];
@@ -131,6 +145,7 @@ private:
     // All recipients of a group have the same value, so for a distinct claim either all of them fit or none.
     [[nodiscard]] std::uint64_t room_for(std::size_t i, Digest value) const {
         if (value == 0) return room(i);
+        if (distinct_.at(i).yielding.contains(value)) return 0;
         return distinct_.at(i).counted.contains(value) || room(i) > 0 ? unlimited : 0;
     }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "limiter/store/counter_store.hpp"
+
 namespace mailweir {
 
 void Counter::unpack(std::string_view record) {
@@ -58,7 +60,7 @@ void CounterTable::store(const Counter& counter) {
 
 std::size_t CounterTable::evict_lightest(TimePoint now) {
     struct Candidate {
-        std::tuple<bool, std::uint64_t, TimePoint> rank;
+        std::tuple<bool, bool, std::uint64_t, TimePoint> rank;
         decltype(entries_)::const_iterator entry;
     };
     std::vector<Candidate> candidates;
@@ -68,7 +70,13 @@ std::size_t CounterTable::evict_lightest(TimePoint now) {
         counter.unpack(entry->record());
         counter.window.forget_until(now - counter.period);
         const std::uint64_t weight = counter.window.used().recipients + (counter.window.used().size >> 20U);
-        candidates.push_back({{counter.flagged_until > now, weight, counter.window.last_charge()}, entry});
+        const bool is_of_ramp =
+            CounterId{counter.name.substr(0, counter.name.find(' '))}.is_of_ramp() && !counter.window.empty();
+        // A key that loses its first mail starts its ramp again, which costs the newest key least.
+        const TimePoint last = counter.window.last_charge();
+        candidates.push_back({{counter.flagged_until > now, is_of_ramp, is_of_ramp ? 0 : weight,
+                               is_of_ramp ? TimePoint(now - last) : last},
+                              entry});
     }
     const auto kept = candidates.begin() + (std::ssize(candidates) + 15) / 16;
     std::ranges::nth_element(candidates, kept, {}, &Candidate::rank);

@@ -33,7 +33,8 @@ public:
     void store(const Counter& counter);
 
     // Drops the sixteenth that has sent least in its window, where a megabyte weighs as much as a recipient. Of equals,
-    // the longest unused go first; those that mail waits for go last. Returns how many were still live.
+    // the longest unused go first; then come the first mails of ramps, newest first, and last those that mail waits
+    // for. Returns how many were still live.
     std::size_t evict_lightest(TimePoint now);
     // Drops the counters that have nothing left in their window, and no backlog flag.
     void forget_idle(TimePoint now);

@@ -16,9 +16,10 @@ void put_value_slots(Window& window, const std::vector<Window::Slot>& slots) {
 
 }  // namespace
 
-std::vector<Digest> values_in(const Window& window) {
+std::vector<Digest> values_in(const Window& window, TimePoint until) {
     std::vector<Digest> values;
-    for (const Window::Slot& slot : window.slots()) values.push_back(slot.amounts.total_size);
+    for (const Window::Slot& slot : window.slots())
+        if (slot.last <= until) values.push_back(slot.amounts.total_size);
     return values;
 }
 

@@ -11,7 +11,8 @@
 
 namespace mailweir {
 
-std::vector<Digest> values_in(const Window& window);
+// Returns the values whose last mail was no later than this.
+std::vector<Digest> values_in(const Window& window, TimePoint until = TimePoint::max());
 
 // The values of these two must be sorted.
 void add_values(Window& window, TimePoint at, const std::vector<Digest>& values);

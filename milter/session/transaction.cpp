@@ -185,18 +185,22 @@ Transaction::Ending Transaction::end(TimePoint now, const MtaFacts& mta) {
     if (is_test_mail_) return hold_test_mail(mta);
     const MilterStats::Stopwatch stopwatch(services_.stats);
     // What the MTA has quarantined is for its operator to decide on.
-    Verdict discards = std::ranges::any_of(rules_->list, &Rule::discards) && !mta.is_quarantined()
-                           ? decide_discards(*rules_, envelope_.message, services_.limiter.store())
-                           : Verdict();
-    return discards.refusal ? refuse(*discards.refusal) : discard_and_judge(std::move(discards), needs, mta);
+    const JudgeOptions options{
+        .may_discard = std::ranges::any_of(rules_->list, &Rule::discards) && !mta.is_quarantined(),
+        .may_defer = !mta.spaces_retries(envelope_.message)};
+    Judgement judgement = judge(*rules_, envelope_.message, services_.limiter.store(), envelope_.arrived, options);
+    const Verdict& discards = judgement.discards;
+    if (discards.held.empty() && discards.receipts.empty() && discards.dry_runs.empty())
+        return carry_out_verdict(judgement, needs, mta, false);
+    return carry_out_with_discards(judgement, needs, mta);
 }
 
-Transaction::Ending Transaction::discard_and_judge(Verdict discards, const Needs& needs, const MtaFacts& mta) {
-    if (discards.held.empty() && discards.receipts.empty() && discards.dry_runs.empty())
-        return judge(needs, mta, false);
+Transaction::Ending Transaction::carry_out_with_discards(Judgement& judgement, const Needs& needs,
+                                                         const MtaFacts& mta) {
+    const Verdict& discards = judgement.discards;
     const Message whole = envelope_.message;
     const RecipientSet dropped = discards.all_held();
-    const RecipientSet kept = without(first_recipients(whole.recipients.size()), dropped);
+    const RecipientSet& kept = judgement.kept;
     bool must_spool = false;
     if (!dropped.empty() && !kept.empty()) {
         // Where the MTA cannot drop some recipients alone, the others take the way through the queue.
@@ -207,7 +211,8 @@ Transaction::Ending Transaction::discard_and_judge(Verdict discards, const Needs
         keep_only(envelope_.recipient_options, kept);
         keep_only(targets_, kept);
     }
-    Ending ending = kept.empty() ? Ending{.discard = true} : judge(needs, mta, must_spool);
+    Ending ending =
+        judgement.drops_all() ? Ending{.discard = true} : carry_out_verdict(judgement, needs, mta, must_spool);
     if (ending.refusal) {
         take_back(discards, services_.limiter.store());
         return ending;
@@ -230,13 +235,13 @@ Transaction::Ending Transaction::discard_and_judge(Verdict discards, const Needs
     return ending;
 }
 
-Transaction::Ending Transaction::judge(const Needs& needs, const MtaFacts& mta, bool must_spool) {
+Transaction::Ending Transaction::carry_out_verdict(Judgement& judgement, const Needs& needs, const MtaFacts& mta,
+                                                   bool must_spool) {
     const Log log = services_.log.about(envelope_.queue_id);
-    Verdict verdict = decide(*rules_, envelope_.message, services_.limiter.store(), envelope_.arrived);
+    Verdict& verdict = judgement.verdict;
     log_dry_runs(log, verdict);
     services_.stats.count_dry_runs(verdict);
-    if (verdict.refusal && verdict.refusal->code < 500 && !mta.spaces_retries(envelope_.message))
-        return defer(*verdict.refusal, mta);
+    if (verdict.refusal && judgement.is_deferred) return defer(*verdict.refusal, mta);
     if (verdict.refusal) return refuse_or_ask_again(*verdict.refusal, needs);
     log_charges(envelope_.queue_id, verdict.receipts);
     if (verdict.strangers)

@@ -10,6 +10,7 @@
 #include "delayq/spool/spool_writer.hpp"
 #include "history/history_writer.hpp"
 #include "limiter/decision/early_check.hpp"
+#include "limiter/decision/judge.hpp"
 #include "limiter/rules/needs.hpp"
 #include "limiter/service/limiter.hpp"
 #include "milter/session/milter_stats.hpp"
@@ -76,8 +77,8 @@ private:
     Ending refuse(Refusal refusal, LogLevel level = LogLevel::info, std::string_view reason = "");
     Ending refuse_or_ask_again(Refusal refusal, const Needs& needs);
     Ending ask_for_new_connection();
-    Ending judge(const Needs& needs, const MtaFacts& mta, bool must_spool);
-    Ending discard_and_judge(Verdict discards, const Needs& needs, const MtaFacts& mta);
+    Ending carry_out_verdict(Judgement& judgement, const Needs& needs, const MtaFacts& mta, bool must_spool);
+    Ending carry_out_with_discards(Judgement& judgement, const Needs& needs, const MtaFacts& mta);
     // With `takes_all`, the recipients that pass are spooled too. `cause` is added to the log's line.
     Ending hold(Verdict verdict, const MtaFacts& mta, bool takes_all, const LogFields& cause = {});
     Ending defer(const Refusal& refusal, const MtaFacts& mta);

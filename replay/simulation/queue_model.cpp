@@ -1,7 +1,6 @@
 #include "replay/simulation/queue_model.hpp"
 
 #include "delayq/spool/spool_file.hpp"
-#include "limiter/decision/decide.hpp"
 #include "limiter/decision/failures.hpp"
 #include "limiter/decision/learning.hpp"
 
@@ -52,9 +51,9 @@ void QueueModel::let_out(const Message& message, const RecipientSet& going, cons
         count_outcome(config_.rules, for_recipients(message, {to}), dead.contains(message.recipients[to]), now, store_);
 }
 
-bool QueueModel::hold(const Message& message, const Verdict& verdict, const Addresses& dead, Tally::Noted noted,
+void QueueModel::hold(const Message& message, const Verdict& verdict, const Addresses& dead, Tally::Noted noted,
                       TimePoint now) {
-    if (stays_frozen(message, noted, now)) return true;
+    if (stays_frozen(message, noted, now)) return;
     const auto whole =
         std::make_shared<Whole>(Whole{.number = ++serial_,
                                       .size = least_file_size(message, verdict.held),
@@ -63,18 +62,11 @@ bool QueueModel::hold(const Message& message, const Verdict& verdict, const Addr
                                       .dead = dead,
                                       .noted = std::move(noted),
                                       .parts = 1});
-    if (!std::ranges::all_of(verdict.held, needs_operator) && !has_room(message, verdict, whole->size)) {
-        take_back(verdict, store_);
-        for (const HeldRecipients& held : verdict.held)
-            for (const Hold& hold : held.holds) tally_.note(hold.counter(), Fate::queue_full, now, whole->noted);
-        return false;
-    }
     shares_.add(whole->size, whole->shares);
     const Part all{whole, {.message = message, .arrived = now}, now};
     for (const HeldRecipients& held : verdict.held) put(all, held, {}, now);
     clear_backlog_flags(now);
     leave(*whole);
-    return true;
 }
 
 bool QueueModel::stays_frozen(const Message& message, Tally::Noted& noted, TimePoint now) {
@@ -83,10 +75,23 @@ bool QueueModel::stays_frozen(const Message& message, Tally::Noted& noted, TimeP
     return !keys.empty();
 }
 
-bool QueueModel::has_room(const Message& message, const Verdict& verdict, Bytes size) {
-    if (shares_.objection_to(message, verdict.held, size, config_.queue.limits, {})) return false;
-    overflowed_ = overflowed_ || parts_.size() >= max_parts_kept;
-    return parts_.size() < max_parts_kept;
+bool QueueModel::has_room(const Message& message, const Verdict& verdict, Tally::Noted& noted, TimePoint now) {
+    // Such mail is not kept.
+    if (std::ranges::all_of(verdict.held, needs_operator) || !config_.rules.frozen_keys_of(message).empty())
+        return true;
+    if (!shares_.objection_to(message, verdict.held, least_file_size(message, verdict.held), config_.queue.limits,
+                              {})) {
+        if (parts_.size() < max_parts_kept) return true;
+        overflowed_ = true;
+    }
+    for (const HeldRecipients& held : verdict.held)
+        for (const Hold& hold : held.holds) tally_.note(hold.counter(), Fate::queue_full, now, noted);
+    return false;
+}
+
+void QueueModel::renew_backlog_flags(TimePoint now) {
+    std::erase_if(outside_hours_, [&](const auto& counter_and_opening) { return counter_and_opening.second <= now; });
+    for (const auto& [counter, opening] : outside_hours_) store_.renew_backlog_flags({counter});
 }
 
 // Mail that has just had its turn comes with its ID, which the first of its new parts keeps.
@@ -107,6 +112,10 @@ void QueueModel::put(const Part& from, const HeldRecipients& held, const Turn& t
     if (delay) {
         parts_.at(id).lived += now - from.paced_since;
         delayed_.emplace(now + *delay, id);
+        for (const Hold& hold : part.mail.holds)
+            if (const auto opening = config_.rules.release_hours.next_opening(hold.rule, now);
+                opening && hold.kind == HoldKind::paced)
+                outside_hours_[hold.counter()] = *opening;
         return;
     }
     const Lane lane = lane_of(part.mail.holds);

@@ -25,8 +25,12 @@ public:
 
     // Tallies recipients that leave, and counts their outcomes.
     void let_out(const Message& message, const RecipientSet& going, const Addresses& dead, TimePoint now);
-    // Takes the held recipients of new mail, or takes the verdict back and returns false if the queue is full.
-    bool hold(const Message& message, const Verdict& verdict, const Addresses& dead, Tally::Noted noted, TimePoint now);
+    // Returns false, and tallies the message, if it needs holding and the queue is full.
+    bool has_room(const Message& message, const Verdict& verdict, Tally::Noted& noted, TimePoint now);
+    // Sets the backlog flags for the mail that waits for its release_hours, as the sidecar does all the time.
+    void renew_backlog_flags(TimePoint now);
+    // Takes the held recipients of new mail.
+    void hold(const Message& message, const Verdict& verdict, const Addresses& dead, Tally::Noted noted, TimePoint now);
 
     // Returns the counters that have reached their rule's freeze_backlog since the last call.
     std::vector<CounterId> take_full_backlogs() { return std::exchange(full_backlogs_, {}); }
@@ -73,7 +77,6 @@ private:
 
     // Tallies the message if one of its keys is frozen. Such mail is not kept, since no operator will thaw it.
     bool stays_frozen(const Message& message, Tally::Noted& noted, TimePoint now);
-    bool has_room(const Message& message, const Verdict& verdict, Bytes size);
     void put(const Part& from, const HeldRecipients& held, const Turn& turn, TimePoint now);
     void end_delay(const PartId& id, TimePoint now);
     void try_release(const Turn& turn, TimePoint now);
@@ -89,6 +92,7 @@ private:
     WaitQueue wait_queue_{wait_store_};
     std::optional<TimePoint> untried_since_;  // new mail has joined a lane, and its gate may be open
     std::set<std::pair<TimePoint, PartId>> delayed_;
+    std::map<CounterId, TimePoint> outside_hours_;  // the counters of such mail, and when its hours begin
     Shares shares_;
     std::map<CounterId, Backlog> backlogs_;
     std::vector<CounterId> full_backlogs_;

@@ -1,8 +1,7 @@
 #include "replay/simulation/simulation.hpp"
 
-#include "limiter/decision/decide.hpp"
-#include "limiter/decision/early_check.hpp"
 #include "limiter/decision/freeze.hpp"
+#include "limiter/decision/judge.hpp"
 #include "limiter/decision/plan.hpp"
 
 namespace mailweir::replay {
@@ -27,19 +26,23 @@ void Simulation::receive(Message message, TimePoint arrived, const RecipientSet&
     measure_demand(message);
 
     Tally::Noted noted;
-    Message admitted = past_early_check(message, noted);
-    const Verdict discards = decide_discards(config_.rules, admitted, store_);
-    for (const HeldRecipients& dropped : discards.held)
-        tally_.note(dropped.holds.front().counter(), Fate::discarded, now_, noted);
-    keep_only(admitted.recipients, without(first_recipients(admitted.recipients.size()), discards.all_held()));
-    if (admitted.recipients.empty()) return;
-    const Verdict verdict = decide(config_.rules, admitted, store_, now_);
-    if (verdict.refusal) take_back(discards, store_);
-    if (verdict.refusal) return tally_.note(verdict.refusal->counter, Fate::refused, now_, noted);
     QueueModel::Addresses dead;
     for (const std::uint32_t recipient : failed) dead.insert(message.recipients.at(recipient));
-    if (!verdict.held.empty() && !queue_.hold(admitted, verdict, dead, std::move(noted), now_)) return;
-    queue_.let_out(admitted, without(first_recipients(admitted.recipients.size()), verdict.all_held()), dead, now_);
+    for (const std::optional<Refusal>& refusal : refuse_early(config_.rules, message, store_))
+        if (refusal) tally_.note(refusal->counter, Fate::refused, now_, noted);
+    if (message.recipients.empty()) return;
+
+    queue_.renew_backlog_flags(now_);
+    const Judgement judgement = judge(config_.rules, message, store_, now_);
+    const Verdict& verdict = judgement.verdict;
+    if (verdict.refusal) return tally_.note(verdict.refusal->counter, Fate::refused, now_, noted);
+    if (judgement.drops_any()) keep_only(message.recipients, judgement.kept);
+    if (!queue_.has_room(message, verdict, noted, now_)) return take_back(judgement, store_);
+    for (const HeldRecipients& dropped : judgement.discards.held)
+        tally_.note(dropped.holds.front().counter(), Fate::discarded, now_, noted);
+    if (judgement.drops_all()) return;
+    if (!verdict.held.empty()) queue_.hold(message, verdict, dead, std::move(noted), now_);
+    queue_.let_out(message, without(first_recipients(message.recipients.size()), verdict.all_held()), dead, now_);
     freeze(tally_excess(config_.rules, verdict, store_));
     freeze(queue_.take_full_backlogs());
 }
@@ -79,21 +82,6 @@ void Simulation::measure_demand(const Message& message) {
             key.distinct_peaks[field] = std::max(key.distinct_peaks[field], used);
     }
     for (const Rule* rule : measure.always) ++tally_.rule(rule->name).messages;
-}
-
-// Returns the message with only those recipients that are not refused at MAIL or RCPT.
-Message Simulation::past_early_check(const Message& message, Tally::Noted& noted) {
-    const auto passes = [&](const std::optional<Refusal>& refusal) {
-        if (refusal) tally_.note(refusal->counter, Fate::refused, now_, noted);
-        return !refusal;
-    };
-    Message admitted = message;
-    admitted.recipients.clear();
-    EarlyCheck check(config_.rules, message, store_);
-    if (!passes(check.at_mail())) return admitted;
-    for (const std::string& recipient : message.recipients)
-        if (passes(check.at_recipient(recipient))) admitted.recipients.push_back(recipient);
-    return admitted;
 }
 
 }  // namespace mailweir::replay

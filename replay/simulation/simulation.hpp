@@ -28,7 +28,6 @@ public:
 private:
     void run_queue_until(TimePoint time);
     void measure_demand(const Message& message);
-    Message past_early_check(const Message& message, Tally::Noted& noted);
     void freeze(const std::vector<CounterId>& counters);
 
     Config config_;

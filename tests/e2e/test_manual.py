@@ -36,7 +36,7 @@ def test_each_command_and_option_is_documented() -> None:
 
 def test_each_config_key_is_documented() -> None:
     readers = "".join(file.read_text() for file in CHECKOUT.glob("config/*.cpp"))
-    lists = re.findall(r'\.table\(\s*(?:"\w+",\s*)?\{(.*?)\}', readers, re.DOTALL)
+    lists = re.findall(r'(?:\.table\(\s*(?:"\w+",\s*)?|rule_keys)\{(.*?)\}', readers, re.DOTALL)
     keys = set(re.findall(r'"(\w+)"', " ".join(lists)))
     assert {"state_dir", "freeze_after", "secret_key_file", "missing"} <= keys
     assert keys - set(re.findall(r"\w+", code_in("docs/configuration.md"))) == set()

@@ -35,9 +35,9 @@ add_executable(unit_tests
     delayq/retry_test.cpp
     delayq/schedule_property_test.cpp
     delayq/shares_test.cpp
-    delayq/simulation_test.cpp
     delayq/spool_test.cpp
     delayq/totals_test.cpp
+    simulation/simulation_test.cpp
     milter/steps_test.cpp
     config/config_test.cpp
     config/provider_settings_test.cpp

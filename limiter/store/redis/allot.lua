@@ -1,6 +1,7 @@
 -- This is the arithmetic of limiter/store/allot.cpp, step for step; a property test compares the two. Each claim comes
 -- with its counter, and gains `taken` (recipients) and, if it lacks room, `metric` (0 if other mail goes first) and
--- `wait`. A distinct claim comes with the sets of values `counted` and `charged`. A group comes with only the claims that
+-- `wait`. A distinct claim comes with the sets of values `counted` and `charged`, and `yields_until` if values must lapse for waiting mail.
+-- A group comes with only the claims that
 -- apply to it, and their `values`.
 
 local REFUSING, PACED, TALLY = 0, 1, 3
@@ -72,6 +73,7 @@ end
 
 local function room_for(request, claim, value)
   if value == 0 then return room(request, claim) end
+  if claim.yields_until and (claim.counted[value] or math.huge) <= claim.yields_until then return 0 end
   return (claim.counted[value] or room(request, claim) > 0) and math.huge or 0
 end
 
@@ -80,7 +82,7 @@ local function take(request, claim, value, recipients)
   if value == 0 or recipients == 0 then return end
   if not claim.counted[value] then
     if excess(request, claim, claim.taken + 1) then return end
-    claim.counted[value], claim.taken = true, claim.taken + 1
+    claim.counted[value], claim.taken = math.huge, claim.taken + 1
   end
   claim.charged[value] = true
 end

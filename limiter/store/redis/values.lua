@@ -7,9 +7,13 @@ local function put_value_slots(counter, rows)
   counter.used = {0, #counter.slots / ROW_SIZE, 0, 0}
 end
 
+-- Returns the time of each value's last mail, by the value.
 local function values_in(counter)
   local values = {}
-  for position = 1, #counter.slots, ROW_SIZE do values[struct.unpack('<d', counter.slots, position + 32)] = true end
+  for position = 1, #counter.slots, ROW_SIZE do
+    local last, _, _, _, value = struct.unpack(ROW, counter.slots, position)
+    values[value] = last
+  end
   counter.used = {0, #counter.slots / ROW_SIZE, 0, 0}
   return values
 end

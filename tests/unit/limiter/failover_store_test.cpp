@@ -7,14 +7,8 @@ BOOST_AUTO_TEST_SUITE(the_failover_store)
 
 constexpr std::array policies{OnFailure::local, OnFailure::accept, OnFailure::tempfail};
 
-// Sends a command that no script may, and returns the reply.
 std::string tell_redis(const RedisCommand& command) {
-    EventLoop loop{Log("store")};
-    loop.start();
-    const RedisReply reply = RedisConnection(loop, RedisServer::client().settings().servers.front(), {}, {})
-                                 .ask(encode_for_redis(command), 1, std::chrono::steady_clock::now() + 10s);
-    loop.stop();
-    return reply.text;
+    return RedisServer::usual().tell(command);
 }
 
 RedisSettings impatient() {

@@ -16,10 +16,15 @@ namespace mailweir::test {
 using Fate = TransactionResult::Fate;
 
 struct QueueFixture : LimiterFixture {
-    QueueFixture() { milter.handlers = limiter.handlers(); }
+    // `open_store` returns a store to use in place of the one in memory.
+    explicit QueueFixture(const std::function<CounterStore&(HandClock&)>& open_store = {})
+        : limiter({}, open_store ? open_store(*this) : store) {
+        milter.handlers = limiter.handlers();
+    }
 
-    void start(std::string_view toml) {
-        const Config config = config_of(toml);
+    void start(std::string_view toml) { start(config_of(toml)); }
+
+    void start(const Config& config) {
         settings = config.queue;
         limiter.replace_rules(config.rules);
         rules = *limiter.rules();
@@ -54,6 +59,12 @@ struct QueueFixture : LimiterFixture {
         now += 1us;
         const Verdict verdict = verdict_on(message);
         BOOST_TEST_REQUIRE(!verdict.refusal);
+        return carry_out(verdict, label, message, notify);
+    }
+
+    // Passes and holds the recipients as the verdict says. Returns the ID of the held message, or "".
+    std::string carry_out(const Verdict& verdict, const std::string& label, const Message& message,
+                          const std::string& notify = "") {
         const RecipientSet passed = without(first_recipients(message.recipients.size()), verdict.all_held());
         passed_on = held_mail({.envelope = {.message = message}}, passed).message.recipients;
         if (!passed.empty()) note_sent(label, message, passed);
@@ -154,7 +165,7 @@ struct QueueFixture : LimiterFixture {
     Scratch scratch;
     StateDir state{scratch.path()};
     SpoolWriter spool{state.spool(), {.min_free = 0}};
-    Limiter limiter{{}, store};
+    Limiter limiter;
     DirectPeer milter;
     QueueSettings settings;
     std::string prefix;

@@ -8,16 +8,35 @@
 #include <csignal>
 #include <thread>
 
+#include "common/net/event_loop.hpp"
 #include "common/redis/client.hpp"
+#include "common/redis/connection.hpp"
 #include "tests/unit/support/basics.hpp"
 
 namespace mailweir::test {
 
 class RedisServer {
 public:
-    static RedisClient& client() {
+    static RedisServer& usual() {
         static RedisServer server;
-        return server.client_;
+        return server;
+    }
+    // For a test that breaks one Redis and needs another to work.
+    static RedisServer& second() {
+        static RedisServer server;
+        return server;
+    }
+    static RedisClient& client() { return usual().client_; }
+    RedisClient& own_client() { return client_; }
+
+    // Sends a command that no script may, and returns the reply.
+    std::string tell(const RedisCommand& command) {
+        EventLoop loop{Log("store")};
+        loop.start();
+        const RedisReply reply = RedisConnection(loop, client_.settings().servers.front(), {}, {})
+                                     .ask(encode_for_redis(command), 1, std::chrono::steady_clock::now() + 10s);
+        loop.stop();
+        return reply.text;
     }
 
     RedisServer(const RedisServer&) = delete;

@@ -1,0 +1,180 @@
+// Promises is a model of what docs/architecture.md promises. It is told what is submitted, ordered and delivered, and
+// fails the test as soon as a promise is broken. It shares no code with the limiter or the scheduler.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "tests/unit/simulation/drawn_site.hpp"
+
+namespace mailweir::test {
+
+class Promises {
+public:
+    struct Mail {
+        std::string id;
+        std::string login;
+        std::string sender;
+        std::set<std::string> owed;  // the recipients that have yet to get it
+        std::set<std::string> may_repeat;
+        std::set<std::string> counted_for;  // keys
+        std::string order_class;            // it may not overtake older mail of this class; "" if it is in none
+        std::set<std::string> passed_by;  // while it waits only for a new sender's room: senders whose mail has passed
+        bool awaits_sender_room = false;
+        bool came_frozen = false;
+        bool keeps_hours = false;
+        bool is_held = false;
+        bool is_released = false;
+        bool was_released = false;
+        bool is_deleted = false;
+        bool has_expired = false;
+        Duration lived{};  // for how long it has been free to leave
+    };
+
+    // Notes that mailweir has accepted the message for these recipients. Limits that refuse count it now, unless a
+    // freeze has put them off.
+    void accepted(std::size_t number, const Texts& recipients, TimePoint at, const DrawnSite& site) {
+        Mail& mail = all.at(number);
+        mail.owed = {recipients.begin(), recipients.end()};
+        mail.came_frozen = frozen.contains(mail.login);
+        for (const DrawnLimit& limit : site.limits)
+            for (const std::string& to : recipients)
+                if (!limit.paces() && !mail.came_frozen) count(mail, to, at, limit, site);
+    }
+
+    // Notes that a rule has rejected or discarded the message for a recipient.
+    void turned_away(std::size_t number, const std::string& to, const std::string& rule, const DrawnSite& site) {
+        const Mail& mail = all.at(number);
+        if (rule == "trap" || rule == "cap") return;
+        BOOST_TEST_REQUIRE(!is_store_down, "cautious: " << rule << " has turned " << number << " away in an outage");
+        BOOST_TEST_REQUIRE((rule != "strangers" || !surely_known.contains({mail.login, to})),
+                           "cautious: " << to << " is known to " << mail.login);
+        BOOST_TEST_REQUIRE((rule == "strangers" || rule == site.limits.back().per), rule << " may turn no mail away");
+    }
+
+    void frozen_by_rule(const std::string& login, const DrawnSite& site) {
+        const bool lacks_limit =
+            site.has(&DrawnLimit::has_source) &&
+            (site.source == SourceState::no_copy || (site.source == SourceState::bad_row && login == login_with_plan));
+        BOOST_TEST_REQUIRE(!(is_store_down || lacks_limit), "cautious: " << login << " is frozen on a doubtful fact");
+        BOOST_TEST_REQUIRE(login != calm_login, "cautious: a login that keeps to its limits is frozen");
+    }
+
+    // Notes that the message has passed at once for these recipients.
+    void passed(std::size_t number, const Texts& recipients, TimePoint at, const DrawnSite& site) {
+        delivered(number, recipients, at, site);
+        const auto oldest = std::ranges::find_if(all, [&](const Mail& mail) {
+            return mail.login == all[number].login && !mail.owed.empty() && !mail.is_deleted;
+        });
+        if (oldest == all.end() || !oldest->awaits_sender_room || oldest->order_class.empty()) return;
+        oldest->passed_by.insert(all[number].sender);
+        BOOST_TEST_REQUIRE(oldest->passed_by.size() < site.limits.front().distinct_senders,
+                           "fair: all counted senders go on, so " << oldest - all.begin() << " never gets room");
+    }
+
+    // Notes that the relay has taken the message for these recipients, in a delivery that began under this config.
+    void delivered(std::size_t number, const Texts& recipients, TimePoint began, const DrawnSite& site) {
+        Mail& mail = all.at(number);
+        BOOST_TEST_REQUIRE(!(mail.is_held || mail.is_deleted), "contained: " << number << " is held or deleted");
+        BOOST_TEST_REQUIRE((mail.id.empty() || !paused), "contained: " << number << " has left during a pause");
+        BOOST_TEST_REQUIRE((mail.is_released || !frozen.contains(mail.login)), "contained: " << number << " is frozen");
+        BOOST_TEST_REQUIRE(
+            (!mail.keeps_hours || mail.was_released || is_within_hours(began) || is_within_hours(began - slack)),
+            "contained: " << number << " has left outside its hours");
+        for (const std::string& to : recipients) {
+            BOOST_TEST_REQUIRE(mail.owed.erase(to) + mail.may_repeat.erase(to) > 0U,
+                               "once: " << number << " to " << to);
+            BOOST_TEST_REQUIRE((!site.has_trap || to != trap_address),
+                               "contained: " << number << " has passed a discard");
+        }
+        // Mail to a correspondent is free of the limit that older mail to the same address may still wait for.
+        const bool is_free =
+            site.has(&DrawnLimit::is_for_strangers) && maybe_known.contains({mail.login, recipients[0]});
+        for (std::size_t older = 0; older < number && !mail.order_class.empty() && !is_free; ++older)
+            BOOST_TEST_REQUIRE((all[older].order_class != mail.order_class || all[older].owed.empty()),
+                               "fair: " << number << " has overtaken " << older);
+        for (const DrawnLimit& limit : site.limits)
+            for (const std::string& to : recipients)
+                if (!mail.was_released && (limit.paces() || mail.came_frozen)) count(mail, to, began, limit, site);
+        for (const std::string& to : recipients) maybe_known.emplace(mail.login, to);
+    }
+
+    void time_passes(TimePoint from, Duration time) {
+        for (Mail& mail : all) {
+            const bool is_stopped =
+                !mail.is_released && (frozen.contains(mail.login) || (mail.keeps_hours && !is_within_hours(from)));
+            if (!paused && !mail.is_held && !is_stopped) mail.lived += time;
+        }
+    }
+
+    void expired(std::size_t number, const Texts& recipients, const DrawnSite& site) {
+        Mail& mail = all.at(number);
+        BOOST_TEST_REQUIRE((mail.lived >= site.lifetime),
+                           "nothing lost: " << number << " has expired after only " << format_duration(mail.lived));
+        for (const std::string& to : recipients) mail.owed.erase(to);
+        mail.has_expired = true;
+    }
+
+    // The counters have been lost or reset, so every key has a fresh allowance from this time on.
+    void start_counting_again(TimePoint at) {
+        sent_.clear();
+        counted_from_ = at;
+    }
+
+    void require_nothing_owed() const {
+        for (std::size_t number = 0; number < all.size(); ++number)
+            BOOST_TEST_REQUIRE((all[number].owed.empty() || all[number].is_deleted), "lost or stuck: " << number);
+    }
+
+    std::vector<Mail> all;
+    std::set<std::string> frozen;
+    bool paused = false;
+    bool is_store_down = false;
+    // Logins and their correspondents. The limiter learns of a release a little later, and forgets an address that
+    // bounces.
+    std::set<std::pair<std::string, std::string>> surely_known;
+    std::set<std::pair<std::string, std::string>> maybe_known;
+    Duration slack{};  // by how much a slow store may part a delivery from its charge
+
+private:
+    struct Sent {
+        TimePoint at;
+        std::size_t limit;
+        std::string sender;
+    };
+
+    void count(Mail& mail, const std::string& to, TimePoint at, const DrawnLimit& limit, const DrawnSite& site) {
+        if (at < counted_from_ || (limit.is_for_strangers && maybe_known.contains({mail.login, to}))) return;
+        if (limit.applies_in_hours &&
+            !(is_within_hours(at) && is_within_hours(at - slack) && is_within_hours(at + slack)))
+            return;
+        std::string key = limit.per;
+        if (limit.per == "user") key += ' ' + mail.login;
+        if (limit.per == "recipient_domain") key += ' ' + to.substr(to.find('@'));
+        if (!mail.counted_for.insert(key).second && !limit.counts_recipients) return;
+        std::vector<Sent>& sent = sent_[key];
+        sent.push_back({at, limit.amount_for(mail.login, site.source), mail.sender});
+
+        // Deliveries end in any order, so every stretch that has this one in it is checked.
+        for (const Sent& last : sent) {
+            if (last.at < at) continue;
+            const TimePoint first = limit.is_calendar() ? std::chrono::floor<std::chrono::days>(last.at)
+                                                        : last.at - limit.period + slack + 1us;
+            std::size_t within = 0;
+            std::set<std::string> senders;
+            for (const Sent& other : sent) {
+                if (other.at < first || other.at > last.at) continue;
+                ++within;
+                senders.insert(other.sender);
+            }
+            BOOST_TEST_REQUIRE(within <= last.limit, "exact: too much for " << key);
+            BOOST_TEST_REQUIRE((limit.distinct_senders == 0 || senders.size() <= limit.distinct_senders),
+                               "exact: too many senders for " << key);
+        }
+    }
+
+    std::map<std::string, std::vector<Sent>> sent_;
+    TimePoint counted_from_;
+};
+
+}  // namespace mailweir::test
