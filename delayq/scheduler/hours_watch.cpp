@@ -15,6 +15,11 @@ void HoursWatch::follow() {
     const QueueEvents::HoursChanges changes = queue_.events().take_hours_changes();
     std::vector<CounterId> to_flag;
     for (const auto& [counter, newest] : changes.stepped_out) {
+        // Mail that only another rule's hours keep back lets this counter's other mail pass, so its flag is cleared.
+        if (!hours.has(counter.of_rule().rule)) {
+            queue_.schedule().wait_queue().record_backlog_flag("", counter, newest);
+            continue;
+        }
         const auto [backlog, is_new] =
             backlogs_.try_emplace(tag_of_backlog_outside_hours(counter), DrainedCounter{counter});
         backlog->second.newest = std::max(backlog->second.newest, newest);

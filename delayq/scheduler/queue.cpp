@@ -138,8 +138,7 @@ bool Queue::apply_release_hours(Entry& entry) const {
 void Queue::note_mail_outside_hours(const Entry& entry) {
     for (const Part& part : entry.parts)
         for (const Hold& hold : part.standing.holds)
-            // Mail that only another rule's hours keep back steps aside, and lets the counter's other mail pass.
-            if (hold.kind == HoldKind::paced && part.standing.awaits_hours() && settings_.release_hours.has(hold.rule))
+            if (hold.kind == HoldKind::paced && part.standing.awaits_hours())
                 events_->add_mail_outside_hours(hold.counter(), entry.envelope.arrived);
 }
 

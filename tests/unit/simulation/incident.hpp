@@ -37,6 +37,7 @@ public:
             if (verdict == BacklogVerdict::freeze) freeze_by_rule_of(report.counter);
             return verdict != BacklogVerdict::in_doubt;
         });
+        handle<GiveNotice>(milter.handlers, [](const GiveNotice&) { return true; });
         if (site.has(&DrawnLimit::has_source) && dice.one_in(3)) site.source = SourceState::no_copy;
         load_config();
         watch_expiry();
@@ -105,7 +106,8 @@ private:
     }
 
     void new_mail() {
-        Message message = mail(dice.one_of({"s0@example.org", "s1@example.org", "s2@example.org"}), {});
+        Message message = mail("s0@example.org", {});
+        if (site.limits.front().distinct_senders > 0) message.sender = fmt::format("s{}@example.org", dice.below(3));
         message.user = any_login();
         for (std::size_t i = dice.one_in(4) ? 2 + dice.below(3) : 1; i > 0; --i)
             message.recipients.push_back(fmt::format("r{}@d{}.example", i, dice.below(3)));
@@ -150,9 +152,11 @@ private:
         promises_.accepted(number, message.recipients, arrived, site);
         const std::string id = carry_out(judgement.verdict, std::to_string(number), message);
         BOOST_TEST_MESSAGE("  passed: " << spaced(passed_on));
+        // Mail that came frozen may wait for a limit that other mail has met on arrival.
+        const bool has_unmet_limit = promises_.all[number].came_frozen && !site.limits.back().paces();
         if (keeps_order_ && message.recipients.size() == 1)
             promises_.all[number].order_class =
-                message.user + message.recipients[0] + (site.limits.front().distinct_senders > 0 ? message.sender : "");
+                fmt::format("{} {} {} {}", message.user, message.sender, message.recipients[0], has_unmet_limit);
         if (!passed_on.empty()) promises_.passed(number, passed_on, arrived, site);
         promises_.all[number].id = id;
         note_holds(judgement.verdict, promises_.all[number]);
@@ -195,6 +199,7 @@ private:
         for (Promises::Mail& mail : promises_.all) {
             if (!is_frozen || mail.login != login) continue;
             mail.is_released = false;
+            mail.was_frozen = true;
             mail.awaits_sender_room = false;
         }
     }
@@ -282,9 +287,16 @@ private:
         promises_.time_passes(now, time);
         now += time;
         if (!promises_.paused) sidecar->queue().schedule().advance_clock(time);
+        // Backlog flags lapse if the sidecar cannot renew them, and new mail may then overtake.
+        unreachable_for_ = milter.down || !sidecar->engine.limiter().is_up() ? unreachable_for_ + time : Duration();
+        if (unreachable_for_ > backlog_flag_grace / 2) forget_order();
         counters.probe();
         sidecar->engine.each_second();
         sidecar->engine.changes().renew_backlog_flags();
+    }
+
+    void forget_order() {
+        for (Promises::Mail& mail : promises_.all) mail.order_class.clear();
     }
 
     // Nothing is delivered for up to a minute.
@@ -362,7 +374,7 @@ private:
         if (site.on_failure.empty()) return;
         // A node that is alone has no backlog flags, and an emptied Redis has lost them.
         keeps_order_ = false;
-        for (Promises::Mail& mail : promises_.all) mail.order_class.clear();
+        forget_order();
         if (promises_.is_store_down || counters.delay > 0s) return mend_redis();
         const std::string_view fault = dice.one_of({"down", "full", "empty", "slow"});
         BOOST_TEST_MESSAGE("Redis is " << fault);
@@ -493,6 +505,7 @@ private:
     std::map<std::string, DrawnSite> site_of_;  // by a delivery's secret
     BackOffControl back_offs_;
     TimePoint last_calm_mail_;
+    Duration unreachable_for_{};  // the milter, for the sidecar
     bool keeps_order_ = true;
     bool is_draining_ = false;
     std::vector<std::pair<std::size_t, Texts>> unstored_;  // delivered since the last step

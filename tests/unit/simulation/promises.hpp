@@ -22,6 +22,7 @@ public:
         std::set<std::string> passed_by;  // while it waits only for a new sender's room: senders whose mail has passed
         bool awaits_sender_room = false;
         bool came_frozen = false;
+        bool was_frozen = false;
         bool keeps_hours = false;
         bool is_held = false;
         bool is_released = false;
@@ -36,7 +37,7 @@ public:
     void accepted(std::size_t number, const Texts& recipients, TimePoint at, const DrawnSite& site) {
         Mail& mail = all.at(number);
         mail.owed = {recipients.begin(), recipients.end()};
-        mail.came_frozen = frozen.contains(mail.login);
+        mail.was_frozen = mail.came_frozen = frozen.contains(mail.login);
         for (const DrawnLimit& limit : site.limits)
             for (const std::string& to : recipients)
                 if (!limit.paces() && !mail.came_frozen) count(mail, to, at, limit, site);
@@ -90,9 +91,13 @@ public:
         // Mail to a correspondent is free of the limit that older mail to the same address may still wait for.
         const bool is_free =
             site.has(&DrawnLimit::is_for_strangers) && maybe_known.contains({mail.login, recipients[0]});
-        for (std::size_t older = 0; older < number && !mail.order_class.empty() && !is_free; ++older)
+        for (std::size_t older = 0; older < number && !mail.order_class.empty() && !is_free; ++older) {
+            // Frozen mail has stepped aside, and after the thaw new mail may pass before the sidecar has it back in
+            // line.
+            if (all[older].was_frozen && mail.id.empty()) continue;
             BOOST_TEST_REQUIRE((all[older].order_class != mail.order_class || all[older].owed.empty()),
                                "fair: " << number << " has overtaken " << older);
+        }
         for (const DrawnLimit& limit : site.limits)
             for (const std::string& to : recipients)
                 if (!mail.was_released && (limit.paces() || mail.came_frozen)) count(mail, to, began, limit, site);
@@ -144,14 +149,13 @@ private:
     };
 
     void count(Mail& mail, const std::string& to, TimePoint at, const DrawnLimit& limit, const DrawnSite& site) {
-        if (at < counted_from_ || (limit.is_for_strangers && maybe_known.contains({mail.login, to}))) return;
-        if (limit.applies_in_hours &&
-            !(is_within_hours(at) && is_within_hours(at - slack) && is_within_hours(at + slack)))
-            return;
+        if (limit.is_for_strangers && maybe_known.contains({mail.login, to})) return;
         std::string key = limit.per;
         if (limit.per == "user") key += ' ' + mail.login;
         if (limit.per == "recipient_domain") key += ' ' + to.substr(to.find('@'));
         if (!mail.counted_for.insert(key).second && !limit.counts_recipients) return;
+        const bool is_surely_within_hours = is_within_hours(at - slack) && is_within_hours(at + slack);
+        if (at < counted_from_ || (limit.applies_in_hours && !is_surely_within_hours)) return;
         std::vector<Sent>& sent = sent_[key];
         sent.push_back({at, limit.amount_for(mail.login, site.source), mail.sender});
 
