@@ -28,10 +28,12 @@ add_executable(unit_tests
     limiter/verdict_test.cpp
     delayq/backlog_test.cpp
     delayq/fairness_test.cpp
+    delayq/limiter_client_test.cpp
     delayq/memory_wait_store_test.cpp
     delayq/operator_test.cpp
     delayq/pacing_test.cpp
     delayq/recovery_test.cpp
+    delayq/release_hours_test.cpp
     delayq/retry_test.cpp
     delayq/schedule_property_test.cpp
     delayq/shares_test.cpp

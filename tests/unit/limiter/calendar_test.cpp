@@ -2,6 +2,7 @@
 #include <rapidcheck/boost_test.h>
 
 #include "limiter/decision/decide.hpp"
+#include "limiter/decision/ramp.hpp"
 #include "tests/unit/support/any.hpp"
 #include "tests/unit/support/stores.hpp"
 
@@ -118,6 +119,19 @@ BOOST_AUTO_TEST_CASE(wrong_keys_on_time_are_told) {
          })
         BOOST_TEST(
             has(error_of([&] { config_of(rule("r", std::string("per = 'user'; recipients = 5;") + keys)); }), advice));
+}
+
+BOOST_AUTO_TEST_CASE(a_flood_of_keys_does_not_start_an_old_ramp_again) {
+    HandClock time;
+    MemoryStore store(time.clock(), 16 * MemoryStore::shard_count);
+    const Rules rules = config_of(rule("r", "per = 'sender'; period = '1h'; count = 100; ramp = '9d'")).rules;
+    decide(rules, mail("old@example.org"), store, time.now);
+    time.now += 10 * 24h;
+    for (int i = 0; i < 8000; ++i) decide(rules, mail(fmt::format("new{}@example.org", i)), store, time.now += 1ms);
+    BOOST_TEST(store.take_evictions() > 8000U);
+    BOOST_TEST(
+        ramped_limits(rules, rules.list[0], "sender:old@example.org", {.count = 100}, store, false).limits.count ==
+        100U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

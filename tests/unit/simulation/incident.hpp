@@ -453,6 +453,8 @@ private:
             mail.order_class.clear();
         }
         work_off();
+        // A flag that the sidecar cannot match to its mail, as after a lost schedule, lapses by itself.
+        for (const TimePoint end = now + backlog_flag_grace + 13s; now < end;) pass(end - now);
         for (std::uint64_t shard = 0; shard < MemoryStore::shard_count; ++shard)
             limiter.store().reset(limiter.store().scan(shard).counters);
         promises_.start_counting_again(now += 1s);
