@@ -36,7 +36,9 @@ Directive freeze_by_rule(const CounterId& counter) {
 }
 
 bool applies_while_frozen(const Rule& rule, const Origin& origin, const std::vector<std::string>& frozen_keys) {
-    return !rule.has_counters() || std::ranges::count(frozen_keys, key_of(rule.per, origin, "")) > 0;
+    if (!rule.has_counters()) return true;
+    // A frozen key's own limit drops nothing, since an operator has yet to see which of its mail is genuine.
+    return !rule.discards() && std::ranges::count(frozen_keys, key_of(rule.per, origin, "")) > 0;
 }
 
 Plan frozen_plan(const Rules& rules, const Message& message, TimePoint now,

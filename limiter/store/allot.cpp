@@ -65,6 +65,9 @@ private:
     }
 
     void note_yielding_values(std::size_t i) {
+        // A value often lapses by itself, or an operator deals with the waiting mail, before anybody has to yield.
+        const TimePoint oldest = counters_[i].oldest_waiting;
+        if (oldest == TimePoint() || 2 * (outcome_.now - oldest) < request_.claims[i].period) return;
         const auto obstacle = counters_[i].window->obstacle_to({.recipients = 1}, request_.claims[i].limits);
         if (!obstacle) return;
         const std::vector<Digest> values = values_in(*counters_[i].window, *obstacle);

@@ -12,6 +12,7 @@ namespace mailweir {
 struct CounterView {
     const Window* window = nullptr;  // without its lapsed slots
     bool flagged = false;            // its backlog flag is set
+    TimePoint oldest_waiting;        // of a distinct claim: when the first mail in line arrived, if that is known
 };
 
 // There is one view for each claim. `known` tells of each group whether it is known, and is empty if none is.

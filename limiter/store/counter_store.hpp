@@ -66,8 +66,8 @@ struct Claim {
     bool has_turn = false;         // this is the oldest waiting message, so the backlog flag does not hold it
     Whom whom = everybody;         // the recipients that it applies to
     // It counts the different values that its groups give it, in place of recipients, and has no other limit. A value
-    // that it has counted already needs no room. But while mail waits for room, the backlog flag holds the value that
-    // was used longest ago, so that it lapses. The claim never counts past its limit.
+    // that it has counted already needs no room. But once mail has waited for half a period, the backlog flag holds the
+    // value that was used longest ago, so that it lapses. The claim never counts past its limit.
     bool is_distinct = false;
     // If set, its charges get this date in place of the present, so that they lapse at a time of the caller's choice.
     std::optional<TimePoint> dated;

@@ -71,6 +71,12 @@ void MemoryStore::store(const Counter& counter, TimePoint now) {
     if (shard.size() > shard_capacity_) evictions_ += shard.evict_lightest(now);
 }
 
+TimePoint MemoryStore::oldest_waiting_for(const Counter& counter, TimePoint now) {
+    if (counter.flagged_until <= now) oldest_waiting_.erase(counter.name);
+    const auto found = oldest_waiting_.find(counter.name);
+    return found == oldest_waiting_.end() ? TimePoint() : found->second;
+}
+
 StoreOutcome MemoryStore::apply(const StoreRequest& request) {
     const std::size_t claims = request.claims.size();
     SmallVector<CounterView> views;
@@ -87,17 +93,26 @@ StoreOutcome MemoryStore::apply(const StoreRequest& request) {
         if (changed[i] && (follows_calendar(counter.period) || follows_calendar(claim.period))) counter.window = {};
         counter.period = claim.period;
         counter.window.forget_until(now - claim.period);
-        views.push_back({&counter.window, counter.flagged_until > now});
+        views.push_back({&counter.window, counter.flagged_until > now,
+                         claim.is_distinct ? oldest_waiting_for(counter, now) : TimePoint()});
     }
     StoreOutcome outcome = allot(request, {views.data(), views.size()}, known_groups(request, now), now);
     if (request.learns) learn(lesson_of(request, outcome), now);
 
-    for (std::size_t i = 0; request.charge && i < claims; ++i)
-        if (charge_to(at_work_[i].window, request.claims[i], outcome.claims[i], now)) changed[i] = true;
+    for (std::size_t i = 0; request.charge && i < claims; ++i) {
+        const Claim& claim = request.claims[i];
+        if (charge_to(at_work_[i].window, claim, outcome.claims[i], now)) changed[i] = true;
+        if (claim.is_distinct && claim.has_turn && views[i].flagged && outcome.claims[i].cost.recipients > 0)
+            oldest_waiting_[at_work_[i].name] = request.arrived.value_or(TimePoint());
+    }
     for (std::size_t group = 0; request.arrived && group < request.groups.size(); ++group) {
         if (!is_only_paced(request, outcome, group)) continue;
         for (const std::size_t i : outcome.groups[group].blockers) {
-            set_backlog_flag(at_work_[i], outcome.claims[i].shortfall.value_or(Shortfall{}), request, now);
+            const Shortfall shortfall = outcome.claims[i].shortfall.value_or(Shortfall{});
+            set_backlog_flag(at_work_[i], shortfall, request, now);
+            if (request.claims[i].is_distinct && shortfall.metric)
+                if (TimePoint& oldest = oldest_waiting_[at_work_[i].name]; request.queued || oldest == TimePoint())
+                    oldest = *request.arrived;
             changed[i] = true;
         }
     }
@@ -138,6 +153,7 @@ void MemoryStore::renew_backlog_flags(const std::vector<CounterId>& counters) {
     Counter counter;
     for (const CounterId& id : counters) {
         load(id, counter);
+        if (counter.flagged_until <= now) oldest_waiting_.erase(counter.name);
         counter.flagged_until = std::max(counter.flagged_until, now + backlog_flag_grace);
         store(counter, now);
     }
@@ -228,6 +244,11 @@ void MemoryStore::forget_idle(std::size_t shard) {
     const std::scoped_lock lock(mutex_);
     shards_.at(shard).forget_idle(clock_());
     correspondents_.at(shard).forget_idle(clock_());
+    if (shard != 0) return;
+    std::erase_if(oldest_waiting_, [this](const auto& named) {
+        Counter counter{named.first, hash64(named.first)};
+        return !shard_of(counter).load(counter) || counter.flagged_until <= clock_();
+    });
 }
 
 void MemoryStore::shift(Duration step, const std::function<void()>& set_clock) {
@@ -235,6 +256,7 @@ void MemoryStore::shift(Duration step, const std::function<void()>& set_clock) {
     set_clock();
     const TimePoint now = clock_();
     for (CorrespondentTable& shard : correspondents_) shard.shift(step, now);
+    for (auto& [name, oldest] : oldest_waiting_) oldest += step;
     Counter counter;
     for (CounterTable& shard : shards_) {
         const std::string records = shard.take_records(false);

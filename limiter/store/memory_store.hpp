@@ -5,6 +5,7 @@
 
 #include <array>
 #include <mutex>
+#include <unordered_map>
 
 #include "limiter/store/correspondent_table.hpp"
 #include "limiter/store/counter_store.hpp"
@@ -63,6 +64,7 @@ private:
     std::vector<bool> known_groups(const StoreRequest& request, TimePoint now);
     void learn(const Lesson& lesson, TimePoint now);
     void restore_counter(std::string_view record, TimePoint now);
+    TimePoint oldest_waiting_for(const Counter& counter, TimePoint now);
     bool load(const CounterId& id, Counter& counter);
     void store(const Counter& counter, TimePoint now);
 
@@ -74,6 +76,9 @@ private:
     std::array<CounterTable, shard_count> shards_;
     std::array<CorrespondentTable, shard_count> correspondents_;
     std::vector<Counter> at_work_;  // kept between requests so that their buffers are reused
+    // CounterView::oldest_waiting, by the counter's name. It is not saved, since the sidecar asks again after a
+    // restart.
+    std::unordered_map<std::string, TimePoint> oldest_waiting_;
     std::size_t evictions_ = 0;
 };
 

@@ -17,6 +17,12 @@ local function behind(request, claim, node, now)
   end
 end
 
+local function has_waited_half_a_period(counter, now)
+  for _, flag in pairs(counter.flags) do
+    if flag.oldest > 0 and 2 * (now - flag.oldest) >= counter.period then return true end
+  end
+end
+
 local function own_flag(counter, node)
   counter.flags[node] = counter.flags[node] or {lapse = 0, newest = 0, oldest = 0, due = 0}
   counter.changed = true
@@ -30,7 +36,8 @@ local function set_backlog_flag(request, claim, node, now)
   local flag = own_flag(claim.counter, node)
   flag.newest = math.max(flag.newest, request.arrived)
   if not prolongs then return end
-  if request.queued then flag.oldest, flag.due = request.arrived, now + claim.wait end
+  if request.queued or flag.oldest == 0 then flag.oldest = request.arrived end
+  if request.queued then flag.due = now + claim.wait end
   flag.lapse = math.max(flag.lapse, (request.queued and flag.due or now) + BACKLOG_FLAG_GRACE)
 end
 

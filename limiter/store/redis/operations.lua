@@ -56,7 +56,7 @@ local function read_claim(request, i)
     date = dated > 0 and dated or now}
   if distinct > 0 then claim.counted, claim.charged, claim.new_values = values_in(claim.counter), {}, {} end
   claim.behind = behind(request, claim, node, now)
-  if claim.counted and claim.behind and dated == 0 then
+  if claim.counted and claim.behind and dated == 0 and has_waited_half_a_period(claim.counter, now) then
     claim.yields_until = obstacle_to(claim.counter, {0, 1, 0, 0}, claim.limits)
   end
   return claim

@@ -188,15 +188,24 @@ BOOST_AUTO_TEST_CASE(is_read_from_the_stored_formats) {
     });
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(of_the_least_used_value_alone_waits_behind_mail_with_a_new_one, Store, Stores) {
+BOOST_AUTO_TEST_CASE_TEMPLATE(of_a_counted_value_passes_though_another_value_has_mail_waiting, Store, Stores) {
     Account<Store> al(std::string(pacing) + "count = 4; distinct = { network = 2 }");
     std::string held;
     for (const char* client :
-         {"192.0.2.1", "2001:db8:1:1::1", "192.0.2.99", "198.51.100.1", "2001:db8:1:2::1", "192.0.2.1", "192.0.2.1"}) {
-        al.now += 1ms;
+         {"192.0.2.1", "2001:db8:1:1::1", "198.51.100.1", "192.0.2.99", "2001:db8:1:2::1", "192.0.2.1"})
+        held += al.stopped(to("a", client)).empty() ? '.' : 'H';
+    BOOST_TEST(held == "..H..H");
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(of_the_least_used_value_yields_to_mail_that_has_waited_half_a_period, Store, Stores) {
+    Account<Store> al("per = 'user'; action = 'quarantine'; period = '40s'; distinct = { network = 2 }");
+    std::string held;
+    for (const char* client :
+         {"192.0.2.1", "203.0.113.1", "198.51.100.1", "203.0.113.1", "192.0.2.1", "203.0.113.1", "192.0.2.1"}) {
+        al.now += 7s;
         held += al.stopped(to("a", client)).empty() ? '.' : 'H';
     }
-    BOOST_TEST(held == "...HH.H");
+    BOOST_TEST(held == "..H..H.");
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(of_new_values_is_refused_at_once_and_costs_nothing, Store, Stores) {

@@ -29,6 +29,7 @@ public:
         bool was_released = false;
         bool is_deleted = false;
         bool has_expired = false;
+        TimePoint arrived;
         Duration lived{};  // for how long it has been free to leave
     };
 
@@ -36,6 +37,7 @@ public:
     // freeze has put them off.
     void accepted(std::size_t number, const Texts& recipients, TimePoint at, const DrawnSite& site) {
         Mail& mail = all.at(number);
+        mail.arrived = at;
         mail.owed = {recipients.begin(), recipients.end()};
         mail.was_frozen = mail.came_frozen = frozen.contains(mail.login);
         for (const DrawnLimit& limit : site.limits)
@@ -68,6 +70,7 @@ public:
             return mail.login == all[number].login && !mail.owed.empty() && !mail.is_deleted;
         });
         if (oldest == all.end() || !oldest->awaits_sender_room || oldest->order_class.empty()) return;
+        if (2 * (at - oldest->arrived) < site.limits.front().period) return;
         oldest->passed_by.insert(all[number].sender);
         BOOST_TEST_REQUIRE(oldest->passed_by.size() < site.limits.front().distinct_senders,
                            "fair: all counted senders go on, so " << oldest - all.begin() << " never gets room");
