@@ -22,12 +22,12 @@ void read_flags(const Table& table, Condition& condition) {
     read("local", condition.local, "it comes from the sendmail command", "it does not come from the sendmail command");
 }
 
-void read_headers(const Value& headers, Condition& condition, ListReader& lists) {
+void read_headers(const Value& headers, Condition& condition) {
     for (const Value& entry : headers.entries()) {
         const KeyField field = entry.with_location([&] { return KeyField::parse("header:" + entry.name()); });
         if (condition.headers.contains(field.header)) entry.fail("it is set twice");
         PatternList& patterns = condition.headers[field.header];
-        const std::string words = lists.read_list(entry, [&](std::string_view item) {
+        const std::string words = ListReader::read_list(entry, [&](std::string_view item) {
             if (is_between_slashes(item) || item.starts_with(".*") || item.starts_with('^'))
                 throw BadValue(in_quotes(item) +
                                " is a regular expression, which mailweir does not read: use a glob, such as *prize*");
@@ -60,7 +60,7 @@ Condition read_condition(const Value& value, const AddressOptions& options, List
         const auto items = table[key];
         if (!items) return;
         List& list = field.emplace();
-        const std::string words = lists.read_list(*items, [&](std::string_view item) { add(list, item); });
+        const std::string words = ListReader::read_list(*items, [&](std::string_view item) { add(list, item); });
         condition.phrases.push_back(key == "missing" ? "it has no " + words : fmt::format("the {} is {}", key, words));
     };
     for (const auto& [field, list] : condition.lists())
@@ -71,7 +71,7 @@ Condition read_condition(const Value& value, const AddressOptions& options, List
             else
                 patterns.add(parse_item(item, kind, options));
         });
-    if (const auto headers = table["header"]) read_headers(*headers, condition, lists);
+    if (const auto headers = table["header"]) read_headers(*headers, condition);
     if (const auto hours = table["hours"]) {
         std::string words;
         condition.hours = read_hours(*hours, words);

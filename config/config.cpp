@@ -143,13 +143,12 @@ Config config_in(const toml::table& parsed) {
     config.queue.release_hours = config.rules.release_hours;
     config.notify = read_notify(table, config.rules.list);
     config.notify.host = config.hostname;
-    config.unusable_items = std::move(lists.unusable_items);
     return config;
 }
 
 }  // namespace
 
-Config read_config_leniently(const Path& file) {
+Config read_config(const Path& file) {
     return config_in(parse_config_files(file));
 }
 
@@ -157,9 +156,11 @@ Config config_from_text(std::string_view toml) {
     return config_in(toml::parse(toml, std::string_view("config")));
 }
 
-Config read_config(const Path& file) {
-    Config config = read_config_leniently(file);
-    if (!config.unusable_items.empty()) throw Failure(EX_CONFIG, config.unusable_items.front());
+Config read_mta_wiring(const Path& file) {
+    const toml::table parsed = parse_config_files(file);
+    const Table table(Value(parsed, "").entries());
+    Config config{.state = state_dir_in(table), .listener = read_listener(table)};
+    config.queue.relays = read_relays(table);
     return config;
 }
 

@@ -26,7 +26,6 @@ struct Config {
     LogSettings log;
     std::optional<Endpoint> metrics;
     StatusThresholds status;
-    std::vector<std::string> unusable_items;  // the error of each that was left out of a list
     std::string hostname;
     std::vector<SourceSettings> sources;  // `rules` have nothing of them yet
     DnsSettings dns;
@@ -36,9 +35,9 @@ struct Config {
 
 Config read_config(const Path& file);
 
-// The same, but it leaves out the items that can never match and that version 0.1 accepted, so that an upgrade stops
-// neither the mail nor the setup that the package's removal runs.
-Config read_config_leniently(const Path& file);
+// Reads and checks only state_dir, [milter] and [[relay]], which tell what in an MTA's config belongs to mailweir. So
+// mailweir can be taken out of the MTA while other keys in the file are wrong.
+Config read_mta_wiring(const Path& file);
 
 // Reads a config that is in no file, and names none.
 Config config_from_text(std::string_view toml);

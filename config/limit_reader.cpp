@@ -82,14 +82,14 @@ Limits read_override(const Value& value, const Rule& rule) {
     return limits;
 }
 
-void read_overrides(const Value& overrides, Rule& rule, const AddressOptions& options, ListReader& lists) {
+void read_overrides(const Value& overrides, Rule& rule, const AddressOptions& options) {
     std::vector<Value> entries = overrides.entries();
     std::ranges::stable_partition(entries, [](const Value& value) { return !ListReader::names_file(value.name()); });
     for (const Value& value : entries) {
         const Limits limits = read_override(value, rule);
         const bool is_file = ListReader::names_file(value.name());
         if (is_file) rule.overrides.begin_files();
-        const std::string who = lists.read_item(
+        const std::string who = ListReader::read_item(
             value, value.name(), [&](std::string_view item) { rule.overrides.add(item, limits, rule.per, options); });
         rule.overrides.describe(is_file ? "each key " + who : who, limits);
     }
@@ -111,7 +111,7 @@ void read_limits(const Value& whole, const Table& table, Rule& rule, const Addre
                    " needs a limit: count, recipients, size, total_size, distinct, failures or failure_share");
     rule.limits = read_amounts(table, no_limits);
     if (distinct) read_distinct(*distinct, rule);
-    if (const auto overrides = table["override"]) read_overrides(*overrides, rule, options, lists);
+    if (const auto overrides = table["override"]) read_overrides(*overrides, rule, options);
 }
 
 }  // namespace mailweir

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "common/base/failure.hpp"
 #include "common/base/text.hpp"
-#include "limiter/model/pattern.hpp"
 
 namespace mailweir {
 namespace {
@@ -49,8 +49,6 @@ std::size_t ListReader::read_file(const Path& path, const AddItem& add) {
                 throw BadValue("the line holds a control character");
             add(item);
             ++items;
-        } catch (const NeverMatches& error) {
-            unusable_items.push_back(fmt::format("{}:{}: {}", path.native(), number, error.what()));
         } catch (const BadValue& error) {
             throw Failure(EX_CONFIG, fmt::format("{}:{}: {}", path.native(), number, error.what()));
         }
@@ -64,11 +62,7 @@ std::string ListReader::read_item(const Value& place, const std::string& item, c
             const Path path = place.path_from(trim(std::string_view(item).substr(file_scheme.size())));
             return fmt::format("in {} ({})", path.native(), counted(read_file(path, add), "item"));
         }
-        try {
-            add(without_invisibles(item));
-        } catch (const NeverMatches& error) {
-            unusable_items.push_back(fmt::format("{}: {}: {}", place.place(), place.name(), error.what()));
-        }
+        add(without_invisibles(item));
         return item;
     });
 }

@@ -19,18 +19,16 @@ public:
     static bool names_file(std::string_view item);
 
     // `place` is where the item was written. These return the item or the list in words.
-    std::string read_item(const Value& place, const std::string& item, const AddItem& add);
-    std::string read_list(const Value& list, const AddItem& add);
+    static std::string read_item(const Value& place, const std::string& item, const AddItem& add);
+    static std::string read_list(const Value& list, const AddItem& add);
 
     // Returns the name of the [[source]] that is meant, in its own letter case.
     [[nodiscard]] std::string source_named(const Value& place, std::string_view name) const;
 
     std::vector<std::string> sources;
-    // An item that draws NeverMatches is left out, and its error is kept here.
-    std::vector<std::string> unusable_items;
 
 private:
-    std::size_t read_file(const Path& path, const AddItem& add);
+    static std::size_t read_file(const Path& path, const AddItem& add);
 };
 
 }  // namespace mailweir

@@ -28,9 +28,8 @@ void allow_many_connections() {
 }
 
 MilterSettings take_milter_settings(Config& config) {
-    return {std::move(config.rules),      config.queue.limits, config.notify, config.status,
-            config.unusable_items.size(), config.sources,      config.dns,    config.feedback,
-            config.queue.history};
+    return {std::move(config.rules), config.queue.limits, config.notify,   config.status,
+            config.sources,          config.dns,          config.feedback, config.queue.history};
 }
 
 // Owns the running services. reload() is called from the main thread on SIGHUP, and from the threads that serve the
@@ -44,9 +43,6 @@ public:
           store_(config.store),
           shared_(config.queue.shared) {
         configure_log(config.log);
-        if (services.milter)
-            for (const std::string& error : config.unusable_items)
-                Log("milter").error("item_left_out", {{"reason", error}});
         const std::scoped_lock lock(mutex_);  // a reload must wait until its service is in place
         if (services.milter)
             milter_ = std::make_unique<Milter>(state_, listener_, store_, take_milter_settings(config),
@@ -132,7 +128,7 @@ private:
 void serve(const Path& config_file, Services services) {
     const sigset_t signals = block_signals();
     allow_many_connections();
-    Daemon process(config_file, read_config_leniently(config_file), services);
+    Daemon process(config_file, read_config(config_file), services);
     run_until_stopped(signals, [&] { process.reload(services); });
     process.stop();
 }

@@ -14,7 +14,7 @@ namespace mailweir {
 void serve_web(const Path& config_file, const std::string& version) {
     const sigset_t signals = block_signals();
     const Path file = std::filesystem::absolute(config_file);
-    const Config config = read_config_leniently(file);
+    const Config config = read_config(file);
     if (!config.web)
         throw Failure(EX_CONFIG, R"(there is nothing to serve: set [web] listen, such as "127.0.0.1:9726")");
     configure_log(config.log);

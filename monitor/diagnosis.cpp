@@ -42,9 +42,6 @@ void judge_keys(Diagnosis& diagnosis, const MilterStatus& milter) {
     if (!milter.freeze_program_trouble.empty())
         add_finding(diagnosis, true, "on_freeze has failed, in " + printable(milter.freeze_program_trouble));
     for (const std::string& trouble : milter.geoip_troubles) add_finding(diagnosis, true, printable(trouble));
-    if (milter.unusable_items > 0)
-        add_finding(diagnosis, false,
-                    fmt::format("the config has {} that can never match", counted(milter.unusable_items, "item")));
 }
 
 void judge_sources(Diagnosis& diagnosis, const std::vector<SourceStatus>& sources, TimePoint now) {

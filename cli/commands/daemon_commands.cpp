@@ -18,7 +18,7 @@ void add_daemon_commands(CLI::App& program, Invocation& invocation) {
     CLI::App& web = *program.add_subcommand("web", "Run the API and the console");
     bool& only_asks = run_with(web, false, [&](bool asks) {
         if (asks)
-            invocation.exit_code = read_config_leniently(invocation.config_file).web ? EX_OK : 1;
+            invocation.exit_code = read_config(invocation.config_file).web ? EX_OK : 1;
         else
             serve_web(invocation.config_file, MAILWEIR_VERSION);
     });

@@ -48,7 +48,6 @@ void refuse_several_items(std::string_view text, const KeyField& field) {
             ? in_quotes(text) + " is more than one address: give each an item, or a line, of its own"
             : fmt::format(R"({} is not one item: leave out {}, or put " #" before it)", in_quotes(text),
                           in_quotes(rest));
-    if (is_login && !has_separator) throw NeverMatches(why);
     throw BadValue(why);
 }
 
@@ -60,7 +59,7 @@ bool is_between_slashes(std::string_view text) {
 }
 
 void refuse_foreign_syntax(std::string_view text, const KeyField& field) {
-    const auto refuse = [&](std::string_view why) { throw NeverMatches(fmt::format("{} {}", in_quotes(text), why)); };
+    const auto refuse = [&](std::string_view why) { throw BadValue(fmt::format("{} {}", in_quotes(text), why)); };
     const auto colon = text.find(':');
     const std::string_view scheme = colon == std::string_view::npos ? "" : text.substr(0, colon);
     // A header may have almost any value.

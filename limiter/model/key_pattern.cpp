@@ -165,7 +165,7 @@ Pattern parse_item(std::string_view text, const KeyField& field, const AddressOp
     if (parts.size() > 1 || !named || named->kind == KeyField::Kind::global)
         return Pattern::parse(text, field, options);
     if (named != field)
-        throw NeverMatches(fmt::format("{} is a key of {}, not of {}", in_quotes(text), named->name(), field.name()));
+        throw BadValue(fmt::format("{} is a key of {}, not of {}", in_quotes(text), named->name(), field.name()));
     return Pattern::parse(rest, field, options);
 }
 

@@ -52,7 +52,7 @@ std::string checked_domain(std::string_view domain, std::string_view text) {
     const bool is_literal = normal.starts_with('[') && normal.ends_with(']');
     const bool is_name = is_word(normal, ".-_") && !normal.starts_with('.') && normal.find("..") == nowhere;
     if (!is_literal && !is_name)
-        throw NeverMatches(fmt::format("{} can never match: {} is not a domain", in_quotes(text), in_quotes(domain)));
+        throw BadValue(fmt::format("{} can never match: {} is not a domain", in_quotes(text), in_quotes(domain)));
     return normal;
 }
 
@@ -62,7 +62,7 @@ std::string normal_domain_glob(std::string_view glob) {
         if (!label.empty()) labels.push_back(normal_domain(label));
     std::string normal = fmt::format("{}{}", glob.starts_with('.') ? "*." : "", fmt::join(labels, "."));
     if (glob.find("..") != nowhere || normal.find_first_of("/|(){}<>$") != nowhere)
-        throw NeverMatches(in_quotes(glob) + " can never match: it is not a domain, or a glob for one");
+        throw BadValue(in_quotes(glob) + " can never match: it is not a domain, or a glob for one");
     return normal;
 }
 
@@ -83,7 +83,7 @@ Pattern address_pattern(std::string_view text, const KeyField& field, const Addr
     if (text.empty() || text.ends_with('@'))
         throw BadValue(in_quotes(text) + " is not an address, @domain or a glob such as *@*.example.org");
     if (is_glob(text) && std::ranges::count(text, '.') > 1 && text.find_first_not_of("0123456789.*?") == nowhere)
-        throw NeverMatches(
+        throw BadValue(
             fmt::format("{} is for IP addresses: use client, and a network such as 192.0.2.0/24", in_quotes(text)));
     if (is_glob(text)) return {field, Form::glob, normal_address_glob(text, options)};
     if (text.starts_with('@')) return {field, Form::domain, '@' + checked_domain(text.substr(1), text)};
@@ -91,16 +91,15 @@ Pattern address_pattern(std::string_view text, const KeyField& field, const Addr
     if (!has_domain && text.starts_with('.'))
         return {field, Form::subdomains, '.' + checked_domain(text.substr(1), text)};
     if (Network::parse(text) && (!is_login || text.find('/') != nowhere))
-        throw NeverMatches(fmt::format("{} is an IP address or a network, so it is for client and not {}",
-                                       in_quotes(text), field.name()));
+        throw BadValue(fmt::format("{} is an IP address or a network, so it is for client and not {}", in_quotes(text),
+                                   field.name()));
     if (!is_login && !has_domain && text.find('.') != nowhere)
         throw BadValue(fmt::format("{} is not an address; for the whole domain, write {}", in_quotes(text),
                                    in_quotes('@' + std::string(text))));
     const std::string value = normal_value(field, text, options);
     const bool needs_quotes =
         !is_login && text.find_first_of("\"\\") == nowhere && !is_plain_address(value.substr(0, value.rfind('@')));
-    if (value.empty() || value.starts_with('@') || needs_quotes)
-        throw NeverMatches(in_quotes(text) + " is not an address");
+    if (value.empty() || value.starts_with('@') || needs_quotes) throw BadValue(in_quotes(text) + " is not an address");
     if (!is_login && has_domain) checked_domain(domain_of(value), text);
     return Pattern::of_value(field, value);
 }
@@ -209,7 +208,7 @@ Pattern Pattern::parse(std::string_view text, const KeyField& field, const Addre
     Pattern pattern = any_pattern(text, field, options);
     if (pattern.form != Form::glob) return pattern;
     refuse_foreign_syntax(pattern.value, field);  // or it could not be read again
-    if (!pattern.example(options)) throw NeverMatches(why_no_value_matches(text, field, options));
+    if (!pattern.example(options)) throw BadValue(why_no_value_matches(text, field, options));
     return pattern;
 }
 

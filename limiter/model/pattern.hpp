@@ -21,13 +21,6 @@
 
 namespace mailweir {
 
-// The text is of a kind that matches no mail, such as a regular expression. Version 0.1 took it for an address, so a
-// config that has one must still start.
-class NeverMatches : public BadValue {
-public:
-    using BadValue::BadValue;
-};
-
 struct Pattern {
     enum class Form : std::uint8_t { glob, subdomains, domain, network, value };
 

@@ -7,19 +7,12 @@
 namespace mailweir {
 
 void Overrides::add(std::string_view pattern, const Limits& limits, const Per& per, const AddressOptions& options) {
-    std::vector<KeyPattern> readings;
-    try {
-        readings = readings_of(pattern, {per}, options);
-    } catch (const BadValue& error) {
-        throw NeverMatches(error.what());  // version 0.1 took almost any text for a key
-    }
+    std::vector<KeyPattern> readings = readings_of(pattern, {per}, options);
     if (readings.empty()) throw BadValue(in_quotes(pattern) + " is not a key of this rule's per");
     for (KeyPattern& reading : readings) {
         if (const auto earlier = patterns_.position_of(reading)) {
             if (limits_[*earlier] == limits || earlier < first_of_files_) continue;
-            const std::string why = in_quotes(pattern) + " repeats the override for " + printable(reading.text());
-            if (has_files()) throw NeverMatches(why);
-            throw BadValue(why);
+            throw BadValue(in_quotes(pattern) + " repeats the override for " + printable(reading.text()));
         }
         patterns_.add(std::move(reading));
         limits_.push_back(limits);

@@ -45,7 +45,6 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
           [this](const std::string& provider, const std::string& reply) { notices_.blocklisted(provider, reply); }),
       stats_(store),
       thresholds_(settings.thresholds),
-      unusable_items_(settings.unusable_items),
       services_{limiter_,   spool_,    notices_, LoopDetector(state.attempts()), log_, stats_, clock_, test_mail_,
                 providers_, feedback_, history_} {
     configure_providers(settings);
@@ -132,7 +131,6 @@ std::vector<std::string> Milter::configure(MilterSettings settings) {
         warnings.push_back("the log is not followed: " + feedback->trouble);
     const std::scoped_lock lock(mutex_);
     thresholds_ = settings.thresholds;
-    unusable_items_ = settings.unusable_items;
     return warnings;
 }
 
@@ -204,7 +202,6 @@ MilterStatus Milter::status() {
     status.freeze_program_trouble = programs.trouble;
     const std::scoped_lock lock(mutex_);
     status.thresholds = thresholds_;
-    status.unusable_items = unusable_items_;
     return status;
 }
 

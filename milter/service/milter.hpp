@@ -58,9 +58,8 @@ private:
     ProviderCache providers_;
     Feedback feedback_;
     MilterStats stats_;
-    std::mutex mutex_;  // for the next two
+    std::mutex mutex_;  // for the thresholds
     StatusThresholds thresholds_;
-    std::uint64_t unusable_items_;
     SteadyTime steady_;
     bool clock_was_set_ = false;
     TestMailWatch test_mail_;

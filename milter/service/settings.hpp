@@ -17,7 +17,6 @@ struct MilterSettings {
     SpoolLimits spool;
     NotifySettings notify;
     StatusThresholds thresholds;
-    std::uint64_t unusable_items = 0;
     std::vector<SourceSettings> sources;
     DnsSettings dns;
     std::optional<FeedbackSettings> feedback;

@@ -53,7 +53,6 @@ struct MilterStatus {
     std::string queue_full;  // why no mail at all can be held, if any may need to be
     std::vector<FullKey> full_keys;
     std::vector<std::string> frozen_keys;
-    std::uint64_t unusable_items = 0;  // in the config that it started with
     StatusThresholds thresholds;
     std::map<std::string, std::uint64_t> recipients;  // "known" and "stranger", while any rule asks
     std::vector<std::string> geoip_troubles;
@@ -69,10 +68,9 @@ struct MilterStatus {
 };
 BOOST_DESCRIBE_STRUCT(MilterStatus, (),
                       (started, verdicts, verdicts_by_rule, failed_holds, decisions, decision_time, on_redis,
-                       needs_store, store, max_queue_size, queue_full, full_keys, frozen_keys, unusable_items,
-                       thresholds, recipients, geoip_troubles, freeze_programs, failed_freeze_programs,
-                       freeze_program_trouble, sources, dns, feedback, history_trouble, backed_off_keys, provider_paces,
-                       store_doubt, losses))
+                       needs_store, store, max_queue_size, queue_full, full_keys, frozen_keys, thresholds, recipients,
+                       geoip_troubles, freeze_programs, failed_freeze_programs, freeze_program_trouble, sources, dns,
+                       feedback, history_trouble, backed_off_keys, provider_paces, store_doubt, losses))
 
 struct MinuteOfMail {
     TimePoint start;

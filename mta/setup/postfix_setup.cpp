@@ -102,7 +102,7 @@ PostfixSetupResult setup_postfix(const Path& config_file, const SetupOptions& op
                                  const std::function<void(const Command&)>& on_command) {
     const bool acts = options.apply || options.undo;
     if (acts && ::geteuid() != 0) throw Failure(EX_NOPERM, "only root can change Postfix: run this with sudo");
-    const Config config = read_config_leniently(config_file);
+    const Config config = options.undo ? read_mta_wiring(config_file) : read_config(config_file);
     const PostfixSite site(options.mta_config, config);
     const Postfix& postfix = site.postfix();
     if (const std::string trouble = postfix.misread_option(); !trouble.empty() && !options.undo)

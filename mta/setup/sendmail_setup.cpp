@@ -39,7 +39,7 @@ std::string lines_for_received(const SendmailCf& cf) {
 }  // namespace
 
 std::string setup_sendmail(const Path& config_file, const SetupOptions& options) {
-    const Config config = read_config_leniently(config_file);
+    const Config config = read_config(config_file);
     const Path cf_file = options.mta_config.empty() ? Path(default_sendmail_cf) : Path(options.mta_config);
     std::optional<SendmailCf> cf;
     if (!options.mta_config.empty() || std::filesystem::exists(cf_file)) cf.emplace(cf_file);

@@ -150,12 +150,8 @@ def test_an_override_for_a_file_applies_to_its_items(site: Site) -> None:
 
 
 @no_mta
-def test_a_config_with_an_item_that_never_matched_still_starts_and_says_so(site: Site) -> None:
-    site.start(rule(per="sender", count=1, exempt={"user": ["mysql:/etc/x.cf"], "sender": [CAROL]},
-                    override={"ann@": "unlimited"}))
-    assert site.burst(2) + site.burst(2, CAROL) == [250, 451, 250, 250]
-    assert "is a Postfix table" in site.mailweir.events("item_left_out")[0]["reason"]
-    assert "note: the config has 2 items that can never match" in site.mailweir.output("status")
-    for command in "check", "reload", "doctor":
+def test_an_item_that_can_never_match_is_refused_at_a_start_as_by_check(site: Site) -> None:
+    site.mailweir.configure(rule(per="sender", count=1, exempt={"user": ["mysql:/etc/x.cf"], "sender": [CAROL]}))
+    for command in "check", "reload", "doctor", "milter", "delayq", "run", "web":
         result = site.mailweir.command(command)
         assert result.returncode == os.EX_CONFIG and "is a Postfix table" in result.stderr

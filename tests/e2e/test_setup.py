@@ -49,11 +49,15 @@ def test_after_apply_mail_is_held_and_released_and_undo_waits_for_the_queue(site
     assert admin.settings() == before
 
 
-def test_an_item_that_never_matched_does_not_stop_the_undo(site: Site, admin: PostfixAdmin) -> None:
+@pytest.mark.parametrize("mistake", [
+    rule("old", per="sender", count=1, exempt={"user": ["hash:/etc/postfix/vip"]}), "[nonsense]\n"],
+    ids=["an item", "a table"])
+def test_a_config_that_check_refuses_does_not_stop_the_undo(site: Site, admin: PostfixAdmin, mistake: str) -> None:
     before = admin.settings()
     admin.setup("--apply")
     with site.mailweir.config_file.open("a") as config:
-        config.write(rule("old", per="sender", count=1, exempt={"user": ["hash:/etc/postfix/vip"]}))
+        config.write(mistake)
+    assert site.mailweir.command("check").returncode == os.EX_CONFIG
     admin.setup("--undo", "--all")
     assert admin.settings() == before
 

@@ -171,6 +171,27 @@ def test_held_mail_outlasts_a_reinstall_a_removal_and_a_purge(server: Server) ->
     assert not host.path("/var/spool/postfix/mailweir").exists()
 
 
+def test_a_config_that_check_refuses_stops_an_upgrades_restart_but_not_the_mail_or_a_removal(server: Server) -> None:
+    host = server.host
+    install_by_the_readme(server)
+    old_pids = {server.pid(unit) for unit in UNITS}
+    refused = paced(per="sender", count=1, exempt={"user": ["mysql:/etc/x.cf"]})
+    host.write(CONFIG, refused)
+    upgrade = host.attempt(f"{INSTALL} --reinstall")
+    assert upgrade.returncode != 0 and "NOT restarted" in upgrade.stdout and "is a Postfix table" in upgrade.stdout
+    assert {server.pid(unit) for unit in UNITS} == old_pids
+    server.send("still flows")
+    assert server.sink.wait_for(1)[0].subject == "still flows"
+
+    host.write(CONFIG, paced(per="sender", count=1))
+    host.run("dpkg --configure --pending")
+    assert not {server.pid(unit) for unit in UNITS} & {0, *old_pids}
+
+    host.write(CONFIG, refused)
+    host.run("apt-get remove mailweir")
+    assert host.run("postconf -h smtpd_milters") == OPENDKIM
+
+
 def test_paced_mail_that_a_purge_leaves_without_its_rule_is_told_of_and_the_printed_command_lets_it_go(
         server: Server) -> None:
     host = server.host
