@@ -146,6 +146,7 @@ void Notifier::queue_mail(const Letter& letter, const std::vector<std::string>& 
                               .message = {.recipients = to, .local = true, .size = mail.size()},
                               .recipient_options = std::vector<RecipientOptions>(to.size()),
                               .mta_name = notice.host,
+                              .subject = decoded_subject(letter.subject),
                               .held = {{first_recipients(to.size()), {{"(notice)", "", HoldKind::fixed}}}},
                               .is_notice = true});
 }
