@@ -31,6 +31,20 @@ std::string_view objection_to_return(const Envelope& envelope, ReturnTo policy, 
     return "";
 }
 
+// A spool file of version 0.1 has its subject only in its content. Returns whether the entry has gained the subject.
+bool migrate_subject(Entry& entry, MessageStore& messages) {
+    if (entry.envelope.subject) return false;
+    try {
+        const Fetched fetched = messages.fetch(entry);
+        const SpoolFile file(fetched.file);
+        if (fetched.is_copy) std::filesystem::remove(fetched.file);
+        entry.envelope.subject = decoded_subject(header_in(file.headers(), "Subject"));
+        return true;
+    } catch (const std::runtime_error&) {
+        return false;  // the next rescan tries again
+    }
+}
+
 }  // namespace
 
 Queue::Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<MessageStore> messages,
@@ -64,18 +78,6 @@ void Queue::note_in_history(HistoryEvent::Kind kind, const Entry& entry, const R
     event.queue_id = entry.envelope.queue_id;
     event.subject = entry.envelope.subject.value_or("");
     events_->note_in_history(std::move(event));
-}
-
-std::string Queue::subject_of(const Entry& entry) {
-    if (entry.envelope.subject) return *entry.envelope.subject;
-    try {
-        const Fetched fetched = messages_->fetch(entry);
-        const SpoolFile file(fetched.file);
-        if (fetched.is_copy) std::filesystem::remove(fetched.file);
-        return decoded_subject(header_in(file.headers(), "Subject"));
-    } catch (const std::runtime_error&) {
-        return "";
-    }
 }
 
 const Relay* Queue::relay_of(const std::string& route) const {
@@ -158,7 +160,7 @@ bool Queue::refile(Entry& entry) const {
     }
     if (lanes > 1) ordered_by += fmt::format(" {}", hash64(entry.id()) % lanes);
     std::vector<Tag> tags = tags_of(entry, settings_.addresses);
-    const bool changes = ordered_by != entry.ordered_by || tags != entry.tags;
+    const bool changes = migrate_subject(entry, *messages_) || ordered_by != entry.ordered_by || tags != entry.tags;
     entry.ordered_by = std::move(ordered_by);
     entry.tags = std::move(tags);
     return changes;

@@ -41,9 +41,6 @@ public:
     void note_in_history(HistoryEvent::Kind kind, const Entry& entry, const RecipientSet& recipients,
                          const LogFields& fields) const;
 
-    // Returns "" if it has none, or if that is only in a file that cannot be read now.
-    std::string subject_of(const Entry& entry);
-
     // The route's relay, or null if that is no longer in the config.
     [[nodiscard]] const Relay* relay_of(const std::string& route) const;
 

@@ -34,7 +34,7 @@ Listing listing_of(const Entry& entry, const RecipientSet& recipients, Queue& qu
                     .sender = envelope.message.sender,
                     .size = envelope.message.size,
                     .arrived = envelope.arrived,
-                    .subject = queue.subject_of(entry),
+                    .subject = entry.envelope.subject.value_or(""),
                     .user = envelope.message.user,
                     .client = envelope.message.client,
                     .positions = recipients};

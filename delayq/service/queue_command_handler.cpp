@@ -10,8 +10,7 @@ namespace {
 
 Selector selector_for(const Selection& selection, Queue& queue, TimePoint now) {
     try {
-        return {selection, queue.settings().addresses, now,
-                [&queue](const Entry& entry) { return queue.subject_of(entry); }};
+        return {selection, queue.settings().addresses, now};
     } catch (const BadValue& error) {
         throw Failure(EX_USAGE, error.what());
     }

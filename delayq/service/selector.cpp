@@ -9,11 +9,8 @@
 
 namespace mailweir {
 
-Selector::Selector(const Selection& selection, const AddressOptions& options, TimePoint now, SubjectOf subject_of)
-    : selection_(selection),
-      options_(options),
-      now_(selection.as_of.value_or(now)),
-      subject_of_(std::move(subject_of)) {
+Selector::Selector(const Selection& selection, const AddressOptions& options, TimePoint now)
+    : selection_(selection), options_(options), now_(selection.as_of.value_or(now)) {
     if (selection.known) throw BadValue("the sidecar cannot tell who is known");
     if (selection.user) user_ = parse_item(*selection.user, {KeyField::Kind::user}, options);
     if (selection.client) client_ = parse_item(*selection.client, {KeyField::Kind::client}, options);
@@ -63,7 +60,7 @@ void Selector::keep_groups(const Entry& entry, RecipientSet& selected) const {
     const Message& message = entry.envelope.message;
     const Listing mail{.sender = message.sender,
                        .arrived = entry.envelope.arrived,
-                       .subject = group_kinds_.contains(GroupBy::subject) ? subject_of_(entry) : "",
+                       .subject = group_kinds_.contains(GroupBy::subject) ? entry.envelope.subject.value_or("") : "",
                        .client = message.client};
     std::erase_if(selected, [&](std::uint32_t at) {
         return std::ranges::none_of(group_kinds_, [&](GroupBy by) {
@@ -88,7 +85,7 @@ RecipientSet Selector::select(const Entry& entry) {
     if (recipient_)
         std::erase_if(selected, [&](std::uint32_t at) { return !matches(*recipient_, message.recipients.at(at)); });
     if (subject_ && !selected.empty() &&
-        !subject_->matches(normal_value(subject_->field, subject_of_(entry), options_)))
+        !subject_->matches(normal_value(subject_->field, entry.envelope.subject.value_or(""), options_)))
         return {};
     if (!group_kinds_.empty() && !selected.empty()) keep_groups(entry, selected);
     return selected;

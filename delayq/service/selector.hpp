@@ -15,10 +15,8 @@ namespace mailweir {
 
 class Selector {
 public:
-    using SubjectOf = std::function<std::string(const Entry&)>;
-
     // Throws BadValue.
-    Selector(const Selection& selection, const AddressOptions& options, TimePoint now, SubjectOf subject_of = {});
+    Selector(const Selection& selection, const AddressOptions& options, TimePoint now);
 
     // All entries that it can select have one of these. With none, any entry may be selected.
     [[nodiscard]] const std::vector<Tag>& tags() const { return tags_; }
@@ -45,7 +43,6 @@ private:
     std::optional<Pattern> client_;
     std::optional<Pattern> subject_;
     std::set<GroupBy> group_kinds_;
-    SubjectOf subject_of_;
     std::vector<Tag> tags_;
     std::vector<std::pair<Per, std::vector<KeyPattern>>> readings_;  // of `--key`, for each kind of key met so far
     std::set<std::string> keys_;

@@ -25,7 +25,7 @@ struct Envelope {
     std::string helo;
     std::string mta_name;
     WayIn way_in;
-    std::optional<std::string> subject;  // decoded; notices and the mail of version 0.1 have it only in their content
+    std::optional<std::string> subject;  // decoded; a file of version 0.1 lacks it, and Queue::refile() fills it in
     bool eight_bit = false;              // the content has bytes past ASCII
     std::vector<HeldRecipients> held;
     std::vector<CounterId> paid;  // the counters to which recipients that were not held have paid its count and size

@@ -37,7 +37,8 @@ def check_held_mail(site: Site) -> None:
     assert mailweir.json("status")[0]["queue"]["paused"]
     wait_until(lambda: [row["held"] for row in mailweir.json("usage", ALICE)] == [2], "the index to have all mail")
     assert len(mailweir.json("queue", "list", "--key", ALICE)) == 2
-    assert sorted(entry["subject"] for entry in mailweir.queue()) == ["frozen", "held", "moderated", "paced"]
+    wait_until(lambda: sorted(entry["subject"] for entry in mailweir.queue()) == [
+        "frozen", "held", "moderated", "paced"], "all entries to have their subjects")
     assert [entry["subject"] for entry in mailweir.json("queue", "list", "--subject", "MOD*")] == ["moderated"]
     mailweir.output("queue", "release", "--all", "--yes")
     mailweir.output("queue", "resume")
