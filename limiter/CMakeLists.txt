@@ -21,6 +21,7 @@ add_library(mailweir_limiter STATIC
     store/redis/redis_store.cpp
     controls/directive_exchange.cpp
     controls/directive_file.cpp
+    controls/directive_migration.cpp
     controls/directives.cpp
     rules/condition.cpp
     rules/needs.cpp

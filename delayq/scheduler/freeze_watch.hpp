@@ -4,8 +4,7 @@
 
 #include <functional>
 
-#include "common/base/file.hpp"
-#include "limiter/controls/directives.hpp"
+#include "limiter/controls/directive_file.hpp"
 
 namespace mailweir {
 
@@ -19,7 +18,7 @@ public:
     // Sidecars that share a queue must agree at once, even if their milters do not yet. Each refresh calls this.
     void share_by(std::function<void()> exchange) { exchange_ = std::move(exchange); }
 
-    // Reads the file again if it has been replaced. Throws as load_directives() and the exchange do.
+    // Reads what is new in the file. Throws as DirectiveReader and the exchange do.
     void refresh();
     // Returns the directives that have been given or have ended since the last call. One that came from another node is
     // returned again when this node's milter has it, since its verdicts change only then.
@@ -28,18 +27,13 @@ public:
     [[nodiscard]] Directives& directives() { return directives_; }
 
 private:
-    using States =
-        std::map<std::string, std::pair<TimePoint, bool>>;  // by name: when it changed, and if it is in force
+    void read_file_changes();
 
-    void read_if_replaced();
-    void note_changes(const std::vector<Directive>& all, States& seen);
-
-    Path file_;
-    Descriptor last_read_;  // its link count drops to 0 when the file is replaced
+    DirectiveReader file_;
     Directives directives_;
     std::uint64_t seen_edition_ = 0;
-    States seen_;
-    States seen_in_file_;
+    // By name: when each directive in the file was changed, and whether it is in force.
+    std::map<std::string, std::pair<TimePoint, bool>> seen_in_file_;
     std::map<std::string, Directive> changes_;
     std::function<void()> exchange_;
 };

@@ -4,17 +4,17 @@
 
 #include "common/base/random.hpp"
 #include "common/storage/record.hpp"
+#include "limiter/controls/directive_migration.hpp"
 #include "limiter/controls/directive_script.hpp"
 
 namespace mailweir {
 
 void DirectiveExchange::run(TimePoint now) {
     if (send(std::exchange(drops_, {}), now)) sent_edition_ = 0;
-    const std::uint64_t edition = ours_.edition();
-    if (edition == sent_edition_) return;
+    const auto [changed, edition] = ours_.changes_since(sent_edition_);
 
     std::vector<std::string> puts;
-    for (const Directive& directive : ours_.all())
+    for (const Directive& directive : changed)
         if (theirs_[directive.name()] < directive.changed && !directive.may_be_forgotten(now))
             puts.insert(puts.end(),
                         {"put", directive.name(),
@@ -40,9 +40,12 @@ bool DirectiveExchange::send(const std::vector<std::string>& changes, TimePoint 
             their_edition_ = value;
             continue;
         }
-        const Directive& directive = directives.emplace_back(unpack<Directive>(value.substr(value.find(' ') + 1)));
-        theirs_[name] = directive.changed;
-        if (directive.may_be_forgotten(now)) drops_.insert(drops_.end(), {"drop", name, value});
+        const Directive& directive =
+            directives.emplace_back(migrated(unpack<Directive>(value.substr(value.find(' ') + 1))));
+        // A record under an old spelling is dropped, and so is put again under the new one.
+        const bool is_respelled = directive.name() != name;
+        if (!is_respelled) theirs_[name] = directive.changed;
+        if (is_respelled || directive.may_be_forgotten(now)) drops_.insert(drops_.end(), {"drop", name, value});
     }
     ours_.merge(directives);
     return true;

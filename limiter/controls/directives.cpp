@@ -67,22 +67,16 @@ std::string Directive::name() const {
     return kind == Kind::freeze || counter.rule.empty() ? lead + counter.key : lead + counter.rule + ':' + counter.key;
 }
 
-// Version 0.1 stored plain keys, without backslashes. A sender may have chosen one that a rule froze.
 KeyPattern Directive::pattern(const AddressOptions& options) const {
     if ((kind == Kind::freeze && !counter.rule.empty()) || kind == Kind::back_off)
         return KeyPattern::of_key(counter.key);
     try {
-        const KeyPattern read = KeyPattern::parse(counter.key, {.tag_separators = "",
-                                                                .ipv6_prefix = options.ipv6_prefix,
-                                                                .ipv4_network = options.ipv4_network,
-                                                                .ipv6_network = options.ipv6_network});
-        // The key is normal already, and a second pass could take more of an SRS address for its stamps.
-        const bool is_changed = counter.key.find('\\') == std::string::npos &&
-                                read.key().value_or(counter.key) != counter.key &&
-                                std::ranges::any_of(read.per(), &KeyField::is_address);
-        return is_changed ? KeyPattern::of_key(counter.key) : read;
+        return KeyPattern::parse(counter.key, {.tag_separators = "",
+                                               .ipv6_prefix = options.ipv6_prefix,
+                                               .ipv4_network = options.ipv4_network,
+                                               .ipv6_network = options.ipv6_network});
     } catch (const BadValue&) {
-        return KeyPattern::of_key(counter.key);
+        return KeyPattern::of_key(counter.key);  // a reset of all keys has no text, and a thaw may be of any key
     }
 }
 
@@ -94,7 +88,8 @@ bool Directive::may_be_forgotten(TimePoint now) const {
 
 Directives::Ordered Directives::order(Directive directive, TimePoint now) {
     std::unique_lock lock(mutex_);
-    Directive& current = by_name_[directive.name()];
+    Stored& stored = by_name_[directive.name()];
+    Directive& current = stored.directive;
     if (directive.kind == Directive::Kind::freeze && directive.in_force && current.in_force &&
         directive.pattern().text() == current.pattern().text())
         continue_incident(directive, current, now);
@@ -104,77 +99,132 @@ Directives::Ordered Directives::order(Directive directive, TimePoint now) {
     directive.changed = std::max(now, current.changed + Duration(current.beneath ? 2 : 1));
     Ordered ordered{directive, current.in_force};
     current = std::move(directive);
+    note_change(stored);
     publish(std::move(lock));
     return ordered;
 }
 
 void Directives::merge(const std::vector<Directive>& others) {
     std::unique_lock lock(mutex_);
-    bool changed = false;
+    const std::uint64_t before = edition_;
     for (const Directive& other : others) {
-        Directive& current = by_name_[other.name()];
+        Stored& stored = by_name_[other.name()];
+        Directive& current = stored.directive;
         if (other.changed > current.changed) {
             const Directive older = std::exchange(current, other);
             adopt_permanent_part(current, older);
-            changed = true;
+            note_change(stored);
         } else if (adopt_permanent_part(current, other)) {
-            changed = true;
+            note_change(stored);
         }
     }
-    if (changed) publish(std::move(lock));
+    if (edition_ != before) publish(std::move(lock));
 }
 
 void Directives::end_lapsed(TimePoint now) {
     std::unique_lock lock(mutex_);
-    bool changed = false;
-    std::erase_if(by_name_,
-                  [&](const auto& named) { return !named.second.in_force && named.second.may_be_forgotten(now); });
-    for (auto& [name, directive] : by_name_) {
+    const std::uint64_t before = edition_;
+    for (auto named = by_name_.begin(); named != by_name_.end();) {
+        Stored& stored = named->second;
+        Directive& directive = stored.directive;
+        if (!directive.in_force && directive.may_be_forgotten(now)) {
+            by_edition_.erase(stored.edition);
+            named = by_name_.erase(named);
+            continue;
+        }
+        ++named;
         if (!directive.until || *directive.until > now) continue;
         if (auto permanent = directive.uncovered()) {
             directive = std::move(*permanent);
-            changed = true;
+            note_change(stored);
         } else if (std::exchange(directive.in_force, false)) {
-            changed = true;
+            note_change(stored);
         }
     }
-    if (changed) publish(std::move(lock));
+    if (edition_ != before) publish(std::move(lock));
 }
 
 void Directives::shift(Duration step) {
     std::unique_lock lock(mutex_);
-    if (by_name_.empty()) return;
-    for (auto& [name, directive] : by_name_)
-        for (std::optional<TimePoint>* time : {&directive.until, &directive.began})
-            if (*time) **time += step;
-    publish(std::move(lock));
+    const std::uint64_t before = edition_;
+    for (auto& [name, stored] : by_name_) {
+        Directive& directive = stored.directive;
+        if (directive.until) *directive.until += step;
+        if (directive.began) *directive.began += step;
+        if (directive.until || directive.began) note_change(stored);
+    }
+    if (edition_ != before) publish(std::move(lock));
+}
+
+void Directives::note_change(Stored& stored) {
+    const Directive& directive = stored.directive;
+    by_edition_.erase(stored.edition);
+    stored.edition = ++edition_;
+    by_edition_.emplace(stored.edition, &directive);
+    switch (directive.kind) {
+    case Directive::Kind::freeze: index_freeze(stored); break;
+    case Directive::Kind::override: overrides_changed_ = true; break;
+    case Directive::Kind::back_off:
+        if (std::exchange(stored.is_counted_back_off, directive.in_force)) --back_offs_;
+        if (directive.in_force) ++back_offs_;
+        break;
+    case Directive::Kind::reset: break;
+    }
+}
+
+// KeyPatterns cannot remove a pattern, so an ended freeze leaves a gap until the next rebuild.
+void Directives::index_freeze(Stored& stored) {
+    if (const auto place = std::exchange(stored.place, std::nullopt)) {
+        freezes_[place->first].directives[place->second] = nullptr;
+        --freezes_in_force_;
+        ++ended_freezes_;
+    }
+    if (!stored.directive.in_force) return;
+    KeyPattern pattern = stored.directive.pattern();
+    auto table = std::ranges::find(freezes_, pattern.per(), &Table::per);
+    if (table == freezes_.end()) table = freezes_.insert(table, {pattern.per()});
+    // A pattern that returns takes its old position, as KeyPatterns finds only the first of two that are equal.
+    std::size_t position = table->directives.size();
+    if (const auto old = table->patterns.position_of(pattern); old && table->directives[*old] == nullptr) {
+        position = *old;
+        --ended_freezes_;
+    } else {
+        table->patterns.add(std::move(pattern));
+        table->directives.emplace_back();
+    }
+    table->directives[position] = &stored.directive;
+    stored.place = {static_cast<std::size_t>(table - freezes_.begin()), position};
+    ++freezes_in_force_;
+}
+
+void Directives::rebuild_freezes() {
+    freezes_.clear();
+    freezes_in_force_ = ended_freezes_ = 0;
+    for (auto& [name, stored] : by_name_)
+        if (std::exchange(stored.place, std::nullopt)) index_freeze(stored);
+}
+
+// Overrides are indexed in the order of their names, so that all nodes choose the same of two equally specific ones.
+void Directives::rebuild_overrides() {
+    overrides_.clear();
+    limited_.clear();
+    const std::string lead = Directive{.kind = Directive::Kind::override}.name();
+    for (auto named = by_name_.lower_bound(lead); named != by_name_.end() && named->first.starts_with(lead); ++named) {
+        const Directive& directive = named->second.directive;
+        if (!directive.in_force) continue;
+        for (const Metric metric : all_metrics)
+            if (directive.limits[metric] != 0 && directive.limits[metric] != unlimited) limited_.insert(metric);
+        Table& table = overrides_[directive.counter.rule];
+        table.patterns.add(directive.pattern());
+        table.directives.push_back(&directive);
+    }
 }
 
 void Directives::publish(std::unique_lock<std::shared_mutex> lock) {
-    freezes_.clear();
-    overrides_.clear();
-    limited_.clear();
-    std::size_t back_offs = 0;
-    for (const auto& [name, directive] : by_name_) {
-        if (!directive.in_force) continue;
-        if (directive.kind == Directive::Kind::back_off) {
-            ++back_offs;
-            continue;
-        }
-        for (const Metric metric : all_metrics)
-            if (directive.limits[metric] != 0 && directive.limits[metric] != unlimited) limited_.insert(metric);
-        KeyPattern pattern = directive.pattern();
-        const bool is_freeze = directive.kind == Directive::Kind::freeze;
-        auto of_kind = std::ranges::find(freezes_, pattern.per(), &Table::per);
-        if (is_freeze && of_kind == freezes_.end()) of_kind = freezes_.insert(of_kind, {pattern.per()});
-        Table& table = is_freeze ? *of_kind : overrides_[directive.counter.rule];
-        table.patterns.add(std::move(pattern));
-        table.directives.push_back(&directive);
-    }
-    back_offs_ = back_offs;
+    if (ended_freezes_ > freezes_in_force_) rebuild_freezes();
+    if (std::exchange(overrides_changed_, false)) rebuild_overrides();
     has_overrides_ = !overrides_.empty();
-    has_freezes_ = !freezes_.empty();
-    ++edition_;
+    has_freezes_ = freezes_in_force_ > 0;
     lock.unlock();
     if (on_change_) on_change_();
 }
@@ -183,8 +233,23 @@ std::vector<Directive> Directives::all() const {
     const std::shared_lock lock(mutex_);
     std::vector<Directive> directives;
     directives.reserve(by_name_.size());
-    for (const auto& [name, directive] : by_name_) directives.push_back(directive);
+    for (const auto& [name, stored] : by_name_) directives.push_back(stored.directive);
     return directives;
+}
+
+Directives::Changes Directives::changes_since(std::uint64_t edition) const {
+    const std::shared_lock lock(mutex_);
+    Changes changes{.edition = edition_};
+    for (auto change = by_edition_.upper_bound(edition); change != by_edition_.end(); ++change)
+        changes.directives.push_back(*change->second);
+    return changes;
+}
+
+std::optional<Directive> Directives::find(const Directive& like) const {
+    const std::string name = like.name();
+    const std::shared_lock lock(mutex_);
+    const auto found = by_name_.find(name);
+    return found == by_name_.end() ? std::nullopt : std::optional(found->second.directive);
 }
 
 std::vector<Directive> Directives::in_force() const {
@@ -200,24 +265,21 @@ void Directives::visit_in_force(const std::string& after,
                                 const std::function<bool(const std::string& name, Directive)>& visit) const {
     const std::shared_lock lock(mutex_);
     for (auto named = by_name_.upper_bound(after); named != by_name_.end(); ++named) {
-        if (!named->second.in_force) continue;
-        Directive directive = named->second;
-        directive.counter.key = directive.pattern().text();
+        if (!named->second.directive.in_force) continue;
+        Directive directive = named->second.directive;
+        if (directive.kind == Directive::Kind::back_off) directive.counter.key = key_as_typed(directive.counter.key);
         if (!visit(named->first, std::move(directive))) return;
     }
 }
 
 TimePoint Directives::thawed_at(const std::string& key) const {
-    const std::string name = Directive{.counter = {"", key_as_typed(key)}}.name();
-    const std::shared_lock lock(mutex_);
-    const auto found = by_name_.find(name);
-    return found == by_name_.end() || found->second.in_force ? TimePoint() : found->second.changed;
+    const auto freeze = find({.counter = {"", key_as_typed(key)}});
+    return !freeze || freeze->in_force ? TimePoint() : freeze->changed;
 }
 
 bool Directives::is_in_force(const Directive& like) const {
-    const std::shared_lock lock(mutex_);
-    const auto found = by_name_.find(like.name());
-    return found != by_name_.end() && found->second.in_force;
+    const auto found = find(like);
+    return found && found->in_force;
 }
 
 std::optional<Limits> Directives::override_for(const CounterId& counter, const Per& per,
@@ -239,10 +301,7 @@ bool Directives::any_limits(Metric metric) const {
 }
 
 std::optional<Directive> Directives::back_off_of(const CounterId& counter) const {
-    const std::string name = Directive{Directive::Kind::back_off, counter}.name();
-    const std::shared_lock lock(mutex_);
-    const auto found = by_name_.find(name);
-    return found == by_name_.end() ? std::nullopt : std::optional(found->second);
+    return find({Directive::Kind::back_off, counter});
 }
 
 void Directives::visit_freezes(const ValueOfField& value_of,
@@ -251,7 +310,7 @@ void Directives::visit_freezes(const ValueOfField& value_of,
     for (const Table& table : freezes_)
         if (const auto key = key_of(table.per, value_of))
             for (const std::size_t at : table.patterns.all(*key, table.per, value_of))
-                visit(*key, *table.directives[at]);
+                if (table.directives[at] != nullptr) visit(*key, *table.directives[at]);
 }
 
 Freezes Directives::freezes_of(const Message& message, const AddressOptions& options) const {
@@ -278,7 +337,8 @@ std::set<std::string> Directives::header_names() const {
     const std::shared_lock lock(mutex_);
     for (const Table& table : freezes_)
         for (const KeyField& field : table.per)
-            if (field.is_from_header()) names.emplace(field.header_name());
+            if (field.is_from_header() && std::ranges::any_of(table.directives, std::identity()))
+                names.emplace(field.header_name());
     return names;
 }
 

@@ -10,6 +10,7 @@
 #include <set>
 #include <shared_mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "limiter/controls/freeze_evidence.hpp"
@@ -58,7 +59,7 @@ struct Directive {
     // Returns the permanent override that this one lies over, if there is one.
     [[nodiscard]] std::optional<Directive> uncovered() const;
     [[nodiscard]] std::string name() const;
-    // The options only tell whether a network is one key.
+    // The options only tell whether a network is one key. A stored directive must have passed migrated() first.
     [[nodiscard]] KeyPattern pattern(const AddressOptions& options = neutral_options()) const;
     [[nodiscard]] bool may_be_forgotten(TimePoint now) const;
 };
@@ -92,6 +93,14 @@ public:
     void shift(Duration step);
 
     [[nodiscard]] std::vector<Directive> all() const;
+    struct Changes {
+        std::vector<Directive> directives;  // as they are now, each once
+        std::uint64_t edition = 0;          // to be passed to the next call
+    };
+    // Returns what has changed after that edition, at a cost that depends only on the number of changes.
+    [[nodiscard]] Changes changes_since(std::uint64_t edition) const;
+    // Returns the directive of the same name, whether it is in force or not.
+    [[nodiscard]] std::optional<Directive> find(const Directive& like) const;
     // Returns those that are in force, with their keys as they must be typed.
     [[nodiscard]] std::vector<Directive> in_force() const;
     // Visits those likewise, from the first whose name is past `after`, until `visit` returns false.
@@ -126,8 +135,22 @@ private:
     struct Table {
         Per per;  // of freezes
         KeyPatterns patterns;
-        std::vector<const Directive*> directives;
+        std::vector<const Directive*> directives;  // null where a freeze has ended or been replaced
     };
+
+    struct Stored {
+        Directive directive;
+        std::uint64_t edition = 0;  // that its last change made
+        // Of a freeze that is in force: its table in `freezes_`, and its position there.
+        std::optional<std::pair<std::size_t, std::size_t>> place;
+        bool is_counted_back_off = false;
+    };
+
+    // Call this for each directive that has changed, and then publish().
+    void note_change(Stored& stored);
+    void index_freeze(Stored& stored);
+    void rebuild_freezes();
+    void rebuild_overrides();
 
     void visit_freezes(const ValueOfField& value_of,
                        const std::function<void(const std::string& key, const Directive&)>& visit) const;
@@ -135,7 +158,11 @@ private:
 
     std::function<void()> on_change_;
     mutable std::shared_mutex mutex_;
-    std::map<std::string, Directive> by_name_;
+    std::map<std::string, Stored> by_name_;
+    std::map<std::uint64_t, const Directive*> by_edition_;
+    std::size_t freezes_in_force_ = 0;
+    std::size_t ended_freezes_ = 0;  // that still have a position in `freezes_`
+    bool overrides_changed_ = false;
     std::vector<Table> freezes_;              // one for each kind of key
     std::map<std::string, Table> overrides_;  // by rule
     std::set<Metric> limited_;

@@ -146,6 +146,8 @@ std::vector<KeyPattern> patterns_of_owners(const std::string& typed, const Rules
 }
 
 std::vector<Directive> directives_ended_by(const Directive& typed, const Rules& rules) {
+    if (auto exact = rules.directives->find(typed); exact && exact->in_force && typed.counter.rule.empty())
+        return {std::move(*exact)};
     const auto& [rule, text] = typed.counter;
     struct Found {
         std::vector<Directive> directives;

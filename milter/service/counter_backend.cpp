@@ -62,9 +62,9 @@ void CounterBackend::probe() {
 
 // `forget` gives a reset, on whichever node it is run. This node's copy must then lose those correspondents too.
 void CounterBackend::follow_resets() {
-    if (const std::uint64_t edition = directives()->edition(); std::exchange(directives_seen_, edition) == edition)
-        return;
-    for (const Directive& directive : directives()->all()) {
+    const auto [changed, edition] = directives()->changes_since(directives_seen_);
+    directives_seen_ = edition;
+    for (const Directive& directive : changed) {
         if (directive.kind != Directive::Kind::reset || directive.changed <= last_reset_) continue;
         last_reset_ = directive.changed;
         shared_->copy().update_soon();

@@ -1,18 +1,17 @@
-// DirectiveSaver loads this node's directives from their file, and writes the file again at each change.
+// DirectiveSaver loads this node's directives from their file, and adds each change to the file.
 #pragma once
 
 #include <memory>
 #include <mutex>
 
-#include "common/base/file.hpp"
-#include "limiter/controls/directives.hpp"
+#include "limiter/controls/directive_file.hpp"
 
 namespace mailweir {
 
 // Every method may be called from any thread.
 class DirectiveSaver {
 public:
-    explicit DirectiveSaver(Path file);
+    explicit DirectiveSaver(const Path& file);
 
     // A change that cannot be saved throws, but is in force all the same.
     [[nodiscard]] const std::shared_ptr<Directives>& directives() const { return directives_; }
@@ -21,7 +20,7 @@ public:
     void save();
 
 private:
-    Path file_;
+    DirectiveWriter writer_;
     std::mutex mutex_;
     std::uint64_t saved_edition_ = 0;
     std::shared_ptr<Directives> directives_ = std::make_shared<Directives>([this] { save(); });

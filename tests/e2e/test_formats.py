@@ -71,6 +71,15 @@ def test_a_freeze_that_waits_for_its_program(site: Site) -> None:
     assert site.mailweir.wait_for_events("on_freeze")[0]["key"] == f"sender:{ALICE}"
 
 
+def test_directives_with_appended_changes(site: Site) -> None:
+    """It has a freeze, another that was thawed, and an override, each in a batch of its own."""
+    site.mailweir.state_dir.mkdir()
+    shutil.copy(SAMPLES / "4/directives", site.mailweir.state_dir)
+    site.start(*RULES)
+    assert [row["key"] for row in site.mailweir.json("frozen")] == ["sender:thief@example.org"]
+    assert [row["limits"] for row in site.mailweir.json("override", "list")] == [{"count": 7}]
+
+
 def test_the_copy_of_a_source(site: Site) -> None:
     shutil.copytree(SAMPLES / "3/sources", site.mailweir.state_dir / "sources")
     site.start(source(file="absent.csv"), paced(per="sender", count=1, override_from="plans"))

@@ -16,6 +16,7 @@ add_executable(unit_tests
     limiter/calendar_test.cpp
     limiter/counter_journal_test.cpp
     limiter/counter_store_test.cpp
+    limiter/directive_storage_test.cpp
     limiter/directives_test.cpp
     limiter/early_check_test.cpp
     limiter/failover_store_test.cpp

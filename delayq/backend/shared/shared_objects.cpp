@@ -8,6 +8,7 @@
 #include "common/storage/checksum.hpp"
 #include "common/storage/record.hpp"
 #include "delayq/spool/spool_name.hpp"
+#include "limiter/controls/directive_migration.hpp"
 
 namespace mailweir {
 
@@ -139,7 +140,7 @@ void SharedObjects::set_pause(const Pause& pause) {
 }
 
 std::vector<Directive> SharedObjects::directives() {
-    return read_record<std::vector<Directive>>("directives");
+    return migrated(read_record<std::vector<Directive>>("directives"));
 }
 
 void SharedObjects::set_directives(const std::vector<Directive>& directives) {

@@ -3,6 +3,7 @@
 
 #include "common/base/text.hpp"
 #include "common/mail/address.hpp"
+#include "limiter/controls/directive_migration.hpp"
 #include "limiter/service/key_command_handler.hpp"
 #include "tests/unit/support/any.hpp"
 #include "tests/unit/support/limiter_fixture.hpp"
@@ -248,7 +249,8 @@ BOOST_AUTO_TEST_CASE(of_a_thaw_end_their_own_freeze_or_else_those_within_them) {
 
 BOOST_AUTO_TEST_CASE(are_not_read_into_a_key_that_an_earlier_version_froze_by_rule) {
     Operator site(limit_per("sender"));
-    site.limiter.rules()->directives->order({.counter = {"r", "sender:*@ex.test"}, .in_force = true}, site.now);
+    site.limiter.rules()->directives->order(migrated(Directive{.counter = {"r", "sender:*@ex.test"}, .in_force = true}),
+                                            site.now);
     BOOST_TEST((site.is_frozen(mail("*@ex.test")) && !site.is_frozen(mail("al@ex.test"))));
     site.thaw(site.limiter.rules()->directives->in_force().at(0).counter.key);
     BOOST_TEST(!site.is_frozen(mail("*@ex.test")));
@@ -257,7 +259,7 @@ BOOST_AUTO_TEST_CASE(are_not_read_into_a_key_that_an_earlier_version_froze_by_ru
 BOOST_AUTO_TEST_CASE(are_not_normalised_again_in_a_key_that_an_earlier_version_stored) {
     Operator site(limit_per("sender"));
     site.limiter.rules()->directives->order(
-        {.counter = {"", "sender:srs0=b.test=news=bo=c.test@ex.test"}, .in_force = true}, site.now);
+        migrated(Directive{.counter = {"", "sender:srs0=b.test=news=bo=c.test@ex.test"}, .in_force = true}), site.now);
     BOOST_TEST(site.is_frozen(mail("SRS0=hash=tt=b.test=news=bo=c.test@ex.test")));
     BOOST_TEST(!site.is_frozen(mail("SRS0=hash=tt=bo=c.test@ex.test")));
 }
