@@ -73,10 +73,12 @@ public:
     // A key is given as the operator typed it: any KeyPattern, which may be bare if that is not ambiguous. Keys in
     // results are written as key_as_typed() has them.
 
-    // Returns what the key has used of each limit that can stop its mail. For a pattern, it returns the counters that
-    // are in use: all, or with a budget those that are found before it is spent, and a warning.
-    [[nodiscard]] KeyResult<std::vector<Usage>> usage(const std::string& key,
-                                                      std::optional<PageBudget> budget = {}) const;
+    // Passes on what the key has used of each limit that can stop its mail, and returns warnings. For a pattern, it
+    // passes on the counters that are in use, in the order of their keys: all, or with a budget those that are found
+    // before it is spent. No page is empty.
+    using UsagePageSink = std::function<void(std::vector<Usage> page)>;
+    [[nodiscard]] std::vector<std::string> usage(const std::string& key, const UsagePageSink& on_page,
+                                                 std::optional<PageBudget> budget = {}) const;
     // Returns the keys that are nearest their limits, the fullest first.
     [[nodiscard]] std::vector<Usage> top(const TopRequest& request) const;
     // Tells what would happen to this message now, and charges nothing. Its addresses may have angle brackets.

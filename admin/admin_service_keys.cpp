@@ -35,12 +35,12 @@ AskHeldCounts::Reply held_counts(const StateDir& state, const std::set<std::stri
 }
 
 // Adds what is known of the queue, and writes the keys as they must be typed.
-void complete(const StateDir& state, ControlPeer& milter, std::vector<Usage>& rows) {
+void complete(const StateDir& state, ControlPeer& milter, std::vector<Usage>& rows, bool asks_sidecar = true) {
     if (rows.empty()) return;
     const std::vector<FullKey> full_keys = call(milter, AskMilterStatus()).full_keys;
     std::set<std::string> keys;
     for (const Usage& row : rows) keys.insert(row.counter.key);
-    const AskHeldCounts::Reply counts = held_counts(state, keys);
+    const AskHeldCounts::Reply counts = asks_sidecar ? held_counts(state, keys) : AskHeldCounts::Reply();
     for (Usage& row : rows) {
         if (const auto count = counts.find(row.counter.key); count != counts.end()) row.held = count->second;
         row.counter.key = key_as_typed(row.counter.key);
@@ -92,26 +92,53 @@ KeyChanges give_directive(const StateDir& state, ControlClient milter, const Giv
     return {std::move(given.changes), std::move(given.warnings)};
 }
 
-// Returns the counters that the patterns match, in the order of their keys. With a budget, it stops when that is spent.
-std::vector<Usage> counters_matching(ControlPeer& milter, const std::vector<std::string>& patterns,
-                                     PageBudget* budget = nullptr) {
+// Returns the keys in use that the patterns match, sorted. With a budget, it stops when their rows have spent that.
+std::vector<std::string> keys_matching(ControlPeer& milter, const std::vector<std::string>& patterns,
+                                       PageBudget* budget = nullptr) {
     const auto has_room = [&] { return budget == nullptr || !budget->is_spent(); };
-    std::map<std::tuple<std::string, std::string, std::string, Metric>, Usage> found;
+    std::vector<std::string> keys;
     for (const std::string& pattern : patterns) {
         AskCounters request{pattern};
         for (bool more = true; more && has_room(); more = request.cursor != 0) {
             const CounterMatches page = call(milter, request);
+            std::set<std::string> of_page;
             for (auto row = page.rows.begin(); row != page.rows.end() && has_room(); ++row) {
-                found[{row->counter.key, row->counter.rule, row->distinct, row->metric}] = *row;
+                of_page.insert(row->counter.key);
                 if (budget != nullptr) budget->spend(pack(*row));
             }
+            keys.insert(keys.end(), of_page.begin(), of_page.end());
             request.cursor = page.next;
         }
     }
-    std::vector<Usage> rows;
-    rows.reserve(found.size());
-    for (auto& [order, row] : found) rows.push_back(std::move(row));
-    return rows;
+    std::ranges::sort(keys);
+    keys.erase(std::ranges::unique(keys).begin(), keys.end());
+    return keys;
+}
+
+// Passes the rows of the keys on, a few hundred keys at a time, until `on_page` returns false.
+void visit_counters(ControlPeer& milter, std::span<const std::string> keys,
+                    const std::function<bool(std::vector<Usage>)>& on_page) {
+    constexpr std::size_t keys_in_page = 500;
+    while (!keys.empty()) {
+        const auto some = keys.first(std::min(keys_in_page, keys.size()));
+        if (!on_page(call(milter, AskCountersOfKeys{{some.begin(), some.end()}}))) return;
+        keys = keys.subspan(some.size());
+    }
+}
+
+// Spends the budget on the rows, and drops those that come after it is spent. Returns whether all have been kept.
+bool keep_within(PageBudget& budget, std::vector<Usage>& rows) {
+    auto row = rows.begin();
+    for (; row != rows.end() && !budget.is_spent(); ++row) budget.spend(pack(*row));
+    const bool keeps_all = row == rows.end();
+    rows.erase(row, rows.end());
+    return keeps_all;
+}
+
+// Whether the row shows that its key is spelled right.
+bool is_of_known_key(const Usage& row) {
+    return row.used > 0 || row.waiting || row.frozen || row.held > 0U || row.correspondents > 0U ||
+           row.period == "message" || row.limit_from.starts_with("source:") || row.backed_off_from;
 }
 
 std::string target_in_words(const Directive& directive, std::optional<Duration> duration) {
@@ -251,33 +278,49 @@ KeyChanges AdminService::change_keys(const std::string& action, Directive direct
     return result;
 }
 
-KeyResult<std::vector<Usage>> AdminService::usage(const std::string& typed, std::optional<PageBudget> budget) const {
+std::vector<std::string> AdminService::usage(const std::string& typed, const UsagePageSink& on_page,
+                                             std::optional<PageBudget> budget) const {
     const std::string key = key_in_scope(typed);
     ControlClient milter = milter_client();
     UsageOfKey found = call(milter, AskUsage{key});
-    KeyResult<std::vector<Usage>> result{std::move(found.rows)};
-    const auto is_of_key = [&](const Usage& row) { return std::ranges::count(found.keys, row.counter.key) > 0; };
+    // The search has a budget of its own, since a key has rows under rules that the search has yet to reach.
+    std::optional<PageBudget> search_budget = budget;
+    std::vector<std::string> others;
     // A key's own rows can be shown without the store, which a search needs.
-    if (result.value.empty() || call(milter, AskStoreTrouble()).empty())
-        std::ranges::remove_copy_if(counters_matching(milter, found.patterns, budget ? &*budget : nullptr),
-                                    std::back_inserter(result.value), is_of_key);
-    if (budget && budget->is_spent())
-        result.warnings.emplace_back(
-            "more keys match than fit one answer: narrow the pattern, or ask for the top keys");
-    complete(state_, milter, result.value);
-    keep_in_scope(result.value, actor_.scope);
+    if (found.rows.empty() || call(milter, AskStoreTrouble()).empty())
+        others = keys_matching(milter, found.patterns, search_budget ? &*search_budget : nullptr);
+    std::erase_if(others, [&](const std::string& other) { return std::ranges::count(found.keys, other) > 0; });
 
-    const auto is_seen = [](const Usage& row) {
-        return row.used > 0 || row.waiting || row.frozen || row.held > 0U || row.correspondents > 0U ||
-               row.period == "message" || row.limit_from.starts_with("source:") || row.backed_off_from;
+    bool has_rows = false;
+    bool is_known = false;
+    bool is_cut = search_budget && search_budget->is_spent();
+    bool sidecar_answers = true;  // one that hangs is waited for once, and not for each page
+    const auto pass_on = [&](std::vector<Usage> rows) {
+        complete(state_, milter, rows, sidecar_answers);
+        if (!rows.empty()) sidecar_answers = rows.front().held.has_value();
+        keep_in_scope(rows, actor_.scope);
+        has_rows = has_rows || !rows.empty();
+        is_known = is_known || std::ranges::any_of(rows, is_of_known_key);
+        if (!rows.empty()) on_page(std::move(rows));
     };
-    if (result.value.empty() && found.patterns.empty())
-        result.warnings.push_back(
+    pass_on(std::move(found.rows));
+    visit_counters(milter, others, [&](std::vector<Usage> rows) {
+        const bool is_whole = !budget || keep_within(*budget, rows);
+        is_cut = is_cut || !is_whole;
+        pass_on(std::move(rows));
+        return is_whole;
+    });
+
+    std::vector<std::string> warnings;
+    if (is_cut)
+        warnings.emplace_back("more keys match than fit one answer: narrow the pattern, or ask for the top keys");
+    if (!has_rows && found.patterns.empty())
+        warnings.push_back(
             fmt::format("by their when or exempt, no rule applies to {}", key_as_typed(found.keys.at(0))));
-    else if (std::ranges::none_of(result.value, is_seen))
-        result.warnings.push_back(never_seen(key));
-    warn_of_store(milter, "this is only what this node has admitted", result.warnings);
-    return result;
+    else if (!is_known)
+        warnings.push_back(never_seen(key));
+    warn_of_store(milter, "this is only what this node has admitted", warnings);
+    return warnings;
 }
 
 std::vector<Usage> AdminService::top(const TopRequest& request) const {
@@ -334,8 +377,11 @@ KeyResult<std::vector<ProviderReport>> AdminService::providers(std::size_t most)
         for (const ProviderOutcomes& outcomes : *followed) reports.push_back({outcomes, true});
     } else {
         result.warnings.emplace_back("what receivers answer is not known without [feedback] log");
-        std::vector<Usage> rows = counters_matching(milter, {"provider:*"});
-        std::erase_if(rows, std::not_fn(is_of_provider));
+        std::vector<Usage> rows;
+        visit_counters(milter, keys_matching(milter, {"provider:*"}), [&](const std::vector<Usage>& page) {
+            std::ranges::copy_if(page, std::back_inserter(rows), is_of_provider);
+            return true;
+        });
         std::ranges::stable_sort(rows, std::greater(),
                                  [](const Usage& row) { return std::pair(row.waiting, row.used); });
         std::set<std::string> seen;

@@ -15,7 +15,10 @@ HttpResponse list_with_warnings(const char* name, const KeyResult<std::vector<It
 }
 
 HttpResponse get_usage(const ApiCall& call) {
-    return list_with_warnings("usage", call.admin.usage(call.in_path.at(0), PageBudget()));
+    KeyResult<std::vector<Usage>> result;
+    const auto gather = [&](std::vector<Usage> page) { std::ranges::move(page, std::back_inserter(result.value)); };
+    result.warnings = call.admin.usage(call.in_path.at(0), gather, PageBudget());
+    return list_with_warnings("usage", result);
 }
 
 HttpResponse get_top(const ApiCall& call) {

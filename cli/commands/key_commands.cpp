@@ -26,7 +26,10 @@ CLI::Option* add_key(CLI::App& command, std::string& key) {
 void add_usage(CLI::App& program, Invocation& invocation) {
     CLI::App& command = add_command(program, "usage", "Show what a key has used, and when it has room", invocation);
     std::string& key = run_with(command, std::string(), [&](const std::string& given) {
-        print_key_result(invocation.admin().usage(given), invocation.json, print_usage);
+        const auto print_page = [&](const std::vector<Usage>& page) {
+            print_result(page, invocation.json, print_usage);
+        };
+        for (const std::string& warning : invocation.admin().usage(given, print_page)) print_warning(warning);
     });
     add_key(command, key);
 }

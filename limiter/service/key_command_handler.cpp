@@ -26,8 +26,10 @@ const char* action_of(const Directive& directive) {
     return directive.in_force ? "override_set" : "override_unset";
 }
 
-bool is_in_use(const Usage& row) {
-    return row.used > 0 || row.waiting || row.backed_off_from;
+std::vector<Usage> usage_in_use(const Rules& rules, CounterStore& store, const std::vector<CounterId>& counters) {
+    std::vector<Usage> rows = usage_of(rules, store, counters);
+    std::erase_if(rows, [](const Usage& row) { return row.used == 0 && !row.waiting && !row.backed_off_from; });
+    return rows;
 }
 
 std::string warning_of_freezes_within(const Directive& thawed, const Rules& rules) {
@@ -107,6 +109,16 @@ void KeyCommandHandler::add_handlers(ControlHandlers& handlers) {
         return usage_of(*rules, limiter_.store(), counters);
     });
     handle<AskCounters>(handlers, [this](const AskCounters& request) { return counters(request); });
+    handle<AskCountersOfKeys>(handlers, [this](const AskCountersOfKeys& request) {
+        const auto rules = limiter_.rules();
+        std::vector<CounterId> counters;
+        for (const std::string& key : request.keys) {
+            std::vector<CounterId> of_key = counters_of(*rules, "", key);
+            std::ranges::sort(of_key);
+            std::ranges::move(of_key, std::back_inserter(counters));
+        }
+        return usage_in_use(*rules, limiter_.store(), counters);
+    });
     handle<AskTop>(handlers, [this](const AskTop& request) { return top(request); });
     handle<GiveDirective>(handlers, [this](const GiveDirective& request) { return order(request); });
     handle<AskExplanation>(handlers, [this](const AskExplanation& request) {
@@ -177,9 +189,7 @@ CounterMatches KeyCommandHandler::counters(const AskCounters& request) {
     if (std::ranges::none_of(rules->list, [&](const Rule& rule) { return pattern.fits(rule.per); }))
         return {.is_counted = false};
     const CounterPage page = find_counters(*rules, "", pattern, request.cursor);
-    std::vector<Usage> rows = usage_of(*rules, limiter_.store(), page.counters);
-    std::erase_if(rows, [](const Usage& row) { return !is_in_use(row); });
-    return {std::move(rows), page.next};
+    return {usage_in_use(*rules, limiter_.store(), page.counters), page.next};
 }
 
 UsagePage KeyCommandHandler::top(const AskTop& request) {

@@ -51,6 +51,16 @@ struct AskCounters {
 };
 BOOST_DESCRIBE_STRUCT(AskCounters, (), (pattern, cursor))
 
+// The rows that AskCounters has for these keys. A caller that lists many keys keeps only their names in memory, and
+// asks for their rows page by page.
+struct AskCountersOfKeys {
+    static constexpr std::string_view name = "counters_of_keys";
+    using Reply = std::vector<Usage>;
+
+    std::vector<std::string> keys;  // as counters have them
+};
+BOOST_DESCRIBE_STRUCT(AskCountersOfKeys, (), (keys))
+
 struct UsagePage {
     std::vector<Usage> fullest;
     std::uint64_t next = 0;  // 0 at the end

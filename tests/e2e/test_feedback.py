@@ -72,6 +72,14 @@ def test_failures_stop_their_login_alone_and_throttles_and_blocks_are_none(site:
 
 
 @postfix_only
+def test_the_usage_of_a_pattern_has_a_row_for_each_limit_of_a_rule(site: Site, each_store: str) -> None:
+    site.start(each_store, feedback(site), rule(per="user", count=50, failures=5, failure_share="90%"))
+    assert send_to(site, BOB, GONE[0]) == 250
+    wait_until(lambda: {row["metric"]: row["used"] for row in site.mailweir.json("usage", "user:@example.org")} == {
+        "count": 1, "failures": 1, "failure_share": 50}, "a row for each limit")
+
+
+@postfix_only
 def test_a_share_applies_from_its_least_number_of_deliveries(site: Site, each_store: str) -> None:
     site.start(each_store, feedback(site), rule(per="user", failure_share="30%", min_deliveries=4, action="reject"),
                rule("trial", per="user", failures=3, dry_run=True))

@@ -142,3 +142,13 @@ def test_while_redis_is_down_a_freeze_works_and_a_reset_says_why_not(site: Site,
     assert "the store is down" in site.mailweir.command("freeze", ALICE).stderr
     assert site.mailweir.json("usage", ALICE)[0]["frozen"]
     assert site.mailweir.command("reset", ALICE).returncode == 75
+
+
+def test_a_pattern_with_several_pages_of_keys_lists_each_row_once_and_in_order(site: Site, each_store: str) -> None:
+    site.start(each_store, rule("short", per="recipient", count=5), rule("long", per="recipient", count=9))
+    recipients = [f"reader{number:04}@example.net" for number in range(1100)]
+    for first in range(0, len(recipients), 100):
+        assert site.send(ALICE, recipients[first:first + 100]).code == 250
+    rows = site.mailweir.json("usage", "recipient:@example.net")
+    assert [(row["key"], row["rule"], row["held"]) for row in rows] == [
+        (f"recipient:{recipient}", name, 0) for recipient in recipients for name in ("long", "short")]
