@@ -14,11 +14,14 @@ HttpResponse list_with_warnings(const char* name, const KeyResult<std::vector<It
     return json_response({{name, json_list(result.value)}, {"warnings", result.warnings}});
 }
 
+// Each row becomes text at once, since a tree of all rows would take several times the memory of the answer.
 HttpResponse get_usage(const ApiCall& call) {
-    KeyResult<std::vector<Usage>> result;
-    const auto gather = [&](std::vector<Usage> page) { std::ranges::move(page, std::back_inserter(result.value)); };
-    result.warnings = call.admin.usage(call.in_path.at(0), gather, PageBudget());
-    return list_with_warnings("usage", result);
+    std::string rows;
+    const auto add_page = [&](const std::vector<Usage>& page) {
+        for (const Usage& row : page) rows.append(rows.empty() ? "" : ",").append(json_text(json_of(row)));
+    };
+    const Json warnings = call.admin.usage(call.in_path.at(0), add_page, PageBudget());
+    return {200, R"({"usage":[)" + rows + R"(],"warnings":)" + json_text(warnings) + "}\n", "application/json"};
 }
 
 HttpResponse get_top(const ApiCall& call) {
