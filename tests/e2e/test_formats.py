@@ -37,7 +37,8 @@ def check_held_mail(site: Site) -> None:
     assert mailweir.json("status")[0]["queue"]["paused"]
     wait_until(lambda: [row["held"] for row in mailweir.json("usage", ALICE)] == [2], "the index to have all mail")
     assert len(mailweir.json("queue", "list", "--key", ALICE)) == 2
-    assert sorted(entry["subject"] for entry in mailweir.queue()) == ["frozen", "held", "moderated", "paced"]
+    wait_until(lambda: sorted(entry["subject"] for entry in mailweir.queue()) == [
+        "frozen", "held", "moderated", "paced"], "all entries to have their subjects")
     assert [entry["subject"] for entry in mailweir.json("queue", "list", "--subject", "MOD*")] == ["moderated"]
     mailweir.output("queue", "release", "--all", "--yes")
     mailweir.output("queue", "resume")
@@ -68,6 +69,15 @@ def test_a_freeze_that_waits_for_its_program(site: Site) -> None:
     shutil.copytree(SAMPLES / "3/on_freeze", site.mailweir.state_dir / "on_freeze")
     site.start(paced("r", per="sender", count=1, freeze_after=1, on_freeze=["/bin/true"]))
     assert site.mailweir.wait_for_events("on_freeze")[0]["key"] == f"sender:{ALICE}"
+
+
+def test_directives_with_appended_changes(site: Site) -> None:
+    """It has a freeze, another that was thawed, and an override, each in a batch of its own."""
+    site.mailweir.state_dir.mkdir()
+    shutil.copy(SAMPLES / "4/directives", site.mailweir.state_dir)
+    site.start(*RULES)
+    assert [row["key"] for row in site.mailweir.json("frozen")] == ["sender:thief@example.org"]
+    assert [row["limits"] for row in site.mailweir.json("override", "list")] == [{"count": 7}]
 
 
 def test_the_copy_of_a_source(site: Site) -> None:
