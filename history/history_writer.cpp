@@ -68,7 +68,7 @@ void HistoryWriter::prune_audit() {
     std::string trouble;
     try {
         if (std::filesystem::exists(state_.audit()))
-            EventFile(state_.audit(), Database::Sync::on_commit).prune(retention, system_now());
+            EventFile(state_.audit(), Database::Sync::on_commit).prune(retention, time_to_prune_by());
     } catch (const std::exception& error) {
         trouble = error.what();
     }
@@ -90,7 +90,7 @@ void HistoryWriter::write() {
             file_->transact([&] {
                 for (const HistoryEvent& event : events) file_->add(event.time, event.terms(addresses), pack(event));
             });
-            file_->prune(settings.history, system_now());
+            file_->prune(settings.history, time_to_prune_by());
         }
     } catch (const std::exception& error) {
         file_.reset();

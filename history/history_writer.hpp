@@ -6,6 +6,7 @@
 #include <future>
 #include <mutex>
 
+#include "common/base/steady_time.hpp"
 #include "common/net/event_loop.hpp"
 #include "common/storage/state_dir.hpp"
 #include "history/event_file.hpp"
@@ -36,10 +37,13 @@ public:
 
 private:
     void write();
+    // A clock that is set forward by mistake must not age the records, so they go by the time since the start too.
+    [[nodiscard]] TimePoint time_to_prune_by() const { return std::min(system_now(), steady_.now()); }
     void prune_audit();
 
     StateDir state_;
     Log log_;
+    SteadyTime steady_;
     mutable std::mutex mutex_;  // for the next seven
     HistorySettings settings_;
     AddressOptions addresses_;

@@ -157,6 +157,12 @@ void Binding::add_limits(const Rule& rule, const SourceTable& table, const Addre
             throw BadValue(std::string_view(error.what()).starts_with(key) ? error.what() : key + ": " + error.what());
         }
     });
+    for (const BadRow& row : table.bad_rows) {
+        try {
+            if (!row.key.empty()) limits->add_unusable(row.key, rule.per, options);
+        } catch (const BadValue&) {  // NOLINT(bugprone-empty-catch): the row is reported, and names no key
+        }
+    }
     limits_[use_by(rule)] = limits;
 }
 

@@ -53,7 +53,8 @@ void TableBuilder::add(std::uint32_t number, const std::vector<std::string>& cel
         throw BadValue(
             fmt::format("it has more than {} rows or {} of keys and limits", max_rows, format_size(max_bytes)));
     if (std::ranges::any_of(std::span(cells).subspan(std::min(headings_, cells.size())), is_filled))
-        return table.bad_rows.push_back({number, "it has more cells than there are headings"});
+        return table.bad_rows.push_back({number, "it has more cells than there are headings",
+                                         without_invisibles(cells[places_.front()]).substr(0, 1000)});
     table.numbers.push_back(number);
     for (const std::size_t place : places_)
         bytes_ += table.cells.emplace_back(place < cells.size() ? without_invisibles(cells[place]) : "").size();

@@ -13,8 +13,9 @@ namespace mailweir {
 struct BadRow {
     std::uint32_t number = 0;
     std::string reason;
+    std::string key;  // if it is no part of the table, and seems to have one
 };
-BOOST_DESCRIBE_STRUCT(BadRow, (), (number, reason))
+BOOST_DESCRIBE_STRUCT(BadRow, (), (number, reason, key))
 
 struct SourceTable {
     std::vector<std::string> columns;  // "key" comes first

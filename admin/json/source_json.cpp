@@ -6,7 +6,7 @@ namespace mailweir {
 
 Json json_of(const SourceStatus& source) {
     Json bad_rows = Json::array();
-    for (const auto& [number, reason] : source.first_bad_rows)
+    for (const auto& [number, reason, key] : source.first_bad_rows)
         bad_rows.push_back({{"row", number}, {"reason", reason}});
     return {{"name", source.name},
             {"kind", boost::describe::enum_to_string(source.kind, "")},

@@ -5,9 +5,10 @@ from datetime import datetime
 
 import pytest
 
-from harness.config import hold_all, paced, rule, table
+from harness.config import hold_all, paced, rule, store, table
 from harness.message import compose
-from harness.paths import PROGRAM
+from harness.paths import FAKETIME, PROGRAM
+from harness.redis import RedisFarm
 from harness.sink import Sink
 from harness.site import ALICE, BOB, Site
 from harness.wait import stays_true, wait_until
@@ -99,3 +100,22 @@ def test_overrides_and_correspondents_move_with_the_clock(site: Site, each_store
         assert stays_true(lambda: mailweir.json("override", "list"), seconds=1.5)  # they are looked at each second
         [told] = mailweir.json("explain", "--user", ALICE, "--recipient", BOB)
         assert told["recipients"][0]["known"]
+        assert [entry["action"] for entry in mailweir.json("audit")] == ["override set"]
+
+
+def test_correspondents_outlast_a_jump_of_the_clock_that_redis_shares(site: Site, farm: RedisFarm) -> None:
+    mailweir = site.mailweir
+    redis = farm.server(started=False)
+    # Redis's allocator reads the clock while libfaketime starts, unless the C library's own comes first.
+    redis.start(mailweir.environment | {"LD_PRELOAD": f"{FAKETIME} libc.so.6"})
+    site.start(store(redis.url), rule(per="user", when={"known": False}, count=1, action="reject"),
+               rule("total", per="user", count=2, period="1s"))
+    assert site.send(login="alice").code == 250
+    for jumps, shift in enumerate([200 * DAY, 0], 1):
+        mailweir.shift_clock(shift)
+        mailweir.wait_for_events("store_refilled", jumps)
+        assert site.send(login="alice").code == 250
+        [told] = mailweir.json("explain", "--user", ALICE, "--recipient", BOB)
+        assert told["recipients"][0]["known"]
+    wait_until(lambda: [row["used"] for row in mailweir.json("usage", ALICE) if row["rule"] == "total"] == [0],
+               "the charge from the future to lapse")

@@ -184,8 +184,8 @@ def test_a_program_that_a_stop_cuts_short_runs_again(site: Site) -> None:
 def test_a_freeze_and_a_thaw_are_no_way_round_a_discard_or_another_keys_limit(
         site: Site, each_store: str, action: str) -> None:
     mailweir = site.mailweir
-    site.start(each_store, LOGINS, rule("trap", always=True, action="discard", when={"recipient": ["trap@example.net"]}),
-               rule("domain", per="user_domain", count=3, action=action))
+    site.start(each_store, LOGINS, rule("domain", per="user_domain", count=3, action=action),
+               rule("trap", always=True, action="discard", when={"recipient": ["trap@example.net"]}))
     mailweir.output("freeze", KEY)
     for to in ["trap@example.net", *[BOB] * 5]:
         assert site.send(to=[to], login="alice").code == 250

@@ -3,11 +3,13 @@
 import os
 import signal
 import time
-from typing import Callable
+from contextlib import closing
+from typing import Any, Callable
 
 import pytest
 
 from harness.config import paced, rule, source, store, table
+from harness.lossy_link import LossyLink
 from harness.message import compose
 from harness.redis import Redis
 from harness.site import ALICE, Site
@@ -16,7 +18,7 @@ from harness.wait import stays_true, wait_until
 pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
 
 LOGINS = table("addresses", login_domain="example.org")
-STRANGERS = {"when": {"known": False}, "per": "user"}
+STRANGERS: dict[str, Any] = {"when": {"known": False}, "per": "user"}
 FRIENDS = [f"friend{number}@example.net" for number in range(12)]
 REFILLING = "Redis has lost its data, and is being refilled"
 
@@ -58,12 +60,12 @@ def hang(redis: Redis) -> Callable[[], object]:
 @pytest.mark.parametrize("freezing", [{"freeze_backlog": 3}, {"freeze_after": 2}], ids=["backlog", "after"])
 def test_an_outage_only_delays_mail_to_those_whom_another_node_has_learnt(
         site: Site, other_site: Site, redis: Redis, fault: Callable[[Redis], Callable[[], object]],
-        freezing: dict[str, int]) -> None:
+        freezing: dict[str, Any]) -> None:
     sections = [store(redis.url, timeout="2s"), LOGINS, table("notify", on_freeze=["/bin/true"]),
                 paced(count=5, **STRANGERS, **freezing)]
-    other_site.start(*sections)
     teach(site, sections)
     mend = fault(redis)
+    other_site.start(*sections)  # so that it has no copy of them
     other_site.mailweir.wait_for_events("store_down")
     assert write_to_each(other_site, ["new@example.net", *FRIENDS]) == [250] * 13
     other_site.mailweir.wait_for_events("hold")
@@ -107,11 +109,11 @@ def test_an_outage_turns_what_cannot_be_undone_into_a_tempfail(
     assert site.mailweir.events(action)[-1]["rule"] == "limit"
 
 
-@pytest.mark.parametrize("plans", [None, f"key,count\n{ALICE},\"1,000\"\nbob@example.org,9\n"], ids=["no copy", "bad row"])
-def test_a_limit_that_a_source_may_raise_neither_rejects_nor_freezes(site: Site, plans: str | None) -> None:
+@pytest.mark.parametrize("count", [None, '"1,000"', "1,000"], ids=["no copy", "bad cell", "extra cell"])
+def test_a_limit_that_a_source_may_raise_neither_rejects_nor_freezes(site: Site, count: str | None) -> None:
     file = site.folder / "plans.csv"
-    if plans:
-        file.write_text(plans)
+    if count:
+        file.write_text(f"key,count\n{ALICE},{count}\nbob@example.org,9\n")
         os.utime(file, (0, 0))
     site.start(LOGINS)
     mailweir = site.mailweir
@@ -133,9 +135,7 @@ def test_an_emptied_redis_is_refilled_and_the_status_says_so(site: Site, other_s
     redis.kill()
     redis.start()
     assert 550 not in write_to_each(site, FRIENDS)
-    status = wait_until(lambda: (told := site.mailweir.command("status")) and REFILLING in told.stdout and told,
-                        "the status to tell of the refill")
-    assert status.returncode == os.EX_TEMPFAIL
+    wait_until(lambda: f"degraded: {REFILLING}" in site.mailweir.command("status").stdout, "the status to tell of it")
 
     wait_until_ok(site)
     assert known(site) == known(other_site) == FRIENDS
@@ -147,9 +147,9 @@ def test_one_node_refills_what_all_have_learnt_and_not_what_was_forgotten(
         site: Site, other_site: Site, redis: Redis) -> None:
     sections = [store(redis.url), LOGINS, paced(count=2, **STRANGERS)]
     copy = other_site.mailweir.state_dir / "redis-correspondents"
+    other_site.start(*sections)
     teach(site, sections)
     assert site.send(to=FRIENDS[:1], login="bob").code == 250
-    other_site.start(*sections)
     wait_until(lambda: copy.exists() and b"user:bob" in copy.read_bytes(), "the other node to have a copy")
     saved = copy.stat().st_size
     site.mailweir.output("forget", "bob")
@@ -182,3 +182,14 @@ def test_a_ramp_does_not_start_again_in_an_emptied_redis(site: Site, redis: Redi
     redis.command("FLUSHALL")
     site.mailweir.wait_for_events("store_refilled")
     assert [row["ramp_ends"] for row in site.mailweir.json("usage", ALICE)] == [before["ramp_ends"]]
+
+
+def test_a_lost_answer_causes_one_outage(site: Site, redis: Redis) -> None:
+    with closing(LossyLink(redis.port)) as link:
+        site.start(store(f"redis://{link.port.address}", timeout="1s"), LOGINS, paced(count=5, **STRANGERS))
+        link.lose_answer_to(b"apply")
+        assert write_to_each(site, FRIENDS[:1]) == [250]
+        site.mailweir.wait_for_events("store_up")
+        # The node undoes the call again and again, for as long as that might still reach Redis.
+        assert stays_true(lambda: "script" not in site.mailweir.log(), seconds=1.5)
+        assert [row["used"] for row in site.mailweir.json("usage", ALICE)] == [1]

@@ -1,5 +1,6 @@
 """Three nodes, one queue."""
 
+import json
 import binascii
 import re
 from contextlib import closing
@@ -122,7 +123,8 @@ def test_a_damaged_message_is_left_aside_and_the_rest_flows(fleet: Fleet, redis:
     assert stays_true(lambda: fleet.nodes[0].queue() == [], seconds=1.5)
     assert (fleet.subjects(), fleet.stored()) == (["1"], [damaged])
     assert [event["file"] for node in fleet.nodes for event in node.events("damaged")] == [f"mail/{damaged}"]
-    assert max(node.json("status")[0]["queue"]["damaged"] for node in fleet.nodes) == 1
+    statuses = [json.loads(node.command("status", "--json").stdout) for node in fleet.nodes]
+    assert max((status["queue"]["damaged"], status["health"]) for status in statuses) == (1, "degraded")
 
 
 def test_credentials_come_from_the_environment_and_wrong_ones_are_named(fleet: Fleet, redis: Redis) -> None:

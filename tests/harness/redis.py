@@ -26,9 +26,9 @@ class Redis:
             f"bind {LOOPBACK}\nport {self.port.number}\nunixsocket {self.socket}\ndir {folder}\n"
             + ("" if sentinel else 'save ""\nrepl-diskless-sync-delay 0\n') + settings)
 
-    def start(self) -> None:
+    def start(self, environment: dict[str, str] | None = None) -> None:
         self._process = Process([REDIS_PROGRAMS / "redis-server", self._folder / "redis.conf", *self._arguments],
-                                self._folder / "log")
+                                self._folder / "log", environment)
         self._process.wait_until_ready(lambda: self.command("PING") != "")
 
     def kill(self) -> None:

@@ -20,6 +20,17 @@ local function put_slot(counter, position, replaced, last, amounts)
       counter.slots:sub(position + replaced)
 end
 
+-- Redis's clock has been set back. A charge in the future then counts from now, or not at all if it is for a period of
+-- the calendar that has not begun.
+local function follow_clock_back(counter, now)
+  counter.changed = true
+  if counter.period % 1000 == 1 then counter.slots, counter.used = '', {0, 0, 0, 0} end
+  for position = 1, #counter.slots, ROW_SIZE do
+    local last, amounts = slot_at(counter, position)
+    if last > now then put_slot(counter, position, ROW_SIZE, now, amounts) end
+  end
+end
+
 local function load_counter(key, now, period)
   local counter = {key = key, period = period or 0, used = {0, 0, 0, 0}, flags = {}, slots = ''}
   local text = redis.call('GET', key)
@@ -45,6 +56,9 @@ local function load_counter(key, now, period)
   end
   counter.used = {a, b, c, d}
   counter.slots = text:sub(position)
+  if #counter.slots > 0 and slot_at(counter, #counter.slots - ROW_SIZE + 1) > now + 60e6 then
+    follow_clock_back(counter, now)
+  end
   return counter
 end
 

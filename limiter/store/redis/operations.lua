@@ -265,7 +265,6 @@ for _, counter in pairs(counters) do
     longest_period = math.max(longest_period or 1e6, counter.period)
   end
 end
-if generation_key then write(load_generation()) end
 local answer = table.concat(reply)
 if record_key and longest_period then save_record(answer, longest_period) end
-return answer
+return generation_key and answer .. struct.pack(GENERATION, load_generation()) or answer

@@ -18,13 +18,17 @@ bool RedisCopy::may_lack_data(const Generation& generation, Duration after_refil
     return generation.id != refilled_id_ || std::chrono::abs(redis_.now() - generation.refilled) < after_refill;
 }
 
+bool RedisCopy::clocks_differ() const {
+    return std::chrono::abs(redis_.now() - local_.now()) >= std::chrono::minutes(1);
+}
+
 bool RedisCopy::doubts(const std::function<void(Generation&)>& ask) {
     const std::uint64_t probes_before = probes_;
     Generation generation;
     ask(generation);
     // Until its first probe, a new node knows of no data that Redis could lack.
-    const bool doubted =
-        refilled_id_ != 0 && (generation.probes < probes_before || may_lack_data(generation, time_in_doubt));
+    const bool doubted = refilled_id_ != 0 && (generation.probes < probes_before ||
+                                               may_lack_data(generation, time_in_doubt) || clocks_differ());
     if (doubted) is_in_doubt_ = true;
     return doubted;
 }
@@ -35,6 +39,8 @@ bool RedisCopy::is_refilled() const {
 
 void RedisCopy::probe() {
     if (!is_needed_) return;
+    // When its clock is set forward, Redis lets keys expire. That is a loss too, which is told by claiming more probes.
+    if (std::exchange(had_same_clock_, !clocks_differ()) && !had_same_clock_) seen_.probes = UINT32_MAX;
     const Generation current = redis_.probe_generation(seen_, seen_.id != refilled_id_);
     if (current.id != seen_.id) next_shard_ = 0;
     if (seen_.id == 0) refilled_id_ = current.id;  // a new node has nothing to give
@@ -46,7 +52,7 @@ void RedisCopy::probe() {
     if (std::exchange(has_logged_loss_, is_in_doubt) != is_in_doubt)
         log_.write(is_in_doubt ? LogLevel::warning : LogLevel::info, is_in_doubt ? "store_emptied" : "store_refilled",
                    {});
-    if (current.id != refilled_id_) refill();
+    if (current.id != refilled_id_ && !clocks_differ()) refill();
 }
 
 void RedisCopy::refill() {
@@ -64,20 +70,26 @@ void RedisCopy::refill() {
 void RedisCopy::update() {
     if (!is_needed_ || is_in_doubt_) return;
     const auto start = std::chrono::steady_clock::now();
-    if (!pass_ && (must_update_.exchange(false) || start >= next_update_)) {
-        pass_ = Pass();
-        next_update_ = start + std::chrono::minutes(15);
-    }
+    if (!pass_ && (must_update_.exchange(false) || start >= next_update_)) pass_ = Pass();
     try {
         while (pass_ && !is_in_doubt_ && std::chrono::steady_clock::now() < start + copy_step / 2) {
             if (!pass_->unread.empty())
                 adopt_owners(pass_->unread);
             else if (!list_owners(*pass_))
-                pass_.reset();
+                return end_pass(pass_->work + (std::chrono::steady_clock::now() - start));
         }
+        if (pass_) pass_->work += std::chrono::steady_clock::now() - start;
     } catch (const RedisMigrating&) {
         pass_ = Pass();  // No node of the cluster has all keys now, and the cursor will be of no use on the new one.
     }
+}
+
+// The copy is kept as fresh as a hundredth of the time allows.
+void RedisCopy::end_pass(std::chrono::steady_clock::duration work) {
+    pass_.reset();
+    next_update_ =
+        std::chrono::steady_clock::now() +
+        std::clamp<std::chrono::steady_clock::duration>(100 * work, std::chrono::seconds(2), std::chrono::minutes(15));
 }
 
 bool RedisCopy::list_owners(Pass& pass) {

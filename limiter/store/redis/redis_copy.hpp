@@ -2,8 +2,9 @@
 // Counters are not among that: a key that gets a fresh allowance hurts nobody, whereas a key whose correspondents are
 // gone looks like a thief, and one whose first mail is gone starts its ramp again.
 //
-// The copy is the node's MemoryStore. That learns from the node's own mail as it passes. Every 15 minutes it also reads
-// all correspondents from Redis, so that one node can refill nearly everything, and what was forgotten stays forgotten.
+// The copy is the node's MemoryStore. That learns from the node's own mail as it passes. It also reads all
+// correspondents from Redis again and again, so that one node can refill nearly everything, and what was forgotten
+// stays forgotten.
 #pragma once
 
 #include <atomic>
@@ -51,13 +52,17 @@ private:
         bool is_past_redis = false;
         std::optional<std::uint64_t> cursor = 0;  // none after the last page
         std::vector<std::string> unread;
+        std::chrono::steady_clock::duration work{};
         std::unordered_set<std::uint64_t> in_redis;  // hashes of the owners' names
     };
 
     [[nodiscard]] bool may_lack_data(const Generation& generation, Duration after_refill) const;
+    // Whether Redis's clock has been set, and the local store has yet to move its times likewise.
+    [[nodiscard]] bool clocks_differ() const;
     void refill();
     // Returns false at the end of the pass.
     bool list_owners(Pass& pass);
+    void end_pass(std::chrono::steady_clock::duration work);
     void adopt_owners(std::vector<std::string>& unread);
 
     RedisStore& redis_;
@@ -70,6 +75,7 @@ private:
     std::atomic<std::uint64_t> refilled_id_;
     std::size_t next_shard_ = 0;  // to refill
     bool has_logged_loss_ = false;
+    bool had_same_clock_ = false;
     std::atomic<bool> is_in_doubt_ = false;
     std::atomic<TimePoint> trusted_since_{};
 

@@ -1,6 +1,7 @@
 #include "common/base/text.hpp"
 #include "delayq/delivery/outgoing.hpp"
 #include "delayq/delivery/relay_health.hpp"
+#include "delayq/model/report_address.hpp"
 #include "tests/unit/support/queue_fixture.hpp"
 
 namespace mailweir::test {
@@ -166,6 +167,20 @@ BOOST_AUTO_TEST_CASE(a_charge_whose_answer_is_lost_is_made_once) {
         if (is_read_late) milter.carry_out(lost.back());
     }
     BOOST_TEST(used("r", "global").count == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(a_report_goes_to_no_address_that_the_login_could_have_forged) {
+    const auto address = [](const char* login, const char* sender) {
+        return report_address({.message = {.sender = sender, .user = login}, .mta_name = "mx.example.org"}, {});
+    };
+    for (const char* own : {"Al@example.org", "al+news@example.org"})
+        for (const char* login : {"al@example.org", "al"}) BOOST_TEST(address(login, own) == own);
+    for (const char* forged :
+         {"al@example.com", "alice@example.org", "al+x%example.com@example.org", "al+x!y@example.org",
+          "\"al+x@example.com\"@example.org", "SRS0=abcd=TT=example.org=al@example.com"}) {
+        BOOST_TEST(address("al@example.org", forged) == "al@example.org");
+        BOOST_TEST(address("al", forged).empty());
+    }
 }
 
 BOOST_AUTO_TEST_SUITE_END()
