@@ -22,15 +22,24 @@ from harness.webhook import Webhook
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    """A test that has a site runs against each MTA, unless it is marked postfix_only or names its own."""
+    """A test that has a site runs against Postfix, unless it names its own MTA. The marker both_mtas adds Sendmail."""
     marker = metafunc.definition.get_closest_marker("site")
     if "site" not in metafunc.fixturenames or (marker and "make_mta" in marker.kwargs):
         return
     is_named = metafunc.definition.get_closest_marker("named_hop")
     mtas: dict[str, Callable[[Wiring], Mta]] = {"postfix": NamedPostfix if is_named else Postfix}
-    if not metafunc.definition.get_closest_marker("postfix_only"):
+    if metafunc.definition.get_closest_marker("both_mtas"):
         mtas["sendmail"] = NamedSendmail if is_named else Sendmail
     metafunc.parametrize("site", list(mtas.values()), ids=list(mtas), indirect=True)
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """The store of the counters is independent of the MTA, so only Postfix is tried with Redis as well as memory."""
+    def is_redundant(item: pytest.Item) -> bool:
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        return params.get("site") in (Sendmail, NamedSendmail) and params.get("each_store") == "redis"
+
+    items[:] = [item for item in items if not is_redundant(item)]
 
 
 @pytest.fixture

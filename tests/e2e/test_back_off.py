@@ -53,6 +53,7 @@ def test_a_host_without_a_name_does_not_speak_for_the_recipients_provider(site: 
     assert limit(site) == 8
 
 
+@pytest.mark.both_mtas
 def test_a_burst_of_421s_halves_the_limit_once_and_all_commands_show_it(
         site: Site, dns: Dnsmasq, monitor: Monitor, each_store: str) -> None:
     site.start(each_store, dns.section(), feedback(site), monitor.section,
@@ -134,6 +135,7 @@ def test_two_nodes_share_a_back_off_and_its_end(site: Site, other_site: Site, dn
     other_site.sink.wait_for(1)
 
 
+@pytest.mark.both_mtas
 def test_refusals_of_the_content_and_at_the_greeting_are_understood(site: Site, dns: Dnsmasq) -> None:
     site.start(dns.section(), feedback(site), paced(per="provider", recipients=100, back_off=True),
                rule(per="sender", failures=9))

@@ -51,6 +51,7 @@ def test_a_day_is_counted_on_either_store_in_the_systems_zone(site: Site, each_s
     assert abs(datetime.fromisoformat(held["due"]) - datetime.fromisoformat(row["period_ends"])).total_seconds() < 60
 
 
+@pytest.mark.both_mtas
 def test_held_mail_leaves_when_the_day_ends(site: Site) -> None:
     set_clock(site, "2031-01-06T12:00:00Z")
     site.start(paced(per="sender", period="calendar day", timezone="UTC", count=2))

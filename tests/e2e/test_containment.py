@@ -38,6 +38,7 @@ def program(site: Site, script: str) -> str:
     return str(file)
 
 
+@pytest.mark.both_mtas
 def test_a_thief_is_frozen_by_his_backlog_and_a_thaw_undoes_what_he_taught(
         site: Site, each_store: str, webhook: Webhook) -> None:
     mailweir = site.mailweir

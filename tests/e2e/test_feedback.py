@@ -52,6 +52,7 @@ def wait_for_standing(site: Site, used: int, outcomes: int, login: str = "alice"
         raise
 
 
+@pytest.mark.both_mtas
 def test_failures_stop_their_login_alone_and_throttles_and_blocks_are_none(site: Site, each_store: str) -> None:
     site.sink.rcpt_replies |= {"fast@one.example": "550 5.7.1 You are sending too fast",
                                "listed@one.example": "554 5.7.1 Blocked using zen.spamhaus.org",
@@ -111,6 +112,7 @@ def test_failures_hold_freeze_and_discard_and_heed_each_kind_of_override(site: S
     wait_until(lambda: send_to(site, BOB, login="bob") == 250 and site.mailweir.events("discard"), "a discard")
 
 
+@pytest.mark.both_mtas
 def test_an_outcome_follows_its_mail_through_a_hold_and_a_bounced_address_is_a_stranger_again(
         site: Site, each_store: str) -> None:
     site.start(each_store, feedback(site), COUNTING, hold_all(0, when={"recipient": [GONE[0]]}),
@@ -142,6 +144,7 @@ def test_an_outcome_follows_its_mail_through_a_content_filter(site: Site, protoc
         assert all(mail.message["X-Filter"] == "scan" for mail in site.sink.deliveries if mail.sender)
 
 
+@pytest.mark.both_mtas
 def test_a_reply_can_neither_forge_a_line_nor_blame_another_login(site: Site) -> None:
     site.start(feedback(site), COUNTING)
     site.sink.rcpt_replies[BOB] = "450 4.2.0 Not now"
@@ -185,6 +188,7 @@ def rotate(log: Path, how: str) -> None:
     log.write_text("")
 
 
+@pytest.mark.both_mtas
 def test_each_outcome_counts_once_through_rotations_and_restarts(site: Site) -> None:
     """The test plays syslog, so that it can say which file gets which line."""
     log = site.folder / "mail.log"
@@ -278,6 +282,7 @@ def test_doctor_and_setup_say_how_the_milter_gets_to_read_the_log(site: Site) ->
     assert feedback_finding(site)["status"] == "ok" and "usermod" not in PostfixAdmin(site).setup()
 
 
+@pytest.mark.both_mtas
 def test_replay_takes_providers_and_failures_from_the_log(site: Site, dns: Dnsmasq) -> None:
     site.start(feedback(site))
     for count, mailbox in enumerate(("a@one.example", GONE[0], GONE[1], "b@two.example"), 1):

@@ -36,6 +36,7 @@ def size_in_use(file: Path) -> int:
     return int((pages - free) * size)
 
 
+@pytest.mark.both_mtas
 def test_a_message_is_followed_from_its_hold_to_the_relays_reply(site: Site, each_store: str) -> None:
     mailweir = site.mailweir
     site.start(each_store, paced(per="sender", count=1))
@@ -62,6 +63,7 @@ def test_a_message_is_followed_from_its_hold_to_the_relays_reply(site: Site, eac
 
 @pytest.mark.parametrize("action, event, code", [("tempfail", "refused", "4"), ("reject", "refused", "5"),
                                                  ("discard", "discarded", "")])
+@pytest.mark.both_mtas
 def test_mail_that_is_not_taken_is_recorded(site: Site, action: str, event: str, code: str) -> None:
     site.start(rule(per="sender", count=1, action=action))
     site.burst(2)

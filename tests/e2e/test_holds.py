@@ -20,6 +20,7 @@ AWKWARD = compose(
     body="\r\nGrüße aus Köln\r\n.\r\nQUIT\r\n..\r\n.dot\r\nFrom here\r\ntrailing space \r\n\r\n\r\n".encode())
 
 
+@pytest.mark.both_mtas
 def test_a_manual_hold_lasts_until_an_operator_releases_it(site: Site) -> None:
     site.start(hold_all())
     assert site.send().code == 250
@@ -31,6 +32,7 @@ def test_a_manual_hold_lasts_until_an_operator_releases_it(site: Site) -> None:
     assert site.mailweir.spool_files() == []
 
 
+@pytest.mark.both_mtas
 def test_a_fixed_hold_delays_mail_by_its_duration(site: Site) -> None:
     site.start(hold_all("2s"))
     began = time.monotonic()
@@ -39,6 +41,7 @@ def test_a_fixed_hold_delays_mail_by_its_duration(site: Site) -> None:
     assert mail.arrived - began >= 2
 
 
+@pytest.mark.both_mtas
 def test_a_fixed_hold_on_a_limit_delays_only_the_excess(site: Site) -> None:
     site.start(rule(per="sender", count=2, action="quarantine", hold="1h"))
     assert site.burst(3) == [250] * 3
@@ -46,6 +49,7 @@ def test_a_fixed_hold_on_a_limit_delays_only_the_excess(site: Site) -> None:
     assert {mail.subject for mail in site.delivered(2)} == {"0", "1"}
 
 
+@pytest.mark.both_mtas
 def test_held_mail_arrives_byte_for_byte_under_trace_headers(site: Site) -> None:
     site.start(hold_all(0))
     site.send(f"<{ALICE}> BODY=8BITMIME", content=AWKWARD)
@@ -54,6 +58,7 @@ def test_held_mail_arrives_byte_for_byte_under_trace_headers(site: Site) -> None
     assert "BODY=8BITMIME" in mail.mail_arguments
 
 
+@pytest.mark.both_mtas
 def test_a_dkim_signature_still_verifies_after_a_hold(site: Site) -> None:
     key = nacl.signing.SigningKey.generate()
     record = b"v=DKIM1; k=ed25519; p=" + base64.b64encode(bytes(key.verify_key))
@@ -67,6 +72,7 @@ def test_a_dkim_signature_still_verifies_after_a_hold(site: Site) -> None:
     assert dkim.verify(mail.content, dnsfunc=lambda name, timeout: record)
 
 
+@pytest.mark.both_mtas
 def test_held_mail_keeps_its_dsn_arguments(site: Site) -> None:
     site.start(hold_all(0))
     site.send(f"<{ALICE}> RET=HDRS ENVID=Id+2B1",
@@ -88,12 +94,14 @@ def test_held_mail_keeps_its_international_addresses(site: Site) -> None:
     assert "X-Mailweir-Attempt" in mail.headers_added_to(content)
 
 
+@pytest.mark.both_mtas
 def test_a_held_bounce_keeps_its_null_sender(site: Site) -> None:
     site.start(hold_all(0))
     site.send("", [ALICE])
     assert [(mail.sender, mail.recipients) for mail in site.delivered(1)] == [("", [ALICE])]
 
 
+@pytest.mark.both_mtas
 def test_a_hold_gives_each_recipient_one_copy_and_does_not_reveal_a_bcc(site: Site) -> None:
     site.start(hold_all(0))
     site.send(to=["hidden@example.net", BOB, "unseen@example.net"])
@@ -115,6 +123,7 @@ def test_the_mta_sees_released_mail_as_coming_from_its_original_client_and_login
     assert "[127.0.0.1]" in second and "Authenticated" not in second
 
 
+@pytest.mark.both_mtas
 def test_copying_the_headers_of_released_mail_does_not_get_a_sender_past_the_rules(site: Site) -> None:
     site.start(hold_all())
     site.send()
@@ -135,6 +144,7 @@ def test_copying_the_headers_of_released_mail_does_not_get_a_sender_past_the_rul
     ('<"carol smith"@slow.example>', '"carol smith"@slow.example'),
     ('<"carol"@slow.example>', "carol@slow.example"),
 ])
+@pytest.mark.both_mtas
 def test_a_recipient_is_held_alone_however_it_is_spelt(site: Site, spelling: str, address: str) -> None:
     site.start(hold_all(when={"recipient": ["@slow.example"]}))
     content = compose()

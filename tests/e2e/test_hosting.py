@@ -24,6 +24,7 @@ def reached(site: Site, deliveries: int) -> list[str]:
     return sorted(to for mail in site.delivered(deliveries) for to in mail.recipients)
 
 
+@pytest.mark.both_mtas
 def test_a_cap_refuses_the_51st_recipient_and_the_next_message_starts_afresh(site: Site, each_store: str) -> None:
     site.start(each_store, table("addresses", login_domain="example.org"),
                rule(per="user", period="message", recipients=50, override={"bob": {"recipients": 500}}))
@@ -37,6 +38,7 @@ def test_a_cap_refuses_the_51st_recipient_and_the_next_message_starts_afresh(sit
     assert site.mailweir.json("top") == []
 
 
+@pytest.mark.both_mtas
 def test_a_cap_on_size_refuses_for_good_or_holds(site: Site) -> None:
     site.start(rule("large", period="message", size=5000),
                paced("wide", period="message", total_size=6000, hold="manual"))
@@ -46,6 +48,7 @@ def test_a_cap_on_size_refuses_for_good_or_holds(site: Site) -> None:
     assert reached(site, 1) == [BOB]
 
 
+@pytest.mark.both_mtas
 def test_a_flood_is_dropped_without_bounces(site: Site, each_store: str, monitor: Monitor) -> None:
     site.start(each_store, monitor.section, rule(per="sender", count=1, action="discard"))
     assert site.burst(2) == [250, 250]
@@ -57,6 +60,7 @@ def test_a_flood_is_dropped_without_bounces(site: Site, each_store: str, monitor
     assert monitor.scrape()["verdicts_total{verdict=discard}"] == 1
 
 
+@pytest.mark.both_mtas
 def test_one_recipient_is_dropped_one_held_and_one_delivered(site: Site) -> None:
     site.start(rule(always=True, action="discard", when={"recipient": [BOB]}), hold_all(when={"recipient": [CAROL]}))
     assert site.send(to=[BOB, CAROL, ALICE]).code == 250
@@ -76,6 +80,7 @@ def test_frozen_mail_is_not_dropped_and_refused_mail_uses_nothing_up(site: Site,
     assert reached(site, 1) == [BOB] and site.mailweir.events("discard") == []
 
 
+@pytest.mark.both_mtas
 def test_each_php_tenant_has_one_allowance(site: Site, each_store: str) -> None:
     site.start(each_store, rule(per="php_user", count=1))
     scripts = ["33:a.php", "33:b.php", "34:a.php", "a.php", "a.php"]
@@ -84,11 +89,13 @@ def test_each_php_tenant_has_one_allowance(site: Site, each_store: str) -> None:
     assert [row["used"] for row in site.mailweir.json("usage", "php_user:33")] == [1]
 
 
+@pytest.mark.both_mtas
 def test_a_cap_that_is_known_only_at_the_end_is_not_met_by_sending_again(site: Site) -> None:
     site.start(rule(per="php_user", period="message", recipients=1))
     assert site.send(to=people(2), content=compose(headers=b"X-PHP-Originating-Script: 33:a.php\r\n")).code == 552
 
 
+@pytest.mark.both_mtas
 def test_a_header_is_matched_as_a_reader_sees_it(site: Site) -> None:
     site.start(rule(always=True, action="reject", when={"header": {"Subject": ["*prize*", "gr\u00fc\u00dfe aus *"]}},
                     exempt={"header": {"List-Id": ["*"]}}))
@@ -110,6 +117,7 @@ def test_held_mail_keeps_the_header_that_it_is_paced_for(site: Site) -> None:
     site.mailweir.wait_for_queue("paced")
 
 
+@pytest.mark.both_mtas
 def test_a_new_key_begins_low_and_its_backlog_leaves_as_the_limit_grows(site: Site, each_store: str) -> None:
     site.start(each_store, paced(per="sender", count=20, ramp="30d"))
     site.burst(4)
@@ -120,6 +128,7 @@ def test_a_new_key_begins_low_and_its_backlog_leaves_as_the_limit_grows(site: Si
     assert len(site.delivered(3)) >= 3
 
 
+@pytest.mark.both_mtas
 def test_a_reply_tells_the_figures_and_keeps_other_braces(site: Site) -> None:
     site.start(rule(per="sender", count=1, reply="{rule}: {used} of {limit} a {period}, 100% {x} {} {retry_at}"))
     site.send()

@@ -41,6 +41,7 @@ def test_usage_shows_a_senders_mail_that_another_rule_holds(site: Site, each_sto
     assert [row["held"] for row in site.mailweir.json("usage", ALICE)] == [None]
 
 
+@pytest.mark.both_mtas
 def test_a_freeze_stops_mail_that_was_released_and_has_not_left(site: Site, relay: Sink) -> None:
     relay.start()
     relay.takes_data.clear()

@@ -1,11 +1,14 @@
 """Whose allowance a message is charged to, and which mail a rule leaves alone."""
 
+import pytest
+
 from harness.config import rule, table
 from harness.message import compose
 from harness.mta import OUTSIDER
 from harness.site import ALICE, BOB, Site
 
 
+@pytest.mark.both_mtas
 def test_tags_and_letter_case_do_not_give_a_sender_a_new_allowance(site: Site) -> None:
     site.start(rule(per="sender", count=2))
     senders = ["a+1@example.org", "a+2@example.org", "A@example.org", "b@example.org"]
@@ -20,6 +23,7 @@ def test_a_tagged_recipient_costs_one_recipient(site: Site) -> None:
     assert site.send(to=["d@example.net"]).code in (451, 452)
 
 
+@pytest.mark.both_mtas
 def test_a_login_has_one_allowance_whatever_sender_it_claims(site: Site) -> None:
     site.start(table("addresses", login_domain="example.org"), rule(per="user", count=2))
     assert site.send("one@example.org", login="alice", source=OUTSIDER).code == 250
@@ -29,23 +33,27 @@ def test_a_login_has_one_allowance_whatever_sender_it_claims(site: Site) -> None
     assert [event["key"] for event in site.mailweir.events("tempfail")] == ["user:alice@example.org"]
 
 
+@pytest.mark.both_mtas
 def test_a_login_with_a_plus_sign_is_known_as_it_was_typed(site: Site) -> None:
     site.start(table("addresses", login_domain="example.org", tag_separators="-"),
                rule(always=True, when={"user": ["sales+eu@example.org"]}))
     assert [site.send(login=login).code for login in ("sales+eu", "alice")] == [451, 250]
 
 
+@pytest.mark.both_mtas
 def test_mail_without_a_login_is_outside_a_rule_for_each_user(site: Site) -> None:
     site.start(rule(per="user", count=1))
     assert site.burst(3) == [250, 250, 250]
 
 
+@pytest.mark.both_mtas
 def test_each_client_address_has_its_own_allowance(site: Site) -> None:
     site.start(rule(per="client", count=1))
     assert [site.send(to=[ALICE], source=OUTSIDER).code for _ in range(2)] == [250, 451]
     assert site.send(to=[ALICE]).code == 250
 
 
+@pytest.mark.both_mtas
 def test_each_value_of_a_header_has_its_own_allowance(site: Site) -> None:
     site.start(rule(per="header:X-PHP-Originating-Script", count=1))
     form, shop = (compose(headers=b"X-PHP-Originating-Script: 33:%s\r\n" % name) for name in (b"form", b"shop"))
@@ -58,6 +66,7 @@ def test_bounces_to_different_users_share_no_allowance(site: Site) -> None:
     assert [site.send("", [f"user{n}@example.org"]).code for n in range(5)] == [250] * 5
 
 
+@pytest.mark.both_mtas
 def test_a_rule_for_bounces_limits_bounces_only(site: Site) -> None:
     site.start(rule(per="recipient", count=2, when={"bounce": True}))
     assert [site.send("", [ALICE]).code for _ in range(3)] == [250, 250, 451]

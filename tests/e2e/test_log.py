@@ -2,11 +2,14 @@
 
 import re
 
+import pytest
+
 from harness.client import Reply
 from harness.config import paced, rule
 from harness.site import ALICE, BOB, Site
 
 
+@pytest.mark.both_mtas
 def test_one_grep_for_the_queue_id_follows_a_message_through_its_hold_and_back(site: Site) -> None:
     site.start(paced(per="sender", count=1))
     site.send()
@@ -24,6 +27,7 @@ def test_one_grep_for_the_queue_id_follows_a_message_through_its_hold_and_back(s
     assert re.search(rf"{new_queue_id}: to=<{BOB}>.* (status=sent|stat=Sent)", site.mta.log())
 
 
+@pytest.mark.both_mtas
 def test_a_refusal_is_one_line_and_accepted_mail_is_none(site: Site) -> None:
     site.start(rule(per="sender", count=2))
     at_start = site.mailweir.log()

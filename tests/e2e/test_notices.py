@@ -23,6 +23,7 @@ def notices(site: Site, count: int) -> list[Delivery]:
     return [mail for mail in site.delivered() if mail.message["Auto-Submitted"] == "auto-generated"]
 
 
+@pytest.mark.both_mtas
 def test_a_warning_and_a_limit_are_each_told_once_and_are_not_limited_themselves(site: Site) -> None:
     site.start(NOTIFY, rule(per="global", count=5, warn_at="80%"))
     assert site.burst(8) == [250] * 5 + [451] * 3
@@ -47,6 +48,7 @@ def test_a_thousand_refusals_on_two_nodes_make_one_notice(site: Site, other_site
     assert len(notices(site, 1)) == 1 and other_site.mailweir.events("notice") == []
 
 
+@pytest.mark.both_mtas
 def test_only_a_login_is_told_and_only_at_its_own_address(site: Site) -> None:
     site.start(table("addresses", login_domain="example.org"), rule(per="sender", count=1, notify="user"))
     site.burst(2, "forged@example.org")

@@ -127,6 +127,7 @@ ODD_CONTENT = {
 
 
 @pytest.mark.parametrize("diverted", [False, True], ids=["reinjected", "diverted"])
+@pytest.mark.both_mtas
 def test_odd_content_arrives_as_one_whole_message(site: Site, stack: ExitStack, relay: Sink, diverted: bool) -> None:
     relay.start()
     if diverted:

@@ -54,6 +54,7 @@ def test_held_values_leave_as_others_lapse(site: Site, each_store: str) -> None:
         [BOB, "dan@example.net"], ["carol@example.com"], ["eve@example.org"]]
 
 
+@pytest.mark.both_mtas
 def test_countries_and_networks_are_keys_and_conditions(site: Site) -> None:
     mailweir = site.mailweir
     sections = (geoip(site), rule("abroad", always=True, action="reject", when={"country": ["br"], "asn": [64500]}),

@@ -5,6 +5,8 @@ Most tests make room by raising the limit of a long window, so that a slow machi
 
 import time
 
+import pytest
+
 from harness.config import hold_all, paced, rule
 from harness.message import compose
 from harness.site import BOB, Site
@@ -15,6 +17,7 @@ def numbers(site: Site, count: int) -> list[int]:
     return [int(mail.subject) for mail in site.delivered_in_order(count)]
 
 
+@pytest.mark.both_mtas
 def test_eighteen_messages_at_six_a_period_leave_six_at_a_time_oldest_first(site: Site) -> None:
     site.start(paced(per="sender", count=6, period="3s"))
     began = time.monotonic()
@@ -25,6 +28,7 @@ def test_eighteen_messages_at_six_a_period_leave_six_at_a_time_oldest_first(site
         assert mail.arrived - began >= int(mail.subject) // 6 * 3
 
 
+@pytest.mark.both_mtas
 def test_each_paced_message_is_charged_once(site: Site) -> None:
     site.start(paced(per="sender", count=6))
     site.burst(18)
@@ -56,6 +60,7 @@ def test_one_senders_backlog_does_not_delay_another_sender(site: Site) -> None:
     assert [mail.sender for mail in site.delivered(4)].count("carol@example.org") == 3
 
 
+@pytest.mark.both_mtas
 def test_a_message_with_more_recipients_than_there_is_room_for_leaves_in_parts(site: Site) -> None:
     people = [f"user{n}@example.net" for n in range(11)]
     site.start(paced(per="sender", recipients=10, count=1))
@@ -67,6 +72,7 @@ def test_a_message_with_more_recipients_than_there_is_room_for_leaves_in_parts(s
     assert sorted(person for mail in site.delivered(2) for person in mail.recipients) == sorted(people)
 
 
+@pytest.mark.both_mtas
 def test_only_the_recipients_at_a_busy_provider_are_paced(site: Site) -> None:
     site.start(paced(per="recipient_domain", count=1))
     site.send(to=["one@busy.example"])

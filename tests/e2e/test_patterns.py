@@ -123,6 +123,7 @@ def test_top_and_patterns_show_a_share_of_the_queue_that_is_full(site: Site) -> 
         assert "max_held" in site.mailweir.json(*command)[0]["queue_full"]
 
 
+@pytest.mark.both_mtas
 def test_a_sender_that_looks_like_a_pattern_stands_only_for_itself(site: Site, webhook: Webhook) -> None:
     mailweir = site.mailweir
     site.start(table("notify", webhook=webhook.url),

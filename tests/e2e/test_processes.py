@@ -12,6 +12,7 @@ from harness.wait import stays_true, wait_until
 
 
 @pytest.mark.site(milter_over_tcp=True)
+@pytest.mark.both_mtas
 def test_mail_is_accepted_held_and_refused_over_a_tcp_milter_socket(site: Site) -> None:
     site.start(hold_all(when={"recipient": [ALICE]}), rule(per="sender", count=2))
     assert [site.send(to=to).code for to in ([ALICE], [ALICE, BOB], [BOB])] == [250, 250, 451]
@@ -49,6 +50,7 @@ def test_a_second_process_on_the_same_state_is_refused_and_mail_flows_on(site: S
     site.mailweir.wait_for_queue()
 
 
+@pytest.mark.both_mtas
 def test_sigterm_does_not_wait_for_an_idle_client_whose_mail_is_then_tempfailed(site: Site) -> None:
     site.start(hold_all())
     with site.connect() as client:
@@ -89,6 +91,7 @@ def test_mail_is_held_while_the_sidecar_is_down(site: Site) -> None:
     assert sorted(mail.subject for mail in site.delivered(3)) == ["0", "1", "2"]
 
 
+@pytest.mark.both_mtas
 def test_held_mail_survives_kill_9_of_both_processes_right_after_its_250(site: Site) -> None:
     site.start(hold_all("1h"))
     assert site.burst(5) == [250] * 5

@@ -23,6 +23,7 @@ def used(site: Site) -> dict[str, int]:
     return {row["key"]: row["used"] for row in site.mailweir.json("top")}
 
 
+@pytest.mark.both_mtas
 def test_domains_of_one_provider_share_a_limit_and_held_mail_keeps_its_key(
         site: Site, dns: Dnsmasq, each_store: str) -> None:
     dns.serve(ttl=1)
@@ -77,6 +78,7 @@ def test_a_provider_as_a_condition_an_override_and_a_part_of_a_key(site: Site, d
     assert used(site)[f"sender:{ALICE},provider:{BIGMAIL}"] == 1
 
 
+@pytest.mark.both_mtas
 def test_a_look_up_that_hangs_holds_up_no_other_connection(site: Site, dns: Dnsmasq) -> None:
     site.start(dns.section(timeout="20s"), rule(per="provider", recipients=9))
     with ThreadPoolExecutor() as pool:

@@ -20,6 +20,7 @@ def size_in_status(mailweir: Mailweir) -> int:
     return int(json.loads(mailweir.command("status", "--json").stdout)["queue"]["size"])
 
 
+@pytest.mark.both_mtas
 def test_a_key_with_a_full_backlog_is_tempfailed_at_no_cost_while_other_keys_are_held(site: Site) -> None:
     site.start(table("queue", max_held=2), paced(per="sender", count=1), rule("door", per="sender", count=4))
     assert site.burst(6) == [250] * 3 + [451] * 3

@@ -15,6 +15,7 @@ def people(count: int) -> list[str]:
     return [f"user{n}@example.net" for n in range(count)]
 
 
+@pytest.mark.both_mtas
 def test_the_nth_message_is_delivered_and_the_next_is_told_which_limit_it_met(site: Site) -> None:
     site.start(rule("hourly", per="sender", count=13))
     assert site.burst(13) == [250] * 13
@@ -24,6 +25,7 @@ def test_the_nth_message_is_delivered_and_the_next_is_told_which_limit_it_met(si
     assert len(site.delivered(13)) == 13
 
 
+@pytest.mark.both_mtas
 def test_a_reject_rule_refuses_for_good(site: Site) -> None:
     site.start(rule(per="sender", count=1, action="reject"))
     assert site.send().code == 250
@@ -39,6 +41,7 @@ def test_the_strictest_of_several_rules_wins(site: Site) -> None:
     site.mailweir.wait_for_queue("manual", "manual")
 
 
+@pytest.mark.both_mtas
 def test_percent_signs_in_a_reply_reach_the_client(site: Site) -> None:
     site.start(rule(per="sender", count=1, reply="100% used, %s %n %% and 0%"))
     assert site.send().code == 250
@@ -46,12 +49,14 @@ def test_percent_signs_in_a_reply_reach_the_client(site: Site) -> None:
 
 
 @pytest.mark.parametrize("text", ["x" * 399 + "!", "%" * 400], ids=["letters", "percent signs"])
+@pytest.mark.both_mtas
 def test_the_longest_reply_reaches_the_client_whole_at_mail_and_at_rcpt(site: Site, text: str) -> None:
     site.start(rule("mail", always=True, when={"sender": ["carol@example.org"]}, reply=text),
                rule("rcpt", always=True, when={"recipient": [BOB]}, reply=text))
     assert str(site.send("carol@example.org").reply) == str(site.send().reply) == f"451 4.7.1 {text}"
 
 
+@pytest.mark.both_mtas
 def test_a_reply_too_long_for_the_mta_is_cut_short_and_still_tempfails(site: Site) -> None:
     site.start(rule(per="recipient", size="10k", reply="%" * 400))
     recipient = '"' + "%" * 90 + '"@example.net'
@@ -66,6 +71,7 @@ def test_a_dry_run_delivers_everything_and_logs_what_it_would_have_done(site: Si
     assert [event["would"] for event in site.mailweir.events("dry_run")] == ["reject", "reject"]
 
 
+@pytest.mark.both_mtas
 def test_each_sender_on_one_connection_pays_for_its_own_completed_mail_only(site: Site) -> None:
     site.start(rule(per="sender", count=1))
     with site.connect() as client:
@@ -74,6 +80,7 @@ def test_each_sender_on_one_connection_pays_for_its_own_completed_mail_only(site
         assert [client.send(sender, [BOB], compose()).code for sender in senders] == [250, 250, 451, 451]
 
 
+@pytest.mark.both_mtas
 def test_a_message_to_sixteen_people_costs_one_message_and_sixteen_recipients(site: Site) -> None:
     site.start(rule("messages", per="sender", count=2), rule("recipients", per="sender", recipients=20))
     assert site.send(to=people(16)).refused == {}
@@ -81,6 +88,7 @@ def test_a_message_to_sixteen_people_costs_one_message_and_sixteen_recipients(si
     assert (second.code, list(second.refused)) == (250, people(5)[4:])
 
 
+@pytest.mark.both_mtas
 def test_a_client_that_meets_refusals_and_gives_up_has_used_nothing(site: Site) -> None:
     site.start(rule(per="sender", recipients=100))
     with site.connect() as client:
@@ -90,6 +98,7 @@ def test_a_client_that_meets_refusals_and_gives_up_has_used_nothing(site: Site) 
     assert (outcome.code, outcome.refused) == (250, {})
 
 
+@pytest.mark.both_mtas
 def test_ten_of_eleven_recipients_get_a_message_from_a_fresh_key(site: Site) -> None:
     site.start(rule(per="sender", recipients=10))
     outcome = site.send(to=people(11))
@@ -97,12 +106,14 @@ def test_ten_of_eleven_recipients_get_a_message_from_a_fresh_key(site: Site) -> 
     assert [sorted(mail.recipients) for mail in site.delivered(1)] == [people(10)]
 
 
+@pytest.mark.both_mtas
 def test_a_recipient_that_the_mta_refuses_costs_nothing(site: Site) -> None:
     site.start(rule(per="sender", recipients=2))
     outcome = site.send(to=["no@such@..", *people(2)])
     assert (outcome.code, list(outcome.refused)) == (250, ["no@such@.."])
 
 
+@pytest.mark.both_mtas
 def test_one_full_mailbox_does_not_stop_the_other_recipients(site: Site) -> None:
     site.start(rule(per="recipient", count=1))
     site.send(to=[BOB])
@@ -111,6 +122,7 @@ def test_one_full_mailbox_does_not_stop_the_other_recipients(site: Site) -> None
     assert site.delivered(2)[1].recipients == ["carol@example.net"]
 
 
+@pytest.mark.both_mtas
 def test_a_recipient_found_over_its_limit_at_the_end_of_data_stops_the_message_at_no_cost(site: Site) -> None:
     site.start(rule(per="recipient", size="10k"))
     assert site.send(to=[BOB], content=of_size(6000)).code == 250
@@ -140,6 +152,7 @@ def test_count_and_size_limits_are_charged_together_or_not_at_all(site: Site) ->
     assert [site.send(content=of_size(k * 1024)).code for k in (50, 51, 1, 1)] == [250, 451, 250, 451]
 
 
+@pytest.mark.both_mtas
 def test_size_is_what_was_received_and_not_what_the_client_declared(site: Site) -> None:
     site.start(rule(per="sender", size=5000))
     assert site.send(f"<{ALICE}> SIZE=10", content=of_size(5001)).code == 552
@@ -154,6 +167,7 @@ def test_size_times_recipients_does_not_overflow_at_four_gigabytes(site: Site) -
 
 
 @pytest.mark.parametrize("action", ["tempfail", "quarantine"])
+@pytest.mark.both_mtas
 def test_a_message_that_can_never_fit_is_refused_for_good(site: Site, action: str) -> None:
     site.start(rule("small", per="sender", size="10k", action=action))
     reply = site.send(content=of_size(20_000)).reply
@@ -161,6 +175,7 @@ def test_a_message_that_can_never_fit_is_refused_for_good(site: Site, action: st
     assert site.mailweir.spool_files() == []
 
 
+@pytest.mark.both_mtas
 def test_concurrent_clients_get_exactly_the_limit_between_them(site: Site) -> None:
     site.start(rule(per="sender", count=25))
     with ThreadPoolExecutor(8) as pool:

@@ -12,6 +12,7 @@ from harness.site import ALICE, BOB, Site
 from harness.wait import stays_true, wait_until
 
 
+@pytest.mark.both_mtas
 def test_a_hold_of_zero_diverts_mail_to_a_second_relay(site: Site, relay: Sink) -> None:
     relay.start()
     site.start(config.relay("bulk", relay.port.address),
@@ -31,6 +32,7 @@ def test_diverted_mail_does_not_use_up_the_allowance(site: Site, relay: Sink, ea
     assert "does not use up the allowance" in site.mailweir.output("check")
 
 
+@pytest.mark.both_mtas
 def test_a_relay_without_xclient_gets_the_envelope_and_bytes_as_they_came(site: Site, relay: Sink) -> None:
     relay.start()
     site.mailweir.default_relay = relay.port.address
@@ -109,6 +111,7 @@ def test_a_message_that_is_retried_is_charged_once(site: Site, relay: Sink) -> N
 
 
 @pytest.mark.site(milter_on_reinjection=True)
+@pytest.mark.both_mtas
 def test_a_reinjection_listener_that_runs_the_milter_neither_loses_nor_multiplies_mail(site: Site) -> None:
     site.start(hold_all(0))
     site.send()
@@ -121,6 +124,7 @@ def test_a_reinjection_listener_that_runs_the_milter_neither_loses_nor_multiplie
     assert "smtpd_milters" in site.mailweir.log() and "InputMailFilters" in site.mailweir.log()
 
 
+@pytest.mark.both_mtas
 def test_a_sender_whose_mail_is_being_released_loses_no_recipient_to_a_reject_rule(site: Site, relay: Sink) -> None:
     barred, carol = "barred@example.net", "carol@example.net"
     relay.takes_data.clear()

@@ -26,6 +26,7 @@ ONE_DOMAIN = table("addresses", login_domain="example.org")  # Postfix logs a re
 one_mta_is_enough = pytest.mark.postfix_only("the MTA's log only supplies the traffic")
 
 
+@pytest.mark.both_mtas
 def test_a_postmaster_reads_a_safe_limit_off_the_log_and_the_milter_bears_it_out(site: Site) -> None:
     def send_a_days_mail() -> list[int]:
         return [site.send(login=login).code for login in ["alice"] * 5 + ["bob"] * 2]
@@ -55,6 +56,7 @@ def test_the_packaged_config_is_replayed_as_if_enforced(site: Site) -> None:
     assert (found.rules["user-hourly"]["held"], found.rules["user-hourly"]["longest_wait"]) == (3, 3600)
 
 
+@pytest.mark.both_mtas
 def test_keys_are_those_that_the_milter_used(site: Site) -> None:
     kinds = ("user", "sender", "recipient", "client")
     rules = [rule(kind, per=kind, size=1, dry_run=True) for kind in kinds]
@@ -70,6 +72,7 @@ def test_keys_are_those_that_the_milter_used(site: Site) -> None:
     assert (found.logs["messages"], found.logs["recipients"], found.logs["not_understood"]) == (3, 4, 0)
 
 
+@pytest.mark.both_mtas
 def test_mail_that_was_refused_or_given_up_and_the_mtas_own_bounces_do_not_count(site: Site) -> None:
     site.start(rule(per="sender", size=3000))
     site.sink.rcpt_replies[CAROL] = "550 5.1.1 No such user"
@@ -81,6 +84,7 @@ def test_mail_that_was_refused_or_given_up_and_the_mtas_own_bounces_do_not_count
     assert replay(settled_log(site, 1), rule(per="global", count=9)).peaks() == {"global": 1}
 
 
+@pytest.mark.both_mtas
 def test_mail_that_mailweir_held_and_released_counts_once_with_all_its_recipients(site: Site) -> None:
     site.start(hold_all(0, when={"recipient": ["@example.net"]}))
     site.send(to=[BOB, CAROL], content=of_size(5000), login="alice")
@@ -93,6 +97,7 @@ def test_mail_that_mailweir_held_and_released_counts_once_with_all_its_recipient
 
 @pytest.mark.parametrize("make_first", [Postfix, partial(Sendmail, mc="define(`confDOMAIN_NAME', `first.example')dnl")],
                          ids=["after_postfix", "after_sendmail"])
+@pytest.mark.both_mtas
 def test_mail_that_passes_a_second_instance_counts_once(site: Site, make_first: Callable[[Wiring], Mta]) -> None:
     with closing(Site(lambda wiring: make_first(replace(wiring, next_hop=site.mta.port)))) as first:
         site.start()

@@ -174,6 +174,7 @@ def test_mail_that_mailscanner_requeues_counts_once_for_its_login(site: Site, pl
 
 
 @pytest.mark.parametrize("style", ["rfc3339", "rfc5424 by rsyslog"])
+@pytest.mark.both_mtas
 def test_mail_that_mailweir_releases_a_day_later_has_all_its_recipients(site: Site, style: str, tmp_path: Path) -> None:
     site.start(*RULES, hold_all())
     site.send(to=[BOB, CAROL], login="alice")
@@ -363,6 +364,7 @@ def test_refused_mail_of_the_sendmail_command_is_not_missed(site: Site) -> None:
     assert (found.logs["messages"], left_out(found)) == (1, [0, 0, 0])
 
 
+@pytest.mark.both_mtas
 def test_a_message_id_that_a_client_uses_again_counts_each_time(site: Site) -> None:
     site.start(*RULES)
     content = compose()

@@ -33,6 +33,7 @@ def typed(field: str) -> list[str]:
     return [part.strip() for part in field.split(";", 1)]
 
 
+@pytest.mark.both_mtas
 def test_refused_mail_goes_back_to_its_sender_as_a_report_with_headers_only(site: Site, refusing_relay: Sink) -> None:
     site.start(hold_all(0))
     site.send(f"<{ALICE}> ENVID=order+2B7 RET=FULL", [f"<{BOB}> ORCPT=rfc822;robert@example.net"],
@@ -52,6 +53,7 @@ def test_refused_mail_goes_back_to_its_sender_as_a_report_with_headers_only(site
     site.mailweir.wait_for_queue()
 
 
+@pytest.mark.both_mtas
 def test_no_report_is_sent_for_a_recipient_with_notify_never(site: Site, refusing_relay: Sink) -> None:
     site.start(hold_all(0))
     site.send(to=[f"<{BOB}> NOTIFY=NEVER"], login="alice")
@@ -71,6 +73,7 @@ def test_refused_mail_that_may_not_go_back_stays_as_failed(
     assert refusing_relay.deliveries == []
 
 
+@pytest.mark.both_mtas
 def test_mail_paced_for_longer_than_its_lifetime_goes_back_through_the_mta(site: Site) -> None:
     site.start(table("queue", lifetime="2s", return_to="all"), paced(per="sender", count=1))
     site.burst(2)
@@ -93,6 +96,7 @@ def test_mail_held_for_an_operator_does_not_expire(site: Site) -> None:
 
 
 @pytest.mark.parametrize("return_to", ["authenticated", "all"])
+@pytest.mark.both_mtas
 def test_a_report_goes_to_the_login_and_not_to_a_sender_that_it_may_have_forged(site: Site, return_to: str) -> None:
     site.start(table("addresses", login_domain="example.org"), table("queue", lifetime="1s", return_to=return_to),
                paced(per="user", count=1))

@@ -30,6 +30,7 @@ def rules_of_holds(site: Site) -> list[list[str]]:
     return [[hold["rule"] for hold in entry["holds"]] for entry in site.mailweir.queue()]
 
 
+@pytest.mark.both_mtas
 def test_local_mail_is_delivered_up_to_the_limit_and_then_held_unchanged(site: Site) -> None:
     site.start(paced(per="sender", count=1))
     site.mta.sendmail(ALICE, [BOB], compose())
@@ -44,6 +45,7 @@ def test_local_mail_is_delivered_up_to_the_limit_and_then_held_unchanged(site: S
     assert "X-Mailweir-Attempt" in late.headers_added_to(content)
 
 
+@pytest.mark.both_mtas
 def test_one_recipient_of_local_mail_is_held_alone(site: Site) -> None:
     site.start(hold_all(when={"recipient": ["@slow.example"]}))
     site.mta.sendmail(ALICE, ["Carol@slow.example", BOB], compose())
@@ -53,6 +55,7 @@ def test_one_recipient_of_local_mail_is_held_alone(site: Site) -> None:
     assert [mail.recipients for mail in site.delivered(2)] == [[BOB], ["Carol@slow.example"]]
 
 
+@pytest.mark.both_mtas
 def test_a_rule_for_local_mail_leaves_smtp_from_loopback_alone(site: Site) -> None:
     site.start(hold_all(when={"local": True}))
     site.mta.sendmail("cron@example.org", [BOB], compose())
@@ -61,6 +64,7 @@ def test_a_rule_for_local_mail_leaves_smtp_from_loopback_alone(site: Site) -> No
     assert [mail.sender for mail in site.delivered(1)] == [ALICE]
 
 
+@pytest.mark.both_mtas
 def test_local_mail_over_a_limit_is_bounced_and_not_stranded_by_a_refusal_at_rcpt(site: Site) -> None:
     site.start(rule(per="recipient", count=1, action="reject"))
     site.send(to=[BOB])
@@ -71,6 +75,7 @@ def test_local_mail_over_a_limit_is_bounced_and_not_stranded_by_a_refusal_at_rcp
     assert "configuration error" not in site.mta.log()
 
 
+@pytest.mark.both_mtas
 def test_local_mail_past_max_held_is_held_all_the_same(site: Site) -> None:
     site.start(table("queue", max_held=2), paced(per="sender", count=1))
     subjects = run_cron(site, 8)

@@ -42,6 +42,7 @@ def test_plans_change_while_running_and_usage_is_kept(site: Site, each_store: st
         assert "3 of 3 messages in 1h, by source:plans" in site.mailweir.output(*command)
 
 
+@pytest.mark.both_mtas
 def test_a_size_that_only_a_source_limits_is_measured(site: Site) -> None:
     save(site, f"key,size\n{ALICE},\n")
     site.start(PLANS, rule(per="sender", period="message", override_from="plans"))

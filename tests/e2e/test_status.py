@@ -32,6 +32,7 @@ def exit_codes(site: Site) -> tuple[int, ...]:
     return tuple(site.mailweir.command("status", *flags).returncode for flags in formats)
 
 
+@pytest.mark.both_mtas
 def test_a_healthy_site_shows_its_verdicts_and_its_backlog(site: Site) -> None:
     site.start(paced(per="sender", count=1), rule("door", per="sender", count=3))
     assert site.burst(4) == [250, 250, 250, 451]

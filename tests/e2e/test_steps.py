@@ -13,6 +13,7 @@ CAROL = "carol@example.org"
 DOOR = rule(per="sender", count=2)
 
 
+@pytest.mark.both_mtas
 def test_a_freeze_under_tempfail_rules_ends_the_keys_open_connection_and_holds_its_next(site: Site) -> None:
     site.start(DOOR)
     with site.connect() as alice, site.connect() as carol:
@@ -33,6 +34,7 @@ def test_a_freeze_under_tempfail_rules_ends_the_keys_open_connection_and_holds_i
 
 @pytest.mark.parametrize("new_rule", [hold_all(), rule(per="sender", size=1000), rule(per="header:Subject", count=1)],
                          ids=["hold", "size", "header"])
+@pytest.mark.both_mtas
 def test_a_reload_that_needs_the_content_lets_no_mail_pass_without_it(site: Site, new_rule: str) -> None:
     site.start(DOOR)
     with site.connect() as client:
@@ -43,12 +45,14 @@ def test_a_reload_that_needs_the_content_lets_no_mail_pass_without_it(site: Site
     assert len(site.delivered(1)) + len(site.mailweir.events("hold")) == 2
 
 
+@pytest.mark.both_mtas
 def test_a_size_limit_that_is_set_at_run_time_is_exact(site: Site) -> None:
     site.start(rule(per="sender", count=9))
     site.mailweir.output("override", "set", "limit", ALICE, "size=2000")
     assert [site.send(content=of_size(size)).code for size in (1000, 1001, 1000)] == [250, 451, 250]
 
 
+@pytest.mark.both_mtas
 def test_a_new_rule_on_one_recipient_does_not_reject_the_others_on_an_open_connection(site: Site) -> None:
     limit = paced(per="sender", count=9)
     site.start(limit)
@@ -61,6 +65,7 @@ def test_a_new_rule_on_one_recipient_does_not_reject_the_others_on_an_open_conne
 
 
 @pytest.mark.site(milter_on_reinjection=True)
+@pytest.mark.both_mtas
 def test_released_mail_is_known_under_rules_that_need_no_headers(site: Site) -> None:
     site.start(hold_all())
     site.send()

@@ -71,6 +71,7 @@ def test_held_mail_goes_free_once_its_recipient_is_known(site: Site, each_store:
     assert reached(site, 3) == "abb"
 
 
+@pytest.mark.both_mtas
 def test_a_stranger_past_the_limit_is_refused_alone(site: Site, each_store: str) -> None:
     site.start(each_store, rule(per="sender", exempt={"known": True}, recipients=2))
     assert site.send(to=people("a")).code == 250
@@ -155,6 +156,7 @@ def test_a_key_file_keeps_the_secret_out_of_the_store(site: Site) -> None:
     assert "all recipients are strangers" in site.mailweir.command("reload").stderr and known(site) == ""
 
 
+@pytest.mark.both_mtas
 def test_logs_teach_what_has_left_and_forget_takes_it_back(site: Site, each_store: str) -> None:
     mailweir = site.mailweir
     site.start(each_store, LOGINS, hold_all(when={"recipient": people("cd")}))
