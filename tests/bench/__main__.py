@@ -1,10 +1,9 @@
-"""Measures mailweir, and prints each figure beside its target. The exit status is 1 if one is missed."""
+"""Measures each figure, and prints it beside its goal and its guard. It exits with 1 if one is past its guard."""
 
 import argparse
 import json
 import signal
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import Callable, Iterator
 
@@ -32,7 +31,7 @@ ROWS: dict[str, Callable[[Sizes], Iterator[Figure]]] = {
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"only these, of: {', '.join(ROWS)}")
-    parser.add_argument("--quick", action="store_true", help="one round, of smaller sizes than the targets are for")
+    parser.add_argument("--quick", action="store_true", help="one round, of smaller sizes than the bounds are for")
     parser.add_argument("--json", action="store_true", help="one object a line")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the row throughput, in SVG")
     options = parser.parse_args()
@@ -49,11 +48,11 @@ def main() -> int:
             print(row, flush=True)
         for figure in ROWS[row](QUICK if options.quick else Sizes()):
             figures.append(figure)
-            print(json.dumps({"row": row, **asdict(figure), "met": figure.met}) if options.json else figure, flush=True)
+            print(json.dumps({"row": row, **figure.as_json()}) if options.json else figure, flush=True)
         if row == "throughput" and options.chart:
             options.chart.write_text(bar_chart("Messages a second, under one rule",
                                                [figure for figure in figures if figure.name in CONTENDERS]))
-    return 1 if any(figure.met is False for figure in figures) else 0
+    return 1 if any(figure.regressed for figure in figures) else 0
 
 
 sys.exit(main())

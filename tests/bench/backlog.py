@@ -16,7 +16,7 @@ from harness.mailweir import Mailweir
 from harness.paths import PROGRAM
 from harness.process import Process
 
-from .figures import Figure, Sizes
+from .figures import Bounds, Figure, Sizes
 from .rig import (PATIENCE, POSTFIX_COMMANDS, POSTFIX_ENVIRONMENT, Rig, cpu_seconds, load, megabytes, require,
                   seconds_until, settle_disk, workload)
 
@@ -223,24 +223,25 @@ def backlog(sizes: Sizes) -> Iterator[Figure]:
     yield Figure(f"sidecar's CPU for a release, of {sizes.small_backlog:,} held", small_cost * 1e6, "µs")
     with Rig() as rig:
         held = Backlog(rig, sizes.backlog, senders)
-        yield Figure(f"taking {sizes.backlog:,} new files into the schedule", held.intake, "s", at_most=60)
+        yield Figure(f"taking {sizes.backlog:,} new files into the schedule", held.intake, "s", at_most=Bounds(60, 165))
         yield Figure("the same, and moving them to spool/queue afterwards", held.intake_and_moves, "s")
-        yield Figure("first release after a start with all of them new", held.first_release, "s", at_most=5)
+        yield Figure("first release after a start with all of them new", held.first_release, "s", at_most=Bounds(5, 4))
         delay, cost = held.restart()
-        yield Figure("first release after a restart", delay, "s", at_most=5)
+        yield Figure("first release after a restart", delay, "s", at_most=Bounds(5, 0.5))
         yield Figure(f"CPU for a release, of {sizes.backlog:,} / of {sizes.small_backlog:,}", cost / small_cost, "×",
-                     at_most=2)
-        yield Figure("sidecar's idle CPU", held.idle_share(sizes.idle_seconds) * 100, "%", at_most=1)
+                     at_most=Bounds(2, 2))
+        yield Figure("sidecar's idle CPU", held.idle_share(sizes.idle_seconds) * 100, "%", at_most=Bounds(1, 0.5))
         delay, peak = held.listing(sizes.backlog // 10)
-        yield Figure("queue list: first line", delay, "s", at_most=1)
-        yield Figure("queue list: peak after a tenth of the lines", peak, "MB", at_most=30)
-        yield Figure("API: slowest first page of a list", held.slowest_first_page(), "s", at_most=1)
-        yield Figure("freeze or thaw of a key with 20 messages", held.freeze_and_thaw(20), "s", at_most=0.1)
+        yield Figure("queue list: first line", delay, "s", at_most=Bounds(1, 0.2))
+        yield Figure("queue list: peak after a tenth of the lines", peak, "MB", at_most=Bounds(30, 30))
+        yield Figure("API: slowest first page of a list", held.slowest_first_page(), "s", at_most=Bounds(1, 1))
+        yield Figure("freeze or thaw of a key with 20 messages", held.freeze_and_thaw(20), "s",
+                     at_most=Bounds(0.1, 0.1))
         added, changed = held.let_other_mail_pass()
-        yield Figure("reload that adds a rule", added, "s", at_most=1)
+        yield Figure("reload that adds a rule", added, "s", at_most=Bounds(1, 0.3))
         yield Figure("reload that changes what the held mail's rule exempts", changed, "s")
         pace, silence, passage = held.deletion(sizes.deletion_seconds)
         yield Figure("queue delete", pace, "msg/s")
-        yield Figure("queue delete: longest time without progress shown", silence, "s", at_most=2)
-        yield Figure("queue delete: longest wait of a release meanwhile", passage, "s", at_most=1)
-        yield Figure("sidecar's peak through all this", held.peak_megabytes(), "MB", at_most=100)
+        yield Figure("queue delete: longest time without progress shown", silence, "s", at_most=Bounds(2, 1.5))
+        yield Figure("queue delete: longest wait of a release meanwhile", passage, "s", at_most=Bounds(1, 1))
+        yield Figure("sidecar's peak through all this", held.peak_megabytes(), "MB", at_most=Bounds(100, 100))

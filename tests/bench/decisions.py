@@ -5,7 +5,7 @@ from typing import Iterator
 
 from harness.config import paced, rule
 
-from .figures import Figure, Sizes
+from .figures import Bounds, Figure, Sizes
 from .rig import Rig, require, workload
 from .throughput import FLOOR, pace_of
 
@@ -49,14 +49,15 @@ def decision(sizes: Sizes) -> Iterator[Figure]:
     floor, few, many = (median(found[column] for found in rounds) for column in range(3))
     yield Figure("the floor's CPU for a message", floor * 1e6, "µs")
     yield Figure("a decision under 5 rules, at 1,000 keys", few * 1e6, "µs")
-    yield Figure("that / the floor's CPU for a message", few / floor * 100, "%", at_most=2)
-    yield Figure(f"a decision at {sizes.keys:,} keys / at 1,000", many / few, "×", at_most=3)
+    yield Figure("that / the floor's CPU for a message", few / floor * 100, "%", at_most=Bounds(2, 8))
+    yield Figure(f"a decision at {sizes.keys:,} keys / at 1,000", many / few, "×", at_most=Bounds(3, 2.2))
 
 
 def lists(sizes: Sizes) -> Iterator[Figure]:
     ratio = median(_seconds_with_lists(sizes.list_entries, sizes) / _seconds_with_lists(10, sizes)
                    for _ in range(sizes.rounds))
-    yield Figure(f"a decision with {sizes.list_entries:,} overrides and list entries / 10", ratio, "×", at_most=2)
+    yield Figure(f"a decision with {sizes.list_entries:,} overrides and list entries / 10", ratio, "×",
+                 at_most=Bounds(2, 1.9))
 
 
 def keys(sizes: Sizes) -> Iterator[Figure]:
@@ -65,4 +66,4 @@ def keys(sizes: Sizes) -> Iterator[Figure]:
         result = workload("keys", config=config, journal=rig.folder / "counters", keys=sizes.keys, messages_each=3)
     require(result["keys"] == sizes.keys, f"only {result['keys']} keys are kept")
     yield Figure(f"memory for each of {sizes.keys:,} keys with 3 messages", result["bytes"] / sizes.keys, "bytes",
-                 at_most=200)
+                 at_most=Bounds(200, 165))

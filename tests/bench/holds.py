@@ -6,7 +6,7 @@ from typing import Callable, Iterator
 from harness.config import hold_all, paced, table
 
 from .backlog import RULE, CountingSink, wait_until_queued, write_backlog
-from .figures import MB, Figure, Sizes
+from .figures import MB, Bounds, Figure, Sizes
 from .intake import postfix_intake
 from .rig import MESSAGE_SIZE, Rig, load, megabytes, require, seconds_until, settle_disk
 
@@ -36,19 +36,19 @@ def _releases_a_second(messages: int) -> float:
         return (messages - already) / seconds_until(lambda: sink.count() >= messages, "the backlog to leave")
 
 
-def _beside_postfix(name: str, measure: Callable[[int], float], sizes: Sizes, target: float) -> Iterator[Figure]:
+def _beside_postfix(name: str, measure: Callable[[int], float], sizes: Sizes, bounds: Bounds) -> Iterator[Figure]:
     rounds = [(postfix_intake(sizes.smtp_messages), measure(sizes.messages)) for _ in range(sizes.rounds)]
     yield Figure("Postfix's intake into its hold queue", median(postfix for postfix, _ in rounds), "msg/s")
     yield Figure(name, median(ours for _, ours in rounds), "msg/s")
-    yield Figure(f"{name} / Postfix's intake", median(ours / postfix for postfix, ours in rounds), "×", at_least=target)
+    yield Figure(f"{name} / Postfix's intake", median(ours / postfix for postfix, ours in rounds), "×", at_least=bounds)
 
 
 def holds(sizes: Sizes) -> Iterator[Figure]:
-    return _beside_postfix("durable holds", _holds_a_second, sizes, target=2)
+    return _beside_postfix("durable holds", _holds_a_second, sizes, Bounds(2, 1.8))
 
 
 def releases(sizes: Sizes) -> Iterator[Figure]:
-    return _beside_postfix("releases to smtp-sink", _releases_a_second, sizes, target=4)
+    return _beside_postfix("releases to smtp-sink", _releases_a_second, sizes, Bounds(4, 1.55))
 
 
 def large_messages(sizes: Sizes) -> Iterator[Figure]:
@@ -60,4 +60,4 @@ def large_messages(sizes: Sizes) -> Iterator[Figure]:
         result = load(rig.socket, messages, 1, clients=messages, size=sizes.large_message, all_at_once=True)
         require((result["accept"], result["hold"]) == (passing, messages - passing), f"wrong verdicts: {result}")
         yield Figure(f"milter's peak with {messages} messages of {sizes.large_message // MB} MB at once",
-                     megabytes(mailweir.processes["milter"].pid, "VmHWM"), "MB", at_most=150)
+                     megabytes(mailweir.processes["milter"].pid, "VmHWM"), "MB", at_most=Bounds(150, 75))

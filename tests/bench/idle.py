@@ -7,7 +7,7 @@ from typing import Iterator
 from harness.config import paced
 
 from .backlog import CountingSink
-from .figures import MB, Figure, Sizes
+from .figures import MB, Bounds, Figure, Sizes
 from .rig import Rig, load, megabytes, require, seconds_until
 
 
@@ -21,7 +21,8 @@ def idle(_: Sizes) -> Iterator[Figure]:
         seconds_until(lambda: sink.count() == 5, "the releases")
         pids = [process.pid for process in mailweir.processes.values()]
         yield Figure("the two resident sizes, added", sum(megabytes(pid, "VmRSS") for pid in pids), "MB")
-        yield Figure("both processes, a page that they share counted once", _distinct_megabytes(pids), "MB", at_most=30)
+        yield Figure("both processes, a page that they share counted once", _distinct_megabytes(pids), "MB",
+                     at_most=Bounds(30, 28))
 
 
 def _distinct_megabytes(pids: list[int]) -> float:

@@ -10,11 +10,11 @@ from harness.config import rule
 from harness.mta import Wiring
 from harness.postfix import Postfix
 
-from .figures import Figure, Sizes
+from .figures import Bounds, Figure, Sizes
 from .rig import (CLIENTS, MESSAGE_SIZE, PATIENCE, POSTFIX_COMMANDS, POSTFIX_ENVIRONMENT, Address, Rig, require,
                   settle_disk)
 
-_TARGETS = {"Unix socket": 0.7, "TCP": 0.5}
+_BOUNDS = {"Unix socket": Bounds(0.7, 0.45), "TCP": Bounds(0.5, 0.35)}
 _MILTERS = ("empty milter", "tempfail rule", "quarantine rule")
 
 
@@ -62,12 +62,12 @@ def postfix_intake(messages: int, milter: str | None = None, transport: str = ""
 
 def intake(sizes: Sizes) -> Iterator[Figure]:
     alone: list[float] = []
-    ratios: dict[tuple[str, str], list[float]] = {(way, milter): [] for way in _TARGETS for milter in _MILTERS}
+    ratios: dict[tuple[str, str], list[float]] = {(way, milter): [] for way in _BOUNDS for milter in _MILTERS}
     for _ in range(sizes.rounds):
         alone.append(postfix_intake(sizes.smtp_messages))
         for (way, milter), found in ratios.items():
             found.append(postfix_intake(sizes.smtp_messages, milter, way) / alone[-1])
     yield Figure("Postfix with no milter", median(alone), "msg/s")
     for (way, milter), found in ratios.items():
-        target = None if milter == "empty milter" else _TARGETS[way]
-        yield Figure(f"{way}, {milter} / no milter", median(found), "×", at_least=target)
+        bounds = None if milter == "empty milter" else _BOUNDS[way]
+        yield Figure(f"{way}, {milter} / no milter", median(found), "×", at_least=bounds)

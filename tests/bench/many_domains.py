@@ -5,7 +5,7 @@ from typing import Iterator
 from harness.config import paced
 
 from .backlog import RULE, CountingSink, wait_until_idle, wait_until_queued, write_backlog
-from .figures import Figure, Sizes
+from .figures import Bounds, Figure, Sizes
 from .rig import Rig, cpu_seconds, megabytes, seconds_until
 
 
@@ -28,5 +28,5 @@ def many_domains(sizes: Sizes) -> Iterator[Figure]:
     few, _ = _cost(sizes.domains // 3)
     many, peak = _cost(sizes.domains)
     yield Figure(f"sidecar's CPU for two messages to {sizes.domains:,} domains", many, "s")
-    yield Figure("the same / that for a third as many; 9 is quadratic", many / few, "×", at_most=4)
-    yield Figure("sidecar's peak", peak, "MB", at_most=100)
+    yield Figure("the same / that for a third as many; 9 is quadratic", many / few, "×", at_most=Bounds(4, 3.5))
+    yield Figure("sidecar's peak", peak, "MB", at_most=Bounds(100, 55))

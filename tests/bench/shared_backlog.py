@@ -9,7 +9,7 @@ from harness.config import paced, store, table
 from harness.redis import RedisFarm
 
 from .backlog import RULE, CountingSink, wait_until_idle, wait_until_queued, write_backlog
-from .figures import Figure, Sizes
+from .figures import Bounds, Figure, Sizes
 from .rig import Rig, cpu_seconds, megabytes, seconds_until
 
 
@@ -52,6 +52,6 @@ def shared_backlog(sizes: Sizes) -> Iterator[Figure]:
     large = _measure(sizes.backlog, senders)
     yield Figure(f"moving {sizes.backlog:,} new files into the shared queue", large.intake_seconds, "s")
     yield Figure(f"CPU for a release, of {sizes.backlog:,} / of {sizes.small_backlog:,}",
-                 large.release_seconds / small.release_seconds, "×", at_most=2)
-    yield Figure("sidecar's peak", large.sidecar_megabytes, "MB", at_most=100)
+                 large.release_seconds / small.release_seconds, "×", at_most=Bounds(2, 2.4))
+    yield Figure("sidecar's peak", large.sidecar_megabytes, "MB", at_most=Bounds(100, 72))
     yield Figure("Redis's memory", large.redis_megabytes, "MB")

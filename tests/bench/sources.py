@@ -9,7 +9,7 @@ from typing import Iterator
 from harness.config import source
 
 from .decisions import PLENTY, five_rules, time_decision
-from .figures import Figure, Sizes
+from .figures import Bounds, Figure, Sizes
 from .rig import Rig, load, megabytes, require
 
 _CONFIG = source(file="plans.csv") + five_rules(override_from="plans")
@@ -31,7 +31,7 @@ def _seconds_with(rows: int, sizes: Sizes) -> float:
 def sources(sizes: Sizes) -> Iterator[Figure]:
     rows = sizes.source_rows
     ratio = median(_seconds_with(rows, sizes) / _seconds_with(10, sizes) for _ in range(sizes.rounds))
-    yield Figure(f"a decision with {rows:,} rows / 10", ratio, "×", at_most=2)
+    yield Figure(f"a decision with {rows:,} rows / 10", ratio, "×", at_most=Bounds(2, 1.6))
 
     with Rig() as rig, ThreadPoolExecutor(1) as operator:
         _write_plans(rig, rows)
@@ -48,6 +48,6 @@ def sources(sizes: Sizes) -> Iterator[Figure]:
             refreshes.append(time.monotonic() - start)
             require(refresh.result()[0]["rows"] == rows, "not all rows were read")
         yield Figure("a refresh in which every row changes", median(refreshes), "s")
-        yield Figure(f"the slowest {_BATCH} messages in a row meanwhile", max(batches), "s", at_most=0.1)
+        yield Figure(f"the slowest {_BATCH} messages in a row meanwhile", max(batches), "s", at_most=Bounds(0.1, 0.1))
         yield Figure("the same without a refresh", max(quiet), "s")
         yield Figure("the milter's peak", megabytes(mailweir.processes["milter"].pid, "VmHWM"), "MB")

@@ -23,7 +23,7 @@ from harness.port import LOOPBACK
 from harness.postfix import Postfix
 from harness.sink import Sink
 
-from .figures import Figure, Sizes
+from .figures import Bounds, Figure, Sizes
 from .rig import CLIENTS, Rig, require, seconds_until
 
 RATE = 100  # a second
@@ -134,5 +134,6 @@ def throttling(sizes: Sizes) -> Iterator[Figure]:
         if run.delivered < sizes.newsletter:
             yield Figure(f"{name}: unsent when stopped", sizes.newsletter - run.delivered, "")
     require(runs[PLAIN].refusals > 0, "this machine is too slow for Postfix to exceed the receiver's rate")
-    yield Figure("mailweir's 421s / plain Postfix's", runs[MAILWEIR].refusals / runs[PLAIN].refusals, "×", at_most=0.1)
-    yield Figure("mailweir's time / the least", runs[MAILWEIR].seconds / least, "×", at_most=1.5)
+    yield Figure("mailweir's 421s / plain Postfix's", runs[MAILWEIR].refusals / runs[PLAIN].refusals, "×",
+                 at_most=Bounds(0.1, 0.04))
+    yield Figure("mailweir's time / the least", runs[MAILWEIR].seconds / least, "×", at_most=Bounds(1.5, 1.5))

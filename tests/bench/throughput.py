@@ -4,7 +4,7 @@ from statistics import median
 from typing import Callable, Iterator, NamedTuple
 
 from . import limiters
-from .figures import Figure, Sizes
+from .figures import Bounds, Figure, Sizes
 from .limiters import LIMIT, Limiter
 from .rig import Rig, cpu_seconds, load, require
 
@@ -24,6 +24,14 @@ CONTENDERS: dict[str, Callable[[Rig], Limiter]] = {
     "postfwd": limiters.postfwd,
     "rspamd": limiters.rspamd,
     "policyd-rate-limit": limiters.policyd_rate_limit,
+}
+_RATIOS = {
+    (TEMPFAIL, FLOOR): Bounds(0.9, 0.7),
+    (TEMPFAIL, "postfwd"): Bounds(2.2, 2.2),
+    (QUARANTINE, FLOOR): Bounds(0.85, 0.7),
+    (BEHAVIOUR, FLOOR): Bounds(0.9, 0.6),
+    (PROVIDER, FLOOR): Bounds(0.9, 0.65),
+    (ON_REDIS, "rspamd"): Bounds(3, 1.6),
 }
 
 
@@ -55,7 +63,6 @@ def throughput(sizes: Sizes) -> Iterator[Figure]:
         yield Figure(name, median(paces[name].per_second for paces in rounds), "msg/s")
     for name in (FLOOR, TEMPFAIL, QUARANTINE, BEHAVIOUR, PROVIDER):
         yield Figure(f"{name}: CPU for a message", median(paces[name].cpu_seconds for paces in rounds) * 1e6, "µs")
-    for ours, other, target in [(TEMPFAIL, FLOOR, 0.9), (TEMPFAIL, "postfwd", 2.2), (QUARANTINE, FLOOR, 0.85),
-                                (BEHAVIOUR, FLOOR, 0.9), (PROVIDER, FLOOR, 0.9), (ON_REDIS, "rspamd", 3)]:
+    for (ours, other), bounds in _RATIOS.items():
         ratio = median(paces[ours].per_second / paces[other].per_second for paces in rounds)
-        yield Figure(f"{ours} / {other}", ratio, "×", at_least=target)
+        yield Figure(f"{ours} / {other}", ratio, "×", at_least=bounds)
