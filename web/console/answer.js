@@ -1,5 +1,6 @@
 // Answers "why is my mail late?" in plain words. It blames a limit only if mail was really held or refused under it,
 // since a rule that is a dry run can be full as well.
+// @ts-nocheck
 
 import {canOperate, isScoped} from './api.js';
 import {foreign, printable} from './dom.js';

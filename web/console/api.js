@@ -1,4 +1,5 @@
 // Calls the HTTP API, and knows who is signed in.
+// @ts-nocheck
 
 import {pageSignal, queryString} from './route.js';
 

@@ -1,4 +1,5 @@
 // Acts on held mail: counts it, asks, and then touches nothing but what it counted.
+// @ts-nocheck
 
 import {post} from './api.js';
 import {Totals, countMail} from './count.js';

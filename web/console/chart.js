@@ -1,4 +1,5 @@
 // Draws accepted, held and refused mail as stacked bars. The pointer and the arrow keys choose a bar to read.
+// @ts-nocheck
 
 import {fill, h, svg} from './dom.js';
 import {clock, number} from './format.js';

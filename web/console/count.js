@@ -46,6 +46,7 @@ export class Totals {
  */
 export async function countMail(action, selectors, goesOn) {
   const totals = new Totals();
+  /** @type {any} */
   let slice;
   let asOf;
   do {

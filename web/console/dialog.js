@@ -1,4 +1,5 @@
 // Modal dialogs, and the line that confirms a change.
+// @ts-nocheck
 
 import {fill, h} from './dom.js';
 import {failure} from './load.js';

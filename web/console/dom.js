@@ -1,8 +1,17 @@
 // Builds nodes. A string only ever becomes a text node or an attribute's value, never markup.
 
-/** @typedef {Node | string | number | false | null | undefined | Content[]} Content */
+/** @typedef {Node | string | number | false | null | undefined | ContentList} Content */
+/** @typedef {{readonly [index: number]: Content, length: number}} ContentList A JSDoc type cannot list itself. */
+
+/**
+ * The element that a selector such as 'a.button' makes.
+ * @template {string} S
+ * @typedef {S extends `${infer Tag}.${string}` ? ElementOf<Tag>
+ *   : S extends keyof HTMLElementTagNameMap ? HTMLElementTagNameMap[S] : HTMLElement} ElementOf
+ */
 
 // Control characters, and those that could turn the text around them or end its isolation.
+// eslint-disable-next-line no-control-regex
 const UNPRINTABLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 const isAbsent = (value) => value === false || value === null || value === undefined;
@@ -24,9 +33,10 @@ function build(create, selector, rest) {
 
 /**
  * Makes an element, as in h('a.button', {href, onclick}, 'Open'). The attributes are optional.
- * @param {string} selector A tag, and classes after dots.
+ * @template {string} S
+ * @param {S} selector A tag, and classes after dots.
  * @param {...(Object | Content)} rest
- * @returns {HTMLElement}
+ * @returns {ElementOf<S>}
  */
 export function h(selector, ...rest) {
   return build((name) => document.createElement(name), selector, rest);

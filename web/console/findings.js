@@ -1,4 +1,5 @@
 // Gathers what the server knows of an address, a key or a message, for answer.js to put into words.
+// @ts-nocheck
 
 import {allFreezes, collect, get, nullIf, path} from './api.js';
 

@@ -2,6 +2,9 @@
 
 import {h} from './dom.js';
 
+/** @typedef {[letter: string, noun: string, seconds: number]} Unit */
+
+/** @type {Unit[]} */
 const UNITS = [
   ['w', 'week', 604800], ['d', 'day', 86400], ['h', 'hour', 3600], ['m', 'minute', 60], ['s', 'second', 1],
 ];
@@ -25,7 +28,7 @@ export const clock = (time) => CLOCK.format(new Date(time));
 export const fullTime = (time) => FULL.format(new Date(time));
 
 /** @type {(time: string) => number} */
-export const secondsUntil = (time) => (new Date(time) - Date.now()) / 1000;
+export const secondsUntil = (time) => (new Date(time).getTime() - Date.now()) / 1000;
 
 /**
  * @param {number} bytes
@@ -53,7 +56,8 @@ export function span(seconds) {
  */
 export function periodSeconds(period) {
   const parts = [...period.matchAll(/(\d+)([wdhms])(?!s)/g)];
-  return parts.reduce((sum, [, amount, letter]) => sum + amount * UNITS.find((unit) => unit[0] === letter)[2], 0);
+  const unitOf = (letter) => /** @type {Unit} */ (UNITS.find((unit) => unit[0] === letter));
+  return parts.reduce((sum, [, amount, letter]) => sum + Number(amount) * unitOf(letter)[2], 0);
 }
 
 /**
@@ -63,7 +67,7 @@ export function periodSeconds(period) {
 export function perPeriod(period) {
   const seconds = periodSeconds(period);
   if (seconds === 0) return `a ${period}`;
-  const [, noun, length] = UNITS.find((unit) => seconds % unit[2] === 0);
+  const [, noun, length] = /** @type {Unit} */ (UNITS.find((unit) => seconds % unit[2] === 0));
   if (seconds > length) return `in ${counted(seconds / length, noun)}`;
   return noun === 'hour' ? 'an hour' : `a ${noun}`;
 }

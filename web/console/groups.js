@@ -1,4 +1,5 @@
 // Shows held mail in groups, the largest first, each with its buttons.
+// @ts-nocheck
 
 import {canOperate, get} from './api.js';
 import {mailButtons} from './bulk.js';

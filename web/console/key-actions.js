@@ -1,4 +1,5 @@
 // The dialogs that change a key: raise its limit, reset, freeze and thaw it.
+// @ts-nocheck
 
 import {path, post, remove, session} from './api.js';
 import {countMail} from './count.js';

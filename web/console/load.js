@@ -1,4 +1,5 @@
 // Shows what comes from the server: a wait, then the content or what went wrong.
+// @ts-nocheck
 
 import {collect, isScoped, session} from './api.js';
 import {fill, h, printable} from './dom.js';

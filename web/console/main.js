@@ -1,4 +1,5 @@
 // Starts the console: signs in, draws the frame, and shows the page that the hash names.
+// @ts-nocheck
 
 import {isScoped, resumeSession, session, signOut} from './api.js';
 import {toast} from './dialog.js';

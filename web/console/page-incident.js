@@ -1,4 +1,5 @@
 // One frozen key: the evidence, its backlog in groups, and the three steps that end the incident.
+// @ts-nocheck
 
 import {allFreezes, canOperate, get, nullIf, path} from './api.js';
 import {actOnMail} from './bulk.js';

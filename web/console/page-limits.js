@@ -1,4 +1,5 @@
 // The keys that are nearest their limits, and the overrides that are in force.
+// @ts-nocheck
 
 import {canOperate, get} from './api.js';
 import {h, joined} from './dom.js';

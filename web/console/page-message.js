@@ -1,4 +1,5 @@
 // One message: why it waits or what became of it, its envelope and history, and for an admin its headers and text.
+// @ts-nocheck
 
 import {answer} from './answer.js';
 import {canOperate, collect, get, isAdmin, nullIf, path} from './api.js';

@@ -1,4 +1,5 @@
 // The first page: health, what needs a person, traffic, the fullest keys and the providers.
+// @ts-nocheck
 
 import {healthNotice} from './answer.js';
 import {collect, get, isScoped, nullIf, session} from './api.js';

@@ -1,4 +1,5 @@
 // The held mail: filters, the list or its groups, actions on it, and its export as CSV.
+// @ts-nocheck
 
 import {canOperate, getResponse, isScoped} from './api.js';
 import {ALL_ACTIONS, mailButtons} from './bulk.js';

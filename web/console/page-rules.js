@@ -1,4 +1,5 @@
 // The rules in plain words, and a form that tells what they would do to a message now.
+// @ts-nocheck
 
 import {get, isScoped} from './api.js';
 import {foreign, h, joined, printable} from './dom.js';

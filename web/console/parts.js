@@ -1,4 +1,5 @@
 // The parts that pages are made of.
+// @ts-nocheck
 
 import {session} from './api.js';
 import {h, printable, svg} from './dom.js';

@@ -22,7 +22,7 @@ export const href = (page, query = {}) => `#/${page}${queryString(query)}`;
 
 /** @returns {{page: string, params: URLSearchParams}} */
 export function here() {
-  const [, page, query] = location.hash.match(/^#?\/?([^?]*)(.*)$/);
+  const [, page, query] = /** @type {RegExpMatchArray} */ (location.hash.match(/^#?\/?([^?]*)(.*)$/));
   return {page: page || 'overview', params: new URLSearchParams(query)};
 }
 

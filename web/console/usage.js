@@ -69,7 +69,7 @@ function remarks(row) {
 /**
  * One limit, with its meter.
  * @param {Object} row
- * @param {{title?: Content, isDryRun?: boolean}} [options] Without a title, it has the rule's name.
+ * @param {{title?: Content, isDryRun?: boolean}} options Without a title, it has the rule's name.
  * @returns {HTMLElement}
  */
 export function usageMeter(row, {title, isDryRun} = {}) {
