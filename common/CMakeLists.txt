@@ -20,8 +20,10 @@ add_library(mailweir_common STATIC
     storage/message_pack.cpp
     storage/state_dir.cpp
     mail/address.cpp
+    mail/charset.cpp
     mail/message_text.cpp
     mail/mime.cpp
+    mail/mime_parameter.cpp
     mail/trace.cpp
 )
 target_link_libraries(mailweir_common

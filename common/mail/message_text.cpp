@@ -1,48 +1,23 @@
 #include "common/mail/message_text.hpp"
 
 #include <boost/algorithm/string/erase.hpp>
-#include <boost/beast/core/detail/base64.hpp>
-#include <unicode/unistr.h>
 
 #include "common/base/text.hpp"
+#include "common/mail/charset.hpp"
 #include "common/mail/mime.hpp"
+#include "common/mail/mime_parameter.hpp"
 
 namespace mailweir {
 namespace {
-
-// Returns a parameter of a header such as Content-Type, or "".
-std::string mime_parameter(std::string_view value, std::string_view name) {
-    for (auto start = value.find(';'); start != std::string_view::npos; start = value.find(';')) {
-        value = trim(value.substr(start + 1));
-        const auto equals = value.find_first_of("=;");
-        if (equals == std::string_view::npos || value[equals] == ';') continue;
-        const bool is_wanted = equal_ignoring_case(trim(value.substr(0, equals)), name);
-        value = trim(value.substr(equals + 1));
-        const bool is_quoted = value.starts_with('"');
-        if (is_quoted) value.remove_prefix(1);
-        const std::string_view text = value.substr(0, is_quoted ? find_unescaped(value, "\"") : value.find(';'));
-        if (is_wanted) return unescaped(trim(text));
-        value.remove_prefix(text.size());
-    }
-    return "";
-}
 
 std::string decoded_body(std::string_view headers, std::string_view body) {
     const std::string encoding = lower_case(header_in(headers, "Content-Transfer-Encoding"));
     std::string bytes(body);
     if (encoding == "quoted-printable") bytes = from_hex_escapes(boost::erase_all_copy(bytes, "=\r\n"), '=');
-    if (encoding == "base64") {
-        std::erase_if(bytes, [](char c) { return c == ' ' || is_control(c); });
-        const std::string digits = bytes;
-        bytes.resize(boost::beast::detail::base64::decode(bytes.data(), digits.data(), digits.size()).first);
-    }
+    if (encoding == "base64") bytes = from_base64(body);
     const std::string charset = mime_parameter(header_in(headers, "Content-Type"), "charset");
-    const bool is_named = is_word(charset, "-_") && !equal_ignoring_case(charset, "us-ascii");
-    icu::UnicodeString text(bytes.data(), static_cast<std::int32_t>(bytes.size()),
-                            is_named ? charset.c_str() : "utf-8");
-    if (text.isEmpty() != 0) text = icu::UnicodeString::fromUTF8(bytes);  // the charset is not known
-    std::string utf8;
-    return text.toUTF8String(utf8);
+    // Scripts send UTF-8 under MIME's default label.
+    return to_utf8(bytes, equal_ignoring_case(charset, "us-ascii") ? "utf-8" : charset);
 }
 
 // Some programs make an inner boundary by adding to the outer one.

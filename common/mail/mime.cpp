@@ -3,44 +3,74 @@
 #include <algorithm>
 #include <optional>
 
-#include <boost/beast/core/detail/base64.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unicode/unistr.h>
+#include <openssl/evp.h>
 
 #include "common/base/text.hpp"
+#include "common/mail/charset.hpp"
 
 namespace mailweir {
 
 namespace {
 
-// Decodes "=?CHARSET?ENCODING?TEXT?=".
-std::optional<std::string> decoded_word(std::string_view word) {
-    const std::vector<std::string_view> fields = split(word, '?');
-    if (fields.size() != 5 || fields[0] != "=" || fields[4] != "=" || !is_word(fields[1], "-_")) return std::nullopt;
-    std::string bytes(fields[3]);
-    if (equal_ignoring_case(fields[2], "q")) {
-        std::ranges::replace(bytes, '_', ' ');
-        bytes = from_hex_escapes(bytes, '=');
-    } else {
-        bytes.resize(boost::beast::detail::base64::decode(bytes.data(), fields[3].data(), fields[3].size()).first);
-    }
-    const icu::UnicodeString text(bytes.data(), static_cast<std::int32_t>(bytes.size()),
-                                  std::string(fields[1]).c_str());
-    if (text.isEmpty() != 0) return std::nullopt;
-    std::string utf8;
-    return text.toUTF8String(utf8);
+// "=?CHARSET?ENCODING?TEXT?=", of RFC 2047.
+struct EncodedWord {
+    std::size_t length = 0;
+    std::string_view charset;
+    std::string bytes;
+};
+
+// Reads the word that the text begins with. RFC 2047 wants blanks around a word and none in it; mail programs do not.
+std::optional<EncodedWord> encoded_word_at(std::string_view text) {
+    if (!text.starts_with("=?")) return std::nullopt;
+    const auto label_end = text.find('?', 2);
+    if (label_end == std::string_view::npos) return std::nullopt;
+    const std::string encoding = lower_case(text.substr(label_end, 3));
+    if (encoding != "?q?" && encoding != "?b?") return std::nullopt;
+    const auto start = label_end + encoding.size();
+    const auto end = text.find('?', start);
+    if (end == std::string_view::npos || !text.substr(end).starts_with("?=")) return std::nullopt;
+
+    const std::string_view label = text.substr(2, label_end - 2);
+    const std::string_view charset = label.substr(0, label.find('*'));  // a language may follow, as in "utf-8*en"
+    if (!is_known_charset(charset)) return std::nullopt;
+    std::string encoded(text.substr(start, end - start));
+    std::ranges::replace(encoded, '_', ' ');
+    std::string bytes = encoding == "?q?" ? from_hex_escapes(encoded, '=') : from_base64(encoded);
+    if (bytes.empty() && !encoded.empty()) return std::nullopt;
+    return EncodedWord{end + 2, charset, std::move(bytes)};
 }
 
-// Returns an encoded word, or the text before one. RFC 2047 wants a space between them, but mail readers do not.
-std::string_view first_piece(std::string_view word) {
-    if (!word.starts_with("=?")) return word.substr(0, word.find("=?"));
-    std::size_t mark = 1;
-    for (int left = 3; left > 0 && mark != std::string_view::npos; --left) mark = word.find('?', mark + 1);
-    return word.substr(0, mark != std::string_view::npos && word.substr(mark).starts_with("?=") ? mark + 2 : 2);
+// Neighbouring words are converted together, since senders split a character between two of them. A word that opens
+// with an escape sequence of ISO-2022-JP stands alone: after the one that closes the word before, it would be an error.
+bool continues_text_of(const EncodedWord& word, std::string_view charset) {
+    return equal_ignoring_case(word.charset, charset) && !word.bytes.starts_with('\x1b');
+}
+
+// Returns the value on one line, with one space for each run of blanks.
+std::string unfolded_header(std::string_view value) {
+    std::string line;
+    for (const char c : trim(value)) {
+        const bool is_blank = c == ' ' || c == '\t' || c == '\r' || c == '\n';
+        if (!is_blank || !line.ends_with(' ')) line += is_blank ? ' ' : c;
+    }
+    return line;
 }
 
 }  // namespace
+
+std::string from_base64(std::string_view text) {
+    std::string digits(text.substr(0, text.find('=')));
+    std::erase_if(digits, [](char c) { return !is_letter(c) && !is_digit(c) && c != '+' && c != '/'; });
+    const std::size_t length = digits.size() * 3 / 4;
+    digits.resize((digits.size() + 3) / 4 * 4, 'A');  // OpenSSL takes only whole groups of four
+    std::string bytes(digits.size() / 4 * 3, '\0');
+    ::EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                      reinterpret_cast<const unsigned char*>(digits.data()), static_cast<int>(digits.size()));
+    bytes.resize(length);
+    return bytes;
+}
 
 std::string quoted_printable(std::string_view text) {
     std::string encoded;
@@ -68,7 +98,7 @@ std::string quoted_printable(std::string_view text) {
 }
 
 std::string encoded_header(std::string_view text) {
-    if (text.size() <= 200 && is_ascii(text) && text.find("=?") == std::string_view::npos) return std::string(text);
+    if (text.size() <= 200 && is_ascii(text) && !may_have_encoded_words(text)) return std::string(text);
     std::vector<std::string> words(1);
     for (const char c : text) {
         const auto byte = static_cast<unsigned char>(c);
@@ -79,20 +109,31 @@ std::string encoded_header(std::string_view text) {
     return fmt::format("=?utf-8?q?{}?=", fmt::join(words, "?=\r\n =?utf-8?q?"));
 }
 
+bool may_have_encoded_words(std::string_view value) {
+    return value.find("=?") != std::string_view::npos;
+}
+
 std::string decoded_header(std::string_view value) {
-    std::string unfolded(value);
-    std::ranges::replace_if(unfolded, [](char c) { return c == '\r' || c == '\n' || c == '\t'; }, ' ');
+    const std::string line = unfolded_header(value);
     std::string text;
-    bool after_encoded = false;
-    for (std::string_view word : split(unfolded, ' ')) {
-        for (bool is_first = true; !word.empty(); is_first = false) {
-            const std::string_view piece = first_piece(word);
-            word.remove_prefix(piece.size());
-            const auto decoded = decoded_word(piece);
-            if (is_first && !text.empty() && !(after_encoded && decoded)) text += ' ';
-            text += decoded.value_or(std::string(piece));
-            after_encoded = decoded.has_value();
+    for (std::string_view rest = line; !rest.empty();) {
+        std::optional<EncodedWord> word = encoded_word_at(rest);
+        if (!word) {
+            const std::string_view plain = rest.substr(0, rest.find("=?", 1));
+            text += plain;
+            rest.remove_prefix(plain.size());
+            continue;
         }
+        const std::string_view charset = word->charset;
+        std::string bytes;
+        do {
+            bytes += word->bytes;
+            rest.remove_prefix(word->length);
+            const std::size_t blank = rest.starts_with(' ') ? 1 : 0;
+            word = encoded_word_at(rest.substr(blank));
+            if (word) rest.remove_prefix(blank);  // a blank between two words is no part of the text
+        } while (word && continues_text_of(*word, charset));
+        text += to_utf8(bytes, charset);
     }
     return text;
 }

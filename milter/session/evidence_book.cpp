@@ -31,7 +31,7 @@ std::string client_in_words(const Message& message) {
 void EvidenceBook::gather(const std::string& key, Duration period, const Origin& origin, const Verdict& verdict,
                           std::string_view subject, TimePoint now) {
     constexpr std::size_t max_keys = 1000;
-    constexpr std::size_t max_subject = 300;
+    std::string decoded = decoded_subject(subject);
     const std::scoped_lock lock(mutex_);
     if (by_key_.size() > max_keys)
         by_key_.erase(std::ranges::min_element(by_key_, {}, [](const auto& named) { return named.second.last; }));
@@ -39,7 +39,7 @@ void EvidenceBook::gather(const std::string& key, Duration period, const Origin&
     if (evidence.last + period < now) evidence = {.first = now};
     evidence.last = now;
     note_origin(evidence, origin);
-    keep_latest(evidence.subjects, std::string(subject.substr(0, max_subject)));
+    keep_latest(evidence.subjects, std::move(decoded));
     if (verdict.strangers) evidence.strangers_held += common_to(verdict.all_held(), *verdict.strangers).size();
 }
 
@@ -49,7 +49,6 @@ Evidence EvidenceBook::take(const std::string& key, const Origin& origin) {
     lock.unlock();
     Evidence evidence = found ? std::move(found.mapped()) : Evidence();
     if (!found) note_origin(evidence, origin);
-    for (std::string& subject : evidence.subjects) subject = decoded_header(subject);
     return evidence;
 }
 

@@ -25,7 +25,7 @@ public:
     // Evidence from before a whole period without any is dropped. The subject is the raw header value.
     void gather(const std::string& key, Duration period, const Origin& origin, const Verdict& verdict,
                 std::string_view subject, TimePoint now);
-    // Removes the key's evidence, and returns it with its subjects decoded. If there is none, the message gives some.
+    // Removes the key's evidence, and returns it. If there is none, the message gives some.
     Evidence take(const std::string& key, const Origin& origin);
 
 private:

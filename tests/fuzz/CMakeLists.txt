@@ -19,7 +19,7 @@ set(sources
     replay/logs/log_text.cpp replay/logs/log_time.cpp replay/logs/merged_logs.cpp replay/logs/postfix_log.cpp
     replay/logs/same_message.cpp replay/logs/sendmail_log.cpp replay/logs/timed_log.cpp replay/logs/unpacked_file.cpp
     replay/logs/usual_recipients.cpp replay/logs/delivery_attempt.cpp replay/logs/reply_table.cpp limiter/model/provider.cpp
-    common/mail/message_text.cpp
+    common/mail/charset.cpp common/mail/message_text.cpp common/mail/mime_parameter.cpp
 )
 list(TRANSFORM sources PREPEND ${root}/)
 add_executable(fuzzer entry.cpp parsers.cpp ${sources})

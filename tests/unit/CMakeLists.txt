@@ -6,6 +6,7 @@ add_executable(unit_tests
     fuzz_test.cpp
     common/address_test.cpp
     common/circuit_breaker_test.cpp
+    common/mime_test.cpp
     common/record_test.cpp
     common/redis_connection_test.cpp
     common/redis_url_test.cpp

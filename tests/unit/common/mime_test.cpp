@@ -1,0 +1,86 @@
+#include "common/mail/mime.hpp"
+
+#include "common/mail/message_text.hpp"
+#include "tests/unit/support/basics.hpp"
+
+namespace mailweir::test {
+namespace {
+
+std::string attachment_name(const std::string& parameters) {
+    return text_of("Content-Disposition: attachment; " + parameters + "\r\n\r\n").parts.at(0).name;
+}
+
+std::string body_text(const std::string& charset, const std::string& encoding, const std::string& body) {
+    const std::string headers =
+        "Content-Type: text/plain; charset=" + charset + "\r\nContent-Transfer-Encoding: " + encoding;
+    return text_of(headers + "\r\n\r\n" + body).text.value_or("no text");
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(mime)
+
+BOOST_AUTO_TEST_CASE(a_character_may_be_split_between_words) {
+    BOOST_TEST(decoded_header("=?utf-8?q?Gr=C3?=\r\n =?UTF-8?Q?=BC=C3=9Fe?=") == "Grüße");
+    BOOST_TEST(decoded_header("=?utf-8?b?4g==?= =?utf-8?q?=82?==?utf-8?b?rA==?= 5") == "€ 5");
+    BOOST_TEST(decoded_header("=?shift_jis?q?=93?= =?shift_jis?q?=FA?=") == "日");
+}
+
+BOOST_AUTO_TEST_CASE(each_word_keeps_its_own_charset_and_escape_sequences) {
+    BOOST_TEST(decoded_header("=?iso-8859-1?q?=E9?= =?utf-8?q?=C3=A9?= =?koi8-r?q?=E9?=") == "ééИ");
+    BOOST_TEST(decoded_header("=?iso-2022-jp?b?GyRCRnwbKEI=?= =?iso-2022-jp?b?GyRCS1wbKEI=?=") == "日本");
+}
+
+BOOST_AUTO_TEST_CASE(an_empty_word_is_no_text) {
+    // The backslash keeps the compiler from seeing a trigraph.
+    BOOST_TEST(decoded_header("=?utf-8?b?\?=").empty());
+    BOOST_TEST(decoded_header("=?utf-8?q?pri?= =?iso-8859-1?q?\?= =?utf-8?q?ze?=") == "prize");
+}
+
+BOOST_AUTO_TEST_CASE(a_label_is_read_as_its_superset) {
+    for (const auto& [value, shown] : {std::pair{"=?ISO-8859-1?q?=80_=93a=94?=", "€ “a”"},
+                                       {"=?latin1?q?=80?=", "€"},
+                                       {"=?us-ascii?q?=E9?=", "é"},
+                                       {"=?iso-8859-9?q?=80=F0?=", "€ğ"},
+                                       {"=?iso-8859-11?q?=80?=", "€"},
+                                       {"=?gb2312?q?=E9F?=", "镕"},
+                                       {"=?gbk?q?=949=FC6?=", "😀"},
+                                       {"=?euc-kr?q?=8Cc?=", "똠"},
+                                       {"=?ks_c_5601-1987?q?=8Cc?=", "똠"},
+                                       {"=?shift_jis?q?=87@?=", "①"},
+                                       {"=?iso-8859-15?q?=A4?=", "€"}})
+        BOOST_TEST(decoded_header(value) == shown);
+    BOOST_TEST(body_text("iso-8859-1", "quoted-printable", "=80") == "€");
+    BOOST_TEST(body_text("us-ascii", "8bit", "€") == "€");
+}
+
+BOOST_AUTO_TEST_CASE(a_word_may_have_a_language_or_a_blank) {
+    BOOST_TEST(decoded_header("=?utf-8*de?q?a b?=  c") == "a b c");
+}
+
+BOOST_AUTO_TEST_CASE(what_is_no_word_stays) {
+    for (const char* value : {"=?", "=?utf-8", "=?utf-8?q", "=?utf-8?q?a", "=?utf-8?q?a?", "=?utf-8?x?QQ?=", "a =? b"})
+        BOOST_TEST(decoded_header(value) == value);
+}
+
+BOOST_AUTO_TEST_CASE(base64_needs_no_padding_and_may_have_lines) {
+    BOOST_TEST(from_base64("").empty());
+    BOOST_TEST(from_base64("Q").empty());
+    BOOST_TEST(from_base64("QQ") == "A");
+    BOOST_TEST(from_base64("QUI=") == "AB");
+    BOOST_TEST(from_base64("AP8A") == std::string("\0\xFF\0", 3));
+    BOOST_TEST(body_text("utf-8", "base64", "QU\r\nJDRA==\r\n-- \r\na list's footer") == "ABCD");
+}
+
+BOOST_AUTO_TEST_CASE(a_file_name_may_have_a_charset_and_sections) {
+    BOOST_TEST(attachment_name("filename*=UTF-8''%E2%82%AC%20a.pdf") == "€ a.pdf");
+    BOOST_TEST(attachment_name("filename=\"e.pdf\"; FileName*=iso-8859-1'fr'%E9.exe") == "é.exe");
+    BOOST_TEST(attachment_name("filename*1*=%82%AC;\r\n filename*0*=utf-8''%E2; filename*2=\" 100%25.pdf\"") ==
+               "€ 100%25.pdf");
+    BOOST_TEST(attachment_name("filename*0=a; filename*2=c") == "a");
+    BOOST_TEST(attachment_name("filename*=; filename=\"=?utf-8?q?=C3=A9?=;.pdf\"") == "é;.pdf");
+    BOOST_TEST(attachment_name("filename*=utf-8''a%1B%00b") == R"(a\x1B\x00b)");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+}  // namespace mailweir::test
