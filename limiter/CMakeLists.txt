@@ -23,6 +23,7 @@ add_library(mailweir_limiter STATIC
     controls/directive_file.cpp
     controls/directives.cpp
     rules/condition.cpp
+    rules/encoded_keys.cpp
     rules/needs.cpp
     rules/overrides.cpp
     rules/period.cpp

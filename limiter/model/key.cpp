@@ -9,6 +9,7 @@
 #include "common/base/hash.hpp"
 #include "common/base/text.hpp"
 #include "common/mail/address.hpp"
+#include "common/mail/mime.hpp"
 
 namespace mailweir {
 namespace {
@@ -185,7 +186,18 @@ std::string_view Origin::view_of(const KeyField& field, std::string_view recipie
     case Kind::header: break;
     }
     const auto found = message->headers.find(std::string(field.header_name()));
-    return buffer = found == message->headers.end() ? "" : normal_value(field, found->second, *options);
+    if (found == message->headers.end()) return "";
+    if (field.kind == Kind::header && decodes_headers && may_have_encoded_words(found->second))
+        return buffer = normal_value(field, decoded_header(found->second), *options);
+    return buffer = normal_value(field, found->second, *options);
+}
+
+std::optional<Origin> Origin::with_encoded_headers() const {
+    const auto is_encoded = [](const auto& header) { return may_have_encoded_words(header.second); };
+    if (std::ranges::none_of(message->headers, is_encoded)) return std::nullopt;
+    Origin encoded = *this;
+    encoded.decodes_headers = false;
+    return encoded;
 }
 
 std::string Origin::value_of(const KeyField& field, std::string_view recipient) const {

@@ -99,12 +99,16 @@ struct Origin {
     [[nodiscard]] std::string value_of(const KeyField& field, std::string_view recipient) const;
     // The same without a copy. A value that has to be worked out is put in the buffer.
     std::string_view view_of(const KeyField& field, std::string_view recipient, std::string& buffer) const;
+    // Returns this origin with its headers' encoded words left as they are, or nothing if it has none. Stored freezes
+    // and overrides may name a header in that spelling.
+    [[nodiscard]] std::optional<Origin> with_encoded_headers() const;
 
     const Message* message;
     const AddressOptions* options;
     std::string user;
     std::string sender;
     std::optional<Network> client;
+    bool decodes_headers = true;
 };
 
 // "sender:a@b.example". A comma in the value is escaped and a long value is cut and hashed, so keys stay apart and
