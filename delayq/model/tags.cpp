@@ -57,7 +57,7 @@ std::vector<Tag> tags_of(const Entry& entry, const AddressOptions& options) {
 
 std::string edition_of_tags(const AddressOptions& options) {
     // Change the numbers when tags_of() comes to give other tags for the same entry.
-    return fmt::format("2 9 {} {} {}", options.ipv6_prefix, options.login_domain, options.tag_separators);
+    return fmt::format("2 10 {} {} {}", options.ipv6_prefix, options.login_domain, options.tag_separators);
 }
 
 Tag tag_of_rule(std::string_view rule) {

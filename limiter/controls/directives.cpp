@@ -258,10 +258,15 @@ Freezes Directives::freezes_of(const Message& message, const AddressOptions& opt
     Freezes freezes;
     if (!has_freezes_) return freezes;
     const Origin origin(message, options);
-    visit_freezes([&](const KeyField& field) { return origin.value_of(field, ""); },
-                  [&](const std::string& key, const Directive& freeze) {
-                      freezes[key] = std::max(freezes[key], freeze.changed);
-                  });
+    std::set<std::string> found;  // a glob may match both spellings of a header, and is still one freeze
+    const auto add_freezes_of = [&](const Origin& spelling) {
+        visit_freezes([&](const KeyField& field) { return spelling.value_of(field, ""); },
+                      [&](const std::string& key, const Directive& freeze) {
+                          if (found.insert(freeze.name()).second) freezes[key] = std::max(freezes[key], freeze.changed);
+                      });
+    };
+    add_freezes_of(origin);
+    if (const auto encoded = origin.with_encoded_headers()) add_freezes_of(*encoded);
     return freezes;
 }
 

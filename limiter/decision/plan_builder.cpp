@@ -4,6 +4,7 @@
 
 #include "common/mail/address.hpp"
 #include "limiter/decision/plan.hpp"
+#include "limiter/rules/encoded_keys.hpp"
 
 namespace mailweir {
 namespace {
@@ -25,7 +26,7 @@ public:
         : plan_(plan),
           rules_(rules),
           paced_(paced),
-          origin_(message, rules.addresses),
+          origin_(origin_for_keys(rules, message)),
           traits_(message.recipients.size()) {
         normal_.reserve(message.recipients.size());
         for (const std::string& to : message.recipients)
