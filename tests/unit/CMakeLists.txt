@@ -43,10 +43,15 @@ add_executable(unit_tests
     config/config_test.cpp
     config/provider_settings_test.cpp
     config/source_settings_test.cpp
+    sources/csv_test.cpp
+    providers/file_follower_test.cpp
+    mta/milter_list_test.cpp
+    admin/arguments_test.cpp
+    web/sessions_test.cpp
     ../fuzz/entry.cpp
     ../fuzz/parsers.cpp
 )
-target_link_libraries(unit_tests PRIVATE mailweir_replay Boost::unit_test_framework rapidcheck)
+target_link_libraries(unit_tests PRIVATE mailweir_web Boost::unit_test_framework rapidcheck)
 target_compile_definitions(unit_tests PRIVATE MAILWEIR_CHECKOUT="${PROJECT_SOURCE_DIR}")
 # Optimising the tests themselves would take longer than running them.
 target_compile_options(unit_tests PRIVATE -O0)
