@@ -12,7 +12,6 @@ from harness.wait import wait_until
 from harness.webhook import Webhook
 
 pytestmark = pytest.mark.named_hop
-postfix_only = pytest.mark.postfix_only(reason="the MTA plays no part")
 
 KEY = f"provider:{BIGMAIL}"
 READER = "reader@one.example"
@@ -38,7 +37,6 @@ def throttle_until(site: Site, wanted: int, key: str = KEY) -> None:
     del site.sink.rcpt_replies[READER]
 
 
-@postfix_only
 def test_a_host_without_a_name_does_not_speak_for_the_recipients_provider(site: Site, dns: Dnsmasq) -> None:
     log = site.folder / "mail.log"
     log.touch()
@@ -90,7 +88,6 @@ def test_a_burst_of_421s_halves_the_limit_once_and_all_commands_show_it(
     site.sink.wait_for(2)
 
 
-@postfix_only
 def test_the_limit_falls_to_its_floor_and_grows_back_while_mail_is_delivered(site: Site) -> None:
     key = "recipient_domain:one.example"
     site.start(feedback(site),
@@ -122,7 +119,6 @@ def test_only_throttling_cuts_the_limit_and_the_user_can_say_what_that_is(
     assert limit(site) == 50
 
 
-@postfix_only
 def test_two_nodes_share_a_back_off_and_its_end(site: Site, other_site: Site, dns: Dnsmasq, redis: Redis) -> None:
     for node in (site, other_site):
         node.start(store(redis.url), dns.section(), feedback(node), paced(per="provider", recipients=2, back_off=True))

@@ -92,7 +92,6 @@ def test_fridays_newsletter_starts_on_monday_at_its_pace_and_has_not_expired(sit
     assert site.send("other@example.org").code == 250 and len(site.delivered(3)) == 3
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_a_backlog_stops_when_the_hours_end_and_follows_a_change_of_them(site: Site) -> None:
     mailweir = site.mailweir
     set_clock(site, "2031-01-10T17:00:00Z")
@@ -107,7 +106,6 @@ def test_a_backlog_stops_when_the_hours_end_and_follows_a_change_of_them(site: S
     assert [mail.subject for mail in site.delivered_in_order(2)] == ["0", "1"]
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_new_mail_does_not_overtake_a_backlog_that_waits_for_its_hours(site: Site, each_store: str) -> None:
     closed = paced(per="sender", count=1, period="1s", release_hours=[time.strftime("%a", time.gmtime(
         time.time() + 3 * 86400))], timezone="UTC")
@@ -119,7 +117,6 @@ def test_new_mail_does_not_overtake_a_backlog_that_waits_for_its_hours(site: Sit
     site.mailweir.wait_for_queue(*["delayed"] * (waiting + 1))
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_mail_whose_hours_never_meet_waits_for_an_operator(site: Site) -> None:
     site.start(*(rule(day, always=True, action="quarantine", release_hours=[day]) for day in ("Mon", "Tue")))
     site.send()

@@ -13,8 +13,6 @@ from harness.sink import Sink
 from harness.site import ALICE, BOB, Site
 from harness.wait import stays_true, wait_until
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 DAY = 86400
 either_way = pytest.mark.parametrize("jump", [DAY, -DAY], ids=["forward", "back"])
 

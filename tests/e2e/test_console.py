@@ -18,8 +18,6 @@ from harness.redis import Redis
 from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 KEY = f"user:{ALICE}"
 CAROL = "carol@example.com"
 

@@ -24,7 +24,6 @@ from harness.webhook import Webhook
 
 KEY = f"user:{ALICE}"
 LOGINS = table("addresses", login_domain="example.org")
-no_mta = pytest.mark.postfix_only(reason="the MTA plays no part")
 
 
 def frozen(site: Site) -> list[str]:
@@ -80,7 +79,6 @@ def test_a_thief_is_frozen_by_his_backlog_and_a_thaw_undoes_what_he_taught(
         (True, "accept"), (False, "accept")]
 
 
-@no_mta
 @pytest.mark.parametrize("max_held, is_out_of_reach", [(4, True), (5, False)])
 def test_check_tells_of_a_freeze_after_that_a_full_share_keeps_out_of_reach(
         site: Site, max_held: int, is_out_of_reach: bool) -> None:
@@ -91,7 +89,6 @@ def test_check_tells_of_a_freeze_after_that_a_full_share_keeps_out_of_reach(
     assert frozen(site) == ([] if is_out_of_reach else [KEY])
 
 
-@no_mta
 def test_only_mail_under_the_rule_and_since_the_last_thaw_counts(site: Site) -> None:
     mailweir = site.mailweir
     site.start(paced(per="sender", count=1, freeze_backlog=2, when={"recipient": BOB}),
@@ -111,7 +108,6 @@ def test_only_mail_under_the_rule_and_since_the_last_thaw_counts(site: Site) -> 
     mailweir.wait_for_queue("manual", *["frozen"] * 4)
 
 
-@no_mta
 def test_a_backlog_that_a_freeze_or_a_pause_has_caused_freezes_nobody(site: Site) -> None:
     mailweir = site.mailweir
     site.start(paced(per="sender", count=1, freeze_backlog=2))
@@ -137,7 +133,6 @@ def test_a_shared_queue_counts_the_backlog_of_all_nodes(fleet: Fleet, redis: Red
     fleet.nodes[0].wait_for_queue(*["frozen"] * 3)
 
 
-@no_mta
 def test_a_program_gets_each_freeze_as_json_and_nothing_else(site: Site, monitor: Monitor) -> None:
     mailweir = site.mailweir
     mailweir.environment["AWS_SECRET_ACCESS_KEY"] = "secret"
@@ -155,7 +150,6 @@ def test_a_program_gets_each_freeze_as_json_and_nothing_else(site: Site, monitor
     assert monitor.scrape()["on_freeze_runs_total"] == 2
 
 
-@no_mta
 @pytest.mark.parametrize("script, why", [("echo no such user >&2; exit 3", "exited with 3: no such user"),
                                          ("sleep 600 & echo $! >child; wait", "had not ended in 1s")])
 def test_a_program_that_fails_or_hangs_shows_in_the_status(site: Site, script: str, why: str) -> None:
@@ -169,7 +163,6 @@ def test_a_program_that_fails_or_hangs_shows_in_the_status(site: Site, script: s
         wait_until(lambda: not Path("/proc", child.read_text().strip(), "cwd").exists(), "its child to be killed")
 
 
-@no_mta
 def test_a_program_that_a_stop_cuts_short_runs_again(site: Site) -> None:
     script = program(site, "test -e started || { touch started; sleep 600; }")
     site.start(paced(per="sender", count=1, freeze_after=1, on_freeze=[script]))
@@ -180,7 +173,6 @@ def test_a_program_that_a_stop_cuts_short_runs_again(site: Site) -> None:
     assert site.mailweir.wait_for_events("on_freeze")[0]["key"] == f"sender:{ALICE}"
 
 
-@no_mta
 @pytest.mark.parametrize("action", ["reject", "tempfail", "discard"])
 def test_a_freeze_and_a_thaw_are_no_way_round_a_discard_or_another_keys_limit(
         site: Site, each_store: str, action: str) -> None:

@@ -18,8 +18,6 @@ from harness.site import ALICE, BOB, Site
 from harness.wait import TIMEOUT, wait_until
 from harness.web import Caller, Web
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 THIEF = "thief@example.org"
 STRANGER = "stranger@example.com"
 

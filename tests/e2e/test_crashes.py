@@ -8,8 +8,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Iterable
 
-import pytest
-
 from harness.config import hold_all, paced
 from harness.mailweir import Role
 from harness.paths import PROGRAM
@@ -19,8 +17,6 @@ from harness.site import BOB, Site
 from harness.strace import Call, Strace
 from harness.traffic import Traffic, copies_in
 from harness.wait import wait_until
-
-pytestmark = pytest.mark.postfix_only(reason="one MTA's load is enough to show mailweir's own order of work")
 
 HELD = ["held1@example.net", "held2@example.net"]
 PACED = "paced@example.net"

@@ -18,8 +18,6 @@ from harness.small_disk import SmallDisk
 from harness.strace import Strace
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 CAROL = "carol@example.net"
 NO_RESERVE = table("queue", min_free=0, retry_min="1s")  # so that writes themselves fail
 DOOR = rule("door", per="sender", count=1)

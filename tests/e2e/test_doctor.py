@@ -16,8 +16,6 @@ from harness.sendmail import Sendmail
 from harness.site import Site
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.postfix_only
-
 
 @pytest.fixture
 def admin(site: Site, monkeypatch: pytest.MonkeyPatch) -> PostfixAdmin:

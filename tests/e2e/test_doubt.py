@@ -15,8 +15,6 @@ from harness.redis import Redis
 from harness.site import ALICE, Site
 from harness.wait import stays_true, wait_until
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 LOGINS = table("addresses", login_domain="example.org")
 STRANGERS: dict[str, Any] = {"when": {"known": False}, "per": "user"}
 FRIENDS = [f"friend{number}@example.net" for number in range(12)]

@@ -23,7 +23,6 @@ from harness.wait import wait_until
 from sites.content_filter import ContentFilter
 
 pytestmark = pytest.mark.named_hop
-postfix_only = pytest.mark.postfix_only(reason="the MTA plays no part")
 
 GONE = [f"gone{number}@one.example" for number in range(3)]
 UNKNOWN = "550 5.1.1 No such user"
@@ -72,7 +71,6 @@ def test_failures_stop_their_login_alone_and_throttles_and_blocks_are_none(site:
     assert send_to(site, BOB) == 250
 
 
-@postfix_only
 def test_the_usage_of_a_pattern_has_a_row_for_each_limit_of_a_rule(site: Site, each_store: str) -> None:
     site.start(each_store, feedback(site), rule(per="user", count=50, failures=5, failure_share="90%"))
     assert send_to(site, BOB, GONE[0]) == 250
@@ -80,7 +78,6 @@ def test_the_usage_of_a_pattern_has_a_row_for_each_limit_of_a_rule(site: Site, e
         "count": 1, "failures": 1, "failure_share": 50}, "a row for each limit")
 
 
-@postfix_only
 def test_a_share_applies_from_its_least_number_of_deliveries(site: Site, each_store: str) -> None:
     site.start(each_store, feedback(site), rule(per="user", failure_share="30%", min_deliveries=4, action="reject"),
                rule("trial", per="user", failures=3, dry_run=True))
@@ -96,7 +93,6 @@ def test_a_share_applies_from_its_least_number_of_deliveries(site: Site, each_st
     assert site.mailweir.wait_for_events("dry_run")[-1]["rule"] == "trial"
 
 
-@postfix_only
 def test_failures_hold_freeze_and_discard_and_heed_each_kind_of_override(site: Site, each_store: str) -> None:
     (site.folder / "plans.csv").write_text("key,failures\nbob@example.org,7\n")
     sections = (each_store, feedback(site), source(file="plans.csv"))
@@ -224,7 +220,6 @@ def test_each_outcome_counts_once_through_rotations_and_restarts(site: Site) -> 
     assert site.mailweir.events("feedback_gap") == []
 
 
-@postfix_only
 def test_the_journal_is_followed_through_a_restart(site: Site) -> None:
     with closing(Journal(site.folder / "journal")) as journal:
         site.mailweir.launcher = journal.launcher
@@ -246,7 +241,6 @@ def feedback_finding(site: Site) -> Json:
     return next(found for found in map(json.loads, report.splitlines()) if found["check"] == "feedback")
 
 
-@postfix_only
 def test_a_log_that_is_missing_or_quiet_is_reported_and_stops_no_mail(site: Site) -> None:
     def state() -> str:
         return str(json.loads(site.mailweir.command("status", "--json").stdout)["feedback"]["state"])
@@ -264,7 +258,6 @@ def test_a_log_that_is_missing_or_quiet_is_reported_and_stops_no_mail(site: Site
     assert feedback_finding(site)["status"] == "ok"
 
 
-@postfix_only
 def test_a_log_is_also_quiet_while_only_released_mail_flows(site: Site) -> None:
     (site.folder / "other.log").touch()
     site.start(feedback(site, log=str(site.folder / "other.log"), quiet_after="1s"), hold_all(0))
@@ -272,7 +265,6 @@ def test_a_log_is_also_quiet_while_only_released_mail_flows(site: Site) -> None:
     wait_until(lambda: "the mail log has gone quiet" in site.mailweir.command("status").stdout, "the log to be quiet")
 
 
-@postfix_only
 def test_doctor_and_setup_say_how_the_milter_gets_to_read_the_log(site: Site) -> None:
     log = site.folder / "mail.log"
     log.touch()

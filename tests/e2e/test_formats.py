@@ -18,8 +18,6 @@ from harness.wait import wait_until
 from harness.web import Caller, Web
 from harness.webhook import Webhook
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 SAMPLES = CHECKOUT / "tests/formats"
 VERSIONS = ["1", "2"]
 WRITTEN = datetime.fromisoformat("2100-01-01T00:00:00Z")

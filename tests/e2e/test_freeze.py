@@ -12,8 +12,6 @@ from harness.sink import Sink
 from harness.site import ALICE, BOB, Site
 from harness.wait import stays_true, wait_until
 
-pytestmark = pytest.mark.postfix_only
-
 KEY = f"sender:{ALICE}"
 
 

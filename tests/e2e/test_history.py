@@ -15,7 +15,6 @@ from harness.sink import Sink
 from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
 
-no_mta = pytest.mark.postfix_only(reason="the MTA plays no part")
 CAROL = "carol@example.org"
 
 
@@ -71,7 +70,6 @@ def test_mail_that_is_not_taken_is_recorded(site: Site, action: str, event: str,
     assert (row["rule"], row["reply"][:1]) == ("limit", code)
 
 
-@no_mta
 def test_a_deferral_and_a_return_have_the_relays_words(site: Site, relay: Sink) -> None:
     relay.rcpt_replies[BOB] = "450 4.2.0 Mailbox busy"
     relay.start()
@@ -85,7 +83,6 @@ def test_a_deferral_and_a_return_have_the_relays_words(site: Site, relay: Sink) 
     assert "Mailbox busy" in deferred["reply"] and "No such user" in failed["reply"]
 
 
-@no_mta
 def test_each_change_is_audited_with_who_made_it_and_no_look_is(site: Site) -> None:
     mailweir = site.mailweir
     site.start(paced(per="sender", count=1))
@@ -114,7 +111,6 @@ def test_each_change_is_audited_with_who_made_it_and_no_look_is(site: Site) -> N
     assert len(mailweir.output("audit", "--lines", "2").splitlines()) == 2
 
 
-@no_mta
 def test_history_and_audit_keep_to_their_ages(site: Site) -> None:
     mailweir = site.mailweir
     mailweir.shift_clock(0)
@@ -130,7 +126,6 @@ def test_history_and_audit_keep_to_their_ages(site: Site) -> None:
     assert mailweir.json("audit") == []
 
 
-@no_mta
 def test_history_keeps_to_its_size_and_drops_the_oldest(site: Site) -> None:
     site.start(table("history", max_size="1M"), rule(always=True, action="discard"))
     recipients = [f"{number:060}@example.net" for number in range(25)]
@@ -142,7 +137,6 @@ def test_history_keeps_to_its_size_and_drops_the_oldest(site: Site) -> None:
     assert size_in_use(site.mailweir.state_dir / "history.sqlite") <= 1 << 20
 
 
-@no_mta
 def test_history_that_is_off_says_so(site: Site) -> None:
     site.start(table("history", enabled=False), hold_all())
     site.send()
@@ -151,7 +145,6 @@ def test_history_that_is_off_says_so(site: Site) -> None:
     assert list(site.mailweir.state_dir.glob("history*")) == []
 
 
-@no_mta
 def test_damaged_files_stop_neither_mail_nor_commands_and_do_not_pass_unseen(site: Site) -> None:
     mailweir = site.mailweir
     mailweir.state_dir.mkdir()

@@ -169,7 +169,6 @@ def test_one_of_two_addresses_that_resolve_alike_is_held_alone(site: Site) -> No
     assert [mail.recipients for mail in site.delivered(1)] == [[BOB]]
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_small_accepted_mail_never_touches_the_spool(site: Site) -> None:
     site.start(paced(per="sender", count=10))
     folders = list(site.mailweir.state_dir.glob("spool/*/"))
@@ -179,7 +178,6 @@ def test_small_accepted_mail_never_touches_the_spool(site: Site) -> None:
     assert {folder.stat().st_mtime for folder in folders} == {0}
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_large_accepted_mail_leaves_no_file_behind(site: Site) -> None:
     site.start(paced(per="sender", count=10))
     assert site.send(content=of_size(8 << 20)).code == 250
@@ -187,7 +185,6 @@ def test_large_accepted_mail_leaves_no_file_behind(site: Site) -> None:
     assert site.mailweir.spool_files() == []
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_large_mail_is_held_and_released_whole_in_bounded_memory(site: Site) -> None:
     site.start(hold_all(0))
     processes = [Path(f"/proc/{process.pid}") for process in site.mailweir.processes.values()]

@@ -11,8 +11,6 @@ from harness.monitor import Monitor
 from harness.replay import log_of_one_message, replay
 from harness.site import ALICE, BOB, Site
 
-no_mta = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 CAROL = "carol@example.net"
 
 
@@ -70,7 +68,6 @@ def test_one_recipient_is_dropped_one_held_and_one_delivered(site: Site) -> None
     assert reached(site, 3) == [ALICE, ALICE, CAROL]
 
 
-@no_mta
 def test_frozen_mail_is_not_dropped_and_refused_mail_uses_nothing_up(site: Site, each_store: str) -> None:
     site.start(each_store, rule(per="sender", count=1, action="discard"), rule("large", period="message", size=2000))
     assert site.send(content=of_size(3000)).code == 552 and site.send().code == 250
@@ -107,7 +104,6 @@ def test_a_header_is_matched_as_a_reader_sees_it(site: Site) -> None:
     assert told["recipients"][0]["verdict"] == "reject"
 
 
-@no_mta
 def test_held_mail_keeps_the_header_that_it_is_paced_for(site: Site) -> None:
     site.start(paced(per="sender", count=1, when={"header": {"Subject": ["news*"]}}))
     for subject in "news 1", "news 2", "news 3", "other":
@@ -136,7 +132,6 @@ def test_a_reply_tells_the_figures_and_keeps_other_braces(site: Site) -> None:
     assert f"limit: 1 of 1 a 1h, 100% {{x}} {{}} {row['next_free']}" in site.send().reply.text
 
 
-@no_mta
 def test_included_files_are_one_config_and_errors_name_theirs(site: Site) -> None:
     mailweir = site.mailweir
     folder = site.folder / "conf.d"

@@ -12,8 +12,6 @@ from harness.site import Site
 from harness.wait import wait_until
 from harness.webhook import Webhook
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 HOSTS = "127.0.0.1 localhost\n127.0.1.1 mx.example.org mx\n"
 
 

@@ -58,7 +58,6 @@ def test_a_freeze_stops_mail_that_was_released_and_has_not_left(site: Site, rela
 
 
 @pytest.mark.parametrize("keys, at_once", [({}, 3), ({"connections_per_key": 2}, 2), ({"keep_order": False}, 4)])
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_how_much_of_one_keys_mail_goes_at_once(site: Site, relay: Sink, keys: dict[str, object], at_once: int) -> None:
     relay.start()
     relay.takes_data.clear()
@@ -77,7 +76,6 @@ def test_how_much_of_one_keys_mail_goes_at_once(site: Site, relay: Sink, keys: d
         assert numbers == sorted(numbers)
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_deliveries_that_a_stop_withdraws_are_refunded(site: Site, relay: Sink) -> None:
     relay.start()
     relay.takes_data.clear()
@@ -108,7 +106,6 @@ def test_a_refusal_does_not_wait_for_the_sidecar(site: Site) -> None:
         sidecar.send_signal(signal.SIGCONT)
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_a_relay_that_hangs_up_between_messages_is_not_made_to_again(site: Site, relay: Sink) -> None:
     relay.messages_per_connection = 2
     site.start(config.relay("strict", relay.port.address, connections=1), hold_all(relay="strict"))
@@ -119,7 +116,6 @@ def test_a_relay_that_hangs_up_between_messages_is_not_made_to_again(site: Site,
     assert relay.hang_ups == 1
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_a_relay_may_answer_xclient_with_250(site: Site, relay: Sink) -> None:
     relay.extensions.append("XCLIENT ADDR")
     relay.xclient_reply = "250 2.0.0 Ok"

@@ -16,8 +16,6 @@ from harness.process import Process
 from harness.site import ALICE, BOB, Site
 from harness.wait import TIMEOUT
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 
 def test_a_reload_changes_the_level_of_each_module_alone(site: Site) -> None:
     limit = rule(per="sender", count=2)

@@ -16,8 +16,6 @@ from harness.sink import Sink
 from harness.site import Site
 from harness.wait import TIMEOUT, wait_until
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 
 def family(metrics: dict[str, float], name: str) -> dict[str, float]:
     return {series.removeprefix(name): value for series, value in metrics.items() if series.startswith(name + "{")}

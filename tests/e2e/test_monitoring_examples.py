@@ -76,7 +76,6 @@ def test_each_alert_fires_for_its_trouble_and_for_no_other(tmp_path: Path) -> No
 
 
 @pytest.mark.named_hop
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_each_metric_that_is_named_exists_and_each_that_exists_is_in_the_manual(
         site: Site, monitor: Monitor, redis: Redis, dns: Dnsmasq, tmp_path: Path) -> None:
     (site.folder / "vip.csv").write_text("key\n")

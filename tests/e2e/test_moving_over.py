@@ -13,8 +13,6 @@ from harness.paths import CHECKOUT
 from harness.site import ALICE, Site
 from harness.table_server import PASSWORD
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 PAGE = (CHECKOUT / "docs/moving-over.md").read_text()
 NEWS = "news@example.org"
 

@@ -37,7 +37,6 @@ def test_a_warning_and_a_limit_are_each_told_once_and_are_not_limited_themselves
     assert site.send().code == 250
 
 
-@pytest.mark.postfix_only
 def test_a_thousand_refusals_on_two_nodes_make_one_notice(site: Site, other_site: Site, redis: Redis) -> None:
     """Case 27."""
     for node in (site, other_site):
@@ -57,7 +56,6 @@ def test_only_a_login_is_told_and_only_at_its_own_address(site: Site) -> None:
     assert notice.recipients == [ALICE] and "mailweir usage" not in notice.message.get_content()
 
 
-@pytest.mark.postfix_only
 class TestOnPostfix:
     def test_nobody_is_told_unless_the_config_says_who(self, site: Site) -> None:
         site.start(rule(per="sender", count=1))

@@ -214,7 +214,6 @@ def descriptors_of_milter(site: Site) -> list[Path]:
     return list(Path(f"/proc/{site.mailweir.processes['milter'].pid}/fd").iterdir())
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_a_milter_that_runs_out_of_descriptors_tempfails_and_recovers(site: Site) -> None:
     site.start(hold_all(0))
     if b"libasan" in PROGRAM.read_bytes():
@@ -231,7 +230,6 @@ def test_a_milter_that_runs_out_of_descriptors_tempfails_and_recovers(site: Site
     assert len(site.delivered(1)) == 1
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_a_storm_of_reloads_loses_no_mail_and_no_count(site: Site, stack: ExitStack) -> None:
     mailweir = site.mailweir
     configs = []

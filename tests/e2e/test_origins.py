@@ -13,7 +13,6 @@ from harness.wait import wait_until
 
 HOME, NEXT_DOOR, ABROAD, FAR = "127.0.1.1", "127.0.1.2", "127.0.2.1", "127.0.3.1"
 COUNTRIES = {"127.0.1.0/24": "DE", "127.0.2.0/24": "FR", "127.0.3.0/24": "BR"}
-no_mta = pytest.mark.postfix_only(reason="the MTA plays no part")
 
 
 def geoip(site: Site) -> str:
@@ -46,7 +45,6 @@ def test_a_login_from_one_network_too_many_waits_and_the_others_pass(site: Site,
     assert len(site.delivered(5)) == 5
 
 
-@no_mta
 def test_held_values_leave_as_others_lapse(site: Site, each_store: str) -> None:
     site.start(each_store, paced(per="sender", period="1s", distinct={"recipient_domain": 1}))
     site.send(to=[BOB, "carol@example.com", "dan@example.net", "eve@example.org"])
@@ -78,7 +76,6 @@ def test_countries_and_networks_are_keys_and_conditions(site: Site) -> None:
         mailweir.wait_for_queue()
 
 
-@no_mta
 def test_a_database_is_read_again_and_a_broken_one_leaves_the_last(site: Site, monitor: Monitor) -> None:
     mailweir = site.mailweir
     file = site.folder / "country.mmdb"
@@ -93,7 +90,6 @@ def test_a_database_is_read_again_and_a_broken_one_leaves_the_last(site: Site, m
     assert codes_from(site, HOME, ABROAD) == [451, 250] and mailweir.output("status").startswith("ok")
 
 
-@no_mta
 def test_a_rule_that_needs_a_missing_or_a_wrong_database_is_an_error(site: Site) -> None:
     mailweir = site.mailweir
     geoip(site)

@@ -13,7 +13,6 @@ from harness.webhook import Webhook
 
 CAROL = "carol@example.org"
 DAN = "dan@example.com"
-no_mta = pytest.mark.postfix_only(reason="the MTA plays no part")
 
 
 @pytest.mark.parametrize("typed, pattern, one_key, inside, outside", [
@@ -43,7 +42,6 @@ def test_a_domain_or_a_network_is_frozen_with_its_held_and_new_mail(
     assert len(site.delivered(3)) == 3 and mailweir.json("frozen") == []
 
 
-@no_mta
 def test_overrides_and_resets_of_patterns_speed_up_a_backlog_on_every_node(
         site: Site, other_site: Site, redis: Redis) -> None:
     for node in (site, other_site):
@@ -65,7 +63,6 @@ def test_overrides_and_resets_of_patterns_speed_up_a_backlog_on_every_node(
     wait_until(lambda: waiting() == [0, 0, 0], "the reset of all")
 
 
-@no_mta
 def test_usage_lists_the_keys_of_a_pattern(site: Site, each_store: str) -> None:
     site.start(each_store, paced(per="sender", count=2), rule(per=["client", "recipient"], count=9))
     site.burst(3)
@@ -77,7 +74,6 @@ def test_usage_lists_the_keys_of_a_pattern(site: Site, each_store: str) -> None:
         f"client:127.0.0.1,recipient:{BOB}"]
 
 
-@no_mta
 def test_a_key_that_was_never_seen_draws_a_warning(site: Site, each_store: str) -> None:
     site.start(each_store, rule(per="sender", count=9, exempt={"sender": [DAN]}))
     site.send()
@@ -97,7 +93,6 @@ def test_a_key_that_was_never_seen_draws_a_warning(site: Site, each_store: str) 
     assert "no rule counts such keys" in warning("freeze", "client:192.0.2.0/28")
 
 
-@no_mta
 def test_commands_refuse_what_can_never_match(site: Site) -> None:
     site.start(paced(per="user", count=9))
     for command in "freeze {}", "usage {}", "reset {}", "override set pace {} count=5", "queue list --key {}", \
@@ -115,7 +110,6 @@ def test_a_domain_selects_the_mail_of_an_address_that_is_too_long_for_a_key(site
     assert len(site.mailweir.json("queue", "list", "--key", "sender:@example.org")) == 1
 
 
-@no_mta
 def test_top_and_patterns_show_a_share_of_the_queue_that_is_full(site: Site) -> None:
     site.start(table("queue", max_held=1), paced(per="sender", count=1))
     assert site.burst(3) == [250, 250, 451]
@@ -141,7 +135,6 @@ def test_a_sender_that_looks_like_a_pattern_stands_only_for_itself(site: Site, w
     assert mailweir.wait_for_queue("paced")[0]["sender"] == ALICE
 
 
-@no_mta
 def test_an_override_for_a_file_applies_to_its_items(site: Site) -> None:
     (site.folder / "vip").write_text(f"# Saved with CR\rAlice <{ALICE}>\r.example.com\r{ALICE}\r{CAROL}\r", newline="")
     site.start(rule(per="sender", count=1, override={"file:vip": {"count": 2}, CAROL: {"count": 3}}))
@@ -150,7 +143,6 @@ def test_an_override_for_a_file_applies_to_its_items(site: Site) -> None:
     assert f"each key in {site.folder}/vip (4 items) is allowed 2 messages" in site.mailweir.output("check")
 
 
-@no_mta
 def test_an_item_that_can_never_match_is_refused_at_a_start_as_by_check(site: Site) -> None:
     site.mailweir.configure(rule(per="sender", count=1, exempt={"user": ["mysql:/etc/x.cf"], "sender": [CAROL]}))
     for command in "check", "reload", "doctor", "milter", "delayq", "run", "web":

@@ -20,7 +20,6 @@ def test_mail_is_accepted_held_and_refused_over_a_tcp_milter_socket(site: Site) 
     assert [mail.recipients for mail in site.delivered(1)] == [[BOB]]
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_other_users_can_reach_neither_the_milter_socket_nor_held_mail(site: Site) -> None:
     site.start(hold_all())
     socket = site.folder / "milter"
@@ -28,7 +27,6 @@ def test_other_users_can_reach_neither_the_milter_socket_nor_held_mail(site: Sit
     assert site.mailweir.state_dir.stat().st_mode & stat.S_IRWXO == 0
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_one_process_can_be_both_milter_and_sidecar(site: Site) -> None:
     site.mailweir.configure(paced(per="sender", count=1))
     site.mailweir.start("run")
@@ -39,7 +37,6 @@ def test_one_process_can_be_both_milter_and_sidecar(site: Site) -> None:
 
 
 @pytest.mark.parametrize("role", ["milter", "delayq", "run"])
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_a_second_process_on_the_same_state_is_refused_and_mail_flows_on(site: Site, role: Role) -> None:
     site.start(hold_all(0))
     second = site.mailweir.command(role)
@@ -62,7 +59,6 @@ def test_sigterm_does_not_wait_for_an_idle_client_whose_mail_is_then_tempfailed(
     assert site.mailweir.spool_files() == []
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_counters_survive_a_restart(site: Site) -> None:
     site.start(rule(per="sender", count=3))
     site.burst(2)
@@ -71,7 +67,6 @@ def test_counters_survive_a_restart(site: Site) -> None:
     assert site.burst(2) == [250, 451]
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_saved_counters_survive_kill_9(site: Site) -> None:
     site.start(rule(per="sender", count=2))
     site.send()
@@ -103,7 +98,6 @@ def test_held_mail_survives_kill_9_of_both_processes_right_after_its_250(site: S
     assert sorted(mail.subject for mail in site.delivered(5)) == ["0", "1", "2", "3", "4"]
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_a_deleted_schedule_is_rebuilt_with_an_operators_hold_and_pause_in_force(site: Site) -> None:
     site.start(hold_all(0))
     site.mailweir.output("queue", "pause")

@@ -11,8 +11,6 @@ from harness.postfix_admin import ENVIRONMENT
 from harness.site import ALICE, Site
 from harness.wait import wait_until
 
-postfix_only = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 
 def providers_of(site: Site, *domains: str) -> list[str]:
     options = [word for domain in domains for word in ("--recipient", f"bob@{domain}")]
@@ -44,7 +42,6 @@ def test_domains_of_one_provider_share_a_limit_and_held_mail_keeps_its_key(
     assert used(site) == {f"provider:{BIGMAIL}": 2, "provider:other.example": 1}
 
 
-@postfix_only
 def test_the_provider_of_each_kind_of_domain(site: Site, dns: Dnsmasq) -> None:
     dns.serve("mx-host=pref.example,mx.backup.example,20", "mx-host=pref.example,a.b.Hoster.co.uk,10",
               "mx-host=pref.example,mx.another.example,30",
@@ -102,7 +99,6 @@ def test_after_a_timeout_mail_counts_under_its_domain_and_a_message_waits_only_o
     assert "the DNS has failed" in site.mailweir.command("explain", "--recipient", f"bob@0.{SILENT}").stderr
 
 
-@postfix_only
 def test_a_stale_entry_answers_while_the_dns_is_down_and_doctor_tells(
         site: Site, dns: Dnsmasq, monkeypatch: pytest.MonkeyPatch) -> None:
     def doctor() -> list[str]:
@@ -122,7 +118,6 @@ def test_a_stale_entry_answers_while_the_dns_is_down_and_doctor_tells(
     assert (providers_of(site, "one.example"), doctor()) == ([BIGMAIL], ["problem"])
 
 
-@postfix_only
 def test_the_cache_keeps_the_domains_that_were_used_last(site: Site, dns: Dnsmasq) -> None:
     site.start(dns.section(cache_size=2), rule(per="provider", count=9))
     for domain in ("one", "two", "one", "three", "one", "two"):
@@ -131,7 +126,6 @@ def test_the_cache_keeps_the_domains_that_were_used_last(site: Site, dns: Dnsmas
     assert site.mailweir.json("status")[0]["dns"]["cached"] == 2
 
 
-@postfix_only
 def test_a_domain_whose_provider_cannot_be_found_is_not_rejected_for_it(site: Site, dns: Dnsmasq) -> None:
     site.start(dns.section(timeout="1s"), rule(always=True, action="reject", exempt={"provider": [BIGMAIL]}))
     assert site.send(to=["bob@one.example"]).code == 250

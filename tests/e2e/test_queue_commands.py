@@ -12,8 +12,6 @@ from harness.message import compose
 from harness.site import ALICE, BOB, Site
 from harness.wait import stays_true, wait_until
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 ACTIONS = ["release", "delete", "bounce", "hold"]
 CAROL = "carol@example.org"
 

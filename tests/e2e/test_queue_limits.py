@@ -44,7 +44,6 @@ def test_a_full_queue_tempfails_every_key(site: Site) -> None:
     assert [site.send(sender, content=of_size(90_000)).code for sender in senders] == [250] * 11 + [451]
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_envelopes_count_towards_max_size_and_the_shares(site: Site) -> None:
     mailweir = site.mailweir
     site.start(table("queue", max_size=200_000), paced(per="sender", count=1, when={"sender": ALICE}),

@@ -14,8 +14,6 @@ from harness.redis import Redis, RedisFarm
 from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.postfix_only
-
 LIMIT = rule(per="sender", count=2)
 
 

@@ -13,8 +13,6 @@ from harness.postfix_admin import ENVIRONMENT
 from harness.redis import Redis, RedisFarm
 from harness.site import Site
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 
 def openssl(folder: Path, command: str) -> None:
     subprocess.run(["openssl", *command.split()], cwd=folder, check=True, capture_output=True)

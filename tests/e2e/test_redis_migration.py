@@ -15,8 +15,6 @@ from harness.redis import RedisFarm
 from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.postfix_only
-
 SLOT = binascii.crc_hqx(b"mailweir", 0) % 16384
 RULES = [rule("three", per="sender", count=3, when={"sender": ALICE}),
          *(rule(per, per=per, count=100000) for per in ("sender", "recipient", "global"))]

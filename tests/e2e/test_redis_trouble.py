@@ -14,8 +14,6 @@ from harness.redis import Redis, RedisFarm
 from harness.site import ALICE, BOB, Site
 from harness.wait import stays_true, wait_until
 
-pytestmark = pytest.mark.postfix_only
-
 LIMIT = rule(per="sender", count=3, when={"sender": ALICE})
 # Mail is counted under three kinds of key, which a cluster would keep apart.
 THREE_KEYS = [rule(per, per=per, count=100000) for per in ("sender", "recipient", "global")]

@@ -14,8 +14,6 @@ from harness.sink import Fault, Sink
 from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 QUICK_RETRY = table("queue", retry_min="1s")
 STEPS = ["greeting", "EHLO", "XCLIENT", "MAIL", "RCPT", "DATA", "content", "dot"]
 

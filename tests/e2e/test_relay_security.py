@@ -22,8 +22,6 @@ from harness.sink import Sink
 from harness.site import ALICE, BOB, Site
 from harness.wait import TIMEOUT
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 StartProvider = Callable[..., Provider]
 
 

@@ -45,7 +45,6 @@ def test_a_relay_without_xclient_gets_the_envelope_and_bytes_as_they_came(site: 
     assert sorted(mail.headers_added_to(content).keys()) == ["Received", "X-Mailweir-Attempt"]
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_mail_is_kept_while_the_relay_is_down(site: Site, relay: Sink) -> None:
     site.mailweir.default_relay = relay.port.address
     site.start(hold_all(0))
@@ -57,7 +56,6 @@ def test_mail_is_kept_while_the_relay_is_down(site: Site, relay: Sink) -> None:
 
 
 @pytest.mark.parametrize("greeting", ["554 5.3.2 No service", "421 4.3.2 Shutting down"])
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_mail_is_kept_while_the_relay_greets_with_a_refusal(site: Site, relay: Sink, greeting: str) -> None:
     welcome, relay.greeting = relay.greeting, greeting
     relay.start()
@@ -70,7 +68,6 @@ def test_mail_is_kept_while_the_relay_greets_with_a_refusal(site: Site, relay: S
     assert [mail.recipients for mail in relay.deliveries] == [[BOB]]
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_an_outage_of_the_relay_does_not_end_in_a_burst(site: Site, relay: Sink) -> None:
     site.mailweir.default_relay = relay.port.address
     site.start(hold_all(0), paced(per="sender", count=1, period="1s"))
@@ -83,7 +80,6 @@ def test_an_outage_of_the_relay_does_not_end_in_a_burst(site: Site, relay: Sink)
     assert deliveries[2].arrived - outage_ends >= 2
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_each_recipient_has_its_own_result_at_the_relay(site: Site, relay: Sink) -> None:
     relay.rcpt_replies = {"later@example.net": "450 4.2.0 Busy", "never@example.net": "550 5.1.1 Unknown"}
     relay.start()
@@ -97,7 +93,6 @@ def test_each_recipient_has_its_own_result_at_the_relay(site: Site, relay: Sink)
     assert [mail.recipients for mail in relay.deliveries] == [[BOB], ["later@example.net"]]
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_a_message_that_is_retried_is_charged_once(site: Site, relay: Sink) -> None:
     accept, relay.data_reply = relay.data_reply, "451 4.3.0 Try again"
     relay.start()

@@ -10,8 +10,6 @@ from harness.config import hold_all, paced, rule
 from harness.sink import Sink
 from harness.site import ALICE, Site
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 
 def test_raising_a_limit_from_ten_to_twelve_after_eight_messages_leaves_four(site: Site) -> None:
     site.start(rule(per="sender", count=10))
@@ -101,7 +99,6 @@ def test_paced_mail_whose_list_is_emptied_waits_for_an_operator(
     assert len(site.delivered(13)) == 13
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_paced_mail_whose_override_is_deleted_waits_though_another_rule_exempts_it(site: Site) -> None:
     others = paced("all", per="sender", count=9, override={ALICE: "unlimited"}), hold_all(when={"bounce": True})
     site.start(paced(per="sender", count="unlimited", override={ALICE: {"count": 1}}), *others)

@@ -23,8 +23,6 @@ CAROL, DAVE = "carol@example.net", "dave@example.org"
 ALICES_KEY, BOBS_KEY = "user:alice@example.org", "user:bob@example.org"
 ONE_DOMAIN = table("addresses", login_domain="example.org")  # Postfix logs a realm, and Sendmail none.
 
-one_mta_is_enough = pytest.mark.postfix_only("the MTA's log only supplies the traffic")
-
 
 @pytest.mark.both_mtas
 def test_a_postmaster_reads_a_safe_limit_off_the_log_and_the_milter_bears_it_out(site: Site) -> None:
@@ -156,7 +154,6 @@ def test_a_sendmail_process_id_that_is_used_again_does_not_inherit_a_login() -> 
     assert replay(log, rule(per="user", count=9)).peaks() == {"user:alice": 1}
 
 
-@one_mta_is_enough
 def test_recipients_whose_lines_are_missing_still_count_for_their_sender(site: Site) -> None:
     site.start()
     log = [line for line in log_of_one_message(site, [BOB, CAROL]) if CAROL not in line.text]
@@ -165,7 +162,6 @@ def test_recipients_whose_lines_are_missing_still_count_for_their_sender(site: S
     assert found.peaks(rule="to") == {f"recipient:{BOB}": 1}
 
 
-@one_mta_is_enough
 def test_two_instances_may_use_one_queue_id_at_once(site: Site) -> None:
     site.start()
     alices = log_of_one_message(site)
@@ -176,7 +172,6 @@ def test_two_instances_may_use_one_queue_id_at_once(site: Site) -> None:
         f"{ALICES_KEY},sender:{ALICE}": 1, f"{BOBS_KEY},sender:bob@example.org": 1}
 
 
-@one_mta_is_enough
 def test_windows_slide_on_the_logs_clock_and_peaks_are_not_capped_by_the_limit(site: Site) -> None:
     site.start()
     log = repeated(log_of_one_message(site), [0, 600, 1200, 1800, 3700, 90000])
@@ -184,7 +179,6 @@ def test_windows_slide_on_the_logs_clock_and_peaks_are_not_capped_by_the_limit(s
     assert (key["refused"], key["first_hit"], key["peak"]["count"]) == (2, "2024-03-05T12:20:00Z", 4)
 
 
-@one_mta_is_enough
 def test_a_recipient_past_its_limit_does_not_stop_the_others(site: Site) -> None:
     site.start()
     log = log_of_one_message(site) + log_of_one_message(site, [BOB, CAROL]) + log_of_one_message(site, [CAROL])
@@ -192,7 +186,6 @@ def test_a_recipient_past_its_limit_does_not_stop_the_others(site: Site) -> None
     assert found.of_keys("refused") == {f"recipient:{BOB}": 1, f"recipient:{CAROL}": 1}
 
 
-@one_mta_is_enough
 def test_held_mail_leaves_oldest_first_at_its_rules_pace(site: Site) -> None:
     site.start()
     alices, bobs = log_of_one_message(site), log_of_one_message(site, [BOB, CAROL, DAVE], "bob")
@@ -210,7 +203,6 @@ def test_held_mail_leaves_oldest_first_at_its_rules_pace(site: Site) -> None:
     assert [both.rules[name]["held"] for name in ("pace", "daily")] == [3, 1]
 
 
-@one_mta_is_enough
 def test_fixed_and_manual_holds_and_the_queues_limits_are_reported(site: Site) -> None:
     site.start()
     log = repeated(log_of_one_message(site), [0] * 8)
@@ -222,7 +214,6 @@ def test_fixed_and_manual_holds_and_the_queues_limits_are_reported(site: Site) -
     assert [cramped[field] for field in ("held", "expired", "queue_full", "longest_wait")] == [5, 3, 2, 7200]
 
 
-@one_mta_is_enough
 def test_a_key_is_frozen_with_its_backlog_and_stays_so(site: Site) -> None:
     site.start()
     alices, bobs = log_of_one_message(site), log_of_one_message(site, login="bob")
@@ -235,7 +226,6 @@ def test_a_key_is_frozen_with_its_backlog_and_stays_so(site: Site) -> None:
     assert found.peaks()[ALICES_KEY] == 6
 
 
-@one_mta_is_enough
 def test_a_key_is_frozen_although_another_rule_holds_its_mail_first(site: Site) -> None:
     site.start()
     found = replay(repeated(log_of_one_message(site), [0] * 100), paced("limit", per="user", count=10, freeze_after=20),
@@ -244,7 +234,6 @@ def test_a_key_is_frozen_although_another_rule_holds_its_mail_first(site: Site) 
     assert found.of_keys("frozen") == {ALICES_KEY: 97}
 
 
-@one_mta_is_enough
 def test_the_spread_leaves_out_keys_with_limits_of_their_own(site: Site) -> None:
     site.start()
     message = log_of_one_message(site)
@@ -255,7 +244,6 @@ def test_the_spread_leaves_out_keys_with_limits_of_their_own(site: Site) -> None
     assert (found.rules["limit"]["keys"], found.rules["limit"]["keys_hit"], len(found.keys)) == (21, 15, 15)
 
 
-@one_mta_is_enough
 def test_rules_that_logs_cannot_judge_are_named_and_stop_nothing(site: Site) -> None:
     site.start()
     found = replay(log_of_one_message(site) * 2, rule(per="user", count=1),
@@ -265,7 +253,6 @@ def test_rules_that_logs_cannot_judge_are_named_and_stop_nothing(site: Site) -> 
     assert found.of_keys("refused") == {ALICES_KEY: 1}
 
 
-@one_mta_is_enough
 def test_a_senders_text_cannot_steer_the_terminal(site: Site) -> None:
     site.start(rule(per="sender", count=9))
     log = site.folder / "mail.log"

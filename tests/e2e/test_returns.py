@@ -63,7 +63,6 @@ def test_no_report_is_sent_for_a_recipient_with_notify_never(site: Site, refusin
 
 @pytest.mark.parametrize("return_to, sender, login", [
     ("authenticated", ALICE, None), ("none", ALICE, "alice"), ("all", "", None)])
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_refused_mail_that_may_not_go_back_stays_as_failed(
         site: Site, refusing_relay: Sink, return_to: str, sender: str, login: str | None) -> None:
     site.start(table("queue", return_to=return_to), hold_all(0))
@@ -85,7 +84,6 @@ def test_mail_paced_for_longer_than_its_lifetime_goes_back_through_the_mta(site:
     assert len(site.mailweir.events("return")) == 1
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_mail_held_for_an_operator_does_not_expire(site: Site) -> None:
     site.start(table("queue", lifetime="1s", return_to="all"), hold_all())
     site.send()
@@ -107,7 +105,6 @@ def test_a_report_goes_to_the_login_and_not_to_a_sender_that_it_may_have_forged(
     assert all(mail.message["To"] == mail.recipients[0] for mail in reports)
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_a_stop_refunds_a_delivery_that_the_relay_has_not_answered(site: Site, relay: Sink, each_store: str) -> None:
     mailweir = site.mailweir
     mailweir.default_relay = relay.port.address

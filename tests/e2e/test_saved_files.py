@@ -8,8 +8,6 @@ import pytest
 from harness.config import rule
 from harness.site import Site
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 RULE = rule(always=True, action="reject", exempt={"sender": ["file:list"]})
 LIST = "boss@example.org\n@partner.example\n"
 SENDERS = ["boss@example.org", "a@partner.example", "b@example.org"]

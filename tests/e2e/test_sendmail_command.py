@@ -11,8 +11,6 @@ from harness.sendmail import Sendmail
 from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
 
-on_postfix = pytest.mark.postfix_only(reason="Sendmail's client queue spaces out the tries itself")
-
 
 def run_cron(site: Site, count: int) -> list[str]:
     """Returns the subjects."""
@@ -88,7 +86,6 @@ def test_local_mail_past_max_held_is_held_all_the_same(site: Site) -> None:
     assert sorted(mail.subject for mail in site.delivered(8)) == subjects
 
 
-@on_postfix
 def test_local_mail_that_a_rule_tempfails_leaves_maildrop_and_goes_when_there_is_room(site: Site) -> None:
     mailweir = site.mailweir
     site.start(rule(per="sender", count=1))
@@ -109,7 +106,6 @@ def test_local_mail_that_a_rule_tempfails_leaves_maildrop_and_goes_when_there_is
     assert sorted(mail.subject for mail in site.delivered(7) if mail.subject != "Test") == subjects
 
 
-@on_postfix
 def test_deferred_mail_meets_every_rule_and_is_charged_once(site: Site) -> None:
     mailweir = site.mailweir
     door = rule("door", per="sender", count=9)
@@ -125,7 +121,6 @@ def test_deferred_mail_meets_every_rule_and_is_charged_once(site: Site) -> None:
     assert mailweir.json("usage", ALICE)[0]["used"] == 1
 
 
-@on_postfix
 def test_local_mail_is_deferred_while_the_counters_are_out_of_reach(site: Site, redis: Redis) -> None:
     site.start(store(redis.url, timeout="1s", on_failure="tempfail"), paced(per="sender", count=2))
     redis.send_signal(signal.SIGSTOP)

@@ -10,8 +10,6 @@ from harness.postfix_admin import ENVIRONMENT, PostfixAdmin
 from harness.site import Site
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.postfix_only
-
 DKIM = "{ inet:localhost:1, default_action=accept }"
 
 

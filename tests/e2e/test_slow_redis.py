@@ -12,8 +12,6 @@ from harness.redis import Redis
 from harness.site import BOB, Site
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 KEYS = 100
 DELAY = 0.04  # so that a round trip for each key takes twice as long as the sidecar waits for the milter
 

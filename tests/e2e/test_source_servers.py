@@ -3,8 +3,6 @@
 import json
 import os
 
-import pytest
-
 from harness.certificates import make_certificate
 from harness.config import rule, source
 from harness.databases import Database, MariaDb
@@ -13,8 +11,6 @@ from harness.mailweir import Json
 from harness.site import ALICE, Site
 from harness.table_server import PASSWORD
 from harness.wait import wait_until
-
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
 
 DAILY = rule(per="sender", count=1, override_from="plans")
 PLANS = f"""CREATE TABLE plans (login varchar(99), daily int, volume varchar(9));

@@ -15,8 +15,6 @@ from harness.site import ALICE, Site
 from harness.wait import wait_until
 from harness.webhook import Webhook
 
-no_mta = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 PLANS = source(file="plans.csv")
 DAILY = rule(per="sender", count=1, recipients=50, override_from="plans")
 CAROL = "carol@example.org"
@@ -52,7 +50,6 @@ def test_a_size_that_only_a_source_limits_is_measured(site: Site) -> None:
     assert site.send().code == 552 and site.send(CAROL).code == 250
 
 
-@no_mta
 def test_run_time_overrides_outrank_the_configs_and_those_a_sources(site: Site) -> None:
     save(site, f"key,count,recipients\n{ALICE},2,unlimited\n@example.org,4,\n{CAROL},5,6\n")
     site.start(PLANS, rule(per="sender", count=1, recipients=50, override_from="plans", override={CAROL: {"count": 7}}))
@@ -64,7 +61,6 @@ def test_run_time_overrides_outrank_the_configs_and_those_a_sources(site: Site) 
     assert limits(site) == [(8, "run-time"), (None, "source:plans")] and limits(site, CAROL)[0] == (8, "run-time")
 
 
-@no_mta
 def test_a_list_and_a_backlog_follow_their_sources(site: Site, each_store: str) -> None:
     mailweir = site.mailweir
     save(site, f"key\n{CAROL}\n", "vip.csv")
@@ -83,7 +79,6 @@ def test_a_list_and_a_backlog_follow_their_sources(site: Site, each_store: str) 
     mailweir.wait_for_queue("manual")
 
 
-@no_mta
 @pytest.mark.parametrize("text, reason", [
     (None, "No such file"),
     ("", "no row of headings"),
@@ -114,7 +109,6 @@ def test_a_bad_read_replaces_nothing_and_is_told(site: Site, monitor: Monitor, w
     assert (scrape["source_up{source=plans}"], scrape["source_rows{source=plans}"]) == (0, 1)
 
 
-@no_mta
 def test_a_source_may_be_emptied_on_purpose(site: Site) -> None:
     save(site, f"key,count\n{ALICE},2\n")
     site.start(PLANS, DAILY)
@@ -124,7 +118,6 @@ def test_a_source_may_be_emptied_on_purpose(site: Site) -> None:
     site.mailweir.output("source", "refresh", "plans")
 
 
-@no_mta
 def test_a_sheet_reads_as_the_clean_one_however_it_was_saved(site: Site) -> None:
     sheets = [f"key,count\n{ALICE},2\n{CAROL},\n",
               f'\ufeffKey;Count\r\n"{ALICE}";"2"\r\n;\r\n"{CAROL}";\r\n',
@@ -138,7 +131,6 @@ def test_a_sheet_reads_as_the_clean_one_however_it_was_saved(site: Site) -> None
         assert (status["rows"], status["bad_rows"], limits(site)[0][0], limits(site, CAROL)[0][0]) == (2, 0, 2, 1)
 
 
-@no_mta
 def test_bad_rows_are_told_by_their_number_and_the_others_apply(site: Site) -> None:
     save(site, f'key,count\n\na@example.org,"1,000"\nexample.org,5\n{ALICE},2\nb@example.org,0\n,7\n'
                f"c@example.org,1,2\nALICE@example.org,3\nd@example.org,\x1b[2J\n")
@@ -151,7 +143,6 @@ def test_bad_rows_are_told_by_their_number_and_the_others_apply(site: Site) -> N
     assert "source plans has 7 bad rows" in site.mailweir.output("status")
 
 
-@no_mta
 def test_sqlite_is_read_and_never_written(site: Site) -> None:
     with closing(sqlite3.connect(site.folder / "panel.db")) as panel:
         panel.executescript("CREATE TABLE plans (login, n);"
@@ -162,7 +153,6 @@ def test_sqlite_is_read_and_never_written(site: Site) -> None:
     assert site.mailweir.json("source", "refresh", "plans")[0]["rows"] == 2 and limits(site)[0][0] == 2
 
 
-@no_mta
 def test_a_damaged_copy_is_not_used(site: Site) -> None:
     save(site, f"key,count\n{ALICE},2\n")
     site.start(PLANS, DAILY)
@@ -174,7 +164,6 @@ def test_a_damaged_copy_is_not_used(site: Site) -> None:
     assert limits(site, CAROL)[0] == (1, "rule") and "it has no rows" in site.mailweir.command("status").stdout
 
 
-@no_mta
 def test_a_source_that_was_never_read_has_no_mail_dropped_or_stranded(
         site: Site, monkeypatch: pytest.MonkeyPatch) -> None:
     for name, value in ENVIRONMENT.items():
@@ -192,7 +181,6 @@ def test_a_source_that_was_never_read_has_no_mail_dropped_or_stranded(
     assert len(site.delivered(2)) == 2
 
 
-@no_mta
 def test_a_backlog_leaves_when_a_source_exempts_its_sender(site: Site) -> None:
     save(site, f"key\n{CAROL}\n", "vip.csv")
     site.start(source("vip", file="vip.csv"), paced(per="sender", count=1, exempt={"sender": ["source:vip"]}))
@@ -203,7 +191,6 @@ def test_a_backlog_leaves_when_a_source_exempts_its_sender(site: Site) -> None:
     assert len(site.delivered(3)) == 3
 
 
-@no_mta
 def test_a_backlog_is_stranded_when_the_config_exempts_its_sender_beside_a_source(site: Site) -> None:
     save(site, f"key\n{CAROL}\n", "vip.csv")
     vip = source("vip", file="vip.csv")
@@ -221,7 +208,6 @@ def test_replay_reads_the_sources(site: Site) -> None:
     assert replay(logs, source(file=str(site.folder / "plans.csv")), DAILY).rules["limit"]["refused"] == 2
 
 
-@no_mta
 def test_mail_that_a_bad_row_has_stranded_is_told_of_and_resumes_with_the_row(site: Site, webhook: Webhook) -> None:
     mailweir = site.mailweir
 

@@ -15,8 +15,6 @@ from harness.sink import Sink
 from harness.site import Site
 from harness.wait import wait_until
 
-postfix_only = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 
 def status(site: Site) -> Json:
     report: Json = json.loads(site.mailweir.command("status", "--json").stdout)
@@ -55,7 +53,6 @@ def test_a_healthy_site_shows_its_verdicts_and_its_backlog(site: Site) -> None:
     assert site.mailweir.output("status", "--nagios") == f"MAILWEIR OK | messages=2 size={queue['size']}B\n"
 
 
-@postfix_only
 @pytest.mark.parametrize("role, unknown", [("milter", "store"), ("delayq", "queue")])
 def test_a_process_that_is_down_is_named(site: Site, role: Role, unknown: str) -> None:
     site.start()
@@ -65,7 +62,6 @@ def test_a_process_that_is_down_is_named(site: Site, role: Role, unknown: str) -
     assert "is not running" in report[role]["reason"] and report[unknown] is None
 
 
-@postfix_only
 def test_a_relay_is_found_down_and_up_again_with_no_mail_for_it(site: Site, relay: Sink) -> None:
     site.start(config.relay("bulk", relay.port.address, connections=2))
     report = status(site)
@@ -82,7 +78,6 @@ def test_a_relay_is_found_down_and_up_again_with_no_mail_for_it(site: Site, rela
     assert f"last dropped at {down['since']}, for " in site.mailweir.output("status")
 
 
-@postfix_only
 def test_a_relay_that_greets_but_fails_all_mail_is_down_while_that_mail_waits(site: Site, relay: Sink) -> None:
     relay.data_reply = "451 4.3.0 Disk full"
     relay.start()
@@ -98,7 +93,6 @@ def test_a_relay_that_greets_but_fails_all_mail_is_down_while_that_mail_waits(si
     wait_until(lambda: is_healthy(site), "the relay to be given another chance")
 
 
-@postfix_only
 @pytest.mark.parametrize("on_failure, health", [("local", "degraded"), ("tempfail", "down")])
 def test_an_outage_of_redis_is_shown_and_remembered(
         site: Site, redis: Redis, monitor: Monitor, on_failure: str, health: str) -> None:
@@ -116,7 +110,6 @@ def test_an_outage_of_redis_is_shown_and_remembered(
     assert (after["health"], after["store"]["last_drop"]["time"]) == ("ok", report["store"]["since"])
 
 
-@postfix_only
 @pytest.mark.parametrize("on_failure, health", [("local", "degraded"), ("tempfail", "down")])
 def test_a_full_redis_is_told_from_an_outage(site: Site, redis: Redis, on_failure: str, health: str) -> None:
     site.start(store(redis.url, on_failure=on_failure))
@@ -128,7 +121,6 @@ def test_a_full_redis_is_told_from_an_outage(site: Site, redis: Redis, on_failur
     wait_until(lambda: "the store is down" in status(site)["problems"], "the outage to be seen")
 
 
-@postfix_only
 def test_a_nearly_full_queue_is_a_problem(site: Site, monitor: Monitor) -> None:
     site.start(hold_all(), config.table("queue", max_size="10k"), monitor.section)
     content = compose(body=(b"x" * 78 + b"\r\n") * 108)
@@ -138,7 +130,6 @@ def test_a_nearly_full_queue_is_a_problem(site: Site, monitor: Monitor) -> None:
     assert monitor.scrape()["hold_failures_total"] == 1
 
 
-@postfix_only
 def test_frozen_keys_and_long_waits_are_shown_and_fail_a_check_only_past_a_threshold(
         site: Site, monitor: Monitor) -> None:
     mailweir = site.mailweir

@@ -76,7 +76,6 @@ def test_released_mail_is_known_under_rules_that_need_no_headers(site: Site) -> 
     site.mailweir.wait_for_queue("retrying")
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_redis_is_asked_once_for_a_message_until_it_has_found_the_key_full(site: Site, other_site: Site,
                                                                            redis: Redis) -> None:
     for node in (site, other_site):
@@ -94,7 +93,6 @@ def test_redis_is_asked_once_for_a_message_until_it_has_found_the_key_full(site:
     assert outcome.code == 250 and [reply.code for reply in outcome.refused.values()] == [452]
 
 
-@pytest.mark.postfix_only(reason="the MTA plays no part")
 def test_the_log_tells_when_keys_are_evicted(site: Site) -> None:
     site.start(table("store", max_keys=10_000), *(rule(f"r{number}", per="recipient", count=1) for number in range(40)))
     assert site.send(to=[f"to{number}@example.net" for number in range(300)]).code == 250

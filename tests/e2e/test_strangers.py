@@ -16,7 +16,6 @@ from harness.wait import wait_until
 
 KEY = f"user:{ALICE}"
 LOGINS = table("addresses", login_domain="example.org")
-no_mta = pytest.mark.postfix_only(reason="the MTA plays no part")
 
 
 def strangers(recipients: int, **keys: object) -> str:
@@ -60,7 +59,6 @@ def test_strangers_are_paced_and_only_mail_that_has_left_teaches(site: Site, eac
     assert "Applies when the recipient is a stranger." in mailweir.output("check")
 
 
-@no_mta
 def test_held_mail_goes_free_once_its_recipient_is_known(site: Site, each_store: str) -> None:
     site.start(each_store, LOGINS, strangers(1))
     for letters in "abbc":
@@ -79,13 +77,11 @@ def test_a_stranger_past_the_limit_is_refused_alone(site: Site, each_store: str)
     assert outcome.code == 250 and list(outcome.refused) == people("cd") and reached(site, 2) == "aab"
 
 
-@no_mta
 def test_mail_that_cannot_be_held_teaches_nothing(site: Site, each_store: str) -> None:
     site.start(each_store, LOGINS, table("queue", max_size=10), strangers(1))
     assert write_to(site, "ab") == 451 and known(site) == ""
 
 
-@no_mta
 def test_correspondents_outlast_a_crash_and_no_address_is_stored(site: Site, each_store: str) -> None:
     mailweir = site.mailweir
     file = mailweir.state_dir / ("redis-correspondents" if "redis:" in each_store else "correspondents")
@@ -101,7 +97,6 @@ def test_correspondents_outlast_a_crash_and_no_address_is_stored(site: Site, eac
     assert known(site) == ""
 
 
-@no_mta
 def test_a_release_teaches_though_the_milter_is_down(site: Site) -> None:
     site.start(LOGINS, strangers(9), hold_all())
     write_to(site, "a")
@@ -112,7 +107,6 @@ def test_a_release_teaches_though_the_milter_is_down(site: Site) -> None:
     wait_until(lambda: known(site) == "a", "the sidecar to tell of it")
 
 
-@no_mta
 def test_nodes_share_correspondents_in_one_round_trip(site: Site, other_site: Site, redis: Redis) -> None:
     for node in site, other_site:
         node.start(store(redis.url), LOGINS, strangers(2), paced(per="user", distinct={"network": 3, "recipient": 9}))
@@ -125,7 +119,6 @@ def test_nodes_share_correspondents_in_one_round_trip(site: Site, other_site: Si
     assert "-1" not in [redis.command("PTTL", key) for key in redis.command("KEYS", "*:co*").split()]
 
 
-@no_mta
 def test_an_outage_refuses_nobody_under_accept_and_forgets_nothing(site: Site, redis: Redis) -> None:
     site.start(store(redis.url, on_failure="accept"), LOGINS, rule(per="user", distinct={"recipient": 1}),
                rule("no-strangers", always=True, action="reject", when={"known": False}))
@@ -138,7 +131,6 @@ def test_an_outage_refuses_nobody_under_accept_and_forgets_nothing(site: Site, r
     assert known(site) == "abc"
 
 
-@no_mta
 def test_a_backlog_does_not_go_because_its_rule_now_asks_for_the_known(site: Site) -> None:
     site.start(LOGINS, strangers(1))
     write_to(site, "abc")
@@ -146,7 +138,6 @@ def test_a_backlog_does_not_go_because_its_rule_now_asks_for_the_known(site: Sit
         LOGINS, paced("strangers", per="user", when={"known": True}, recipients=1))
 
 
-@no_mta
 def test_a_key_file_keeps_the_secret_out_of_the_store(site: Site) -> None:
     (site.folder / "secret").write_text("one\n")
     site.start(LOGINS, table("correspondents", key_file="secret"), strangers(9))

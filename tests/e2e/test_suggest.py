@@ -15,8 +15,6 @@ from harness.paths import CHECKOUT
 from harness.replay import log_of_one_message, replay
 from harness.site import BOB, Site
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA only gives the form of the lines")
-
 PACKAGED = CHECKOUT / "dist/mailweir.toml"
 DAY = 86400
 START = datetime.now(timezone.utc) - timedelta(days=30)

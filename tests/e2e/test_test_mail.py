@@ -68,7 +68,6 @@ def test_on_sendmail(site: Site, each_store: str) -> None:
     assert mail.recipients == [BOB] and "X-Mailweir-Attempt" in mail.message
 
 
-@pytest.mark.postfix_only
 @pytest.mark.parametrize("address", ["bob", "-bob@example.net", "a@b, c@d", "a@b>\r\nX: y"])
 def test_only_one_plain_address_is_taken(site: Site, address: str) -> None:
     result = site.mailweir.command("doctor", f"--test-mail={address}")

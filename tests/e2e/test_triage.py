@@ -12,8 +12,6 @@ from harness.redis import Redis
 from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.postfix_only(reason="the MTA plays no part")
-
 KEY = f"user:{ALICE}"
 RULES = (table("addresses", login_domain="example.org"),
          paced("strangers", per="user", when={"known": False}, recipients=100))

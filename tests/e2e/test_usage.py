@@ -5,15 +5,11 @@ import pty
 import subprocess
 from datetime import datetime, timedelta, timezone
 
-import pytest
-
 from harness.config import paced, rule, store, table
 from harness.paths import PROGRAM
 from harness.redis import Redis
 from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
-
-pytestmark = pytest.mark.postfix_only
 
 CAROL = "carol@example.org"
 

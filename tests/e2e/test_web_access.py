@@ -18,8 +18,6 @@ from harness.site import ALICE, BOB, Site
 from harness.wait import TIMEOUT
 from harness.web import OPERATIONS, ROLES, Caller, Web
 
-pytestmark = pytest.mark.postfix_only
-
 OWN = "example.org"
 FOREIGN = "foreign.example"
 EVE = f"eve@{FOREIGN}"

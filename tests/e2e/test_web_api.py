@@ -18,8 +18,6 @@ from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
 from harness.web import OPERATIONS, Caller, Web, parameters_of
 
-pytestmark = pytest.mark.postfix_only
-
 KEY = f"sender:{ALICE}"
 LOGINS = table("addresses", login_domain="example.org")
 SUBJECTS = ["Invoice 17", "Invoice 18", "Invoice 19", "Grüße", "=1+1", 'a,"b";@SUM(A1)', "one\\x0D\\x0A-two"]

@@ -18,8 +18,6 @@ from harness.site import Site
 from harness.wait import TIMEOUT
 from harness.web import Caller, Web
 
-pytestmark = pytest.mark.postfix_only
-
 
 @pytest.fixture
 def web(site: Site) -> Iterator[Web]:

@@ -1,14 +1,10 @@
 """A released message's client stays within what XCLIENT can carry."""
 
-import pytest
-
 from harness.config import hold_all
 from harness.message import compose
 from harness.mta import LONG_LOGIN
 from harness.postfix_admin import PostfixAdmin
 from harness.site import ALICE, BOB, Site
-
-pytestmark = pytest.mark.postfix_only(reason="Sendmail has no XCLIENT")
 
 LONG_NAME = ".".join(["n" * 60] * 4) + ".example"
 
