@@ -31,6 +31,20 @@ void add_finding(Diagnosis& diagnosis, bool is_problem, std::string finding) {
     (is_problem ? diagnosis.problems : diagnosis.notes).push_back(std::move(finding));
 }
 
+void judge_losses(Diagnosis& diagnosis, const StatusReport& report) {
+    const auto& milter = report.milter.status;
+    const auto& sidecar = report.sidecar.status;
+    if (milter && milter->store.is_up() && !milter->store_doubt.empty())
+        add_finding(diagnosis, true, milter->store_doubt);
+    // Under `mailweir run`, the two are one process and report the same.
+    std::set<std::string> losses;
+    if (milter) losses.insert(milter->losses.begin(), milter->losses.end());
+    if (sidecar) losses.insert(sidecar->losses.begin(), sidecar->losses.end());
+    for (const std::string& loss : losses) add_finding(diagnosis, true, printable(loss));
+    if (sidecar && sidecar->damaged > 0)
+        add_finding(diagnosis, true, counted(sidecar->damaged, "damaged message") + " cannot be delivered");
+}
+
 void judge_keys(Diagnosis& diagnosis, const MilterStatus& milter) {
     const auto judge = [&](std::size_t keys, std::optional<std::uint64_t> threshold, std::string_view lead) {
         if (keys > 0)
@@ -103,13 +117,7 @@ Diagnosis Diagnosis::of(const StatusReport& report) {
     if (!sidecar) add_problem(Health::down, "delayq is down");
     if (milter && !milter->store.is_up())
         add_problem(milter->needs_store ? Health::down : Health::degraded, problem_of_store(milter->store));
-    if (milter && milter->store.is_up() && !milter->store_doubt.empty())
-        add_problem(Health::degraded, milter->store_doubt);
-    // Under `mailweir run`, the two are one process and report the same.
-    std::set<std::string> losses;
-    if (milter) losses.insert(milter->losses.begin(), milter->losses.end());
-    if (sidecar) losses.insert(sidecar->losses.begin(), sidecar->losses.end());
-    for (const std::string& loss : losses) add_problem(Health::degraded, printable(loss));
+    judge_losses(diagnosis, report);
     if (milter) judge_keys(diagnosis, *milter);
     if (milter) judge_sources(diagnosis, milter->sources, report.time);
     if (milter) judge_providers(diagnosis, *milter);
@@ -119,8 +127,6 @@ Diagnosis Diagnosis::of(const StatusReport& report) {
     if (!sidecar) return diagnosis;
     judge_wait_for_operator(diagnosis, sidecar->totals, milter ? milter->thresholds.operator_wait : std::nullopt,
                             report.time);
-    if (sidecar->damaged > 0)
-        add_problem(Health::degraded, counted(sidecar->damaged, "damaged message") + " cannot be delivered");
     if (sidecar->has_unstored_outcomes)
         add_problem(Health::degraded, "releases wait until the last ones can be recorded");
     if (sidecar->shared)

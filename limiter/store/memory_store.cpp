@@ -77,6 +77,21 @@ TimePoint MemoryStore::oldest_waiting_for(const Counter& counter, TimePoint now)
     return found == oldest_waiting_.end() ? TimePoint() : found->second;
 }
 
+void MemoryStore::set_backlog_flags(const StoreRequest& request, const StoreOutcome& outcome,
+                                    SmallVector<bool>& changed) {
+    for (std::size_t group = 0; group < request.groups.size(); ++group) {
+        if (!is_only_paced(request, outcome, group)) continue;
+        for (const std::size_t i : outcome.groups[group].blockers) {
+            const Shortfall shortfall = outcome.claims[i].shortfall.value_or(Shortfall{});
+            set_backlog_flag(at_work_[i], shortfall, request, outcome.now);
+            changed[i] = true;
+            if (!request.claims[i].is_distinct || !shortfall.metric) continue;
+            TimePoint& oldest = oldest_waiting_[at_work_[i].name];
+            if (request.queued || oldest == TimePoint()) oldest = request.arrived.value_or(outcome.now);
+        }
+    }
+}
+
 StoreOutcome MemoryStore::apply(const StoreRequest& request) {
     const std::size_t claims = request.claims.size();
     SmallVector<CounterView> views;
@@ -105,17 +120,7 @@ StoreOutcome MemoryStore::apply(const StoreRequest& request) {
         if (claim.is_distinct && claim.has_turn && views[i].flagged && outcome.claims[i].cost.recipients > 0)
             oldest_waiting_[at_work_[i].name] = request.arrived.value_or(TimePoint());
     }
-    for (std::size_t group = 0; request.arrived && group < request.groups.size(); ++group) {
-        if (!is_only_paced(request, outcome, group)) continue;
-        for (const std::size_t i : outcome.groups[group].blockers) {
-            const Shortfall shortfall = outcome.claims[i].shortfall.value_or(Shortfall{});
-            set_backlog_flag(at_work_[i], shortfall, request, now);
-            if (request.claims[i].is_distinct && shortfall.metric)
-                if (TimePoint& oldest = oldest_waiting_[at_work_[i].name]; request.queued || oldest == TimePoint())
-                    oldest = *request.arrived;
-            changed[i] = true;
-        }
-    }
+    if (request.arrived) set_backlog_flags(request, outcome, changed);
     for (std::size_t i = 0; i < claims; ++i)
         if (changed[i]) store(at_work_[i], now);
     return outcome;

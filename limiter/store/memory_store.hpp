@@ -64,6 +64,8 @@ private:
     std::vector<bool> known_groups(const StoreRequest& request, TimePoint now);
     void learn(const Lesson& lesson, TimePoint now);
     void restore_counter(std::string_view record, TimePoint now);
+    // Sets those of the counters at work that hold mail, and notes which claims' counters have changed.
+    void set_backlog_flags(const StoreRequest& request, const StoreOutcome& outcome, SmallVector<bool>& changed);
     TimePoint oldest_waiting_for(const Counter& counter, TimePoint now);
     bool load(const CounterId& id, Counter& counter);
     void store(const Counter& counter, TimePoint now);
