@@ -162,11 +162,13 @@ def test_hostile_text_is_delivered_and_forges_nothing(site: Site, stack: ExitSta
     start_capped(site, stack, table("notify", to=["pm@example.org"]), table("log", level="debug"), hold_all(),
                  rule(per=["user", "sender", "recipient", "header:Subject"], count=1))
     for text in HOSTILE:
-        login = b"".join(b"+%02X" % byte for byte in text)
+        odd_login = b"".join(b"+%02X" % byte for byte in text)
         in_line = text.replace(b"\r\n", b"\r")
         subject = b"Subject: " + in_line + b" =?utf-8?b?" + base64.b64encode(text) + b"?=\r\n"
         odd = b'"a' + in_line + b'"'
-        for sender, recipient in (odd, b"bob"), (b"alice", odd), (b"alice", b"bob"):
+        # A report goes to the login, so the message that is to be returned needs a login with an address.
+        for login, sender, recipient in (odd_login, odd, b"bob"), (b"alice", b"alice", odd), \
+                (odd_login, b"alice", b"bob"):
             mail = [b"MAIL FROM:<" + sender + b"@example.org>", b"RCPT TO:<" + recipient + b"@example.net>", b"DATA",
                     subject + b"\r\nHello.\r\n."]
             replies = converse(site, b"XCLIENT LOGIN=" + login, b"EHLO client.example.org", *mail, *mail)
@@ -181,7 +183,7 @@ def test_hostile_text_is_delivered_and_forges_nothing(site: Site, stack: ExitSta
         assert all(map(json.loads, mailweir.output(*command, "--json").encode().splitlines())), command
 
     mailweir.output("queue", "release", "--all", "--yes")
-    # An address with a control character cannot be sent, and neither can a report to it.
+    # An address with a control character cannot be sent, and an odd login has no address for the report.
     kept = [mail for mail in held if re.search(r"[\0-\x1f]", mail["sender"])]
     returned = [mail for mail in held if re.search(r"[\0-\x1f]", mail["recipients"][0])]
     mailweir.wait_for_queue(*["failed"] * len(kept))
