@@ -112,17 +112,23 @@ def test_each_change_is_audited_with_who_made_it_and_no_look_is(site: Site) -> N
 
 
 def test_history_and_audit_keep_to_their_ages(site: Site) -> None:
+    def let_days_pass(days: int) -> None:
+        """A running milter would take the shift for a clock that is set, which ages nothing."""
+        mailweir.stop("milter")
+        mailweir.shift_clock(days * 86400)
+        mailweir.start("milter")
+
     mailweir = site.mailweir
     mailweir.shift_clock(0)
     site.start(table("history", max_age="1d"), table("audit", max_age="3d"), hold_all())
     site.send(ALICE)
     mailweir.output("queue", "pause")
     wait_for_history(site, ALICE, "held")
-    mailweir.shift_clock(2 * 86400)
+    let_days_pass(2)
     site.send(CAROL)
     assert [row["sender"] for row in mailweir.json("history")] == [CAROL]
     assert len(mailweir.json("audit")) == 1
-    mailweir.shift_clock(4 * 86400)
+    let_days_pass(4)
     assert mailweir.json("audit") == []
 
 
