@@ -36,7 +36,7 @@ public:
         }
         check_other_sources();
         Parameters wanted = twin_parameters(site_);
-        if (!has_sufficient_macro(postfix_)) wanted.emplace(macro_parameter, macro_value);
+        wanted.emplace(macro_parameter, macro_value(postfix_));
         for (const auto& [name, value] : wanted)
             if (postfix_.is_in_main(name) ? postfix_.main(name).written != value : is_referred_to(name))
                 findings_.problem(fmt::format("{} in main.cf is not what the twins need now", name), run_setup);

@@ -266,7 +266,7 @@ PostfixPlan plan_to_add(const PostfixSite& site, const std::optional<std::string
     }
 
     Parameters parameters = named_in(options, twin_parameters(site));
-    if (!twins.empty()) parameters.emplace(macro_parameter, macro_value);
+    if (!twins.empty()) parameters.emplace(macro_parameter, macro_value(postfix));
     if (std::ranges::any_of(postfix.services(),
                             [&](const auto& service) { return needs_other_milters(site, service); }))
         parameters.emplace(other_milters_parameter, other_milters(site));

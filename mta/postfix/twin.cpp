@@ -228,12 +228,15 @@ std::vector<TwinService> twins_of(const PostfixSite& site, const PostfixService&
     return {first.smtpd(), first.cleanup(), later.smtpd(), later.cleanup()};
 }
 
-bool has_sufficient_macro(const Postfix& postfix) {
-    const std::string& written = postfix.main(macro_parameter).written;
-    if (written == macro_value) return true;
-    // The setup of mailweir 0.2 wrote it without the last two fields.
-    return postfix.version() < first_to_hide_clients &&
-           written == std::string(macro_value.substr(0, macro_value.find(";version="))) + '}';
+// Every run of postconf warns of a parameter that its version lacks, even inside a condition, so an older Postfix gets
+// no field for it. It gets no version either: after an upgrade, the milter tells by that gap that the macro is too old.
+std::string macro_value(const Postfix& postfix) {
+    const bool can_hide = postfix.version() >= first_to_hide_clients;
+    return std::string(
+               "{mailweir_way_in=process=$process_name;service=$service_name;mail_name=$mail_name;"
+               "login_header=$smtpd_sasl_authenticated_header;tls_header=$smtpd_tls_received_header;"
+               "recipient_bcc=${recipient_bcc_maps?yes}") +
+           (can_hide ? ";version=$mail_version;hide_client=$smtpd_hide_client_session}" : "}");
 }
 
 std::map<std::string, std::string> twin_parameters(const PostfixSite& site) {

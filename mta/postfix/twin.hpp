@@ -28,16 +28,8 @@ std::vector<TwinService> twins_of(const PostfixSite& site, const PostfixService&
 std::map<std::string, std::string> twin_parameters(const PostfixSite& site);
 
 // The parameter that tells the milter the way in, when milter_macro_defaults names it. Postfix expands it for each
-// service, so it is never out of date. Macros::complete_for_hold() reads it. It is the same for every version, so that
-// it stays right when Postfix is upgraded; a parameter that older ones lack is tested first, or postconf would warn.
+// service, so it is never out of date. Macros::complete_for_hold() reads it.
 constexpr std::string_view macro_parameter = "mailweir_macro";
-constexpr std::string_view macro_value =
-    "{mailweir_way_in=process=$process_name;service=$service_name;mail_name=$mail_name;"
-    "login_header=$smtpd_sasl_authenticated_header;tls_header=$smtpd_tls_received_header;"
-    "recipient_bcc=${recipient_bcc_maps?yes};version=$mail_version;"
-    "hide_client=${smtpd_hide_client_session?{$smtpd_hide_client_session}}}";
-
-// Whether main.cf has the macro, and it tells the milter all that this version of Postfix can do to a message.
-bool has_sufficient_macro(const Postfix& postfix);
+std::string macro_value(const Postfix& postfix);
 
 }  // namespace mailweir

@@ -76,7 +76,7 @@ def shows_client(content: bytes) -> bool:
     return any(text.encode() in content for text in (OUTSIDER, HELO, LOGIN))
 
 
-def go_back_to_the_macro_of_version_0_2(trial: Trial) -> None:
+def go_back_to_the_macro_of_an_older_postfix(trial: Trial) -> None:
     trial.admin.postconf("-e", re.sub(r";version=.*", "}", trial.admin.postconf("mailweir_macro")))
     trial.rewrite_tables({})
 
@@ -89,20 +89,25 @@ def test_held_mail_has_the_fate_of_direct_mail(layout: Layout) -> None:
 
 
 @pytest.mark.skipif(postfix_version() >= (3, 10), reason="it needs an older Postfix")
-def test_a_postfix_that_cannot_hide_clients_needs_no_new_setup_and_hides_none() -> None:
+def test_a_postfix_that_cannot_hide_clients_hides_none() -> None:
     with running(HIDING) as trial:
         trial.set_up()
-        assert shows_client(released(trial, submitted()))
-        go_back_to_the_macro_of_version_0_2(trial)
         assert trial.problems() == []
         assert shows_client(released(trial, submitted()))
+
+
+def test_setup_names_no_parameter_that_this_postfix_lacks(capfd: pytest.CaptureFixture[str]) -> None:
+    with running(submission()) as trial:
+        trial.set_up()
+        assert "mailweir_macro" in trial.admin.postconf("-n")
+        assert "undefined parameter" not in capfd.readouterr().err
 
 
 @since(3, 10)
 def test_with_an_old_setup_clients_are_hidden_and_doctor_asks_for_a_new_one() -> None:
     with running(HIDING) as trial:
         trial.set_up()
-        go_back_to_the_macro_of_version_0_2(trial)
+        go_back_to_the_macro_of_an_older_postfix(trial)
         assert not shows_client(released(trial, submitted()))
         [problem] = trial.problems()
         assert "mailweir_macro" in problem["detail"] and problem["mend"] == "mailweir setup postfix --apply"
