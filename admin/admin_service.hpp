@@ -27,10 +27,10 @@
 #include "common/control/page_budget.hpp"
 #include "common/mail/message_text.hpp"
 #include "common/storage/state_dir.hpp"
-#include "delayq/spool/spool_file.hpp"
 #include "monitor/diagnosis.hpp"
 #include "replay/run/replay.hpp"
 #include "sources/status.hpp"
+#include "spool/spool_file.hpp"
 
 namespace mailweir {
 

@@ -8,7 +8,7 @@
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
 #include "common/control/call.hpp"
-#include "delayq/spool/spool_file.hpp"
+#include "spool/spool_file.hpp"
 
 namespace mailweir {
 namespace {

@@ -33,10 +33,10 @@ Endpoint read_name_server(const Value& value) {
     }
 }
 
-replay::ReplyTable read_replies(const Table& feedback) {
-    using Kind = replay::ReplyTable::Kind;
+maillog::ReplyTable read_replies(const Table& feedback) {
+    using Kind = maillog::ReplyTable::Kind;
     const Table table = feedback.table("replies", {"ordinary", "blocklist", "throttling", "block"});
-    replay::ReplyTable replies;
+    maillog::ReplyTable replies;
     for (const auto& [key, kind] : {std::pair{"ordinary", Kind::ordinary},
                                     {"blocklist", Kind::blocklist},
                                     {"throttling", Kind::throttling},

@@ -1,19 +1,3 @@
-# All that the milter may use of the delay queue.
-add_library(mailweir_spool STATIC
-    spool/attempt_file.cpp
-    spool/capture.cpp
-    spool/envelope.cpp
-    spool/oldest_files.cpp
-    spool/quota.cpp
-    spool/shared_sync.cpp
-    spool/shares.cpp
-    spool/spool.cpp
-    spool/spool_file.cpp
-    spool/spool_name.cpp
-    spool/spool_writer.cpp
-)
-target_link_libraries(mailweir_spool PUBLIC mailweir_limiter)
-
 add_library(mailweir_delayq STATIC
     model/entry.cpp
     model/report_address.cpp

@@ -3,4 +3,4 @@ add_library(mailweir_history STATIC
     history_event.cpp
     history_writer.cpp
 )
-target_link_libraries(mailweir_history PUBLIC mailweir_logs)
+target_link_libraries(mailweir_history PUBLIC mailweir_maillog)

@@ -2,7 +2,7 @@
 
 #include "common/base/text.hpp"
 #include "common/mail/address.hpp"
-#include "replay/logs/log_text.hpp"
+#include "maillog/log_text.hpp"
 
 namespace mailweir {
 namespace {
@@ -45,7 +45,7 @@ HistoryEvent HistoryEvent::of(Kind kind, const Message& message, const Recipient
 std::string HistoryEvent::terms(const AddressOptions& options) const {
     std::string text = '\n' + term("owner", domain_of_owner({.sender = sender, .user = user}, options));
     for (const std::string_view any_id :
-         {std::string_view(id), std::string_view(queue_id), replay::queue_id_in_reply(reply)})
+         {std::string_view(id), std::string_view(queue_id), maillog::queue_id_in_reply(reply)})
         if (!any_id.empty()) text += term("id", lower_case(any_id));
     // Whoever searches does not know the site's options, so an address is there as it came and as it is counted.
     const auto add = [&](const KeyField& field, const std::string& value) {

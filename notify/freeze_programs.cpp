@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/base/timed_program.hpp"
-#include "delayq/spool/spool_name.hpp"
+#include "spool/spool_name.hpp"
 
 namespace mailweir {
 

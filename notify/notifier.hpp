@@ -6,10 +6,10 @@
 #include <mutex>
 
 #include "common/storage/state_dir.hpp"
-#include "delayq/spool/spool_writer.hpp"
 #include "notify/freeze_programs.hpp"
 #include "notify/template.hpp"
 #include "notify/webhook.hpp"
+#include "spool/spool_writer.hpp"
 
 namespace mailweir {
 

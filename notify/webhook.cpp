@@ -6,7 +6,7 @@
 
 #include "common/base/keyed_hash.hpp"
 #include "common/base/losses.hpp"
-#include "delayq/spool/spool_name.hpp"
+#include "spool/spool_name.hpp"
 
 namespace mailweir {
 

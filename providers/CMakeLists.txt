@@ -12,4 +12,4 @@ add_library(mailweir_providers STATIC
 )
 # Later versions of c-ares deprecate calls for which Debian 12's has no other.
 target_compile_definitions(mailweir_providers PRIVATE CARES_NO_DEPRECATED)
-target_link_libraries(mailweir_providers PUBLIC mailweir_logs PRIVATE PkgConfig::cares PkgConfig::systemd resolv)
+target_link_libraries(mailweir_providers PUBLIC mailweir_maillog PRIVATE PkgConfig::cares PkgConfig::systemd resolv)

@@ -3,7 +3,7 @@
 #include "admin/arguments.hpp"
 #include "admin/json/queue_json.hpp"
 #include "common/base/text.hpp"
-#include "replay/logs/log_time.hpp"
+#include "maillog/log_time.hpp"
 #include "web/csv.hpp"
 #include "web/route.hpp"
 
@@ -36,8 +36,8 @@ std::string id_in_path(const ApiCall& call) {
 
 TimePoint parse_time(const std::string& text) {
     std::string_view rest = text;
-    const auto stamp = replay::take_stamp(rest);
-    const auto time = stamp && stamp->offset && rest.empty() ? replay::LogCalendar({}).time_of(*stamp) : std::nullopt;
+    const auto stamp = maillog::take_stamp(rest);
+    const auto time = stamp && stamp->offset && rest.empty() ? maillog::LogCalendar({}).time_of(*stamp) : std::nullopt;
     if (!time) throw BadValue(in_quotes(text) + " is not a time in the form of RFC 3339");
     return *time;
 }

@@ -6,7 +6,7 @@
 #include "common/net/event_loop.hpp"
 #include "delayq/protocol/status.hpp"
 #include "delayq/scheduler/queue.hpp"
-#include "delayq/spool/shares.hpp"
+#include "spool/shares.hpp"
 
 namespace mailweir {
 

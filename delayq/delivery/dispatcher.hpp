@@ -12,7 +12,7 @@
 #include "delayq/protocol/test_mail.hpp"
 #include "delayq/scheduler/limiter_client.hpp"
 #include "delayq/scheduler/queue_threads.hpp"
-#include "delayq/spool/attempt_file.hpp"
+#include "spool/attempt_file.hpp"
 
 namespace mailweir {
 

@@ -5,7 +5,7 @@
 #include "common/mail/trace.hpp"
 #include "common/net/network.hpp"
 #include "delayq/delivery/report.hpp"
-#include "delayq/spool/attempt_file.hpp"
+#include "spool/attempt_file.hpp"
 
 namespace mailweir {
 namespace {

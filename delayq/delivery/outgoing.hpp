@@ -2,7 +2,7 @@
 #pragma once
 
 #include "delayq/delivery/delivery.hpp"
-#include "delayq/spool/spool_file.hpp"
+#include "spool/spool_file.hpp"
 
 namespace mailweir {
 

@@ -1,5 +1,5 @@
 // A RelayConnection is an SMTP connection to a relay, or to one of the twins whose sockets lie beside the relay's.
-// delayq/spool/way_in.hpp explains twins.
+// spool/way_in.hpp explains twins.
 #pragma once
 
 #include <memory>

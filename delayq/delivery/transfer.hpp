@@ -8,7 +8,7 @@
 #include "common/net/event_loop.hpp"
 #include "delayq/delivery/relay_connection.hpp"
 #include "delayq/scheduler/message_store.hpp"
-#include "delayq/spool/spool_file.hpp"
+#include "spool/spool_file.hpp"
 
 namespace mailweir {
 

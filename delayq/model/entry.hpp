@@ -9,7 +9,7 @@
 #include <set>
 
 #include "common/smtp/reason.hpp"
-#include "delayq/spool/envelope.hpp"
+#include "spool/envelope.hpp"
 
 namespace mailweir {
 

@@ -2,8 +2,8 @@
 // login's mail must not go to an address that the login may have forged.
 #pragma once
 
-#include "delayq/spool/envelope.hpp"
 #include "limiter/model/key.hpp"
+#include "spool/envelope.hpp"
 
 namespace mailweir {
 

@@ -8,10 +8,10 @@
 
 #include "common/smtp/relay.hpp"
 #include "delayq/model/shared_settings.hpp"
-#include "delayq/spool/quota.hpp"
 #include "history/settings.hpp"
 #include "limiter/model/key.hpp"
 #include "limiter/rules/release_hours.hpp"
+#include "spool/quota.hpp"
 
 namespace mailweir {
 

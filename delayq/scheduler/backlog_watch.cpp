@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "delayq/model/tags.hpp"
-#include "delayq/spool/spool_name.hpp"
+#include "spool/spool_name.hpp"
 
 namespace mailweir {
 namespace {

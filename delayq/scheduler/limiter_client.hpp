@@ -10,9 +10,9 @@
 
 #include "common/base/circuit_breaker.hpp"
 #include "common/control/async_client.hpp"
-#include "delayq/spool/shares.hpp"
 #include "limiter/service/requests.hpp"
 #include "notify/notice.hpp"
+#include "spool/shares.hpp"
 
 namespace mailweir {
 

@@ -10,8 +10,8 @@
 #include "common/mail/mime.hpp"
 #include "delayq/model/report_address.hpp"
 #include "delayq/model/tags.hpp"
-#include "delayq/spool/spool_file.hpp"
 #include "limiter/decision/release_hours.hpp"
+#include "spool/spool_file.hpp"
 
 namespace mailweir {
 namespace {

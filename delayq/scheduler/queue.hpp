@@ -11,8 +11,8 @@
 #include "delayq/scheduler/queue_events.hpp"
 #include "delayq/scheduler/queue_traits.hpp"
 #include "delayq/scheduler/schedule.hpp"
-#include "delayq/spool/spool.hpp"
 #include "limiter/decision/release.hpp"
+#include "spool/spool.hpp"
 
 namespace mailweir {
 

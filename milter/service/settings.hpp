@@ -1,7 +1,6 @@
 // MilterSettings are the parts of the config that a reload applies to a running milter.
 #pragma once
 
-#include "delayq/spool/quota.hpp"
 #include "history/settings.hpp"
 #include "limiter/rules/rule.hpp"
 #include "milter/session/status.hpp"
@@ -9,6 +8,7 @@
 #include "providers/dns/settings.hpp"
 #include "providers/feedback/settings.hpp"
 #include "sources/settings.hpp"
+#include "spool/quota.hpp"
 
 namespace mailweir {
 

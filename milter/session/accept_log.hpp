@@ -1,7 +1,7 @@
 // This writes the milter's debug log of accepted mail.
 #pragma once
 
-#include "delayq/spool/envelope.hpp"
+#include "spool/envelope.hpp"
 
 namespace mailweir {
 

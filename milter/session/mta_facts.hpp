@@ -2,7 +2,7 @@
 // it is asked only about mail that is held, so that other mail does not pay for it.
 #pragma once
 
-#include "delayq/spool/envelope.hpp"
+#include "spool/envelope.hpp"
 
 namespace mailweir {
 

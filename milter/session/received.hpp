@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "delayq/spool/envelope.hpp"
+#include "spool/envelope.hpp"
 
 namespace mailweir {
 

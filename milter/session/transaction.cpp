@@ -6,7 +6,6 @@
 #include "common/base/text.hpp"
 #include "common/mail/address.hpp"
 #include "common/mail/mime.hpp"
-#include "delayq/spool/attempt_file.hpp"
 #include "limiter/decision/charge_log.hpp"
 #include "limiter/decision/decide.hpp"
 #include "limiter/decision/deferral.hpp"
@@ -14,6 +13,7 @@
 #include "limiter/decision/refusal.hpp"
 #include "milter/session/accept_log.hpp"
 #include "milter/session/targets.hpp"
+#include "spool/attempt_file.hpp"
 
 namespace mailweir {
 namespace {

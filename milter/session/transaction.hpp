@@ -6,8 +6,6 @@
 #include <set>
 #include <span>
 
-#include "delayq/spool/attempt_file.hpp"
-#include "delayq/spool/spool_writer.hpp"
 #include "history/history_writer.hpp"
 #include "limiter/decision/early_check.hpp"
 #include "limiter/decision/judge.hpp"
@@ -18,6 +16,8 @@
 #include "milter/session/notice_triggers.hpp"
 #include "milter/session/test_mail_watch.hpp"
 #include "providers/feedback/feedback.hpp"
+#include "spool/attempt_file.hpp"
+#include "spool/spool_writer.hpp"
 
 namespace mailweir {
 

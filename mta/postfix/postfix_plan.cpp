@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "common/base/text.hpp"
-#include "delayq/spool/way_in.hpp"
 #include "mta/postfix/twin.hpp"
+#include "spool/way_in.hpp"
 
 namespace mailweir {
 namespace {

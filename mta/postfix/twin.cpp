@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include "common/base/text.hpp"
-#include "delayq/spool/way_in.hpp"
 #include "mta/postfix/restrictions.hpp"
 #include "mta/postfix/twin_tables.hpp"
+#include "spool/way_in.hpp"
 
 namespace mailweir {
 namespace {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "delayq/spool/attempt_file.hpp"
-#include "delayq/spool/way_in.hpp"
 #include "mta/postfix/postfix_site.hpp"
+#include "spool/attempt_file.hpp"
+#include "spool/way_in.hpp"
 
 namespace mailweir {
 namespace {

@@ -11,10 +11,10 @@
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
 #include "common/smtp/probe.hpp"
-#include "delayq/spool/spool.hpp"
 #include "mta/base/log_access.hpp"
 #include "mta/postfix/postfix_plan.hpp"
 #include "mta/setup/setup.hpp"
+#include "spool/spool.hpp"
 
 namespace mailweir {
 namespace {

@@ -12,8 +12,8 @@ constexpr Duration wait_for_command = std::chrono::seconds(3);
 // After a restart the sidecar takes a few seconds to tell of its releases.
 constexpr Duration wait_for_sidecar = std::chrono::seconds(15);
 
-bool may_be_to_filter(const replay::DeliveryAttempt& attempt) {
-    return attempt.status == replay::DeliveryAttempt::Status::sent && attempt.address().empty() && !attempt.to_mailbox;
+bool may_be_to_filter(const maillog::DeliveryAttempt& attempt) {
+    return attempt.status == maillog::DeliveryAttempt::Status::sent && attempt.address().empty() && !attempt.to_mailbox;
 }
 
 }  // namespace
@@ -33,8 +33,8 @@ void Attribution::note_new_id(std::string_view earlier, std::string_view later, 
     add({.attempt = {.queue_id = std::string(earlier)}, .next_id = std::string(later)}, now);
 }
 
-void Attribution::note_attempt(replay::DeliveryAttempt attempt, bool has_failed, std::string after_filter, TimePoint at,
-                               TimePoint now) {
+void Attribution::note_attempt(maillog::DeliveryAttempt attempt, bool has_failed, std::string after_filter,
+                               TimePoint at, TimePoint now) {
     add({std::move(attempt), has_failed, std::move(after_filter), at}, now);
 }
 
@@ -96,7 +96,7 @@ void Attribution::apply(const Line& line, QueuedMail& mail,
     const bool is_first = !is_for_all && mail.done.insert(recipient->second).second;
     if (line.next_id.empty()) {
         // A block or a throttle says nothing of the sender, either way.
-        if (is_first && (line.has_failed || line.attempt.status == replay::DeliveryAttempt::Status::sent))
+        if (is_first && (line.has_failed || line.attempt.status == maillog::DeliveryAttempt::Status::sent))
             outcomes_.push_back({for_recipients(mail.message, {recipient->second}), line.has_failed, line.at});
         return;
     }

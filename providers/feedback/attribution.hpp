@@ -9,8 +9,8 @@
 #include <map>
 #include <vector>
 
+#include "maillog/arrivals.hpp"
 #include "providers/feedback/feedback_file.hpp"
-#include "replay/logs/arrivals.hpp"
 
 namespace mailweir {
 
@@ -23,13 +23,13 @@ struct Outcome {
 class Attribution {
 public:
     // The arrivals are those of the lines so far.
-    Attribution(FeedbackFile& file, const replay::Arrivals& arrivals) : file_(file), arrivals_(arrivals) {}
+    Attribution(FeedbackFile& file, const maillog::Arrivals& arrivals) : file_(file), arrivals_(arrivals) {}
 
     // The MTA has queued the message under this ID.
     void note_mail(const std::string& queue_id, Message message, bool is_release, TimePoint now);
     void note_new_id(std::string_view earlier, std::string_view later, TimePoint now);
     // For an attempt that was sent or has bounced. `after_filter` is the mail's new ID, if it was sent to a filter.
-    void note_attempt(replay::DeliveryAttempt attempt, bool has_failed, std::string after_filter, TimePoint at,
+    void note_attempt(maillog::DeliveryAttempt attempt, bool has_failed, std::string after_filter, TimePoint at,
                       TimePoint now);
 
     // Takes up the new lines, and makes the best of those whose wait ends by `until`.
@@ -40,7 +40,7 @@ public:
 
 private:
     struct Line {
-        replay::DeliveryAttempt attempt;  // without a recipient if all the mail has a new ID
+        maillog::DeliveryAttempt attempt;  // without a recipient if all the mail has a new ID
         bool has_failed = false;
         std::string next_id;
         TimePoint at;
@@ -53,7 +53,7 @@ private:
     std::optional<QueuedMail> record_after(const std::string& next_id, const QueuedMail& mail);
 
     FeedbackFile& file_;
-    const replay::Arrivals& arrivals_;
+    const maillog::Arrivals& arrivals_;
     std::map<std::string, std::vector<Line>> waiting_;  // by queue ID
     std::multimap<TimePoint, std::string> deadlines_;
     std::set<std::string> waited_;  // those that have been tried once

@@ -2,7 +2,7 @@
 
 #include "common/base/losses.hpp"
 #include "limiter/decision/failures.hpp"
-#include "replay/logs/log_text.hpp"
+#include "maillog/log_text.hpp"
 
 namespace mailweir {
 
@@ -50,7 +50,7 @@ void Feedback::note_passed(const Rules& rules, const std::string& queue_id, cons
 
 void Feedback::note_released(const SentMail& sent) {
     if (!sent.message) return;
-    const std::string queue_id(replay::queue_id_in_reply(sent.reply));
+    const std::string queue_id(maillog::queue_id_in_reply(sent.reply));
     const bool is_followed = !queue_id.empty() && limiter_.rules()->follows_outcomes(*sent.message);
     const std::scoped_lock lock(mutex_);
     // The log may have shown the delivery before the sidecar has even noted the release.

@@ -12,8 +12,8 @@
 #include "common/base/losses.hpp"
 #include "common/base/text.hpp"
 #include "common/storage/record.hpp"
+#include "maillog/unpacked_file.hpp"
 #include "providers/feedback/log_follower.hpp"
-#include "replay/logs/unpacked_file.hpp"
 
 namespace mailweir {
 
@@ -31,7 +31,7 @@ constexpr std::size_t max_followed_line = 32UL * 1024;
 
 bool has_head(const Path& rotated, const std::string& head) {
     try {
-        return replay::UnpackedFile(rotated).read().starts_with(head);
+        return maillog::UnpackedFile(rotated).read().starts_with(head);
     } catch (const std::runtime_error&) {
         return false;
     }
@@ -160,7 +160,7 @@ private:
     PlaceInFile read_;
     std::string line_;          // the last bytes that were read, until their line ends
     std::deque<Path> rotated_;  // to be read before the log itself
-    std::optional<replay::UnpackedFile> unpacked_;
+    std::optional<maillog::UnpackedFile> unpacked_;
     std::uint64_t to_skip_ = 0;
 };
 

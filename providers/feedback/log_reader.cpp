@@ -7,7 +7,7 @@
 namespace mailweir {
 namespace {
 
-using Attempted = replay::DeliveryAttempt::Status;
+using Attempted = maillog::DeliveryAttempt::Status;
 
 // They are needed only to see mail come back from a filter.
 constexpr std::size_t arrivals_kept = 5000;
@@ -28,7 +28,7 @@ LogReader::LogReader(const Path& file, FeedbackSettings settings, ProviderCache&
       cache_(providers),
       file_(file),
       arrivals_([](const auto&...) {}, [](std::string_view) { return false; },
-                {[this](const replay::DeliveryAttempt& attempt) { return note_attempt(attempt); },
+                {[this](const maillog::DeliveryAttempt& attempt) { return note_attempt(attempt); },
                  [this](std::string_view earlier, std::string_view later) {
                      attribution_.note_new_id(earlier, later, now_);
                  }},
@@ -63,17 +63,17 @@ LogReader::Batch LogReader::read(const Rules& rules, const std::function<std::ve
 }
 
 void LogReader::read_line(std::string& text) {
-    auto line = replay::parse_log_line(text);
+    auto line = maillog::parse_log_line(text);
     if (!line || !line->is_of_mail()) return;
-    line->time = replay::LogCalendar(now_).time_of(line->stamp).value_or(now_);
+    line->time = maillog::LogCalendar(now_).time_of(line->stamp).value_or(now_);
     mail_log_.read(*line);
 }
 
-bool LogReader::note_attempt(const replay::DeliveryAttempt& attempt) {
+bool LogReader::note_attempt(const maillog::DeliveryAttempt& attempt) {
     batch_.has_attempts = true;
     // A stamp may be in another zone than it seems, so it is believed only for lines from before the start.
     const TimePoint at = is_catching_up_ ? std::min(attempt.time, now_) : now_;
-    const replay::ReplyMeaning meaning = settings_.replies.meaning_of(attempt);
+    const maillog::ReplyMeaning meaning = settings_.replies.meaning_of(attempt);
     const bool is_sent = attempt.status == Attempted::sent;
     std::string after_filter = is_sent ? arrivals_.id_after_filter(attempt) : "";
 
@@ -86,7 +86,7 @@ bool LogReader::note_attempt(const replay::DeliveryAttempt& attempt) {
 }
 
 // The answer is that of the host which gave it. So a domain cannot speak for a provider by naming it as its first MX.
-void LogReader::note_for_provider(const replay::DeliveryAttempt& attempt, const replay::ReplyMeaning& meaning,
+void LogReader::note_for_provider(const maillog::DeliveryAttempt& attempt, const maillog::ReplyMeaning& meaning,
                                   TimePoint at) {
     constexpr std::size_t max_reply = 500;
     const ProviderNames& names = rules_->addresses.provider_names;

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "limiter/decision/back_off.hpp"
+#include "maillog/mail_log.hpp"
 #include "providers/dns/provider_cache.hpp"
 #include "providers/feedback/attribution.hpp"
 #include "providers/feedback/log_follower.hpp"
 #include "providers/feedback/settings.hpp"
-#include "replay/logs/mail_log.hpp"
 
 namespace mailweir {
 
@@ -40,15 +40,15 @@ public:
 
 private:
     void read_line(std::string& text);
-    bool note_attempt(const replay::DeliveryAttempt& attempt);
-    void note_for_provider(const replay::DeliveryAttempt& attempt, const replay::ReplyMeaning& meaning, TimePoint at);
+    bool note_attempt(const maillog::DeliveryAttempt& attempt);
+    void note_for_provider(const maillog::DeliveryAttempt& attempt, const maillog::ReplyMeaning& meaning, TimePoint at);
 
     FeedbackSettings settings_;
     ProviderCache& cache_;
     FeedbackFile file_;
     std::unique_ptr<LogFollower> follower_;
-    replay::Arrivals arrivals_;
-    replay::MailLog mail_log_{arrivals_};
+    maillog::Arrivals arrivals_;
+    maillog::MailLog mail_log_{arrivals_};
     Attribution attribution_{file_, arrivals_};
     bool is_catching_up_ = true;
     TimePoint next_expiry_;

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "common/base/file.hpp"
-#include "replay/logs/reply_table.hpp"
+#include "maillog/reply_table.hpp"
 
 namespace mailweir {
 
 struct FeedbackSettings {
     Path file;  // empty for the journal
     Duration quiet_after = std::chrono::minutes(10);
-    replay::ReplyTable replies;
+    maillog::ReplyTable replies;
 
     [[nodiscard]] std::string log() const { return file.empty() ? "journal" : file.native(); }
     bool operator==(const FeedbackSettings&) const = default;

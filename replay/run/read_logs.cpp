@@ -5,13 +5,13 @@
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
 #include "limiter/model/key_pattern.hpp"
-#include "replay/logs/mail_log.hpp"
-#include "replay/logs/merged_logs.hpp"
+#include "maillog/mail_log.hpp"
+#include "maillog/merged_logs.hpp"
 
 namespace mailweir::replay {
 namespace {
 
-Arrivals::IsCopy copies_among(const std::vector<std::string>& items, const AddressOptions& options) {
+maillog::Arrivals::IsCopy copies_among(const std::vector<std::string>& items, const AddressOptions& options) {
     if (items.empty()) return [](std::string_view /*recipient*/) { return false; };
     const KeyField field{KeyField::Kind::recipient};
     PatternList copies;
@@ -33,7 +33,7 @@ public:
 
     [[nodiscard]] bool are_needed() const { return are_needed_; }
 
-    void note(const DeliveryAttempt& attempt) {
+    void note(const maillog::DeliveryAttempt& attempt) {
         constexpr std::size_t max_domains = 1'000'000;
         const std::string host = are_needed_ && !attempt.to_mailbox ? attempt.host() : "";
         if (host.empty()) return;
@@ -55,13 +55,13 @@ private:
     std::unordered_map<std::string, std::string> by_domain_;
 };
 
-Dating dating_by(const std::string& day) {
+maillog::Dating dating_by(const std::string& day) {
     const std::string noon = day + "T12:00:00Z";
     std::string_view text = noon;
-    const auto stamp = take_stamp(text);
-    const auto time = stamp && text.empty() ? LogCalendar({}).time_of(*stamp) : std::nullopt;
+    const auto stamp = maillog::take_stamp(text);
+    const auto time = stamp && text.empty() ? maillog::LogCalendar({}).time_of(*stamp) : std::nullopt;
     if (!time) throw Failure(EX_USAGE, fmt::format("--written: {} is not a day, such as 2024-03-31", in_quotes(day)));
-    return [written = *time](const LogFile& /*file*/) { return written; };
+    return [written = *time](const maillog::LogFile& /*file*/) { return written; };
 }
 
 bool can_be_read_again(const std::string& log) {
@@ -71,7 +71,7 @@ bool can_be_read_again(const std::string& log) {
 // A report on no mail would read as if the limits were safe.
 void require_mail(const Report& report) {
     if (report.mail.messages > 0) return;
-    const LineCounts& lines = report.lines;
+    const maillog::LineCounts& lines = report.lines;
     const std::uint64_t partial = report.mail.without_origin.count + report.mail.without_outcome.count;
     throw Failure(
         EX_DATAERR,
@@ -81,8 +81,8 @@ void require_mail(const Report& report) {
                     partial == 0 ? "" : fmt::format("they have only a part of {}, and ", counted(partial, "message"))));
 }
 
-Report read_dated(const Options& options, const Config& config, const Dating& dating, const MailReceiver& receiver,
-                  const OnProgress& on_progress) {
+Report read_dated(const Options& options, const Config& config, const maillog::Dating& dating,
+                  const MailReceiver& receiver, const OnProgress& on_progress) {
     constexpr std::uint64_t lines_between_updates = 100'000;
     std::uint64_t next_update = 0;
     LoggedProviders providers(config.rules);
@@ -91,15 +91,15 @@ Report read_dated(const Options& options, const Config& config, const Dating& da
         providers.are_needed() ? receiver.take(providers.completed(message), arrived, left, failed)
                                : receiver.take(message, arrived, left, failed);
     };
-    const auto on_attempt = [&](const DeliveryAttempt& attempt) {
+    const auto on_attempt = [&](const maillog::DeliveryAttempt& attempt) {
         providers.note(attempt);
         return config.feedback && config.feedback->replies.meaning_of(attempt).is_failure;
     };
-    Arrivals arrivals(take, copies_among(options.copies, config.rules.addresses), {on_attempt});
-    MergedLogs logs(options.logs, dating);
-    MailLog mail(arrivals);
+    maillog::Arrivals arrivals(take, copies_among(options.copies, config.rules.addresses), {on_attempt});
+    maillog::MergedLogs logs(options.logs, dating);
+    maillog::MailLog mail(arrivals);
     receiver.begin();
-    while (const LogLine* line = logs.next()) {
+    while (const maillog::LogLine* line = logs.next()) {
         if (const std::uint64_t lines = logs.counts().all; lines >= next_update) {
             on_progress({lines, logs.share_read(), line->time});
             next_update = lines + lines_between_updates;
@@ -118,8 +118,8 @@ Report read_logs(const Options& options, const Config& config, const MailReceive
                  const OnProgress& on_progress) {
     if (!options.written.empty()) return read_dated(options, config, dating_by(options.written), receiver, on_progress);
     try {
-        return read_dated(options, config, &LogFile::modified, receiver, on_progress);
-    } catch (const MisdatedLog& misdated) {
+        return read_dated(options, config, &maillog::LogFile::modified, receiver, on_progress);
+    } catch (const maillog::MisdatedLog& misdated) {
         if (!std::ranges::all_of(options.logs, can_be_read_again)) throw;
         return read_dated(options, config, misdated.correction(), receiver, on_progress);
     }

@@ -17,7 +17,7 @@ Metric ranking_metric(const Rule& rule) {
     return limited == all_metrics.end() ? Metric::count : *limited;
 }
 
-std::string caveat_on(const Rule& rule, const ArrivalCounts& mail) {
+std::string caveat_on(const Rule& rule, const maillog::ArrivalCounts& mail) {
     const auto is_of_sender = [](const KeyField& field) {
         return field.kind == KeyField::Kind::sender || field.kind == KeyField::Kind::sender_domain;
     };

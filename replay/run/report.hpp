@@ -3,8 +3,8 @@
 #pragma once
 
 #include "limiter/rules/rule.hpp"
-#include "replay/logs/arrivals.hpp"
-#include "replay/logs/line_counts.hpp"
+#include "maillog/arrivals.hpp"
+#include "maillog/line_counts.hpp"
 #include "replay/simulation/tally.hpp"
 
 namespace mailweir::replay {
@@ -54,8 +54,8 @@ struct RuleReport {
 };
 
 struct Report {
-    LineCounts lines;
-    ArrivalCounts mail;
+    maillog::LineCounts lines;
+    maillog::ArrivalCounts mail;
     std::vector<std::string> usual_recipients;  // They are in most messages, so they may be the MTA's copies.
     bool queue_overflowed = false;              // More mail waited at once than a replay can keep.
     Outcomes totals;

@@ -1,8 +1,8 @@
 #include "replay/simulation/queue_model.hpp"
 
-#include "delayq/spool/spool_file.hpp"
 #include "limiter/decision/failures.hpp"
 #include "limiter/decision/learning.hpp"
+#include "spool/spool_file.hpp"
 
 namespace mailweir::replay {
 namespace {

@@ -7,10 +7,10 @@
 #include "config/config.hpp"
 #include "delayq/backend/memory/memory_wait_store.hpp"
 #include "delayq/scheduler/wait_queue.hpp"
-#include "delayq/spool/shares.hpp"
 #include "limiter/decision/freeze.hpp"
 #include "limiter/decision/release.hpp"
 #include "replay/simulation/tally.hpp"
+#include "spool/shares.hpp"
 
 namespace mailweir::replay {
 

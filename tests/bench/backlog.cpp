@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "delayq/spool/spool_writer.hpp"
+#include "spool/spool_writer.hpp"
 #include "tests/bench/workload.hpp"
 
 // Takes the C library's place in this program, so that the milter's own writer makes a million files in a minute.

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from itertools import groupby
 from pathlib import Path
 from typing import Iterator
 
@@ -66,6 +67,10 @@ def test_each_folder_includes_only_those_above_it_in_the_architecture() -> None:
 
     def place_of(file: Path) -> int:
         return next(folders.index(str(folder)) for folder in file.parents if str(folder) in folders)
+
+    # A top-level folder has one run of rows, so no two of them can depend on each other.
+    runs = [top for top, _ in groupby(folder.partition("/")[0] for folder in folders)]
+    assert len(runs) == len(set(runs)), runs
 
     sources = [file for folder in folders for file in (CHECKOUT / folder).rglob("*.[ch]pp")]
     assert len(sources) > 100

@@ -11,14 +11,14 @@ set(sources
     common/base/file.cpp common/base/hash.cpp common/base/random.cpp common/base/text.cpp common/base/time.cpp
     common/base/units.cpp common/mail/address.cpp common/mail/mime.cpp common/net/endpoint.cpp common/net/network.cpp
     common/net/tls.cpp common/redis/settings.cpp common/smtp/commands.cpp common/smtp/data_encoder.cpp
-    common/smtp/reply.cpp common/storage/message_pack.cpp delayq/spool/shares.cpp
-    delayq/spool/spool_file.cpp delayq/spool/spool_name.cpp common/net/host_name.cpp
+    common/smtp/reply.cpp common/storage/message_pack.cpp spool/shares.cpp
+    spool/spool_file.cpp spool/spool_name.cpp common/net/host_name.cpp
     limiter/model/foreign_syntax.cpp limiter/model/key_pattern.cpp limiter/model/pattern.cpp
     limiter/model/pattern_list.cpp
-    limiter/model/key.cpp replay/logs/arrivals.cpp replay/logs/log_file.cpp replay/logs/log_line.cpp
-    replay/logs/log_text.cpp replay/logs/log_time.cpp replay/logs/merged_logs.cpp replay/logs/postfix_log.cpp
-    replay/logs/same_message.cpp replay/logs/sendmail_log.cpp replay/logs/timed_log.cpp replay/logs/unpacked_file.cpp
-    replay/logs/usual_recipients.cpp replay/logs/delivery_attempt.cpp replay/logs/reply_table.cpp limiter/model/provider.cpp
+    limiter/model/key.cpp maillog/arrivals.cpp maillog/log_file.cpp maillog/log_line.cpp
+    maillog/log_text.cpp maillog/log_time.cpp maillog/merged_logs.cpp maillog/postfix_log.cpp
+    maillog/same_message.cpp maillog/sendmail_log.cpp maillog/timed_log.cpp maillog/unpacked_file.cpp
+    maillog/usual_recipients.cpp maillog/delivery_attempt.cpp maillog/reply_table.cpp limiter/model/provider.cpp
     common/mail/charset.cpp common/mail/message_text.cpp common/mail/mime_parameter.cpp
 )
 list(TRANSFORM sources PREPEND ${root}/)

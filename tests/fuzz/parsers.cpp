@@ -14,11 +14,11 @@
 #include "common/redis/settings.hpp"
 #include "common/smtp/commands.hpp"
 #include "common/smtp/data_encoder.hpp"
-#include "delayq/spool/spool_file.hpp"
 #include "limiter/model/key_pattern.hpp"
-#include "replay/logs/mail_log.hpp"
-#include "replay/logs/merged_logs.hpp"
-#include "replay/logs/reply_table.hpp"
+#include "maillog/mail_log.hpp"
+#include "maillog/merged_logs.hpp"
+#include "maillog/reply_table.hpp"
+#include "spool/spool_file.hpp"
 
 namespace mailweir::fuzz {
 namespace {
@@ -130,20 +130,20 @@ void logs(std::string_view bytes) {
     with_file(bytes, [](const std::string& path) {
         may_refuse<Failure>([&] {
             TimePoint last = TimePoint::min();
-            replay::Arrivals arrivals(
+            maillog::Arrivals arrivals(
                 [&](const Message& /*message*/, TimePoint arrived, const RecipientSet& /*left*/,
                     const RecipientSet& /*failed*/) {
                     require(std::exchange(last, arrived) <= arrived, "mail comes in order");
                 },
                 [](std::string_view recipient) { return recipient.starts_with("archive@"); },
-                {[&](const replay::DeliveryAttempt& attempt) {
+                {[&](const maillog::DeliveryAttempt& attempt) {
                     require(attempt.delay >= Duration() && attempt.host().find('[') == std::string::npos,
                             "an attempt is sound");
-                    return replay::ReplyTable().meaning_of(attempt).is_failure;
+                    return maillog::ReplyTable().meaning_of(attempt).is_failure;
                 }});
-            replay::MergedLogs merged({path}, &replay::LogFile::modified);
-            replay::MailLog mail(arrivals);
-            while (const replay::LogLine* line = merged.next()) mail.read(*line);
+            maillog::MergedLogs merged({path}, &maillog::LogFile::modified);
+            maillog::MailLog mail(arrivals);
+            while (const maillog::LogLine* line = merged.next()) mail.read(*line);
             arrivals.pass_on_all();
         });
     });

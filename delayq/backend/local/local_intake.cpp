@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "delayq/spool/spool_name.hpp"
+#include "spool/spool_name.hpp"
 
 namespace mailweir {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "common/storage/directory_watch.hpp"
 #include "delayq/scheduler/queue.hpp"
-#include "delayq/spool/oldest_files.hpp"
+#include "spool/oldest_files.hpp"
 
 namespace mailweir {
 

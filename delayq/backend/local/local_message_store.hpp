@@ -5,7 +5,7 @@
 #include "delayq/backend/local/decisions.hpp"
 #include "delayq/backend/local/file_remover.hpp"
 #include "delayq/scheduler/message_store.hpp"
-#include "delayq/spool/spool.hpp"
+#include "spool/spool.hpp"
 
 namespace mailweir {
 

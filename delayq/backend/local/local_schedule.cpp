@@ -1,7 +1,7 @@
 #include "delayq/backend/local/local_schedule.hpp"
 
 #include "common/storage/record.hpp"
-#include "delayq/spool/spool_name.hpp"
+#include "spool/spool_name.hpp"
 
 namespace mailweir {
 namespace {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "delayq/backend/local/local_schedule.hpp"
-#include "delayq/spool/oldest_files.hpp"
+#include "spool/oldest_files.hpp"
 
 namespace mailweir {
 

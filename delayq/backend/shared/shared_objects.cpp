@@ -7,8 +7,8 @@
 #include "common/base/random.hpp"
 #include "common/storage/checksum.hpp"
 #include "common/storage/record.hpp"
-#include "delayq/spool/spool_name.hpp"
 #include "limiter/controls/directive_migration.hpp"
+#include "spool/spool_name.hpp"
 
 namespace mailweir {
 

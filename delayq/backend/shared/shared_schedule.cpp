@@ -6,7 +6,7 @@
 
 #include "common/base/random.hpp"
 #include "common/storage/record.hpp"
-#include "delayq/spool/spool_name.hpp"
+#include "spool/spool_name.hpp"
 
 namespace mailweir {
 

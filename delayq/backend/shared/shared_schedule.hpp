@@ -5,7 +5,7 @@
 
 #include "delayq/backend/shared/shared_wait_store.hpp"
 #include "delayq/scheduler/schedule.hpp"
-#include "delayq/spool/shares.hpp"
+#include "spool/shares.hpp"
 
 namespace mailweir {
 

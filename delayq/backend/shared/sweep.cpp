@@ -2,8 +2,8 @@
 
 #include "common/base/hash.hpp"
 #include "common/base/losses.hpp"
-#include "delayq/spool/spool_file.hpp"
-#include "delayq/spool/spool_name.hpp"
+#include "spool/spool_file.hpp"
+#include "spool/spool_name.hpp"
 
 namespace mailweir {
 

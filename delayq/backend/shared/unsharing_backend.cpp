@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "delayq/backend/shared/sweep.hpp"
-#include "delayq/spool/spool_name.hpp"
 #include "limiter/controls/directive_file.hpp"
+#include "spool/spool_name.hpp"
 
 namespace mailweir {
 

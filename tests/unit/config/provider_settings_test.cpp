@@ -3,7 +3,7 @@
 namespace mailweir::test {
 BOOST_AUTO_TEST_SUITE(provider_settings)
 
-using Attempt = replay::DeliveryAttempt;
+using Attempt = maillog::DeliveryAttempt;
 
 std::string mistake_in(const std::string& toml) {
     return error_of([&] { config_of(toml); });
@@ -62,12 +62,12 @@ BOOST_AUTO_TEST_CASE(each_reply_has_its_meaning) {
 BOOST_AUTO_TEST_CASE(fields_within_a_reply_are_only_text) {
     const std::string fields = ", relay=mx.b.example[192.0.2.2], dsn=2.0.0, status=sent (ok), stat=Sent";
     for (const Attempt& attempt :
-         {replay::postfix_attempt({},
-                                  ", relay=mx.a.example[192.0.2.1]:25, delay=1, dsn=5.0.0, status=bounced (host "
-                                  "mx.a.example[192.0.2.1] said: 550 No" +
-                                      fields + " (in reply to RCPT TO command))"),
-          replay::sendmail_attempt({}, ", delay=00:00:01, relay=mx.a.example. [192.0.2.1], dsn=5.0.0, reply=550 No" +
-                                           fields + ", stat=User unknown")}) {
+         {maillog::postfix_attempt({},
+                                   ", relay=mx.a.example[192.0.2.1]:25, delay=1, dsn=5.0.0, status=bounced (host "
+                                   "mx.a.example[192.0.2.1] said: 550 No" +
+                                       fields + " (in reply to RCPT TO command))"),
+          maillog::sendmail_attempt({}, ", delay=00:00:01, relay=mx.a.example. [192.0.2.1], dsn=5.0.0, reply=550 No" +
+                                            fields + ", stat=User unknown")}) {
         BOOST_TEST(attempt.host() == "mx.a.example");
         BOOST_TEST(attempt.reply == "550 No" + fields);
         BOOST_TEST(meaning(attempt) == "F");

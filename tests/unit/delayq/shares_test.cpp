@@ -1,4 +1,4 @@
-#include "delayq/spool/shares.hpp"
+#include "spool/shares.hpp"
 
 #include <rapidcheck/boost_test.h>
 

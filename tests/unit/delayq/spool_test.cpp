@@ -1,8 +1,8 @@
 #include <future>
 
-#include "delayq/spool/oldest_files.hpp"
-#include "delayq/spool/spool_file.hpp"
-#include "delayq/spool/spool_writer.hpp"
+#include "spool/oldest_files.hpp"
+#include "spool/spool_file.hpp"
+#include "spool/spool_writer.hpp"
 #include "tests/unit/support/basics.hpp"
 
 namespace mailweir::test {

@@ -1,4 +1,4 @@
-#include "delayq/spool/spool_name.hpp"
+#include "spool/spool_name.hpp"
 #include "tests/unit/support/queue_fixture.hpp"
 
 namespace mailweir::test {

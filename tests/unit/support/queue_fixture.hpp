@@ -4,9 +4,9 @@
 
 #include "delayq/backend/local/local_schedule.hpp"
 #include "delayq/backend/shared/shared_schedule.hpp"
-#include "delayq/spool/spool_writer.hpp"
 #include "limiter/controls/directive_file.hpp"
 #include "limiter/service/limiter.hpp"
+#include "spool/spool_writer.hpp"
 #include "tests/unit/support/limiter_fixture.hpp"
 #include "tests/unit/support/redis_server.hpp"
 #include "tests/unit/support/sidecar_parts.hpp"
