@@ -144,13 +144,8 @@ bool is_of_known_key(const Usage& row) {
 std::string target_in_words(const Directive& directive, std::optional<Duration> duration) {
     std::string text = directive.counter.key.empty() ? "all keys" : directive.counter.key;
     if (!directive.counter.rule.empty()) text += " under " + directive.counter.rule;
-    const auto add = [&](std::string_view name, std::uint64_t limit) {
-        text += fmt::format(" {}={}", name, limit == unlimited ? "unlimited" : std::to_string(limit));
-    };
-    for (const Metric metric : all_metrics)
-        if (directive.limits[metric] != 0) add(name_of(metric), directive.limits[metric]);
-    for (const auto& [field, limit] : directive.distinct) add("distinct." + field, limit);
-    for (const auto& [name, limit] : directive.failures) add(name, limit);
+    for (const auto& [id, amount] : directive.limits.all())
+        text += fmt::format(" {}={}", id.name(), amount == unlimited ? "unlimited" : std::to_string(amount));
     return duration ? text + " for " + format_duration(*duration) : text;
 }
 
@@ -465,9 +460,7 @@ KeyChanges AdminService::set_override(const OverrideRequest& request) const {
     const Directive directive{.kind = Directive::Kind::override,
                               .counter = {request.rule, request.key},
                               .in_force = true,
-                              .limits = request.limits.amounts,
-                              .distinct = request.limits.distinct,
-                              .failures = request.limits.failures};
+                              .limits = request.limits};
     return change_keys("override set", directive, request.duration);
 }
 

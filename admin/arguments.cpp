@@ -4,6 +4,7 @@
 #include <boost/describe/enum_from_string.hpp>
 #include <boost/describe/enum_to_string.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common/base/text.hpp"
 #include "common/net/network.hpp"
@@ -20,35 +21,6 @@ constexpr std::array<std::pair<std::string_view, std::optional<std::string> Sele
      {"client", &Selection::client},
      {"subject", &Selection::subject},
      {"queue_id", &Selection::queue_id}}};
-
-std::uint64_t parse_limit(std::string_view text, bool in_bytes, std::uint64_t most) {
-    if (equal_ignoring_case(text, "unlimited")) return unlimited;
-    const std::uint64_t limit = in_bytes ? parse_size(text) : parse_number(text).value_or(0);
-    if (limit == 0 || (!in_bytes && limit > most))
-        throw BadValue(
-            fmt::format(R"({} is not a limit: give a number from 1 to {}, or "unlimited")", in_quotes(text), most));
-    return limit;
-}
-
-void parse_setting(const std::string& setting, Limits& limits) {
-    constexpr std::string_view distinct = "distinct.";
-    const std::vector<std::string_view> sides = split(setting, '=');
-    const std::string name = lower_case(sides[0]);
-    const auto* metric = std::ranges::find(all_metrics, name, name_of);
-    if (sides.size() == 2 && std::ranges::count(failure_limit_names, name) > 0) {
-        limits.failures[name] = parse_failure_limit(name, sides[1]);
-        return;
-    }
-    if (sides.size() != 2 || (metric == all_metrics.end() && !name.starts_with(distinct)))
-        throw BadValue(
-            in_quotes(setting) +
-            " is not count=, recipients=, size=, total_size=, failures=, failure_share= or distinct.KIND= and a limit");
-    if (metric == all_metrics.end())
-        limits.distinct[KeyField::parse(name.substr(distinct.size())).name()] =
-            parse_limit(sides[1], false, highest_distinct);
-    else
-        limits.amounts[*metric] = parse_limit(sides[1], is_in_bytes(*metric), highest_count);
-}
 
 }  // namespace
 
@@ -135,10 +107,17 @@ bool parse_flag(std::string_view text) {
     return text == "true";
 }
 
-Limits parse_limits(const std::vector<std::string>& settings) {
-    if (settings.size() == 1 && equal_ignoring_case(settings.front(), "unlimited")) return {no_limits};
-    Limits limits;
-    for (const std::string& setting : settings) parse_setting(setting, limits);
+LimitSet parse_limits(const std::vector<std::string>& settings) {
+    if (settings.size() == 1 && equal_ignoring_case(settings.front(), "unlimited")) return LimitSet(no_limits);
+    LimitSet limits;
+    for (const std::string& setting : settings) {
+        const std::vector<std::string_view> sides = split(setting, '=');
+        const auto id = sides.size() == 2 ? LimitId::parse(sides[0]) : std::nullopt;
+        if (!id)
+            throw BadValue(fmt::format("{} is not NAME=LIMIT, such as count=500 or distinct.network=5, with one of {}",
+                                       in_quotes(setting), fmt::join(limit_kind_names(), ", ")));
+        limits.set(*id, id->parse_amount(sides[1]));
+    }
     return limits;
 }
 

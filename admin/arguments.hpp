@@ -5,7 +5,7 @@
 #include <span>
 
 #include "admin/queue_types.hpp"
-#include "limiter/model/amounts.hpp"
+#include "limiter/model/limits.hpp"
 
 namespace mailweir {
 
@@ -30,8 +30,8 @@ void set_in_message(Message& message, std::string_view name, const std::string& 
 
 bool parse_flag(std::string_view text);
 
-// Parses settings such as "count=500", "size=1G" and "distinct.network=unlimited". An amount that is not named is 0.
-Limits parse_limits(const std::vector<std::string>& settings);
+// Parses settings such as "count=500", "size=1G" and "distinct.network=unlimited".
+LimitSet parse_limits(const std::vector<std::string>& settings);
 // How long an override lasts.
 Duration parse_lasting(std::string_view text);
 

@@ -26,7 +26,7 @@ struct TopRequest {
 struct OverrideRequest {
     std::string rule;
     std::string key;
-    Limits limits;                     // A limit of 0 leaves the rule's own in force.
+    LimitSet limits;
     std::optional<Duration> duration;  // Without one, the override lasts until it is unset.
 };
 

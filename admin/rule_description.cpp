@@ -10,14 +10,9 @@
 namespace mailweir {
 namespace {
 
-std::string limits_in_words(const Limits& limits) {
+std::string limits_in_words(const LimitSet& limits) {
     std::vector<std::string> parts;
-    for (const Metric metric : all_metrics)
-        if (limits.amounts[metric] != unlimited) parts.push_back(describe(metric, limits.amounts[metric]));
-    for (const auto& [field, limit] : limits.distinct)
-        if (limit != unlimited) parts.push_back(describe_distinct(field, limit));
-    for (const auto& [name, limit] : limits.failures)
-        if (limit != unlimited) parts.push_back(describe_failures(name, limit));
+    for (const auto& [id, amount] : limits.finite()) parts.push_back(id.in_words(amount));
     return parts.empty() ? "any amount" : fmt::to_string(fmt::join(parts, " and "));
 }
 
@@ -32,7 +27,7 @@ std::string allowance_in_words(const Rule& rule) {
         rule.per.front().kind == KeyField::Kind::global
             ? "All mail together"
             : fmt::format("Each {}{}", fields.size() > 1 ? "combination of " : "", fmt::join(fields, " and "));
-    const std::string limits = limits_in_words({rule.limits, rule.distinct_limits, rule.failure_limits});
+    const std::string limits = limits_in_words(rule.limits);
     if (rule.period.is_message() && rule.per == Per(1)) return fmt::format("One message is allowed {}.", limits);
     const char* const which = rule.period.unit ? "each" : "any";
     return fmt::format("{} is allowed {} in {} {}.", whose, limits, rule.period.is_message() ? "one" : which,
@@ -82,7 +77,7 @@ void add_freezes_in_words(const Rule& rule, std::vector<std::string>& sentences)
 void add_feedback_in_words(const Rule& rule, std::vector<std::string>& sentences) {
     if (rule.counts_failures())
         sentences.emplace_back("Once a key has reached a limit on failed deliveries, all its mail is past the limit.");
-    if (rule.failure_limits.contains("failure_share"))
+    if (rule.limits.find({LimitKind::failure_share}))
         sentences.push_back(fmt::format("The share applies from {} on, delivered or failed.",
                                         counted(rule.min_deliveries, "recipient")));
     if (rule.back_off)

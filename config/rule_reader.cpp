@@ -12,6 +12,14 @@
 namespace mailweir {
 namespace {
 
+std::vector<std::string_view> keys_of_counting_rules() {
+    std::vector<std::string_view> keys = limit_kind_names();
+    keys.insert(keys.begin(), {"per", "period", "precision"});
+    keys.insert(keys.end(), {"override", "override_from", "freeze_after", "freeze_backlog", "warn_at", "notify", "ramp",
+                             "min_deliveries", "back_off"});
+    return keys;
+}
+
 Per read_per(const Value& value) {
     Per per;
     for (const Value& item : value.list()) {
@@ -37,9 +45,11 @@ Period read_period(const Value& value, const Table& table) {
         return Period::of_calendar(unit);
     }
     if (value.is_word("message")) {
-        table.forbid({"precision", "count", "distinct", "ramp", "freeze_after", "freeze_backlog", "warn_at", "notify",
-                      "failures", "failure_share", "back_off"},
-                     R"(a rule with period = "message" keeps no counter)");
+        std::vector<std::string_view> of_counters{"precision", "ramp",   "freeze_after", "freeze_backlog",
+                                                  "warn_at",   "notify", "back_off"};
+        for (const LimitDescriptor& limit : limit_descriptors)
+            if (!limit.fits_one_message) of_counters.push_back(limit.name);
+        table.forbid(of_counters, R"(a rule with period = "message" keeps no counter)");
         return {};
     }
     if (const std::string text = value.text_or_number("a period"); !text.empty() && is_letter(text.front()))
@@ -184,16 +194,15 @@ std::string read_name(const Value& value) {
     return name;
 }
 
-const std::initializer_list<std::string_view> rule_keys{
-    "name",          "per",        "period",        "precision",      "count",         "recipients",
-    "size",          "total_size", "always",        "action",         "dry_run",       "hold",
-    "when",          "exempt",     "override",      "reply",          "relay",         "freeze_after",
-    "warn_at",       "notify",     "distinct",      "freeze_backlog", "on_freeze",     "timezone",
-    "release_hours", "ramp",       "override_from", "failures",       "failure_share", "min_deliveries",
-    "back_off"};
+std::vector<std::string_view> rule_keys() {
+    std::vector<std::string_view> keys = keys_of_counting_rules();
+    keys.insert(keys.end(), {"name", "always", "action", "dry_run", "hold", "when", "exempt", "reply", "relay",
+                             "on_freeze", "timezone", "release_hours"});
+    return keys;
+}
 
 Rule read_rule(const Value& value, const AddressOptions& options, const std::vector<Relay>& relays, ListReader& lists) {
-    const Table table = value.table(rule_keys);
+    const Table table = value.table(rule_keys());
     const auto name = table["name"];
     if (!name) value.fail("it needs a name");
     Rule rule{.name = read_name(*name)};
@@ -210,10 +219,7 @@ Rule read_rule(const Value& value, const AddressOptions& options, const std::vec
                                               {"discard", Action::discard}});
 
     if (rule.always)
-        table.forbid({"per", "period", "precision", "count", "recipients", "size", "total_size", "override",
-                      "freeze_after", "warn_at", "notify", "distinct", "freeze_backlog", "ramp", "override_from",
-                      "failures", "failure_share", "min_deliveries", "back_off"},
-                     "a rule with always = true counts nothing");
+        table.forbid(keys_of_counting_rules(), "a rule with always = true counts nothing");
     else
         read_allowance(value, table, rule, options, lists);
     if (!rule.quarantines())

@@ -136,7 +136,7 @@ std::vector<Value> Value::entries() const {
     return values;
 }
 
-Table Value::table(std::initializer_list<std::string_view> keys) const {
+Table Value::table(const std::vector<std::string_view>& keys) const {
     std::vector<Value> values;
     for (Value& value : entries()) {
         const std::string key = lower_case(value.name_);
@@ -159,12 +159,12 @@ std::optional<Value> Table::operator[](std::string_view key) const {
     return found == entries_.end() ? std::nullopt : std::optional(*found);
 }
 
-Table Table::table(std::string_view key, std::initializer_list<std::string_view> keys) const {
+Table Table::table(std::string_view key, const std::vector<std::string_view>& keys) const {
     const auto value = (*this)[key];
     return value ? value->table(keys) : Table();
 }
 
-void Table::forbid(std::initializer_list<std::string_view> keys, std::string_view why) const {
+void Table::forbid(const std::vector<std::string_view>& keys, std::string_view why) const {
     for (const std::string_view key : keys)
         if (const auto value = (*this)[key]) value->fail(why);
 }

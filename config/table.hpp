@@ -48,7 +48,7 @@ public:
     // A single value is a list of one.
     [[nodiscard]] std::vector<Value> list() const;
     // Reads the value as a table that may have only these keys.
-    [[nodiscard]] Table table(std::initializer_list<std::string_view> keys) const;
+    [[nodiscard]] Table table(const std::vector<std::string_view>& keys) const;
     // Reads the value as a table whose keys the user chooses. Each key becomes its value's name().
     [[nodiscard]] std::vector<Value> entries() const;
 
@@ -86,9 +86,9 @@ public:
 
     std::optional<Value> operator[](std::string_view key) const;
     // Returns an empty table if the key is not there.
-    [[nodiscard]] Table table(std::string_view key, std::initializer_list<std::string_view> keys) const;
+    [[nodiscard]] Table table(std::string_view key, const std::vector<std::string_view>& keys) const;
     // Fails if any of these keys is set.
-    void forbid(std::initializer_list<std::string_view> keys, std::string_view why) const;
+    void forbid(const std::vector<std::string_view>& keys, std::string_view why) const;
     // The tables of a [[key]].
     [[nodiscard]] std::vector<Value> tables(std::string_view key) const;
 

@@ -3,6 +3,7 @@ add_library(mailweir_limiter STATIC
     model/foreign_syntax.cpp
     model/key.cpp
     model/key_pattern.cpp
+    model/limits.cpp
     model/pattern.cpp
     model/pattern_list.cpp
     model/provider.cpp
@@ -18,6 +19,7 @@ add_library(mailweir_limiter STATIC
     store/redis/failover_store.cpp
     store/redis/provisional_charges.cpp
     store/redis/redis_copy.cpp
+    store/redis/redis_correspondents.cpp
     store/redis/redis_store.cpp
     controls/directive_exchange.cpp
     controls/directive_file.cpp
@@ -37,13 +39,13 @@ add_library(mailweir_limiter STATIC
     decision/doubt.cpp
     decision/early_check.cpp
     decision/explain.cpp
-    decision/failures.cpp
+    decision/facts.cpp
     decision/freeze.cpp
     decision/judge.cpp
+    decision/key_limits.cpp
     decision/learning.cpp
     decision/plan.cpp
     decision/plan_builder.cpp
-    decision/ramp.cpp
     decision/refusal.cpp
     decision/release.cpp
     decision/release_hours.cpp

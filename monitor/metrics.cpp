@@ -131,7 +131,7 @@ void expose_providers(Exposition& out, const MilterStatus& milter) {
                 "mailweir_provider_limit", "Their limits that are in force, for the rule's period.", row.limit,
                 {{"provider", printable_ascii(values_in(row.counter.key)({KeyField::Kind::provider}), max_key_value)},
                  {"rule", row.counter.rule},
-                 {"metric", row.limit_name()}});
+                 {"metric", row.id.name()}});
 }
 
 void expose_queue(Exposition& out, const SidecarStatus& sidecar, TimePoint now) {

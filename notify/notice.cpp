@@ -44,9 +44,9 @@ Fields fields_of(const Notice& notice) {
     for (const Usage& row : notice.usage) {
         usage.push_back(row.text() + (row.full ? "; there is room again at " + rfc3339(row.next_free) : ""));
         if (row.limit != unlimited)
-            doubled.push_back(
-                fmt::format("{}={}", row.limit_name(),
-                            row.distinct.empty() ? 2 * row.limit : std::min(2 * row.limit, highest_distinct)));
+            doubled.push_back(fmt::format("{}={}{}", row.id.name(),
+                                          std::min(2 * row.limit, row.id.descriptor().highest),
+                                          row.id.is_in_percent() ? "%" : ""));
     }
     return {{"host", notice.host},
             {"time", rfc3339(notice.time)},
@@ -72,7 +72,7 @@ std::string json_of(const Notice& notice, std::string_view text) {
     using Object = nlohmann::ordered_json;
     Object usage = Object::array();
     for (const Usage& row : notice.usage)
-        usage.push_back({{"metric", row.limit_name()},
+        usage.push_back({{"metric", row.id.name()},
                          {"used", row.used},
                          {"limit", row.limit == unlimited ? Object() : Object(row.limit)},
                          {"next_free", rfc3339(row.next_free)}});

@@ -106,16 +106,14 @@ std::vector<Charge> Notifier::charge_if_due(const CounterId& topic, const Notify
         quiet_until = now + std::min<Duration>(settings.interval, std::chrono::seconds(10));
     }
 
-    // Dry-run claims are counted whatever on_failure says, and are charged only if they fit.
     const auto fit = [&](const CounterId& counter, std::uint64_t most, std::vector<Charge>& charges) {
         Claim claim{.counter = counter,
-                    .period = settings.interval,
-                    .precision = settings.interval / 60,
-                    .recipients = 1,
-                    .dry_run = true};
+                    .window = {settings.interval, settings.interval / 60},
+                    .role = Claim::Role::meter,
+                    .recipients = 1};
         claim.limits.count = most;
         const StoreOutcome outcome = store_.apply({.claims = {claim}});
-        charges.push_back({counter, outcome.now, claim.precision, outcome.claims[0].cost});
+        charges.push_back(outcome.charge_for(claim, 0));
         return !outcome.claims[0].shortfall;
     };
     std::vector<Charge> charges;

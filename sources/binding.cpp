@@ -22,52 +22,41 @@ void for_each_list(const std::string& source, Rules& rules,
 std::string use_by(const Rule& rule) {
     std::string use = rule.period.is_message() ? "caps" : "limits";
     for (const KeyField& field : rule.per) use += ' ' + field.name();
-    for (const KeyField& field : rule.distinct) use += " distinct." + field.name();
-    for (const auto& [name, limit] : rule.failure_limits) use += ' ' + name;
+    for (const Limit& limit : rule.limits.others()) use += ' ' + limit.id.name();
     return use;
 }
 
-bool is_limit_of(const Rule& rule, const std::string& column) {
-    if (column.starts_with("distinct.")) return rule.distinct_limits.contains(column.substr(column.find('.') + 1));
-    if (column.starts_with("failure")) return rule.failure_limits.contains(column);
-    return column != "key" && (column != "count" || !rule.period.is_message());
+// Returns the limit that the column sets for the rule, if any.
+std::optional<LimitId> limit_of_column(const Rule& rule, const std::string& column) {
+    const auto id = LimitId::parse(column);
+    return id && rule.why_not_overridden(*id).empty() ? id : std::nullopt;
 }
 
 // A spreadsheet or a database may write a whole number as 200.0 or 200,00. With three digits it may mean thousands.
-std::uint64_t parse_cell(std::string_view cell, const std::string& column, bool in_bytes, std::uint64_t most) {
-    if (equal_ignoring_case(cell, "unlimited")) return unlimited;
+std::uint64_t parse_cell(std::string_view cell, const LimitId& id) {
+    if (id.is_in_percent() || equal_ignoring_case(cell, "unlimited")) return id.parse_amount(cell);
+    const std::uint64_t most = id.descriptor().highest;
     std::string_view whole = cell;
     for (const std::string_view zeros : {".0", ".00", ",0", ",00"})
         if (cell.ends_with(zeros)) whole.remove_suffix(zeros.size());
     const auto mark = whole.find_last_of(".,");
     const bool may_be_thousands =
         mark != std::string_view::npos && whole.size() - mark == 4 && parse_number(whole.substr(mark + 1));
-    const auto limit = in_bytes && !may_be_thousands ? std::optional(parse_size(whole)) : parse_number(whole);
+    const auto limit = id.is_in_bytes() && !may_be_thousands ? std::optional(parse_size(whole)) : parse_number(whole);
     if (!limit || *limit > most)
         throw BadValue(
-            fmt::format(R"(its {} is {}, and not a whole number up to {} without separators, or "unlimited")", column,
-                        in_quotes(cell), most));
+            fmt::format(R"(its {} is {}, and not a whole number up to {} without separators, or "unlimited")",
+                        id.name(), in_quotes(cell), most));
     if (*limit == 0)
-        throw BadValue(fmt::format(R"(its {} is 0, which is ambiguous: leave it empty, or write "unlimited")", column));
+        throw BadValue(
+            fmt::format(R"(its {} is 0, which is ambiguous: leave it empty, or write "unlimited")", id.name()));
     return *limit;
 }
 
-Limits limits_in(std::span<const std::string> row, const SourceTable& table, const Rule& rule) {
-    Limits limits;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-        const std::string& column = table.columns[i];
-        if (row[i].empty() || !is_limit_of(rule, column)) continue;
-        const auto* metric = std::ranges::find(all_metrics, column, name_of);
-        if (is_failure_share(column))
-            limits.failures[column] = parse_failure_limit(column, row[i]);
-        else if (rule.failure_limits.contains(column))
-            limits.failures[column] = parse_cell(row[i], column, false, highest_count);
-        else if (metric == all_metrics.end())
-            limits.distinct[column.substr(column.find('.') + 1)] = parse_cell(row[i], column, false, highest_distinct);
-        else
-            limits.amounts[*metric] =
-                parse_cell(row[i], column, is_in_bytes(*metric), is_in_bytes(*metric) ? unlimited : highest_count);
-    }
+LimitSet limits_in(std::span<const std::string> row, const std::vector<std::optional<LimitId>>& columns) {
+    LimitSet limits;
+    for (std::size_t i = 0; i < row.size(); ++i)
+        if (const auto& id = columns[i]; id && !row[i].empty()) limits.set(*id, parse_cell(row[i], *id));
     return limits;
 }
 
@@ -85,7 +74,7 @@ Binding::Binding(const std::string& source, const SourceTable& table, Rules rule
     std::set<std::string> used{"key"};
     for (const Rule& rule : rules.list) {
         if (rule.override_from != source) continue;
-        const auto is_its_limit = [&](const std::string& column) { return is_limit_of(rule, column); };
+        const auto is_its_limit = [&](const std::string& column) { return limit_of_column(rule, column).has_value(); };
         if (std::ranges::none_of(table.columns, is_its_limit))
             trouble = fmt::format("it has no column that is named as a limit of rule {}", rule.name);
         std::ranges::copy_if(table.columns, std::inserter(used, used.end()), is_its_limit);
@@ -147,9 +136,12 @@ void Binding::add_list(const KeyField& field, const SourceTable& table, const Ad
 void Binding::add_limits(const Rule& rule, const SourceTable& table, const AddressOptions& options) {
     if (limits_.contains(use_by(rule))) return;
     const auto limits = std::make_shared<SourceLimits>();
+    std::vector<std::optional<LimitId>> columns;
+    columns.reserve(table.columns.size());
+    for (const std::string& column : table.columns) columns.push_back(limit_of_column(rule, column));
     for_each_row(table, [&](std::span<const std::string> row) {
         try {
-            limits->add(row.front(), limits_in(row, table, rule), rule.per, options);
+            limits->add(row.front(), limits_in(row, columns), rule.per, options);
         } catch (const BadValue& error) {
             limits->add_unusable(row.front(), rule.per, options);
             // A row's number is of no help in a database.

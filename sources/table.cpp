@@ -7,22 +7,19 @@
 
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
-#include "limiter/model/amounts.hpp"
-#include "limiter/model/key.hpp"
+#include "limiter/model/limits.hpp"
 
 namespace mailweir {
 
 std::string column_named(std::string_view heading) {
-    constexpr std::string_view distinct = "distinct";
     std::string name = lower_case(without_invisibles(heading));
     std::ranges::replace(name, ' ', '_');
-    if (name == "key" || std::ranges::count(all_metrics, name, name_of) > 0 ||
-        std::ranges::count(failure_limit_names, name) > 0)
-        return name;
+    if (name == "key") return name;
     // SQL has no dot in a plain name.
-    if (!name.starts_with("distinct.") && !name.starts_with("distinct_")) return "";
+    if (name.starts_with("distinct_")) name.at(name.find('_')) = '.';
     try {
-        return "distinct." + KeyField::parse(name.substr(distinct.size() + 1)).name();
+        const auto id = LimitId::parse(name);
+        return id ? id->name() : "";
     } catch (const BadValue&) {
         return "";
     }

@@ -21,13 +21,8 @@ Json evidence_json(const FreezeEvidence& evidence) {
 
 Json limits_json(const Directive& override) {
     Json limits = Json::object();
-    const auto add = [&](const std::string& name, std::uint64_t limit) {
-        limits[name] = limit == unlimited ? Json() : Json(limit);
-    };
-    for (const Metric metric : all_metrics)
-        if (override.limits[metric] != 0) add(std::string(name_of(metric)), override.limits[metric]);
-    for (const auto& [field, limit] : override.distinct) add("distinct." + field, limit);
-    for (const auto& [name, limit] : override.failures) add(name, limit);
+    for (const auto& [id, amount] : override.limits.all())
+        limits[id.name()] = amount == unlimited ? Json() : Json(amount);
     return limits;
 }
 
@@ -43,14 +38,14 @@ Json json_of(const Usage& usage) {
     return {
         {"rule", usage.counter.rule},
         {"key", usage.counter.key},
-        {"metric", usage.limit_name()},
+        {"metric", usage.id.name()},
         {"used", usage.used},
         {"limit", usage.limit == unlimited ? Json() : Json(usage.limit)},
         {"period", usage.period},
         {"next_free", rfc3339(usage.full ? std::chrono::ceil<std::chrono::seconds>(usage.next_free) : usage.next_free)},
         {"limit_from", usage.limit_from},
         {"backed_off_from", usage.backed_off_from ? Json(*usage.backed_off_from) : Json()},
-        {"outcomes", usage.failures.empty() ? Json() : Json(usage.outcomes)},
+        {"outcomes", usage.outcomes ? Json(*usage.outcomes) : Json()},
         {"ramp_ends", usage.ramp_ends ? Json(rfc3339(*usage.ramp_ends)) : Json()},
         {"period_ends", usage.period_ends ? Json(rfc3339(*usage.period_ends)) : Json()},
         {"waiting", usage.waiting},

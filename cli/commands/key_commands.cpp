@@ -9,7 +9,7 @@
 namespace mailweir {
 namespace {
 
-Limits limits_given(const std::vector<std::string>& settings) {
+LimitSet limits_given(const std::vector<std::string>& settings) {
     try {
         return parse_limits(settings);
     } catch (const BadValue& error) {

@@ -46,15 +46,11 @@ std::string hold_in_words(const Hold& hold) {
 }
 
 std::string override_limits_in_words(const Directive& directive) {
+    if (directive.limits.lifts_all() && directive.limits.others().empty()) return "any amount";
     std::vector<std::string> limits;
-    for (const Metric metric : all_metrics)
-        if (const std::uint64_t limit = directive.limits[metric]; limit != 0)
-            limits.push_back(limit == unlimited ? fmt::format("any {}", name_of(metric)) : describe(metric, limit));
-    for (const auto& [field, limit] : directive.distinct)
-        limits.push_back(limit == unlimited ? fmt::format("any {}", field) : describe_distinct(field, limit));
-    for (const auto& [name, limit] : directive.failures)
-        limits.push_back(limit == unlimited ? "any " + name : describe_failures(name, limit));
-    if (directive.limits == no_limits && directive.distinct.empty()) limits = {"any amount"};
+    for (const auto& [id, amount] : directive.limits.all())
+        limits.push_back(amount == unlimited ? "any " + (id.is_on_values() ? id.field : id.name())
+                                             : id.in_words(amount));
     return fmt::to_string(fmt::join(limits, " and "));
 }
 

@@ -39,7 +39,7 @@ void ChangeTracker::follow_directives() {
             rescan_.request(tag_of(pattern), Rescan::Cause::freeze);
             continue;
         }
-        if (directive.limits.size != 0 || directive.limits.total_size != 0)
+        if (std::ranges::any_of(directive.limits.all(), &LimitId::is_in_bytes, &Limit::id))
             rescan_.request(tag_of(pattern), Rescan::Cause::other);
         if (directive.kind == Directive::Kind::override) rescan_.request(tag_of_stranded_mail(), Rescan::Cause::other);
         // A verdict from before the change may still be on its way.

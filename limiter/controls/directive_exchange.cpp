@@ -41,7 +41,7 @@ bool DirectiveExchange::send(const std::vector<std::string>& changes, TimePoint 
             continue;
         }
         const Directive& directive =
-            directives.emplace_back(migrated(unpack<Directive>(value.substr(value.find(' ') + 1))));
+            directives.emplace_back(migrated(unpack<StoredDirective>(value.substr(value.find(' ') + 1)).directive));
         // A record under an old spelling is dropped, and so is put again under the new one.
         const bool is_respelled = directive.name() != name;
         if (!is_respelled) theirs_[name] = directive.changed;

@@ -49,7 +49,7 @@ std::vector<Directive> directives_between(const File& file, std::uint64_t begin,
         const Checksum expected = Checksum::parse(rest.substr(0, Checksum::width));
         const std::string_view packed = rest.substr(Checksum::width, expected.length);
         if (expected != Checksum::of(packed)) throw BadValue("its checksum is wrong");
-        for (Directive& directive : unpack<std::vector<Directive>>(packed)) {
+        for (auto& [directive] : unpack<std::vector<StoredDirective>>(packed)) {
             const std::string name = directive.name();
             by_name[name] = std::move(directive);
         }
@@ -83,9 +83,9 @@ DirectiveReader::Read DirectiveReader::read() {
         const std::uint64_t end = is_format_1 ? file_->size() : committed_end(*file_, head);
         if (end == offset_) return {};
         Read news{.is_whole_file = offset_ == 0};
-        news.directives = is_format_1
-                              ? migrated(directives_between(*file_, directives_heading_1.size(), end))
-                              : directives_between(*file_, std::max<std::uint64_t>(offset_, first_batch_offset), end);
+        const std::uint64_t first = is_format_1 ? directives_heading_1.size() : first_batch_offset;
+        news.directives = directives_between(*file_, std::max(offset_, first), end);
+        if (is_format_1) std::ranges::transform(news.directives, news.directives.begin(), migrated);
         offset_ = end;
         return news;
     } catch (const BadValue& damage) {

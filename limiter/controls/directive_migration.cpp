@@ -5,6 +5,23 @@
 namespace mailweir {
 namespace {
 
+struct SeparateLimits {
+    std::map<std::string, std::uint64_t> distinct;  // by field
+    std::map<std::string, std::uint64_t> failures;  // by the limit's name
+
+    void add_to(LimitSet& limits) const {
+        for (const auto& [field, amount] : distinct) limits.set({LimitKind::distinct, field}, amount);
+        for (const auto& [name, amount] : failures)
+            if (const auto id = LimitId::parse(name)) limits.set(*id, amount);
+    }
+};
+BOOST_DESCRIBE_STRUCT(SeparateLimits, (), (distinct, failures))
+
+struct SeparateLimitsBeneath {
+    std::optional<SeparateLimits> beneath;
+};
+BOOST_DESCRIBE_STRUCT(SeparateLimitsBeneath, (), (beneath))
+
 // Whether the directive is for one key, and not for a pattern.
 bool names_one_key(const Directive& directive) {
     const std::string& key = directive.counter.key;
@@ -18,16 +35,22 @@ bool names_one_key(const Directive& directive) {
 
 }  // namespace
 
+StoredDirective Codec<StoredDirective>::read(PackReader& in) {
+    PackReader own = in;
+    PackReader permanent = in;
+    auto directive = read_value<Directive>(in);
+    if (directive.kind != Directive::Kind::override) return {std::move(directive)};
+    read_value<SeparateLimits>(own).add_to(directive.limits);
+    if (const auto separate = read_value<SeparateLimitsBeneath>(permanent).beneath; separate && directive.beneath)
+        separate->add_to(directive.beneath->limits);
+    return {std::move(directive)};
+}
+
 Directive migrated(Directive directive) {
     // A back-off is found by its counter, so it has the plain key in every version.
     if (directive.kind != Directive::Kind::back_off && names_one_key(directive))
         directive.counter.key = key_as_typed(directive.counter.key);
     return directive;
-}
-
-std::vector<Directive> migrated(std::vector<Directive> directives) {
-    for (Directive& directive : directives) directive = migrated(std::move(directive));
-    return directives;
 }
 
 }  // namespace mailweir

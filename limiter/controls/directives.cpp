@@ -11,17 +11,15 @@ namespace {
 // Returns what an override's record tells of the key's permanent override.
 PermanentOverride permanent_part_of(const Directive& override) {
     if (override.until) return override.beneath.value_or(PermanentOverride());
-    return {override.since(), override.in_force, override.limits, override.distinct, override.failures};
+    return {override.since(), override.in_force, override.limits};
 }
 
 // The limits that the temporary override does not name stay as the permanent one has them.
 void lay_over(Directive& temporary, const PermanentOverride& permanent) {
     temporary.beneath = permanent;
-    if (!permanent.in_force) return;
-    for (const Metric metric : all_metrics)
-        if (temporary.limits[metric] == 0) temporary.limits[metric] = permanent.limits[metric];
-    temporary.distinct.insert(permanent.distinct.begin(), permanent.distinct.end());
-    temporary.failures.insert(permanent.failures.begin(), permanent.failures.end());
+    if (!permanent.in_force || temporary.limits.lifts_all()) return;
+    for (const auto& [id, amount] : permanent.limits.all())
+        if (!temporary.limits.find(id)) temporary.limits.set(id, amount);
 }
 
 // A temporary override may have been set on a node that had yet to learn of a change to the permanent one. Returns
@@ -56,8 +54,6 @@ std::optional<Directive> Directive::uncovered() const {
                      .changed = changed + Duration(1),
                      .in_force = true,
                      .limits = beneath->limits,
-                     .distinct = beneath->distinct,
-                     .failures = beneath->failures,
                      .is_broad = is_broad,
                      .first_given = beneath->changed};
 }
@@ -213,7 +209,7 @@ void Directives::rebuild_overrides() {
         const Directive& directive = named->second.directive;
         if (!directive.in_force) continue;
         for (const Metric metric : all_metrics)
-            if (directive.limits[metric] != 0 && directive.limits[metric] != unlimited) limited_.insert(metric);
+            if (directive.limits[metric] != unlimited) limited_.insert(metric);
         Table& table = overrides_[directive.counter.rule];
         table.patterns.add(directive.pattern());
         table.directives.push_back(&directive);
@@ -282,16 +278,14 @@ bool Directives::is_in_force(const Directive& like) const {
     return found && found->in_force;
 }
 
-std::optional<Limits> Directives::override_for(const CounterId& counter, const Per& per,
-                                               const ValueOfField& value_of) const {
+std::optional<LimitSet> Directives::override_for(const CounterId& counter, const Per& per,
+                                                 const ValueOfField& value_of) const {
     if (!has_overrides_) return std::nullopt;
     const std::shared_lock lock(mutex_);
     const auto table = overrides_.find(counter.rule);
     if (table == overrides_.end()) return std::nullopt;
     const auto found = table->second.patterns.most_specific(counter.key, per, value_of);
-    if (!found) return std::nullopt;
-    const Directive& override = *table->second.directives[*found];
-    return Limits{override.limits, override.distinct, override.failures};
+    return found ? std::optional(table->second.directives[*found]->limits) : std::nullopt;
 }
 
 bool Directives::any_limits(Metric metric) const {

@@ -15,6 +15,7 @@
 
 #include "limiter/controls/freeze_evidence.hpp"
 #include "limiter/model/key_pattern.hpp"
+#include "limiter/model/limits.hpp"
 #include "limiter/store/counter_store.hpp"
 
 namespace mailweir {
@@ -23,11 +24,9 @@ namespace mailweir {
 struct PermanentOverride {
     TimePoint changed;      // as a Directive's; the epoch if the key has never had one
     bool in_force = false;  // its end is kept too, so that a node that has missed the end cannot bring it back
-    Amounts limits;
-    DistinctLimits distinct;
-    FailureLimits failures;
+    LimitSet limits;
 };
-BOOST_DESCRIBE_STRUCT(PermanentOverride, (), (changed, in_force, limits, distinct, failures))
+BOOST_DESCRIBE_STRUCT(PermanentOverride, (), (changed, in_force, limits))
 
 struct Directive {
     // A reset is never in force. It only makes the other nodes check their waiting mail again.
@@ -41,9 +40,7 @@ struct Directive {
     TimePoint changed;      // of two directives with the same name(), the one that was changed later wins
     bool in_force = false;  // an ended directive is kept for a while, so that a node that was down learns of the end
     std::optional<TimePoint> until;
-    Amounts limits;  // an override's limits; 0 leaves the rule's limit as it is
-    DistinctLimits distinct;
-    FailureLimits failures;
+    LimitSet limits;        // those that an override replaces
     bool is_broad = false;  // it may be for more than one counter of a rule
     // Of a freeze: when the incident may have begun; and if a rule caused it, the owner of that mail.
     std::optional<TimePoint> began;
@@ -64,8 +61,8 @@ struct Directive {
     [[nodiscard]] bool may_be_forgotten(TimePoint now) const;
 };
 BOOST_DESCRIBE_STRUCT(Directive, (),
-                      (kind, counter, changed, in_force, until, limits, distinct, failures, is_broad, began, owner,
-                       evidence, per_mille, first_given, beneath))
+                      (kind, counter, changed, in_force, until, limits, is_broad, began, owner, evidence, per_mille,
+                       first_given, beneath))
 
 // The keys of a message that are frozen, each with the time of the latest freeze that covers it.
 using Freezes = std::map<std::string, TimePoint>;
@@ -110,8 +107,8 @@ public:
     [[nodiscard]] std::uint64_t edition() const { return edition_; }
 
     // Returns the limits of the most specific override. `value_of` gives the values that the key is made of.
-    [[nodiscard]] std::optional<Limits> override_for(const CounterId& counter, const Per& per,
-                                                     const ValueOfField& value_of) const;
+    [[nodiscard]] std::optional<LimitSet> override_for(const CounterId& counter, const Per& per,
+                                                       const ValueOfField& value_of) const;
     // Whether any override that is in force sets a limit on this metric.
     [[nodiscard]] bool any_limits(Metric metric) const;
     // Returns the counter's back-off, also if that has ended lately.

@@ -73,7 +73,7 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     const std::vector<std::string> frozen = rules.frozen_keys_of(message);
     Plan plan = frozen.empty() ? Plan(rules, message, store.now(), std::not_fn(&Rule::discards), true)
                                : frozen_plan(rules, message, store.now(), frozen);
-    plan.lower_limits(rules, store, charge);
+    plan.lower_limits(rules, store);
     Objections objections(plan, message);
     objections.add_certain();
     plan.refuse_if_never_fits(promises_room);
@@ -85,12 +85,11 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     if (plan.request.charge && frozen.empty()) add_offer_claims(plan);
     StoreOutcome outcome;
     try {
-        outcome = store.apply(plan.request);
+        outcome = plan.allot(store);
     } catch (const StoreUnavailable&) {
         plan.doubts.store = true;
         return {objections.strictest(rules).value_or(refusal_for_lack_of_store())};
     }
-    plan.settle(outcome);
     if (outcome.refused) {
         objections.add_certain();
         objections.add_lack_of_room(outcome);
@@ -102,6 +101,7 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
         verdict.held.clear();
     else
         note_offers(verdict, plan, outcome, store);
+    if (plan.request.charge) mark_holds_behind_late_mail(verdict, plan, outcome, store);
     verdict.join_equal_holds();
     add_holds_for_hours(rules.release_hours, verdict.held, plan.now);
     verdict.refusal = objections.strictest(rules);
@@ -116,12 +116,10 @@ Verdict decide_discards(const Rules& rules, const Message& message, CounterStore
         return rule.discards() &&
                (frozen.empty() || applies_while_frozen(rule, Origin(message, rules.addresses), frozen));
     });
-    plan.lower_limits(rules, store, charge);
+    plan.lower_limits(rules, store);
     plan.request.charge = charge;
     try {
-        const StoreOutcome outcome = store.apply(plan.request);
-        plan.settle(outcome);
-        Verdict verdict = plan.verdict_of(outcome);
+        Verdict verdict = plan.verdict_of(plan.allot(store));
         verdict.join_equal_holds();
         for (const HeldRecipients& dropped : verdict.held) {
             if (!std::ranges::all_of(dropped.holds, &Hold::doubtful)) continue;

@@ -31,7 +31,7 @@ std::optional<Refusal> EarlyCheck::check(std::optional<std::string_view> recipie
     Plan plan(rules_, envelope_, store_.now(), [&](const Rule& rule) {
         return std::ranges::count(refusing_rules_, &rule) > 0 && (recipient || !rule.depends_on_recipient());
     });
-    plan.lower_limits(rules_, store_, false);
+    plan.lower_limits(rules_, store_);
     StoreRequest& request = plan.request;
     request.charge = false;
     add_recipients_so_far(request);
@@ -86,12 +86,11 @@ bool EarlyCheck::is_known_to_fit(const Plan& plan) const {
 std::vector<Refusal> EarlyCheck::ask_store(Plan& plan) {
     StoreOutcome outcome;
     try {
-        outcome = store_.apply(plan.request);
+        outcome = plan.allot(store_);
     } catch (const StoreUnavailable&) {
         plan.doubts.store = true;
         return {refusal_for_lack_of_store()};
     }
-    plan.settle(outcome);
     // During an outage the store may have waived these.
     if (!outcome.refused)
         std::erase_if(plan.always, [](const Plan::Match& match) { return match.rule->whom() != everybody; });

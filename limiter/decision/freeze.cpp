@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "limiter/decision/usage.hpp"
 
@@ -14,7 +13,7 @@ bool reaches_freeze_backlog(const Rules& rules, const CounterId& counter, const 
     if (!waiting.is_stalled) return waiting.amounts.count >= rule.freeze_backlog;
 
     // A sender within its limits fills them at most once in each period that its mail has touched.
-    const Amounts limits = rules.limits_for(rule, counter, values_in(counter.key));
+    const Amounts limits = rules.limits_for(rule, counter).on_mail();
     const auto periods = (waiting.newest - waiting.oldest) / rule.period.length + (rule.period.unit ? 2 : 1);
     double within_limits = 1;  // as a share of the mail
     for (const Metric metric : all_metrics)
@@ -76,38 +75,50 @@ void hold_as_frozen(Verdict& verdict, const Plan& plan, const Rules& rules, cons
     }
 }
 
-CounterId offer_counter_of(const CounterId& counter) {
-    return {counter.rule + "/offered", counter.key};
-}
-
-// It is stored under the name that it has in format 1.
-CounterId excess_counter_of(const CounterId& counter) {
-    return {counter.rule + "/held", counter.key};
-}
-
 void add_offer_claims(Plan& plan) {
-    std::vector<Claim>& claims = plan.request.claims;
-    std::map<std::uint32_t, std::uint32_t> listed;  // the offers that groups must list, by the rule's own claim
     for (std::uint32_t i = 0; i < plan.matches.size(); ++i) {
         if (plan.matches[i].rule->freeze_after == 0) continue;
-        // A refusing claim is charged for held recipients too, and as a dry run only for those that fit.
-        Claim offer = claims[i];
-        offer.counter = offer_counter_of(offer.counter);
-        offer.role = Claim::Role::refusing;
-        offer.dry_run = true;
-        if (offer.needs_groups())
-            listed[i] = static_cast<std::uint32_t>(claims.size());
-        else
-            offer.recipients = static_cast<std::uint32_t>(plan.matches[i].recipients.size());
-        claims.push_back(std::move(offer));
+        const Claim& own = plan.request.claims[i];
+        plan.add_twin_claim(i, own.counter.of_offers(), Claim::Role::meter, Amounts(own.limits));
     }
-    for (ClaimGroup& group : plan.request.groups) {
-        for (std::size_t place = group.claims.size(); place-- > 0;) {
-            const auto offer = listed.find(group.claims[place]);
-            if (offer == listed.end()) continue;
-            group.claims.push_back(offer->second);
-            if (!group.values.empty()) group.values.push_back(group.value_at(place));
-        }
+}
+
+void add_late_mail_claims(Plan& plan, const std::vector<Hold>& holds) {
+    for (std::uint32_t i = 0; i < plan.matches.size(); ++i) {
+        const Rule& rule = *plan.matches[i].rule;
+        if (rule.freeze_backlog == 0 || rule.dry_run || plan.matches[i].distinct != nullptr) continue;
+        const CounterId& own = plan.request.claims[i].counter;
+        const auto is_own_excess = [&](const Hold& hold) {
+            return hold.rule == own.rule && hold.key == own.key && !hold.stalled;
+        };
+        if (std::ranges::none_of(holds, is_own_excess))
+            plan.add_twin_claim(i, own.of_late_mail(), Claim::Role::tally, no_limits);
+    }
+}
+
+void mark_holds_behind_late_mail(Verdict& verdict, const Plan& plan, const StoreOutcome& outcome, CounterStore& store) {
+    if (verdict.held.empty()) return;
+    std::vector<std::size_t> full;
+    std::vector<CounterQuery> queries;
+    for (std::size_t i = 0; i < plan.matches.size(); ++i) {
+        const auto& shortfall = outcome.claims[i].shortfall;
+        if (plan.matches[i].rule->freeze_backlog == 0 || !shortfall || !shortfall->metric) continue;
+        full.push_back(i);
+        queries.push_back({plan.request.claims[i].counter.of_rule().of_late_mail(), plan.request.claims[i].window});
+    }
+    if (queries.empty()) return;
+
+    const CounterReadings readings = store.read(queries);
+    for (std::size_t q = 0; q < full.size(); ++q) {
+        const Claim& claim = plan.request.claims[full[q]];
+        const Amounts& late = readings.counters[q].window.used();
+        Amounts on_time = outcome.claims[full[q]].used;
+        on_time -= late;
+        const Amounts cost = cost_of(plan.request.size, plan.matches[full[q]].recipients.size(), false);
+        // It is not known which values came late, so any late mail may be what has filled a limit on values.
+        if (late == Amounts() || (!claim.is_distinct && first_excess(on_time, cost, claim.limits))) continue;
+        for (HeldRecipients& held : verdict.held)
+            for (Hold& hold : held.holds) hold.stalled = hold.stalled || hold.counter() == claim.counter;
     }
 }
 
@@ -123,9 +134,7 @@ void note_offers(Verdict& verdict, const Plan& plan, const StoreOutcome& outcome
         if (counts && result.shortfall && std::ranges::count(past_limit, claims[own].counter.of_rule()) == 0)
             past_limit.push_back(claims[own].counter.of_rule());
         if (result.cost != Amounts{})
-            (counts ? verdict.offers : in_doubt)
-                .push_back({claims[offer].counter, claims[offer].dated.value_or(outcome.now), claims[offer].precision,
-                            result.cost, result.values});
+            (counts ? verdict.offers : in_doubt).push_back(outcome.charge_for(claims[offer], offer));
         ++offer;
     }
     if (!in_doubt.empty()) store.refund(in_doubt);
@@ -136,10 +145,7 @@ std::vector<CounterId> tally_excess(const Rules& rules, const Verdict& verdict, 
     std::vector<const Rule*> claimants;
     for (const CounterId& counter : verdict.offered_past_limit) {
         const Rule* rule = rules.find(counter.rule);
-        // A dry-run claim is counted whatever on_failure says.
-        Claim& claim = request.claims.emplace_back(claim_under(*rule, excess_counter_of(counter), store.now()));
-        claim.recipients = 1;
-        claim.dry_run = true;
+        request.claims.push_back({counter.of_excess(), rule->window_at(store.now()), no_limits, Claim::Role::meter, 1});
         claimants.push_back(rule);
     }
     std::vector<CounterId> due;
@@ -161,7 +167,7 @@ BacklogVerdict judge_backlog(const Rules& rules, const CounterId& counter, const
     if (rule == nullptr || rule->freeze_backlog == 0 || !reaches_freeze_backlog(rules, counter, waiting))
         return BacklogVerdict::leave;
     // A backlog that has room is waiting for a relay or for the end of a pause. Room in bytes may be too little for it.
-    const auto has_room = [](const Usage& row) { return !row.full && !is_in_bytes(row.metric); };
+    const auto has_room = [](const Usage& row) { return !row.full && !row.id.is_in_bytes(); };
     const bool is_draining = rule->paces() && !rules.release_hours.next_opening(rule->name, store.now()) &&
                              std::ranges::all_of(usage_of(rules, store, {&counter, 1}), has_room);
     if (is_in_doubt(*rule, counter.key, {.store = !store.doubt().empty()})) return BacklogVerdict::in_doubt;

@@ -9,6 +9,10 @@
 // A backlog is *stalled* once it has mail that came while the rule had room or was in doubt, as during a pause or an
 // outage. All mail that joins it is marked so too, until it has drained. A stalled backlog says little about its
 // sender, so `freeze_backlog` counts only as much of it as the limits would have held anyway.
+//
+// Mail that something else has delayed is charged when it leaves, and may then fill a limit that its sender has always
+// kept to. So a rule with `freeze_backlog` also counts such *late* mail by itself, and a backlog that begins only
+// because of late mail is stalled too.
 #pragma once
 
 #include <string>
@@ -39,15 +43,16 @@ Plan frozen_plan(const Rules& rules, const Message& message, TimePoint now,
 void hold_as_frozen(Verdict& verdict, const Plan& plan, const Rules& rules, const Message& message,
                     const std::vector<std::string>& frozen_keys);
 
-// Returns the counter of what the key has offered within the limits of this counter's rule.
-CounterId offer_counter_of(const CounterId& counter);
-// Returns the counter of the messages that it has offered past them.
-CounterId excess_counter_of(const CounterId& counter);
-
 // Appends a claim on the offer counter for each of the plan's claims whose rule has freeze_after. They stop nothing.
 void add_offer_claims(Plan& plan);
 // Fills in what became of those claims, and refunds those of rules in doubt.
 void note_offers(Verdict& verdict, const Plan& plan, const StoreOutcome& outcome, CounterStore& store);
+
+// For a release of mail with these holds: appends a claim on late mail for each rule that has not held it as excess.
+void add_late_mail_claims(Plan& plan, const std::vector<Hold>& holds);
+// For new mail: marks the holds as stalled that there would not be without late mail. It asks the store only if a rule
+// with `freeze_backlog` holds the mail.
+void mark_holds_behind_late_mail(Verdict& verdict, const Plan& plan, const StoreOutcome& outcome, CounterStore& store);
 
 // Call this once for each new message that is accepted, whether it is held or not. It asks the store only if the
 // message is past a limit. Returns the counters whose keys are to be frozen now, and those that a dry-run rule would

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "limiter/decision/back_off.hpp"
-#include "limiter/decision/ramp.hpp"
-
 namespace mailweir {
 namespace {
 
@@ -27,15 +24,15 @@ Hold hold_of(const Rule& rule, const std::string& key, Duration until_room, Doub
     return hold;
 }
 
-void close_if_failing(const std::vector<FailureCheck>& checks, Plan::Match& match, Claim& claim) {
-    const FailureCheck& worst = *std::ranges::max_element(
-        checks, {}, [](const FailureCheck& check) { return std::pair(check.is_reached, check.wait); });
-    if (!worst.is_reached) return;
+void close_if_failing(const std::vector<OutcomeCheck>& checks, TimePoint now, Plan::Match& match, Claim& claim) {
+    const OutcomeCheck& worst = *std::ranges::max_element(checks, {}, &OutcomeCheck::ends);
+    if (!worst.ends) return;
     claim.limits.recipients = 0;
-    match.failing = std::make_shared<FailureCheck>(worst);
+    match.failing = std::make_shared<OutcomeCheck>(worst);
+    match.until_raise = std::max(*worst.ends - now, Duration());
     // A delivery may bring the share down at any time.
-    match.until_raise =
-        is_failure_share(worst.name) ? std::min<Duration>(worst.wait, std::chrono::minutes(1)) : worst.wait;
+    if (worst.limit.id.is_in_percent())
+        match.until_raise = std::min<Duration>(match.until_raise, std::chrono::minutes(1));
 }
 
 void keep_claims_for(bool is_known, const std::vector<Claim>& claims, ClaimGroup& group) {
@@ -51,21 +48,63 @@ void keep_claims_for(bool is_known, const std::vector<Claim>& claims, ClaimGroup
 
 }  // namespace
 
-void Plan::lower_limits(const Rules& rules, CounterStore& store, bool records) {
+void Plan::lower_limits(const Rules& rules, CounterStore& store) {
+    std::vector<KeyUnderRule> keys;
+    std::vector<std::size_t> positions;
     for (std::size_t i = 0; i < matches.size(); ++i) {
-        Claim& claim = request.claims[i];
-        Match& match = matches[i];
-        if (claim.is_distinct) continue;
-        if (match.rule->ramp) {
-            const RampedLimits ramped =
-                ramped_limits(rules, *match.rule, claim.counter.key, claim.limits, store, records);
-            claim.limits = ramped.limits;
-            match.until_raise = ramped.until_raise;
-        }
-        if (match.rule->back_off) claim.limits = backed_off_limits(rules, *match.rule, claim.counter, claim.limits);
-        if (match.rule->counts_failures())
-            close_if_failing(check_failures(rules, *match.rule, claim.counter, store), match, claim);
+        const Rule& rule = *matches[i].rule;
+        if (matches[i].distinct != nullptr || !(rule.ramp || rule.back_off || rule.counts_failures())) continue;
+        keys.push_back({&rule, request.claims[i].counter});
+        positions.push_back(i);
     }
+    if (keys.empty()) return;
+
+    const std::vector<KeyFacts> facts = read_facts(keys, store);
+    for (std::size_t k = 0; k < keys.size(); ++k) {
+        const Rule& rule = *keys[k].rule;
+        Claim& claim = request.claims[positions[k]];
+        Match& match = matches[positions[k]];
+        const LoweredLimits limits = lowered_limits(rules, keys[k], claim.limits, facts[k]);
+        claim.limits = limits.backed_off;
+        match.until_raise = limits.until_raise;
+        if (rule.counts_failures())
+            close_if_failing(check_outcomes(rule, rules.limits_for(rule, claim.counter), facts[k].outcomes), now, match,
+                             claim);
+        if (const auto& record = facts[k].age_record) fact_records_.push_back(*record);
+    }
+}
+
+void Plan::add_twin_claim(std::uint32_t position, CounterId counter, Claim::Role role, const Amounts& limits) {
+    const auto added = static_cast<std::uint32_t>(request.claims.size());
+    Claim& twin = request.claims.emplace_back(Claim(request.claims[position]));
+    twin.counter = std::move(counter);
+    twin.role = role;
+    twin.limits = limits;
+    twin.dry_run = false;
+    if (twin.counts_all() && !twin.needs_groups()) {
+        twin.recipients = static_cast<std::uint32_t>(matches[position].recipients.size());
+        return;
+    }
+    for (ClaimGroup& group : request.groups) {
+        const auto place = static_cast<std::size_t>(std::ranges::find(group.claims, position) - group.claims.begin());
+        if (place == group.claims.size()) continue;
+        group.claims.push_back(added);
+        if (!group.values.empty()) group.values.push_back(group.value_at(place));
+    }
+}
+
+StoreOutcome Plan::allot(CounterStore& store) {
+    const std::size_t own_claims = request.claims.size();
+    const bool records = request.charge && !fact_records_.empty();
+    if (records) request.claims.insert(request.claims.end(), fact_records_.begin(), fact_records_.end());
+    StoreOutcome outcome = store.apply(request);
+    request.claims.resize(own_claims);
+    outcome.claims.resize(own_claims);
+    // A refused request charges nothing, but a key whose first message is too large for its ramp must grow all the
+    // same.
+    if (records && outcome.refused) store.apply({.claims = fact_records_});
+    settle(outcome);
+    return outcome;
 }
 
 std::optional<Metric> Plan::never_fits(std::size_t claim) const {
@@ -79,7 +118,7 @@ void Plan::refuse_if_never_fits(const Wanted& wanted) {
     if (!asks_who_is_known) return;
     for (ClaimGroup& group : request.groups)
         for (const std::uint32_t i : group.claims)
-            if (const Rule& rule = *matches[i].rule; !is_settled(rule) && wanted(rule) && never_fits(i))
+            if (const Rule& rule = *matches.at(i).rule; !is_settled(rule) && wanted(rule) && never_fits(i))
                 group.refused_for.add(rule.whom());
 }
 
@@ -137,7 +176,7 @@ HeldRecipients Plan::held_of(std::size_t g, const StoreOutcome& outcome) const {
     }
     held.limited = std::ranges::any_of(request.groups[g].claims, [&](std::uint32_t i) {
         const Claim& claim = request.claims[i];
-        if (claim.dry_run || claim.role == Claim::Role::refusing) return false;
+        if (claim.dry_run || claim.counts_all() || i >= matches.size()) return false;
         const auto is_served = [&](const Hold& hold) {
             return hold.kind == HoldKind::fixed && hold.counter().of_rule() == claim.counter.of_rule();
         };
@@ -165,10 +204,9 @@ void Plan::add_receipts(Verdict& verdict, const StoreOutcome& outcome) const {
         const StoreOutcome::OfClaim& result = outcome.claims[i];
         if (result.cost == Amounts{}) continue;
         if (calls_for_warning(*matches[i].rule, claim, result)) verdict.warnings.push_back(claim.counter.of_rule());
-        const auto& charged = claim.role == Claim::Role::refusing ? matches[i].recipients : payers[i];
-        Receipt& receipt = verdict.receipts.emplace_back(
-            Receipt{{claim.counter, claim.dated.value_or(outcome.now), claim.precision, result.cost, result.values},
-                    {charged.begin(), charged.end()}});
+        const auto& charged = claim.counts_all() ? matches[i].recipients : payers[i];
+        Receipt& receipt =
+            verdict.receipts.emplace_back(Receipt{outcome.charge_for(claim, i), {charged.begin(), charged.end()}});
         std::ranges::sort(receipt.recipients);
         if (claim.is_distinct)
             for (const std::uint32_t recipient : receipt.recipients) receipt.values.push_back(values[i][recipient]);

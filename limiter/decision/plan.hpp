@@ -1,5 +1,6 @@
 // A Plan translates between the rules and the counter store, which knows nothing of rules. It turns one message into a
-// StoreRequest with a claim for each rule and key, and turns the store's outcome into a Verdict.
+// StoreRequest with a claim for each rule and key, and turns the store's outcome into a Verdict. Every verdict, on new
+// mail or on held mail, takes the same steps: the constructor, lower_limits(), allot() and verdict_of().
 //
 // Only the store can tell which recipients are known. So until settle(), a rule that depends on that is taken to apply
 // to them all, and the request says for whom it really does.
@@ -10,13 +11,10 @@
 #include <vector>
 
 #include "limiter/decision/doubt.hpp"
-#include "limiter/decision/failures.hpp"
+#include "limiter/decision/key_limits.hpp"
 #include "limiter/decision/verdict.hpp"
 
 namespace mailweir {
-
-// Returns a claim on a counter of the rule that has its period, and nothing else yet.
-Claim claim_under(const Rule& rule, CounterId counter, TimePoint now);
 
 struct Plan {
     // A rule, and the recipients that it applies to under one key.
@@ -25,7 +23,7 @@ struct Plan {
         SmallVector<std::uint32_t> recipients;
         const KeyField* distinct = nullptr;           // of a distinct claim
         Duration until_raise = Duration::max();       // until a ramp, or failures that lapse, may raise its limits
-        std::shared_ptr<const FailureCheck> failing;  // the limit on failures that leaves the claim no room
+        std::shared_ptr<const OutcomeCheck> failing;  // the limit on outcomes that leaves the claim no room
     };
     // The same for a rule on one message.
     struct Cap {
@@ -49,9 +47,14 @@ struct Plan {
     Plan(const Rules& rules, const Message& message, TimePoint at, const Wanted& wanted, bool learns = false,
          std::span<const std::string> paced = {});
 
-    // Lowers the limits of the keys that are on a ramp or have backed off, and takes all room from those with too many
-    // failures. With `records`, a key that has no first mail yet gets one now.
-    void lower_limits(const Rules& rules, CounterStore& store, bool records);
+    // Reads the facts about its keys. Then lowers the limits of those that are on a ramp or have backed off, and takes
+    // all room from those with too many failures.
+    void lower_limits(const Rules& rules, CounterStore& store);
+    // Appends a claim on another counter, for the same recipients as the claim at this position.
+    void add_twin_claim(std::uint32_t position, CounterId counter, Claim::Role role, const Amounts& limits);
+    // Has the store check and charge the request, and record new facts if it charges. Then it settles the plan. It may
+    // throw StoreUnavailable.
+    StoreOutcome allot(CounterStore& store);
     // Returns the first metric by which the claim would not fit even an empty window, for even one recipient.
     [[nodiscard]] std::optional<Metric> never_fits(std::size_t claim) const;
     // Has the store refuse the request if one of these rules, being not for everybody, applies and can never fit it.
@@ -79,6 +82,8 @@ struct Plan {
     Doubts doubts;
 
 private:
+    std::vector<Claim> fact_records_;
+
     [[nodiscard]] HeldRecipients held_of(std::size_t g, const StoreOutcome& outcome) const;
     void add_receipts(Verdict& verdict, const StoreOutcome& outcome) const;
     void add_strangers(Verdict& verdict, const StoreOutcome& outcome) const;

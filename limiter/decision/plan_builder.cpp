@@ -14,12 +14,6 @@ Claim::Role role_of(const Rule& rule) {
     return rule.paces() ? Claim::Role::paced : Claim::Role::capped;
 }
 
-void set_period(Claim& claim, const Rule& rule, TimePoint now) {
-    claim.period = rule.period.length;
-    claim.precision = rule.period.precision;
-    claim.dated = rule.period.date_of_charge(now, rule.zone);
-}
-
 class PlanBuilder {
 public:
     PlanBuilder(Plan& plan, const Rules& rules, const Message& message, std::span<const std::string> paced)
@@ -105,7 +99,8 @@ private:
         for (const auto& [key, recipients] : by_key) {
             const std::string& first = normal_[recipients.front()];
             const auto value_of = [&](const KeyField& field) { return origin_.value_of(field, first); };
-            plan_.caps.push_back({{&rule, recipients}, key, rules_.limits_for(rule, {rule.name, key}, value_of)});
+            plan_.caps.push_back(
+                {{&rule, recipients}, key, rules_.limits_for(rule, {rule.name, key}, value_of).on_mail()});
             if ((!rule.refuses() || rule.dry_run) && plan_.caps.back().excess(plan_.request.size, recipients.size()))
                 add_always(rule, recipients);
         }
@@ -133,23 +128,25 @@ private:
         Claim& claim = claims().emplace_back();
         claim.counter.rule = rule.name;
         claim.counter.key = std::move(key);
-        set_period(claim, rule, plan_.now);
+        claim.window = rule.window_at(plan_.now);
         claim.role = std::ranges::count(paced_, rule.name) > 0 ? Claim::Role::paced : role_of(rule);
         claim.dry_run = rule.dry_run;
         claim.whom = rule.whom();
-        claim.limits = rules_.limits_for(rule, claim.counter, std::ref(value_of));
+        const LimitSet limits = rules_.limits_for(rule, claim.counter, std::ref(value_of));
+        claim.limits = limits.on_mail();
         plan_.matches.emplace_back().rule = &rule;
         plan_.asks_who_is_known = plan_.asks_who_is_known || claim.whom != everybody;
         if (rule.distinct.empty()) return;
 
         const Claim own = claim;
-        const DistinctLimits limits = rules_.distinct_limits_for(rule, own.counter, std::ref(value_of));
         for (const KeyField& field : rule.distinct) {
-            if (limits.at(field.name()) == unlimited) continue;
+            const LimitId id{LimitKind::distinct, field.name()};
+            const std::uint64_t limit = limits.find(id).value_or(unlimited);
+            if (limit == unlimited) continue;
             Claim& of_values = claims().emplace_back(own);
-            of_values.counter = own.counter.of_distinct(field.name());
+            of_values.counter = own.counter.of_distinct(id.field);
             of_values.limits = no_limits;
-            of_values.limits.recipients = limits.at(field.name());
+            of_values.limits.recipients = limit;
             of_values.is_distinct = true;
             plan_.matches.push_back({&rule, {}, &field});
         }
@@ -158,7 +155,7 @@ private:
     void join(std::uint32_t index, std::uint32_t recipient) {
         Traits& traits = traits_[recipient];
         plan_.matches[index].recipients.push_back(recipient);
-        if (Claim& claim = claims()[index]; claim.role == Claim::Role::refusing && !claim.needs_groups())
+        if (Claim& claim = claims()[index]; claim.counts_all() && !claim.needs_groups())
             ++claim.recipients;
         else
             traits.claims.push_back(index);
@@ -184,12 +181,6 @@ private:
 };
 
 }  // namespace
-
-Claim claim_under(const Rule& rule, CounterId counter, TimePoint now) {
-    Claim claim{std::move(counter)};
-    set_period(claim, rule, now);
-    return claim;
-}
 
 Plan::Plan(const Rules& rules, const Message& message, TimePoint at, const Wanted& wanted, bool learns,
            std::span<const std::string> paced)

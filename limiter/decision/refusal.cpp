@@ -14,7 +14,7 @@ std::string limit_in_words(const Rule& rule, const std::string& amount) {
 
 // What a rule's own reply can tell of the limit that was met.
 struct Met {
-    Metric metric = Metric::count;
+    LimitId id;
     std::uint64_t limit = 0;
     std::uint64_t used = 0;
     TimePoint retry_at;
@@ -25,7 +25,7 @@ std::string own_reply(const Rule& rule, const std::optional<Met>& met) {
     std::string text = boost::ireplace_all_copy(rule.reply, "{rule}", rule.name);
     if (!met) return text;
     const auto amount = [&](std::uint64_t number) {
-        return is_in_bytes(met->metric) ? format_size(number) : std::to_string(number);
+        return met->id.is_in_bytes() ? format_size(number) : std::to_string(number);
     };
     boost::ireplace_all(text, "{limit}", amount(met->limit));
     boost::ireplace_all(text, "{used}", amount(met->used));
@@ -52,11 +52,12 @@ Refusal for_too_many_recipients(Refusal refusal) {
     return refusal;
 }
 
-Refusal refusal_for_failures(const Rule& rule, const std::string& key, const FailureCheck& check, TimePoint now) {
-    const std::string text =
-        fmt::format("{}, and too much mail has bounced; try again in {}",
-                    limit_in_words(rule, describe_failures(check.name, check.limit)), format_duration(check.wait));
-    return refusal_by(rule, key, text, Met{Metric::count, check.limit, check.used(), now + check.wait});
+Refusal refusal_for_failures(const Rule& rule, const std::string& key, const OutcomeCheck& check, TimePoint now) {
+    const auto& [id, limit] = check.limit;
+    const TimePoint ends = check.ends.value_or(now);
+    const std::string text = fmt::format("{}, and too much mail has bounced; try again in {}",
+                                         limit_in_words(rule, id.in_words(limit)), format_duration(ends - now));
+    return refusal_by(rule, key, text, Met{id, limit, check.used, ends});
 }
 
 int strictness(const Refusal& refusal) {
@@ -80,7 +81,9 @@ Refusal refusal_for_lack_of_room(const Plan& plan, const StoreOutcome& outcome, 
     const Shortfall shortfall = outcome.claims[claim].shortfall.value_or(Shortfall());
     const Metric metric = shortfall.metric.value_or(Metric::count);
     const Duration wait = plan.until_judged_again(claim, shortfall.wait);
-    const Met met{metric, asked.limits[metric], outcome.claims[claim].used[metric], outcome.now + wait};
+    const LimitId id =
+        match.distinct != nullptr ? LimitId{LimitKind::distinct, match.distinct->name()} : LimitId::of(metric);
+    const Met met{id, asked.limits[metric], outcome.claims[claim].used[metric], outcome.now + wait};
 
     std::uint64_t recipients = asked.recipients + (asked.needs_groups() ? match.recipients.size() : 0);
     if (match.distinct != nullptr && !match.distinct->is_of_recipient()) recipients = 1;
@@ -91,9 +94,8 @@ Refusal refusal_for_lack_of_room(const Plan& plan, const StoreOutcome& outcome, 
     else if (first_excess({}, cost_of(plan.request.size, recipients, false), asked.limits))
         advice = "send to fewer recipients at a time";
 
-    const std::string amount =
-        match.distinct != nullptr ? describe_distinct(match.distinct->name(), met.limit) : describe(metric, met.limit);
-    const Refusal refusal = refusal_by(rule, asked.counter.key, limit_in_words(rule, amount) + "; " + advice, met);
+    const Refusal refusal =
+        refusal_by(rule, asked.counter.key, limit_in_words(rule, id.in_words(met.limit)) + "; " + advice, met);
     return metric == Metric::recipients && recipients > 1 ? for_too_many_recipients(refusal) : refusal;
 }
 
@@ -103,8 +105,8 @@ std::optional<Refusal> refusal_by_cap(const Plan::Cap& cap, Bytes size, std::siz
     const auto too_large = cap.excess(size, 1);
     const auto metric = too_large ? too_large : cap.excess(size, recipients);
     if (!metric || !rule.refuses() || rule.dry_run) return std::nullopt;
-    const Met met{*metric, cap.limits[*metric], cost_of(size, recipients, false)[*metric], now};
-    Refusal refusal = refusal_by(rule, cap.key, limit_in_words(rule, describe(*metric, met.limit)), met);
+    const Met met{LimitId::of(*metric), cap.limits[*metric], cost_of(size, recipients, false)[*metric], now};
+    Refusal refusal = refusal_by(rule, cap.key, limit_in_words(rule, met.id.in_words(met.limit)), met);
     if (*metric == Metric::recipients && is_at_rcpt) return for_too_many_recipients(std::move(refusal));
     // After the content, a client would only send the same message again.
     refusal.code = 552;
@@ -117,7 +119,7 @@ Refusal refusal_for_size(const Rule& rule, const Claim& claim, Bytes size, Metri
             .code = 552,
             .status = "5.3.4",
             .text = fmt::format("{}; a message of {} bytes will never fit",
-                                limit_in_words(rule, describe(metric, claim.limits[metric])), size)};
+                                limit_in_words(rule, LimitId::of(metric).in_words(claim.limits[metric])), size)};
 }
 
 Refusal refusal_for_lack_of_store() {

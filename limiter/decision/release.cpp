@@ -8,6 +8,7 @@
 
 #include "common/mail/address.hpp"
 #include "limiter/decision/deferral.hpp"
+#include "limiter/decision/freeze.hpp"
 #include "limiter/decision/plan.hpp"
 #include "limiter/decision/release_hours.hpp"
 
@@ -132,8 +133,8 @@ std::map<std::uint32_t, std::string> recipients_that_never_fit(const Plan& plan)
         const bool paces = plan.request.claims[i].role == Claim::Role::paced && !rule->dry_run;
         if (const auto metric = paces && plan.is_settled(*rule) ? plan.never_fits(i) : std::nullopt)
             for (const std::uint32_t recipient : plan.matches[i].recipients)
-                reasons.emplace(recipient,
-                                fmt::format("it will never fit the {} of rule {}", name_of(*metric), rule->name));
+                reasons.emplace(recipient, fmt::format("it will never fit the {} of rule {}",
+                                                       LimitId::of(*metric).name(), rule->name));
     }
     return reasons;
 }
@@ -153,7 +154,7 @@ std::map<std::uint32_t, Digest> claims_to_reserve(const StoreRequest& request, c
             const std::uint32_t i = request.groups[group].claims[place];
             const Claim& claim = request.claims[i];
             if (is_paced(i) && claim.has_turn && outcome.claims[i].flagged && !outcome.claims[i].shortfall &&
-                wait <= claim.period)
+                wait <= claim.window.length)
                 chosen.emplace(i, request.groups[group].value_at(place));
         }
     }
@@ -173,9 +174,7 @@ std::vector<Charge> reserve_room(const StoreRequest& request, const StoreOutcome
     try {
         const StoreOutcome made = store.apply(reservation);
         for (std::size_t i = 0; i < made.claims.size(); ++i)
-            if (const Claim& claim = reservation.claims[i]; made.claims[i].cost != Amounts())
-                reserved.push_back({claim.counter, claim.dated.value_or(made.now), claim.precision, made.claims[i].cost,
-                                    made.claims[i].values});
+            if (made.claims[i].cost != Amounts()) reserved.push_back(made.charge_for(reservation.claims[i], i));
     } catch (const StoreUnavailable&) {  // NOLINT(bugprone-empty-catch): the verdict stands, and has been charged
     }
     return reserved;
@@ -201,17 +200,17 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
         if (std::vector<Hold> holds = holds_for_hours(rules.release_hours, mail.holds, plan.now); !holds.empty())
             return {.verdict = {.held = {{all, std::move(holds), true}}}};
     }
-    plan.lower_limits(rules, store, charge);
+    plan.lower_limits(rules, store);
+    if (charge) add_late_mail_claims(plan, mail.holds);
     plan.request.charge = charge;
     plan.request.arrived = mail.arrived;
     plan.request.queued = true;
     StoreOutcome outcome;
     try {
-        outcome = store.apply(plan.request);
+        outcome = plan.allot(store);
     } catch (const StoreUnavailable&) {
         return {.undecided = true};
     }
-    plan.settle(outcome);
     if (outcome.refused && outcome.in_doubt) return {.undecided = true};
     if (outcome.refused) return {.stranded = recipients_that_never_fit(plan).begin()->second};
     ReleaseVerdict release{plan.verdict_of(outcome)};

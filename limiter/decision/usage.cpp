@@ -5,113 +5,174 @@
 
 #include <fmt/format.h>
 
-#include "limiter/decision/back_off.hpp"
-#include "limiter/decision/failures.hpp"
-#include "limiter/decision/plan.hpp"
-#include "limiter/decision/ramp.hpp"
+#include "limiter/decision/key_limits.hpp"
 
 namespace mailweir {
-
 namespace {
 
-void add_failure_rows(const Rules& rules, const Rule& rule, const Usage& like, CounterStore& store,
-                      std::vector<Usage>& usage) {
-    for (const FailureCheck& check : check_failures(rules, rule, like.counter, store)) {
-        Usage& row = usage.emplace_back(like);
-        row.failures = check.name;
-        row.outcomes = check.outcomes;
-        row.used = check.used();
-        row.limit = check.limit;
-        row.limit_from = rules.origin_of_limit(rule, like.counter, check.name);
-        row.full = check.is_reached;
-        row.next_free = store.now() + check.wait;
+// Kept small, since mail waits while the store works on a batch.
+constexpr std::size_t counters_in_batch = 500;
+
+// Returns the rule that counts under this name, unless it is gone or has come to count other keys.
+const Rule* rule_of_counter(const Rules& rules, const CounterId& own) {
+    const Rule* rule = rules.find(own.rule);
+    return rule == nullptr || rule->always || rule->per != per_of(own.key) ? nullptr : rule;
+}
+
+void note_room(Usage& row, std::optional<TimePoint> room_at, TimePoint now) {
+    row.full = room_at.has_value();
+    row.next_free = room_at.value_or(now);
+}
+
+// Measures keys against their limits, with one read of the facts and one of the counters.
+class Meter {
+public:
+    Meter(const Rules& rules, CounterStore& store) : rules_(rules), store_(store), now_(store.now()) {}
+
+    // Has it measure the limits that this counter serves, or with `whole` all limits of the counter's rule and key.
+    void add(const CounterId& counter, bool whole) {
+        CounterId own = counter.of_rule();
+        const Rule* rule = rule_of_counter(rules_, own);
+        if (rule == nullptr) return;
+        Wanted wanted{rules_.limits_for(*rule, own), rule->window_at(now_), whole || counter.is_of_rule(),
+                      rule->counts_failures() && (whole || counter.is_of_outcomes())};
+        if (wanted.on_mail) queries_.push_back({own, wanted.window});
+        for (const Limit& limit : wanted.limits.others()) {
+            if (!limit.id.is_on_values() || (!whole && counter != own.of_distinct(limit.id.field))) continue;
+            if (limit.amount == unlimited && rule->limits.find(limit.id) == unlimited) continue;
+            queries_.push_back({own.of_distinct(limit.id.field), wanted.window, limit.amount});
+            wanted.on_values.push_back(limit);
+        }
+        if (!wanted.on_mail && !wanted.on_outcomes && wanted.on_values.empty()) return;
+        keys_.push_back({rule, std::move(own), wanted.on_mail, wanted.on_outcomes});
+        wanted_.push_back(std::move(wanted));
+    }
+
+    // Passes on a row for each limit, with only the figures filled in: neither its counter nor its words.
+    void run(const std::function<void(const KeyUnderRule&, Usage&)>& take) {
+        const std::vector<KeyFacts> facts = read_facts(keys_, store_);
+        const CounterReadings readings = store_.read(queries_);
+        now_ = readings.now;
+        auto reading = readings.counters.begin();
+        for (std::size_t i = 0; i < keys_.size(); ++i) {
+            const auto take_row = [&](Usage& row) { take(keys_[i], row); };
+            if (wanted_[i].on_mail) measure_mail(i, facts[i], *reading++, take_row);
+            for (const auto& [id, amount] : wanted_[i].on_values) {
+                Usage row{.id = id, .used = reading->values, .limit = amount, .waiting = reading->flagged};
+                note_room(row, reading++->room_at, now_);
+                take_row(row);
+            }
+            if (!wanted_[i].on_outcomes) continue;
+            for (const auto& [limit, used, ends] :
+                 check_outcomes(*keys_[i].rule, wanted_[i].limits, facts[i].outcomes)) {
+                Usage row{.id = limit.id, .outcomes = facts[i].outcomes.all(), .used = used, .limit = limit.amount};
+                note_room(row, ends, now_);
+                take_row(row);
+            }
+        }
+    }
+
+private:
+    struct Wanted {
+        LimitSet limits;
+        WindowShape window;
+        bool on_mail = false;
+        bool on_outcomes = false;
+        std::vector<Limit> on_values;
+    };
+
+    void measure_mail(std::size_t i, const KeyFacts& facts, const CounterReadings::OfCounter& reading,
+                      const auto& take_row) const {
+        const Amounts full = wanted_[i].limits.on_mail();
+        const LoweredLimits lowered = lowered_limits(rules_, keys_[i], full, facts);
+        for (const Metric metric : all_metrics) {
+            if (full[metric] == unlimited && keys_[i].rule->limits[metric] == unlimited) continue;
+            Usage row{.id = LimitId::of(metric),
+                      .used = reading.window.used()[metric],
+                      .limit = lowered.backed_off[metric],
+                      .waiting = reading.flagged};
+            if (lowered.until_full && lowered.ramped[metric] != full[metric])
+                row.ramp_ends = now_ + *lowered.until_full;
+            if (row.limit != lowered.ramped[metric]) row.backed_off_from = lowered.ramped[metric];
+            const auto obstacle = reading.window.obstacle_to(metric, row.limit);
+            note_room(row, obstacle ? std::optional(wanted_[i].window.lapse_of(*obstacle)) : std::nullopt, now_);
+            take_row(row);
+        }
+    }
+
+    const Rules& rules_;
+    CounterStore& store_;
+    TimePoint now_;
+    std::vector<KeyUnderRule> keys_;
+    std::vector<Wanted> wanted_;  // for each key
+    std::vector<CounterQuery> queries_;
+};
+
+void measure(const Rules& rules, CounterStore& store, std::span<const CounterId> counters, bool whole,
+             const std::function<void(const KeyUnderRule&, Usage&)>& take) {
+    for (std::size_t first = 0; first < counters.size(); first += counters_in_batch) {
+        Meter meter(rules, store);
+        for (const CounterId& counter : counters.subspan(first, std::min(counters_in_batch, counters.size() - first)))
+            meter.add(counter, whole);
+        meter.run(take);
     }
 }
 
-// Adds a separate claim for each limit, so that the store reports each limit's own wait.
-void add_checks(const Rules& rules, const CounterId& counter, CounterStore& store, StoreRequest& request,
-                std::vector<Usage>& usage) {
-    const Rule* rule = rules.find(counter.rule);
-    if (rule == nullptr || rule->always || rule->per != per_of(counter.key)) return;
-    const ValueOfField value_of = values_in(counter.key);
-    Usage like{.counter = counter, .period = rule->period.text()};
-    like.frozen = !rules.directives->freezes_over(counter.key).empty();
-    if (rule->period.unit) like.period_ends = rule->zone.end_of(*rule->period.unit, store.now());
-    const auto add = [&](Metric metric, const std::string& distinct, std::uint64_t limit) -> Usage& {
-        Claim claim = claim_under(*rule, distinct.empty() ? counter : counter.of_distinct(distinct), store.now());
-        claim.recipients = distinct.empty() ? 1U : 0U;
-        claim.dry_run = true;
-        claim.is_distinct = !distinct.empty();
-        claim.limits[metric] = limit;
-        // No real value has so low a digest, so it stands for one that is new.
-        if (claim.is_distinct)
-            request.groups.push_back({1, {static_cast<std::uint32_t>(request.claims.size())}, false, {1}});
-        request.claims.push_back(std::move(claim));
-        Usage& row = usage.emplace_back(like);
-        row.metric = metric;
-        row.distinct = distinct;
-        row.limit = limit;
-        row.limit_from = rules.origin_of_limit(*rule, counter, row.limit_name());
-        return row;
-    };
-    const Amounts full = rules.limits_for(*rule, counter, value_of);
-    const RampedLimits ramped = ramped_limits(rules, *rule, counter.key, full, store, false);
-    const Amounts backed_off = backed_off_limits(rules, *rule, counter, ramped.limits);
-    for (const Metric metric : all_metrics) {
-        if (full[metric] == unlimited && rule->limits[metric] == unlimited) continue;
-        Usage& row = add(metric, "", backed_off[metric]);
-        if (ramped.limits[metric] != full[metric]) row.ramp_ends = ramped.full_at;
-        if (row.limit != ramped.limits[metric]) row.backed_off_from = ramped.limits[metric];
-    }
-    for (const auto& [field, limit] : rules.distinct_limits_for(*rule, counter, value_of))
-        if (limit != unlimited || rule->distinct_limits.at(field) != unlimited) add(Metric::recipients, field, limit);
-    if (rule->counts_failures()) add_failure_rows(rules, *rule, like, store, usage);
+// Fills in what a reader needs beside the figures.
+void add_words(const Rules& rules, Usage& row, TimePoint now) {
+    const Rule& rule = *rules.find(row.counter.rule);
+    row.limit_from = rules.origin_of_limit(rule, row.counter, row.id);
+    row.period = rule.period.text();
+    row.period_ends = rule.window_at(now).boundary;
+    row.frozen = !rules.directives->freezes_over(row.counter.key).empty();
 }
 
 }  // namespace
 
-std::string Usage::limit_name() const {
-    if (!failures.empty()) return failures;
-    return distinct.empty() ? std::string(name_of(metric)) : "distinct." + distinct;
-}
-
 std::string Usage::text() const {
     if (period == "message")
-        return limit == unlimited ? "no limit on a message's " + limit_name()
-                                  : "at most " + describe(metric, limit) + " in one message";
-    if (!distinct.empty() && limit == unlimited)
-        return fmt::format("no limit on {}, so it is not counted", limit_name());
+        return limit == unlimited ? "no limit on a message's " + id.name()
+                                  : "at most " + id.in_words(limit) + " in one message";
+    if (id.is_on_values() && limit == unlimited) return fmt::format("no limit on {}, so it is not counted", id.name());
     const std::string within = period_ends ? "this " + period : period;
-    if (!failures.empty())
-        return fmt::format("{} of {} in {}, with {}", describe_failures(failures, used), outcomes, within,
-                           limit == unlimited
-                               ? "no limit"
-                               : fmt::format("a limit of {}{}", limit, is_failure_share(failures) ? "%" : ""));
-    if (limit == unlimited) return fmt::format("{} in {}, with no limit", describe(metric, used), within);
-    return fmt::format("{} of {} in {}", is_in_bytes(metric) ? format_size(used) : std::to_string(used),
-                       distinct.empty() ? describe(metric, limit) : describe_distinct(distinct, limit), within);
+    if (outcomes)
+        return fmt::format("{} of {} in {}, with {}", id.in_words(used), *outcomes, within,
+                           limit == unlimited ? "no limit" : "a limit of " + id.format_amount(limit));
+    if (limit == unlimited) return fmt::format("{} in {}, with no limit", id.in_words(used), within);
+    return fmt::format("{} of {} in {}", id.format_amount(used), id.in_words(limit), within);
 }
 
 std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters) {
-    constexpr std::size_t batch = 100;  // kept small, since mail waits while the store works on a batch
-    std::vector<Usage> usage;
     std::set<CounterId> seen;
-    for (; !counters.empty(); counters = counters.subspan(std::min(batch, counters.size()))) {
-        StoreRequest request{.size = 1, .charge = false};
-        std::size_t next = usage.size();
-        for (const CounterId& counter : counters.first(std::min(batch, counters.size())))
-            if (seen.insert(counter.of_rule()).second) add_checks(rules, counter.of_rule(), store, request, usage);
-        const StoreOutcome outcome = store.apply(request);
-        for (const StoreOutcome::OfClaim& claim : outcome.claims) {
-            while (!usage.at(next).failures.empty()) ++next;  // those have no claim
-            Usage& row = usage.at(next++);
-            row.used = claim.used[row.metric];
-            row.full = claim.shortfall.has_value();
-            row.next_free = outcome.now + claim.shortfall.value_or(Shortfall()).wait;
-            row.waiting = claim.flagged;
-        }
-    }
+    std::vector<CounterId> own;
+    for (const CounterId& counter : counters)
+        if (seen.insert(counter.of_rule()).second) own.push_back(counter.of_rule());
+    std::vector<Usage> usage;
+    const TimePoint now = store.now();
+    measure(rules, store, own, true, [&](const KeyUnderRule& key, Usage& row) {
+        row.counter = key.counter;
+        add_words(rules, usage.emplace_back(std::move(row)), now);
+    });
     return usage;
+}
+
+std::vector<Usage> fullest_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters,
+                              std::size_t most) {
+    std::vector<Usage> fullest;
+    std::optional<Usage> last;  // of the fullest so far, once there are enough of them
+    measure(rules, store, counters, false, [&](const KeyUnderRule& key, Usage& row) {
+        if (row.used == 0 ||
+            (last && (row.share() != last->share() ? row.share() < last->share() : key.counter > last->counter)))
+            return;
+        row.counter = key.counter;
+        fullest.push_back(std::move(row));
+        if (fullest.size() < 4 * most) return;
+        keep_fullest(fullest, most);
+        if (fullest.size() == most) last = fullest.back();
+    });
+    keep_fullest(fullest, most);
+    for (Usage& row : fullest) add_words(rules, row, store.now());
+    return fullest;
 }
 
 std::vector<CounterId> counters_over(const Rules& rules, const std::string& key) {

@@ -13,10 +13,9 @@ namespace mailweir {
 
 struct Usage {
     CounterId counter;
-    Metric metric = Metric::count;
-    std::string distinct;        // if set, it is this field's different values that are counted, in place of the metric
-    std::string failures;        // if set, the name of the limit on failures that stands in place of the metric
-    std::uint64_t outcomes = 0;  // beside that: the recipients that were delivered to or have failed
+    LimitId id;
+    std::optional<std::uint64_t>
+        outcomes;  // for a limit on those: the recipients that were delivered to or have failed
     std::uint64_t used = 0;
     std::uint64_t limit = unlimited;
     std::string limit_from = "rule";               // as Rules::origin_of_limit() tells
@@ -32,19 +31,21 @@ struct Usage {
     std::string queue_full;                       // why the queue has no room for more mail of the key, if it has none
     std::optional<std::uint64_t> correspondents;  // how many the key has, if its rule asks who is known
 
-    // "count", "distinct.network" or "failures"
-    [[nodiscard]] std::string limit_name() const;
     [[nodiscard]] double share() const { return static_cast<double>(used) / static_cast<double>(limit); }
     // "80 of 100 messages in 1h"
     [[nodiscard]] std::string text() const;
 };
 BOOST_DESCRIBE_STRUCT(Usage, (),
-                      (counter, metric, distinct, failures, outcomes, used, limit, limit_from, backed_off_from,
-                       ramp_ends, period, period_ends, next_free, full, waiting, frozen, held, queue_full,
-                       correspondents))
+                      (counter, id, outcomes, used, limit, limit_from, backed_off_from, ramp_ends, period, period_ends,
+                       next_free, full, waiting, frozen, held, queue_full, correspondents))
 
 // Returns a Usage for each limit that the rule or an override has. Counters that no rule has any more are left out.
 std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters);
+
+// Returns that many of the fullest among these counters, as keep_fullest() has them. It reads each counter once, and
+// only for the limits that it serves, so it suits the pages of a scan.
+std::vector<Usage> fullest_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters,
+                              std::size_t most);
 
 // Returns the counters that can limit a key's mail: its own, and those of its domain and of `global`.
 std::vector<CounterId> counters_over(const Rules& rules, const std::string& key);

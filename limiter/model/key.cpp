@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include <boost/algorithm/string/case_conv.hpp>
 
@@ -16,10 +17,6 @@ namespace {
 
 using Kind = KeyField::Kind;
 
-constexpr std::array<std::string_view, 14> field_names{
-    "user",   "user_domain", "sender",  "sender_domain", "recipient", "recipient_domain", "provider",
-    "client", "network",     "country", "asn",           "php_user",  "header",           "global"};
-
 std::optional<KeyField> field_named(std::string_view text) {
     const std::string name = lower_case(trim(text));
     constexpr std::string_view header = "header:";
@@ -28,9 +25,9 @@ std::optional<KeyField> field_named(std::string_view text) {
         if (!is_word(header_name, "-_.")) return std::nullopt;
         return KeyField{Kind::header, std::string(header_name)};
     }
-    const auto* const found = std::ranges::find(field_names, name);
-    if (found == field_names.end() || name == "header") return std::nullopt;
-    return KeyField{static_cast<Kind>(found - field_names.begin())};
+    const auto* const found = std::ranges::find(KeyField::descriptors, name, &KeyField::Descriptor::name);
+    if (found == KeyField::descriptors.end() || name == "header") return std::nullopt;
+    return KeyField{static_cast<Kind>(found - KeyField::descriptors.begin())};
 }
 
 std::string network_value(const KeyField& field, const Network& client, const AddressOptions& options) {
@@ -64,7 +61,7 @@ std::string header_value(std::string_view value) {
 }
 
 void append_key_part(std::string& key, const KeyField& field, std::string_view value) {
-    const std::string_view kind = field_names.at(static_cast<std::size_t>(field.kind));
+    const std::string_view kind = field.descriptor().name;
     const std::string shortened = value.size() > max_key_value ? shortened_by_hash(value, max_key_value) : "";
     std::string_view rest = shortened.empty() ? value : shortened;
     key.reserve(key.size() + kind.size() + 1 + rest.size());
@@ -94,28 +91,14 @@ TypedKeyPart typed_part(std::string_view text) {
 
 KeyField KeyField::parse(std::string_view text) {
     if (const auto field = field_named(text)) return *field;
-    throw BadValue(in_quotes(text) +
-                   " is not user, user_domain, sender, sender_domain, recipient, recipient_domain, provider, client, "
-                   "network, country, asn, php_user, header:NAME or global");
+    std::string names;
+    for (const Descriptor& one : std::span(descriptors).first(descriptors.size() - 1))
+        names.append(names.empty() ? "" : ", ").append(one.name).append(one.name == "header" ? ":NAME" : "");
+    throw BadValue(in_quotes(text) + " is not " + names + " or global");
 }
 
 std::string KeyField::name() const {
-    return kind == Kind::header ? "header:" + header : std::string(field_names.at(static_cast<std::size_t>(kind)));
-}
-
-bool KeyField::is_domain() const {
-    return kind == Kind::user_domain || kind == Kind::sender_domain || kind == Kind::recipient_domain ||
-           kind == Kind::provider;
-}
-
-KeyField KeyField::address_field() const {
-    if (kind == Kind::user_domain) return {Kind::user};
-    if (kind == Kind::sender_domain) return {Kind::sender};
-    return kind == Kind::recipient_domain ? KeyField{Kind::recipient} : *this;
-}
-
-bool KeyField::is_address() const {
-    return kind == Kind::user || kind == Kind::sender || kind == Kind::recipient;
+    return kind == Kind::header ? "header:" + header : std::string(descriptor().name);
 }
 
 std::string normal_login(std::string_view login, const AddressOptions& options) {
@@ -269,8 +252,7 @@ unsigned bits_in_key(const KeyField& field, const Network& client, const Address
 }
 
 std::vector<KeyField::Kind> all_key_kinds() {
-    static_assert(field_names.size() == static_cast<std::size_t>(Kind::global) + 1, "each kind needs a name");
-    std::vector<Kind> kinds(field_names.size());
+    std::vector<Kind> kinds(KeyField::descriptors.size());
     for (std::size_t i = 0; i < kinds.size(); ++i) kinds[i] = static_cast<Kind>(i);
     return kinds;
 }

@@ -3,6 +3,7 @@
 // Values are normalised, so that all spellings of an address give the same key.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -44,27 +45,52 @@ struct KeyField {
         header,
         global  // it must stay the last
     };
+    // What a value looks like, which decides how it is normalised and which patterns it takes.
+    enum class Form : std::uint8_t { address, domain, network, location, header, none };
+    struct Descriptor {
+        std::string_view name;
+        Form form;
+        bool is_of_recipient;
+        std::optional<Kind> domain_of;
+    };
+    // In the order of Kind.
+    static constexpr std::array<Descriptor, static_cast<std::size_t>(Kind::global) + 1> descriptors{{
+        {"user", Form::address, false, {}},
+        {"user_domain", Form::domain, false, Kind::user},
+        {"sender", Form::address, false, {}},
+        {"sender_domain", Form::domain, false, Kind::sender},
+        {"recipient", Form::address, true, {}},
+        {"recipient_domain", Form::domain, true, Kind::recipient},
+        {"provider", Form::domain, true, {}},
+        {"client", Form::network, false, {}},
+        {"network", Form::network, false, {}},
+        {"country", Form::location, false, {}},
+        {"asn", Form::location, false, {}},
+        {"php_user", Form::header, false, {}},
+        {"header", Form::header, false, {}},
+        {"global", Form::none, false, {}},
+    }};
+
     Kind kind = Kind::global;
     std::string header;  // lower case
 
     // Throws BadValue.
     static KeyField parse(std::string_view text);
 
+    [[nodiscard]] const Descriptor& descriptor() const { return descriptors.at(static_cast<std::size_t>(kind)); }
     [[nodiscard]] std::string name() const;
-    [[nodiscard]] bool is_of_recipient() const {
-        return kind == Kind::recipient || kind == Kind::recipient_domain || kind == Kind::provider;
-    }
-    [[nodiscard]] bool is_network() const { return kind == Kind::client || kind == Kind::network; }
-    [[nodiscard]] bool is_location() const { return kind == Kind::country || kind == Kind::asn; }
+    [[nodiscard]] bool is_of_recipient() const { return descriptor().is_of_recipient; }
+    [[nodiscard]] bool is_network() const { return descriptor().form == Form::network; }
+    [[nodiscard]] bool is_location() const { return descriptor().form == Form::location; }
     // Returns the lower-case name of the header that the value is from, or "".
     [[nodiscard]] std::string_view header_name() const {
         return kind == Kind::php_user ? "x-php-originating-script" : std::string_view(header);
     }
-    [[nodiscard]] bool is_from_header() const { return kind == Kind::header || kind == Kind::php_user; }
-    [[nodiscard]] bool is_domain() const;
-    [[nodiscard]] bool is_address() const;
+    [[nodiscard]] bool is_from_header() const { return descriptor().form == Form::header; }
+    [[nodiscard]] bool is_domain() const { return descriptor().form == Form::domain; }
+    [[nodiscard]] bool is_address() const { return descriptor().form == Form::address; }
     // Returns the field whose domain this one is, or else this one.
-    [[nodiscard]] KeyField address_field() const;
+    [[nodiscard]] KeyField address_field() const { return {descriptor().domain_of.value_or(kind), header}; }
     bool operator==(const KeyField&) const = default;
 };
 using Per = std::vector<KeyField>;

@@ -11,9 +11,6 @@ namespace mailweir {
 struct Period {
     static Period of_calendar(CalendarUnit unit);
 
-    // Returns the date for a charge that is made now, unless that is the present. The stores know only sliding windows,
-    // so under a calendar a charge is dated one `length` before the moment when it is to lapse.
-    [[nodiscard]] std::optional<TimePoint> date_of_charge(TimePoint now, const TimeZone& zone) const;
     [[nodiscard]] bool is_message() const { return length == Duration(); }
     // "1h", "calendar day" or "message"
     [[nodiscard]] std::string text() const;

@@ -2,49 +2,15 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "common/mail/address.hpp"
 
 namespace mailweir {
 namespace {
 
-const Limits* row_for(const Rule& rule, const std::string& key, const ValueOfField& value_of) {
+const LimitSet* row_for(const Rule& rule, const std::string& key, const ValueOfField& value_of) {
     return rule.from_source ? rule.from_source->find(key, rule.per, value_of) : nullptr;
-}
-
-// In a source's row and at run time, an amount of 0 leaves the limit as it is.
-void lay_over(Amounts& limits, const Limits& override) {
-    for (const Metric metric : all_metrics)
-        if (override.amounts[metric] != 0) limits[metric] = override.amounts[metric];
-}
-
-// The limits that have names: those on different values, or those on failures.
-using NamedLimits = std::map<std::string, std::uint64_t>;
-
-void lay_over(NamedLimits& limits, const NamedLimits& override) {
-    for (auto& [name, limit] : limits)
-        if (override.contains(name)) limit = override.at(name);
-}
-
-NamedLimits with_overrides(NamedLimits limits, NamedLimits Limits::* kind, const Rule& rule,
-                           const Directives& directives, const CounterId& counter, const ValueOfField& value_of) {
-    if (limits.empty()) return limits;
-    if (const Limits* override = rule.overrides.find(counter.key, rule.per, value_of))
-        limits = override->*kind;
-    else if (const Limits* row = row_for(rule, counter.key, value_of))
-        lay_over(limits, row->*kind);
-    if (const auto at_run_time = directives.override_for(counter, rule.per, value_of)) {
-        if (at_run_time->amounts == no_limits)  // as `override set … unlimited` stores it
-            for (auto& [name, limit] : limits) limit = unlimited;
-        lay_over(limits, (*at_run_time).*kind);
-    }
-    return limits;
-}
-
-bool sets(const Limits& override, std::string_view name) {
-    const auto* metric = std::ranges::find(all_metrics, name, name_of);
-    if (metric != all_metrics.end()) return override.amounts[*metric] != 0;
-    return override.failures.contains(std::string(name)) ||
-           override.distinct.contains(std::string(name.substr(name.find('.') + 1)));
 }
 
 }  // namespace
@@ -57,8 +23,8 @@ bool Rule::may_limit(Metric metric) const {
 bool Rule::has_override_for(const std::string& key) const {
     const ValueOfField value_of = values_in(key);
     if (overrides.find(key, per, value_of) != nullptr) return true;
-    const Limits* row = row_for(*this, key, value_of);
-    return row != nullptr && *row != Limits();
+    const LimitSet* row = row_for(*this, key, value_of);
+    return row != nullptr && *row != LimitSet();
 }
 
 bool Rule::lacks_source() const {
@@ -66,10 +32,12 @@ bool Rule::lacks_source() const {
            std::ranges::count(exempt.sources(), nullptr) > 0;
 }
 
-bool Rule::has_own_limits() const {
-    const auto is_set = [](const auto& named) { return named.second != unlimited; };
-    return limits != no_limits || std::ranges::any_of(distinct_limits, is_set) ||
-           std::ranges::any_of(failure_limits, is_set);
+std::string Rule::why_not_overridden(const LimitId& id) const {
+    if (period.is_message() && !id.descriptor().fits_one_message)
+        return fmt::format("rule {} is for one message, so it has no {}", name, id.name());
+    if (limits.allows_override_of(id)) return "";
+    return fmt::format(R"(rule {} has no {}; the rule itself must name it, if only as "unlimited")", name,
+                       id.is_on_values() ? "distinct limit on " + id.field : id.name());
 }
 
 Whom Rule::whom() const {
@@ -145,32 +113,25 @@ const Rule* Rules::find(std::string_view name) const {
     return found == list.end() ? nullptr : &*found;
 }
 
-Amounts Rules::limits_for(const Rule& rule, const CounterId& counter, const ValueOfField& value_of) const {
-    const Limits* override = rule.overrides.find(counter.key, rule.per, value_of);
-    Amounts limits = override != nullptr ? override->amounts : rule.limits;
-    if (const Limits* row = override == nullptr ? row_for(rule, counter.key, value_of) : nullptr)
-        lay_over(limits, *row);
-    if (const auto at_run_time = directives->override_for(counter, rule.per, value_of)) lay_over(limits, *at_run_time);
+LimitSet Rules::limits_for(const Rule& rule, const CounterId& counter, const ValueOfField& value_of) const {
+    const LimitSet* override = rule.overrides.find(counter.key, rule.per, value_of);
+    LimitSet limits = override != nullptr ? *override : rule.limits;
+    if (const LimitSet* row = override == nullptr ? row_for(rule, counter.key, value_of) : nullptr) limits.apply(*row);
+    if (const auto at_run_time = directives->override_for(counter, rule.per, value_of)) {
+        if (at_run_time->lifts_all()) limits.lift_all();
+        limits.apply(*at_run_time);
+    }
     return limits;
 }
 
-DistinctLimits Rules::distinct_limits_for(const Rule& rule, const CounterId& counter,
-                                          const ValueOfField& value_of) const {
-    return with_overrides(rule.distinct_limits, &Limits::distinct, rule, *directives, counter, value_of);
-}
-
-FailureLimits Rules::failure_limits_for(const Rule& rule, const CounterId& counter) const {
-    return with_overrides(rule.failure_limits, &Limits::failures, rule, *directives, counter, values_in(counter.key));
-}
-
-std::string Rules::origin_of_limit(const Rule& rule, const CounterId& counter, const std::string& name) const {
+std::string Rules::origin_of_limit(const Rule& rule, const CounterId& counter, const LimitId& id) const {
     const ValueOfField value_of = values_in(counter.key);
     if (const auto at_run_time = directives->override_for(counter, rule.per, value_of);
-        at_run_time && (at_run_time->amounts == no_limits || sets(*at_run_time, name)))
+        at_run_time && (at_run_time->lifts_all() || at_run_time->find(id)))
         return "run-time";
     if (rule.overrides.find(counter.key, rule.per, value_of) != nullptr) return "config";
-    const Limits* row = row_for(rule, counter.key, value_of);
-    return row != nullptr && sets(*row, name) ? "source:" + rule.override_from : "rule";
+    const LimitSet* row = row_for(rule, counter.key, value_of);
+    return row != nullptr && row->find(id) ? "source:" + rule.override_from : "rule";
 }
 
 bool Rules::learns() const {

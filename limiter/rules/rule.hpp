@@ -12,7 +12,7 @@
 
 #include "limiter/controls/directives.hpp"
 #include "limiter/location/locator.hpp"
-#include "limiter/model/amounts.hpp"
+#include "limiter/model/limits.hpp"
 #include "limiter/rules/condition.hpp"
 #include "limiter/rules/overrides.hpp"
 #include "limiter/rules/period.hpp"
@@ -51,10 +51,8 @@ struct Rule {
     Per per;
     Period period;
     TimeZone zone;
-    Amounts limits = no_limits;
-    Per distinct;  // the fields whose different values it counts
-    DistinctLimits distinct_limits;
-    FailureLimits failure_limits;
+    LimitSet limits;
+    Per distinct;                       // the fields of its limits on values
     std::uint64_t min_deliveries = 20;  // with fewer outcomes in a period, failure_share does not apply
     std::optional<Ramp> ramp;
     std::optional<BackingOff> back_off;
@@ -85,9 +83,16 @@ struct Rule {
     [[nodiscard]] bool has_counters() const { return !always && !period.is_message(); }
     [[nodiscard]] bool paces() const { return quarantines() && hold == HoldKind::paced && !dry_run; }
     // If not, it limits only the keys that have an override.
-    [[nodiscard]] bool has_own_limits() const;
+    [[nodiscard]] bool has_own_limits() const { return !limits.finite().empty(); }
     // Whether it or one of its overrides, but for those at run time, has a limit on the metric.
     [[nodiscard]] bool may_limit(Metric metric) const;
+    // Returns why an override or a source's row may not set this limit, or "".
+    [[nodiscard]] std::string why_not_overridden(const LimitId& id) const;
+    // Returns the window of its counters for a charge that is made now.
+    [[nodiscard]] WindowShape window_at(TimePoint now) const {
+        return {period.length, period.precision,
+                period.unit ? std::optional(zone.end_of(*period.unit, now)) : std::nullopt};
+    }
     // Whether the config or a source has an override for the key.
     [[nodiscard]] bool has_override_for(const std::string& key) const;
     // Whether it names a source that has never been read.
@@ -101,7 +106,9 @@ struct Rule {
     [[nodiscard]] Whom whom() const;
     [[nodiscard]] bool needs_login() const;
     [[nodiscard]] bool needs_providers() const;
-    [[nodiscard]] bool counts_failures() const { return !failure_limits.empty(); }
+    [[nodiscard]] bool counts_failures() const {
+        return std::ranges::any_of(limits.others(), &LimitId::is_on_outcomes, &Limit::id);
+    }
     [[nodiscard]] bool needs_zone() const { return period.unit || when.hours || exempt.hours || release_hours; }
     // Returns each field that its keys, its limits or its conditions on headers, missing values and locations read.
     [[nodiscard]] Per fields() const;
@@ -136,16 +143,14 @@ struct Rules {
     bool has_feedback = false;         // the MTA's log is followed
 
     [[nodiscard]] const Rule* find(std::string_view name) const;
-    // Returns the counter's limits, with the overrides from the config and from run time applied.
-    [[nodiscard]] Amounts limits_for(const Rule& rule, const CounterId& counter, const ValueOfField& value_of) const;
-    [[nodiscard]] DistinctLimits distinct_limits_for(const Rule& rule, const CounterId& counter,
-                                                     const ValueOfField& value_of) const;
-
-    [[nodiscard]] FailureLimits failure_limits_for(const Rule& rule, const CounterId& counter) const;
-    // Tells what sets one of those limits, which is named as in "count" or "distinct.network": "rule", "config",
-    // "run-time" or "source:NAME".
-    [[nodiscard]] std::string origin_of_limit(const Rule& rule, const CounterId& counter,
-                                              const std::string& name) const;
+    // Returns the key's limits, with the overrides from the config, a source and run time applied. `value_of` gives the
+    // values that the key is made of.
+    [[nodiscard]] LimitSet limits_for(const Rule& rule, const CounterId& counter, const ValueOfField& value_of) const;
+    [[nodiscard]] LimitSet limits_for(const Rule& rule, const CounterId& counter) const {
+        return limits_for(rule, counter, values_in(counter.key));
+    }
+    // Tells what sets one of those limits: "rule", "config", "run-time" or "source:NAME".
+    [[nodiscard]] std::string origin_of_limit(const Rule& rule, const CounterId& counter, const LimitId& id) const;
 
     // Whether any rule asks who is known.
     [[nodiscard]] bool learns() const;

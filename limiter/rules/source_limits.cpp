@@ -5,18 +5,16 @@
 
 namespace mailweir {
 
-std::uint32_t SourceLimits::number_of(const Limits& limits) {
-    const auto& [count, recipients, size, total_size] = limits.amounts;
-    const auto [plan, is_new] =
-        plan_numbers_.try_emplace({{count, recipients, size, total_size}, limits.distinct, limits.failures},
-                                  static_cast<std::uint32_t>(plans_.size()));
+std::uint32_t SourceLimits::number_of(const LimitSet& limits) {
+    const auto [plan, is_new] = plan_numbers_.try_emplace(limits, static_cast<std::uint32_t>(plans_.size()));
     if (is_new) plans_.push_back(limits);
     for (const Metric metric : all_metrics)
-        if (limits.amounts[metric] != 0 && limits.amounts[metric] != unlimited) limited_[metric] = 1;
+        if (limits[metric] != unlimited) limited_[metric] = 1;
     return plan->second;
 }
 
-void SourceLimits::add(std::string_view pattern, const Limits& limits, const Per& per, const AddressOptions& options) {
+void SourceLimits::add(std::string_view pattern, const LimitSet& limits, const Per& per,
+                       const AddressOptions& options) {
     std::vector<KeyPattern> readings = readings_of(pattern, {per}, options);
     if (readings.empty()) throw BadValue(in_quotes(pattern) + " is not a key of the rule's per");
     const std::uint32_t plan = number_of(limits);
@@ -34,7 +32,7 @@ void SourceLimits::add(std::string_view pattern, const Limits& limits, const Per
     }
 }
 
-const Limits* SourceLimits::find(const std::string& key, const Per& per, const ValueOfField& value_of) const {
+const LimitSet* SourceLimits::find(const std::string& key, const Per& per, const ValueOfField& value_of) const {
     if (const auto found = by_key_.find(key); found != by_key_.end()) return &plans_[found->second];
     const auto position = patterns_.most_specific(key, per, value_of);
     return position ? &plans_[of_patterns_[*position]] : nullptr;

@@ -7,16 +7,15 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "limiter/model/amounts.hpp"
 #include "limiter/model/key_pattern.hpp"
+#include "limiter/model/limits.hpp"
 
 namespace mailweir {
 
 class SourceLimits {
 public:
-    // An amount of 0, or a field that `distinct` lacks, leaves the rule's own. Throws BadValue if no key of this `per`
-    // could match, or if an earlier row means the same and has other limits.
-    void add(std::string_view pattern, const Limits& limits, const Per& per, const AddressOptions& options);
+    // Throws BadValue if no key of this `per` could match, or if an earlier row means the same and has other limits.
+    void add(std::string_view pattern, const LimitSet& limits, const Per& per, const AddressOptions& options);
 
     // Notes a row whose limits cannot be read. Throws BadValue if its key cannot be read either.
     void add_unusable(std::string_view pattern, const Per& per, const AddressOptions& options);
@@ -24,19 +23,18 @@ public:
     [[nodiscard]] bool has_unusable_row_for(const std::string& key, const Per& per) const;
 
     // Returns those of the most specific row, or null.
-    [[nodiscard]] const Limits* find(const std::string& key, const Per& per, const ValueOfField& value_of) const;
+    [[nodiscard]] const LimitSet* find(const std::string& key, const Per& per, const ValueOfField& value_of) const;
     [[nodiscard]] bool any_limits(Metric metric) const { return limited_[metric] != 0; }
 
 private:
-    std::uint32_t number_of(const Limits& limits);
+    std::uint32_t number_of(const LimitSet& limits);
 
     boost::unordered_flat_map<std::string, std::uint32_t> by_key_;
     KeyPatterns patterns_;
     std::optional<KeyPatterns> unusable_;
     std::vector<std::uint32_t> of_patterns_;
-    std::vector<Limits> plans_;  // each different one once
-    std::map<std::tuple<std::array<std::uint64_t, all_metrics.size()>, DistinctLimits, FailureLimits>, std::uint32_t>
-        plan_numbers_;
+    std::vector<LimitSet> plans_;  // each different one once
+    std::map<LimitSet, std::uint32_t> plan_numbers_;
     Amounts limited_;
 };
 

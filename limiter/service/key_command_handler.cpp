@@ -11,9 +11,6 @@
 #include "common/control/call.hpp"
 #include "common/control/page_budget.hpp"
 #include "limiter/decision/back_off.hpp"
-#include "limiter/decision/failures.hpp"
-#include "limiter/decision/freeze.hpp"
-#include "limiter/decision/ramp.hpp"
 #include "limiter/service/key_resolution.hpp"
 
 namespace mailweir {
@@ -48,10 +45,11 @@ std::vector<CounterId> all_counters_of(const Rule& rule, const CounterId& own) {
     std::vector<CounterId> counters{own};
     for (const KeyField& field : rule.distinct) counters.push_back(own.of_distinct(field.name()));
     if (rule.freeze_after > 0) {
-        for (std::size_t i = counters.size(); i-- > 0;) counters.push_back(offer_counter_of(counters[i]));
-        counters.push_back(excess_counter_of(own));
+        for (std::size_t i = counters.size(); i-- > 0;) counters.push_back(counters[i].of_offers());
+        counters.push_back(own.of_excess());
     }
-    if (rule.counts_failures()) counters.push_back(failure_counter_of(own));
+    if (rule.freeze_backlog > 0) counters.push_back(own.of_late_mail());
+    if (rule.counts_failures()) counters.push_back(own.of_outcomes());
     return counters;
 }
 
@@ -75,14 +73,10 @@ void require_no_other_logins(const Directive& typed, const Scope& scope, const R
 }
 
 void require_fitting_limits(const Directive& override, const Rule& rule) {
-    if (rule.period.is_message() && override.limits.count != 0 && override.limits.count != unlimited)
-        throw Failure(EX_USAGE, fmt::format("rule {} is for one message, so it has no count", rule.name));
-    for (const auto& [field, limit] : override.distinct)
-        if (!rule.distinct_limits.contains(field))
-            throw Failure(EX_USAGE, fmt::format("rule {} has no distinct limit on {}", rule.name, field));
-    for (const auto& [name, limit] : override.failures)
-        if (!rule.failure_limits.contains(name))
-            throw Failure(EX_USAGE, fmt::format("rule {} has no {}", rule.name, name));
+    for (const auto& [id, amount] : override.limits.all())
+        if (const std::string why = rule.why_not_overridden(id);
+            !why.empty() && !(id.is_on_mail() && amount == unlimited))
+            throw Failure(EX_USAGE, why);
 }
 
 DirectivePage page_of_directives(const Directives& directives, const AskDirectives& request) {
@@ -154,14 +148,14 @@ std::vector<Usage> KeyCommandHandler::usage_over(const Rules& rules, const std::
 UsageOfKey KeyCommandHandler::usage(const std::string& typed_key) {
     const auto rules = limiter_.rules();
     UsageOfKey found;
-    std::set<std::pair<CounterId, std::string>> shown;
+    std::set<std::pair<CounterId, LimitId>> shown;
     for (const KeyPattern& pattern : patterns_for_usage(typed_key, *rules, limiter_.store())) {
         if (is_broad(pattern, *rules, "")) found.patterns.push_back(pattern.text());
         const auto key = pattern.key();
         if (!key) continue;
         found.keys.push_back(*key);
         for (Usage& row : usage_over(*rules, *key))
-            if (shown.emplace(row.counter, row.limit_name()).second) found.rows.push_back(std::move(row));
+            if (shown.emplace(row.counter, row.id).second) found.rows.push_back(std::move(row));
     }
     return found;
 }
@@ -177,7 +171,7 @@ CounterPage KeyCommandHandler::find_counters(const Rules& rules, const std::stri
     page = needing_store(limiter_.store(), [&] { return limiter_.store().scan(cursor); });
     std::erase_if(page.counters, [&](const CounterId& counter) {
         const std::string name = counter.of_rule().rule;
-        return rules.find(name) == nullptr || counter.is_of_ramp() || (!rule.empty() && name != rule) ||
+        return rules.find(name) == nullptr || counter.is_of_first_mail() || (!rule.empty() && name != rule) ||
                (pattern && !pattern->matches_key(counter.key));
     });
     return page;
@@ -200,9 +194,7 @@ UsagePage KeyCommandHandler::top(const AskTop& request) {
         return (!request.rule.empty() && counter.of_rule().rule != request.rule) ||
                (!request.scope.is_whole_site() && !request.scope.has(KeyPattern::of_key(counter.key)));
     });
-    std::vector<Usage> usage = usage_of(*rules, limiter_.store(), page.counters);
-    keep_fullest(usage, request.keys);
-    return {std::move(usage), page.next};
+    return {fullest_of(*rules, limiter_.store(), page.counters, request.keys), page.next};
 }
 
 DirectiveGiven KeyCommandHandler::order(const GiveDirective& request) {
@@ -254,7 +246,7 @@ DirectiveGiven KeyCommandHandler::end(const Rules& rules, const Directive& typed
     for (const Directive& directive : ended)
         for (const CounterId& counter : counters_of(rules, "", directive.pattern(rules.addresses).key().value_or("")))
             if (is_thaw && !counter.key.empty() && rules.find(counter.rule)->freeze_after > 0)
-                excess.push_back(excess_counter_of(counter));
+                excess.push_back(counter.of_excess());
     clear(excess);
 
     DirectiveGiven given;

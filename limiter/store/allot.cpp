@@ -26,14 +26,14 @@ public:
             if (!request.claims[i].is_distinct) continue;
             const std::vector<Digest> values = values_in(*counters[i].window);
             distinct_[i].counted.insert(values.begin(), values.end());
-            if (is_behind(i) && !request.claims[i].dated) note_yielding_values(i);
+            if (is_behind(i) && !request.claims[i].window.boundary) note_yielding_values(i);
         }
     }
 
     StoreOutcome run() && {
         const ByClaim listed = look_through_groups();
         for (std::size_t i = 0; i < counters_.size(); ++i)
-            if (request_.claims[i].role == Role::refusing) check_refusing(i, listed);
+            if (request_.claims[i].counts_all()) check_refusing(i, listed);
         if (outcome_.refused) return std::move(outcome_);
         for (std::size_t i = 0; i < request_.groups.size(); ++i) pass_group(request_.groups[i], outcome_.groups[i]);
         for (const auto& group : outcome_.groups)
@@ -67,7 +67,7 @@ private:
     void note_yielding_values(std::size_t i) {
         // A value often lapses by itself, or an operator deals with the waiting mail, before anybody has to yield.
         const TimePoint oldest = counters_[i].oldest_waiting;
-        if (oldest == TimePoint() || 2 * (outcome_.now - oldest) < request_.claims[i].period) return;
+        if (oldest == TimePoint() || 2 * (outcome_.now - oldest) < request_.claims[i].window.length) return;
         const auto obstacle = counters_[i].window->obstacle_to({.recipients = 1}, request_.claims[i].limits);
         if (!obstacle) return;
         const std::vector<Digest> values = values_in(*counters_[i].window, *obstacle);
@@ -83,7 +83,7 @@ private:
             outcome_.refused = outcome_.refused || group.refused_for.has(is_known);
             for (std::size_t place = 0; place < group.claims.size(); ++place) {
                 const std::size_t i = group.claims[place];
-                if (request_.claims[i].role != Role::refusing || !request_.claims[i].whom.has(is_known)) continue;
+                if (!request_.claims[i].counts_all() || !request_.claims[i].whom.has(is_known)) continue;
                 const Digest value = group.value_at(place);
                 if (value == 0)
                     listed[i].recipients += group.recipients;
@@ -117,11 +117,11 @@ private:
         const Claim& claim = request_.claims[i];
         Shortfall shortfall{.metric = excess(i, recipients)};
         // With no slot in the way, it is this request's own charge that has to lapse.
-        if (shortfall.metric)
-            shortfall.wait = counters_[i]
-                                 .window->obstacle_to(cost(i, recipients), claim.limits)
-                                 .value_or(claim.dated.value_or(outcome_.now)) +
-                             claim.period - outcome_.now;
+        if (shortfall.metric) {
+            const auto obstacle = counters_[i].window->obstacle_to(cost(i, recipients), claim.limits);
+            shortfall.wait =
+                claim.window.lapse_of(obstacle.value_or(claim.date_of_charge(outcome_.now))) - outcome_.now;
+        }
         outcome_.claims[i].shortfall = shortfall;
     }
 
@@ -134,9 +134,9 @@ private:
         taken_[i] = wanted;
         if (!excess(i, wanted)) return;
         note_shortfall(i, wanted);
-        outcome_.refused = outcome_.refused || !claim.dry_run;
-        // This matters for a dry run. Were the rule enforced, the recipients past the limit would have been refused at
-        // RCPT, and the rest judged together.
+        outcome_.refused = outcome_.refused || claim.may_stop_mail();
+        // This matters for a dry run and a meter. Were the limit enforced, the recipients past the limit would have
+        // been refused at RCPT, and the rest judged together.
         Amounts left = claim.limits;
         left -= outcome_.claims[i].used;
         taken_[i] = std::min(taken_[i], left.recipients);
@@ -162,9 +162,7 @@ private:
     }
 
     void pass_group(const ClaimGroup& group, StoreOutcome::OfGroup& result) {
-        const auto applies = [&](const Claim& claim) {
-            return claim.role != Role::refusing && claim.whom.has(result.is_known);
-        };
+        const auto applies = [&](const Claim& claim) { return !claim.counts_all() && claim.whom.has(result.is_known); };
         std::uint64_t passed = group.is_held(result.is_known) ? 0 : group.recipients;
         for (std::size_t place = 0; place < group.claims.size(); ++place)
             if (const std::size_t i = group.claims[place]; applies(request_.claims[i]) && !request_.claims[i].dry_run)

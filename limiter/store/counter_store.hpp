@@ -15,37 +15,15 @@
 #include "limiter/model/small_vector.hpp"
 #include "limiter/model/whom.hpp"
 #include "limiter/store/correspondents.hpp"
+#include "limiter/store/counter_id.hpp"
+#include "limiter/store/window.hpp"
+#include "limiter/store/window_shape.hpp"
 
 namespace mailweir {
-
-struct CounterId {
-    std::string rule;
-    std::string key;
-
-    // A rule may have further counters for a key, which are named "RULE/PURPOSE". This returns the rule's own.
-    [[nodiscard]] CounterId of_rule() const { return {rule.substr(0, rule.find('/')), key}; }
-    // Returns the counter of the key's different values of a field.
-    [[nodiscard]] CounterId of_distinct(std::string field) const {
-        std::ranges::replace(field, ':', '=');  // in Redis, a colon ends the rule's name
-        return {rule + '/' + field, key};
-    }
-    // Returns the counter that has the time of the key's first mail, for a `ramp`.
-    [[nodiscard]] CounterId of_ramp() const { return {rule + "/ramp", key}; }
-    [[nodiscard]] bool is_of_ramp() const { return rule.ends_with("/ramp"); }
-
-    auto operator<=>(const CounterId&) const = default;
-};
-BOOST_DESCRIBE_STRUCT(CounterId, (), (rule, key))
 
 // A counter's backlog flag is set while held mail waits for it, and holds new mail back so that it cannot overtake. A
 // flag that is not renewed lapses after this long, so that a dead sidecar cannot hold new mail for ever.
 constexpr Duration backlog_flag_grace = std::chrono::seconds(30);
-
-// The period of a counter whose charges lapse by the calendar has an odd microsecond, which no other period has. They
-// are not moved when the system's clock is set.
-constexpr bool follows_calendar(Duration period) {
-    return period.count() % 1000 == 1;
-}
 
 // What one message asks of one counter.
 struct Claim {
@@ -54,14 +32,14 @@ struct Claim {
         paced,     // holds the recipients that do not fit, and all of them while the backlog flag is set
         capped,    // holds the recipients that do not fit
         tally,     // is charged for the recipients that leave, past its limits if need be
+        meter,     // stops nothing, and is charged as a refusing claim would be, as far as that fits its limits
     };
     CounterId counter;
-    Duration period{};
-    Duration precision{};
+    WindowShape window;
     Amounts limits = no_limits;
     Role role = Role::refusing;
-    std::uint32_t recipients = 0;  // only for a refusing claim; the other roles' recipients are in the groups
-    bool dry_run = false;          // stops nothing, and is charged only for what it would have let pass
+    std::uint32_t recipients = 0;  // only if it counts all; the other roles' recipients are in the groups
+    bool dry_run = false;          // its rule is a dry run, so it is charged only for what it would have let pass
     bool paid = false;             // an earlier part of the message paid its count and size
     bool has_turn = false;         // this is the oldest waiting message, so the backlog flag does not hold it
     Whom whom = everybody;         // the recipients that it applies to
@@ -69,14 +47,19 @@ struct Claim {
     // that it has counted already needs no room. But once mail has waited for half a period, the backlog flag holds the
     // value that was used longest ago, so that it lapses. The claim never counts past its limit.
     bool is_distinct = false;
-    // If set, its charges get this date in place of the present, so that they lapse at a time of the caller's choice.
-    std::optional<TimePoint> dated;
+    std::optional<TimePoint> happened;  // when the event that it counts took place, if that is not now
 
-    // If so, groups list it even if it refuses. Its own `recipients` are then those that came before theirs.
+    // Whether it is charged for all its recipients, whether they pass or are held.
+    [[nodiscard]] bool counts_all() const { return role == Role::refusing || role == Role::meter; }
+    [[nodiscard]] bool may_stop_mail() const { return !dry_run && role != Role::meter && role != Role::tally; }
+    // If so, groups list it even if it counts all. Its own `recipients` are then those that came before theirs.
     [[nodiscard]] bool needs_groups() const { return whom != everybody || is_distinct; }
+    [[nodiscard]] TimePoint date_of_charge(TimePoint now) const {
+        return window.date_of_charge(happened.value_or(now));
+    }
 };
 
-// Recipients that are under the same claims, not counting refusing ones. Earlier groups get room first.
+// Recipients that are under the same claims, not counting those that count all. Earlier groups get room first.
 struct ClaimGroup {
     std::uint32_t recipients = 0;
     SmallVector<std::uint32_t> claims;
@@ -120,6 +103,16 @@ struct Shortfall {
     Duration wait{};  // until there is room: for all recipients of a refusing claim, or for one more of any other
 };
 
+struct Charge {
+    CounterId counter;
+    TimePoint at;
+    Duration precision{};
+    Amounts amounts;
+    // Those of a distinct claim. A refund takes back only a value that was new, and that no other mail has had since.
+    std::vector<Digest> values;
+};
+BOOST_DESCRIBE_STRUCT(Charge, (), (counter, at, precision, amounts, values))
+
 struct StoreOutcome {
     struct OfClaim {
         Amounts used;          // before this request
@@ -138,19 +131,34 @@ struct StoreOutcome {
     bool in_doubt = false;  // the store may have answered from part of its data: see CounterStore::doubt()
     std::vector<OfClaim> claims;
     std::vector<OfGroup> groups;
+
+    // Returns what the claim at this position of the request has been charged.
+    [[nodiscard]] Charge charge_for(const Claim& claim, std::size_t position) const {
+        const OfClaim& result = claims.at(position);
+        return {claim.counter, claim.date_of_charge(now), claim.window.precision, result.cost, result.values};
+    }
 };
 
-struct Charge {
+// A counter to be read. Nothing is charged, and no limit is checked.
+struct CounterQuery {
     CounterId counter;
-    TimePoint at;
-    Duration precision{};
-    Amounts amounts;
-    // Those of a distinct claim. A refund takes back only a value that was new, and that no other mail has had since.
-    std::vector<Digest> values;
+    WindowShape window;
+    std::uint64_t value_limit = 0;  // if not 0, the counter is of different values, and this many fill it
 };
-BOOST_DESCRIBE_STRUCT(Charge, (), (counter, at, precision, amounts, values))
 
-// A charge that was made in another store, and how long it counts.
+struct CounterReadings {
+    struct OfCounter {
+        Window window;                     // without its lapsed slots; empty for a counter of values
+        bool flagged = false;              // its backlog flag is set
+        std::uint64_t values = 0;          // how many a counter of values has
+        std::optional<TimePoint> room_at;  // when there is room for a new value, if there is none now
+    };
+    TimePoint now;
+    bool in_doubt = false;
+    std::vector<OfCounter> counters;
+};
+
+// A charge that was made in another store, and the stored period of its window.
 struct PastCharge {
     Charge charge;
     Duration period{};
@@ -187,6 +195,8 @@ public:
 
     // May throw StoreUnavailable.
     virtual StoreOutcome apply(const StoreRequest& request) = 0;
+    // Reads all the counters in one step. If Redis is down, the answer is in doubt.
+    virtual CounterReadings read(const std::vector<CounterQuery>& queries) = 0;
     virtual void refund(const std::vector<Charge>& charges) = 0;
     virtual void renew_backlog_flags(const std::vector<CounterId>& counters) = 0;
     // A flag that newer mail has set stays for up to one more grace, since that mail may still be on its way to the

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "limiter/store/counter_store.hpp"
+#include "limiter/store/counter_id.hpp"
 
 namespace mailweir {
 
@@ -71,7 +71,7 @@ std::size_t CounterTable::evict_lightest(TimePoint now) {
         counter.window.forget_until(now - counter.period);
         const std::uint64_t weight = counter.window.used().recipients + (counter.window.used().size >> 20U);
         const bool is_of_ramp =
-            CounterId{counter.name.substr(0, counter.name.find(' '))}.is_of_ramp() && !counter.window.empty();
+            CounterId{counter.name.substr(0, counter.name.find(' '))}.is_of_first_mail() && !counter.window.empty();
         // A key that loses its first mail starts its ramp again, which costs the newest key least.
         const TimePoint last = counter.window.last_charge();
         candidates.push_back({{counter.flagged_until > now, is_of_ramp, is_of_ramp ? 0 : weight,

@@ -20,9 +20,9 @@ void set_backlog_flag(Counter& counter, const Shortfall& shortfall, const StoreR
 // Returns whether there was anything to charge.
 bool charge_to(Window& window, const Claim& claim, const StoreOutcome::OfClaim& outcome, TimePoint now) {
     if (!outcome.values.empty())
-        add_values(window, claim.dated.value_or(now), outcome.values);
+        add_values(window, claim.date_of_charge(now), outcome.values);
     else if (outcome.cost != Amounts{})
-        window.add(claim.dated.value_or(now), claim.precision, outcome.cost);
+        window.add(claim.date_of_charge(now), claim.window.precision, outcome.cost);
     else
         return false;
     return true;
@@ -65,6 +65,14 @@ bool MemoryStore::load(const CounterId& id, Counter& counter) {
     return shard_of(counter).load(counter);
 }
 
+bool MemoryStore::load_window(const CounterId& id, const WindowShape& shape, TimePoint now, Counter& counter) {
+    const bool is_reshaped = load(id, counter) && counter.period != shape.stored_period();
+    if (is_reshaped && !shape.continues(counter.period)) counter.window = {};
+    counter.period = shape.stored_period();
+    counter.window.forget_until(now - counter.period);
+    return is_reshaped;
+}
+
 void MemoryStore::store(const Counter& counter, TimePoint now) {
     CounterTable& shard = shard_of(counter);
     shard.store(counter);
@@ -103,11 +111,7 @@ StoreOutcome MemoryStore::apply(const StoreRequest& request) {
     for (std::size_t i = 0; i < claims; ++i) {
         Counter& counter = at_work_[i];
         const Claim& claim = request.claims[i];
-        changed[i] = load(claim.counter, counter) && counter.period != claim.period;
-        // The dates of charges under a calendar mean something only with their own period.
-        if (changed[i] && (follows_calendar(counter.period) || follows_calendar(claim.period))) counter.window = {};
-        counter.period = claim.period;
-        counter.window.forget_until(now - claim.period);
+        changed[i] = load_window(claim.counter, claim.window, now, counter);
         views.push_back({&counter.window, counter.flagged_until > now,
                          claim.is_distinct ? oldest_waiting_for(counter, now) : TimePoint()});
     }
@@ -126,14 +130,32 @@ StoreOutcome MemoryStore::apply(const StoreRequest& request) {
     return outcome;
 }
 
+CounterReadings MemoryStore::read(const std::vector<CounterQuery>& queries) {
+    const std::scoped_lock lock(mutex_);
+    CounterReadings readings{.now = clock_()};
+    readings.counters.reserve(queries.size());
+    Counter counter;
+    for (const auto& [id, shape, value_limit] : queries) {
+        load_window(id, shape, readings.now, counter);
+        auto& reading = readings.counters.emplace_back();
+        reading.flagged = counter.flagged_until > readings.now;
+        if (value_limit == 0) {
+            reading.window = counter.window;
+            continue;
+        }
+        reading.values = counter.window.used().recipients;
+        if (const auto obstacle = counter.window.obstacle_to(Metric::recipients, value_limit))
+            reading.room_at = shape.lapse_of(*obstacle);
+    }
+    return readings;
+}
+
 void MemoryStore::record(const StoreRequest& request, const StoreOutcome& outcome) {
     const std::scoped_lock lock(mutex_);
     Counter counter;
     for (std::size_t i = 0; i < request.claims.size(); ++i) {
         const Claim& claim = request.claims[i];
-        load(claim.counter, counter);
-        counter.period = claim.period;
-        counter.window.forget_until(outcome.now - claim.period);
+        load_window(claim.counter, claim.window, outcome.now, counter);
         if (charge_to(counter.window, claim, outcome.claims[i], outcome.now)) store(counter, outcome.now);
     }
     learn(lesson_of(request, outcome), outcome.now);
@@ -238,7 +260,7 @@ std::vector<PastCharge> MemoryStore::ramp_charges(std::size_t shard) {
     Counter counter;
     for (const CounterId& id : scan(shard).counters) {
         const std::scoped_lock lock(mutex_);
-        if (!id.is_of_ramp() || !load(id, counter)) continue;
+        if (!id.is_of_first_mail() || !load(id, counter)) continue;
         for (const auto& [at, amounts] : counter.window.slots())
             charges.push_back({{id, at, std::chrono::seconds(1), amounts}, counter.period});
     }
@@ -267,7 +289,7 @@ void MemoryStore::shift(Duration step, const std::function<void()>& set_clock) {
         const std::string records = shard.take_records(false);
         for (Unpacker in{records}; !in.rest.empty(); shard.store(counter)) {
             counter.unpack(in.text());
-            if (!follows_calendar(counter.period))
+            if (!WindowShape::has_boundary(counter.period))
                 counter.window.redate([&](TimePoint last) { return std::min(last + step, now); });
             else if (counter.window.last_charge() > now)  // it is for a period that has not begun
                 counter.window = {};

@@ -24,6 +24,7 @@ public:
 
     [[nodiscard]] TimePoint now() const override { return clock_(); }
     StoreOutcome apply(const StoreRequest& request) override;
+    CounterReadings read(const std::vector<CounterQuery>& queries) override;
     void refund(const std::vector<Charge>& charges) override;
     void renew_backlog_flags(const std::vector<CounterId>& counters) override;
     void clear_backlog_flags(const std::vector<DrainedCounter>& ends) override;
@@ -68,6 +69,8 @@ private:
     void set_backlog_flags(const StoreRequest& request, const StoreOutcome& outcome, SmallVector<bool>& changed);
     TimePoint oldest_waiting_for(const Counter& counter, TimePoint now);
     bool load(const CounterId& id, Counter& counter);
+    // Loads the counter without its lapsed slots. Returns whether it was stored with another shape.
+    bool load_window(const CounterId& id, const WindowShape& shape, TimePoint now, Counter& counter);
     void store(const Counter& counter, TimePoint now);
 
     Clock clock_;

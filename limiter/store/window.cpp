@@ -65,6 +65,11 @@ void Window::add(TimePoint at, Duration precision, const Amounts& amounts) {
     used_ += amounts;
 }
 
+void Window::append(const Slot& slot) {
+    slots_ += Packed(slot.last, slot.amounts).bytes();
+    used_ += slot.amounts;
+}
+
 void Window::remove(TimePoint at, Duration precision, const Amounts& amounts) {
     Place place = place_from(at);
     if (place.length == 0 || place.slot.last >= slot_start(at, precision) + precision) return;
@@ -87,6 +92,15 @@ std::optional<TimePoint> Window::obstacle_to(const Amounts& cost, const Amounts&
     for (Unpacker in{slots_}; !in.rest.empty() && first_excess(left, cost, limits); left -= in.amounts())
         obstacle = in.time();
     return obstacle;
+}
+
+std::optional<TimePoint> Window::obstacle_to(Metric metric, std::uint64_t limit) const {
+    if (used_[metric] < limit) return std::nullopt;
+    Amounts one;
+    Amounts limits = no_limits;
+    one[metric] = 1;
+    limits[metric] = limit;
+    return obstacle_to(one, limits);
 }
 
 TimePoint Window::last_charge() const {

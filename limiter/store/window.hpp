@@ -22,6 +22,8 @@ public:
     // Drops the slots that were last charged at or before this time.
     void forget_until(TimePoint time);
     void add(TimePoint at, Duration precision, const Amounts& amounts);
+    // Adds a slot that is no older than any other.
+    void append(const Slot& slot);
     void remove(TimePoint at, Duration precision, const Amounts& amounts);
     // Changes each slot's time, after the clock has been set. `new_time` must keep the slots in order.
     void redate(const std::function<TimePoint(TimePoint)>& new_time);
@@ -29,6 +31,8 @@ public:
     [[nodiscard]] const Amounts& used() const { return used_; }
     // Returns the time up to which slots must lapse for the cost to fit, or nothing if it fits now or never will.
     [[nodiscard]] std::optional<TimePoint> obstacle_to(const Amounts& cost, const Amounts& limits) const;
+    // The same for one more of a single metric.
+    [[nodiscard]] std::optional<TimePoint> obstacle_to(Metric metric, std::uint64_t limit) const;
     [[nodiscard]] bool empty() const { return slots_.empty(); }
     // Returns the epoch if the window is empty.
     [[nodiscard]] TimePoint last_charge() const;

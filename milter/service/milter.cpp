@@ -15,11 +15,10 @@ std::vector<Usage> paces_of(const std::vector<ProviderOutcomes>& providers, cons
         const std::string key = key_part({KeyField::Kind::provider}, provider.provider);
         for (const CounterId& counter : counters_over(rules, key)) {
             const Rule& rule = *rules.find(counter.rule);
-            const Amounts limits =
-                backed_off_limits(rules, rule, counter, rules.limits_for(rule, counter, values_in(key)));
+            const Amounts limits = backed_off_limits(rules, rule, counter, rules.limits_for(rule, counter).on_mail());
             for (const Metric metric : {Metric::count, Metric::recipients})
                 if (counter.key == key)
-                    paces.push_back({.counter = counter, .metric = metric, .limit = limits[metric]});
+                    paces.push_back({.counter = counter, .id = LimitId::of(metric), .limit = limits[metric]});
         }
     }
     return paces;

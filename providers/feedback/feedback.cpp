@@ -1,7 +1,7 @@
 #include "providers/feedback/feedback.hpp"
 
 #include "common/base/losses.hpp"
-#include "limiter/decision/failures.hpp"
+#include "limiter/decision/facts.hpp"
 #include "maillog/log_text.hpp"
 
 namespace mailweir {
@@ -114,7 +114,7 @@ void Feedback::poll(bool is_last) {
 void Feedback::act_on(const LogReader::Batch& batch, const Rules& rules) {
     CounterStore& store = limiter_.store();
     for (const Outcome& outcome : batch.outcomes) {
-        count_outcome(rules, outcome.message, outcome.has_failed, outcome.at, store);
+        record_outcome(rules, outcome.message, outcome.has_failed, outcome.at, store);
         if (outcome.has_failed)
             log_.info("bounce", {{"key", key_as_typed(owner_of(outcome.message, rules.addresses))},
                                  {"to", '<' + outcome.message.recipients.front() + '>'}});

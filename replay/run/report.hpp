@@ -25,10 +25,11 @@ struct Column {
 
 inline std::vector<Column> columns_of(const Rule& rule) {
     std::vector<Column> columns;
-    columns.reserve(all_metrics.size() + rule.distinct_limits.size());
+    columns.reserve(all_metrics.size() + rule.distinct.size());
     for (const Metric metric : all_metrics)
-        columns.push_back({std::string(name_of(metric)), rule.limits[metric], is_in_bytes(metric)});
-    for (const auto& [field, limit] : rule.distinct_limits) columns.push_back({"distinct." + field, limit});
+        columns.push_back({LimitId::of(metric).name(), rule.limits[metric], LimitId::of(metric).is_in_bytes()});
+    for (const auto& [id, amount] : rule.limits.others())
+        if (id.is_on_values()) columns.push_back({id.name(), amount});
     return columns;
 }
 

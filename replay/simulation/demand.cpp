@@ -5,10 +5,15 @@
 namespace mailweir::replay {
 namespace {
 
+bool is_overridden(const Rules& rules, const Rule& rule, const std::string& key) {
+    const LimitSet limits = rules.limits_for(rule, {rule.name, key});
+    return limits != rule.limits && limits.finite() != rule.limits.finite();
+}
+
 StoreRequest without_limits(StoreRequest request) {
     for (Claim& claim : request.claims) {
         claim.limits = no_limits;
-        if (claim.is_distinct) claim.limits.recipients = highest_distinct;
+        if (claim.is_distinct) claim.limits.recipients = LimitId{LimitKind::distinct}.descriptor().highest;
         claim.dry_run = true;
     }
     for (ClaimGroup& group : request.groups) {
@@ -29,22 +34,22 @@ Demand::Measure Demand::add(const Message& message, TimePoint arrived) {
 
     Measure measure;
     for (std::size_t i = 0; i < plan.matches.size(); ++i) {
-        const auto& [rule, recipients, distinct, until_raise, failing] = plan.matches[i];
-        if (recipients.empty()) continue;
-        const Claim& claim = plan.request.claims[i];
+        const Plan::Match& match = plan.matches[i];
+        if (match.recipients.empty()) continue;
+        const CounterId& counter = plan.request.claims[i].counter;
         const Amounts used = outcome.claims[i].used + outcome.claims[i].cost;
-        if (distinct != nullptr) {
-            measure.uses.back().distinct[distinct->name()] = used.recipients;
-            continue;
-        }
-        const bool has_other_distinct =
-            !rule->distinct.empty() &&
-            rules_.distinct_limits_for(*rule, claim.counter, values_in(claim.counter.key)) != rule->distinct_limits;
-        measure.uses.push_back({rule, claim.counter.key, used, {}, claim.limits != rule->limits || has_other_distinct});
+        if (match.distinct != nullptr)
+            measure.uses.back().distinct[match.distinct->name()] = used.recipients;
+        else
+            measure.uses.push_back(
+                {match.rule, counter.key, used, {}, is_overridden(rules_, *match.rule, counter.key)});
     }
     for (const auto& [match, key, limits] : plan.caps)
-        measure.uses.push_back(
-            {match.rule, key, cost_of(message.size, match.recipients.size(), false), {}, limits != match.rule->limits});
+        measure.uses.push_back({match.rule,
+                                key,
+                                cost_of(message.size, match.recipients.size(), false),
+                                {},
+                                limits != match.rule->limits.on_mail()});
     for (const Plan::Match& match : plan.always)
         if (match.rule->always) measure.always.push_back(match.rule);
     for (std::size_t g = 0; g < plan.groups.size(); ++g)

@@ -14,7 +14,8 @@ public:
         const Rule* rule = nullptr;
         std::string key;
         Amounts amounts;
-        DistinctLimits distinct;  // how many different values, up to highest_distinct
+        std::map<std::string, std::uint64_t>
+            distinct;  // how many different values of each field, up to the highest limit
         bool overridden = false;
     };
     struct Measure {

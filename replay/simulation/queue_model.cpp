@@ -1,6 +1,6 @@
 #include "replay/simulation/queue_model.hpp"
 
-#include "limiter/decision/failures.hpp"
+#include "limiter/decision/facts.hpp"
 #include "limiter/decision/learning.hpp"
 #include "spool/spool_file.hpp"
 
@@ -48,7 +48,8 @@ void QueueModel::let_out(const Message& message, const RecipientSet& going, cons
     tally_.note_let_out(going.size());
     if (!config_.rules.follows_outcomes(message)) return;
     for (const std::uint32_t to : going)
-        count_outcome(config_.rules, for_recipients(message, {to}), dead.contains(message.recipients[to]), now, store_);
+        record_outcome(config_.rules, for_recipients(message, {to}), dead.contains(message.recipients[to]), now,
+                       store_);
 }
 
 void QueueModel::hold(const Message& message, const Verdict& verdict, const Addresses& dead, Tally::Noted noted,

@@ -3,6 +3,8 @@
 #include <numeric>
 #include <span>
 
+#include "limiter/model/limits.hpp"
+
 namespace mailweir::replay {
 namespace {
 
@@ -17,7 +19,7 @@ void add_peaks(const KeyTally& key, std::map<std::string, Distribution>& spreads
 
 std::map<std::string, std::uint64_t> KeyTally::peaks() const {
     std::map<std::string, std::uint64_t> all;
-    for (const Metric metric : all_metrics) all.emplace(name_of(metric), peak[metric]);
+    for (const Metric metric : all_metrics) all.emplace(LimitId::of(metric).name(), peak[metric]);
     for (const auto& [field, most] : distinct_peaks) all["distinct." + field] = most;
     return all;
 }

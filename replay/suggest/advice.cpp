@@ -50,7 +50,7 @@ Habits habits_in(const Rules& rules, const Recording& mail) {
         for (const Demand::Use& use : measure.uses) {
             Amounts& peak = habits.by_key[use.key].peaks[use.rule];
             for (const Metric metric : fitted_metrics) peak[metric] = std::max(peak[metric], use.amounts[metric]);
-            is_past = is_past || first_excess({}, use.amounts, use.rule->limits);
+            is_past = is_past || first_excess({}, use.amounts, use.rule->limits.on_mail());
         }
         if (is_past)
             habits.by_key[measure.uses.front().key].note_past_limit(arrived, message.recipients.size(),

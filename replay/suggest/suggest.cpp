@@ -68,7 +68,7 @@ std::string rule_in_toml(const Rule& rule, const RuleAdvice& advice, std::uint64
                         advice.limits.recipients);
     // A freeze comes no sooner for a lower limit, and later for a higher one.
     const auto scaled = [&](std::uint64_t threshold) {
-        return std::min(std::max(threshold, threshold * advice.limits.count / rule.limits.count), max_held);
+        return std::min(std::max(threshold, threshold * advice.limits.count / rule.limits[Metric::count]), max_held);
     };
     if (rule.freeze_after > 0) text += fmt::format("freeze_after = {}\n", scaled(rule.freeze_after));
     if (rule.freeze_backlog > 0) text += fmt::format("freeze_backlog = {}\n", scaled(rule.freeze_backlog));

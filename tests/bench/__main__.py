@@ -16,6 +16,7 @@ from .idle import idle
 from .intake import intake
 from .many_domains import many_domains
 from .redis_cost import redis_cost
+from .redis_scale import redis_scale
 from .shared_backlog import shared_backlog
 from .sources import sources
 from .throttling import throttling
@@ -24,8 +25,8 @@ from .throughput import CONTENDERS, throughput
 # The three that keep the disk busy for long come last.
 ROWS: dict[str, Callable[[Sizes], Iterator[Figure]]] = {
     row.__name__.replace("_", "-"): row
-    for row in (throughput, redis_cost, intake, holds, releases, decision, keys, lists, sources, idle, many_domains,
-                throttling, large_messages, backlog, shared_backlog)}
+    for row in (throughput, redis_cost, redis_scale, intake, holds, releases, decision, keys, lists, sources, idle,
+                many_domains, throttling, large_messages, backlog, shared_backlog)}
 
 
 def main() -> int:

@@ -13,6 +13,7 @@ class Sizes:
     smtp_messages: int = 2_000
     decisions: int = 300_000
     keys: int = 1_000_000
+    logins: int = 100_000
     list_entries: int = 100_000
     source_rows: int = 500_000
     backlog: int = 1_000_000
@@ -26,7 +27,7 @@ class Sizes:
 
 QUICK = Sizes(rounds=1, messages=3_000, smtp_messages=500, decisions=50_000, keys=100_000, list_entries=10_000,
               source_rows=50_000, backlog=20_000, small_backlog=2_000, large_message=MB, idle_seconds=2,
-              deletion_seconds=5, newsletter=1_500)
+              deletion_seconds=5, logins=10_000, newsletter=1_500)
 
 
 class Bounds(NamedTuple):

@@ -17,6 +17,7 @@ public:
         : address_(settings.at("address")),
           clients_(settings.at("clients")),
           messages_(settings.at("messages")),
+          first_id_(settings.value("first", 0U)),
           senders_(settings.at("senders")),
           size_(settings.at("size")),
           chunk_(lines_of_text(std::min<std::size_t>(size_, 65535))),
@@ -47,7 +48,7 @@ private:
             Client client(address_);
             for (std::size_t number = first; number < std::min(first + per_connection, messages_); ++number) {
                 mail.sender = sender_number(number % senders_);
-                mail.id = std::to_string(number);
+                mail.id = std::to_string(first_id_ + number);
                 ++verdicts[client.send(mail)];
             }
             client.quit();
@@ -58,6 +59,7 @@ private:
     std::string address_;
     std::size_t clients_;
     std::size_t messages_;
+    std::size_t first_id_;  // a message's ID also makes its recipient
     std::size_t senders_;
     std::size_t size_;
     std::string chunk_;

@@ -12,7 +12,7 @@ from .limiters import behaviour_rules
 from .rig import Rig, load, require
 
 
-def _info(server: Redis, *fields: str) -> float:
+def redis_info(server: Redis, *fields: str) -> float:
     """Their sum."""
     info = dict(line.split(":", 1) for line in server.command("INFO").splitlines() if ":" in line)
     return sum(float(info[field]) for field in fields)
@@ -26,10 +26,10 @@ def redis_cost(sizes: Sizes) -> Iterator[Figure]:
         with closing(RedisFarm()) as farm, Rig() as rig:
             server = farm.server()
             rig.mailweir(store(server.url), rules(rig)).start("milter")
-            cpu, memory = _info(server, "used_cpu_user", "used_cpu_sys"), _info(server, "used_memory")
+            cpu, memory = redis_info(server, "used_cpu_user", "used_cpu_sys"), redis_info(server, "used_memory")
             require(load(rig.socket, sizes.messages, sizes.messages)["accept"] == sizes.messages, "mail was stopped")
-            cpu = _info(server, "used_cpu_user", "used_cpu_sys") - cpu
-            memory = _info(server, "used_memory") - memory
+            cpu = redis_info(server, "used_cpu_user", "used_cpu_sys") - cpu
+            memory = redis_info(server, "used_memory") - memory
             yield Figure(f"Redis's CPU for a message under {name}", cpu / sizes.messages * 1e6, "µs")
             yield Figure(f"its memory for a key with one slot, under {name}", memory / int(server.command("DBSIZE")),
                          "bytes")

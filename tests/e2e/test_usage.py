@@ -122,7 +122,7 @@ def test_wrong_orders_are_refused_with_their_cause(site: Site) -> None:
         (("usage", "client:192.0.2.1"), "is not a key of any rule"),
         (("top", "--rule", "nope"), 'no rule named "nope"'),
         (("override", "set", "limit", ALICE, "count=0"), "is not a limit"),
-        (("override", "set", "limit", ALICE, "cuont=1"), "is not count="),
+        (("override", "set", "limit", ALICE, "cuont=1"), "is not NAME=LIMIT"),
         (("override", "set", "limit", "example.org", "count=1"), 'write "@example.org"'),
         (("override", "set", "limit", f"user:{ALICE}", "count=1"), "is not a key of rule limit"),
         (("override", "set", "limit", ALICE, "count=1", "--for", "1M"), "minutes or months"),

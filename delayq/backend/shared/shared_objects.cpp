@@ -140,7 +140,10 @@ void SharedObjects::set_pause(const Pause& pause) {
 }
 
 std::vector<Directive> SharedObjects::directives() {
-    return migrated(read_record<std::vector<Directive>>("directives"));
+    std::vector<Directive> directives;
+    for (auto& [directive] : read_record<std::vector<StoredDirective>>("directives"))
+        directives.push_back(migrated(std::move(directive)));
+    return directives;
 }
 
 void SharedObjects::set_directives(const std::vector<Directive>& directives) {

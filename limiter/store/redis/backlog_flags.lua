@@ -44,7 +44,7 @@ end
 -- Keeps the turn for a moment after a release, since the node's next message may also be older than the other nodes'.
 local function keep_turn(request, claim, node, now)
   local flag = claim.has_turn and claim.counter.flags[node]
-  if flag then flag.oldest, flag.due = request.arrived, now end
+  if flag then flag.oldest, flag.due, claim.counter.changed = request.arrived, now, true end
 end
 
 local function renew_backlog_flag(counter, node, now)

@@ -3,15 +3,18 @@
 --
 -- A call that charges or refunds has a serial number, and its last key is for its record: that number and the reply.
 -- From the record, a later call can tell what this one did, should its reply be lost.
-
 --
--- A call on an owner's correspondents has their key after those of its counters.
--- A call whose answer would be wrong if Redis had lost data has the generation's key next, and its reply ends with the
--- generation.
-local now, too_late, node, serial, has_owner, has_generation, FIRST_ARGUMENT = struct.unpack('<dddddd', ARGV[2])
+-- The keys are, in this order: the counters; a second key for each counter of values; two for each owner of
+-- correspondents, in format 2 and in format 1; the generation's, if the answer would be wrong after a loss of data; and
+-- the record's. Only the counters stay in KEYS. A reply that has the generation ends with it.
+local now, too_late, node, serial, value_count, owner_count, has_generation, FIRST_ARGUMENT =
+    struct.unpack('<ddddddd', ARGV[2])
 local record_key = serial > 0 and table.remove(KEYS)
 local generation_key = has_generation > 0 and table.remove(KEYS)
-local owner_key = has_owner > 0 and table.remove(KEYS)
+-- These two have their first item last, to be taken off one by one.
+local owner_keys, value_keys = {}, {}
+for i = 1, 2 * owner_count do owner_keys[i] = table.remove(KEYS) end
+for i = 1, value_count do value_keys[i] = table.remove(KEYS) end
 if now == 0 then
   local time = redis.call('TIME')
   now = time[1] * 1e6 + time[2]

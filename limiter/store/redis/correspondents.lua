@@ -1,127 +1,225 @@
--- This loads, changes and saves one owner's correspondents, as CorrespondentTable does in C++. Times here are seconds.
+-- This loads, changes and saves one owner's correspondents, as CorrespondentTable does in C++. Times here are seconds,
+-- numbers are little-endian, and a pair is as limiter/store/correspondents.hpp describes it.
 --
--- Format 1 is one string: the owner's secret (16 bytes), for how long its pairs are remembered (4 bytes), and the pairs,
--- as limiter/store/correspondents.hpp describes them. They are little-endian, and in the order of their last mail.
-local PAIR, PAIR_SIZE, FIRST_PAIR = '<c5I4I3', 12, 21
-local STEPS_IN_MEMORY, GREATEST_AGE = 180, 2 ^ 24 - 1
+-- Format 2 is a hash, so that a message reads only the buckets of its own recipients:
+--   "head": the owner's secret (16 bytes), and in 4 bytes each for how long pairs are remembered, the number of buckets,
+--     the number of pairs, the newest last mail, and when lapsed pairs were last dropped
+--   "0", "1" and so on: the pairs whose hash, by its low two bytes, leaves that remainder
+--
+-- Format 1 is one string: the secret, for how long pairs are remembered, and the pairs. It is read while the owner has
+-- no key in format 2, and then left to expire. A node's copy is passed to and from the script in that form too.
+local OWNER_HEAD, PAIR, PAIR_SIZE, FIRST_PAIR = '<c16I4I4I4I4I4', '<c5I4I3', 12, 21
+local STEPS_IN_MEMORY, GREATEST_AGE, MOST_IN_BUCKET = 180, 2 ^ 24 - 1, 128
 local this_second = math.floor(now / 1e6)
 
--- Returns the position of the first pair whose last mail was after this time.
-local function pair_after(text, time)
-  local low, high = 0, (#text + 1 - FIRST_PAIR) / PAIR_SIZE
-  while low < high do
-    local middle = math.floor((low + high) / 2)
-    if struct.unpack('<I4', text, FIRST_PAIR + middle * PAIR_SIZE + 5) > time then high = middle else low = middle + 1 end
+local function bucket_number(owner, hash)
+  return struct.unpack('<I2', hash) % owner.bucket_count
+end
+
+local function bucket_at(owner, number)
+  owner.buckets[number] = owner.buckets[number] or redis.call('HGET', owner.key, number) or ''
+  return owner.buckets[number]
+end
+
+local function put_bucket(owner, number, text)
+  owner.count = owner.count + (#text - #bucket_at(owner, number)) / PAIR_SIZE
+  owner.buckets[number], owner.changed[number] = text, true
+end
+
+-- Appends the pairs in the text to the list, but for those that have lapsed.
+local function list_pairs(owner, text, list)
+  for position = 1, #text, PAIR_SIZE do
+    if struct.unpack('<I4', text, position + 5) >= owner.lapsed_before then
+      list[#list + 1] = text:sub(position, position + PAIR_SIZE - 1)
+    end
   end
-  return FIRST_PAIR + low * PAIR_SIZE
+  return list
 end
 
--- `secret` is for an owner that has none yet. The pairs before `first` have lapsed.
+local function all_pairs(owner)
+  local list = {}
+  for number = 0, owner.bucket_count - 1 do list_pairs(owner, bucket_at(owner, number), list) end
+  return list
+end
+
+-- Appends each pair of the list to its bucket.
+local function add_pairs(owner, list)
+  local added = {}
+  for _, pair in ipairs(list) do
+    local number = bucket_number(owner, pair)
+    added[number] = added[number] or {bucket_at(owner, number)}
+    table.insert(added[number], pair)
+    owner.newest = math.max(owner.newest, (struct.unpack('<I4', pair, 6)))
+  end
+  for number, pieces in pairs(added) do put_bucket(owner, number, table.concat(pieces)) end
+end
+
+-- Replaces all pairs, in as many buckets as suit them.
+local function set_pairs(owner, list)
+  owner.bucket_count, owner.count, owner.newest, owner.swept = 1, 0, 0, this_second
+  owner.buckets, owner.changed = {}, {}
+  while owner.bucket_count * MOST_IN_BUCKET < #list do owner.bucket_count = 2 * owner.bucket_count end
+  for number = 0, owner.bucket_count - 1 do owner.buckets[number], owner.changed[number] = '', true end
+  add_pairs(owner, list)
+end
+
+-- Takes the call's next owner. `secret` is for one that has none yet.
 local function load_owner(secret, memory)
-  local text = redis.call('GET', owner_key) or secret .. struct.pack('<I4', memory or 0)
-  local kept_for = struct.unpack('<I4', text, 17)
-  return {text = text, secret = text:sub(1, 16), memory = memory or kept_for, kept_for = kept_for,
-    first = pair_after(text, this_second - math.min(memory or kept_for, kept_for) - 1)}
+  local owner = {key = table.remove(owner_keys), old_key = table.remove(owner_keys), buckets = {}, changed = {}}
+  local head, old_pairs = redis.call('HGET', owner.key, 'head'), nil
+  if head then
+    owner.secret, owner.kept_for, owner.bucket_count, owner.count, owner.newest, owner.swept =
+        struct.unpack(OWNER_HEAD, head)
+  else
+    local text = redis.call('GET', owner.old_key) or secret .. struct.pack('<I4', memory or 0)
+    owner.secret, owner.kept_for = struct.unpack('<c16I4', text)
+    old_pairs = text:sub(FIRST_PAIR)
+  end
+  owner.stored_buckets, owner.memory = owner.bucket_count or 0, memory or owner.kept_for
+  owner.lapsed_before = this_second - math.min(owner.memory, owner.kept_for)
+  if old_pairs then set_pairs(owner, list_pairs(owner, old_pairs, {})) end
+  return owner
 end
 
-local function save_owner(owner, pairs_in_order, even_if_full)
-  if pairs_in_order == '' then return redis.call('DEL', owner_key) end
-  local newest = struct.unpack('<I4', pairs_in_order, #pairs_in_order - PAIR_SIZE + 6)
-  save(owner_key, owner.secret .. struct.pack('<I4', owner.memory) .. pairs_in_order, 'PXAT',
-    (newest + owner.memory + 1) * 1e6, even_if_full)
+local function save_owner(owner, even_if_full)
+  if owner.count == 0 then return redis.call('DEL', owner.key, owner.old_key) end
+  store(even_if_full, 'HSET', owner.key, 'head',
+    struct.pack(OWNER_HEAD, owner.secret, owner.memory, owner.bucket_count, owner.count, owner.newest, owner.swept))
+  for number in pairs(owner.changed) do redis.call('HSET', owner.key, number, owner.buckets[number]) end
+  for number = owner.bucket_count, owner.stored_buckets - 1 do redis.call('HDEL', owner.key, number) end
+  expire_after(owner.key, (owner.newest + owner.memory - this_second) * 1e6)
 end
 
 local function hash_of(owner, address)
   return struct.pack('<I5', tonumber(redis.sha1hex(owner.secret .. struct.pack('<d', address)):sub(1, 10), 16))
 end
 
--- A search is quicker for a few addresses, and an index for many.
+-- Returns the times of the pair's first and last mail, or nil if it has lapsed. If the owner has the pair at all, its
+-- position in its bucket follows.
 local function find_pair(owner, hash)
-  owner.searches = (owner.searches or 0) + 1
-  if owner.searches == 500 then
-    owner.index = {}
-    for position = owner.first, #owner.text, PAIR_SIZE do owner.index[owner.text:sub(position, position + 4)] = position end
-  end
-  if owner.index then return owner.index[hash] end
-  local position = owner.text:find(hash, owner.first, true)
-  while position and (position - FIRST_PAIR) % PAIR_SIZE ~= 0 do position = owner.text:find(hash, position + 1, true) end
-  return position
+  local text = bucket_at(owner, bucket_number(owner, hash))
+  local position = text:find(hash, 1, true)
+  while position and position % PAIR_SIZE ~= 1 do position = text:find(hash, position + 1, true) end
+  if not position then return nil end
+  local _, last, age = struct.unpack(PAIR, text, position)
+  if last < owner.lapsed_before then return nil, nil, position end
+  return last - age, last, position
 end
 
--- Returns the pairs that the contacts, each a hash and a time, add or change.
+local function remove_pair(owner, hash, position)
+  local number = bucket_number(owner, hash)
+  local text = bucket_at(owner, number)
+  put_bucket(owner, number, text:sub(1, position - 1) .. text:sub(position + PAIR_SIZE))
+end
+
+-- Returns the list without its oldest pairs, so that this many stay.
+local function newest_pairs(list, staying)
+  local lasts, kept = {}, {}
+  for i, pair in ipairs(list) do lasts[i] = struct.unpack('<I4', pair, 6) end
+  local sorted = {}
+  for i = 1, #lasts do sorted[i] = lasts[i] end
+  table.sort(sorted)
+  local oldest_kept = sorted[#list - staying + 1]
+  for i, pair in ipairs(list) do
+    if lasts[i] > oldest_kept then kept[#kept + 1] = pair end
+  end
+  for i = #list, 1, -1 do
+    if lasts[i] == oldest_kept and #kept < staying then kept[#kept + 1] = list[i] end
+  end
+  return kept
+end
+
+-- Takes the pairs that the contacts, each a hash and a time, change out of the owner. Returns those and the new ones,
+-- as they are to be.
 local function pairs_changed_by(owner, contacts)
-  local by_hash, changed = {}, {}
+  local changed, step = {}, math.floor(owner.memory / STEPS_IN_MEMORY)
   for _, contact in ipairs(contacts) do
     local hash, second = contact[1], math.min(contact[2], this_second)
-    if second + owner.memory >= this_second then
-      local pair = by_hash[hash] or {hash = hash, position = find_pair(owner, hash), first = second, last = second}
-      if pair.position and not by_hash[hash] then
-        local _, last, age = struct.unpack(PAIR, owner.text, pair.position)
-        pair.first, pair.last = last - age, last
-      end
-      by_hash[hash] = pair
-      local is_later = second > pair.last + math.floor(owner.memory / STEPS_IN_MEMORY)
-      if (is_later or second < pair.first or not pair.position) and not pair.is_changed then
-        changed[#changed + 1], pair.is_changed = pair, true
-      end
-      pair.first, pair.last = math.min(pair.first, second), is_later and second or pair.last
+    local first, last, position
+    if changed[hash] then first, last = unpack(changed[hash]) else first, last, position = find_pair(owner, hash) end
+    local is_later = not last or second > last + step
+    if second + owner.memory >= this_second and (is_later or second < first) then
+      if position then remove_pair(owner, hash, position) end
+      changed[hash] = {math.min(first or second, second), is_later and second or last}
     end
   end
-  return changed
+  local list = {}
+  for hash, times in pairs(changed) do
+    list[#list + 1] = struct.pack(PAIR, hash, times[2], math.min(times[2] - times[1], GREATEST_AGE))
+  end
+  return list
 end
 
--- Returns whether anything is new.
+-- Returns whether anything is new. All pairs are read only when they have doubled, when a sixteenth must be dropped, or
+-- once in each step of the memory.
 local function learn(owner, contacts, most)
-  local edits = {}
-  for _, pair in ipairs(pairs_changed_by(owner, contacts)) do
-    local age = math.min(pair.last - pair.first, GREATEST_AGE)
-    edits[#edits + 1] = {position = math.max(pair_after(owner.text, pair.last), owner.first), order = pair.last,
-      put = struct.pack(PAIR, pair.hash, pair.last, age), cut = 0}
-    if pair.position then edits[#edits + 1] = {position = pair.position, order = math.huge, put = '', cut = PAIR_SIZE} end
+  if #contacts == 0 then return false end
+  local changed = pairs_changed_by(owner, contacts)
+  if #changed == 0 and owner.memory == owner.kept_for and not next(owner.changed) then return false end
+  local count = owner.count + #changed
+  if count > math.min(most, owner.bucket_count * MOST_IN_BUCKET) or owner.memory ~= owner.kept_for or
+      math.abs(this_second - owner.swept) > owner.memory / STEPS_IN_MEMORY then
+    local list = all_pairs(owner)
+    for _, pair in ipairs(changed) do list[#list + 1] = pair end
+    set_pairs(owner, #list > most and newest_pairs(list, most - math.floor(most / 16)) or list)
+  else
+    add_pairs(owner, changed)
   end
-  if #edits == 0 and (#contacts == 0 or owner.memory == owner.kept_for) then return false end
-  table.sort(edits, function(a, b) return a.position < b.position or (a.position == b.position and a.order < b.order) end)
-  local pieces, from = {}, owner.first
-  for _, edit in ipairs(edits) do
-    pieces[#pieces + 1] = owner.text:sub(from, edit.position - 1) .. edit.put
-    from = edit.position + edit.cut
-  end
-  pieces[#pieces + 1] = owner.text:sub(from)
-  local all = table.concat(pieces)
-  save_owner(owner, #all <= most * PAIR_SIZE and all or all:sub((math.floor(most / 16) - most) * PAIR_SIZE))
+  save_owner(owner)
   return true
 end
 
--- Merges a node's copy of the owner's value into Redis's. Hashes under different secrets cannot be merged, so then the
--- longer value stays.
-local function restore_owner(copy)
-  local owner = load_owner(copy:sub(1, 16), (struct.unpack('<I4', copy, 17)))
-  if owner.secret ~= copy:sub(1, 16) or #owner.text < FIRST_PAIR then
-    owner.secret = copy:sub(1, 16)
-    if #copy > #owner.text then save_owner(owner, copy:sub(FIRST_PAIR)) end
-  elseif owner.text ~= copy then
-    local contacts = {}
-    for position = FIRST_PAIR, #copy, PAIR_SIZE do
-      local hash, last, age = struct.unpack(PAIR, copy, position)
-      contacts[#contacts + 1] = {hash, last}
-      contacts[#contacts + 1] = {hash, math.max(last - age, this_second - owner.memory)}
-    end
-    learn(owner, contacts, math.huge)
-  end
+-- Returns the owner in format 1, or '' if it has no pairs.
+local function copy_of(owner)
+  local list = table.concat(all_pairs(owner))
+  return list == '' and '' or owner.secret .. struct.pack('<I4', owner.kept_for) .. list
 end
 
--- `among` is a set of hashes, or nil for all. Returns how many are forgotten.
+-- Merges a node's copy into the call's next owner. Hashes under different secrets cannot be merged, so then the longer
+-- list stays.
+local function restore_owner(copy)
+  local secret, memory = struct.unpack('<c16I4', copy)
+  local owner = load_owner(secret, memory)
+  local list = list_pairs(owner, copy:sub(FIRST_PAIR), {})
+  if owner.secret ~= secret or owner.count == 0 then
+    if #list <= owner.count then return end
+    owner.secret = secret
+    set_pairs(owner, list)
+    return save_owner(owner)
+  end
+  local contacts = {}
+  for _, pair in ipairs(list) do
+    local hash, last, age = struct.unpack(PAIR, pair)
+    contacts[#contacts + 1] = {hash, last}
+    contacts[#contacts + 1] = {hash, math.max(last - age, this_second - owner.memory)}
+  end
+  learn(owner, contacts, math.huge)
+end
+
+-- Forgets the pairs whose first mail was no earlier than `since`, of the set of hashes `among` or else of all. Returns
+-- how many.
 local function forget(owner, since, among)
-  local kept, forgotten = {}, 0
-  for position = owner.first, #owner.text, PAIR_SIZE do
-    local hash, last, age = struct.unpack(PAIR, owner.text, position)
-    if last - age >= since and (not among or among[hash]) then
+  local forgotten = 0
+  for hash in pairs(among or {}) do
+    local first, _, position = find_pair(owner, hash)
+    if first and first >= since then
+      remove_pair(owner, hash, position)
       forgotten = forgotten + 1
-    else
-      kept[#kept + 1] = owner.text:sub(position, position + PAIR_SIZE - 1)
     end
   end
-  if forgotten > 0 then save_owner(owner, table.concat(kept), true) end
+  if not among then
+    local list, kept = all_pairs(owner), {}
+    for _, pair in ipairs(list) do
+      local _, last, age = struct.unpack(PAIR, pair)
+      if last - age < since then kept[#kept + 1] = pair end
+    end
+    forgotten = #list - #kept
+    set_pairs(owner, kept)
+  end
+  if forgotten > 0 then
+    save_owner(owner, true)
+    if not among then redis.call('DEL', owner.old_key) end
+  end
   return forgotten
 end
 

@@ -20,11 +20,16 @@ local function put_slot(counter, position, replaced, last, amounts)
       counter.slots:sub(position + replaced)
 end
 
+-- Whether a stored period is that of a window until a boundary: see window_shape.hpp.
+local function has_boundary(period)
+  return period % 1000 == 1
+end
+
 -- Redis's clock has been set back. A charge in the future then counts from now, or not at all if it is for a period of
 -- the calendar that has not begun.
 local function follow_clock_back(counter, now)
   counter.changed = true
-  if counter.period % 1000 == 1 then counter.slots, counter.used = '', {0, 0, 0, 0} end
+  if has_boundary(counter.period) then counter.slots, counter.used = '', {0, 0, 0, 0} end
   for position = 1, #counter.slots, ROW_SIZE do
     local last, amounts = slot_at(counter, position)
     if last > now then put_slot(counter, position, ROW_SIZE, now, amounts) end
@@ -44,8 +49,7 @@ local function load_counter(key, now, period)
     if lapse > now then counter.flags[node] = {lapse = lapse, newest = newest, oldest = oldest, due = due} end
     position = position + ROW_SIZE
   end
-  -- See follows_calendar().
-  if counter.period ~= stored_period and (counter.period % 1000 == 1 or stored_period % 1000 == 1) then
+  if counter.period ~= stored_period and (has_boundary(counter.period) or has_boundary(stored_period)) then
     return counter
   end
   while position < #text do
@@ -62,15 +66,29 @@ local function load_counter(key, now, period)
   return counter
 end
 
--- The value and its expiry are set in one command, so no key is ever without a TTL. `expiry` is PX or PXAT.
-local function save(key, value, expiry, microseconds, even_if_full)
-  local milliseconds = string.format('%d', math.ceil(microseconds / 1000))
+-- Runs a command that needs memory.
+local function store(even_if_full, command, key, ...)
   if even_if_full then
-    if not redis.pcall('SET', key, value, expiry, milliseconds).err then return end
-    -- A full Redis refuses only a script's first write, and never one that deletes. This one has no effect on a string.
+    local result = redis.pcall(command, key, ...)
+    if type(result) ~= 'table' or not result.err then return end
+    -- A full Redis refuses only a script's first write, and never one that deletes. This one finds nothing to delete.
     redis.pcall('HDEL', key, '')
   end
-  redis.call('SET', key, value, expiry, milliseconds)
+  redis.call(command, key, ...)
+end
+
+local function milliseconds_of(microseconds)
+  return string.format('%d', math.ceil(microseconds / 1000))
+end
+
+-- For a key that is no string. What it holds says when it lapses, so the expiry only frees the memory, a minute later.
+local function expire_after(key, microseconds)
+  redis.call('PEXPIRE', key, milliseconds_of(microseconds + 60e6))
+end
+
+-- `expiry` is PX or PXAT.
+local function save(key, value, expiry, microseconds, even_if_full)
+  store(even_if_full, 'SET', key, value, expiry, milliseconds_of(microseconds))
 end
 
 local function save_counter(counter, now, even_if_full)
@@ -108,6 +126,7 @@ local function add_charge(counter, at, precision, cost)
     counter.used[metric] = counter.used[metric] + cost[metric]
   end
   put_slot(counter, position, replaced, math.max(last, at), amounts)
+  counter.changed = true
 end
 
 local function remove_charge(counter, at, precision, cost)

@@ -12,23 +12,23 @@
 namespace mailweir {
 namespace {
 
-// While Redis is full, only releases and usage queries still go to it. New mail follows `on_failure`.
+// While Redis is full, only releases and questions that stop no mail still go to it. New mail follows `on_failure`.
 bool is_for_a_full_redis(const StoreRequest& request) {
-    return request.queued || (!request.charge && std::ranges::all_of(request.claims, &Claim::dry_run));
+    return request.queued || (!request.charge && std::ranges::none_of(request.claims, &Claim::may_stop_mail));
 }
 
 bool could_be_stopped(const StoreRequest& request) {
-    const auto could_stop = [](const Claim& claim) { return !claim.dry_run && claim.role != Claim::Role::tally; };
     const auto stops_some = [](const ClaimGroup& group) {
         return group.held_for != nobody || group.refused_for != nobody;
     };
-    return std::ranges::any_of(request.claims, could_stop) || std::ranges::any_of(request.groups, stops_some);
+    return std::ranges::any_of(request.claims, &Claim::may_stop_mail) ||
+           std::ranges::any_of(request.groups, stops_some);
 }
 
 // This node alone may take a correspondent for a stranger. That is reason enough to hold mail, but not to refuse it.
 void lift_limits(StoreRequest& request) {
     for (Claim& claim : request.claims) {
-        // Only its limit bounds the memory that a distinct claim takes.
+        // Only its limit bounds the memory that a distinct claim takes, so it is run as if its rule were a dry run.
         if (claim.is_distinct)
             claim.dry_run = true;
         else
@@ -47,11 +47,30 @@ StoreOutcome FailoverStore::apply(const StoreRequest& request) {
         outcome = local_.apply(request);
         if (!outcome.refused) return outcome;
     }
+    // Redis runs one script at a time, so many large ones at once would make each other, and all mail, miss the
+    // timeout.
+    constexpr std::size_t most_groups_of_small_request = 50;
+    std::unique_lock turn(large_request_mutex_, std::defer_lock);
+    if (request.groups.size() > most_groups_of_small_request) turn.lock();
     const auto ask_redis = [&] { outcome = apply_in_redis(request); };
     if ((is_full() && !is_for_a_full_redis(request)) || !try_redis(ask_redis)) return apply_locally(request);
     if (request.charge) local_.record(request, outcome);
     note_full_counters(request, outcome);
     return outcome;
+}
+
+CounterReadings FailoverStore::read(const std::vector<CounterQuery>& queries) {
+    CounterReadings readings;
+    const auto ask_redis = [&] {
+        if (is_full()) hand_over_owed(queries);
+        const auto ask = [&](Generation& from) { readings = redis_.read(queries, from); };
+        const bool may_lack_data = copy_.doubts(ask) && copy_.is_needed();
+        readings.in_doubt = may_lack_data || !breaker_.is_up();
+    };
+    if (!queries.empty() && try_redis(ask_redis)) return readings;
+    readings = local_.read(queries);
+    readings.in_doubt = !queries.empty();
+    return readings;
 }
 
 StoreOutcome FailoverStore::apply_in_redis(const StoreRequest& request) {
@@ -108,13 +127,13 @@ StoreOutcome FailoverStore::apply_locally(StoreRequest request) {
             continue;
         }
         Owed& owed = owed_[claim.counter];
-        owed.period = claim.period;
-        owed.precision = claim.precision;
+        owed.period = claim.window.stored_period();
+        owed.precision = claim.window.precision;
         owed.is_distinct = claim.is_distinct;
         if (claim.is_distinct)
-            add_values(owed.window, claim.dated.value_or(outcome.now), outcome.claims[i].values);
+            add_values(owed.window, claim.date_of_charge(outcome.now), outcome.claims[i].values);
         else
-            owed.window.add(claim.dated.value_or(outcome.now), claim.precision, outcome.claims[i].cost);
+            owed.window.add(claim.date_of_charge(outcome.now), claim.window.precision, outcome.claims[i].cost);
     }
     return outcome;
 }
@@ -339,11 +358,12 @@ void FailoverStore::hand_over_owed() {
 }
 
 // A release from a full Redis must be judged with the new mail that this node has admitted meanwhile.
-void FailoverStore::hand_over_owed(const std::vector<Claim>& claims) {
+template <class Item>
+void FailoverStore::hand_over_owed(const std::vector<Item>& items) {
     std::vector<PastCharge> batch;
     std::unique_lock lock(mutex_);
-    for (const Claim& claim : claims)
-        if (const auto owed = owed_.extract(claim.counter)) owed.mapped().append_to(batch, claim.counter);
+    for (const Item& item : items)
+        if (const auto owed = owed_.extract(item.counter)) owed.mapped().append_to(batch, item.counter);
     lock.unlock();
     redis_.add(batch);
 }

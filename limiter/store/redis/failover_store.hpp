@@ -34,6 +34,7 @@ public:
 
     [[nodiscard]] TimePoint now() const override { return redis_.now(); }
     StoreOutcome apply(const StoreRequest& request) override;
+    CounterReadings read(const std::vector<CounterQuery>& queries) override;
     void refund(const std::vector<Charge>& charges) override;
     void renew_backlog_flags(const std::vector<CounterId>& counters) override;
     void clear_backlog_flags(const std::vector<DrainedCounter>& ends) override;
@@ -79,7 +80,9 @@ private:
     void owe(const Lesson& lesson);
     void hand_over_lessons();
     void hand_over_owed();
-    void hand_over_owed(const std::vector<Claim>& claims);
+    // Only for the counters of these claims or queries.
+    template <class Item>
+    void hand_over_owed(const std::vector<Item>& items);
     void forget_lapsed_owed();
 
     RedisStore& redis_;
@@ -90,6 +93,8 @@ private:
     Log log_{"store"};
     CircuitBreaker breaker_{[this](const Availability& changed) { log_change(changed); }};
     std::atomic<TimePoint> full_since_{};  // the epoch unless the breaker is open because Redis is full
+
+    std::mutex large_request_mutex_;
 
     mutable std::mutex mutex_;
     std::map<CounterId, Owed> owed_;

@@ -1,4 +1,4 @@
--- The operations, and the end of the script, which runs one and saves what it has changed. Nothing is written before
+-- The operations, and the end of the script, which runs one and saves what it has changed. No charge is written before
 -- all has been read and worked out.
 
 local position = FIRST_ARGUMENT
@@ -48,16 +48,18 @@ local function read_hashes(owner)
 end
 
 local function read_claim(request, i)
-  local period, precision, a, b, c, d, role, recipients, dry_run, paid, has_turn = read(11)
-  local strangers, known, distinct, dated = read(4)
-  local claim = {index = i - 1, counter = counter_at(KEYS[i], period), precision = precision, limits = {a, b, c, d},
-    role = role, recipients = recipients, dry_run = dry_run > 0, paid = paid > 0, has_turn = has_turn > 0, taken = 0,
-    for_strangers = strangers > 0, for_known = known > 0, needs_groups = strangers + known < 2 or distinct > 0,
-    date = dated > 0 and dated or now}
-  if distinct > 0 then claim.counted, claim.charged, claim.new_values = values_in(claim.counter), {}, {} end
+  local period, precision, a, b, c, d, role, recipients, dry_run, paid, has_turn, strangers, known, distinct, date = read(15)
+  local counter = counter_at(KEYS[i], period)
+  local claim = {index = i - 1, counter = counter, used = counter.used, precision = precision, limits = {a, b, c, d},
+    role = role, counts_all = role == REFUSING or role == METER, recipients = recipients, dry_run = dry_run > 0,
+    paid = paid > 0, has_turn = has_turn > 0, taken = 0, for_strangers = strangers > 0, for_known = known > 0,
+    needs_groups = strangers + known < 2 or distinct > 0, date = date > 0 and date or now}
   claim.behind = behind(request, claim, node, now)
-  if claim.counted and claim.behind and dated == 0 and has_waited_half_a_period(claim.counter, now) then
-    claim.yields_until = obstacle_to(claim.counter, {0, 1, 0, 0}, claim.limits)
+  if distinct == 0 then return claim end
+  claim.values, claim.added, claim.charged, claim.new_values = load_values(counter, date), {}, {}, {}
+  claim.used = {0, count_values(claim.values), 0, 0}
+  if claim.behind and date == 0 and has_waited_half_a_period(counter, now) then
+    claim.yields_until = obstacle_to_values(claim.values, claim.used[2], 1, b)
   end
   return claim
 end
@@ -82,7 +84,7 @@ local function read_request()
   local size, charge, arrived, queued, groups = read(5)
   local request = {size = size, charge = charge > 0, arrived = arrived, queued = queued > 0, claims = {}, groups = {}}
   for i = 1, #KEYS do request.claims[i] = read_claim(request, i) end
-  if owner_key then
+  if owner_count > 0 then
     request.owner, request.most = read_owner()
     request.learns = read(1) > 0 and request.charge
   end
@@ -97,6 +99,10 @@ local longest_period
 -- Only new mail is turned away by a full Redis. All else serves to drain the queue, which is what frees the memory.
 local even_if_full = true
 
+local function note_change(period)
+  longest_period = math.max(longest_period or 1e6, period)
+end
+
 -- Returns the serial number of the last call that left a record under this call's key, and the record.
 local function last_record()
   local record = redis.call('GET', record_key)
@@ -110,15 +116,17 @@ function operations.apply()
   write(refused and 1 or 0)
   for _, claim in ipairs(request.claims) do
     local counter, cost = claim.counter, cost_of(request, claim, refused and 0 or claim.taken)
-    local used = counter.used
+    local used = claim.used
     write(used[1], used[2], used[3], used[4], next(counter.flags) and 1 or 0, cost[1], cost[2], cost[3], cost[4],
       claim.metric or -1, claim.wait or 0)
     if refused and claim.charged then claim.charged = {} end
-    if request.charge and claim.charged and next(claim.charged) then add_values(counter, claim.date, claim.charged) end
+    if request.charge and claim.charged and next(claim.charged) then
+      add_values(claim.values, claim.date, claim.charged, even_if_full)
+      note_change(counter.period)
+    end
     if request.charge and cost[2] > 0 then
-      if not claim.charged then add_charge(counter, claim.date, claim.precision, cost) end
+      if not claim.values then add_charge(counter, claim.date, claim.precision, cost) end
       keep_turn(request, claim, node, now)
-      counter.changed = true
     end
   end
   local contacts = {}
@@ -137,7 +145,7 @@ function operations.apply()
       write(0)
     end
   end
-  if request.learns and learn(request.owner, contacts, request.most) then longest_period = 3600e6 end
+  if request.learns and learn(request.owner, contacts, request.most) then note_change(3600e6) end
 end
 
 -- Refunds what the apply with the same serial number has charged, if it has run. Its own record then replaces that of
@@ -150,24 +158,25 @@ function operations.undo()
   for i, key in ipairs(KEYS) do
     local counter, a, b, c, d = counter_at(key), struct.unpack('<dddd', record, FIRST_COST + (i - 1) * CLAIM_SIZE)
     local precision, distinct, dated = read(3)
+    local values = distinct > 0 and load_values(counter)
     -- Values that share one date cannot be told apart, so they stay.
-    if distinct > 0 and dated == 0 then remove_values(counter, at) end
-    if distinct == 0 then remove_charge(counter, dated > 0 and dated or at, precision, {a, b, c, d}) end
+    if values and dated == 0 then remove_values(values, at) end
+    if not values then remove_charge(counter, dated > 0 and dated or at, precision, {a, b, c, d}) end
     counter.changed = true
   end
-  if not owner_key then return end
+  if owner_count == 0 then return end
   local owner = read_owner()
   forget(owner, math.floor(at / 1e6), read_hashes(owner))
-  longest_period = 3600e6
+  note_change(3600e6)
 end
 
 function operations.add()
   if last_record() >= serial then return end
   for _, key in ipairs(KEYS) do
     local period, at, precision, a, b, c, d = read(7)
-    local counter, values = counter_at(key, period), read_values()
-    if values then add_values(counter, at, values) else add_charge(counter, at, precision, {a, b, c, d}) end
-    counter.changed = true
+    local counter, added = counter_at(key, period), read_values()
+    if added then add_values(load_values(counter), at, added, true) else add_charge(counter, at, precision, {a, b, c, d}) end
+    note_change(period)
   end
 end
 
@@ -175,8 +184,8 @@ function operations.refund()
   if last_record() >= serial then return end
   for _, key in ipairs(KEYS) do
     local at, precision, a, b, c, d = read(6)
-    local counter, values = counter_at(key), read_values()
-    if values then remove_values(counter, at, values) else remove_charge(counter, at, precision, {a, b, c, d}) end
+    local counter, removed = counter_at(key), read_values()
+    if removed then remove_values(load_values(counter), at, removed) else remove_charge(counter, at, precision, {a, b, c, d}) end
     counter.changed = true
   end
 end
@@ -185,7 +194,24 @@ function operations.reset()
   for _, key in ipairs(KEYS) do
     local counter = counter_at(key)
     counter.used, counter.slots, counter.changed = {0, 0, 0, 0}, '', true
+    redis.call('DEL', table.remove(value_keys))
   end
+end
+
+-- The reply is a list: the numbers, and then the text of each counter. For each counter of values, the numbers have how
+-- many there are, and the obstacle to one more.
+function operations.read()
+  for _ = 1, read(1) do
+    local index, period, date, limit = read(4)
+    local values = load_values(counter_at(KEYS[index + 1], period), date)
+    local count = count_values(values)
+    write(count, obstacle_to_values(values, count, 1, limit) or 0)
+  end
+  local texts = {''}
+  for first = 1, #KEYS, 1000 do
+    for _, text in ipairs(redis.call('MGET', unpack(KEYS, first, math.min(first + 999, #KEYS)))) do texts[#texts + 1] = text end
+  end
+  return texts
 end
 
 function operations.renew_backlog_flags()
@@ -212,8 +238,8 @@ end
 function operations.count_correspondents()
   local owner = read_owner()
   local since, known, gained, earliest = read_second(), 0, 0, this_second
-  for at = owner.first, #owner.text, PAIR_SIZE do
-    local _, last, age = struct.unpack(PAIR, owner.text, at)
+  for _, pair in ipairs(all_pairs(owner)) do
+    local _, last, age = struct.unpack(PAIR, pair)
     known, gained, earliest = known + 1, gained + (last - age >= since and 1 or 0), math.min(earliest, last - age)
   end
   write(known, gained, earliest)
@@ -223,34 +249,43 @@ end
 function operations.known_before()
   local owner = read_owner()
   for _ = 1, read(1) do
-    local at, second = find_pair(owner, hash_of(owner, (read(1)))), read_second()
-    local _, last, age = 0, math.huge, 0
-    if at then _, last, age = struct.unpack(PAIR, owner.text, at) end
-    write(last - age < second and 1 or 0)
+    local first = find_pair(owner, hash_of(owner, (read(1))))
+    write((first or math.huge) < read_second() and 1 or 0)
   end
 end
 
--- Replies with the length and the value of each owner's key.
+-- Replies with the length and the copy of each owner.
 function operations.read_owners()
-  for _, key in ipairs(KEYS) do
-    local text = redis.call('GET', key) or ''
-    write(#text)
-    reply[#reply + 1] = text
+  for _ = 1, owner_count do
+    local copy = copy_of(load_owner(string.rep(' ', 16)))
+    write(#copy)
+    reply[#reply + 1] = copy
   end
 end
 
 -- Is given the same, from a node's copy.
 function operations.restore_owners()
-  for _, key in ipairs(KEYS) do
+  for _ = 1, owner_count do
     local length = read(1)
-    owner_key, position = key, position + length
+    position = position + length
     restore_owner(ARGV[2]:sub(position - length, position - 1))
   end
 end
 
--- The probe writes, because a replica or a full Redis still answers reads.
+-- The probe writes, because a replica or a full Redis still answers reads. It also tries the commands that only some
+-- mail needs, so that an ACL which lacks one is an outage with a clear reason, and not a fault that comes and goes.
 function operations.probe()
-  redis.call('SET', KEYS[1], '', 'PX', 2000)
+  local key = KEYS[1]
+  redis.call('SET', key, '', 'PX', 2000)
+  redis.call('MGET', key)
+  redis.call('DEL', key)
+  redis.call('ZADD', key, 0, '')
+  expire_after(key, 0)
+  redis.call('ZCOUNT', key, 0, 0)
+  redis.call('ZSCORE', key, '')
+  redis.call('ZRANGE', key, 0, 0)
+  redis.call('ZREM', key, '')
+  redis.call('ZREMRANGEBYSCORE', key, 0, 0)
 end
 
 function operations.probe_generation()
@@ -258,13 +293,15 @@ function operations.probe_generation()
   probe_generation(seen_id, seen_probes, is_refilling > 0)
 end
 
-operations[ARGV[1]]()
+local texts = operations[ARGV[1]]()
 for _, counter in pairs(counters) do
   if counter.changed then
     save_counter(counter, now, even_if_full)
-    longest_period = math.max(longest_period or 1e6, counter.period)
+    note_change(counter.period)
   end
 end
 local answer = table.concat(reply)
 if record_key and longest_period then save_record(answer, longest_period) end
-return generation_key and answer .. struct.pack(GENERATION, load_generation()) or answer
+if generation_key then answer = answer .. struct.pack(GENERATION, load_generation()) end
+if texts then texts[1] = answer end
+return texts or answer

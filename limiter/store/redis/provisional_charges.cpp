@@ -13,8 +13,7 @@ void ProvisionalCharges::note(const StoreRequest& request, const StoreOutcome& o
         const ClaimGroup& group = request.groups[g];
         for (std::size_t place = 0; place < group.claims.size() && !outcome.groups[g].is_known; ++place) {
             const Claim& claim = request.claims[group.claims[place]];
-            const std::uint32_t charged =
-                claim.role == Claim::Role::refusing ? group.recipients : outcome.groups[g].passed;
+            const std::uint32_t charged = claim.counts_all() ? group.recipients : outcome.groups[g].passed;
             if (!claim.whom.known && charged > 0)
                 by_claim[group.claims[place]].push_back({group.address, charged, group.value_at(place)});
         }
@@ -24,13 +23,11 @@ void ProvisionalCharges::note(const StoreRequest& request, const StoreOutcome& o
     const std::scoped_lock lock(mutex_);
     for (auto& [i, recipients] : by_claim) {
         const Claim& claim = request.claims[i];
-        const StoreOutcome::OfClaim& result = outcome.claims[i];
-        if (result.cost == Amounts{}) continue;
+        if (outcome.claims[i].cost == Amounts{}) continue;
         if (recipients_ >= max_recipients)
             return note_loss("some correspondents will stay counted as strangers", "Redis is in doubt for too long");
         recipients_ += recipients.size();
-        Charge charge{claim.counter, claim.dated.value_or(outcome.now), claim.precision, result.cost, result.values};
-        entries_.emplace(claim.counter, Entry{std::move(charge), request.owner, request.memory, outcome.now,
+        entries_.emplace(claim.counter, Entry{outcome.charge_for(claim, i), request.owner, request.memory, outcome.now,
                                               request.size, std::move(recipients)});
     }
 }

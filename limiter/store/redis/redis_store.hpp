@@ -34,6 +34,7 @@ public:
 
     [[nodiscard]] TimePoint now() const override { return clock_ ? clock_() : steady_.now() + clock_lead_.load(); }
     StoreOutcome apply(const StoreRequest& request) override { return apply(request, nullptr); }
+    CounterReadings read(const std::vector<CounterQuery>& queries) override;
     void refund(const std::vector<Charge>& charges) override;
     void renew_backlog_flags(const std::vector<CounterId>& counters) override;
     void clear_backlog_flags(const std::vector<DrainedCounter>& ends) override;
@@ -46,6 +47,7 @@ public:
 
     // If `generation` is not null, it is set to the one that has answered.
     StoreOutcome apply(const StoreRequest& request, Generation* generation);
+    CounterReadings read(const std::vector<CounterQuery>& queries, Generation& generation);
     // Tells of each contact whether the owner had written to its address before that time.
     std::vector<bool> known_before(const Lesson& mail);
     // Returns a record for each owner, which has no pairs if Redis knows none, and sets the generation.
@@ -64,14 +66,18 @@ public:
     // thread.
     void probe();
 
+    // The version in a key's name. Counters are in format 1. Values and correspondents are in format 2, and are taken
+    // over from format 1 when they are first used.
+    enum class Format : char { v1 = '1', v2 = '2', any = '?' };
     // "{PREFIX}:v1:counter:RULE:KEY". The braces keep all keys on one node of a cluster.
-    [[nodiscard]] std::string name_of(const CounterId& counter) const;
-    // "{PREFIX}:v1:correspondents:KEY"
-    [[nodiscard]] std::string name_of_owner(const std::string& owner) const;
+    [[nodiscard]] std::string name_of(const CounterId& counter, Format format = Format::v1) const;
+    // "{PREFIX}:v2:correspondents:KEY"
+    [[nodiscard]] std::string name_of_owner(const std::string& owner, Format format = Format::v2) const;
 
 private:
     struct Numbers;
     class Call;
+    [[nodiscard]] std::string prefix_of(Format format) const;
     template <class Item, class Write>
     std::list<Call> calls_for_each(std::string_view operation, const std::vector<Item>& items, Write write);
     // Returns one page of the names that begin with this after the prefix, and sets the cursor to the next.

@@ -33,7 +33,7 @@ BOOST_AUTO_TEST_CASE(a_setting_that_could_not_work_is_an_error) {
              {log + "feedback.replies.throttling = ['/slow/']", "regular expression"},
              {log + "feedback.replies.throttling = ['slow down']", "*slow down*"},
              {rule("r", "per = 'user'; period = '1h'; failures = 5"), "set [feedback] log"},
-             {log + rule("r", "per = 'user'; period = '1h'; failures = 0"), "from 1 up"},
+             {log + rule("r", "per = 'user'; period = '1h'; failures = 0"), "ambiguous"},
              {log + rule("r", "per = 'user'; period = '1h'; failures = 1; min_deliveries = 5"),
               "only for failure_share"},
              {log + rule("r", paced + "per = 'user'; count = 5"), "only for a paced rule"},

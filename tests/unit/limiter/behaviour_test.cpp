@@ -182,10 +182,34 @@ BOOST_AUTO_TEST_CASE(is_read_from_the_stored_formats) {
     });
     check_samples<InRedis>([](InRedis& redis, const Path& samples) {
         const std::string key = "sender:alice@example.org";
-        RedisServer::client().run(RedisScript("redis.call('MSET', KEYS[1], ARGV[1], KEYS[2], ARGV[2])"),
-                                  {redis.store.name_of_owner(key), redis.store.name_of({"r/recipient", key})},
-                                  {read_file(samples / "redis-correspondents"), read_file(samples / "redis-values")});
+        RedisServer::client().run(
+            RedisScript("redis.call('MSET', KEYS[1], ARGV[1], KEYS[2], ARGV[2])"),
+            {redis.store.name_of_owner(key, RedisStore::Format::v1), redis.store.name_of({"r/recipient", key})},
+            {read_file(samples / "redis-correspondents"), read_file(samples / "redis-values")});
     });
+    check_samples<InRedis>([](InRedis& redis, const Path&) {
+        const Path samples = Path(MAILWEIR_CHECKOUT) / "tests/formats/5";
+        const std::string key = "sender:alice@example.org";
+        RedisServer::client().run(
+            RedisScript("for i = 1, 2 do redis.call('RESTORE', KEYS[i], 0, ARGV[i]) end"),
+            {redis.store.name_of_owner(key), redis.store.name_of({"r/recipient", key}, RedisStore::Format::v2)},
+            {read_file(samples / "redis-correspondents.dump"), read_file(samples / "redis-values.dump")});
+    });
+}
+
+BOOST_AUTO_TEST_CASE(of_format_1_in_redis_is_kept_beside_what_is_learnt_since_and_can_be_forgotten) {
+    InRedis redis;
+    redis.now = std::chrono::sys_days(std::chrono::year(2026) / 12 / 30);
+    const std::string key = "sender:alice@example.org";
+    RedisServer::client().run(RedisScript("redis.call('SET', KEYS[1], ARGV[1])"),
+                              {redis.store.name_of_owner(key, RedisStore::Format::v1)},
+                              {read_file(Path(MAILWEIR_CHECKOUT) / "tests/formats/3/redis-correspondents")});
+    const auto known = [&] { return redis.store.count_correspondents({key}, CorrespondentLimits().memory).known; };
+    const std::uint64_t before = known();
+    redis.store.learn({key, {}, {{7, redis.now}}});
+    BOOST_TEST((before > 0 && known() == before + 1));
+    BOOST_TEST(redis.store.forget({key}) == before + 1);
+    BOOST_TEST(known() == 0U);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(of_a_counted_value_passes_though_another_value_has_mail_waiting, Store, Stores) {
@@ -227,7 +251,7 @@ BOOST_AUTO_TEST_CASE(of_different_values_has_overrides) {
     BOOST_TEST(al.stopped(to("abc")) == "c");
     al.now += 2h;
     Directive override{.kind = Directive::Kind::override, .counter = {"r", "user:al"}, .in_force = true};
-    override.distinct["recipient"] = 3;
+    override.limits.set({LimitKind::distinct, "recipient"}, 3);
     al.rules.directives->order(override, al.now);
     BOOST_TEST(al.stopped(to("defg")) == "g");
 }

@@ -2,7 +2,7 @@
 #include <rapidcheck/boost_test.h>
 
 #include "limiter/decision/decide.hpp"
-#include "limiter/decision/ramp.hpp"
+#include "limiter/decision/usage.hpp"
 #include "tests/unit/support/any.hpp"
 #include "tests/unit/support/stores.hpp"
 
@@ -121,6 +121,15 @@ BOOST_AUTO_TEST_CASE(wrong_keys_on_time_are_told) {
             has(error_of([&] { config_of(rule("r", std::string("per = 'user'; recipients = 5;") + keys)); }), advice));
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_ramp_starts_with_a_first_message_that_is_too_large_for_it, Store, Stores) {
+    Store site;
+    const Rules rules = config_of(rule("r", "per = 'sender'; period = '1h'; recipients = 10; ramp = '9d'")).rules;
+    const Message message = mail("new@example.org", people(5));
+    BOOST_TEST(decide(rules, message, site.store, site.now).refusal.has_value());
+    site.now += 5 * 24h;
+    BOOST_TEST(!decide(rules, message, site.store, site.now).refusal.has_value());
+}
+
 BOOST_AUTO_TEST_CASE(a_flood_of_keys_does_not_start_an_old_ramp_again) {
     HandClock time;
     MemoryStore store(time.clock(), 16 * MemoryStore::shard_count);
@@ -129,9 +138,8 @@ BOOST_AUTO_TEST_CASE(a_flood_of_keys_does_not_start_an_old_ramp_again) {
     time.now += 10 * 24h;
     for (int i = 0; i < 8000; ++i) decide(rules, mail(fmt::format("new{}@example.org", i)), store, time.now += 1ms);
     BOOST_TEST(store.take_evictions() > 8000U);
-    BOOST_TEST(
-        ramped_limits(rules, rules.list[0], "sender:old@example.org", {.count = 100}, store, false).limits.count ==
-        100U);
+    const CounterId old{"r", "sender:old@example.org"};
+    BOOST_TEST(usage_of(rules, store, {&old, 1}).at(0).limit == 100U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

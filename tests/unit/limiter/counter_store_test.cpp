@@ -10,7 +10,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(admits_the_nth_and_not_the_next_for_each_metric, S
     Store it;
     for (const auto& [metric, limit] :
          {std::pair{Metric::count, 3U}, {Metric::recipients, 6U}, {Metric::size, 300U}, {Metric::total_size, 600U}}) {
-        const StoreRequest request = message({claim(std::string(name_of(metric)), metric, limit)}, 2);
+        const StoreRequest request = message({claim(LimitId::of(metric).name(), metric, limit)}, 2);
         for (int i = 0; i < 3; ++i) BOOST_TEST(!it.store.apply(request).refused);
         const StoreOutcome outcome = it.store.apply(request);
         BOOST_TEST(outcome.refused);
@@ -104,7 +104,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(refunds_a_charge_from_its_own_slot_and_no_other, S
     Store it;
     const Claim nine = claim("k", Metric::count, 9);
     const StoreOutcome first = it.store.apply(message({nine}));
-    const Charge charge{nine.counter, first.now, nine.precision, first.claims[0].cost};
+    const Charge charge{nine.counter, first.now, nine.window.precision, first.claims[0].cost};
     it.now += 30s;
     it.store.apply(message({nine}, 5));
     it.store.refund({charge});

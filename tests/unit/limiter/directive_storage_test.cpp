@@ -138,5 +138,21 @@ BOOST_AUTO_TEST_CASE(a_key_of_version_0_1_in_redis_is_put_under_todays_spelling)
     BOOST_TEST((fields == std::set<std::string>{"edition", "freeze:sender:\\*@ex.test"}));
 }
 
+// An override as version 0.2 stored it.
+struct OverrideOfVersion2 {
+    Directive::Kind kind = Directive::Kind::override;
+    Amounts limits{.recipients = 7};
+    std::map<std::string, std::uint64_t> distinct{{"header:subject", 3}};
+    std::map<std::string, std::uint64_t> failures{{"failure_share", unlimited}};
+};
+BOOST_DESCRIBE_STRUCT(OverrideOfVersion2, (), (kind, limits, distinct, failures))
+
+BOOST_AUTO_TEST_CASE(an_override_of_version_2_keeps_all_its_limits) {
+    const std::vector<Limit> expected{{{LimitKind::recipients}, 7},
+                                      {{LimitKind::distinct, "header:subject"}, 3},
+                                      {{LimitKind::failure_share}, unlimited}};
+    BOOST_TEST((unpack<StoredDirective>(pack(OverrideOfVersion2())).directive.limits.all() == expected));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 }  // namespace mailweir::test

@@ -10,14 +10,14 @@ constexpr TimePoint first_order(std::chrono::days(20'000));
 
 void set_count(Directives& node, std::uint64_t count, Duration at, std::optional<Duration> lasting = {}) {
     Directive override{.kind = Directive::Kind::override, .counter = {"r", "user:al"}, .in_force = count > 0};
-    override.limits.count = count;
+    override.limits.set({LimitKind::count}, count);
     if (lasting) override.until = first_order + at + *lasting;
     node.order(override, first_order + at);
 }
 
 std::uint64_t count_on(Directives& node, Duration at) {
     node.end_lapsed(first_order + at);
-    return node.in_force().empty() ? 0 : node.in_force().front().limits.count;
+    return node.in_force().empty() ? 0 : node.in_force().front().limits[Metric::count];
 }
 
 void tell_each_other(Directives& one, Directives& other) {

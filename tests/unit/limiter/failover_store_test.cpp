@@ -1,5 +1,7 @@
 #include "limiter/store/redis/failover_store.hpp"
 
+#include <thread>
+
 #include "tests/unit/support/requests.hpp"
 
 namespace mailweir::test {
@@ -55,7 +57,9 @@ struct Node : InRedis {
         return request;
     }
 
-    [[nodiscard]] Charge one_message() const { return {pace.counter, now, pace.precision, cost_of(100, 1, false)}; }
+    [[nodiscard]] Charge one_message() const {
+        return {pace.counter, now, pace.window.precision, cost_of(100, 1, false)};
+    }
     std::uint64_t in_redis() { return look(store, pace).used.count; }
 
     Claim pace = claim("key", Metric::count, 3, Role::paced);
@@ -104,9 +108,7 @@ BOOST_AUTO_TEST_CASE(reports_the_usage_of_all_nodes_from_a_full_redis) {
     node.store.apply(message({node.pace}));
     node.fill_redis();
     node.failover.apply(message({node.pace}));
-    Claim report = claim("key", Metric::count, 3);
-    report.dry_run = true;
-    BOOST_TEST(node.failover.apply({.claims = {report}, .charge = false}).claims[0].used.count == 2U);
+    BOOST_TEST(node.failover.read({{node.pace.counter, node.pace.window}}).counters[0].window.used().count == 2U);
 }
 
 BOOST_AUTO_TEST_CASE(keeps_new_mail_behind_a_backlog_while_redis_is_full) {
@@ -156,7 +158,8 @@ BOOST_AUTO_TEST_CASE(refunds_once_whether_the_reply_is_lost_or_redis_is_down) {
 
 BOOST_AUTO_TEST_CASE(hands_over_every_batch_once_although_a_reply_is_lost) {
     Node node(OnFailure::local, impatient());
-    node.without_replies([&] { node.redis.add(std::vector<PastCharge>(450, {node.one_message(), node.pace.period})); });
+    node.without_replies(
+        [&] { node.redis.add(std::vector<PastCharge>(450, {node.one_message(), node.pace.window.length})); });
     BOOST_TEST(node.in_redis() == 200U);
     node.recover();
     BOOST_TEST(node.in_redis() == 450U);
@@ -194,6 +197,24 @@ BOOST_AUTO_TEST_CASE(hands_over_the_values_and_correspondents_of_an_outage_and_u
         BOOST_TEST(look(node.store, values).used.recipients == kept);
         BOOST_TEST(node.store.count_correspondents({"user:al"}, 1h).known == kept);
     }
+}
+
+// All together they take Redis several times the timeout.
+BOOST_AUTO_TEST_CASE(stays_up_when_many_large_messages_end_together) {
+    Node node(OnFailure::local, impatient());
+    StoreRequest request{.size = 1, .claims = {claim("key", Metric::count, unlimited, Role::paced)}, .learns = true};
+    for (Digest address = 2; address < 1002; ++address)
+        request.groups.push_back({.recipients = 1, .claims = {0}, .address = address});
+    std::atomic<int> in_doubt = 0;
+    {
+        std::vector<std::jthread> clients(120);
+        for (std::jthread& client : clients) {
+            request.owner = fmt::format("user:{}", &client - clients.data());
+            client = std::jthread([&, request] { in_doubt += node.failover.apply(request).in_doubt ? 1 : 0; });
+        }
+    }
+    BOOST_TEST(in_doubt == 0);
+    BOOST_TEST(node.failover.availability().is_up());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

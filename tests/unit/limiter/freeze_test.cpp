@@ -40,7 +40,7 @@ struct Sender : Store {
         const CounterId counter{kind == Directive::Kind::override ? "own" : "", std::string("sender:") + al};
         this->now += 1us;
         KeyCommandHandler(limiter, this->clock(), {})
-            .order({{.kind = kind, .counter = counter, .in_force = in_force, .limits = limits}});
+            .order({{.kind = kind, .counter = counter, .in_force = in_force, .limits = LimitSet(limits)}});
     }
 
     Limiter limiter;
@@ -103,6 +103,22 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(follows_overrides, Store, Stores) {
     sender.order(Directive::Kind::freeze, false);
     sender.order(Directive::Kind::override, true, {.count = 25});
     BOOST_TEST(sender.frozen_by(100) == 30);
+}
+
+// The sidecar counts a stalled backlog towards freeze_backlog only as far as it is past the limit in any case.
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_backlog_is_stalled_if_only_late_mail_has_filled_the_limit, Store, Stores) {
+    const auto is_stalled_after_release_of = [](const Hold& hold, int on_time) {
+        Sender<Store> sender(sender_rule("count = 2; freeze_backlog = 2"));
+        sender.frozen_by(on_time);
+        for (int i = 0; i < 2; ++i)
+            decide_release(*sender.limiter.rules(), {mail(al), sender.now - 3h, {hold}, {}, true}, sender.store, true);
+        return sender.verdict_on(mail(al)).held.at(0).holds.at(0).stalled;
+    };
+    const Hold by_other_rule{"review", "", HoldKind::manual};
+    const Hold as_excess{"own", std::string("sender:") + al, HoldKind::paced};
+    BOOST_TEST(is_stalled_after_release_of(by_other_rule, 1));
+    BOOST_TEST(!is_stalled_after_release_of(by_other_rule, 2));
+    BOOST_TEST(!is_stalled_after_release_of(as_excess, 1));
 }
 
 BOOST_AUTO_TEST_CASE(keeps_no_counter_for_a_rule_without_it) {

@@ -31,7 +31,8 @@ Rule any_rule(int number) {
     made.hold = HoldKind::manual;
     for (const Metric metric : all_metrics)
         if (any_between(0, 1) == 1)
-            made.limits[metric] = is_in_bytes(metric) ? any_between(50U, 400U) : any_between(1U, 8U);
+            made.limits.set(LimitId::of(metric),
+                            LimitId::of(metric).is_in_bytes() ? any_between(50U, 400U) : any_between(1U, 8U));
     return made;
 }
 

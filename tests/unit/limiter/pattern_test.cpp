@@ -33,7 +33,7 @@ struct Operator : Store {
 
     DirectiveGiven order(Directive::Kind kind, const CounterId& counter, bool in_force, Amounts limits = {}) {
         this->now += 1us;
-        GiveDirective request{{.kind = kind, .counter = counter, .in_force = in_force, .limits = limits}};
+        GiveDirective request{{.kind = kind, .counter = counter, .in_force = in_force, .limits = LimitSet(limits)}};
         DirectiveGiven given = commands.order(request);
         while ((request.cursor = given.next) != 0) given = commands.order(request);
         return given;

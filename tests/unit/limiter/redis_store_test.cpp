@@ -4,7 +4,7 @@
 namespace mailweir::test {
 BOOST_AUTO_TEST_SUITE(the_redis_store)
 
-StoreRequest any_request(TimePoint now) {
+StoreRequest any_request(TimePoint now, bool has_boundaries) {
     StoreRequest request{
         .size = any_between(0U, 50U), .charge = any_between(0, 5) > 0, .queued = any_between(0, 1) == 1};
     if (request.queued || any_between(0, 1) == 1) request.arrived = now - 1s * any_between(0, 5);
@@ -13,18 +13,20 @@ StoreRequest any_request(TimePoint now) {
         group = {.recipients = any_between(1U, 4U), .held = any_between(0, 7) == 0};
     for (int key = 0; key < 4; ++key) {
         if (any_between(0, 1) == 0) continue;
-        Claim made{.counter = {"rule", std::to_string(key)},
-                   .period = 5s * (key + 1),
-                   .precision = 700ms * (key + 1),
-                   .role = *rc::gen::element(Role::refusing, Role::paced, Role::paced, Role::capped, Role::tally),
-                   .recipients = any_between(1U, 4U),
-                   .dry_run = any_between(0, 5) == 0,
-                   .paid = any_between(0, 5) == 0,
-                   .has_turn = any_between(0, 2) == 0};
+        Claim made{
+            .counter = {"rule", std::to_string(key)},
+            .window = {5s * (key + 1), 700ms * (key + 1)},
+            .role = *rc::gen::element(Role::refusing, Role::paced, Role::paced, Role::capped, Role::tally, Role::meter),
+            .recipients = any_between(1U, 4U),
+            .dry_run = any_between(0, 5) == 0,
+            .paid = any_between(0, 5) == 0,
+            .has_turn = any_between(0, 2) == 0};
+        if (key % 2 == 1 && has_boundaries) made.window = {30s, 1s, now - now.time_since_epoch() % 20s + 20s};
         for (const Metric metric : all_metrics)
-            if (any_between(0, 1) == 1) made.limits[metric] = any_between(1U, is_in_bytes(metric) ? 400U : 9U);
+            if (any_between(0, 1) == 1)
+                made.limits[metric] = any_between(1U, LimitId::of(metric).is_in_bytes() ? 400U : 9U);
         for (ClaimGroup& group : request.groups)
-            if (made.role != Role::refusing && any_between(0, 2) > 0)
+            if (!made.counts_all() && any_between(0, 2) > 0)
                 group.claims.push_back(static_cast<std::uint32_t>(request.claims.size()));
         request.claims.push_back(made);
     }
@@ -37,7 +39,7 @@ Whom any_whom() {
 
 void give_any_values(const StoreRequest& request, ClaimGroup& group) {
     for (std::uint32_t i = 0; i < request.claims.size(); ++i)
-        if (request.claims[i].role == Role::refusing && request.claims[i].needs_groups()) group.claims.push_back(i);
+        if (request.claims[i].counts_all() && request.claims[i].needs_groups()) group.claims.push_back(i);
     for (const std::uint32_t i : group.claims)
         group.values.push_back(request.claims[i].is_distinct ? any_between(2U, 6U) : 0);
     group.address = any_between(2U, 9U);
@@ -46,8 +48,8 @@ void give_any_values(const StoreRequest& request, ClaimGroup& group) {
 }
 
 // It has claims that depend on who is known, and one on different values.
-StoreRequest any_request_of_owner(TimePoint now) {
-    StoreRequest request = any_request(now);
+StoreRequest any_request_of_owner(TimePoint now, bool has_boundaries) {
+    StoreRequest request = any_request(now, has_boundaries);
     request.owner = *rc::gen::elementOf(Texts{"", "user:al", "user:bo"});
     request.memory.memory = 20s;
     request.learns = !request.owner.empty() && any_between(0, 2) > 0;
@@ -70,11 +72,25 @@ std::string in_words(const StoreOutcome& outcome) {
         for (const Metric metric : all_metrics) words += fmt::format(" {}+{}", used[metric], cost[metric]);
         words += fmt::format("{} [{}]", marked ? " marked" : "", spaced(values));
         if (shortfall)
-            words += fmt::format(" lacks {} {}", shortfall->metric ? name_of(*shortfall->metric) : "turn",
+            words += fmt::format(" lacks {} {}", shortfall->metric ? LimitId::of(*shortfall->metric).name() : "turn",
                                  shortfall->wait.count());
     }
     for (const auto& group : outcome.groups)
         words += fmt::format("; {} but {}, {}", group.passed, spaced(group.blockers), group.is_known);
+    return words;
+}
+
+std::string readings_in_words(CounterStore& store, const StoreRequest& request) {
+    std::vector<CounterQuery> queries;
+    queries.reserve(request.claims.size());
+    for (const Claim& claim : request.claims)
+        queries.push_back({claim.counter, claim.window, claim.is_distinct ? claim.limits.recipients : 0});
+    std::string words;
+    for (const auto& [window, flagged, values, room_at] : store.read(queries).counters) {
+        for (const auto& [last, amounts] : window.slots())
+            words += fmt::format(" {}: {} {}", last.time_since_epoch().count(), amounts.count, amounts.total_size);
+        words += fmt::format(" {} {} {};", flagged, values, room_at.value_or(TimePoint()).time_since_epoch().count());
+    }
     return words;
 }
 
@@ -84,17 +100,19 @@ BOOST_AUTO_TEST_CASE(answers_every_request_as_the_memory_store_does) {
         InRedis redis;
         std::vector<Charge> charges;
         const auto next_request = any_between(0, 1) == 0 ? any_request : any_request_of_owner;
+        const bool has_boundaries = any_between(0, 1) == 0;
         for (int step = 0; step < 30; ++step) {
             redis.now = memory.now += *rc::gen::element<Duration>(0s, 1us, 333ms, 1s, 3s, 14s);
-            const StoreRequest request = next_request(memory.now);
+            const StoreRequest request = next_request(memory.now, has_boundaries);
             const StoreOutcome outcome = memory.store.apply(request);
             RC_ASSERT(in_words(redis.store.apply(request)) == in_words(outcome));
             if (request.claims.empty()) continue;
+            RC_ASSERT(readings_in_words(redis.store, request) == readings_in_words(memory.store, request));
             const std::size_t chosen = any_between<std::size_t>(0, request.claims.size() - 1);
             const Claim& first = request.claims[chosen];
             if (const StoreOutcome::OfClaim& result = outcome.claims[chosen];
                 !first.is_distinct || !result.values.empty())
-                charges.push_back({first.counter, outcome.now, first.precision, result.cost, result.values});
+                charges.push_back(outcome.charge_for(first, chosen));
             if (charges.empty()) continue;
             const int chore = any_between(0, 9);
             const Charge refunded = *rc::gen::elementOf(charges);
@@ -142,12 +160,12 @@ BOOST_AUTO_TEST_CASE(stores_the_same_bytes_with_the_short_cut_as_without) {
         InRedis slow;
         for (int step = 0; step < 20; ++step) {
             slow.now = quick.now += *rc::gen::element<Duration>(-1s, 0s, 1us, 333ms, 1s, 3s, 14s);
-            StoreRequest request = any_request(quick.now);
+            StoreRequest request = any_request(quick.now, false);
             request.arrived.reset();
             if (any_between(0, 3) == 0) request.size = 0;
             for (Claim& claim : request.claims) {
                 claim.paid = false;
-                claim.precision *= any_between(1, 2);
+                claim.window.precision *= any_between(1, 2);
             }
             request.queued = false;
             const StoreOutcome outcome = quick.store.apply(request);
@@ -217,6 +235,28 @@ BOOST_FIXTURE_TEST_CASE(reads_a_counter_of_format_1, InRedis) {
                               {sample});
     BOOST_TEST((look(store, counted).used == Amounts{1, 2, 3, 6}));
     BOOST_TEST(look(store, counted).flagged);
+}
+
+BOOST_FIXTURE_TEST_CASE(finds_each_of_many_correspondents_and_drops_the_oldest_past_the_limit, InRedis) {
+    const CorrespondentLimits limits{.max_per_key = 1600};
+    const auto contacts = [&](Digest first, Digest end) {
+        Lesson lesson{"user:al", limits};
+        for (Digest address = first; address < end; ++address) lesson.contacts.push_back({address, now});
+        return lesson;
+    };
+    const auto known = [&](Digest first, Digest end) {
+        now += 1s;
+        return std::ranges::count(store.known_before(contacts(first, end)), true);
+    };
+    for (Digest first = 1; first <= 1600; first += 100, now += 1s) store.learn(contacts(first, first + 100));
+    BOOST_TEST(known(1, 1601) == 1600);
+    BOOST_TEST(known(1601, 3000) == 0);
+
+    store.learn(contacts(1601, 1701));
+    BOOST_TEST(known(1, 201) == 0);
+    BOOST_TEST(known(201, 1701) == 1500);
+    BOOST_TEST(store.forget({"user:al", now - 4s}) == 100U);
+    BOOST_TEST(store.count_correspondents({"user:al"}, limits.memory).known == 1400U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -40,8 +40,8 @@ BOOST_AUTO_TEST_CASE(are_those_that_the_rules_need) {
 BOOST_AUTO_TEST_CASE(follow_a_freeze_and_an_override_while_they_are_in_force) {
     const Rules rules = one_limit("per = 'user'; count = 1");
     const auto steps_after = [&](Directive::Kind kind, bool in_force, Amounts limits) {
-        rules.directives->order({.kind = kind, .counter = {"r", "user:al"}, .in_force = in_force, .limits = limits},
-                                {});
+        rules.directives->order(
+            {.kind = kind, .counter = {"r", "user:al"}, .in_force = in_force, .limits = LimitSet(limits)}, {});
         return steps_under(rules);
     };
     BOOST_TEST(steps_after(Directive::Kind::freeze, true, {}) == "MAIL headers body HELO");

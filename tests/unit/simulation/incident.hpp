@@ -4,7 +4,7 @@
 
 #include "common/control/call.hpp"
 #include "limiter/decision/back_off.hpp"
-#include "limiter/decision/failures.hpp"
+#include "limiter/decision/facts.hpp"
 #include "limiter/decision/freeze.hpp"
 #include "limiter/decision/judge.hpp"
 #include "limiter/decision/learning.hpp"
@@ -295,6 +295,11 @@ private:
         sidecar->engine.changes().renew_backlog_flags();
     }
 
+    // pass() may stop at the end of a minute.
+    void pass_all(Duration time) {
+        for (const TimePoint end = now + time; now < end;) pass(end - now);
+    }
+
     void forget_order() {
         for (Promises::Mail& mail : promises_.all) mail.order_class.clear();
     }
@@ -367,7 +372,7 @@ private:
         if (!site.has(&DrawnLimit::counts_failures)) return;
         Message message = mail("s0@example.org", {"r2@" + domain});
         message.user = any_login();
-        count_outcome(rules, message, !dice.one_in(3), now, limiter.store());
+        record_outcome(rules, message, !dice.one_in(3), now, limiter.store());
     }
 
     void redis_fails() {
@@ -445,7 +450,7 @@ private:
     void start_afresh() {
         if (milter.down || !unread_.empty() || !site.on_failure.empty() || !promises_.frozen.empty()) return;
         BOOST_TEST_MESSAGE("start afresh");
-        pass(5s);  // by when the sidecar tries a milter again that has hung
+        pass_all(5s);  // by when the sidecar tries a milter again that has hung
         work_off();
         sidecar->commands.work_on({.verb = QueueAction::remove}, now);
         for (Promises::Mail& mail : promises_.all) {
@@ -454,7 +459,7 @@ private:
         }
         work_off();
         // A flag that the sidecar cannot match to its mail, as after a lost schedule, lapses by itself.
-        for (const TimePoint end = now + backlog_flag_grace + 13s; now < end;) pass(end - now);
+        pass_all(backlog_flag_grace + 13s);
         for (std::uint64_t shard = 0; shard < MemoryStore::shard_count; ++shard)
             limiter.store().reset(limiter.store().scan(shard).counters);
         promises_.start_counting_again(now += 1s);

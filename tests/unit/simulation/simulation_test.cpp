@@ -28,7 +28,7 @@ BOOST_AUTO_TEST_CASE(draws_every_key_of_a_rule) {
         Dice dice(seed);
         configs += DrawnSite(dice).toml();
     }
-    for (const std::string_view key : rule_keys) {
+    for (const std::string_view key : rule_keys()) {
         const auto is_drawn = [&](const char* lead) {
             return configs.find(fmt::format("{}{} = ", lead, key)) != std::string::npos;
         };

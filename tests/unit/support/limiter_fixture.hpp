@@ -34,8 +34,9 @@ struct LimiterFixture : InMemory {
     }
 
     Amounts used(const std::string& rule_name, const std::string& key) {
-        const Claim claim{.counter = {rule_name, key}, .period = rules.find(rule_name)->period.length, .precision = 1s};
-        return store.apply({.claims = {claim}, .charge = false}).claims[0].used;
+        return store.read({{{rule_name, key}, rules.find(rule_name)->window_at(store.now())}})
+            .counters[0]
+            .window.used();
     }
 
     Rules rules;

@@ -1,6 +1,7 @@
 // Requests to a counter store, in few words.
 #pragma once
 
+#include "limiter/model/limits.hpp"
 #include "tests/unit/support/stores.hpp"
 
 namespace mailweir::test {
@@ -8,7 +9,7 @@ namespace mailweir::test {
 using Role = Claim::Role;
 
 inline Claim claim(const std::string& key, Metric metric, std::uint64_t limit, Role role = Role::refusing) {
-    Claim made{.counter = {"rule", key}, .period = 60s, .precision = 1s, .role = role};
+    Claim made{.counter = {"rule", key}, .window = {60s, 1s}, .role = role};
     made.limits[metric] = limit;
     return made;
 }

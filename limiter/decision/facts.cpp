@@ -1,0 +1,89 @@
+#include "limiter/decision/facts.hpp"
+
+#include "common/mail/address.hpp"
+#include "limiter/decision/plan.hpp"
+
+namespace mailweir {
+namespace {
+
+// The time of a key's first mail is the date of the newest charge on its counter. Once the longest ramp is over, a
+// charge that is dated back by that ramp renews the counter each month. So a key starts again only after a year or two
+// without mail.
+constexpr Duration longest_ramp = std::chrono::days(366);
+constexpr Duration first_mail_renewal = std::chrono::days(30);
+constexpr WindowShape first_mail_window{2 * longest_ramp + first_mail_renewal, std::chrono::seconds(1)};
+
+void set_age(KeyFacts& facts, const CounterId& counter, const Window& window, TimePoint now) {
+    facts.age = window.empty() ? Duration() : std::max(now - window.last_charge(), Duration());
+    Claim record{counter, first_mail_window, no_limits, Claim::Role::meter, 1};
+    if (window.empty())
+        record.limits.count = 1;  // another node may be first
+    else if (facts.age > longest_ramp + first_mail_renewal)
+        record.happened = now - longest_ramp;
+    else
+        return;
+    facts.age_record = std::move(record);
+}
+
+}  // namespace
+
+// Each outcome is charged as a recipient, and a failure also as a message.
+std::uint64_t Outcomes::all() const {
+    return window_.used().recipients;
+}
+
+std::uint64_t Outcomes::failures() const {
+    return window_.used().count;
+}
+
+std::optional<TimePoint> Outcomes::time_of_fewer_failures_than(std::uint64_t number) const {
+    const auto obstacle = window_.obstacle_to(Metric::count, number);
+    return obstacle ? std::optional(shape_.lapse_of(*obstacle)) : std::nullopt;
+}
+
+std::vector<KeyFacts> read_facts(std::span<const KeyUnderRule> keys, CounterStore& store) {
+    const TimePoint now = store.now();
+    std::vector<CounterQuery> queries;
+    for (const KeyUnderRule& key : keys) {
+        if (key.needs_age()) queries.push_back({key.counter.of_first_mail(), first_mail_window});
+        if (key.needs_outcomes()) queries.push_back({key.counter.of_outcomes(), key.rule->window_at(now)});
+    }
+    std::vector<KeyFacts> facts(keys.size());
+    if (queries.empty()) return facts;
+
+    CounterReadings readings = store.read(queries);
+    for (std::size_t i = 0, query = 0; i < keys.size(); ++i) {
+        if (keys[i].needs_age()) {
+            if (!readings.in_doubt)
+                set_age(facts[i], queries[query].counter, readings.counters[query].window, readings.now);
+            ++query;
+        }
+        if (keys[i].needs_outcomes()) {
+            facts[i].outcomes = {std::move(readings.counters[query].window), queries[query].window};
+            ++query;
+        }
+    }
+    return facts;
+}
+
+void record_outcome(const Rules& rules, const Message& message, bool has_failed, TimePoint at, CounterStore& store) {
+    const Plan plan(rules, message, store.now(), &Rule::counts_failures);
+    StoreRequest request;
+    for (std::size_t i = 0; i < plan.matches.size(); ++i) {
+        const Claim& own = plan.request.claims[i];
+        if (own.is_distinct || at + own.window.length < plan.now) continue;
+        request.claims.push_back({.counter = own.counter.of_outcomes(),
+                                  .window = own.window,
+                                  .role = Claim::Role::meter,
+                                  .recipients = 1,
+                                  .paid = !has_failed});
+    }
+    if (!request.claims.empty()) store.apply(request);
+
+    const std::string owner = has_failed ? rules.owner_to_learn(message) : "";
+    if (owner.empty()) return;
+    const std::string address = normal_address(message.recipients.at(0), rules.addresses.tag_separators);
+    store.forget({owner, TimePoint(), std::vector{digest_of(address, rules.digest_key)}});
+}
+
+}  // namespace mailweir

@@ -1,0 +1,37 @@
+// A CounterId names what a store keeps for one rule and key. Beside the rule's own counter, a key may have further
+// ones, which are stored under the name "RULE/PURPOSE".
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include <boost/describe/class.hpp>
+
+namespace mailweir {
+
+struct CounterId {
+    std::string rule;
+    std::string key;
+
+    [[nodiscard]] CounterId of_rule() const { return {rule.substr(0, rule.find('/')), key}; }
+    // The key's different values of a field.
+    [[nodiscard]] CounterId of_distinct(std::string field) const {
+        std::ranges::replace(field, ':', '=');  // in Redis, a colon ends the rule's name
+        return {rule + '/' + field, key};
+    }
+    // limiter/decision/facts.hpp explains these two, and limiter/decision/freeze.hpp the other three.
+    [[nodiscard]] CounterId of_first_mail() const { return {rule + "/ramp", key}; }
+    [[nodiscard]] CounterId of_outcomes() const { return {rule + "/failures", key}; }
+    [[nodiscard]] CounterId of_offers() const { return {rule + "/offered", key}; }
+    [[nodiscard]] CounterId of_excess() const { return {rule + "/held", key}; }
+    [[nodiscard]] CounterId of_late_mail() const { return {rule + "/late", key}; }
+
+    [[nodiscard]] bool is_of_rule() const { return rule.find('/') == std::string::npos; }
+    [[nodiscard]] bool is_of_first_mail() const { return rule.ends_with("/ramp"); }
+    [[nodiscard]] bool is_of_outcomes() const { return rule.ends_with("/failures"); }
+
+    auto operator<=>(const CounterId&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(CounterId, (), (rule, key))
+
+}  // namespace mailweir
