@@ -1,4 +1,4 @@
-// An Actor is whoever gives AdminService a command. The audit names it, and its scope bounds what the command sees.
+// An Actor is whoever gives an Admin a command. The audit names it, and its scope bounds what the command sees.
 #pragma once
 
 #include "limiter/model/scope.hpp"

@@ -6,15 +6,16 @@ add_executable(mailweir
     commands/config_commands.cpp
     commands/credential_commands.cpp
     commands/daemon_commands.cpp
-    commands/key_commands.cpp
+    commands/directive_commands.cpp
     commands/log_commands.cpp
     commands/mta_commands.cpp
+    commands/options.cpp
     commands/queue_commands.cpp
     commands/record_commands.cpp
     commands/source_commands.cpp
     commands/status_command.cpp
+    commands/usage_commands.cpp
     text/config_text.cpp
-    text/key_text.cpp
     text/mta_text.cpp
     text/queue_text.cpp
     text/record_text.cpp

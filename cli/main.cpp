@@ -16,7 +16,8 @@ void add_commands(CLI::App& program, Invocation& invocation) {
     add_config_commands(program, invocation);
     add_status_command(program, invocation);
     add_queue_commands(program, invocation);
-    add_key_commands(program, invocation);
+    add_usage_commands(program, invocation);
+    add_directive_commands(program, invocation);
     add_record_commands(program, invocation);
     add_credential_commands(program, invocation);
     add_source_commands(program, invocation);

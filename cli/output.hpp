@@ -1,12 +1,13 @@
 // Prints a command's result on standard output in the form that was asked for. With --json that is one object a line,
-// made by the json_of() in admin/json/ for the result's type. Otherwise it is text, from a function in cli/text/.
+// with the fields that describe() lists for the result's type. Otherwise it is text.
 #pragma once
 
 #include <vector>
 
 #include <fmt/format.h>
 
-#include "admin/json/json.hpp"
+#include "admin/admin.hpp"
+#include "cli/terminal.hpp"
 
 namespace mailweir {
 
@@ -31,6 +32,12 @@ void print_result(const Value& value, bool json, PrintText print_text) {
         print_json_of(value);
     else
         print_text(value);
+}
+
+template <class Value, class PrintText>
+void print_result(const WithWarnings<Value>& result, bool json, PrintText print_text) {
+    print_result(result.value, json, print_text);
+    for (const std::string& warning : result.warnings) print_warning(warning);
 }
 
 }  // namespace mailweir

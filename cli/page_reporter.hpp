@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "admin/queue_types.hpp"
+#include "admin/queue/queue_types.hpp"
 
 namespace mailweir {
 

@@ -1,6 +1,7 @@
 find_library(CCTZ cctz REQUIRED)
 
 add_library(mailweir_common STATIC
+    base/argument.cpp
     base/calendar.cpp
     base/circuit_breaker.cpp
     base/file.cpp

@@ -3,6 +3,7 @@ add_library(mailweir_web STATIC
     count_store.cpp
     csv.cpp
     key_routes.cpp
+    openapi.cpp
     parameters.cpp
     queue_routes.cpp
     sessions.cpp

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "admin/json/record_json.hpp"
+#include "admin/access/credential_admin.hpp"
 #include "common/base/text.hpp"
 #include "common/net/network.hpp"
 
@@ -52,25 +52,45 @@ std::string session_cookie(std::string_view secret, const WebSettings& settings)
                        settings.is_secure() ? "; Secure" : "", secret.empty() ? "; Max-Age=0" : "");
 }
 
-HttpResponse session_response(const Credential& credential, const std::string& csrf, const SiteFacts& site) {
-    Json body = json_of(credential);
-    body.update(Json{{"csrf", null_if_empty(csrf)},
-                     {"host", site.host},
-                     {"version", site.version},
-                     {"shared_counters", site.shares_counters},
-                     {"shared_queue", site.shares_queue}});
-    return json_response(body);
+struct SessionAnswer {
+    Credential credential;
+    std::string csrf;
+    SiteFacts site;
+};
+
+void describe(const SessionAnswer& session, JsonFields& fields) {
+    describe(session.credential, fields);
+    fields.set_name("Session");
+    fields.add("csrf", null_if_empty(session.csrf), "For X-CSRF-Token; null with a token");
+    fields.add("host", session.site.host);
+    fields.add("version", session.site.version);
+    fields.add("shared_counters", session.site.shares_counters);
+    fields.add("shared_queue", session.site.shares_queue);
 }
 
-// Returns what stands for each "*", if the path matches.
-std::optional<std::vector<std::string>> match_path(std::string_view pattern, std::string_view path) {
-    std::vector<std::string> values;
-    for (auto star = pattern.find('*'); star != std::string_view::npos; star = pattern.find('*')) {
-        if (!path.starts_with(pattern.substr(0, star))) return std::nullopt;
-        path.remove_prefix(star);
-        pattern.remove_prefix(star + 1);
+struct EmptyAnswer {};
+
+void describe(EmptyAnswer /*answer*/, JsonFields& /*fields*/) {}
+
+HttpResponse session_response(const Credential& credential, const std::string& csrf, const SiteFacts& site) {
+    return json_response(json_of(SessionAnswer{credential, csrf, site}));
+}
+
+std::vector<Argument> sign_in_arguments() {
+    return {{.name = "name", .help = "The account's", .is_required = true},
+            {.name = "password", .help = "The account's", .is_required = true}};
+}
+
+// Returns the value of each "{NAME}", if the path matches.
+std::optional<ValuesByName> match_path(std::string_view pattern, std::string_view path) {
+    ValuesByName values;
+    for (auto open = pattern.find('{'); open != std::string_view::npos; open = pattern.find('{')) {
+        if (!path.starts_with(pattern.substr(0, open))) return std::nullopt;
+        path.remove_prefix(open);
+        const std::string name(pattern.substr(open + 1, pattern.find('}') - open - 1));
+        pattern.remove_prefix(open + name.size() + 2);
         const std::string_view value = pattern.empty() ? path : path.substr(0, path.find('/'));
-        if (trim(values.emplace_back(from_percent_escapes(value))).empty()) return std::nullopt;
+        if (trim(values[name].emplace_back(from_percent_escapes(value))).empty()) return std::nullopt;
         path.remove_prefix(value.size());
     }
     return pattern == path ? std::optional(values) : std::nullopt;
@@ -79,6 +99,7 @@ std::optional<std::vector<std::string>> match_path(std::string_view pattern, std
 // Why a process or a store is down names the server's paths and hosts, which are no customer's concern.
 HttpResponse handled(const Route& route, const ApiCall& call) {
     try {
+        if (route.needs_whole_site) call.admin.require_whole_site();
         return route.handle(call);
     } catch (const Failure& failure) {
         if (status_for(failure) != 503 || call.caller.scope.is_whole_site()) throw;
@@ -88,11 +109,22 @@ HttpResponse handled(const Route& route, const ApiCall& call) {
 
 }  // namespace
 
-Api::Api(StateDir state) : state_(std::move(state)) {
-    add_queue_routes(routes_);
-    add_key_routes(routes_);
-    add_site_routes(routes_);
+std::vector<Route> all_routes() {
+    std::vector<Route> routes;
+    // Api answers these three itself, since they need the request's cookie.
+    add_raw_route<SessionAnswer>(
+        routes,
+        {"POST", "session", "signIn", "Sign in, and get the cookie", sign_in_arguments(), std::nullopt, false, {429}},
+        {});
+    add_raw_route<SessionAnswer>(routes, {"GET", "session", "getSession", "Who calls, and which node answers"}, {});
+    add_raw_route<EmptyAnswer>(routes, {"DELETE", "session", "signOut", "Sign out; a token stays valid"}, {});
+    add_site_routes(routes);
+    add_queue_routes(routes);
+    add_key_routes(routes);
+    return routes;
 }
+
+Api::Api(StateDir state) : state_(std::move(state)), routes_(all_routes()) {}
 
 HttpResponse Api::answer(const IncomingRequest& request, std::string_view path, const WebSettings& settings,
                          const SiteFacts& site) {
@@ -147,12 +179,12 @@ HttpResponse Api::dispatch(const IncomingRequest& request, std::string_view path
         auto values = match_path(route.path, path);
         has_path = has_path || values;
         if (!values || route.method != method) continue;
-        if (credential.role < route.role)
-            return refusal(403, fmt::format("that takes the role {}", role_name(route.role)));
-        const AdminService admin(state_, {credential.name, has_session ? "web" : "token",
-                                          client_address(request, settings), credential.scope});
-        return handled(route,
-                       {admin, credential, site, counts_, Parameters(request, route.parameters), std::move(*values)});
+        if (route.role && credential.role < *route.role)
+            return refusal(403, fmt::format("that takes the role {}", role_name(*route.role)));
+        const Admin admin(state_, {credential.name, has_session ? "web" : "token", client_address(request, settings),
+                                   credential.scope});
+        return handled(
+            route, {admin, credential, site, counts_, GivenArguments(request, route.arguments, std::move(*values))});
     }
     return has_path ? refusal(405, "that is not a method of this path") : refusal(404, "the API has no such path");
 }
@@ -161,9 +193,9 @@ HttpResponse Api::sign_in(const IncomingRequest& request, const WebSettings& set
     constexpr std::size_t max_name = 64;
     // A password in a URL would get into logs, and another site's page could send it.
     if (!request.query.empty()) throw BadValue("give the name and the password in the body");
-    const Parameters given(request, {"name", "password"});
-    const std::string name = given.required("name").substr(0, max_name + 1);
-    const std::string password = given.required("password");
+    const GivenArguments given(request, sign_in_arguments());
+    const std::string name = given.text("name").substr(0, max_name + 1);
+    const std::string password = given.text("password");
     const std::string address = client_address(request, settings);
     if (!sign_in_limit_.begin(address, name, system_now()))
         return refusal(429, "there have been too many tries: wait a few minutes");
@@ -181,7 +213,7 @@ HttpResponse Api::sign_in(const IncomingRequest& request, const WebSettings& set
         return refusal(401, "the name or the password is wrong");
     }
     std::string secret;
-    AdminService(state_, {account->name, "web", address, account->scope}).audited("sign in", "", [&] {
+    Admin(state_, {account->name, "web", address, account->scope}).audited("sign in", "", [&] {
         secret = sessions_.begin(*account, system_now());
         return "done";
     });

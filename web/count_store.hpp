@@ -7,7 +7,7 @@
 #include <mutex>
 #include <string>
 
-#include "admin/mail_count.hpp"
+#include "admin/queue/mail_count.hpp"
 
 namespace mailweir {
 

@@ -2,17 +2,14 @@
 
 #include <boost/algorithm/hex.hpp>
 
-#include "admin/arguments.hpp"
-#include "admin/json/key_json.hpp"
+#include "admin/keys/directive_admin.hpp"
+#include "admin/keys/usage_admin.hpp"
 #include "web/route.hpp"
 
 namespace mailweir {
 namespace {
 
-template <class Item>
-HttpResponse list_with_warnings(const char* name, const KeyResult<std::vector<Item>>& result) {
-    return json_response({{name, json_list(result.value)}, {"warnings", result.warnings}});
-}
+constexpr std::uint64_t most_top_keys = 1000;
 
 // Each row becomes text at once, since a tree of all rows would take several times the memory of the answer.
 HttpResponse get_usage(const ApiCall& call) {
@@ -20,36 +17,25 @@ HttpResponse get_usage(const ApiCall& call) {
     const auto add_page = [&](const std::vector<Usage>& page) {
         for (const Usage& row : page) rows.append(rows.empty() ? "" : ",").append(json_text(json_of(row)));
     };
-    const Json warnings = call.admin.usage(call.in_path.at(0), add_page, PageBudget());
+    const Json warnings = UsageAdmin(call.admin).usage(call.given.text("key"), add_page, PageBudget());
     return {200, R"({"usage":[)" + rows + R"(],"warnings":)" + json_text(warnings) + "}\n", "application/json"};
 }
 
-HttpResponse get_top(const ApiCall& call) {
-    const TopRequest request{call.parameters.one("rule").value_or(""),
-                             call.parameters.number("lines", TopRequest().keys, 1000)};
-    return json_response({{"usage", json_list(call.admin.top(request))}});
+Listed<"usage", Usage> get_top(const ApiCall& call) {
+    return {UsageAdmin(call.admin).top(call.given.read<TopRequest>(top_parameters(most_top_keys)))};
 }
 
-HttpResponse get_explanation(const ApiCall& call) {
+WithWarnings<Explanation> get_explanation(const ApiCall& call) {
     constexpr std::size_t max_recipients = 100;
-    const Parameters& given = call.parameters;
-    Message message{.sender = given.one("sender").value_or(""),
-                    .recipients = given.all("recipient"),
-                    .user = given.one("user").value_or(""),
-                    .local = given.flag("local"),
-                    .size = 1024};
-    if (message.recipients.empty() || message.recipients.size() > max_recipients)
-        throw BadValue("give recipient 1 to 100 times");
-    for (const Argument& argument : message_arguments())
-        for (const std::string& text : given.all(argument.name)) set_in_message(message, argument.name, text);
-    const KeyResult<Explanation> result = call.admin.explain(message);
-    Json body = json_of(result.value);
-    body["warnings"] = result.warnings;
-    return json_response(body);
+    const Message message = call.given.read(message_parameters(), usual_message());
+    if (message.recipients.size() > max_recipients) throw BadValue("give recipient 1 to 100 times");
+    return UsageAdmin(call.admin).explain(message);
 }
 
-HttpResponse get_providers(const ApiCall& call) {
-    return list_with_warnings("providers", call.admin.providers(call.parameters.number("lines", 50, 1000)));
+WithWarnings<Listed<"providers", ProviderReport>> get_providers(const ApiCall& call) {
+    auto [reports, warnings] =
+        UsageAdmin(call.admin).providers(call.given.read<ProvidersRequest>(provider_parameters()));
+    return {{std::move(reports)}, std::move(warnings)};
 }
 
 std::string from_hex_cursor(const std::string& cursor) {
@@ -60,65 +46,88 @@ std::string from_hex_cursor(const std::string& cursor) {
     }
 }
 
-HttpResponse get_freezes(const ApiCall& call) {
+Paged<Listed<"freezes", Directive>> get_freezes(const ApiCall& call) {
     // A key may hold any bytes, which a cursor in JSON could not carry as they are.
-    const DirectivePage page =
-        call.admin.page_of_frozen_keys(from_hex_cursor(call.parameters.one("after").value_or("")));
-    return json_response(
-        {{"freezes", json_list(page.directives)}, {"next", null_if_empty(boost::algorithm::hex(page.next))}});
+    DirectivePage page = DirectiveAdmin(call.admin).page_of_frozen_keys(from_hex_cursor(call.given.text("after")));
+    return {{std::move(page.directives)}, boost::algorithm::hex(page.next)};
 }
 
-HttpResponse post_freeze(const ApiCall& call) {
-    return list_with_warnings("changes", call.admin.freeze(call.parameters.required("key")));
+Listed<"overrides", Directive> get_overrides(const ApiCall& call) {
+    return {DirectiveAdmin(call.admin).overrides()};
 }
 
-HttpResponse delete_freeze(const ApiCall& call) {
-    const ThawRequest request{
-        .key = call.in_path.at(0), .reset = call.parameters.flag("reset"), .within = call.bound()};
-    return list_with_warnings("changes", call.admin.thaw(request));
+// Adds a route for operators that answers with what `change` has changed.
+void add_change_route(std::vector<Route>& routes, Route route,
+                      const std::function<KeyChanges(const DirectiveAdmin&, const ApiCall&)>& change) {
+    route.role = AccessRole::operator_;
+    add_route(routes, std::move(route), [change](const ApiCall& call) {
+        auto [changes, warnings] = change(DirectiveAdmin(call.admin), call);
+        return WithWarnings<Listed<"changes", KeyChange>>{{std::move(changes)}, std::move(warnings)};
+    });
 }
 
-HttpResponse post_reset(const ApiCall& call) {
-    return list_with_warnings(
-        "changes", call.admin.reset({call.parameters.required("key"), call.parameters.one("rule").value_or("")}));
+KeyChanges post_freeze(const DirectiveAdmin& admin, const ApiCall& call) {
+    return admin.freeze(call.given.text("key"));
 }
 
-HttpResponse get_overrides(const ApiCall& call) {
-    return json_response({{"overrides", json_list(call.admin.overrides())}});
+KeyChanges delete_freeze(const DirectiveAdmin& admin, const ApiCall& call) {
+    return admin.thaw(call.given.read(thaw_parameters(), ThawRequest{.within = call.bound()}));
 }
 
-HttpResponse post_override(const ApiCall& call) {
-    const Parameters& given = call.parameters;
-    if (given.all("limits").empty()) throw BadValue("limits is missing");
-    OverrideRequest request{given.required("rule"), given.required("key"), parse_limits(given.all("limits"))};
-    if (const auto lasting = given.one("for")) request.duration = parse_lasting(*lasting);
-    return list_with_warnings("changes", call.admin.set_override(request));
+KeyChanges post_reset(const DirectiveAdmin& admin, const ApiCall& call) {
+    return admin.reset(call.given.read<ResetRequest>(reset_parameters(true)));
 }
 
-HttpResponse delete_override(const ApiCall& call) {
-    return list_with_warnings("changes", call.admin.unset_override(call.in_path.at(0), call.in_path.at(1)));
+KeyChanges post_override(const DirectiveAdmin& admin, const ApiCall& call) {
+    return admin.set_override(call.given.read<OverrideRequest>(override_parameters(true)));
+}
+
+KeyChanges delete_override(const DirectiveAdmin& admin, const ApiCall& call) {
+    return admin.unset_override(call.given.text("rule"), call.given.text("key"));
 }
 
 }  // namespace
 
 void add_key_routes(std::vector<Route>& routes) {
-    constexpr AccessRole reads = AccessRole::viewer;
-    constexpr AccessRole changes = AccessRole::operator_;
-    routes.insert(routes.end(), {{"GET", "usage/*", reads, {}, get_usage},
-                                 {"GET", "top", reads, {"rule", "lines"}, get_top},
-                                 {"GET",
-                                  "explain",
-                                  reads,
-                                  {"recipient", "sender", "user", "size", "client", "listener", "header", "local"},
-                                  get_explanation},
-                                 {"GET", "providers", reads, {"lines"}, get_providers},
-                                 {"GET", "freezes", reads, {"after"}, get_freezes},
-                                 {"POST", "freezes", changes, {"key"}, post_freeze},
-                                 {"DELETE", "freezes/*", changes, {"reset", "up_to"}, delete_freeze},
-                                 {"POST", "reset", changes, {"key", "rule"}, post_reset},
-                                 {"GET", "overrides", reads, {}, get_overrides},
-                                 {"POST", "overrides", changes, {"rule", "key", "limits", "for"}, post_override},
-                                 {"DELETE", "overrides/*/*", changes, {}, delete_override}});
+    add_raw_route<WithWarnings<Listed<"usage", Usage>>>(
+        routes, {"GET", "usage/{key}", "getUsage", "What a key has used of each limit", arguments_of(key_parameters())},
+        get_usage);
+    add_route(
+        routes,
+        {"GET", "top", "getTop", "The keys that are nearest their limits", arguments_of(top_parameters(most_top_keys))},
+        get_top);
+    add_route(routes,
+              {"GET", "explain", "explain", "What would happen to a message now; nothing is charged",
+               arguments_of(message_parameters())},
+              get_explanation);
+    add_route(routes,
+              {"GET", "providers", "listProviders", "Providers, the busiest first", arguments_of(provider_parameters()),
+               AccessRole::viewer, true},
+              get_providers);
+    add_route(routes, {"GET", "freezes", "listFreezes", "The frozen keys", {after_argument()}}, get_freezes);
+    add_change_route(routes, {"POST", "freezes", "freeze", "Hold all mail of a key", arguments_of(key_parameters())},
+                     post_freeze);
+    const Argument bound{"up_to", "", "From a count of the key's frozen mail: the thaw is refused if it has any other",
+                         Argument::Form::cursor};
+    add_change_route(routes,
+                     {.method = "DELETE",
+                      .path = "freezes/{key}",
+                      .id = "thaw",
+                      .summary = "End a freeze",
+                      .arguments = arguments_of(thaw_parameters(), {bound}),
+                      .more_statuses = {409}},
+                     delete_freeze);
+    add_change_route(routes, {"POST", "reset", "reset", "Clear a key's counters", arguments_of(reset_parameters(true))},
+                     post_reset);
+    add_route(routes, {"GET", "overrides", "listOverrides", "The run-time overrides"}, get_overrides);
+    add_change_route(
+        routes,
+        {"POST", "overrides", "setOverride", "Give a key other limits", arguments_of(override_parameters(true))},
+        post_override);
+    add_change_route(routes,
+                     {"DELETE", "overrides/{rule}/{key}", "unsetOverride", "End an override",
+                      arguments_of(override_parameters(false))},
+                     delete_override);
 }
 
 }  // namespace mailweir

@@ -1,7 +1,6 @@
 // The API's routes on held mail. Each request works on one slice of the queue, and tells where the next begins.
 
-#include "admin/arguments.hpp"
-#include "admin/json/queue_json.hpp"
+#include "admin/queue/queue_admin.hpp"
 #include "common/base/text.hpp"
 #include "maillog/log_time.hpp"
 #include "web/csv.hpp"
@@ -13,25 +12,61 @@ namespace {
 constexpr Duration time_to_list = std::chrono::milliseconds(500);
 constexpr Duration time_to_act = std::chrono::seconds(10);
 
-std::vector<std::string> with_selectors(std::vector<std::string> names) {
-    names.insert(names.end(), {"id", "stranded", "known"});
-    for (const Argument& argument : selector_arguments()) names.emplace_back(argument.name);
-    return names;
+// Where a slice has ended, and the count of all slices so far if the mail is counted.
+struct SliceEnd {
+    std::string next;
+    std::optional<std::string> up_to;
+};
+
+void describe(const SliceEnd& end, JsonFields& fields) {
+    fields.add("next", null_if_empty(end.next), "Where the next page begins; null at the end");
+    fields.add_if_set("up_to", end.up_to, "With `remember`: the mail of all pages so far");
 }
 
-Selection selection_in(const Parameters& parameters) {
-    Selection selection;
-    for (const std::string& name : with_selectors({})) {
-        if (name != "id" && name != "group") std::ignore = parameters.one(name);
-        for (const std::string& text : parameters.all(name)) set_selector(selection, name, text);
-    }
-    return selection;
+struct MailPage {
+    SliceEnd end;
+    bool paused = false;
+    std::set<std::string> warnings;
+    std::vector<Listing> mail;
+};
+
+void describe(const MailPage& page, JsonFields& fields) {
+    describe(page.end, fields);
+    fields.add("paused", page.paused);
+    fields.add("warnings", page.warnings);
+    fields.add("mail", page.mail);
 }
 
-std::string id_in_path(const ApiCall& call) {
-    Selection selection;
-    set_selector(selection, "id", call.in_path.at(0));
-    return selection.ids.front();
+struct GroupPage {
+    SliceEnd end;
+    std::vector<GroupTotals> groups;
+};
+
+void describe(const GroupPage& page, JsonFields& fields) {
+    describe(page.end, fields);
+    fields.add("groups", page.groups);
+}
+
+struct ActionAnswer {
+    QueueActionRequest request;
+    QueueActionResult result;
+    SliceEnd end;
+    std::set<std::string> warnings;
+    bool is_brief = false;
+    std::vector<TouchedMail> mail;
+};
+
+void describe(const ActionAnswer& answer, JsonFields& fields) {
+    fields.set_name("ActionResult");
+    fields.add("action", OneOf{command_name(answer.request.action), {"release", "delete", "bounce", "hold"}});
+    fields.add("dry_run", answer.request.dry_run);
+    describe(answer.result.totals, fields);
+    fields.add("up_to", answer.end.up_to, "The count that it was bound to, or a dry run's own");
+    fields.add("next", null_if_empty(answer.end.next), "Where the next page begins; null at the end");
+    fields.add("as_of", answer.request.selection.as_of.value_or(TimePoint()));
+    fields.add("paused", answer.result.waits_for_resume, "The mail waits for `queue resume`");
+    fields.add("warnings", answer.warnings);
+    fields.add_if(!answer.is_brief, "mail", answer.mail);
 }
 
 TimePoint parse_time(const std::string& text) {
@@ -47,7 +82,7 @@ TimePoint parse_time(const std::string& text) {
 class CountedSlice {
 public:
     CountedSlice(const ApiCall& call, bool is_wanted) : call_(call) {
-        const std::string cursor = call.parameters.one("after").value_or("");
+        const std::string cursor = call.given.text("after");
         after_ = cursor.substr(0, cursor.find('.'));
         if (!is_wanted) return;
         if (after_.size() < cursor.size()) earlier_ = cursor.substr(after_.size() + 1);
@@ -60,12 +95,11 @@ public:
         if (count_) count_->add(page);
     }
 
-    // Returns the answer's `next`, and its `up_to` if the mail is counted.
-    Json end(const std::string& next) {
-        if (!count_) return {{"next", null_if_empty(next)}};
+    SliceEnd end(const std::string& next) {
+        if (!count_) return {next};
         count_->end_slice(next);
         const std::string token = call_.counts.keep(std::move(*count_), earlier_, call_.caller.name);
-        return {{"next", next.empty() ? Json() : Json(next + '.' + token)}, {"up_to", token}};
+        return {next.empty() ? "" : next + '.' + token, token};
     }
 
 private:
@@ -75,117 +109,162 @@ private:
     std::optional<MailCount> count_;
 };
 
-HttpResponse csv_response(const std::vector<Listing>& mail, bool is_first, const Json& next) {
+HttpResponse list_queue(const ApiCall& call) {
+    const std::string format = call.given.find("format").value_or("json");
+    if (format != "json" && format != "csv") throw BadValue("format is json or csv");
+    CountedSlice slice(call, call.given.flag("remember"));
+    MailPage answer;
+    const QueueListRequest request{.selection = call.given.read<Selection>(selectors()),
+                                   .slice = {slice.after(), call.given.number("limit"), time_to_list, true}};
+    const QueueListResult result = QueueAdmin(call.admin).list_mail(request, [&](const QueuePage& page, std::uint64_t) {
+        slice.add(page);
+        answer.mail.insert(answer.mail.end(), page.mail.begin(), page.mail.end());
+        answer.warnings.insert(page.warnings.begin(), page.warnings.end());
+    });
+    answer.end = slice.end(result.next);
+    answer.paused = result.paused;
+    if (format == "json") return json_response(json_of(answer));
+
     HttpResponse response{200,
-                          mail_as_csv(mail, is_first),
+                          mail_as_csv(answer.mail, slice.after().empty()),
                           "text/csv; charset=utf-8",
                           {{"Content-Disposition", "attachment; filename=queue.csv"}}};
-    if (!next.is_null()) response.headers["Mailweir-Next"] = next;
+    if (!answer.end.next.empty()) response.headers["Mailweir-Next"] = answer.end.next;
     return response;
 }
 
-HttpResponse list_queue(const ApiCall& call) {
-    const Parameters& given = call.parameters;
-    const std::string format = given.one("format").value_or("json");
-    if (format != "json" && format != "csv") throw BadValue("format is json or csv");
-    CountedSlice slice(call, given.flag("remember"));
-    std::vector<Listing> mail;
-    std::set<std::string> warnings;
-    const QueueListResult result =
-        call.admin.list_mail({.selection = selection_in(given),
-                              .slice = {slice.after(), given.number("limit", 50, 10'000), time_to_list, true}},
-                             [&](const QueuePage& page, std::uint64_t) {
-                                 slice.add(page);
-                                 mail.insert(mail.end(), page.mail.begin(), page.mail.end());
-                                 warnings.insert(page.warnings.begin(), page.warnings.end());
-                             });
-    Json body = slice.end(result.next);
-    if (format == "csv") return csv_response(mail, slice.after().empty(), body["next"]);
-    body.update(Json{{"paused", result.paused}, {"warnings", warnings}});
-    body["mail"] = json_list(mail);  // It comes last, since a growing object copies its members.
-    return json_response(body);
-}
-
-HttpResponse group_queue(const ApiCall& call) {
-    const Parameters& given = call.parameters;
-    CountedSlice slice(call, given.flag("remember"));
-    const QueueListRequest request{.selection = selection_in(given),
-                                   .group_by = parse_group_by(given.required("by")),
+GroupPage group_queue(const ApiCall& call) {
+    CountedSlice slice(call, call.given.flag("remember"));
+    const QueueListRequest request{.selection = call.given.read<Selection>(selectors()),
+                                   .group_by = parse_group_by(call.given.text("by")),
                                    .slice = {slice.after(), 0, time_to_list, true}};
-    const QueueListResult result =
-        call.admin.list_mail(request, [&](const QueuePage& page, std::uint64_t) { slice.add(page); });
-    Json body = slice.end(result.next);
-    body["groups"] = json_list(result.groups);
-    return json_response(body);
+    QueueListResult result =
+        QueueAdmin(call.admin).list_mail(request, [&](const QueuePage& page, std::uint64_t) { slice.add(page); });
+    return {slice.end(result.next), std::move(result.groups)};
 }
 
-QueueActionRequest action_in(const Parameters& given, QueueAction action) {
-    constexpr std::uint64_t most = 5000;
-    QueueActionRequest request{
-        .action = action, .selection = selection_in(given), .all = given.flag("all"), .dry_run = given.flag("dry_run")};
-    request.slice = {.most = given.number("limit", most, most),
+QueueActionRequest action_in(const GivenArguments& given, QueueAction action) {
+    QueueActionRequest request{.action = action,
+                               .selection = given.read<Selection>(selectors()),
+                               .all = given.flag("all"),
+                               .dry_run = given.flag("dry_run")};
+    request.slice = {.most = given.number("limit"),
                      .time = request.dry_run ? time_to_list : time_to_act,
                      .is_bounded_in_bytes = !given.flag("brief")};
-    const auto as_of = given.one("as_of");
+    const auto as_of = given.find("as_of");
     request.selection.as_of =
         as_of ? parse_time(*as_of) : TimePoint(std::chrono::ceil<std::chrono::seconds>(system_now()));
     request.selection.skips_gone = given.flag("skip_gone");
     return request;
 }
 
-HttpResponse act_on_queue(const ApiCall& call, QueueAction action) {
+ActionAnswer act_on_queue(const ApiCall& call, QueueAction action) {
     constexpr std::size_t most_warnings = 20;  // A reason may quote a relay, so each message can have its own.
-    QueueActionRequest request = action_in(call.parameters, action);
-    const bool is_brief = call.parameters.flag("brief");
+    ActionAnswer answer{.request = action_in(call.given, action), .is_brief = call.given.flag("brief")};
+    QueueActionRequest& request = answer.request;
     CountedSlice slice(call, request.dry_run);
     request.slice.after = slice.after();
     request.within = call.bound();
 
-    Json touched = Json::array();
-    std::set<std::string> warnings;
-    const QueueActionResult result = call.admin.act_on_mail(request, [&](const QueuePage& page, std::uint64_t) {
+    answer.result = QueueAdmin(call.admin).act_on_mail(request, [&](const QueuePage& page, std::uint64_t) {
         slice.add(page);
-        warnings.insert(page.warnings.begin(), page.warnings.end());
+        answer.warnings.insert(page.warnings.begin(), page.warnings.end());
         for (const Listing& mail : page.mail) {
-            if (!is_brief) touched.push_back(json_of(mail, request));
-            if (request.failed_to_bounce(mail) && warnings.size() < most_warnings)
-                warnings.insert("Mail that could not be returned stays, as failed: " + mail.reason);
+            if (!answer.is_brief) answer.mail.push_back({mail, action, request.dry_run});
+            if (request.failed_to_bounce(mail) && answer.warnings.size() < most_warnings)
+                answer.warnings.insert("Mail that could not be returned stays, as failed: " + mail.reason);
         }
     });
-    const std::string bound = result.own_count ? call.counts.keep(*result.own_count, "", call.caller.name)
-                                               : call.parameters.one("up_to").value_or("");
-    Json body{{"action", command_name(action)}, {"dry_run", request.dry_run}};
-    body.update(json_of(result.totals));
-    body["up_to"] = null_if_empty(bound);
-    body.update(slice.end(result.next));
-    body.update(Json{{"as_of", rfc3339(request.selection.as_of.value_or(TimePoint()))},
-                     {"paused", result.waits_for_resume},
-                     {"warnings", warnings}});
-    if (!is_brief) body["mail"] = std::move(touched);
-    return json_response(body);
+    const auto& own_count = answer.result.own_count;
+    const auto bound = own_count ? call.counts.keep(*own_count, "", call.caller.name) : call.given.find("up_to");
+    answer.end = slice.end(answer.result.next);
+    if (!answer.end.up_to) answer.end.up_to = bound;
+    return answer;
 }
 
-HttpResponse show_queued(const ApiCall& call) {
-    Json message = json_of(call.admin.show_message(id_in_path(call)));
-    if (call.caller.role != AccessRole::admin) message["headers"] = nullptr;
-    return json_response(message);
+MessageDetails show_queued(const ApiCall& call) {
+    MessageDetails message = QueueAdmin(call.admin).show_message(normal_message_id(call.given.text("id")));
+    if (call.caller.role != AccessRole::admin) message.headers.reset();
+    return message;
+}
+
+MessageText read_queued(const ApiCall& call) {
+    return QueueAdmin(call.admin).message_text(normal_message_id(call.given.text("id")));
+}
+
+void add_action_route(std::vector<Route>& routes, QueueAction action, const std::string& summary) {
+    using enum Argument::Form;
+    const std::string name(command_name(action));
+    const std::vector<Argument> more{
+        after_argument(),
+        {"all", "", "Needed if there is no selector", flag},
+        {"dry_run", "", "Only count", flag},
+        {"skip_gone", "", "An `id` that is not held is passed over, and is no error", flag},
+        {"up_to", "", "From the dry run: all other mail is left alone", cursor},
+        {"as_of", "", "From the dry run: ages count from then"},
+        limit_argument(5000, 5000),
+        {"brief", "", "Leave `mail` out of the answer", flag}};
+    add_route(routes,
+              {"POST",
+               "queue/" + name,
+               name + "Mail",
+               summary,
+               arguments_of(selectors(), more),
+               AccessRole::operator_,
+               false,
+               {404, 409}},
+              [action](const ApiCall& call) { return act_on_queue(call, action); });
 }
 
 }  // namespace
 
 void add_queue_routes(std::vector<Route>& routes) {
-    routes.push_back(
-        {"GET", "queue", AccessRole::viewer, with_selectors({"after", "remember", "limit", "format"}), list_queue});
-    routes.push_back(
-        {"GET", "queue/groups", AccessRole::viewer, with_selectors({"after", "remember", "by"}), group_queue});
-    for (const QueueAction action : {QueueAction::release, QueueAction::remove, QueueAction::bounce, QueueAction::hold})
-        routes.push_back({"POST", "queue/" + std::string(command_name(action)), AccessRole::operator_,
-                          with_selectors({"after", "all", "dry_run", "skip_gone", "brief", "limit", "up_to", "as_of"}),
-                          [action](const ApiCall& call) { return act_on_queue(call, action); }});
-    routes.push_back({"GET", "queue/*/text", AccessRole::admin, {}, [](const ApiCall& call) {
-                          return json_response(json_of(call.admin.message_text(id_in_path(call))));
-                      }});
-    routes.push_back({"GET", "queue/*", AccessRole::viewer, {}, show_queued});
+    constexpr AccessRole viewer = AccessRole::viewer;
+    const Argument remember{"remember", "", "Count the mail as a dry run does, and answer with `up_to`",
+                            Argument::Form::flag};
+    const Argument format{.name = "format", .help = "By default json", .choices = {"json", "csv"}};
+    const Argument by{.name = "by",
+                      .help = "What a group has in common",
+                      .is_required = true,
+                      .choices = {"subject", "client", "sender", "recipient_domain", "hour"}};
+    const Argument id{.name = "id", .help = "mailweir's ID of the message", .is_required = true};
+    add_raw_route<MailPage>(
+        routes,
+        {"GET",
+         "queue",
+         "listMail",
+         "Held mail, oldest first",
+         arguments_of(selectors(), {after_argument(), remember, limit_argument(50, 10'000), format}),
+         viewer,
+         false,
+         {404, 409},
+         true},
+        list_queue);
+    add_route(routes,
+              {"GET",
+               "queue/groups",
+               "groupMail",
+               "Held mail in groups; add up the pages by `group`",
+               arguments_of(selectors(), {after_argument(), remember, by}),
+               viewer,
+               false,
+               {404, 409}},
+              group_queue);
+    add_action_route(routes, QueueAction::release, "Send mail now, whatever the limits");
+    add_action_route(routes, QueueAction::remove, "Delete mail, and tell nobody");
+    add_action_route(routes, QueueAction::bounce, "Return mail to its senders");
+    add_action_route(routes, QueueAction::hold, "Keep mail until an operator acts");
+    add_route(routes,
+              {"GET",
+               "queue/{id}/text",
+               "getMessageText",
+               "Its plain text and a list of its parts; this is audited",
+               {id},
+               AccessRole::admin,
+               false,
+               {404}},
+              read_queued);
+    add_route(routes, {"GET", "queue/{id}", "getMessage", "One held message", {id}, viewer, false, {404}}, show_queued);
 }
 
 }  // namespace mailweir

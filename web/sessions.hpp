@@ -5,7 +5,7 @@
 #include <deque>
 #include <mutex>
 
-#include "admin/credentials.hpp"
+#include "admin/access/credentials.hpp"
 
 namespace mailweir {
 

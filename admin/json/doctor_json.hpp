@@ -1,4 +1,4 @@
-// The JSON form of what `mailweir doctor` finds.
+// The JSON form of doctor's findings.
 #pragma once
 
 #include "admin/json/json.hpp"
@@ -6,6 +6,11 @@
 
 namespace mailweir {
 
-Json json_of(const Finding& finding);
+inline void describe(const Finding& finding, JsonFields& fields) {
+    fields.add("check", finding.check);
+    fields.add("status", finding.status_name());
+    fields.add("detail", finding.detail);
+    fields.add("mend", finding.mend);
+}
 
 }  // namespace mailweir

@@ -5,108 +5,103 @@
 namespace mailweir::replay {
 namespace {
 
-Json time_or_null(std::optional<TimePoint> time) {
-    return time ? Json(rfc3339(*time)) : Json();
+void add_effects(const Effects& effects, bool is_there, JsonFields& fields) {
+    for (const Fate fate : all_fates) fields.add_if(is_there, boost::describe::enum_to_string(fate, ""), effects[fate]);
+    const auto seconds = std::chrono::ceil<std::chrono::seconds>(effects.longest_wait.value_or(Duration())).count();
+    fields.add_if(is_there, "longest_wait", null_unless(effects.longest_wait.has_value(), seconds));
+    fields.add_if(is_there, "first_hit", effects.first);
 }
 
-Json text_or_null(std::string_view text) {
-    return text.empty() ? Json() : Json(text);
+void describe_logs(const Report& report, JsonFields& fields) {
+    fields.add("type", "logs");
+    fields.add("from", report.mail.first);
+    fields.add("to", report.mail.last);
+    fields.add("messages", report.mail.messages);
+    fields.add("recipients", report.mail.recipients);
+    fields.add("unnamed_recipients", report.mail.unnamed_recipients);
+    fields.add("repeated_messages", report.mail.repeats);
+    fields.add("lines", report.lines.all);
+    fields.add("unrelated_lines", report.lines.unrelated);
+    fields.add("repeated_lines", report.lines.repeated);
+    fields.add("not_understood", report.lines.not_understood.count);
+    fields.add("first_not_understood", null_if_empty(report.lines.not_understood.first()));
+    fields.add("out_of_order", report.lines.out_of_order.count);
+    fields.add("first_out_of_order", null_if_empty(report.lines.out_of_order.first()));
+    fields.add("without_origin", report.mail.without_origin.count);
+    fields.add("first_without_origin", null_if_empty(report.mail.without_origin.first));
+    fields.add("without_outcome", report.mail.without_outcome.count);
+    fields.add("first_without_outcome", null_if_empty(report.mail.without_outcome.first));
+    fields.add("added_recipients", report.mail.added_recipients.count);
+    fields.add("first_added_recipient", null_if_empty(report.mail.added_recipients.first));
+    fields.add("usual_recipients", report.usual_recipients);
+    fields.add("queue_overflowed", report.queue_overflowed);
+    fields.add("stopped", report.totals.stopped);
+    fields.add("recipients_let_out", report.totals.recipients_let_out);
 }
 
-Json with_effects(Json object, const Effects& effects) {
-    for (const Fate fate : all_fates) object[boost::describe::enum_to_string(fate, "")] = effects[fate];
-    const auto& wait = effects.longest_wait;
-    object["longest_wait"] = wait ? Json(std::chrono::ceil<std::chrono::seconds>(*wait).count()) : Json();
-    object["first_hit"] = time_or_null(effects.first);
-    return object;
-}
-
-Json json_of_logs(const Report& report) {
-    return {{"type", "logs"},
-            {"from", time_or_null(report.mail.first)},
-            {"to", time_or_null(report.mail.last)},
-            {"messages", report.mail.messages},
-            {"recipients", report.mail.recipients},
-            {"unnamed_recipients", report.mail.unnamed_recipients},
-            {"repeated_messages", report.mail.repeats},
-            {"lines", report.lines.all},
-            {"unrelated_lines", report.lines.unrelated},
-            {"repeated_lines", report.lines.repeated},
-            {"not_understood", report.lines.not_understood.count},
-            {"first_not_understood", text_or_null(report.lines.not_understood.first())},
-            {"out_of_order", report.lines.out_of_order.count},
-            {"first_out_of_order", text_or_null(report.lines.out_of_order.first())},
-            {"without_origin", report.mail.without_origin.count},
-            {"first_without_origin", text_or_null(report.mail.without_origin.first)},
-            {"without_outcome", report.mail.without_outcome.count},
-            {"first_without_outcome", text_or_null(report.mail.without_outcome.first)},
-            {"added_recipients", report.mail.added_recipients.count},
-            {"first_added_recipient", text_or_null(report.mail.added_recipients.first)},
-            {"usual_recipients", report.usual_recipients},
-            {"queue_overflowed", report.queue_overflowed},
-            {"stopped", report.totals.stopped},
-            {"recipients_let_out", report.totals.recipients_let_out}};
-}
-
-Json json_of_peaks(const RuleReport& report) {
-    Json peaks = Json::object();
+void describe_peaks(const RuleReport& report, JsonFields& fields) {
     for (const Column& column : columns_of(report.rule)) {
         const auto values = report.peaks.find(column.name);
-        if (values == report.peaks.end()) continue;
-        Json& row = peaks[column.name];
-        row["limit"] = column.limit == unlimited ? Json() : Json(column.limit);
-        for (std::size_t i = 0; i < percentiles.size(); ++i) row[percentiles.at(i).first] = values->second.at(i);
+        fields.add_if(values != report.peaks.end(), column.name.c_str(), Nested{[&](JsonFields& row) {
+                          row.add("limit", null_unless(column.limit != unlimited, column.limit));
+                          for (std::size_t i = 0; i < percentiles.size(); ++i)
+                              row.add(percentiles.at(i).first, values->second.at(i));
+                      }});
     }
-    return peaks;
 }
 
-Json json_of_rule(const RuleReport& report) {
-    Json object{{"type", "rule"}, {"rule", report.rule.name}, {"not_judged", text_or_null(report.not_judged)}};
-    if (!report.not_judged.empty()) return object;
-    object.update(Json{{"dry_run", report.rule.dry_run},
-                       {"caveat", text_or_null(report.caveat)},
-                       {"messages", report.messages},
-                       {"keys", report.key_count},
-                       {"keys_hit", report.affected_key_count},
-                       {"keys_approximate", report.key_counts_are_approximate},
-                       {"peaks", json_of_peaks(report)}});
-    return with_effects(std::move(object), report.effects);
+void describe_rule(const RuleReport& report, JsonFields& fields) {
+    const bool is_judged = report.not_judged.empty();
+    fields.add("type", "rule");
+    fields.add("rule", report.rule.name);
+    fields.add("not_judged", null_if_empty(report.not_judged));
+    fields.add_if(is_judged, "dry_run", report.rule.dry_run);
+    fields.add_if(is_judged, "caveat", null_if_empty(report.caveat));
+    fields.add_if(is_judged, "messages", report.messages);
+    fields.add_if(is_judged, "keys", report.key_count);
+    fields.add_if(is_judged, "keys_hit", report.affected_key_count);
+    fields.add_if(is_judged, "keys_approximate", report.key_counts_are_approximate);
+    fields.add_if(is_judged, "peaks", Nested{std::bind_front(describe_peaks, std::cref(report))});
+    add_effects(report.effects, is_judged, fields);
 }
 
-Json json_of_key(const Rule& rule, const std::string& name, const KeyTally& key) {
-    Json peak;
-    for (const Column& column : columns_of(rule)) peak[column.name] = key.peaks()[column.name];
-    return with_effects({{"type", "key"},
-                         {"rule", rule.name},
-                         {"key", name},
-                         {"override", key.overridden},
-                         {"peak", peak},
-                         {"frozen_at", time_or_null(key.frozen_at)}},
-                        key.effects);
+void describe_key(const Rule& rule, const KeyReport& key, JsonFields& fields) {
+    fields.add("type", "key");
+    fields.add("rule", rule.name);
+    fields.add("key", key.name);
+    fields.add("override", key.tally.overridden);
+    fields.add("peak", Nested{[&](JsonFields& peak) {
+                   for (const Column& column : columns_of(rule))
+                       peak.add(column.name.c_str(), key.tally.peaks()[column.name]);
+               }});
+    fields.add("frozen_at", key.tally.frozen_at);
+    add_effects(key.tally.effects, true, fields);
 }
 
 }  // namespace
 
-Json json_of(const Suggestion& suggestion) {
-    Json thieves = Json::array();
-    for (const ThiefOutcome& thief : suggestion.thieves)
-        thieves.push_back({{"per_day", thief.per_day},
-                           {"days", thief.days},
-                           {"let_out", thief.let_out},
-                           {"frozen", thief.is_frozen}});
-    return {{"type", "suggestion"},
-            {"config", suggestion.config},
-            {"messages", suggestion.messages},
-            {"stopped", suggestion.totals.stopped},
-            {"frozen_keys", suggestion.totals.frozen_keys},
-            {"thieves", thieves}};
+void describe(const ThiefOutcome& thief, JsonFields& fields) {
+    fields.add("per_day", thief.per_day);
+    fields.add("days", thief.days);
+    fields.add("let_out", thief.let_out);
+    fields.add("frozen", thief.is_frozen);
+}
+
+void describe(const Suggestion& suggestion, JsonFields& fields) {
+    fields.add("type", "suggestion");
+    fields.add("config", suggestion.config);
+    fields.add("messages", suggestion.messages);
+    fields.add("stopped", suggestion.totals.stopped);
+    fields.add("frozen_keys", suggestion.totals.frozen_keys);
+    fields.add("thieves", suggestion.thieves);
 }
 
 void for_each_json_object(const Report& report, const std::function<void(const Json&)>& emit) {
-    emit(json_of_logs(report));
+    emit(json_of(Nested{std::bind_front(describe_logs, std::cref(report))}));
     for (const RuleReport& of_rule : report.rules) {
-        emit(json_of_rule(of_rule));
-        for (const auto& [name, tally] : of_rule.keys) emit(json_of_key(of_rule.rule, name, tally));
+        emit(json_of(Nested{std::bind_front(describe_rule, std::cref(of_rule))}));
+        for (const KeyReport& key : of_rule.keys)
+            emit(json_of(Nested{std::bind_front(describe_key, std::cref(of_rule.rule), std::cref(key))}));
     }
 }
 

@@ -13,6 +13,6 @@ namespace mailweir::replay {
 // They are passed one at a time because there may be very many keys.
 void for_each_json_object(const Report& report, const std::function<void(const Json&)>& emit);
 
-Json json_of(const Suggestion& suggestion);
+void describe(const Suggestion& suggestion, JsonFields& fields);
 
 }  // namespace mailweir::replay

@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "admin/json/record_json.hpp"
+#include "admin/access/credential_admin.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/text/record_text.hpp"
@@ -22,7 +22,7 @@ void add_credential_group(CLI::App& program, Invocation& invocation, Credential:
     CLI::App& parent = *program.add_subcommand(noun, summary)->require_subcommand(1);
     CLI::App& add = add_command(parent, "add", "Add one, and print its secret", invocation);
     CredentialRequest& request = run_with(add, CredentialRequest{kind}, [&](const CredentialRequest& given) {
-        print_result(invocation.admin().add_credential(given), invocation.json, print_new_credential);
+        print_result(CredentialAdmin(invocation.admin()).add_credential(given), invocation.json, print_new_credential);
     });
     add.add_option("NAME", request.name, "Its name, which the audit shows")->required()->type_name("");
     add_checked(add, "--role", "ROLE", "viewer, operator or admin", [&](const std::string& text) {
@@ -37,11 +37,11 @@ void add_credential_group(CLI::App& program, Invocation& invocation, Credential:
             "Read the password from standard input, and make none up");
 
     add_command(parent, "list", "List them", invocation).callback([&invocation, kind] {
-        print_result(invocation.admin().credentials(kind), invocation.json, print_credentials);
+        print_result(CredentialAdmin(invocation.admin()).credentials(kind), invocation.json, print_credentials);
     });
     CLI::App& remove = *parent.add_subcommand("remove", "Remove one, with effect at once");
     std::string& name = run_with(remove, std::string(), [&invocation, kind](const std::string& given) {
-        invocation.admin().remove_credential(kind, given);
+        CredentialAdmin(invocation.admin()).remove_credential(kind, given);
         fmt::print("Removed {}.\n", given);
     });
     remove.add_option("NAME", name, "Its name")->required()->type_name("");

@@ -1,12 +1,11 @@
 // The commands that read mail logs: replay, which tries the rules on them, and learn.
 #include <fmt/format.h>
 
-#include "admin/json/key_json.hpp"
 #include "admin/json/replay_json.hpp"
+#include "admin/keys/correspondent_admin.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_line.hpp"
-#include "cli/text/key_text.hpp"
 #include "cli/text/replay_text.hpp"
 #include "common/base/text.hpp"
 #include "replay/run/replay.hpp"
@@ -48,11 +47,18 @@ void run_suggest(const Invocation& invocation, const replay::Options& options) {
     print_result(suggestion, invocation.json, [](const replay::Suggestion& made) { fmt::print("{}", made.config); });
 }
 
+void print_learnt(const LearnResult& result) {
+    fmt::print("Learnt from {} of the {} that left.\n", result.taught, counted(result.messages, "message"));
+    if (result.too_old > 0) fmt::print("  Older than [correspondents] memory: {}\n", result.too_old);
+    if (const std::uint64_t others = result.messages - result.too_old - result.taught; others > 0)
+        fmt::print("  Without a login or a sender that a rule asks about: {}\n", others);
+}
+
 void run_learn(const Invocation& invocation, const replay::Options& options) {
     const auto result = with_progress("Learning", [&](const replay::OnProgress& on_progress) {
-        return invocation.admin().learn(invocation.config_file, options, on_progress);
+        return CorrespondentAdmin(invocation.admin()).learn(invocation.config_file, options, on_progress);
     });
-    print_key_result(result, invocation.json, print_learnt);
+    print_result(result, invocation.json, print_learnt);
 }
 
 void add_log_options(CLI::App& command, replay::Options& options) {

@@ -7,8 +7,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "admin/admin_service.hpp"
-#include "admin/arguments.hpp"
+#include "admin/admin.hpp"
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
 #include "config/config.hpp"
@@ -22,7 +21,7 @@ struct Invocation {
     int exit_code = EX_OK;  // A command sets this if its result, though no error, decides the exit code.
 
     // Reads only state_dir from the config, so that commands work while the rest of the file is being edited.
-    [[nodiscard]] AdminService admin() const { return {read_state_dir(config_file), Actor::of_this_process()}; }
+    [[nodiscard]] Admin admin() const { return {read_state_dir(config_file), Actor::of_this_process()}; }
 };
 
 // Adds a command that takes --json.
@@ -42,31 +41,32 @@ Arguments& run_with(CLI::App& command, Arguments defaults, Run run) {
     return *arguments;
 }
 
-// Adds an option whose value is passed to `store`, which may throw BadValue to refuse it. An empty value is always
-// refused: it is likely to be a script's unset variable, and must not come to mean "all".
-inline CLI::Option* add_checked(CLI::App& command, const std::string& name, const std::string& type,
+// Adds the argument as an option. What is given for it is checked, and passed to `store`, which may throw BadValue.
+CLI::Option* add_argument(CLI::App& command, const Argument& argument,
+                          const std::function<void(const ArgumentValues&)>& store);
+
+// The same for an option of the command line alone, which takes one text.
+inline CLI::Option* add_checked(CLI::App& command, const std::string& spelling, const std::string& placeholder,
                                 const std::string& help, const std::function<void(const std::string&)>& store) {
-    const auto checked = [name, store](const std::string& text) {
-        try {
-            if (trim(text).empty()) throw BadValue("it is empty");
-            store(text);
-        } catch (const BadValue& error) {
-            throw CLI::ValidationError(name, error.what());
-        }
-    };
-    return command.add_option_function<std::string>(name, checked, help)->type_name(type);
+    return add_argument(command, {.placeholder = placeholder, .help = help, .spelling = spelling},
+                        [store](const ArgumentValues& values) { store(values.front()); });
 }
 
-// Adds an option for each of the arguments, whose values are passed to `store` with the argument's name.
-inline void add_arguments(CLI::App& command, std::span<const Argument> arguments,
-                          const std::function<void(std::string_view name, const std::string& text)>& store) {
-    for (const Argument& argument : arguments) {
-        std::string option = std::string("--") + argument.name;
-        std::ranges::replace(option, '_', '-');
-        add_checked(command, option, argument.type, argument.help,
-                    [store, name = argument.name](const std::string& text) { store(name, text); })
-            ->trigger_on_parse(argument.may_repeat);
-    }
+// Adds an option for each parameter, which fills in the request.
+template <class List, class Request>
+void add_parameters(CLI::App& command, const List& parameters, Request& request) {
+    for (const Parameter<Request>& parameter : parameters)
+        add_argument(command, parameter.argument,
+                     [&request, set = parameter.set](const ArgumentValues& values) { set(request, values); });
+}
+
+// Has the command take these parameters, and then call `run` with the request, which starts as `defaults`. Returns the
+// request, for further options to be bound to.
+template <class Request, class Run>
+Request& run_with_parameters(CLI::App& command, const Parameters<Request>& parameters, Run run, Request defaults = {}) {
+    Request& request = run_with(command, std::move(defaults), std::move(run));
+    add_parameters(command, parameters, request);
+    return request;
 }
 
 }  // namespace mailweir

@@ -1,7 +1,5 @@
 // The commands on held mail, which are all under `mailweir queue`.
-#include <boost/describe/enum_from_string.hpp>
-
-#include "admin/json/queue_json.hpp"
+#include "admin/queue/queue_admin.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/page_reporter.hpp"
@@ -34,8 +32,9 @@ void warn_of_pause() {
 void run_queue_groups(const Invocation& invocation, const ListArguments& arguments) {
     PageReporter reporter;
     const QueueListResult result =
-        invocation.admin().list_mail({.selection = arguments.selection, .group_by = arguments.group_by},
-                                     reporter.handler(action_label(QueueAction::list), [](const Listing&) {}));
+        QueueAdmin(invocation.admin())
+            .list_mail({.selection = arguments.selection, .group_by = arguments.group_by},
+                       reporter.handler(action_label(QueueAction::list), [](const Listing&) {}));
     print_result(result.groups, invocation.json, print_groups);
     if (!invocation.json) print_list_total(result, arguments.selection);
 }
@@ -50,9 +49,10 @@ void run_queue_list(const Invocation& invocation, const ListArguments& arguments
         print_result(mail, invocation.json, print_mail_row);
     };
     PageReporter reporter;
-    const QueueListResult result = invocation.admin().list_mail(
-        {.selection = arguments.selection, .sum_by_key = arguments.only_by_key || !invocation.json},
-        reporter.handler(arguments.only_by_key ? action_label(QueueAction::list) : "", print_mail));
+    const QueueListResult result =
+        QueueAdmin(invocation.admin())
+            .list_mail({.selection = arguments.selection, .sum_by_key = arguments.only_by_key || !invocation.json},
+                       reporter.handler(arguments.only_by_key ? action_label(QueueAction::list) : "", print_mail));
 
     if (invocation.json) return print_json_of(result.by_key);
     if (has_table) fmt::print("\n");
@@ -63,22 +63,22 @@ void run_queue_list(const Invocation& invocation, const ListArguments& arguments
 
 void run_queue_show(const Invocation& invocation, const ShowArguments& arguments) {
     if (arguments.raw)
-        invocation.admin().read_message(arguments.id, print_raw_piece);
+        QueueAdmin(invocation.admin()).read_message(arguments.id, print_raw_piece);
     else
-        print_result(invocation.admin().show_message(arguments.id), invocation.json, print_message_details);
+        print_result(QueueAdmin(invocation.admin()).show_message(arguments.id), invocation.json, print_message_details);
 }
 
 void print_touched_mail(const Listing& mail, const QueueActionRequest& request, bool json) {
     if (request.failed_to_bounce(mail))
         fmt::print(stderr, "mailweir: {} stays, as failed: {}\n", mail.id, printable(mail.reason));
     if (json)
-        print_json(json_of(mail, request));
+        print_json(json_of(TouchedMail{mail, request.action, request.dry_run}));
     else if (request.dry_run)
         print_mail_row(mail);
 }
 
 void run_queue_action(const Invocation& invocation, const ActionArguments& arguments) {
-    const AdminService admin = invocation.admin();
+    const QueueAdmin admin(invocation.admin());
     QueueActionRequest request = arguments.request;
     PageReporter reporter;
     const bool must_ask = request.selection.ids.empty() && !arguments.yes && !request.dry_run;
@@ -102,22 +102,12 @@ void run_queue_action(const Invocation& invocation, const ActionArguments& argum
     if (result.waits_for_resume) warn_of_pause();
 }
 
-std::string upper_case_id(std::string id) {
-    for (char& c : id) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-    return id;
-}
-
 void add_selection(CLI::App& command, Selection& selection) {
-    command.add_option("ID", selection.ids, "Messages, as queue list names them")
-        ->transform(upper_case_id)
-        ->type_name("");
-    add_arguments(command, selector_arguments(),
-                  [&](std::string_view name, const std::string& text) { set_selector(selection, name, text); });
-    command.add_flag("--stranded", selection.stranded, "Mail that is manual because it has lost its limit or relay");
-    command.add_flag_callback("--known", [&] { selection.known = true; }, "The copies for known correspondents");
+    add_parameters(command, selectors(), selection);
     command.add_flag_callback(
                "--unknown", [&] { selection.known = false; }, "The copies for strangers")
-        ->excludes("--known");
+        ->excludes("--known")
+        ->disable_flag_override();
 }
 
 void add_queue_list(CLI::App& queue, Invocation& invocation) {
@@ -134,7 +124,7 @@ void add_queue_show(CLI::App& queue, Invocation& invocation) {
     CLI::App& command =
         add_command(queue, "show", "Show a message's envelope, holds, attempts and headers", invocation);
     auto& arguments = run_with(command, ShowArguments(), [&](const auto& given) { run_queue_show(invocation, given); });
-    command.add_option("ID", arguments.id, "The message")->required()->transform(upper_case_id)->type_name("");
+    command.add_option("ID", arguments.id, "The message")->required()->transform(normal_message_id)->type_name("");
     command.add_flag("--raw", arguments.raw, "Print the message itself")->excludes("--json");
 }
 
@@ -162,10 +152,10 @@ void add_queue_commands(CLI::App& program, Invocation& invocation) {
         run_queue_action(invocation, {.request = {.action = QueueAction::flush, .all = true}, .yes = true});
     });
     add_command(queue, "pause", "Stop all releases", invocation).callback([&] {
-        print_result(invocation.admin().set_paused(true), invocation.json, print_pause_result);
+        print_result(QueueAdmin(invocation.admin()).set_paused(true), invocation.json, print_pause_result);
     });
     add_command(queue, "resume", "Let releases go on", invocation).callback([&] {
-        print_result(invocation.admin().set_paused(false), invocation.json, print_pause_result);
+        print_result(QueueAdmin(invocation.admin()).set_paused(false), invocation.json, print_pause_result);
     });
 }
 

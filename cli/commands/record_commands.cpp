@@ -1,6 +1,6 @@
 // The commands on what has happened: history and audit.
 
-#include "admin/json/record_json.hpp"
+#include "admin/records/record_admin.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/terminal.hpp"
@@ -42,7 +42,7 @@ void add_record_commands(CLI::App& program, Invocation& invocation) {
     CLI::App& history =
         add_command(program, "history", "Show what has become of mail that was held or refused", invocation);
     RecordArguments& arguments = run_with(history, RecordArguments(), [&](const RecordArguments& given) {
-        const AdminService admin = invocation.admin();
+        const RecordAdmin admin(invocation.admin());
         print_result(
             latest_records(given.most, [&](const EventSlice& slice) { return admin.history(given.who, slice); }),
             invocation.json, print_history);
@@ -53,7 +53,7 @@ void add_record_commands(CLI::App& program, Invocation& invocation) {
 
     CLI::App& audit = add_command(program, "audit", "Show who has done what", invocation);
     add_lines(audit, run_with(audit, RecordArguments(), [&](const RecordArguments& given) {
-                         const AdminService admin = invocation.admin();
+                         const RecordAdmin admin(invocation.admin());
                          print_result(
                              latest_records(given.most, [&](const EventSlice& slice) { return admin.audit(slice); }),
                              invocation.json, print_audit);

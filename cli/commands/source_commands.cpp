@@ -2,7 +2,7 @@
 #include <iostream>
 #include <iterator>
 
-#include "admin/json/source_json.hpp"
+#include "admin/sources/source_admin.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/text/source_text.hpp"
@@ -21,18 +21,18 @@ void add_source_commands(CLI::App& program, Invocation& invocation) {
     CLI::App& source =
         *program.add_subcommand("source", "See and read the sources of limits and lists")->require_subcommand(1);
     add_command(source, "list", "List the sources, with their age and their bad rows", invocation).callback([&] {
-        print_result(invocation.admin().sources(), invocation.json, print_sources);
+        print_result(SourceAdmin(invocation.admin()).sources(), invocation.json, print_sources);
     });
 
     CLI::App& show = add_command(source, "show", "Print the rows of a source that are in force", invocation);
     add_source_name(show, run_with(show, std::string(), [&](const std::string& name) {
-                        const SourceTable table = invocation.admin().source_table(name);
+                        const SourceTable table = SourceAdmin(invocation.admin()).source_table(name);
                         invocation.json ? for_each_json_row(table, print_json) : print_source_rows(table);
                     }));
 
     CLI::App& refresh = add_command(source, "refresh", "Read a source now", invocation);
     RefreshSource& request = run_with(refresh, RefreshSource(), [&](const RefreshSource& given) {
-        const std::vector<SourceStatus> status{invocation.admin().refresh_source(given)};
+        const std::vector<SourceStatus> status{SourceAdmin(invocation.admin()).refresh_source(given)};
         print_result(status, invocation.json, print_sources);
         if (!status.front().trouble.empty()) invocation.exit_code = EX_TEMPFAIL;
     });

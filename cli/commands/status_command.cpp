@@ -1,5 +1,5 @@
 // The status command, whose exit code tells the health of the system.
-#include "admin/json/status_json.hpp"
+#include "admin/site/site_admin.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/text/status_text.hpp"
@@ -8,7 +8,7 @@ namespace mailweir {
 namespace {
 
 int run_status(const Invocation& invocation) {
-    const SystemStatus status = invocation.admin().status();
+    const SystemStatus status = SiteAdmin(invocation.admin()).status();
     print_result(status, invocation.json, print_status);
     if (status.diagnosis.health == Health::ok) return EX_OK;
     return status.diagnosis.health == Health::down ? EX_UNAVAILABLE : EX_TEMPFAIL;
@@ -18,7 +18,7 @@ int run_status(const Invocation& invocation) {
 int run_nagios_status(const Invocation& invocation) {
     constexpr int unknown = 3;
     try {
-        const SystemStatus status = invocation.admin().status();
+        const SystemStatus status = SiteAdmin(invocation.admin()).status();
         print_nagios_status(status);
         return static_cast<int>(status.diagnosis.health);
     } catch (const std::exception& error) {

@@ -1,7 +1,7 @@
 // Prints the results of `mailweir check` and `mailweir reload` as text. Warnings go to standard error.
 #pragma once
 
-#include "admin/admin_service.hpp"
+#include "admin/site/site_admin.hpp"
 
 namespace mailweir {
 

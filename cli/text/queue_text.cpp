@@ -87,7 +87,7 @@ void print_message_details(const MessageDetails& shown) {
     }
     for (const Attempt& attempt : details.attempts)
         field("Attempt", fmt::format("{} at {}: {}", rfc3339(attempt.time), attempt.relay, attempt.result));
-    fmt::print("\n{}", printable_lines(headers));
+    fmt::print("\n{}", printable_lines(headers.value_or("")));
 }
 
 void print_raw_piece(std::string_view piece) {

@@ -2,7 +2,7 @@
 // sender wrote, so that held mail cannot take over the operator's terminal.
 #pragma once
 
-#include "admin/queue_types.hpp"
+#include "admin/queue/queue_types.hpp"
 
 namespace mailweir {
 

@@ -1,8 +1,8 @@
 // Prints the history, the audit, and tokens and accounts as text on standard output, with control characters escaped.
 #pragma once
 
-#include "admin/credentials.hpp"
-#include "admin/record_types.hpp"
+#include "admin/access/credentials.hpp"
+#include "admin/records/record_admin.hpp"
 
 namespace mailweir {
 

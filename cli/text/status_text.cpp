@@ -133,7 +133,8 @@ void print_queue_status(const SidecarStatus& sidecar, TimePoint now) {
 }  // namespace
 
 void print_status(const SystemStatus& status) {
-    const auto& [report, diagnosis] = status;
+    const StatusReport& report = status.report;
+    const Diagnosis& diagnosis = status.diagnosis;
     fmt::print("{}\n", diagnosis.summary());
     for (const std::string& note : diagnosis.notes) fmt::print("note: {}\n", note);
     fmt::print("\n");

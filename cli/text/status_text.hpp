@@ -1,7 +1,7 @@
 // Prints the result of `mailweir status` on standard output, for a person or for a monitoring system.
 #pragma once
 
-#include "admin/admin_service.hpp"
+#include "admin/site/site_admin.hpp"
 
 namespace mailweir {
 

@@ -4,42 +4,10 @@
 
 #include <set>
 
-#include <boost/mp11/list.hpp>
-#include <boost/pfr/tuple_size.hpp>
-
 #include "delayq/model/totals.hpp"
-#include "limiter/model/scope.hpp"
+#include "delayq/protocol/selection.hpp"
 
 namespace mailweir {
-
-// Selects the mail that matches every member that is set. With none set, it selects all mail.
-struct Selection {
-    std::vector<std::string> ids;
-    bool skips_gone = false;  // an ID that no held message has is no error
-    std::optional<std::string> key;
-    std::optional<std::string> sender;
-    std::optional<std::string> recipient;
-    std::optional<std::string> rule;
-    std::optional<Duration> older_than;
-    std::optional<MailState> state;
-    bool stranded = false;
-    std::optional<std::string> subject;
-    std::optional<std::string> queue_id;  // the MTA's
-    std::optional<std::string> user;
-    std::optional<std::string> client;
-    std::optional<Duration> newer_than;
-    std::vector<std::string> groups;  // any of these, as group_name() has them
-    std::optional<bool> known;        // only the milter can tell, so the sidecar refuses it
-    std::optional<TimePoint> as_of;   // what ages are measured from, if not now
-    Scope scope;
-};
-BOOST_DESCRIBE_STRUCT(Selection, (),
-                      (ids, skips_gone, key, sender, recipient, rule, older_than, state, stranded, subject, queue_id,
-                       user, client, newer_than, groups, known, as_of, scope))
-static_assert(
-    boost::pfr::tuple_size_v<Selection> ==
-        boost::mp11::mp_size<boost::describe::describe_members<Selection, boost::describe::mod_public>>::value,
-    "a selector that is not described never reaches the sidecar, which would then select more mail");
 
 // Describes a held message, or some of its recipients.
 struct Listing {

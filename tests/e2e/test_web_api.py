@@ -10,7 +10,7 @@ from typing import Iterator
 import pytest
 
 from harness.config import hold_all, paced, rule, source, store, table
-from harness.mailweir import Json
+from harness.mailweir import Json, run
 from harness.message import compose
 from harness.paths import CHECKOUT
 from harness.redis import Redis
@@ -47,11 +47,9 @@ def without(rows: list[Json], field: str) -> list[Json]:
     return [row | {field: None} for row in rows]
 
 
-def test_the_description_has_each_route_of_the_source() -> None:
-    sources = "".join(file.read_text() for file in CHECKOUT.glob("web/*_routes.cpp"))
-    routes = set(re.findall(r'\{"(GET|POST|DELETE)",\s*"([^"]*[^"/])",', sources))
-    assert len(routes) > 15
-    assert routes <= {(method, re.sub(r"\{\w+\}", "*", path)) for method, path in OPERATIONS}
+def test_the_manuals_description_is_the_programs() -> None:
+    assert (CHECKOUT / "docs/openapi.json").read_text() == run("web", "--openapi").stdout, (
+        "run: mailweir web --openapi >docs/openapi.json")
 
 
 def test_each_route_takes_the_described_parameters_and_no_other(held: tuple[Web, Caller]) -> None:

@@ -207,7 +207,7 @@ BOOST_AUTO_TEST_CASE(stays_up_when_many_large_messages_end_together) {
         request.groups.push_back({.recipients = 1, .claims = {0}, .address = address});
     std::atomic<int> in_doubt = 0;
     {
-        std::vector<std::jthread> clients(120);
+        std::vector<std::jthread> clients(300);
         for (std::jthread& client : clients) {
             request.owner = fmt::format("user:{}", &client - clients.data());
             client = std::jthread([&, request] { in_doubt += node.failover.apply(request).in_doubt ? 1 : 0; });

@@ -1,0 +1,108 @@
+#include "admin/keys/correspondent_admin.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "admin/keys/key_support.hpp"
+#include "common/base/failure.hpp"
+#include "common/control/call.hpp"
+#include "config/config.hpp"
+#include "replay/simulation/simulation.hpp"
+#include "sources/sources.hpp"
+
+namespace mailweir {
+namespace {
+
+void warn_of_freezes(const Rule& rule, const replay::RuleTally& tally, std::vector<std::string>& warnings) {
+    for (const auto* named : tally.ranked(Metric::count))
+        if (const auto& [key, of_key] = *named; of_key.frozen_at)
+            warnings.push_back(
+                fmt::format("rule {} would have frozen {} at {}; if it was stolen, its victims are now "
+                            "known, so run: mailweir forget KEY --since DURATION",
+                            rule.name, key_as_typed(key), rfc3339(*of_key.frozen_at)));
+}
+
+}  // namespace
+
+WithWarnings<LearnResult> CorrespondentAdmin::learn(
+    const Path& config_file, const replay::Options& logs,
+    const std::function<void(const replay::Progress&)>& on_progress) const {
+    constexpr std::size_t recipients_at_a_time = 2000;
+    require_whole_site();
+    Config config = read_config(config_file);
+    read_sources_once(config.sources, config.rules);
+    const TimePoint oldest = system_now() - config.rules.correspondents.memory;
+    ControlClient milter = milter_client();
+    call(milter, Learn());  // fails at once if the milter cannot learn
+
+    WithWarnings<LearnResult> result;
+    LearnResult& counts = result.value;
+    std::unique_ptr<replay::Simulation> simulation;  // to tell of a thief in the logs
+    Learn batch;
+    std::size_t recipients = 0;
+    const auto send_batch = [&] {
+        if (std::exchange(recipients, 0) > 0) counts.taught += call(milter, std::exchange(batch, {}));
+    };
+    const auto take = [&](const Message& message, TimePoint arrived, const RecipientSet& left, const RecipientSet&) {
+        if (arrived >= oldest) simulation->receive(message, arrived);
+        if (left.empty()) return;
+        ++counts.messages;
+        counts.too_old += arrived < oldest ? 1U : 0U;
+        if (arrived < oldest) return;
+        batch.mail.push_back(SentMail::of(message, left, arrived));
+        recipients += left.size();
+        if (recipients >= recipients_at_a_time) send_batch();
+    };
+    const auto begin = [&] {
+        counts = {};
+        simulation = std::make_unique<replay::Simulation>(config);
+    };
+    replay::Report read;
+    audited("learn", fmt::to_string(fmt::join(logs.logs, " ")), [&] {
+        read = replay::read_logs(logs, config, {take, begin}, on_progress);
+        send_batch();
+        call(milter, Learn());
+        return counted(counts.taught, "message");
+    });
+
+    for (const Rule& rule : config.rules.list) warn_of_freezes(rule, simulation->tally_of(rule), result.warnings);
+    if (read.lines.not_understood.count > 0)
+        result.warnings.push_back(fmt::format("lines that are not understood were skipped: {}, first at {}",
+                                              read.lines.not_understood.count, read.lines.not_understood.first()));
+    if (counts.too_old > 0 && counts.too_old == counts.messages)
+        result.warnings.emplace_back("all the mail is older than [correspondents] memory, so nothing is learnt");
+    return result;
+}
+
+WithWarnings<Forgotten> CorrespondentAdmin::forget(const ForgetRequest& request) const {
+    ControlClient milter = milter_client();
+    WithWarnings<Forgotten> result;
+    audited("forget", request.key, [&] {
+        result.value = forget_all_pages(
+            milter, {key_in_scope(request.key), request.since ? system_now() - *request.since : TimePoint()});
+        return counted(result.value.correspondents, "correspondent");
+    });
+    if (result.value.keys == 0 && !request.since)
+        result.warnings.push_back(fmt::format("{} has no correspondents: check the spelling", request.key));
+    return result;
+}
+
+Parameters<ForgetRequest> forget_parameters() {
+    return {{key_argument(), &ForgetRequest::key},
+            {{"since", "DURATION", "Only those who became known within this time, such as 3d"}, &ForgetRequest::since}};
+}
+
+void describe(const Forgotten& forgotten, JsonFields& fields) {
+    fields.add("keys", forgotten.keys);
+    fields.add("forgotten", forgotten.correspondents);
+}
+
+void describe(const LearnResult& result, JsonFields& fields) {
+    fields.add("messages", result.messages);
+    fields.add("too_old", result.too_old);
+    fields.add("learnt_from", result.taught);
+}
+
+}  // namespace mailweir

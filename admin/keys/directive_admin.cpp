@@ -1,0 +1,354 @@
+#include "admin/keys/directive_admin.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "admin/keys/key_support.hpp"
+#include "admin/queue/queue_walk.hpp"
+#include "common/base/failure.hpp"
+
+namespace mailweir {
+namespace {
+
+// Returns a warning unless some mail is known to have a key of the directive.
+std::optional<std::string> warning_if_unseen(const StateDir& state, ControlPeer& milter, const Directive& directive) {
+    const std::string& pattern = directive.counter.key;
+    if (const auto key = directive.pattern({}).key(); key && held_counts(state, {*key})[*key] > 0) return std::nullopt;
+    try {
+        AskCounters request{pattern};
+        for (bool more = true; more; more = request.cursor != 0) {
+            const CounterMatches page = call(milter, request);
+            if (!page.is_counted)
+                return fmt::format("no rule counts such keys, so whether any mail comes from {} is not known", pattern);
+            if (!page.rows.empty()) return std::nullopt;
+            request.cursor = page.next;
+        }
+    } catch (const Failure&) {
+        return std::nullopt;  // The directive stands, and there is a warning if the store is down.
+    }
+    return never_seen(pattern);
+}
+
+KeyChanges give_directive(const StateDir& state, ControlClient milter, const GiveDirective& request,
+                          const std::function<void()>& when_given) {
+    const Directive& directive = request.directive;
+    DirectiveGiven given = call(milter, request);
+    while (given.next != 0) {
+        const KeyChange so_far = given.changes.at(0);
+        given = call(milter, GiveDirective{.directive = so_far.directive, .cursor = given.next});
+        given.changes.at(0).cleared += so_far.cleared;
+    }
+    when_given();
+
+    const KeyChange& first = given.changes.at(0);
+    const bool has_cleared_nothing = directive.kind == Directive::Kind::reset && first.cleared == 0 &&
+                                     first.back_offs_ended == 0 && !directive.counter.key.empty();
+    if (directive.in_force || has_cleared_nothing)
+        if (auto warning = warning_if_unseen(state, milter, first.directive))
+            given.warnings.push_back(std::move(*warning));
+    warn_of_store(milter, "the other nodes follow when it is back", given.warnings);
+    return {std::move(given.changes), std::move(given.warnings)};
+}
+
+std::string target_in_words(const Directive& directive, std::optional<Duration> duration) {
+    std::string text = directive.counter.key.empty() ? "all keys" : directive.counter.key;
+    if (!directive.counter.rule.empty()) text += " under " + directive.counter.rule;
+    for (const auto& [id, amount] : directive.limits.all())
+        text += fmt::format(" {}={}", id.name(), amount == unlimited ? "unlimited" : std::to_string(amount));
+    return duration ? text + " for " + format_duration(*duration) : text;
+}
+
+void keep_in_scope(Directive& directive, const Scope& scope) {
+    if (!may_see_all_mail_of(directive.counter.key, scope)) directive.evidence.reset();
+}
+
+DirectivePage directive_page(ControlPeer& milter, const AskDirectives& request) {
+    DirectivePage page = call(milter, request);
+    for (Directive& directive : page.directives) keep_in_scope(directive, request.scope);
+    return page;
+}
+
+std::vector<Directive> directives_in_force(ControlClient milter, Directive::Kind kind, const Scope& scope) {
+    std::vector<Directive> directives;
+    AskDirectives request{.kind = kind, .scope = scope};
+    for (bool more = true; more; more = !request.after.empty()) {
+        DirectivePage page = directive_page(milter, request);
+        std::ranges::move(page.directives, std::back_inserter(directives));
+        request.after = page.next;
+    }
+    return directives;
+}
+
+void add_held_counts(const StateDir& state, const Scope& scope, std::vector<KeyChange>& changes) {
+    const auto key_of_change = [](const KeyChange& change) { return change.directive.pattern({}).key().value_or(""); };
+    std::set<std::string> keys;
+    for (const KeyChange& change : changes) keys.insert(key_of_change(change));
+    std::erase_if(keys, [&](const std::string& key) { return key.empty() || !may_see_all_mail_of(key, scope); });
+    const AskHeldCounts::Reply counts = held_counts(state, keys);
+    for (KeyChange& change : changes)
+        if (const auto count = counts.find(key_of_change(change)); count != counts.end()) change.held = count->second;
+}
+
+Selection frozen_mail_of(const std::string& key) {
+    return {.key = key, .state = MailState::frozen};
+}
+
+// Returns how many released messages the freeze has stopped, or nothing if the sidecar cannot tell soon.
+std::optional<std::uint64_t> count_stopped_mail(const StateDir& state, const Actor& actor, const Directive& freeze) {
+    const QueueWalk walk{.selection = frozen_mail_of(freeze.counter.key), .slice = {.time = std::chrono::seconds(10)}};
+    std::uint64_t stopped = 0;
+    const auto count = [&](const QueuePage& page, std::uint64_t) {
+        for (const Listing& mail : page.mail)
+            if (mail.stopped_at == freeze.changed) ++stopped;
+    };
+    try {
+        return walk.run(state, actor, count).next.empty() ? std::optional(stopped) : std::nullopt;
+    } catch (const Failure&) {
+        return std::nullopt;  // The freeze stands all the same.
+    }
+}
+
+void require_no_other_frozen_mail(const StateDir& state, const Actor& actor, const std::string& key,
+                                  const MailCount& count) {
+    std::uint64_t others = 0;
+    QueueWalk{.selection = frozen_mail_of(key)}.run(state, actor, [&](const QueuePage& page, std::uint64_t) {
+        MailCount::Recipients agreed = count.recipients_of(page.mail);
+        for (const Listing& mail : page.mail)
+            if (!std::ranges::includes(agreed[mail.id], mail.positions)) ++others;
+    });
+    if (others > 0)
+        throw CountOutdated(
+            fmt::format("{} has not been thawed, because more of its mail is frozen than was counted: {}", key,
+                        counted(others, "other message")));
+}
+
+// Returns those whose correspondents a thief of this key may have added to.
+std::set<std::string> owners_behind(const Directive& freeze) {
+    std::set<std::string> owners;
+    if (!freeze.owner.empty()) owners.insert(freeze.owner);
+    for (const Pattern& part : freeze.pattern().parts)
+        if (part.field.is_address() || part.field.is_domain()) owners.insert(KeyPattern{{part}}.text());
+    return owners;
+}
+
+// By the limit's name, with null for "unlimited".
+std::map<std::string, std::optional<std::uint64_t>> limits_by_name(const LimitSet& limits) {
+    std::map<std::string, std::optional<std::uint64_t>> by_name;
+    for (const auto& [id, amount] : limits.all()) by_name[id.name()] = null_unless(amount != unlimited, amount);
+    return by_name;
+}
+
+}  // namespace
+
+KeyChanges DirectiveAdmin::change_keys(const std::string& action, Directive directive,
+                                       std::optional<Duration> duration) const {
+    KeyChanges result;
+    audited(action, target_in_words(directive, duration), [&] {
+        directive.counter.key = key_in_scope(directive.counter.key);
+        result = give_directive(state(), milter_client(),
+                                {.directive = directive, .lasting = duration, .scope = actor().scope},
+                                [this] { let_sidecar_follow(); });
+        return "done for " + (directive.counter.key.empty() ? "all keys" : result.value.front().directive.counter.key);
+    });
+    for (KeyChange& change : result.value) {
+        keep_in_scope(change.directive, actor().scope);
+        if (!change.frozen_by.empty() && !actor().scope.has_typed(change.frozen_by))
+            change.frozen_by = "a wider freeze";
+    }
+    return result;
+}
+
+KeyChange DirectiveAdmin::clear_incident(const Directive& freeze, std::vector<std::string>& warnings) const {
+    KeyChange change{.forgotten_since = freeze.began};
+    try {
+        const KeyChanges cleared = reset({.key = freeze.counter.key});
+        change.cleared = cleared.value.at(0).cleared;
+        if (!freeze.in_force) warnings.insert(warnings.end(), cleared.warnings.begin(), cleared.warnings.end());
+    } catch (const Failure& failure) {
+        if (failure.exit_code() != EX_USAGE) throw;  // a key may be frozen that no rule counts
+    }
+    ControlClient milter = milter_client();
+    std::set<std::string> owners = owners_behind(freeze);
+    std::erase_if(owners, [&](const std::string& owner) { return !actor().scope.has_typed(owner); });
+    for (const std::string& owner : owners)
+        change.forgotten += forget_all_pages(milter, {owner, freeze.began.value_or(TimePoint())}).correspondents;
+    if (owners.empty())
+        warnings.push_back(
+            fmt::format("only logins and senders have correspondents; for those that {} has used, run: "
+                        "mailweir forget KEY --since DURATION",
+                        freeze.counter.key));
+    return change;
+}
+
+std::vector<Directive> DirectiveAdmin::frozen_keys() const {
+    return directives_in_force(milter_client(), Directive::Kind::freeze, actor().scope);
+}
+
+DirectivePage DirectiveAdmin::page_of_frozen_keys(const std::string& after) const {
+    ControlClient milter = milter_client();
+    return directive_page(milter, {Directive::Kind::freeze, after, actor().scope});
+}
+
+std::vector<Directive> DirectiveAdmin::overrides() const {
+    return directives_in_force(milter_client(), Directive::Kind::override, actor().scope);
+}
+
+KeyChanges DirectiveAdmin::freeze(const std::string& key) const {
+    KeyChanges result =
+        change_keys("freeze", {.kind = Directive::Kind::freeze, .counter = {.key = key}, .in_force = true});
+    if (KeyChange& change = result.value.at(0); change.was_in_force)
+        change.stopped = count_stopped_mail(state(), actor(), change.directive);
+    return result;
+}
+
+// The clearing comes first, or mail that is left in the queue could go to those whom a thief has made known.
+KeyChanges DirectiveAdmin::thaw(const ThawRequest& request) const {
+    if (request.within) require_no_other_frozen_mail(state(), actor(), key_in_scope(request.key), *request.within);
+    std::map<std::string, KeyChange> cleared;
+    std::vector<std::string> warnings;
+    if (ControlClient milter = milter_client(); request.reset) {
+        const std::vector<Directive> freezes =
+            call(milter, AskIncidents{key_in_scope(request.key), request.since, actor().scope});
+        // To refuse one of them by itself would tell its key.
+        if (!std::ranges::all_of(freezes, [&](const Directive& freeze) { return actor().scope.has(freeze.pattern()); }))
+            throw Failure(EX_NOPERM,
+                          in_quotes(request.key) + " could reach logins of other domains: name the whole key");
+        for (const Directive& freeze : freezes) cleared[freeze.counter.key] = clear_incident(freeze, warnings);
+    }
+
+    KeyChanges result = change_keys(request.reset ? "thaw --reset" : "thaw",
+                                    {.kind = Directive::Kind::freeze, .counter = {.key = request.key}});
+    for (KeyChange& change : result.value) {
+        const KeyChange& before = cleared[change.directive.pattern().text()];
+        change.cleared = before.cleared;
+        change.forgotten = before.forgotten;
+        change.forgotten_since = before.forgotten_since;
+    }
+    add_held_counts(state(), actor().scope, result.value);
+    std::ranges::move(warnings, std::back_inserter(result.warnings));
+    return result;
+}
+
+KeyChanges DirectiveAdmin::reset(const ResetRequest& request) const {
+    if (request.key.empty() && request.rule.empty() && !request.all)
+        throw Failure(EX_USAGE, "name the counters: give a KEY, --rule NAME or --all");
+    return change_keys("reset", {.kind = Directive::Kind::reset, .counter = {request.rule, request.key}});
+}
+
+KeyChanges DirectiveAdmin::set_override(const OverrideRequest& request) const {
+    const Directive directive{.kind = Directive::Kind::override,
+                              .counter = {request.rule, request.key},
+                              .in_force = true,
+                              .limits = request.limits};
+    return change_keys("override set", directive, request.duration);
+}
+
+KeyChanges DirectiveAdmin::unset_override(const std::string& rule, const std::string& key) const {
+    KeyChanges result =
+        change_keys("override unset", {.kind = Directive::Kind::override, .counter = {rule, key}, .in_force = false});
+    for (const KeyChange& change : result.value)
+        if (change.has_returned)
+            result.warnings.push_back(fmt::format(
+                "the permanent override of {} is in force again, until it is ended too", change.directive.counter.key));
+    return result;
+}
+
+LimitSet parse_limits(const std::vector<std::string>& settings) {
+    if (settings.size() == 1 && equal_ignoring_case(settings.front(), "unlimited")) return LimitSet(no_limits);
+    LimitSet limits;
+    for (const std::string& setting : settings) {
+        const std::vector<std::string_view> sides = split(setting, '=');
+        const auto id = sides.size() == 2 ? LimitId::parse(sides[0]) : std::nullopt;
+        if (!id)
+            throw BadValue(fmt::format("{} is not NAME=LIMIT, such as count=500 or distinct.network=5, with one of {}",
+                                       in_quotes(setting), fmt::join(limit_kind_names(), ", ")));
+        limits.set(*id, id->parse_amount(sides[1]));
+    }
+    return limits;
+}
+
+Parameters<ThawRequest> thaw_parameters() {
+    return {
+        {key_argument(), &ThawRequest::key},
+        {{"reset", "", "Also clear its counters, and forget whom the incident has made known", Argument::Form::flag},
+         &ThawRequest::reset}};
+}
+
+Parameters<ResetRequest> reset_parameters(bool needs_key) {
+    Argument key = key_argument();
+    key.is_required = needs_key;
+    return {{key, &ResetRequest::key}, {{"rule", "NAME", "Only under this rule"}, &ResetRequest::rule}};
+}
+
+Parameters<OverrideRequest> override_parameters(bool with_limits) {
+    Parameters<OverrideRequest> parameters{
+        {{.name = "rule", .help = "The rule's name", .spelling = "RULE", .is_required = true}, &OverrideRequest::rule},
+        {key_argument(), &OverrideRequest::key}};
+    if (!with_limits) return parameters;
+    parameters.emplace_back(
+        Argument{.name = "limits",
+                 .help = "Such as count=500, size=1G, distinct.network=5 or unlimited",
+                 .form = Argument::Form::settings,
+                 .spelling = "LIMIT",
+                 .is_required = true,
+                 .may_repeat = true},
+        [](OverrideRequest& request, const ArgumentValues& values) { request.limits = parse_limits(values); });
+    parameters.emplace_back(
+        Argument{"for", "DURATION", "End it after this long, such as 1d; by default it lasts until it is unset"},
+        [](OverrideRequest& request, const ArgumentValues& values) {
+            read_argument(values, request.duration);
+            if (request.duration < std::chrono::seconds(1)) throw BadValue("it must be at least 1s");
+        });
+    return parameters;
+}
+
+void describe(const StrangerCounts& counts, JsonFields& fields) {
+    fields.add("since", counts.since);
+    fields.add("let_out", counts.let_out);
+    fields.add("held", counts.held);
+    fields.add("known_before", counts.known_before);
+    fields.add("days_before", counts.days_before);
+}
+
+void describe(const FreezeEvidence& evidence, JsonFields& fields) {
+    fields.set_name("Evidence");
+    fields.add("reason", evidence.reason);
+    fields.add("clients", evidence.clients);
+    fields.add("networks", evidence.networks);
+    fields.add("countries", evidence.countries);
+    fields.add("subjects", evidence.subjects);
+    fields.add("strangers", evidence.strangers);
+}
+
+void describe(const Directive& directive, JsonFields& fields) {
+    const bool is_freeze = directive.in_force && directive.kind == Directive::Kind::freeze;
+    const bool is_override = directive.in_force && directive.kind == Directive::Kind::override;
+    const auto permanent = directive.uncovered();
+    fields.set_name("Directive");
+    fields.add("rule", directive.counter.rule, "Empty if an operator has frozen the key");
+    fields.add("key", directive.counter.key);
+    fields.add_if(directive.in_force, "since", directive.since(), "While it is in force");
+    fields.add_if(is_freeze, "evidence", directive.evidence, "Of a freeze");
+    fields.add_if(is_override, "until", directive.until, "Of an override");
+    fields.add_if(is_override, "limits", limits_by_name(directive.limits),
+                  "Of an override, by name; null is unlimited");
+    fields.add_if(is_override, "permanent_limits",
+                  permanent ? std::optional(limits_by_name(permanent->limits)) : std::nullopt,
+                  "Those of the permanent override that returns when this one ends");
+}
+
+void describe(const KeyChange& change, JsonFields& fields) {
+    const bool is_reset = change.directive.kind == Directive::Kind::reset;
+    describe(change.directive, fields);
+    fields.set_name("Change");
+    fields.add("was_in_force", change.was_in_force);
+    fields.add_if(is_reset || change.forgotten_since, "cleared", change.cleared);
+    fields.add_if(is_reset, "back_offs_ended", change.back_offs_ended);
+    fields.add_if_set("frozen_by", null_if_empty(change.frozen_by));
+    fields.add_if_set("stopped", change.stopped, "Released messages that a second freeze has stopped");
+    fields.add_if_set("held", change.held, "Messages that a thawed key has in the queue");
+    fields.add_if(change.forgotten_since.has_value(), "forgotten", change.forgotten);
+    fields.add_if_set("forgotten_since", change.forgotten_since);
+}
+
+}  // namespace mailweir

@@ -1,0 +1,61 @@
+// What the commands on keys have in common.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "common/base/argument.hpp"
+#include "common/control/call.hpp"
+#include "common/storage/state_dir.hpp"
+#include "delayq/protocol/requests.hpp"
+#include "limiter/service/key_requests.hpp"
+
+namespace mailweir {
+
+inline Argument key_argument() {
+    return {.name = "key",
+            .help = "A key or pattern, such as user:alice@example.org, user:@example.org or client:192.0.2.0/24",
+            .spelling = "KEY",
+            .is_required = true};
+}
+
+inline void warn_of_store(ControlPeer& milter, std::string_view effect, std::vector<std::string>& warnings) {
+    if (const std::string trouble = call(milter, AskStoreTrouble()); !trouble.empty())
+        warnings.push_back(fmt::format("the store is down ({}), so {}", trouble, effect));
+}
+
+// A count is missing if the sidecar cannot tell.
+inline AskHeldCounts::Reply held_counts(const StateDir& state, const std::set<std::string>& keys) {
+    constexpr std::size_t at_a_time = 100;
+    AskHeldCounts::Reply counts;
+    try {
+        ControlClient sidecar("delayq", state.delayq_control(), std::chrono::seconds(5));
+        for (auto key = keys.begin(); key != keys.end();) {
+            AskHeldCounts request;
+            while (key != keys.end() && request.keys.size() < at_a_time) request.keys.insert(*key++);
+            counts.merge(call(sidecar, request));
+        }
+    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): the counts stay unknown, and the rest is still of use
+    }
+    return counts;
+}
+
+inline std::string never_seen(std::string_view key) {
+    return fmt::format("no mail of {} has been counted lately or is held: check the spelling", key);
+}
+
+// Anybody can use a sender's address, so for such a key the queue may hold mail of other domains' logins.
+inline bool may_see_all_mail_of(const std::string& key, const Scope& scope) {
+    return scope.is_whole_site() || key.starts_with("user");
+}
+
+inline Forgotten forget_all_pages(ControlPeer& milter, Forget request) {
+    Forgotten sum;
+    for (bool more = true; more; more = request.cursor != 0) {
+        const Forgotten page = call(milter, request);
+        sum = {page.patterns, sum.keys + page.keys, sum.correspondents + page.correspondents};
+        request.cursor = page.next;
+    }
+    return sum;
+}
+
+}  // namespace mailweir

@@ -1,0 +1,370 @@
+#include "admin/keys/usage_admin.hpp"
+
+#include <fmt/format.h>
+
+#include "admin/keys/key_support.hpp"
+#include "common/base/failure.hpp"
+#include "common/mail/address.hpp"
+#include "milter/session/status.hpp"
+
+namespace mailweir {
+namespace {
+
+// Adds what is known of the queue, and writes the keys as they must be typed.
+void complete(const StateDir& state, ControlPeer& milter, std::vector<Usage>& rows, bool asks_sidecar = true) {
+    if (rows.empty()) return;
+    const std::vector<FullKey> full_keys = call(milter, AskMilterStatus()).full_keys;
+    std::set<std::string> keys;
+    for (const Usage& row : rows) keys.insert(row.counter.key);
+    const AskHeldCounts::Reply counts = asks_sidecar ? held_counts(state, keys) : AskHeldCounts::Reply();
+    for (Usage& row : rows) {
+        if (const auto count = counts.find(row.counter.key); count != counts.end()) row.held = count->second;
+        row.counter.key = key_as_typed(row.counter.key);
+        const auto full = std::ranges::find(full_keys, row.counter.key, &FullKey::key);
+        if (full != full_keys.end() && row.queue_full.empty()) row.queue_full = full->reason;
+    }
+}
+
+// Returns the keys in use that the patterns match, sorted. With a budget, it stops when their rows have spent that.
+std::vector<std::string> keys_matching(ControlPeer& milter, const std::vector<std::string>& patterns,
+                                       PageBudget* budget = nullptr) {
+    const auto has_room = [&] { return budget == nullptr || !budget->is_spent(); };
+    std::vector<std::string> keys;
+    for (const std::string& pattern : patterns) {
+        AskCounters request{pattern};
+        for (bool more = true; more && has_room(); more = request.cursor != 0) {
+            const CounterMatches page = call(milter, request);
+            std::set<std::string> of_page;
+            for (auto row = page.rows.begin(); row != page.rows.end() && has_room(); ++row) {
+                of_page.insert(row->counter.key);
+                if (budget != nullptr) budget->spend(pack(*row));
+            }
+            keys.insert(keys.end(), of_page.begin(), of_page.end());
+            request.cursor = page.next;
+        }
+    }
+    std::ranges::sort(keys);
+    keys.erase(std::ranges::unique(keys).begin(), keys.end());
+    return keys;
+}
+
+// Passes the rows of the keys on, a few hundred keys at a time, until `on_page` returns false.
+void visit_counters(ControlPeer& milter, std::span<const std::string> keys,
+                    const std::function<bool(std::vector<Usage>)>& on_page) {
+    constexpr std::size_t keys_in_page = 500;
+    while (!keys.empty()) {
+        const auto some = keys.first(std::min(keys_in_page, keys.size()));
+        if (!on_page(call(milter, AskCountersOfKeys{{some.begin(), some.end()}}))) return;
+        keys = keys.subspan(some.size());
+    }
+}
+
+// Spends the budget on the rows, and drops those that come after it is spent. Returns whether all have been kept.
+bool keep_within(PageBudget& budget, std::vector<Usage>& rows) {
+    auto row = rows.begin();
+    for (; row != rows.end() && !budget.is_spent(); ++row) budget.spend(pack(*row));
+    const bool keeps_all = row == rows.end();
+    rows.erase(row, rows.end());
+    return keeps_all;
+}
+
+// Whether the row shows that its key is spelled right.
+bool is_of_known_key(const Usage& row) {
+    return row.used > 0 || row.waiting || row.frozen || row.held > 0U || row.correspondents > 0U ||
+           row.period == "message" || row.limit_from.starts_with("source:") || row.backed_off_from;
+}
+
+void keep_in_scope(std::vector<Usage>& rows, const Scope& scope) {
+    if (scope.is_whole_site()) return;
+    std::erase_if(rows, [&](const Usage& row) { return !scope.has_typed(row.counter.key); });
+    for (Usage& row : rows) {
+        if (!may_see_all_mail_of(row.counter.key, scope)) row.held.reset();
+        if (!row.queue_full.empty()) row.queue_full = "the queue has no room for it";
+    }
+}
+
+// A rule's conditions may name other domains.
+void keep_in_scope(Explanation& explanation, const Scope& scope) {
+    if (scope.is_whole_site()) return;
+    for (RuleFinding& rule : explanation.rules) {
+        keep_in_scope(rule.usage, scope);
+        if (!rule.why_not.empty()) rule.why_not = "it is not for this mail";
+    }
+    if (!explanation.queue_full.empty()) explanation.queue_full = "the queue has no room for it";
+}
+
+OneOf verdict_of(const RecipientFinding& finding) {
+    OneOf verdict{finding.holds.empty() ? "accept" : "quarantine",
+                  {"accept", "quarantine", "discard", "tempfail", "reject"}};
+    if (!finding.discarded_by.empty()) verdict.word = "discard";
+    if (!finding.reply.empty()) verdict.word = finding.reply.starts_with('4') ? "tempfail" : "reject";
+    return verdict;
+}
+
+Argument lines_argument(std::uint64_t usual, std::uint64_t most) {
+    return {.name = "lines",
+            .placeholder = "NUMBER",
+            .help = "How many",
+            .form = Argument::Form::number,
+            .spelling = "-n,--lines",
+            .most = most,
+            .usual = usual};
+}
+
+}  // namespace
+
+std::vector<std::string> UsageAdmin::usage(const std::string& typed, const UsagePageSink& on_page,
+                                           std::optional<PageBudget> budget) const {
+    const std::string key = key_in_scope(typed);
+    ControlClient milter = milter_client();
+    UsageOfKey found = call(milter, AskUsage{key});
+    // The search has a budget of its own, since a key has rows under rules that the search has yet to reach.
+    std::optional<PageBudget> search_budget = budget;
+    std::vector<std::string> others;
+    // A key's own rows can be shown without the store, which a search needs.
+    if (found.rows.empty() || call(milter, AskStoreTrouble()).empty())
+        others = keys_matching(milter, found.patterns, search_budget ? &*search_budget : nullptr);
+    std::erase_if(others, [&](const std::string& other) { return std::ranges::count(found.keys, other) > 0; });
+
+    bool has_rows = false;
+    bool is_known = false;
+    bool is_cut = search_budget && search_budget->is_spent();
+    bool sidecar_answers = true;  // one that hangs is waited for once, and not for each page
+    const auto pass_on = [&](std::vector<Usage> rows) {
+        complete(state(), milter, rows, sidecar_answers);
+        if (!rows.empty()) sidecar_answers = rows.front().held.has_value();
+        keep_in_scope(rows, actor().scope);
+        has_rows = has_rows || !rows.empty();
+        is_known = is_known || std::ranges::any_of(rows, is_of_known_key);
+        if (!rows.empty()) on_page(std::move(rows));
+    };
+    pass_on(std::move(found.rows));
+    visit_counters(milter, others, [&](std::vector<Usage> rows) {
+        const bool is_whole = !budget || keep_within(*budget, rows);
+        is_cut = is_cut || !is_whole;
+        pass_on(std::move(rows));
+        return is_whole;
+    });
+
+    std::vector<std::string> warnings;
+    if (is_cut)
+        warnings.emplace_back("more keys match than fit one answer: narrow the pattern, or ask for the top keys");
+    if (!has_rows && found.patterns.empty())
+        warnings.push_back(
+            fmt::format("by their when or exempt, no rule applies to {}", key_as_typed(found.keys.at(0))));
+    else if (!is_known)
+        warnings.push_back(never_seen(key));
+    warn_of_store(milter, "this is only what this node has admitted", warnings);
+    return warnings;
+}
+
+std::vector<Usage> UsageAdmin::top(const TopRequest& request) const {
+    ControlClient milter = milter_client();
+    std::vector<Usage> fullest;
+    AskTop next{.rule = request.rule, .keys = request.keys, .scope = actor().scope};
+    for (bool more = true; more; more = next.cursor != 0) {
+        UsagePage page = call(milter, next);
+        std::ranges::move(page.fullest, std::back_inserter(fullest));
+        keep_fullest(fullest, request.keys);
+        next.cursor = page.next;
+    }
+    complete(state(), milter, fullest);
+    keep_in_scope(fullest, actor().scope);
+    return fullest;
+}
+
+WithWarnings<Explanation> UsageAdmin::explain(Message message) const {
+    message.sender = mailbox_of(message.sender);
+    const auto is_own = [&](const std::string& address) {
+        return address.empty() || actor().scope.has_domain(recipient_domain_of(address));
+    };
+    if (!actor().scope.has_domain(domain_of_owner(message, {})) || !is_own(message.sender))
+        throw Failure(EX_NOPERM, "give a login or a sender, and only of your domains");
+    // The MTA sends one copy to a recipient that is named twice.
+    for (const std::string& recipient : std::exchange(message.recipients, {}))
+        if (std::ranges::count(message.recipients, mailbox_of(recipient)) == 0)
+            message.recipients.push_back(mailbox_of(recipient));
+    ControlClient milter = milter_client();
+    const ProvidersFound found = call(milter, FindProviders{message});
+    message.providers = found.providers;
+    message.lacks_providers = !found.troubles.empty();
+    WithWarnings<Explanation> result{call(milter, AskExplanation{std::move(message)})};
+    for (const auto& [domain, trouble] : found.troubles)
+        result.warnings.push_back(
+            fmt::format("{} stands for its provider, since the DNS has failed: {}", domain, trouble));
+    for (RuleFinding& rule : result.value.rules) complete(state(), milter, rule.usage);
+    for (RecipientFinding& recipient : result.value.recipients)
+        for (Hold& hold : recipient.holds) hold.key = key_as_typed(hold.key);
+    for (DryRun& dry_run : result.value.dry_runs) dry_run.counter.key = key_as_typed(dry_run.counter.key);
+    keep_in_scope(result.value, actor().scope);
+    warn_of_store(milter, "this is by the on_failure policy", result.warnings);
+    return result;
+}
+
+WithWarnings<std::vector<ProviderReport>> UsageAdmin::providers(const ProvidersRequest& request) const {
+    require_whole_site();
+    const KeyField field{KeyField::Kind::provider};
+    ControlClient milter = milter_client();
+    WithWarnings<std::vector<ProviderReport>> result;
+    std::vector<ProviderReport>& reports = result.value;
+    const auto is_of_provider = [&](const Usage& row) { return per_of(row.counter.key) == Per{field}; };
+    if (const auto followed = call(milter, AskProviders())) {
+        for (const ProviderOutcomes& outcomes : *followed) reports.push_back({outcomes, true});
+    } else {
+        result.warnings.emplace_back("what receivers answer is not known without [feedback] log");
+        std::vector<Usage> rows;
+        visit_counters(milter, keys_matching(milter, {"provider:*"}), [&](const std::vector<Usage>& page) {
+            std::ranges::copy_if(page, std::back_inserter(rows), is_of_provider);
+            return true;
+        });
+        std::ranges::stable_sort(rows, std::greater(),
+                                 [](const Usage& row) { return std::pair(row.waiting, row.used); });
+        std::set<std::string> seen;
+        for (const Usage& row : rows)
+            if (seen.insert(row.counter.key).second) reports.push_back({{values_in(row.counter.key)(field)}});
+    }
+    reports.resize(std::min(reports.size(), request.most));
+
+    std::vector<std::string> keys;
+    keys.reserve(reports.size());
+    for (const ProviderReport& report : reports) keys.push_back(key_part(field, report.outcomes.provider));
+    std::vector<Usage> rows = call(milter, AskUsageOfKeys{keys});
+    complete(state(), milter, rows);
+    const AskHeldCounts::Reply held = held_counts(state(), {keys.begin(), keys.end()});
+    for (std::size_t i = 0; i < reports.size(); ++i) {
+        std::ranges::copy_if(rows, std::back_inserter(reports[i].pace),
+                             [key = key_as_typed(keys[i])](const Usage& row) { return row.counter.key == key; });
+        if (held.contains(keys[i])) reports[i].held = held.at(keys[i]);
+    }
+    if (const auto feedback = call(milter, AskMilterStatus()).feedback; feedback && !feedback->is_up())
+        result.warnings.emplace_back("the log is not being followed, so the counts are behind; see: mailweir status");
+    return result;
+}
+
+Parameters<KeyRequest> key_parameters() {
+    return {{key_argument(), &KeyRequest::key}};
+}
+
+Parameters<TopRequest> top_parameters(std::uint64_t most) {
+    return {{lines_argument(TopRequest().keys, most), &TopRequest::keys},
+            {{"rule", "NAME", "Only under this rule"}, &TopRequest::rule}};
+}
+
+Parameters<ProvidersRequest> provider_parameters() {
+    return {{lines_argument(ProvidersRequest().most, 1000), &ProvidersRequest::most}};
+}
+
+Parameters<Message> message_parameters() {
+    const auto set_size = [](Message& message, const ArgumentValues& values) { message.size = parse_size(values[0]); };
+    const auto set_client = [](Message& message, const ArgumentValues& values) {
+        if (!Network::parse(values[0])) throw BadValue(in_quotes(values[0]) + " is not an IP address");
+        message.client = values[0];
+    };
+    const auto set_listener = [](Message& message, const ArgumentValues& values) {
+        message.listener_name = message.listener_port = values[0];
+    };
+    const auto set_headers = [](Message& message, const ArgumentValues& values) {
+        for (const std::string& text : values) {
+            const auto colon = text.find(':');
+            if (colon == std::string::npos) throw BadValue(in_quotes(text) + " has no colon");
+            message.headers.emplace(lower_case(trim(text.substr(0, colon))), text.substr(colon + 1));
+        }
+    };
+    return {{{.name = "sender",
+              .placeholder = "ADDRESS",
+              .help = "The envelope's sender; by default <>",
+              .may_be_empty = true},
+             &Message::sender},
+            {{.name = "recipient",
+              .placeholder = "ADDRESS",
+              .help = "One or more; in the API up to 100",
+              .is_required = true,
+              .may_repeat = true},
+             &Message::recipients},
+            {{.name = "user", .placeholder = "LOGIN", .help = "The SASL login", .may_be_empty = true}, &Message::user},
+            {{"size", "SIZE", "By default 1k"}, set_size},
+            {{"client", "IP", "The client's address"}, set_client},
+            {{"listener", "PORT", "The MTA's port, or its name"}, set_listener},
+            {{.name = "header",
+              .placeholder = "'NAME: VALUE'",
+              .help = "A header, as NAME: VALUE; may be repeated",
+              .may_repeat = true},
+             set_headers},
+            {{"local", "", "It comes from the sendmail command", Argument::Form::flag}, &Message::local}};
+}
+
+void describe(const Usage& usage, JsonFields& fields) {
+    fields.set_name("Usage");
+    fields.add("rule", usage.counter.rule);
+    fields.add("key", usage.counter.key);
+    fields.add("metric", usage.id.name());
+    fields.add("used", usage.used);
+    fields.add("limit", null_unless(usage.limit != unlimited, usage.limit), "Null if unlimited");
+    fields.add("period", usage.period);
+    fields.add("next_free", usage.full ? std::chrono::ceil<std::chrono::seconds>(usage.next_free) : usage.next_free);
+    fields.add("limit_from", usage.limit_from);
+    fields.add("backed_off_from", usage.backed_off_from);
+    fields.add("outcomes", usage.outcomes);
+    fields.add("ramp_ends", usage.ramp_ends);
+    fields.add("period_ends", usage.period_ends);
+    fields.add("waiting", usage.waiting);
+    fields.add("held", usage.held);
+    fields.add("frozen", usage.frozen);
+    fields.add("queue_full", usage.queue_full);
+    fields.add("correspondents", usage.correspondents);
+}
+
+void describe(const RuleFinding& rule, JsonFields& fields) {
+    fields.add("rule", rule.rule);
+    fields.add("matches", rule.why_not.empty());
+    fields.add("reason", rule.why_not);
+    fields.add("usage", rule.usage);
+}
+
+void describe(const Hold& hold, JsonFields& fields) {
+    fields.add("rule", hold.rule);
+    fields.add("key", hold.key);
+    fields.add("hold", hold.kind);
+}
+
+void describe(const RecipientFinding& finding, JsonFields& fields) {
+    fields.add("recipient", finding.recipient);
+    fields.add("verdict", verdict_of(finding));
+    fields.add("reply", finding.reply);
+    fields.add("holds", finding.holds);
+    fields.add("known", finding.known);
+    fields.add("provider", null_if_empty(finding.provider));
+}
+
+void describe(const DryRun& dry_run, JsonFields& fields) {
+    fields.add("rule", dry_run.counter.rule);
+    fields.add("key", dry_run.counter.key);
+    fields.add("would", dry_run.action);
+}
+
+void describe(const Explanation& explanation, JsonFields& fields) {
+    fields.set_name("Explanation");
+    fields.add("rules", explanation.rules);
+    fields.add("recipients", explanation.recipients);
+    fields.add("dry_runs", explanation.dry_runs);
+    fields.add("queue_full", explanation.queue_full);
+    fields.add("country", null_if_empty(explanation.country));
+    fields.add("asn", parse_number(explanation.asn));
+}
+
+void describe(const ProviderReport& report, JsonFields& fields) {
+    const ProviderOutcomes& outcomes = report.outcomes;
+    fields.set_name("Provider");
+    fields.add("provider", outcomes.provider);
+    fields.add("sent", null_unless(report.has_outcomes, outcomes.counts.sent));
+    fields.add("deferred", null_unless(report.has_outcomes, outcomes.counts.deferred));
+    fields.add("bounced", null_unless(report.has_outcomes, outcomes.counts.bounced));
+    fields.add("throttled", null_unless(report.has_outcomes, outcomes.counts.throttled));
+    fields.add("since", null_unless(report.has_outcomes, outcomes.since));
+    fields.add("pace", report.pace);
+    fields.add("held", report.held);
+    fields.add("last_reply", outcomes.last_reply);
+    fields.add("last_reply_at", outcomes.last_reply_at);
+}
+
+}  // namespace mailweir

@@ -1,0 +1,133 @@
+// The commands that tell where keys stand: usage, top, providers and explain. A key may hold whatever a sender wrote,
+// so control characters in it are escaped.
+#include <unistd.h>
+
+#include <utility>
+
+#include <fmt/ranges.h>
+
+#include "admin/keys/usage_admin.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/output.hpp"
+
+namespace mailweir {
+namespace {
+
+std::string usage_in_words(const Usage& usage) {
+    std::string text = usage.text();
+    if (usage.limit_from.starts_with("source:")) text += ", by " + usage.limit_from;
+    if (usage.limit_from == "config" || usage.limit_from == "run-time")
+        text += ", by a " + usage.limit_from + " override";
+    if (usage.backed_off_from) text += fmt::format("; backed off from {}", *usage.backed_off_from);
+    if (usage.ramp_ends) text += "; it grows until " + rfc3339(*usage.ramp_ends);
+    if (usage.period_ends && !usage.full) text += "; all is back at " + rfc3339(*usage.period_ends);
+    if (usage.full)
+        text += fmt::format("; room again at {}, in {}", rfc3339(usage.next_free),
+                            format_duration(usage.next_free - system_now()));
+    if (usage.held.value_or(0) > 0) text += fmt::format("; {} in the queue", counted(*usage.held, "message"));
+    if (usage.correspondents) text += "; " + counted(*usage.correspondents, "known correspondent");
+    if (usage.waiting) text += "; held mail goes first";
+    return usage.queue_full.empty() ? text
+                                    : text + "; mail that needs holding is refused: " + printable(usage.queue_full);
+}
+
+std::string key_in_words(const Usage& usage) {
+    return printable(usage.counter.key) + (usage.frozen ? " (frozen)" : "");
+}
+
+std::string hold_in_words(const Hold& hold) {
+    if (hold.kind == HoldKind::frozen) return printable(hold.key) + " is frozen";
+    if (hold.awaits_hours)
+        return fmt::format("by {}, until its release_hours begin in {}", hold.rule, format_duration(hold.wait));
+    if (hold.kind == HoldKind::manual) return fmt::format("by {}, for an operator", hold.rule);
+    if (hold.kind == HoldKind::fixed) return fmt::format("by {}, for {}", hold.rule, format_duration(hold.wait));
+    if (hold.wait == Duration::zero()) return fmt::format("by {}, behind the key's other mail", hold.rule);
+    return fmt::format("by {}, for at least {}", hold.rule, format_duration(hold.wait));
+}
+
+void print_usage(const std::vector<Usage>& usage) {
+    std::string key;
+    for (const Usage& row : usage) {
+        if (std::exchange(key, row.counter.key) != row.counter.key) fmt::print("{}\n", key_in_words(row));
+        fmt::print("  {}: {}\n", row.counter.rule, usage_in_words(row));
+    }
+}
+
+// On a terminal, each line begins with a bar that shows how full the key is.
+void print_top(const std::vector<Usage>& fullest) {
+    constexpr std::size_t bar_width = 20;
+    if (fullest.empty()) fmt::print("No key has used anything.\n");
+    for (const Usage& row : fullest) {
+        const auto filled = static_cast<std::size_t>(std::min(row.share(), 1.0) * bar_width);
+        if (::isatty(STDOUT_FILENO) != 0) fmt::print("[{:.<{}}] ", std::string(filled, '#'), bar_width);
+        fmt::print("{:3}%  {}  {}: {}\n", row.used * 100 / row.limit, key_in_words(row), row.counter.rule, row.text());
+    }
+}
+
+void print_providers(const std::vector<ProviderReport>& reports) {
+    if (reports.empty()) fmt::print("No provider has had mail.\n");
+    for (const auto& [outcomes, has_outcomes, pace, held] : reports) {
+        fmt::print("{}\n", printable(outcomes.provider));
+        if (const OutcomeCounts& counts = outcomes.counts; has_outcomes)
+            fmt::print("  {} sent, {} deferred, {} bounced and {} throttled since {}\n", counts.sent, counts.deferred,
+                       counts.bounced, counts.throttled, rfc3339(outcomes.since));
+        for (const Usage& row : pace) fmt::print("  {}: {}\n", row.counter.rule, usage_in_words(row));
+        if (outcomes.last_reply_at)
+            fmt::print("  last refusal, at {}: {}\n", rfc3339(*outcomes.last_reply_at), printable(outcomes.last_reply));
+    }
+}
+
+void print_explanation(const Explanation& explanation) {
+    if (!explanation.country.empty()) fmt::print("The client is in {}.\n", explanation.country);
+    if (!explanation.asn.empty()) fmt::print("The client is in AS{}.\n", explanation.asn);
+    for (const RuleFinding& rule : explanation.rules) {
+        fmt::print("{} {}\n", rule.rule,
+                   rule.why_not.empty() ? "matches" : "does not match: " + printable(rule.why_not));
+        for (const Usage& row : rule.usage) fmt::print("  {}: {}\n", key_in_words(row), usage_in_words(row));
+    }
+    for (const auto& [counter, action] : explanation.dry_runs)
+        fmt::print("{} would {} it, but is a dry run\n", counter.rule, boost::describe::enum_to_string(action, ""));
+    for (const RecipientFinding& finding : explanation.recipients) {
+        std::vector<std::string> holds(finding.holds.size());
+        std::ranges::transform(finding.holds, holds.begin(), hold_in_words);
+        std::string fate = holds.empty() ? "accepted" : fmt::format("held: {}", fmt::join(holds, "; "));
+        if (!finding.discarded_by.empty()) fate = "accepted, and dropped by " + finding.discarded_by;
+        if (!finding.reply.empty()) fate = "refused: " + finding.reply;
+        const char* const who = finding.known == true ? " is known, and" : " is a stranger, and";
+        fmt::print("<{}>{}{} would be {}\n", printable(finding.recipient),
+                   finding.provider.empty() ? "" : " (at " + printable(finding.provider) + ')',
+                   finding.known ? who : "", fate);
+    }
+    if (!explanation.queue_full.empty()) fmt::print("The queue has no room: {}.\n", printable(explanation.queue_full));
+}
+
+}  // namespace
+
+void add_usage_commands(CLI::App& program, Invocation& invocation) {
+    const auto admin = [&invocation] { return UsageAdmin(invocation.admin()); };
+    const bool& json = invocation.json;
+    run_with_parameters(add_command(program, "usage", "Show what a key has used, and when it has room", invocation),
+                        key_parameters(), [admin, &json](const KeyRequest& given) {
+                            const auto print_page = [&](const std::vector<Usage>& page) {
+                                print_result(page, json, print_usage);
+                            };
+                            for (const std::string& warning : admin().usage(given.key, print_page))
+                                print_warning(warning);
+                        });
+    run_with_parameters(add_command(program, "top", "List the keys that are nearest their limits", invocation),
+                        top_parameters(10'000),
+                        [admin, &json](const TopRequest& given) { print_result(admin().top(given), json, print_top); });
+    run_with_parameters(
+        add_command(program, "providers", "Show what each provider has answered, its pace and its backlog", invocation),
+        provider_parameters(), [admin, &json](const ProvidersRequest& given) {
+            print_result(admin().providers(given), json, print_providers);
+        });
+    run_with_parameters(
+        add_command(program, "explain", "Tell which rules match a message, and what would happen to it now",
+                    invocation),
+        message_parameters(),
+        [admin, &json](const Message& given) { print_result(admin().explain(given), json, print_explanation); },
+        usual_message());
+}
+
+}  // namespace mailweir

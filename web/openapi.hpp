@@ -1,0 +1,11 @@
+// The API's description is made from its routes, their arguments and their described answers. docs/openapi.json is a
+// copy of it, which a test holds to what `mailweir web --openapi` prints.
+#pragma once
+
+#include "admin/json/json.hpp"
+
+namespace mailweir {
+
+Json openapi_document();
+
+}  // namespace mailweir
