@@ -1,21 +1,21 @@
 add_library(mailweir_config STATIC
-    behaviour_reader.cpp
-    condition_reader.cpp
     config.cpp
-    includes.cpp
-    limit_reader.cpp
-    list_reader.cpp
-    log_reader.cpp
-    metrics_reader.cpp
-    notify_reader.cpp
-    provider_reader.cpp
-    relay_reader.cpp
-    rule_reader.cpp
-    shared_reader.cpp
-    source_reader.cpp
-    status_reader.cpp
-    store_reader.cpp
-    table.cpp
-    web_reader.cpp
+    rules/behaviour_reader.cpp
+    rules/condition_reader.cpp
+    rules/limit_reader.cpp
+    rules/list_reader.cpp
+    rules/rule_reader.cpp
+    sections/log_reader.cpp
+    sections/metrics_reader.cpp
+    sections/notify_reader.cpp
+    sections/provider_reader.cpp
+    sections/relay_reader.cpp
+    sections/shared_reader.cpp
+    sections/source_reader.cpp
+    sections/status_reader.cpp
+    sections/store_reader.cpp
+    sections/web_reader.cpp
+    toml/includes.cpp
+    toml/table.cpp
 )
 target_link_libraries(mailweir_config PUBLIC mailweir_sidecar mailweir_milter PRIVATE tomlplusplus::tomlplusplus)

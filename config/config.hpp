@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/storage/state_dir.hpp"
-#include "config/web_settings.hpp"
+#include "config/sections/web_settings.hpp"
 #include "delayq/model/settings.hpp"
 #include "limiter/rules/rule.hpp"
 #include "limiter/store/store_settings.hpp"

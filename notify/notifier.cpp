@@ -140,13 +140,15 @@ void Notifier::queue_for(const Audience& audience, const Notice& notice, const N
 void Notifier::queue_mail(const Letter& letter, const std::vector<std::string>& to, const Notice& notice,
                           const NotifySettings& settings) {
     const std::string mail = mail_of(letter, settings.from, to, notice);
-    spool_.hold_notice(mail, {.arrived = notice.time,
-                              .message = {.recipients = to, .local = true, .size = mail.size()},
-                              .recipient_options = std::vector<RecipientOptions>(to.size()),
-                              .mta_name = notice.host,
-                              .subject = decoded_subject(letter.subject),
-                              .held = {{first_recipients(to.size()), {{"(notice)", "", HoldKind::fixed}}}},
-                              .is_notice = true});
+    Envelope envelope;
+    envelope.arrived = notice.time;
+    envelope.message = {.recipients = to, .local = true, .size = mail.size()};
+    envelope.recipient_options.resize(to.size());
+    envelope.mta_name = notice.host;
+    envelope.subject = decoded_subject(letter.subject);
+    envelope.held = {{first_recipients(to.size()), {{"(notice)", "", HoldKind::fixed}}}};
+    envelope.is_notice = true;
+    spool_.hold_notice(mail, std::move(envelope));
 }
 
 }  // namespace mailweir

@@ -2,7 +2,7 @@
 // the caller's role, and passes the request to its Route. Any thread may use it.
 #pragma once
 
-#include "config/web_settings.hpp"
+#include "config/sections/web_settings.hpp"
 #include "web/route.hpp"
 #include "web/sessions.hpp"
 

@@ -62,7 +62,7 @@ inline HttpResponse json_response(const Json& body, unsigned status = 200) {
 // Adds a route whose handler writes the response itself, with the fields of an Answer.
 template <class Answer>
 void add_raw_route(std::vector<Route>& routes, Route route, const std::function<HttpResponse(const ApiCall&)>& handle) {
-    route.schema_of_answer = [](Json& components) { return schema_of(Answer{}, components); };
+    route.schema_of_answer = [](Json& components) { return schema_of(blank<Answer>(), components); };
     route.handle = handle;
     routes.push_back(std::move(route));
 }

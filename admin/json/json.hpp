@@ -26,6 +26,12 @@ std::string json_text(const Json& value);
 
 class JsonFields;
 
+template <class Value>
+const Value& blank() {
+    static const Value value{};
+    return value;
+}
+
 // A field that has one of a few words.
 struct OneOf {
     std::string_view word;
@@ -97,9 +103,7 @@ inline std::optional<std::string> null_if_empty(const std::string& text) {
 // An object that `add_fields` describes, given the value and the JsonFields, or null without a value.
 template <class Value, class AddFields>
 Nested nested_or_null(const std::optional<Value>& value, AddFields add_fields) {
-    return {
-        [&value, add_fields](JsonFields& fields) { value ? add_fields(*value, fields) : add_fields(Value{}, fields); },
-        !value};
+    return {[&value, add_fields](JsonFields& fields) { add_fields(value ? *value : blank<Value>(), fields); }, !value};
 }
 
 inline void describe(const Nested& nested, JsonFields& fields) {
@@ -156,11 +160,12 @@ Json schema_of(const Value& value, Json& components) {
     } else if constexpr (std::same_as<Value, OneOf>) {
         return {{"enum", value.words}};
     } else if constexpr (Optional<Value>) {
-        return nullable(schema_of(typename Value::value_type{}, components));
+        return nullable(schema_of(blank<typename Value::value_type>(), components));
     } else if constexpr (Mapping<Value>) {
-        return {{"type", "object"}, {"additionalProperties", schema_of(typename Value::mapped_type{}, components)}};
+        return {{"type", "object"},
+                {"additionalProperties", schema_of(blank<typename Value::mapped_type>(), components)}};
     } else if constexpr (std::ranges::range<Value>) {
-        return {{"type", "array"}, {"items", schema_of(typename Value::value_type{}, components)}};
+        return {{"type", "array"}, {"items", schema_of(blank<typename Value::value_type>(), components)}};
     } else {
         JsonFields fields(&components);
         describe(value, fields);

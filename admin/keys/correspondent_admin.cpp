@@ -43,7 +43,7 @@ WithWarnings<LearnResult> CorrespondentAdmin::learn(
     Learn batch;
     std::size_t recipients = 0;
     const auto send_batch = [&] {
-        if (std::exchange(recipients, 0) > 0) counts.taught += call(milter, std::exchange(batch, {}));
+        if (std::exchange(recipients, 0) > 0) counts.learnt_from += call(milter, std::exchange(batch, {}));
     };
     const auto take = [&](const Message& message, TimePoint arrived, const RecipientSet& left, const RecipientSet&) {
         if (arrived >= oldest) simulation->receive(message, arrived);
@@ -64,7 +64,7 @@ WithWarnings<LearnResult> CorrespondentAdmin::learn(
         read = replay::read_logs(logs, config, {take, begin}, on_progress);
         send_batch();
         call(milter, Learn());
-        return counted(counts.taught, "message");
+        return counted(counts.learnt_from, "message");
     });
 
     for (const Rule& rule : config.rules.list) warn_of_freezes(rule, simulation->tally_of(rule), result.warnings);
@@ -102,7 +102,7 @@ void describe(const Forgotten& forgotten, JsonFields& fields) {
 void describe(const LearnResult& result, JsonFields& fields) {
     fields.add("messages", result.messages);
     fields.add("too_old", result.too_old);
-    fields.add("learnt_from", result.taught);
+    fields.add("learnt_from", result.learnt_from);
 }
 
 }  // namespace mailweir

@@ -48,9 +48,9 @@ void run_suggest(const Invocation& invocation, const replay::Options& options) {
 }
 
 void print_learnt(const LearnResult& result) {
-    fmt::print("Learnt from {} of the {} that left.\n", result.taught, counted(result.messages, "message"));
+    fmt::print("Learnt from {} of the {} that left.\n", result.learnt_from, counted(result.messages, "message"));
     if (result.too_old > 0) fmt::print("  Older than [correspondents] memory: {}\n", result.too_old);
-    if (const std::uint64_t others = result.messages - result.too_old - result.taught; others > 0)
+    if (const std::uint64_t others = result.messages - result.too_old - result.learnt_from; others > 0)
         fmt::print("  Without a login or a sender that a rule asks about: {}\n", others);
 }
 

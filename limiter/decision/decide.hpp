@@ -12,8 +12,8 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
 // The same for the `discard` rules, which judge() asks first. In this verdict, `held` is the recipients to drop.
 Verdict decide_discards(const Rules& rules, const Message& message, CounterStore& store, bool charge = true);
 
-// Undoes a verdict for mail that could not be held after all: refunds its charges, forgets what it taught, and clears
-// the backlog flags that it set.
+// Undoes a verdict for mail that could not be held after all: refunds its charges, forgets its new correspondents, and
+// clears the backlog flags that it set.
 void take_back(const Verdict& verdict, CounterStore& store);
 
 }  // namespace mailweir

@@ -1,5 +1,6 @@
-// Only mail that has left teaches who is known. New mail that passes teaches in the step that judges it. These
-// functions are for the rest: mail that leaves later, has left long ago, or does not leave after all.
+// An address becomes a known correspondent only when mail has left for it. For new mail that passes, the step that
+// judges it records that. These functions are for mail that leaves later, has left long ago, or does not leave after
+// all.
 #pragma once
 
 #include <span>
@@ -22,7 +23,7 @@ struct SentMail {
 };
 BOOST_DESCRIBE_STRUCT(SentMail, (), (user, sender, recipients, at, reply, message, is_diverted))
 
-// Returns how many of the messages have an owner that some rule could ask about. The others teach nothing.
+// Returns how many of the messages have an owner that some rule could ask about. The others are passed over.
 std::size_t learn_from(const Rules& rules, std::span<const SentMail> sent, CounterStore& store);
 
 // Forgets the strangers that a verdict on new mail has made known, as far as the store can be reached.

@@ -63,7 +63,7 @@ private:
         SmallVector<std::uint32_t> claims;
         std::vector<Digest> values;  // of the first claims, up to the last distinct one
         std::vector<const Rule*> held_always;
-        Whom refused_for;
+        RecipientKinds refused_for;
         Digest address = 0;
 
         bool operator<(const Traits& other) const {

@@ -30,14 +30,14 @@ struct Hold {
     std::string rule;
     std::string key;  // empty under an `always` rule
     HoldKind kind = HoldKind::manual;
-    Duration wait{};            // a fixed hold's length, or the time until a paced one has room
-    std::string relay;          // empty for the default
-    bool by_override = false;   // the rule had no limit for the key but that of an override in the config or a source
-    std::string distinct;       // the field of which the key has too many different values, if that is why
-    std::optional<Whom> whom;   // that the rule was for, unless that was everybody
-    bool awaits_hours = false;  // it is fixed, and lasts until the rule's release_hours begin
-    bool doubtful = false;      // the rule was in doubt: see doubt.hpp
-    bool stalled = false;       // the mail may wait only because other mail could not leave in time: see freeze.hpp
+    Duration wait{};           // a fixed hold's length, or the time until a paced one has room
+    std::string relay;         // empty for the default
+    bool by_override = false;  // the rule had no limit for the key but that of an override in the config or a source
+    std::string distinct;      // the field of which the key has too many different values, if that is why
+    std::optional<RecipientKinds> whom;  // that the rule was for, unless that was everybody
+    bool awaits_hours = false;           // it is fixed, and lasts until the rule's release_hours begin
+    bool doubtful = false;               // the rule was in doubt: see doubt.hpp
+    bool stalled = false;  // the mail may wait only because other mail could not leave in time: see freeze.hpp
 
     [[nodiscard]] CounterId counter() const {
         return distinct.empty() ? CounterId{rule, key} : CounterId{rule, key}.of_distinct(distinct);
@@ -81,7 +81,7 @@ struct Verdict {
     std::vector<Charge> offers;                     // what new mail was charged as an offer; see freeze.hpp
     std::vector<CounterId> offered_past_limit;      // the counters of freeze_after rules for which it is one too many
     std::optional<RecipientSet> strangers;          // if the store has been asked who is known
-    std::optional<Gained> gained;                   // the strangers that this message has made known
+    std::optional<CorrespondentFilter> gained;      // the strangers that this message has made known
 
     [[nodiscard]] RecipientSet all_held() const;
     // Joins the groups that have the same holds.

@@ -40,7 +40,7 @@ std::string Rule::why_not_overridden(const LimitId& id) const {
                        id.is_on_values() ? "distinct limit on " + id.field : id.name());
 }
 
-Whom Rule::whom() const {
+RecipientKinds Rule::whom() const {
     return {.strangers = when.known != true && exempt.known != false,
             .known = when.known != false && exempt.known != true};
 }

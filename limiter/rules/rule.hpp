@@ -103,7 +103,7 @@ struct Rule {
     }
     [[nodiscard]] bool freezes() const { return freeze_after > 0 || freeze_backlog > 0; }
     // The recipients that `known` in its conditions lets it apply to.
-    [[nodiscard]] Whom whom() const;
+    [[nodiscard]] RecipientKinds whom() const;
     [[nodiscard]] bool needs_login() const;
     [[nodiscard]] bool needs_providers() const;
     [[nodiscard]] bool counts_failures() const {

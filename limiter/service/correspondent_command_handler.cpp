@@ -23,12 +23,12 @@ std::uint64_t CorrespondentCommandHandler::learn(const Learn& request) {
         throw Failure(EX_CONFIG,
                       "no rule of the running milter has known in its when or exempt: add one, as a dry run "
                       "if need be, and reload");
-    const std::uint64_t taught = learn_from(*rules, request.mail, limiter_.store());
+    const std::uint64_t learnt_from = learn_from(*rules, request.mail, limiter_.store());
     if (const std::string trouble = limiter_.store().availability().trouble; !trouble.empty())
         throw Failure(EX_TEMPFAIL, "learn again when the store is back: " + trouble);
     // A reset that clears nothing still has every sidecar try its waiting mail again.
     if (request.mail.empty()) rules->directives->order({.kind = Directive::Kind::reset, .is_broad = true}, clock_());
-    return taught;
+    return learnt_from;
 }
 
 AskKnown::Reply CorrespondentCommandHandler::known(const AskKnown& request) {

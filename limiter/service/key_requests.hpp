@@ -155,7 +155,7 @@ BOOST_DESCRIBE_STRUCT(Forget, (), (key, since, cursor))
 // With no mail, it ends a run of these, and has held mail judged again.
 struct Learn {
     static constexpr std::string_view name = "learn";
-    using Reply = std::uint64_t;  // how many of the messages have taught
+    using Reply = std::uint64_t;  // how many of the messages it has learnt from
 
     std::vector<SentMail> mail;
 };

@@ -26,7 +26,7 @@ public:
     // Has the sidecar ask about all held mail again, as after a restart.
     void begin_new_run();
 
-    // It is called for each release that the sidecar tells of, once that has taught.
+    // It is called for each release that the sidecar tells of, once its recipients are known correspondents.
     using OnDelivered = std::function<void(const SentMail&)>;
     [[nodiscard]] ControlHandlers handlers(OnDelivered on_delivered = {});
 

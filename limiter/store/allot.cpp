@@ -196,12 +196,12 @@ StoreOutcome allot(const StoreRequest& request, std::span<const CounterView> cou
     return Allotment(request, counters, known, now).run();
 }
 
-Lesson lesson_of(const StoreRequest& request, const StoreOutcome& outcome) {
+OwnerContacts contacts_of(const StoreRequest& request, const StoreOutcome& outcome) {
     if (!request.learns || !request.charge) return {};
-    Lesson lesson{request.owner, request.memory};
+    OwnerContacts learnt{request.owner, request.memory};
     for (std::size_t g = 0; g < request.groups.size(); ++g)
-        if (outcome.groups[g].passed > 0) lesson.contacts.push_back({request.groups[g].address, outcome.now});
-    return lesson;
+        if (outcome.groups[g].passed > 0) learnt.contacts.push_back({request.groups[g].address, outcome.now});
+    return learnt;
 }
 
 bool is_only_paced(const StoreRequest& request, const StoreOutcome& outcome, std::size_t group) {

@@ -19,8 +19,8 @@ struct CounterView {
 StoreOutcome allot(const StoreRequest& request, std::span<const CounterView> counters, const std::vector<bool>& known,
                    TimePoint now);
 
-// Returns what the groups that have passed teach. It has no contacts unless the request learns.
-Lesson lesson_of(const StoreRequest& request, const StoreOutcome& outcome);
+// Returns the addresses of the groups that have passed, or none unless the request learns.
+OwnerContacts contacts_of(const StoreRequest& request, const StoreOutcome& outcome);
 
 // Whether only paced claims hold the group. Only such mail sets backlog flags; mail that something else holds must not
 // keep new mail waiting.

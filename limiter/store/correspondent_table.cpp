@@ -89,18 +89,18 @@ bool CorrespondentTable::knows(const std::string& owner, Digest address, Duratio
     return place < of.pairs.size() && !of.pairs[place].has_lapsed(std::min(memory, of.memory), now);
 }
 
-void CorrespondentTable::learn(const Lesson& lesson, TimePoint now) {
-    const auto [found, is_new] = owners_.try_emplace(lesson.owner);
+void CorrespondentTable::learn(const OwnerContacts& learnt, TimePoint now) {
+    const auto [found, is_new] = owners_.try_emplace(learnt.owner);
     Owner& owner = found->second;
-    if (is_new) owner.secret = hashes_as_redis_ ? secret_in_redis(lesson.owner) : random_hash_key();
-    if (owner.memory != lesson.limits.memory) {
+    if (is_new) owner.secret = hashes_as_redis_ ? secret_in_redis(learnt.owner) : random_hash_key();
+    if (owner.memory != learnt.limits.memory) {
         owner.drop_lapsed(now);
-        owner.memory = lesson.limits.memory;
+        owner.memory = learnt.limits.memory;
         owner.changed = true;
     }
 
     std::map<std::uint64_t, Pair> gained;
-    for (const auto& [address, at] : lesson.contacts) {
+    for (const auto& [address, at] : learnt.contacts) {
         const std::int64_t second = second_of(std::min(at, now));
         const Pair fresh{hash_of(owner, address), static_cast<std::uint32_t>(second), 0};
         if (fresh.has_lapsed(owner.memory, now)) continue;
@@ -114,13 +114,13 @@ void CorrespondentTable::learn(const Lesson& lesson, TimePoint now) {
         std::vector<Pair> sorted;
         sorted.reserve(gained.size());
         for (const auto& [hash, pair] : gained) sorted.push_back(pair);
-        owner.add(sorted, lesson.limits.max_per_key);
+        owner.add(sorted, learnt.limits.max_per_key);
         owner.changed = true;
     }
     changed_ = changed_ || owner.changed;
 }
 
-std::uint64_t CorrespondentTable::forget(const Gained& gained, TimePoint now) {
+std::uint64_t CorrespondentTable::forget(const CorrespondentFilter& gained, TimePoint now) {
     const auto found = owners_.find(gained.owner);
     if (found == owners_.end()) return 0;
     Owner& owner = found->second;
@@ -133,7 +133,7 @@ std::uint64_t CorrespondentTable::forget(const Gained& gained, TimePoint now) {
     });
 }
 
-CorrespondentCount CorrespondentTable::count(const Gained& gained, Duration memory, TimePoint now) const {
+CorrespondentCount CorrespondentTable::count(const CorrespondentFilter& gained, Duration memory, TimePoint now) const {
     CorrespondentCount count{.earliest = TimePoint(std::chrono::seconds(second_of(now)))};
     const auto found = owners_.find(gained.owner);
     if (found == owners_.end()) return count;

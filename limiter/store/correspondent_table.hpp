@@ -19,9 +19,9 @@ public:
     void hash_as_redis() { hashes_as_redis_ = true; }
 
     [[nodiscard]] bool knows(const std::string& owner, Digest address, Duration memory, TimePoint now) const;
-    void learn(const Lesson& lesson, TimePoint now);
-    std::uint64_t forget(const Gained& gained, TimePoint now);
-    [[nodiscard]] CorrespondentCount count(const Gained& gained, Duration memory, TimePoint now) const;
+    void learn(const OwnerContacts& learnt, TimePoint now);
+    std::uint64_t forget(const CorrespondentFilter& gained, TimePoint now);
+    [[nodiscard]] CorrespondentCount count(const CorrespondentFilter& gained, Duration memory, TimePoint now) const;
 
     // Returns the owners' records, without the pairs that have lapsed.
     [[nodiscard]] std::vector<OwnerRecord> records(TimePoint now) const;

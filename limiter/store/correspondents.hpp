@@ -55,15 +55,15 @@ inline HashKey secret_in_redis(const std::string& owner) {
     return hash_key_from("correspondents of " + owner);
 }
 
-// Mail that has left.
-struct Lesson {
+// The addresses that mail of an owner has left for.
+struct OwnerContacts {
     std::string owner;
     CorrespondentLimits limits;
     std::vector<Contact> contacts;
 };
 
-// The correspondents that an owner has gained since a time, to the second.
-struct Gained {
+// Selects the correspondents that an owner has gained since a time, to the second.
+struct CorrespondentFilter {
     std::string owner;
     TimePoint since;
     std::optional<std::vector<Digest>> among;  // if set, only these

@@ -12,8 +12,8 @@
 
 #include "common/base/availability.hpp"
 #include "limiter/model/amounts.hpp"
+#include "limiter/model/recipient_kinds.hpp"
 #include "limiter/model/small_vector.hpp"
-#include "limiter/model/whom.hpp"
 #include "limiter/store/correspondents.hpp"
 #include "limiter/store/counter_id.hpp"
 #include "limiter/store/window.hpp"
@@ -38,11 +38,11 @@ struct Claim {
     WindowShape window;
     Amounts limits = no_limits;
     Role role = Role::refusing;
-    std::uint32_t recipients = 0;  // only if it counts all; the other roles' recipients are in the groups
-    bool dry_run = false;          // its rule is a dry run, so it is charged only for what it would have let pass
-    bool paid = false;             // an earlier part of the message paid its count and size
-    bool has_turn = false;         // this is the oldest waiting message, so the backlog flag does not hold it
-    Whom whom = everybody;         // the recipients that it applies to
+    std::uint32_t recipients = 0;     // only if it counts all; the other roles' recipients are in the groups
+    bool dry_run = false;             // its rule is a dry run, so it is charged only for what it would have let pass
+    bool paid = false;                // an earlier part of the message paid its count and size
+    bool has_turn = false;            // this is the oldest waiting message, so the backlog flag does not hold it
+    RecipientKinds whom = everybody;  // the recipients that it applies to
     // It counts the different values that its groups give it, in place of recipients, and has no other limit. A value
     // that it has counted already needs no room. But once mail has waited for half a period, the backlog flag holds the
     // value that was used longest ago, so that it lapses. The claim never counts past its limit.
@@ -67,12 +67,12 @@ struct ClaimGroup {
     std::vector<Digest> values;  // empty, or one for each claim, which is 0 unless that is distinct
     // The rest matters only if the request names an owner, or has a claim that is not for everybody.
     Digest address = 0;
-    Whom held_for = nobody;
-    Whom refused_for = nobody;  // the whole request is
+    RecipientKinds held_for = nobody;
+    RecipientKinds refused_for = nobody;  // the whole request is
 
     [[nodiscard]] Digest value_at(std::size_t place) const { return values.empty() ? 0 : values[place]; }
     [[nodiscard]] bool is_held(bool is_known) const { return held || held_for.has(is_known); }
-    void hold_for(Whom whom) {
+    void hold_for(RecipientKinds whom) {
         held = held || whom == everybody;
         if (whom != everybody) held_for.add(whom);
     }
@@ -209,10 +209,10 @@ public:
     // StoreUnavailable.
     virtual CounterPage scan(std::uint64_t cursor) = 0;
 
-    virtual void learn(const Lesson& lesson) = 0;
+    virtual void learn(const OwnerContacts& learnt) = 0;
     // Returns how many it has forgotten. Unless they are `among` given ones, it may throw StoreUnavailable.
-    virtual std::uint64_t forget(const Gained& gained) = 0;
-    virtual CorrespondentCount count_correspondents(const Gained& gained, Duration memory) = 0;
+    virtual std::uint64_t forget(const CorrespondentFilter& gained) = 0;
+    virtual CorrespondentCount count_correspondents(const CorrespondentFilter& gained, Duration memory) = 0;
     // Returns a page of those who have correspondents, as scan() does.
     virtual OwnerPage scan_owners(std::uint64_t cursor) = 0;
 

@@ -116,7 +116,7 @@ StoreOutcome MemoryStore::apply(const StoreRequest& request) {
                          claim.is_distinct ? oldest_waiting_for(counter, now) : TimePoint()});
     }
     StoreOutcome outcome = allot(request, {views.data(), views.size()}, known_groups(request, now), now);
-    if (request.learns) learn(lesson_of(request, outcome), now);
+    if (request.learns) learn(contacts_of(request, outcome), now);
 
     for (std::size_t i = 0; request.charge && i < claims; ++i) {
         const Claim& claim = request.claims[i];
@@ -158,7 +158,7 @@ void MemoryStore::record(const StoreRequest& request, const StoreOutcome& outcom
         load_window(claim.counter, claim.window, outcome.now, counter);
         if (charge_to(counter.window, claim, outcome.claims[i], outcome.now)) store(counter, outcome.now);
     }
-    learn(lesson_of(request, outcome), outcome.now);
+    learn(contacts_of(request, outcome), outcome.now);
 }
 
 void MemoryStore::refund(const std::vector<Charge>& charges) {
@@ -216,24 +216,24 @@ CounterPage MemoryStore::scan(std::uint64_t cursor) {
     return page;
 }
 
-void MemoryStore::learn(const Lesson& lesson) {
+void MemoryStore::learn(const OwnerContacts& learnt) {
     const std::scoped_lock lock(mutex_);
-    learn(lesson, clock_());
+    learn(learnt, clock_());
 }
 
-void MemoryStore::learn(const Lesson& lesson, TimePoint now) {
-    if (lesson.contacts.empty()) return;
-    CorrespondentTable& shard = shard_of(lesson.owner);
-    shard.learn(lesson, now);
+void MemoryStore::learn(const OwnerContacts& learnt, TimePoint now) {
+    if (learnt.contacts.empty()) return;
+    CorrespondentTable& shard = shard_of(learnt.owner);
+    shard.learn(learnt, now);
     if (shard.size() > shard_capacity_) evictions_ += shard.evict_smallest();
 }
 
-std::uint64_t MemoryStore::forget(const Gained& gained) {
+std::uint64_t MemoryStore::forget(const CorrespondentFilter& gained) {
     const std::scoped_lock lock(mutex_);
     return shard_of(gained.owner).forget(gained, clock_());
 }
 
-CorrespondentCount MemoryStore::count_correspondents(const Gained& gained, Duration memory) {
+CorrespondentCount MemoryStore::count_correspondents(const CorrespondentFilter& gained, Duration memory) {
     const std::scoped_lock lock(mutex_);
     return shard_of(gained.owner).count(gained, memory, clock_());
 }

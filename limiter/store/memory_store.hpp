@@ -30,9 +30,9 @@ public:
     void clear_backlog_flags(const std::vector<DrainedCounter>& ends) override;
     void reset(const std::vector<CounterId>& counters) override;
     CounterPage scan(std::uint64_t cursor) override;
-    void learn(const Lesson& lesson) override;
-    std::uint64_t forget(const Gained& gained) override;
-    CorrespondentCount count_correspondents(const Gained& gained, Duration memory) override;
+    void learn(const OwnerContacts& learnt) override;
+    std::uint64_t forget(const CorrespondentFilter& gained) override;
+    CorrespondentCount count_correspondents(const CorrespondentFilter& gained, Duration memory) override;
     OwnerPage scan_owners(std::uint64_t cursor) override;
 
     // Records the charges and the correspondents that another store has decided on, without checking any limit.
@@ -63,7 +63,7 @@ private:
     CounterTable& shard_of(const Counter& counter);
     CorrespondentTable& shard_of(const std::string& owner);
     std::vector<bool> known_groups(const StoreRequest& request, TimePoint now);
-    void learn(const Lesson& lesson, TimePoint now);
+    void learn(const OwnerContacts& learnt, TimePoint now);
     void restore_counter(std::string_view record, TimePoint now);
     // Sets those of the counters at work that hold mail, and notes which claims' counters have changed.
     void set_backlog_flags(const StoreRequest& request, const StoreOutcome& outcome, SmallVector<bool>& changed);

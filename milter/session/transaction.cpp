@@ -333,7 +333,7 @@ Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta, bool
         // Recipients that are held for a shared target will be charged when they leave, which may be as soon as the
         // file is in place. So they are refunded first.
         if (holds_more) refund_all_but(passing, verdict.receipts);
-        // What is spooled teaches when it leaves.
+        // A held message's recipients become known correspondents when it is delivered, not when it is held.
         if (holds_more || takes_all) unlearn(verdict, services_.limiter.store());
         envelope_.id = services_.spool.hold(*capture_, envelope_);
     } catch (const std::exception& error) {

@@ -36,7 +36,7 @@ def test_each_command_and_option_is_documented() -> None:
 
 
 def test_each_config_key_is_documented() -> None:
-    readers = "".join(file.read_text() for file in CHECKOUT.glob("config/*.cpp"))
+    readers = "".join(file.read_text() for file in CHECKOUT.glob("config/**/*.cpp"))
     lists = re.findall(r'(?:\.table\(\s*(?:"\w+",\s*)?|keys\.insert\(keys\.\w+\(\),\s*)\{(.*?)\}', readers, re.DOTALL)
     keys = set(re.findall(r'"(\w+)"', " ".join(lists)))
     keys |= set(re.findall(r'\{LimitKind::\w+, "(\w+)"', (CHECKOUT / "limiter/model/limits.hpp").read_text()))

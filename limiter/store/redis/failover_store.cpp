@@ -115,7 +115,7 @@ StoreOutcome FailoverStore::apply_locally(StoreRequest request) {
     StoreOutcome outcome = local_.apply(request);
     outcome.in_doubt = true;
     provisional_.note(request, outcome);
-    owe(lesson_of(request, outcome));
+    owe(contacts_of(request, outcome));
 
     constexpr std::size_t max_owed = 100'000;  // a flood of keys must not fill the memory
     const std::scoped_lock lock(mutex_);
@@ -213,19 +213,19 @@ OwnerPage FailoverStore::scan_owners(std::uint64_t cursor) {
     return page;
 }
 
-void FailoverStore::learn(const Lesson& lesson) {
-    local_.learn(lesson);
-    if (is_full() || !try_redis([&] { redis_.learn(lesson); })) owe(lesson);
+void FailoverStore::learn(const OwnerContacts& learnt) {
+    local_.learn(learnt);
+    if (is_full() || !try_redis([&] { redis_.learn(learnt); })) owe(learnt);
 }
 
-// An operator's command must do all or nothing. What a message has taught is taken back wherever it can be.
-std::uint64_t FailoverStore::forget(const Gained& gained) {
+// An operator's command must do all or nothing. A message's new correspondents are forgotten wherever they can be.
+std::uint64_t FailoverStore::forget(const CorrespondentFilter& gained) {
     std::uint64_t forgotten = 0;
     if (copy_.is_in_doubt() && !gained.among) throw StoreUnavailable();  // a refill could bring them back
     if (!try_redis([&] { forgotten = redis_.forget(gained); }) && !gained.among) throw StoreUnavailable();
     local_.forget(gained);
     const std::scoped_lock lock(mutex_);
-    if (const auto owed = owed_lessons_.find(gained.owner); owed != owed_lessons_.end())
+    if (const auto owed = unsent_contacts_.find(gained.owner); owed != unsent_contacts_.end())
         owed_contacts_ -= std::erase_if(owed->second.contacts, [&](const Contact& contact) {
             return contact.at >= gained.since &&
                    (!gained.among || std::ranges::count(*gained.among, contact.address) > 0);
@@ -233,7 +233,7 @@ std::uint64_t FailoverStore::forget(const Gained& gained) {
     return forgotten;
 }
 
-CorrespondentCount FailoverStore::count_correspondents(const Gained& gained, Duration memory) {
+CorrespondentCount FailoverStore::count_correspondents(const CorrespondentFilter& gained, Duration memory) {
     CorrespondentCount count;
     const bool has_asked = try_redis([&] { count = redis_.count_correspondents(gained, memory); });
     return has_asked ? count : local_.count_correspondents(gained, memory);
@@ -306,35 +306,36 @@ void FailoverStore::Owed::append_to(std::vector<PastCharge>& charges, const Coun
     }
 }
 
-// Redis must have had the lessons of the outage, so that an address that got two messages counts as a stranger once.
+// Redis must have had the outage's correspondents, so that an address that got two messages counts as a stranger once.
 void FailoverStore::correct_charges() {
-    provisional_.correct([this](const Lesson& mail) { return redis_.known_before(mail); },
+    provisional_.correct([this](const OwnerContacts& mail) { return redis_.known_before(mail); },
                          [this](const std::vector<Charge>& wrong) {
                              local_.refund(wrong);
                              redis_.refund(cancel_owed(wrong));
                          });
 }
 
-void FailoverStore::owe(const Lesson& lesson) {
+void FailoverStore::owe(const OwnerContacts& learnt) {
     constexpr std::size_t max_owed = 1'000'000;
     const std::scoped_lock lock(mutex_);
-    if (lesson.contacts.empty()) return;
+    if (learnt.contacts.empty()) return;
     if (owed_contacts_ >= max_owed)
         return note_loss("some correspondents will not be added to Redis", "too many were learnt during its outage");
-    Lesson& owed = owed_lessons_.try_emplace(lesson.owner, Lesson{lesson.owner, lesson.limits}).first->second;
-    owed.contacts.insert(owed.contacts.end(), lesson.contacts.begin(), lesson.contacts.end());
-    owed_contacts_ += lesson.contacts.size();
+    OwnerContacts& owed =
+        unsent_contacts_.try_emplace(learnt.owner, OwnerContacts{learnt.owner, learnt.limits}).first->second;
+    owed.contacts.insert(owed.contacts.end(), learnt.contacts.begin(), learnt.contacts.end());
+    owed_contacts_ += learnt.contacts.size();
 }
 
-void FailoverStore::hand_over_lessons() {
-    for (std::unique_lock lock(mutex_); !owed_lessons_.empty(); lock.lock()) {
-        const Lesson lesson = std::move(owed_lessons_.extract(owed_lessons_.begin()).mapped());
-        owed_contacts_ -= lesson.contacts.size();
+void FailoverStore::hand_over_contacts() {
+    for (std::unique_lock lock(mutex_); !unsent_contacts_.empty(); lock.lock()) {
+        const OwnerContacts learnt = std::move(unsent_contacts_.extract(unsent_contacts_.begin()).mapped());
+        owed_contacts_ -= learnt.contacts.size();
         lock.unlock();
         try {
-            redis_.learn(lesson);
+            redis_.learn(learnt);
         } catch (const RedisError&) {
-            owe(lesson);
+            owe(learnt);
             throw;
         }
     }
@@ -342,7 +343,7 @@ void FailoverStore::hand_over_lessons() {
 
 // A batch that fails is the RedisStore's to finish.
 void FailoverStore::hand_over_owed() {
-    hand_over_lessons();
+    hand_over_contacts();
     if (copy_.is_refilled()) correct_charges();
     constexpr std::size_t batch_size = 200;
     for (;;) {

@@ -40,9 +40,9 @@ public:
     void clear_backlog_flags(const std::vector<DrainedCounter>& ends) override;
     void reset(const std::vector<CounterId>& counters) override;
     CounterPage scan(std::uint64_t cursor) override;
-    void learn(const Lesson& lesson) override;
-    std::uint64_t forget(const Gained& gained) override;
-    CorrespondentCount count_correspondents(const Gained& gained, Duration memory) override;
+    void learn(const OwnerContacts& learnt) override;
+    std::uint64_t forget(const CorrespondentFilter& gained) override;
+    CorrespondentCount count_correspondents(const CorrespondentFilter& gained, Duration memory) override;
     OwnerPage scan_owners(std::uint64_t cursor) override;
     [[nodiscard]] Availability availability() const override;
     [[nodiscard]] std::string doubt() const override;
@@ -77,8 +77,8 @@ private:
     void note_full_counters(const StoreRequest& request, const StoreOutcome& outcome);
     std::vector<Charge> cancel_owed(std::vector<Charge> refunds);
     void correct_charges();
-    void owe(const Lesson& lesson);
-    void hand_over_lessons();
+    void owe(const OwnerContacts& learnt);
+    void hand_over_contacts();
     void hand_over_owed();
     // Only for the counters of these claims or queries.
     template <class Item>
@@ -98,7 +98,7 @@ private:
 
     mutable std::mutex mutex_;
     std::map<CounterId, Owed> owed_;
-    std::map<std::string, Lesson> owed_lessons_;  // by owner
+    std::map<std::string, OwnerContacts> unsent_contacts_;  // by owner
     std::size_t owed_contacts_ = 0;
     CounterId swept_until_;
     std::set<CounterId> full_counters_;  // of refusing rules, as Redis last reported them

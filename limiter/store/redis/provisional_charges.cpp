@@ -72,7 +72,7 @@ void ProvisionalCharges::correct(const LookUp& look_up, const std::function<void
     for (std::unique_lock lock(mutex_); !entries_.empty(); lock.lock()) {
         // One look-up serves the first few entries, as long as they have one owner. Only this function erases entries.
         std::vector<decltype(entries_)::iterator> batch;
-        Lesson mail{entries_.begin()->second.owner, entries_.begin()->second.memory};
+        OwnerContacts mail{entries_.begin()->second.owner, entries_.begin()->second.memory};
         for (auto entry = entries_.begin();
              entry != entries_.end() && entry->second.owner == mail.owner && mail.contacts.size() < batch_size;
              ++entry) {

@@ -18,7 +18,7 @@ public:
     void note_reset(const std::vector<CounterId>& counters);
 
     // Tells of each of the mail's contacts whether it was known by then.
-    using LookUp = std::function<std::vector<bool>(const Lesson& mail)>;
+    using LookUp = std::function<std::vector<bool>(const OwnerContacts& mail)>;
     // Refunds all charges that were for correspondents. If `look_up` throws, the next call goes on from there.
     void correct(const LookUp& look_up, const std::function<void(const std::vector<Charge>&)>& refund);
 

@@ -40,15 +40,15 @@ OwnerPage RedisStore::scan_owners(std::uint64_t cursor) {
     return page;
 }
 
-// Runs the operation on the lesson's contacts, in batches, and hands each call on with the size of its batch.
-void RedisStore::run_on_contacts(std::string_view operation, const Lesson& lesson,
+// Runs the operation on the contacts, in batches, and hands each call on with the size of its batch.
+void RedisStore::run_on_contacts(std::string_view operation, const OwnerContacts& learnt,
                                  const std::function<void(Call&, std::size_t)>& read_reply) {
     constexpr std::size_t batch = 1000;
-    for (std::span rest = lesson.contacts; !rest.empty(); rest = rest.subspan(std::min(batch, rest.size()))) {
+    for (std::span rest = learnt.contacts; !rest.empty(); rest = rest.subspan(std::min(batch, rest.size()))) {
         const std::span contacts = rest.first(std::min(batch, rest.size()));
         Call call(*this, operation);
-        call.add_owner(lesson.owner);
-        call.write(secret_in_redis(lesson.owner), lesson.limits, contacts.size());
+        call.add_owner(learnt.owner);
+        call.write(secret_in_redis(learnt.owner), learnt.limits, contacts.size());
         for (const Contact& contact : contacts) call.write(contact.address, contact.at);
         call.run();
         read_reply(call, contacts.size());
@@ -56,11 +56,11 @@ void RedisStore::run_on_contacts(std::string_view operation, const Lesson& lesso
 }
 
 // To learn something twice does no harm, so these calls need no record.
-void RedisStore::learn(const Lesson& lesson) {
-    run_on_contacts("learn", lesson, [](Call&, std::size_t) {});
+void RedisStore::learn(const OwnerContacts& learnt) {
+    run_on_contacts("learn", learnt, [](Call&, std::size_t) {});
 }
 
-std::vector<bool> RedisStore::known_before(const Lesson& mail) {
+std::vector<bool> RedisStore::known_before(const OwnerContacts& mail) {
     std::vector<bool> known;
     run_on_contacts("known_before", mail, [&](Call& call, std::size_t contacts) {
         while (contacts-- > 0) known.push_back(call.read<bool>());
@@ -93,7 +93,7 @@ void RedisStore::restore_owners(std::vector<OwnerRecord> records) {
     }
 }
 
-std::uint64_t RedisStore::forget(const Gained& gained) {
+std::uint64_t RedisStore::forget(const CorrespondentFilter& gained) {
     Call call(*this, "forget");
     call.add_owner(gained.owner);
     call.write(gained.since, gained.among.has_value(), gained.among.value_or(std::vector<Digest>()));
@@ -101,7 +101,7 @@ std::uint64_t RedisStore::forget(const Gained& gained) {
     return call.read<std::uint64_t>();
 }
 
-CorrespondentCount RedisStore::count_correspondents(const Gained& gained, Duration memory) {
+CorrespondentCount RedisStore::count_correspondents(const CorrespondentFilter& gained, Duration memory) {
     Call call(*this, "count_correspondents");
     call.add_owner(gained.owner);
     call.write(secret_in_redis(gained.owner), CorrespondentLimits{memory}, gained.since);

@@ -40,16 +40,16 @@ public:
     void clear_backlog_flags(const std::vector<DrainedCounter>& ends) override;
     void reset(const std::vector<CounterId>& counters) override;
     CounterPage scan(std::uint64_t cursor) override;
-    void learn(const Lesson& lesson) override;
-    std::uint64_t forget(const Gained& gained) override;
-    CorrespondentCount count_correspondents(const Gained& gained, Duration memory) override;
+    void learn(const OwnerContacts& learnt) override;
+    std::uint64_t forget(const CorrespondentFilter& gained) override;
+    CorrespondentCount count_correspondents(const CorrespondentFilter& gained, Duration memory) override;
     OwnerPage scan_owners(std::uint64_t cursor) override;
 
     // If `generation` is not null, it is set to the one that has answered.
     StoreOutcome apply(const StoreRequest& request, Generation* generation);
     CounterReadings read(const std::vector<CounterQuery>& queries, Generation& generation);
     // Tells of each contact whether the owner had written to its address before that time.
-    std::vector<bool> known_before(const Lesson& mail);
+    std::vector<bool> known_before(const OwnerContacts& mail);
     // Returns a record for each owner, which has no pairs if Redis knows none, and sets the generation.
     std::vector<OwnerRecord> read_owners(std::span<const std::string> owners, Generation& generation);
     // Adds the records' pairs to those in Redis.
@@ -82,7 +82,7 @@ private:
     std::list<Call> calls_for_each(std::string_view operation, const std::vector<Item>& items, Write write);
     // Returns one page of the names that begin with this after the prefix, and sets the cursor to the next.
     std::vector<std::string> scan_names(std::string_view lead, std::uint64_t& cursor);
-    void run_on_contacts(std::string_view operation, const Lesson& lesson,
+    void run_on_contacts(std::string_view operation, const OwnerContacts& learnt,
                          const std::function<void(Call&, std::size_t)>& read_reply);
     void run_now_or_later(std::list<Call> calls);
     void finish_later(std::list<Call> calls);

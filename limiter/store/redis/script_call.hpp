@@ -27,7 +27,7 @@ struct RedisStore::Numbers {
     void write_one(const Amounts& amounts) {
         for (const Metric metric : all_metrics) write_one(amounts[metric]);
     }
-    void write_one(Whom whom) { write(whom.strangers, whom.known); }
+    void write_one(RecipientKinds whom) { write(whom.strangers, whom.known); }
     void write_one(const std::vector<Digest>& values) {
         write_one(values.size());
         for (const Digest value : values) write_one(value);

@@ -144,10 +144,10 @@ BOOST_AUTO_TEST_CASE(takes_at_most_16_bytes_a_pair_in_redis_and_in_the_journal) 
     constexpr std::size_t pairs = 5000;
     InRedis redis;
     InMemory memory;
-    Lesson lesson{"user:al"};
-    for (Digest address = 0; address < pairs; ++address) lesson.contacts.push_back({address, redis.now});
-    redis.store.learn(lesson);
-    memory.store.learn(lesson);
+    OwnerContacts learnt{"user:al"};
+    for (Digest address = 0; address < pairs; ++address) learnt.contacts.push_back({address, redis.now});
+    redis.store.learn(learnt);
+    memory.store.learn(learnt);
     const RedisScript script("return redis.call('MEMORY', 'USAGE', KEYS[1])");
     BOOST_TEST(std::stoul(RedisServer::client().run(script, {redis.store.name_of_owner("user:al")}, {}).text) <
                16 * pairs);

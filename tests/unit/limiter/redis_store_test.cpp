@@ -33,8 +33,8 @@ StoreRequest any_request(TimePoint now, bool has_boundaries) {
     return request;
 }
 
-Whom any_whom() {
-    return *rc::gen::element(Whom{.strangers = true}, Whom{.known = true});
+RecipientKinds any_whom() {
+    return *rc::gen::element(RecipientKinds{.strangers = true}, RecipientKinds{.known = true});
 }
 
 void give_any_values(const StoreRequest& request, ClaimGroup& group) {
@@ -131,16 +131,16 @@ BOOST_AUTO_TEST_CASE(keeps_correspondents_as_the_memory_store_does) {
         InRedis redis;
         for (int step = 0; step < 20; ++step) {
             redis.now = memory.now += *rc::gen::element<Duration>(0s, 400ms, 3s, 100s);
-            Lesson lesson{"user:al", {.memory = *rc::gen::element<Duration>(400s, 400s, 400s, 50s)}};
+            OwnerContacts learnt{"user:al", {.memory = *rc::gen::element<Duration>(400s, 400s, 400s, 50s)}};
             for (int i = any_between(1, 4); i > 0; --i)
-                lesson.contacts.push_back(
+                learnt.contacts.push_back(
                     {any_between(2U, 12U), memory.now - 1s * *rc::gen::element(-9, 0, 0, 1, 30, 500)});
-            Gained gained{"user:al", memory.now - 1s * any_between(0, 200)};
+            CorrespondentFilter gained{"user:al", memory.now - 1s * any_between(0, 200)};
             const bool forgets = any_between(0, 4) == 0;
             if (any_between(0, 1) == 0) gained.among = {{any_between(2U, 12U), any_between(2U, 12U)}};
             const auto course_in = [&](CounterStore& store) {
-                store.learn(lesson);
-                const CorrespondentCount count = store.count_correspondents(gained, lesson.limits.memory);
+                store.learn(learnt);
+                const CorrespondentCount count = store.count_correspondents(gained, learnt.limits.memory);
                 return std::tuple(count.known, count.gained, count.earliest, forgets ? store.forget(gained) : 0);
             };
             RC_ASSERT(course_in(redis.store) == course_in(memory.store));
@@ -240,9 +240,9 @@ BOOST_FIXTURE_TEST_CASE(reads_a_counter_of_format_1, InRedis) {
 BOOST_FIXTURE_TEST_CASE(finds_each_of_many_correspondents_and_drops_the_oldest_past_the_limit, InRedis) {
     const CorrespondentLimits limits{.max_per_key = 1600};
     const auto contacts = [&](Digest first, Digest end) {
-        Lesson lesson{"user:al", limits};
-        for (Digest address = first; address < end; ++address) lesson.contacts.push_back({address, now});
-        return lesson;
+        OwnerContacts learnt{"user:al", limits};
+        for (Digest address = first; address < end; ++address) learnt.contacts.push_back({address, now});
+        return learnt;
     };
     const auto known = [&](Digest first, Digest end) {
         now += 1s;

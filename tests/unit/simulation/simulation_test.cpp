@@ -4,7 +4,7 @@
 //
 // MAILWEIR_SIMULATION_SEEDS=N runs N seeds; MAILWEIR_SIMULATION_SEEDS=N-M runs those from N to M. With
 // --log_level=message, it tells each event.
-#include "config/rule_reader.hpp"
+#include "config/rules/rule_reader.hpp"
 #include "tests/unit/simulation/incident.hpp"
 
 namespace mailweir::test {
