@@ -51,7 +51,7 @@ def _growth(name: str, rules: str, small: tuple[int, int], large: tuple[int, int
 
 
 def _with_facts(rig: Rig, rules: int) -> str:
-    return table("feedback", log=rig.write("mail.log", "")) + "".join(
+    return table("feedback", log=str(rig.write("mail.log", ""))) + "".join(
         paced(f"rule{number}", per="user", count=_MANY, **_FACTS) for number in range(rules))
 
 
