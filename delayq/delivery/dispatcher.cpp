@@ -60,6 +60,7 @@ Dispatcher::Taken Dispatcher::take_turns(const std::string& route, Wanted wanted
     auto [turns, more, to_flag] = queue_.schedule().wait_queue().next_turns(
         route, now, busy_, wanted.ready + wanted.checks, queue_.relay_of(route)->key_connections());
     taken.more = more;
+    std::ranges::move(queue_.events().take_resumed(), std::back_inserter(to_flag));
     if (!to_flag.empty()) limiter_.update_backlog_flags(std::move(to_flag), {}, [](bool) {});
     for (const Turn& turn : turns) busy_.emplace(turn.id, turn.lanes);
     std::size_t& ready = ready_[route] = taken.ready = std::min(wanted.ready, turns.size());

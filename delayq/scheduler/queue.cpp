@@ -205,6 +205,12 @@ void Queue::transact(const std::function<void()>& work, void (Schedule::*in_sche
     messages_->transact([&] { std::invoke(in_schedule, *schedule_, work); });
 }
 
+void Queue::note_resumed(const Entry& entry) {
+    for (const auto& [recipients, standing] : entry.parts)
+        if (standing.phase == Phase::in_lane && standing.is_paced())
+            events_->add_resumed(entry.lane_of(standing).counters);
+}
+
 bool Queue::apply_freezes(Entry& entry) {
     const Freezes freezes = freezes_of(entry);
     const auto update = [&](Standing& standing) { standing.freeze_for(freezes, clock()); };
@@ -214,6 +220,7 @@ bool Queue::apply_freezes(Entry& entry) {
         return updated != standing;
     });
     entry.change(outdated, update);
+    if (!outdated.empty()) note_resumed(entry);
     return !outdated.empty();
 }
 

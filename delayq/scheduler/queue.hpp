@@ -62,6 +62,9 @@ public:
     // The same, but the schedule may put off its commit: see Schedule::transact_lazily().
     void transact_lazily(const std::function<void()>& work);
 
+    // Has the backlog flags set again for the entry's paced parts, before any newer mail can be released past them.
+    void note_resumed(const Entry& entry);
+
     // The methods from here to strand_if_relay_is_gone() change only the entry in hand, which the caller must then
     // save.
 

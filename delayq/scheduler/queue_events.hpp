@@ -47,6 +47,17 @@ public:
         return backlogs_.empty() ? std::nullopt : std::optional(backlogs_.extract(backlogs_.begin()).value());
     }
 
+    // Mail that had stepped aside, being frozen or stranded, waits for these counters again.
+    void add_resumed(const std::vector<CounterId>& counters) {
+        const std::scoped_lock lock(mutex_);
+        resumed_.insert(counters.begin(), counters.end());
+    }
+
+    std::set<CounterId> take_resumed() {
+        const std::scoped_lock lock(mutex_);
+        return std::exchange(resumed_, {});
+    }
+
     // What the HoursWatch has yet to see.
     struct HoursChanges {
         std::map<CounterId, TimePoint> stepped_out;  // with the arrival of the newest such mail
@@ -80,6 +91,7 @@ private:
     std::mutex mutex_;
     std::map<Topic, Notice> notices_;
     std::set<CounterId> backlogs_;
+    std::set<CounterId> resumed_;
     HoursChanges hours_changes_;
 };
 

@@ -130,6 +130,7 @@ void Rescan::apply_reasons(const Asked& asked, const std::vector<std::string>& r
         if (changed.empty()) continue;
         if (reason.empty()) {
             entry->change(changed, [&](Standing& standing) { standing.move_on(queue_.clock()); });
+            queue_.note_resumed(*entry);
             queue_.log(LogLevel::info, "unstrand", *entry, changed);
         } else {
             queue_.strand(*entry, changed, reason);

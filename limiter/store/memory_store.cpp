@@ -121,8 +121,9 @@ StoreOutcome MemoryStore::apply(const StoreRequest& request) {
     for (std::size_t i = 0; request.charge && i < claims; ++i) {
         const Claim& claim = request.claims[i];
         if (charge_to(at_work_[i].window, claim, outcome.claims[i], now)) changed[i] = true;
-        if (claim.is_distinct && claim.has_turn && views[i].flagged && outcome.claims[i].cost.recipients > 0)
-            oldest_waiting_[at_work_[i].name] = request.arrived.value_or(TimePoint());
+        // The oldest mail has got its room, and no value need yield until the next is found to lack any.
+        if (claim.is_distinct && claim.has_turn && outcome.claims[i].cost.recipients > 0)
+            oldest_waiting_.erase(at_work_[i].name);
     }
     if (request.arrived) set_backlog_flags(request, outcome, changed);
     for (std::size_t i = 0; i < claims; ++i)

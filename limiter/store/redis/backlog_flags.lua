@@ -42,9 +42,10 @@ local function set_backlog_flag(request, claim, node, now)
 end
 
 -- Keeps the turn for a moment after a release, since the node's next message may also be older than the other nodes'.
+-- No value need yield until that message is found to lack room.
 local function keep_turn(request, claim, node, now)
   local flag = claim.has_turn and claim.counter.flags[node]
-  if flag then flag.oldest, flag.due, claim.counter.changed = request.arrived, now, true end
+  if flag then flag.oldest, flag.due, claim.counter.changed = claim.values and 0 or request.arrived, now, true end
 end
 
 local function renew_backlog_flag(counter, node, now)

@@ -160,5 +160,21 @@ BOOST_AUTO_TEST_CASE(a_message_for_many_domains_takes_one_request_and_one_delive
     BOOST_TEST(milter.asks == 2);
 }
 
+BOOST_AUTO_TEST_CASE(mail_that_came_frozen_does_not_pass_its_owners_older_mail_after_the_thaw) {
+    start("relay = [{ connections_per_key = 1 }]\n" + pace("user", 100, 10s) + pace("global", 2, 10s));
+    for (const std::string label : {"zed", "zed", "bo1", "al1"}) submit(label, from(label.substr(0, 2)));
+    for (const char* key : {"user:al", "user:bo"}) set_frozen(key, true);
+    submit("al2", from("al"));
+    BOOST_TEST(after(1min) == "zed zed");
+
+    for (const char* key : {"user:al", "user:bo"}) set_frozen(key, false);
+    const auto first = next_delivery();
+    BOOST_TEST_REQUIRE((first && first->entry.envelope.queue_id == "bo1"));
+    BOOST_TEST_REQUIRE(!next_delivery());
+    answer(first);
+    BOOST_TEST(after(0s) == "bo1 al1");
+    BOOST_TEST(after(11s) == "al2");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 }  // namespace mailweir::test

@@ -140,9 +140,11 @@ struct DrawnSite {
         limit.counts_failures = feature(5);
         if (limit.counts_failures) limit.more_keys += "; failures = 2; failure_share = '60%'; min_deliveries = 3";
         if (feature(5)) limit.more_keys += "; warn_at = '50%'; notify = ['user']";
-        if (!limit.is_calendar() && feature(2))
+        if (!limit.is_calendar() && feature(2)) {
+            const std::size_t threshold = 2 + dice.below(3);
             limit.more_keys += fmt::format("; {} = {}; on_freeze = ['/bin/true']",
-                                           dice.one_of({"freeze_after", "freeze_backlog"}), 2 + dice.below(3));
+                                           dice.one_of({"freeze_after", "freeze_backlog"}), threshold);
+        }
         return limit;
     }
 

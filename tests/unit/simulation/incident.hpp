@@ -205,8 +205,10 @@ private:
     }
 
     void step() {
-        step_on(site.diverts && dice.one_in(2) ? "other" : "",
-                dice.one_in(8) ? dice.below(site.connections) : site.connections, dice.below(3));
+        // Compilers evaluate arguments in different orders, so a call may have only one throw of the dice.
+        const std::size_t checks = dice.below(3);
+        const std::size_t connections = dice.one_in(8) ? dice.below(site.connections) : site.connections;
+        step_on(site.diverts && dice.one_in(2) ? "other" : "", connections, checks);
     }
 
     void step_on(const std::string& route, std::size_t connections, std::size_t checks) {
@@ -464,6 +466,7 @@ private:
             limiter.store().reset(limiter.store().scan(shard).counters);
         promises_.start_counting_again(now += 1s);
         for (const char* login : {delayed_login, login_with_plan, login_with_override}) {
+            if (promises_.frozen.contains(login)) continue;  // a rule has done that meanwhile
             Message message = mail("s0@example.org", {"r1@d0.example"});
             message.user = login;
             for (const HeldRecipients& held :
