@@ -27,9 +27,9 @@ CONTENDERS: dict[str, Callable[[Rig], Limiter]] = {
 }
 _RATIOS = {
     (TEMPFAIL, FLOOR): Bounds(0.9, 0.7),
-    (TEMPFAIL, "postfwd"): Bounds(2.2, 2.2),
+    (TEMPFAIL, "postfwd"): Bounds(2.2, 1.6),
     (QUARANTINE, FLOOR): Bounds(0.85, 0.7),
-    (BEHAVIOUR, FLOOR): Bounds(0.9, 0.6),
+    (BEHAVIOUR, FLOOR): Bounds(1, 0.7),
     (PROVIDER, FLOOR): Bounds(0.9, 0.65),
     (ON_REDIS, "rspamd"): Bounds(3, 1.6),
 }

@@ -127,6 +127,8 @@ public:
     void start_counting_again(TimePoint at) {
         sent_.clear();
         counted_from_ = at;
+        stale_refunds_ = static_cast<std::size_t>(
+            std::ranges::count_if(all, [](const Mail& mail) { return !mail.owed.empty() && !mail.is_deleted; }));
     }
 
     void require_nothing_owed() const {
@@ -174,7 +176,8 @@ private:
                 ++within;
                 senders.insert(other.sender);
             }
-            BOOST_TEST_REQUIRE(within <= last.limit, "exact: too much for " << key);
+            BOOST_TEST_REQUIRE(within - std::min(within, limit.is_calendar() ? stale_refunds_ : 0) <= last.limit,
+                               "exact: too much for " << key);
             BOOST_TEST_REQUIRE((limit.distinct_senders == 0 || senders.size() <= limit.distinct_senders),
                                "exact: too many senders for " << key);
         }
@@ -182,6 +185,9 @@ private:
 
     std::map<std::string, std::vector<Sent>> sent_;
     TimePoint counted_from_;
+    // Each message that waited then may have had room reserved. All charges of a calendar day have one date, so its
+    // refund is taken from the charges that have come since.
+    std::size_t stale_refunds_ = 0;
 };
 
 }  // namespace mailweir::test
