@@ -103,6 +103,11 @@ struct DrawnSite {
                               .period = 5s});
             if (limits.back().action != "discard") limits.back().more_keys = "; reply = 'Only {limit} are allowed'";
         }
+        // The most is promised of a limit on senders if nothing else can hold its mail.
+        if (limits.front().distinct_senders > 0 && dice.one_in(2)) {
+            limits.resize(1);
+            limits.front().is_for_strangers = false;
+        }
         connections = 1 + dice.below(4);
         connections_per_key = 1 + dice.below(connections);
         has_fixed_hold = dice.one_in(4);

@@ -297,9 +297,9 @@ private:
         sidecar->engine.changes().renew_backlog_flags();
     }
 
-    // pass() may stop at the end of a minute.
+    // The sidecar and the milter go on working meanwhile.
     void pass_all(Duration time) {
-        for (const TimePoint end = now + time; now < end;) pass(end - now);
+        for (const TimePoint end = now + time; now < end; work_off()) pass(std::min<Duration>(end - now, 10s));
     }
 
     void forget_order() {
@@ -453,7 +453,6 @@ private:
         if (milter.down || !unread_.empty() || !site.on_failure.empty() || !promises_.frozen.empty()) return;
         BOOST_TEST_MESSAGE("start afresh");
         pass_all(5s);  // by when the sidecar tries a milter again that has hung
-        work_off();
         sidecar->commands.work_on({.verb = QueueAction::remove}, now);
         for (Promises::Mail& mail : promises_.all) {
             mail.is_deleted = mail.is_deleted || !mail.owed.empty();
