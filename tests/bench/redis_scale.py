@@ -75,7 +75,8 @@ def _seconds_for_top(mailweir: Mailweir) -> float:
 
 def _peaks_of_usage(rig: Rig, server: Redis, mailweir: Mailweir, rules: str, logins: int) -> Iterator[Figure]:
     with (rig.folder / "usage").open("w+") as output:
-        command = subprocess.Popen([PROGRAM, "--config", mailweir.config_file, "usage", "user:*", "--json"], stdout=output)
+        command = subprocess.Popen([PROGRAM, "--config", mailweir.config_file, "usage", "user:*", "--json"],
+                                   stdout=output)
         peak = 0.0
         while command.poll() is None:
             try:
