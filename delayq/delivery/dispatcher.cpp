@@ -54,12 +54,14 @@ HeldMail mail_of(const Delivery& delivery, const RecipientSet& recipients) {
 
 Dispatcher::Taken Dispatcher::take_turns(const std::string& route, Wanted wanted, TimePoint now) {
     Taken taken;
+    if (route.empty()) found_no_turn_ = false;
     if (wanted.ready + wanted.checks == 0 || is_asking_ || stopping_ || fails_to_store_ || queue_.messages().paused())
         return taken;
     if (!queue_.traits().releases_without_limiter && !limiter_.is_up()) return taken;
     auto [turns, more, to_flag] = queue_.schedule().wait_queue().next_turns(
         route, now, busy_, wanted.ready + wanted.checks, queue_.relay_of(route)->key_connections());
     taken.more = more;
+    if (route.empty()) found_no_turn_ = turns.empty() && !more;
     std::ranges::move(queue_.events().take_resumed(), std::back_inserter(to_flag));
     if (!to_flag.empty()) limiter_.update_backlog_flags(std::move(to_flag), {}, [](bool) {});
     for (const Turn& turn : turns) busy_.emplace(turn.id, turn.lanes);

@@ -36,6 +36,8 @@ public:
     void ask();
     // From ask() until collect() has returned the round, no turns can be taken.
     [[nodiscard]] bool is_asking() const { return is_asking_; }
+    // Whether take_turns() has last looked at the default route and found no turn there, and nothing is being asked.
+    [[nodiscard]] bool is_idle() const { return found_no_turn_ && !is_asking_; }
     [[nodiscard]] bool has_answers() const { return is_asking_ && has_answers_; }
 
     struct Round {
@@ -108,6 +110,7 @@ private:
     std::map<std::string, std::size_t> ready_;  // by route: the connections that no message of the round has yet
     bool is_asking_ = false;
     bool has_answers_ = false;
+    bool found_no_turn_ = false;
     std::map<std::string, std::shared_ptr<const Delivery>> deliveries_;
     std::set<std::string> unsent_;  // the IDs of those that are charged for, and have yet to send their final dot
     std::set<std::string> refunded_at_stop_;

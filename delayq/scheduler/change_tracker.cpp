@@ -96,15 +96,32 @@ void ChangeTracker::open_gates() {
         must_open_all_ = must_open_all_ || queue_.count_with(tag_of_rule(rule)) != 0;
     changed_rules_.clear();
     if (must_open_all_) {
-        queue_.transact([&] { wait_queue.open_all(); });
+        to_reopen_ = wait_queue.full_counters();
+        reopen_gates();
         renew_backlog_flags();
-    } else if (!changed_counters_.empty()) {
+        // The limiter may have lost the flags of those that stay shut for now.
+        std::vector<CounterId> to_flag = to_reopen_;
+        std::erase_if(to_flag, [](const CounterId& counter) { return counter.rule.empty(); });
+        if (!to_flag.empty()) limiter_.update_backlog_flags(std::move(to_flag), {}, [](bool) {});
+    }
+    if (!changed_counters_.empty()) {
         queue_.transact([&] {
             for (const CounterId& counter : changed_counters_) wait_queue.open(counter);
         });
     }
     must_open_all_ = false;
     changed_counters_.clear();
+}
+
+bool ChangeTracker::reopen_gates(std::size_t batch_size) {
+    if (to_reopen_.empty()) return false;
+    const std::size_t staying = to_reopen_.size() - std::min(to_reopen_.size(), batch_size);
+    queue_.transact([&] {
+        for (const CounterId& counter : std::span(to_reopen_).subspan(staying))
+            queue_.schedule().wait_queue().open(counter);
+    });
+    to_reopen_.resize(staying);
+    return true;
 }
 
 void ChangeTracker::renew_backlog_flags() {

@@ -19,6 +19,11 @@ public:
     // not shut a gate that the change has opened. If it throws, the next call makes up for it.
     void follow_changes();
 
+    // After a change that may concern any key, all waiting mail is asked about again. That mail is older than most, so
+    // if its gates all opened at once, other mail would wait until the last was asked about. This opens a few of them,
+    // and returns whether there were any. Call it whenever there is nothing to ask, and now and then in any case.
+    bool reopen_gates(std::size_t batch_size = 32);
+
     // A backlog flag lasts until there is room for the waiting mail, and a little longer. This keeps it up for mail
     // that has room and still cannot go, as while its relay is down. Call it several times in `backlog_flag_grace`.
     void renew_backlog_flags();
@@ -40,6 +45,7 @@ private:
     LimiterEditions editions_;
     // The gates that are yet to be opened.
     bool must_open_all_ = false;
+    std::vector<CounterId> to_reopen_;
     std::set<std::string> changed_rules_;
     std::set<CounterId> changed_counters_;
     bool is_clearing_ = false;

@@ -44,7 +44,7 @@ bool end_timers(Queue& queue, TimePoint now) {
 void shift_timers(Queue& queue, Duration step) {
     Schedule& schedule = queue.schedule();
     queue.transact([&] {
-        schedule.wait_queue().open_all();
+        for (const CounterId& counter : schedule.wait_queue().full_counters()) schedule.wait_queue().open(counter);
         for (auto entries = schedule.after(""); !entries.empty(); entries = schedule.after(entries.back().id())) {
             for (Entry& entry : entries) {
                 const RecipientSet timed =

@@ -45,7 +45,8 @@ public:
               TimePoint now) const;
     // Has mail tried again at once, because a refund or a change of rules may have made room.
     void open(const CounterId& counter) const { store_.open(counter); }
-    void open_all() const { store_.open_all(); }
+    // The counters whose mail waits for room.
+    [[nodiscard]] std::vector<CounterId> full_counters() const { return store_.shut_gates(); }
 
     // When the lane's oldest message is next tried, or a time long past if it waits only for its turn.
     [[nodiscard]] TimePoint opening_of(const Lane& lane) const { return store_.opening_of(lane); }

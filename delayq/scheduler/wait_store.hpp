@@ -103,7 +103,6 @@ public:
     virtual void add_gate(const std::string& route, const CounterId& counter, TimePoint arrived) = 0;
     // Opens the counter's gates on all routes.
     virtual void open(const CounterId& counter) = 0;
-    virtual void open_all() = 0;
 
     // When the gate at which the lane stands will open, or a time long past if it is open.
     virtual TimePoint opening_of(const Lane& lane) = 0;
@@ -111,6 +110,8 @@ public:
     virtual std::optional<TimePoint> next_opening(const std::string& route) = 0;
     // The counters of all gates that have a head and are open by this time.
     virtual std::vector<CounterId> open_gates(TimePoint now) = 0;
+    // The counters of all gates that have a head and are shut. One may come more than once.
+    virtual std::vector<CounterId> shut_gates() = 0;
     // One batch of the deserted gates.
     virtual std::vector<DesertedGate> deserted_gates() = 0;
     // Removes these counters' gates on all routes, except those that mail has come to since.

@@ -24,6 +24,7 @@ bool Engine::step(Relays& relays, TimePoint now) {
     more = expire_old_mail() || more;
     if (!dispatcher_.is_asking()) changes_.clear_backlog_flags();
     more = relays.dispatch(now) || more;
+    more = (dispatcher_.is_idle() && changes_.reopen_gates()) || more;
     more = backlogs_.step() || more;
     if (!more && !dispatcher_.is_delivering()) queue_.schedule().commit();
     return more;
@@ -64,6 +65,7 @@ std::optional<TimePoint> Engine::next_wake(TimePoint now) {
 void Engine::each_second() {
     limiter_.probe();
     backlogs_.ask_again();
+    changes_.reopen_gates(4);
     for (const auto& [topic, notice] : queue_.events().take_notices())
         limiter_.give_notice(notice, [this, notice](bool told) {
             if (!told) queue_.events().add_notice(notice);

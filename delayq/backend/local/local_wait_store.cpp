@@ -103,10 +103,6 @@ void LocalWaitStore::open(const CounterId& counter) {
     database_.run("UPDATE gate SET opening = 0 WHERE rule = ? AND key = ?", counter.rule, counter.key);
 }
 
-void LocalWaitStore::open_all() {
-    database_.run("UPDATE gate SET opening = 0 WHERE opening > 0");
-}
-
 TimePoint LocalWaitStore::opening_of(const Lane& lane) {
     Rows row =
         database_.query("SELECT opening FROM lane JOIN gate ON gate.id = lane.gate WHERE record = ?", lane.record());
@@ -123,6 +119,13 @@ std::optional<TimePoint> LocalWaitStore::next_opening(const std::string& route) 
 std::vector<CounterId> LocalWaitStore::open_gates(TimePoint now) {
     std::vector<CounterId> counters;
     Rows row = database_.query("SELECT rule, key FROM gate WHERE opening <= ? AND head IS NOT NULL", now);
+    while (row.next()) counters.push_back({row.text(0), row.text(1)});
+    return counters;
+}
+
+std::vector<CounterId> LocalWaitStore::shut_gates() {
+    std::vector<CounterId> counters;
+    Rows row = database_.query("SELECT rule, key FROM gate WHERE opening > 0 AND head IS NOT NULL");
     while (row.next()) counters.push_back({row.text(0), row.text(1)});
     return counters;
 }

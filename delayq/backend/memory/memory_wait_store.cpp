@@ -73,10 +73,6 @@ void MemoryWaitStore::open(const CounterId& counter) {
         if (const auto gate = route.gates.find(counter); gate != route.gates.end()) reindex(gate->second, {});
 }
 
-void MemoryWaitStore::open_all() {
-    for (auto& [name, route] : routes_) open_until(route, TimePoint::max());
-}
-
 TimePoint MemoryWaitStore::opening_of(const Lane& lane) {
     const auto found = lanes_.find(lane);
     return found == lanes_.end() ? TimePoint() : found->second.gate->opening;
@@ -93,6 +89,13 @@ std::vector<CounterId> MemoryWaitStore::open_gates(TimePoint now) {
         open_until(route, now);
         for (const auto& [head, gate] : route.open) counters.push_back(*gate->counter);
     }
+    return counters;
+}
+
+std::vector<CounterId> MemoryWaitStore::shut_gates() {
+    std::vector<CounterId> counters;
+    for (const auto& [name, route] : routes_)
+        for (const auto& [opening, gate] : route.shut) counters.push_back(*gate->counter);
     return counters;
 }
 

@@ -99,10 +99,6 @@ void SharedWaitStore::open(const CounterId& counter) {
     script_.run("open", {{"counter", counter_in_script(counter)}});
 }
 
-void SharedWaitStore::open_all() {
-    open_until(TimePoint::max());
-}
-
 std::vector<std::string> SharedWaitStore::open_until(TimePoint time) {
     std::vector<std::string> routes;
     for (const RedisReply& route : script_.run("routes").items) {
@@ -131,6 +127,21 @@ std::vector<CounterId> SharedWaitStore::open_gates(TimePoint now) {
             for (const RedisReply& gate : page.items)
                 counters.push_back(counter_from_script(gate.text.substr(gate.text.find(' ') + 1)));
             after = page.items.back().text;
+        }
+    }
+    return counters;
+}
+
+// The pages are counted from the last to open, since gates that open meanwhile would move the others up.
+std::vector<CounterId> SharedWaitStore::shut_gates() {
+    std::vector<CounterId> counters;
+    for (const RedisReply& route : script_.run("routes").items) {
+        for (std::size_t read = 0;;) {
+            const RedisReply page = script_.run("shut_gates", {{"route", route.text}, {"read", read}});
+            if (page.items.empty()) break;
+            for (const RedisReply& gate : page.items)
+                counters.push_back(counter_from_script(gate.text.substr(gate.text.find(' ') + 1)));
+            read += page.items.size();
         }
     }
     return counters;

@@ -26,10 +26,10 @@ public:
                    std::optional<Shutting> shutting) override;
     void add_gate(const std::string& route, const CounterId& counter, TimePoint arrived) override;
     void open(const CounterId& counter) override;
-    void open_all() override;
     TimePoint opening_of(const Lane& lane) override;
     std::optional<TimePoint> next_opening(const std::string& route) override;
     std::vector<CounterId> open_gates(TimePoint now) override;
+    std::vector<CounterId> shut_gates() override;
     std::vector<DesertedGate> deserted_gates() override;
     void forget_gates(const std::vector<DrainedCounter>& counters) override;
 

@@ -176,5 +176,31 @@ BOOST_AUTO_TEST_CASE(mail_that_came_frozen_does_not_pass_its_owners_older_mail_a
     BOOST_TEST(after(11s) == "al2");
 }
 
+BOOST_AUTO_TEST_CASE(new_mail_does_not_wait_until_all_full_keys_have_been_asked_about_again) {
+    constexpr int keys = 200;
+    start(pace("user", 1, 600s) +
+          rule("wait", "always = true; action = 'quarantine'; hold = '1s'; when = { user = ['late'] }"));
+    for (int i = 0; i < 2 * keys; ++i) submit("-", from("u" + std::to_string(i % keys)));
+    after(0s);
+    submit("late", from("late"));
+    tend();
+    now += 1s;
+
+    std::size_t asked = 0;
+    const auto answer_releases = milter.handlers.at(std::string(AskReleases::name));
+    milter.handlers.at(std::string(AskReleases::name)) = [&](std::string_view packed) {
+        asked += unpack<AskReleases>(packed).questions.size();
+        return answer_releases(packed);
+    };
+    limiter.begin_new_run();
+    sidecar->engine.limiter().probe();
+    sidecar->relay.connections = 1;
+    while (sidecar->relay.started.empty()) sidecar->engine.step(sidecar->relay, now);
+    BOOST_TEST(asked < keys / 4U);
+    answer(std::exchange(sidecar->relay.started, {}).front());
+    BOOST_TEST(after(0s) == "late");
+    BOOST_TEST(asked > keys + 0U);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 }  // namespace mailweir::test

@@ -339,6 +339,14 @@ private:
         mail.was_released = mail.was_released || mail.is_released;
     }
 
+    // A page ends after some real time.
+    void remove_all(const Selection& selection) {
+        QueueCommand command{.verb = QueueAction::remove, .selection = selection};
+        do {
+            command.after = sidecar->commands.work_on(command, now).next;
+        } while (!command.after.empty());
+    }
+
     void freeze_or_thaw() {
         const std::string login = any_login();
         const bool freezes = !promises_.frozen.contains(login) && dice.one_in(2);
@@ -453,7 +461,7 @@ private:
         if (milter.down || !unread_.empty() || !site.on_failure.empty() || !promises_.frozen.empty()) return;
         BOOST_TEST_MESSAGE("start afresh");
         pass_all(5s);  // by when the sidecar tries a milter again that has hung
-        sidecar->commands.work_on({.verb = QueueAction::remove}, now);
+        remove_all({});
         for (Promises::Mail& mail : promises_.all) {
             mail.is_deleted = mail.is_deleted || !mail.owed.empty();
             mail.order_class.clear();
@@ -506,7 +514,7 @@ private:
             work_off();
         } while (std::ranges::any_of(sidecar->queue().schedule().totals(), is_waiting) && --rounds > 0);
         promises_.require_nothing_owed();
-        sidecar->commands.work_on({.verb = QueueAction::remove, .selection = {.state = MailState::failed}}, now);
+        remove_all({.state = MailState::failed});
         BOOST_TEST(std::filesystem::is_empty(state.spool() / "queue"));
     }
 

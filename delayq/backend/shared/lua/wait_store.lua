@@ -224,6 +224,10 @@ function operations.open_gates()
     return call('ZRANGEBYLEX', 'open:' .. args.route, '(' .. args.after, '+', 'LIMIT', 0, 1000)
 end
 
+function operations.shut_gates()
+    return call('ZRANGE', 'shut:' .. args.route, args.read, args.read + 999, 'REV')
+end
+
 function operations.opening_of()
     local lane = fetch('lanes', redis.sha1hex(args.lane))
     local gate = lane and fetch('gates', lane.gate)
