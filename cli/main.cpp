@@ -2,6 +2,7 @@
 // message on standard error and an exit code from sysexits.h.
 
 #include <iostream>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -27,6 +28,11 @@ void add_commands(CLI::App& program, Invocation& invocation) {
 }
 
 int run_command(int count, char** arguments) {
+    // CLI11 would read "[]", which is how jq prints no IDs, as if nothing had been given. That could select more mail.
+    for (const std::string_view argument : std::span(arguments, static_cast<std::size_t>(count)))
+        if (argument.starts_with('[') && argument.ends_with(']') &&
+            argument.find_first_not_of("[,]") == std::string_view::npos)
+            throw Failure(EX_USAGE, in_quotes(argument) + " is an empty list");
     Invocation invocation;
     CLI::App program("mailweir limits the rate of mail, and lets the excess out at the allowed pace.", "mailweir");
     program.require_subcommand(1)->fallthrough();

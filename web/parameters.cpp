@@ -33,7 +33,8 @@ GivenArguments::GivenArguments(const IncomingRequest& request, const std::vector
         if (std::ranges::count(allowed, name, &Argument::name) == 0 || in_path.contains(name))
             throw BadValue("there is no parameter " + in_quotes(name) + " here");
     values_.merge(in_path);
-    for (const Argument& argument : allowed) {
+    for (Argument argument : allowed) {
+        argument.may_be_empty = false;
         ArgumentValues& values = values_[argument.name];
         try {
             argument.check(values);

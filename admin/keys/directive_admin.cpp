@@ -46,7 +46,7 @@ KeyChanges give_directive(const StateDir& state, ControlClient milter, const Giv
     if (directive.in_force || has_cleared_nothing)
         if (auto warning = warning_if_unseen(state, milter, first.directive))
             given.warnings.push_back(std::move(*warning));
-    warn_of_store(milter, "the other nodes follow when it is back", given.warnings);
+    warn_of_store(milter, "the other nodes follow when it is back", "", given.warnings);
     return {std::move(given.changes), std::move(given.warnings)};
 }
 
@@ -129,6 +129,14 @@ std::set<std::string> owners_behind(const Directive& freeze) {
     for (const Pattern& part : freeze.pattern().parts)
         if (part.field.is_address() || part.field.is_domain()) owners.insert(KeyPattern{{part}}.text());
     return owners;
+}
+
+std::string limit_names_in_words() {
+    std::vector<std::string> names;
+    names.reserve(limit_descriptors.size());
+    for (const LimitDescriptor& limit : limit_descriptors)
+        names.push_back(LimitId{limit.kind, limit.subject == LimitDescriptor::Subject::values ? "KIND" : ""}.name());
+    return fmt::to_string(fmt::join(names, ", "));
 }
 
 // By the limit's name, with null for "unlimited".
@@ -260,8 +268,8 @@ LimitSet parse_limits(const std::vector<std::string>& settings) {
         const std::vector<std::string_view> sides = split(setting, '=');
         const auto id = sides.size() == 2 ? LimitId::parse(sides[0]) : std::nullopt;
         if (!id)
-            throw BadValue(fmt::format("{} is not NAME=LIMIT, such as count=500 or distinct.network=5, with one of {}",
-                                       in_quotes(setting), fmt::join(limit_kind_names(), ", ")));
+            throw BadValue(fmt::format("{} is not NAME=LIMIT, where NAME is one of {}", in_quotes(setting),
+                                       limit_names_in_words()));
         limits.set(*id, id->parse_amount(sides[1]));
     }
     return limits;

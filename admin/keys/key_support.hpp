@@ -5,6 +5,7 @@
 
 #include "common/base/argument.hpp"
 #include "common/control/call.hpp"
+#include "common/redis/protocol.hpp"
 #include "common/storage/state_dir.hpp"
 #include "delayq/protocol/requests.hpp"
 #include "limiter/service/key_requests.hpp"
@@ -18,8 +19,12 @@ inline Argument key_argument() {
             .is_required = true};
 }
 
-inline void warn_of_store(ControlPeer& milter, std::string_view effect, std::vector<std::string>& warnings) {
-    if (const std::string trouble = call(milter, AskStoreTrouble()); !trouble.empty())
+// A full Redis still answers commands, so there is a warning for it only with `effect_if_full`.
+inline void warn_of_store(ControlPeer& milter, std::string_view effect, std::string_view effect_if_full,
+                          std::vector<std::string>& warnings) {
+    const std::string trouble = call(milter, AskStoreTrouble());
+    if (RedisFull::is_told_by(trouble)) effect = effect_if_full;
+    if (!trouble.empty() && !effect.empty())
         warnings.push_back(fmt::format("the store is down ({}), so {}", trouble, effect));
 }
 

@@ -154,7 +154,8 @@ std::vector<std::string> UsageAdmin::usage(const std::string& typed, const Usage
             fmt::format("by their when or exempt, no rule applies to {}", key_as_typed(found.keys.at(0))));
     else if (!is_known)
         warnings.push_back(never_seen(key));
-    warn_of_store(milter, "this is only what this node has admitted", warnings);
+    warn_of_store(milter, "this is only what this node has admitted",
+                  "this may lack what other nodes have admitted since", warnings);
     return warnings;
 }
 
@@ -197,7 +198,7 @@ WithWarnings<Explanation> UsageAdmin::explain(Message message) const {
         for (Hold& hold : recipient.holds) hold.key = key_as_typed(hold.key);
     for (DryRun& dry_run : result.value.dry_runs) dry_run.counter.key = key_as_typed(dry_run.counter.key);
     keep_in_scope(result.value, actor().scope);
-    warn_of_store(milter, "this is by the on_failure policy", result.warnings);
+    warn_of_store(milter, "this is by the on_failure policy", "this is by the on_failure policy", result.warnings);
     return result;
 }
 

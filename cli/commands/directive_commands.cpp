@@ -15,8 +15,7 @@ std::string override_limits_in_words(const Directive& directive) {
     if (directive.limits.lifts_all() && directive.limits.others().empty()) return "any amount";
     std::vector<std::string> limits;
     for (const auto& [id, amount] : directive.limits.all())
-        limits.push_back(amount == unlimited ? "any " + (id.is_on_values() ? id.field : id.name())
-                                             : id.in_words(amount));
+        limits.push_back(amount == unlimited ? "any " + id.name() : id.in_words(amount));
     return fmt::to_string(fmt::join(limits, " and "));
 }
 

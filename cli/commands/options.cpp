@@ -14,12 +14,12 @@ CLI::Option* add_argument(CLI::App& command, const Argument& argument,
             lead.clear();
             store(values);
         } catch (const BadValue& error) {
-            throw CLI::ValidationError(spelling, lead + error.what());
+            throw CLI::ValidationError(spelling.substr(spelling.find(',') + 1), lead + error.what());
         }
     };
+    // A flag takes no value, since "--known=false" must not be passed over.
     if (argument.form == Argument::Form::flag)
-        return command.add_flag_function(
-            spelling, [take](std::int64_t count) { take({count > 0 ? "true" : "false"}); }, argument.help);
+        return command.add_flag_callback(spelling, [take] { take({"true"}); }, argument.help)->disable_flag_override();
 
     const auto take_one = [take](const std::string& value) { take({value}); };
     CLI::Option* option = argument.may_repeat

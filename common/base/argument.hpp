@@ -32,8 +32,8 @@ struct Argument {
     std::string spelling;
     bool is_required = false;
     bool may_repeat = false;
-    // An empty value is refused unless this is set. It is likely to be a script's unset variable, and must not come to
-    // mean "all".
+    // On the command line; otherwise an empty value is refused. It is likely to be a script's unset variable, and must
+    // not come to mean "all".
     bool may_be_empty = false;
     std::uint64_t most = 0;            // if set, each value must be a number from 1 to this
     std::uint64_t usual = 0;           // of a number that is not given

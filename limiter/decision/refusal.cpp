@@ -24,11 +24,8 @@ std::string own_reply(const Rule& rule, const std::optional<Met>& met) {
     constexpr std::size_t max_length = 480;
     std::string text = boost::ireplace_all_copy(rule.reply, "{rule}", rule.name);
     if (!met) return text;
-    const auto amount = [&](std::uint64_t number) {
-        return met->id.is_in_bytes() ? format_size(number) : std::to_string(number);
-    };
-    boost::ireplace_all(text, "{limit}", amount(met->limit));
-    boost::ireplace_all(text, "{used}", amount(met->used));
+    boost::ireplace_all(text, "{limit}", met->id.format_amount(met->limit));
+    boost::ireplace_all(text, "{used}", met->id.format_amount(met->used));
     boost::ireplace_all(text, "{period}", rule.period.text());
     boost::ireplace_all(text, "{retry_at}", rfc3339(std::chrono::ceil<std::chrono::seconds>(met->retry_at)));
     return text.substr(0, max_length);

@@ -42,7 +42,11 @@ std::string LimitId::name() const {
 
 std::uint64_t LimitId::parse_amount(std::string_view text) const {
     if (equal_ignoring_case(text, "unlimited")) return unlimited;
-    if (is_in_percent()) return parse_percent(text);
+    try {
+        if (is_in_percent()) return parse_percent(text);
+    } catch (const BadValue& error) {
+        throw BadValue(fmt::format("{} is {}, and {}", name(), in_quotes(text), error.what()));
+    }
     const std::uint64_t amount = is_in_bytes() ? parse_size(text) : parse_number(text).value_or(0);
     if (amount > 0 && amount <= descriptor().highest) return amount;
     throw BadValue(fmt::format(R"({} is not a limit: give {}, or "unlimited")", in_quotes(text),
@@ -58,8 +62,9 @@ std::string LimitId::in_words(std::uint64_t amount) const {
     std::string noun = is_on_values() ? noun_of_field(field) : std::string(descriptor().noun);
     if (descriptor().unit == LimitDescriptor::Unit::number && amount != 1) {
         noun = noun.ends_with("ry") ? noun.substr(0, noun.size() - 1) + "ies" : noun + 's';
-        if (is_on_values()) noun.insert(0, "different ");
     }
+    // "1 recipient" would read as a limit on recipients.
+    if (is_on_values() && (amount != 1 || field == "recipient")) noun.insert(0, "different ");
     return format_amount(amount) + ' ' + noun;
 }
 

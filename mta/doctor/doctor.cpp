@@ -72,9 +72,11 @@ std::string redis_trouble(RedisSettings settings, const std::string& prefix) {
 }
 
 std::string mend_for_redis(const std::string& trouble) {
-    return trouble.find("client certificate") == std::string::npos
-               ? "start Redis; or correct [store] url, and restart the milter"
-               : "set [store] cert_file and key_file to a certificate that Redis trusts, and restart the milter";
+    if (trouble.find("its ACL user needs") != std::string::npos)
+        return "grant those commands with: redis-cli ACL SETUSER";
+    if (trouble.find("client certificate") != std::string::npos)
+        return "set [store] cert_file and key_file to a certificate that Redis trusts, and restart the milter";
+    return "start Redis; or correct [store] url, and restart the milter";
 }
 
 // The milter is asked first, since it may reach Redis as another user or with older settings. Then those in the file

@@ -11,7 +11,9 @@ from harness.mailweir import run
 from harness.paths import CHECKOUT
 
 
-@pytest.mark.parametrize("arguments", ["", "frobnicate", "queue", "queue show", "check --frobnicate"])
+@pytest.mark.parametrize("arguments", [
+    "", "frobnicate", "queue", "queue show", "check --frobnicate", "queue delete --user bob [] --yes",
+    "queue list --known=false", "queue list --stranded=x"])
 def test_a_wrong_command_line_is_a_usage_error(tmp_path: Path, arguments: str) -> None:
     result = run("--config", tmp_path / "unread.toml", *arguments.split())
     assert (result.returncode, result.stdout) == (os.EX_USAGE, "")

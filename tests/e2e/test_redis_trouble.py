@@ -139,6 +139,21 @@ def test_a_backlog_drains_at_its_pace_from_a_full_redis(site: Site, redis: Redis
     assert (len(mailweir.events("store_down")), mailweir.events("store_up")) == (1, [])
 
 
+def test_a_ramp_stays_in_force_while_redis_is_full(site: Site, redis: Redis) -> None:
+    site.start(store(redis.url), rule(per="sender", count=20, ramp="30d"))
+    assert site.send().code == 250
+    redis.command("CONFIG", "SET", "maxmemory", 1)
+    site.mailweir.wait_for_events("store_down")
+    assert [site.send().code for _ in range(2)] == [250, 451]
+
+
+def test_the_commands_that_an_acl_user_lacks_are_named(site: Site, redis: Redis) -> None:
+    redis.command("ACL", "SETUSER", "mx", "on", ">right", "~{mailweir}:*", "+@all", "-mget", "-zcount")
+    site.start(store(f"redis://mx:right@{redis.port.address}"), LIMIT)
+    wait_until(lambda: site.mailweir.events("store_down"), "Redis to be found unfit")
+    assert "its ACL user needs +mget +zcount" in site.mailweir.events("store_down")[0]["reason"]
+
+
 def test_freezes_and_thaws_cross_a_full_redis(site: Site, other_site: Site, redis: Redis) -> None:
     redis.command("CONFIG", "SET", "maxmemory", 1)
     for node in (site, other_site):

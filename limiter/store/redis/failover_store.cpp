@@ -64,8 +64,8 @@ CounterReadings FailoverStore::read(const std::vector<CounterQuery>& queries) {
     const auto ask_redis = [&] {
         if (is_full()) hand_over_owed(queries);
         const auto ask = [&](Generation& from) { readings = redis_.read(queries, from); };
-        const bool may_lack_data = copy_.doubts(ask) && copy_.is_needed();
-        readings.in_doubt = may_lack_data || !breaker_.is_up();
+        const bool may_lack_data = copy_.doubts(ask);  // a Redis that is only full has lost none
+        readings.in_doubt = may_lack_data && copy_.is_needed();
     };
     if (!queries.empty() && try_redis(ask_redis)) return readings;
     readings = local_.read(queries);

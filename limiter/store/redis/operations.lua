@@ -277,15 +277,14 @@ end
 function operations.probe()
   local key = KEYS[1]
   redis.call('SET', key, '', 'PX', 2000)
-  redis.call('MGET', key)
   redis.call('DEL', key)
-  redis.call('ZADD', key, 0, '')
-  expire_after(key, 0)
-  redis.call('ZCOUNT', key, 0, 0)
-  redis.call('ZSCORE', key, '')
-  redis.call('ZRANGE', key, 0, 0)
-  redis.call('ZREM', key, '')
-  redis.call('ZREMRANGEBYSCORE', key, 0, 0)
+  local refused = {}
+  for _, command in ipairs({{'MGET'}, {'ZADD', 0, ''}, {'PEXPIRE', 2000}, {'ZCOUNT', 0, 0}, {'ZSCORE', ''},
+    {'ZRANGE', 0, 0}, {'ZREM', ''}, {'ZREMRANGEBYSCORE', 0, 0}}) do
+    local result = redis.pcall(command[1], key, unpack(command, 2))
+    if type(result) == 'table' and result.err then refused[#refused + 1] = '+' .. command[1]:lower() end
+  end
+  if #refused > 0 then return redis.error_reply('NOPERM its ACL user needs ' .. table.concat(refused, ' ')) end
 end
 
 function operations.probe_generation()
@@ -294,6 +293,7 @@ function operations.probe_generation()
 end
 
 local texts = operations[ARGV[1]]()
+if texts and texts.err then return texts end
 for _, counter in pairs(counters) do
   if counter.changed then
     save_counter(counter, now, even_if_full)
