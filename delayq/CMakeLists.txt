@@ -14,7 +14,6 @@ add_library(mailweir_delayq STATIC
     scheduler/rescan.cpp
     scheduler/timers.cpp
     scheduler/wait_queue.cpp
-    scheduler/wait_store.cpp
     delivery/dispatcher.cpp
     delivery/outcome.cpp
     delivery/outgoing.cpp
@@ -26,6 +25,7 @@ add_library(mailweir_delayq STATIC
     delivery/report.cpp
     delivery/transfer.cpp
     backend/memory/memory_wait_store.cpp
+    backend/memory/schedule_index.cpp
     backend/local/decisions.cpp
     backend/local/file_remover.cpp
     backend/local/local_backend.cpp
@@ -33,10 +33,9 @@ add_library(mailweir_delayq STATIC
     backend/local/local_message_store.cpp
     backend/local/local_schedule.cpp
     backend/local/local_schedule_file.cpp
-    backend/local/local_wait_store.cpp
-    backend/local/tag_index.cpp
+    backend/local/schedule_table.cpp
 )
-target_link_libraries(mailweir_delayq PUBLIC mailweir_notify)
+target_link_libraries(mailweir_delayq PUBLIC mailweir_notify absl::btree)
 
 add_library(mailweir_sidecar STATIC
     backend/shared/schedule_script.cpp

@@ -69,9 +69,9 @@ Database::Database(const Path& path, Sync sync, const std::vector<std::string>& 
     if (code != SQLITE_OK) throw UnwritableDatabase(fmt::format("{}: {}", path.native(), sqlite3_errstr(code)), path);
     constexpr int patience_ms = 5000;
     if (use == Use::shared) sqlite3_busy_timeout(opened, patience_ms);
-    // The cache is in kB: room for a page of each of a few thousand senders.
+    // The cache is in kB.
     execute(use == Use::shared ? "PRAGMA cache_size = -256"
-                               : "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -32768");
+                               : "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -8192");
     execute(
         fmt::format("PRAGMA journal_mode = WAL; PRAGMA synchronous = {}", sync == Sync::on_commit ? "FULL" : "NORMAL"));
 

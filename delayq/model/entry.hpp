@@ -32,6 +32,11 @@ struct Lane {
 };
 BOOST_DESCRIBE_STRUCT(Lane, (), (route, counters, sender))
 
+// The limiter knows nothing of a lane's stand-in counter, so that has no backlog flag.
+inline bool is_stand_in(const CounterId& counter) {
+    return counter.rule.empty();
+}
+
 // A Tag is the hash of something that entries are looked up by, such as a login or a rule: see tags.hpp.
 using Tag = std::uint64_t;
 enum class Phase : std::uint8_t { delayed, in_lane, retrying, manual, frozen, failed };

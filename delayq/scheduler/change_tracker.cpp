@@ -101,7 +101,7 @@ void ChangeTracker::open_gates() {
         renew_backlog_flags();
         // The limiter may have lost the flags of those that stay shut for now.
         std::vector<CounterId> to_flag = to_reopen_;
-        std::erase_if(to_flag, [](const CounterId& counter) { return counter.rule.empty(); });
+        std::erase_if(to_flag, is_stand_in);
         if (!to_flag.empty()) limiter_.update_backlog_flags(std::move(to_flag), {}, [](bool) {});
     }
     if (!changed_counters_.empty()) {

@@ -1,5 +1,5 @@
 // The Schedule holds an Entry for each held message, and finds entries by ID, by timer, by age and by turn. It is only
-// an index: if it is lost, it is rebuilt from the MessageStore. One implementation uses SQLite, and one Redis.
+// an index: if it is lost, it is rebuilt from the MessageStore. One implementation is local, and one in Redis.
 #pragma once
 
 #include <functional>

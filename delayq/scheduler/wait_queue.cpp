@@ -5,11 +5,6 @@
 namespace mailweir {
 namespace {
 
-// The limiter knows nothing of a lane's stand-in counter, so that has no backlog flag.
-bool is_stand_in(const CounterId& counter) {
-    return counter.rule.empty();
-}
-
 // One pass over the front, from the oldest candidate to the newest.
 class TurnChooser {
 public:

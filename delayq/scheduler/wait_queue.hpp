@@ -1,5 +1,5 @@
 // The WaitQueue decides which held messages have the next turns to leave. It is the only place where that is decided:
-// the local queue, the shared queue and `replay` all use it, each with a WaitStore of its own. It does no I/O itself.
+// the local queue, the shared queue and `replay` all use it, each over a WaitStore. It does no I/O itself.
 //
 // A lane is one sender's mail that is bound for one relay and waits for the same counters, oldest first. Each counter
 // has a gate for each route, and a lane stands at the gate of the counter that last had no room for it. The oldest

@@ -1,6 +1,6 @@
 // A WaitStore keeps the lanes and gates by which a WaitQueue gives out turns; wait_queue.hpp explains those terms. It
-// only stores and finds them, and leaves every choice to the WaitQueue. There is one for SQLite, one for Redis and one
-// in memory, and property tests hold them to the same answers.
+// only stores and finds them, and leaves every choice to the WaitQueue. There is one in memory and one for Redis, and
+// property tests hold them to the same answers.
 //
 // Messages join and leave lanes when the Schedule that owns the store saves their entries. Every store keeps to this:
 // - Each counter of a lane has a gate from when a message joins until the gate is forgotten.
@@ -47,28 +47,6 @@ struct FrontSize {
     std::size_t heads = 1;
 };
 
-// Keeps count for a store that reads the front in this process.
-class FrontReader {
-public:
-    FrontReader(const BusyMail& busy, FrontSize size) : busy_(busy), size_(size) {}
-
-    // Each of these tells whether to read the next gate, or the next lane at it, given its head.
-    bool wants_gate(const std::string& head);
-    [[nodiscard]] bool wants_lane(const std::string& head) const;
-    [[nodiscard]] bool is_busy(const std::string& id) const { return busy_.contains(id); }
-    void add(Candidate candidate);
-
-    Front front;
-
-private:
-    const BusyMail& busy_;
-    FrontSize size_;
-    std::string gate_head_;
-    std::string counted_head_;
-    std::size_t heads_ = 0;
-    std::size_t messages_at_gate_ = 0;
-};
-
 // A gate at which no lane stands.
 struct DesertedGate {
     DrainedCounter drained;
@@ -110,7 +88,8 @@ public:
     virtual std::optional<TimePoint> next_opening(const std::string& route) = 0;
     // The counters of all gates that have a head and are open by this time.
     virtual std::vector<CounterId> open_gates(TimePoint now) = 0;
-    // The counters of all gates that have a head and are shut. One may come more than once.
+    // The counters of all gates that have a head and are shut, with those that open soonest last. One may come more
+    // than once.
     virtual std::vector<CounterId> shut_gates() = 0;
     // One batch of the deserted gates.
     virtual std::vector<DesertedGate> deserted_gates() = 0;

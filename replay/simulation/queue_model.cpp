@@ -18,10 +18,11 @@ Lane lane_of(const std::vector<Hold>& holds) {
 }
 
 // IDs sort by message and then by part. They are short enough for a string to hold them without an allocation.
+// Each byte has its top bit set, since a PackedId ends at a zero.
 std::string id_of_part(std::uint64_t message, std::uint64_t part) {
     std::string id;
     for (const std::uint64_t number : {message, part})
-        for (int shift = 40; shift >= 0; shift -= 8) id.push_back(static_cast<char>(number >> shift));
+        for (int shift = 42; shift >= 0; shift -= 7) id.push_back(static_cast<char>(number >> shift | 0x80U));
     return id;
 }
 
@@ -120,7 +121,7 @@ void QueueModel::put(const Part& from, const HeldRecipients& held, const Turn& t
         return;
     }
     const Lane lane = lane_of(part.mail.holds);
-    wait_store_.join(lane, id, part.mail.arrived);
+    wait_store_.join(lane, PackedId(id), part.mail.arrived);
     if (turn.id.empty())
         untried_since_ = now;
     else
@@ -142,7 +143,7 @@ void QueueModel::run(TimePoint now) {
         const WaitQueue::Given given = wait_queue_.next_turns("", now, {}, 1, 1);
         more = given.more || !given.turns.empty();
         for (const Turn& turn : given.turns) {
-            wait_store_.leave(turn.lanes.front(), turn.id);
+            wait_store_.leave(turn.lanes.front(), PackedId(turn.id));
             try_release(turn, now);
         }
     }
@@ -155,7 +156,7 @@ void QueueModel::end_delay(const PartId& id, TimePoint now) {
     if (const Lane lane = lane_of(part.mail.holds); lane.counters.empty())
         try_release({id}, now);
     else
-        wait_store_.join(lane, id, part.mail.arrived);
+        wait_store_.join(lane, PackedId(id), part.mail.arrived);
 }
 
 void QueueModel::try_release(const Turn& turn, TimePoint now) {

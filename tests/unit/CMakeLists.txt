@@ -31,7 +31,7 @@ add_executable(unit_tests
     delayq/backlog_test.cpp
     delayq/fairness_test.cpp
     delayq/limiter_client_test.cpp
-    delayq/memory_wait_store_test.cpp
+    delayq/local_schedule_test.cpp
     delayq/operator_test.cpp
     delayq/pacing_test.cpp
     delayq/recovery_test.cpp

@@ -5,32 +5,31 @@
 #include <string>
 #include <utility>
 
-#include "delayq/model/entry.hpp"
+#include "delayq/backend/local/schedule_table.hpp"
 
 namespace mailweir {
 
 class EntryCache {
 public:
     // Returns null if it is not here. The entry lasts until the next change of the cache.
-    [[nodiscard]] const Entry* find(const std::string& id) const {
+    [[nodiscard]] const StoredEntry* find(const std::string& id) const {
         const auto found = entries_.find(id);
         return found == entries_.end() ? nullptr : &found->second;
     }
 
-    const Entry* add(Entry entry, Bytes stored_size) {
+    const StoredEntry* add(StoredEntry stored) {
         constexpr Bytes max_size = 1U << 20U;
         if (added_size_ > max_size) entries_.clear();
-        added_size_ = stored_size + (entries_.empty() ? 0 : added_size_);
-        std::string id = entry.id();
-        return &entries_.emplace(std::move(id), std::move(entry)).first->second;
+        added_size_ = stored.stored_size + (entries_.empty() ? 0 : added_size_);
+        std::string id = stored.entry.id();
+        return &entries_.emplace(std::move(id), std::move(stored)).first->second;
     }
 
-    // The entry must be here.
-    Entry take(const std::string& id) { return std::move(entries_.extract(id).mapped()); }
+    void erase(const std::string& id) { entries_.erase(id); }
     void clear() { entries_.clear(); }
 
 private:
-    std::map<std::string, Entry> entries_;
+    std::map<std::string, StoredEntry> entries_;
     Bytes added_size_ = 0;  // since it was last empty
 };
 

@@ -1,13 +1,14 @@
-// The LocalSchedule is the Schedule of a single node, in SQLite.
+// The LocalSchedule is the Schedule of a single node. A ScheduleIndex in memory decides what comes next, and a
+// ScheduleTable on disk is the record from which the index is filled at each start. The two change together, and a
+// rollback of the table is undone in the index too.
 //
-// It is not synced at each change, because it can be rebuilt: what a power loss takes from here is found again in the
-// spool, at worst by repeating a delivery.
+// The table is not synced at each change, because it can be rebuilt: what a power loss takes from here is found again
+// in the spool, at worst by repeating a delivery.
 #pragma once
 
 #include "common/base/log.hpp"
 #include "delayq/backend/local/entry_cache.hpp"
-#include "delayq/backend/local/local_wait_store.hpp"
-#include "delayq/backend/local/tag_index.hpp"
+#include "delayq/backend/local/schedule_table.hpp"
 #include "delayq/scheduler/schedule.hpp"
 
 namespace mailweir {
@@ -25,23 +26,23 @@ public:
     void return_to_disk(Bytes min_free);
 
     std::optional<Entry> get(const std::string& id) override;
-    bool contains(const std::string& id) override;
+    bool contains(const std::string& id) override { return table_.contains(id); }
     void put(Entry& entry) override;
     void forget(Entry entry) override;
     void transact(const std::function<void()>& work) override;
     void transact_lazily(const std::function<void()>& work) override;
     void commit() override;
-    std::vector<Entry> after(const std::string& id) override;
+    std::vector<Entry> after(const std::string& id) override { return table_.after(id); }
     std::vector<Entry> due_by(TimePoint now) override;
     std::vector<Entry> born_by(QueueTime time) override;
     std::vector<Entry> after(const std::string& id, const std::vector<Tag>& tags) override;
-    std::uint64_t count_with(Tag tag) override;
+    std::uint64_t count_with(Tag tag) override { return index_.count_with(tag); }
     std::string tag_edition() override;
     void set_tag_edition(const std::string& edition) override;
-    std::string newest_id() override;
-    std::optional<TimePoint> next_due() override;
+    std::string newest_id() override { return table_.newest_id(); }
+    std::optional<TimePoint> next_due() override { return index_.next_due(); }
     Totals totals() override;
-    WaitStore& wait_store() override { return wait_store_; }
+    WaitStore& wait_store() override { return index_.wait_store(); }
     [[noreturn]] void fail_on_stale_turn() const override;
     [[nodiscard]] TimePoint now() const override { return now_(); }
     [[nodiscard]] QueueTime clock() const override { return clock_; }
@@ -50,10 +51,17 @@ public:
     void mark_whole() override;
 
 private:
-    static Database database_at(const Path& path);
-    const Entry* find(const std::string& id);
-    // If the work fails, its rollback makes the cache wrong, and may undo removals that were committed lazily.
-    void noting_rollback(const std::function<void()>& work);
+    struct IndexChange {
+        std::optional<IndexedEntry> before;
+        std::optional<IndexedEntry> after;
+    };
+
+    const StoredEntry* find(const std::string& id);
+    // These run the work as part of the open transaction, and commit that. If either fails, it is rolled back.
+    void add_to_transaction(const std::function<void()>& work);
+    void end_transaction();
+    // This also undoes the removals that were to be committed lazily.
+    void roll_back();
     void repeat_lost_removals();
     void move_into_memory(const DatabaseFault& fault);
     void move_onto_disk();
@@ -61,13 +69,15 @@ private:
     Path path_;
     Log log_;
     Clock now_;
-    Database database_ = database_at(Database::in_memory);
+    Database database_ = ScheduleTable::open(Database::in_memory);
     bool in_memory_ = false;
     std::chrono::steady_clock::time_point next_try_of_disk_;
-    LocalWaitStore wait_store_{database_};
-    TagIndex tags_{database_};
+    ScheduleTable table_{database_};
+    ScheduleIndex index_;
+    std::vector<IndexChange> uncommitted_;
     EntryCache cache_;
     std::vector<std::string> removed_;  // the IDs of entries whose removal may be uncommitted
+    bool is_at_work_ = false;
     bool is_lazy_ = false;
     bool has_rolled_back_ = false;
     QueueTime clock_{};

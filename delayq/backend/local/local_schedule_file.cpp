@@ -15,10 +15,15 @@ LocalSchedule::LocalSchedule(Path path, Log log, Clock now)
     if (!std::filesystem::exists(path_)) discard(path_);
     bool tried = false;
     despite_faults([&] {
-        if (!std::exchange(tried, true)) database_at(path_).swap(database_);
+        if (!std::exchange(tried, true)) ScheduleTable::open(path_).swap(database_);
         Rows state = database_.query("SELECT clock FROM state");
         if (state.next()) clock_ = saved_clock_ = QueueTime(state.number(0));
     });
+    despite_faults([&] {
+        index_.clear();
+        table_.load_into(index_);
+    });
+    index_.wait_store().stagger_openings(now_());
 }
 
 // The database goes first: without its log it could be torn, and yet seem sound.
@@ -37,11 +42,10 @@ void LocalSchedule::despite_faults(const std::function<void()>& task) {
 }
 
 void LocalSchedule::move_into_memory(const DatabaseFault& fault) {
-    database_.roll_back();
-    cache_.clear();
+    roll_back();
     bool is_damaged = dynamic_cast<const DamagedDatabase*>(&fault) != nullptr;
     {
-        Database memory = database_at(Database::in_memory);
+        Database memory = ScheduleTable::open(Database::in_memory);
         try {
             if (!is_damaged) memory.copy_from(database_);
         } catch (const DatabaseFault&) {
@@ -49,6 +53,7 @@ void LocalSchedule::move_into_memory(const DatabaseFault& fault) {
         }
         database_.swap(memory);
     }
+    if (is_damaged) index_.clear();
     in_memory_ = true;
     begin_loss(schedule_not_saved, fault.what());
     saved_clock_ = {};
@@ -72,7 +77,7 @@ void LocalSchedule::move_onto_disk() {
     try {
         commit();
         discard(path_);
-        Database file = database_at(path_);
+        Database file = ScheduleTable::open(path_);
         file.copy_from(database_);
         database_.swap(file);
         in_memory_ = false;

@@ -1,18 +1,24 @@
-// A WaitStore in plain memory, for `replay`, which takes millions of turns and keeps nothing afterwards. It has no
-// Schedule above it, so its user has messages join and leave lanes directly.
+// The WaitStore of a local queue and of `replay`, in plain memory. Only one process uses it, so turns need no lease.
 #pragma once
+
+#include <absl/container/btree_set.h>
 
 #include <map>
 
+#include "delayq/backend/memory/packed_id.hpp"
 #include "delayq/scheduler/wait_store.hpp"
 
 namespace mailweir {
 
 class MemoryWaitStore final : public WaitStore {
 public:
-    // IDs must sort from the oldest message to the newest, and a message may be in only one lane.
-    void join(const Lane& lane, const std::string& id, TimePoint arrived);
-    void leave(const Lane& lane, const std::string& id);
+    // IDs must sort from the oldest message to the newest.
+    void join(const Lane& lane, PackedId id, TimePoint arrived);
+    void leave(const Lane& lane, PackedId id);
+    void clear();
+    // Has the counters' open gates open a few at a time instead, oldest first. A store that has just been filled does
+    // not know which counters are full, and asking about thousands at once would keep all newer mail waiting.
+    void stagger_openings(TimePoint now);
 
     Front front(const std::string& route, TimePoint now, const BusyMail& busy, FrontSize size) override;
     void move_lane(const Lane& lane, const std::string& id, const CounterId& counter,
@@ -31,23 +37,25 @@ private:
     struct Gate {
         Route* route = nullptr;
         const CounterId* counter = nullptr;
-        std::map<std::string, const Lane*> lanes;  // by their oldest message
-        std::string head;
+        absl::btree_set<std::pair<PackedId, const Lane*>> lanes;  // by their oldest message
+        PackedId head;
         TimePoint opening;
         TimePoint newest;
     };
     struct Route {
         std::map<CounterId, Gate> gates;
-        std::map<std::string, Gate*> open;                        // by head
-        std::map<std::pair<TimePoint, std::string>, Gate*> shut;  // by opening and head
-        std::set<CounterId> deserted;
+        absl::btree_set<std::pair<PackedId, Gate*>> open;              // by head
+        absl::btree_set<std::tuple<TimePoint, PackedId, Gate*>> shut;  // by opening and head
+        std::set<Gate*> deserted;
     };
     struct Queued {
-        std::set<std::string> ids;
+        absl::btree_set<PackedId> ids;
         Gate* gate = nullptr;
     };
 
     Gate& gate_of(const std::string& route, const CounterId& counter);
+    // The counter's gate on this route, or null.
+    static Gate* find_gate(Route& route, const CounterId& counter);
     // Files the gate anew in its route's indexes. It opens if its head has changed.
     static void reindex(Gate& gate, TimePoint opening);
     static void open_until(Route& route, TimePoint time);
