@@ -168,6 +168,7 @@ private:
         for (const HeldRecipients& held : verdict.held) {
             for (const Hold& hold : held.holds) {
                 BOOST_TEST_MESSAGE("  held by " << hold.rule << ' ' << hold.key << ' ' << hold.distinct);
+                mail.is_held_for_value = mail.is_held_for_value || !hold.distinct.empty();
                 const auto is_under_key = [&](const Hold& other) {
                     return other.rule == hold.rule && !other.key.empty();
                 };

@@ -21,6 +21,7 @@ public:
         std::string order_class;            // it may not overtake older mail of this class; "" if it is in none
         std::set<std::string> passed_by;  // while it waits only for a new sender's room: senders whose mail has passed
         bool awaits_sender_room = false;
+        bool is_held_for_value = false;  // by a `distinct` limit, when it came
         bool came_frozen = false;
         bool was_frozen = false;
         bool keeps_hours = false;
@@ -71,6 +72,7 @@ public:
         });
         if (oldest == all.end() || !oldest->awaits_sender_room || oldest->order_class.empty()) return;
         if (2 * (at - oldest->arrived) < site.limits.front().period) return;
+        if (all[number].sender == oldest->sender) return;  // so it has got its room, and is on its way
         oldest->passed_by.insert(all[number].sender);
         BOOST_TEST_REQUIRE(oldest->passed_by.size() < site.limits.front().distinct_senders,
                            "fair: all counted senders go on, so " << oldest - all.begin() << " never gets room");
@@ -98,6 +100,8 @@ public:
             // Frozen mail has stepped aside, and after the thaw new mail may pass before the sidecar has it back in
             // line.
             if (all[older].was_frozen && mail.id.empty()) continue;
+            // Once a value is counted, new mail with it needs no room, and does not wait for that limit's backlog.
+            if (all[older].is_held_for_value && !mail.is_held_for_value) continue;
             BOOST_TEST_REQUIRE((all[older].order_class != mail.order_class || all[older].owed.empty()),
                                "fair: " << number << " has overtaken " << older);
         }
