@@ -102,6 +102,12 @@ std::vector<std::string> notes_on(const Config& config) {
         if (rule.paces() && rule.freeze_after > config.queue.limits.max_held &&
             std::ranges::count(rule.per, KeyField{KeyField::Kind::user}) > 0)
             notes.push_back(rule.name + " can never reach its freeze_after, which is more than [queue] max_held.");
+    for (const Rule& rule : rules.list)
+        if (rule.paces() && rule.period.length > config.queue.lifetime)
+            notes.push_back(
+                fmt::format("Mail that {} holds can expire before it gets room: its period of {} can be longer than "
+                            "the [queue] lifetime of {}.",
+                            rule.name, rule.period.text(), format_duration(config.queue.lifetime)));
     for (const SourceSettings& source : config.sources) add_notes_on(source, rules, notes);
     add_notes_on_providers(config, notes);
     if (config.web)

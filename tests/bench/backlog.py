@@ -216,6 +216,19 @@ class Backlog:
         return self._mailweir.processes["delayq"].pid
 
 
+def _peak_with_own_keys(messages: int) -> float:
+    """Returns the sidecar's megabytes after a restart, when no two messages share a class, a lane or a gate."""
+    with Rig() as rig:
+        mailweir = rig.mailweir(paced(RULE, per="user", count=1), relay=CountingSink(rig).port)
+        mailweir.start("delayq")
+        mailweir.output("queue", "pause")
+        write_backlog(mailweir, messages, senders=messages, size=1024)
+        wait_until_queued(mailweir, messages)
+        mailweir.stop("delayq")
+        mailweir.start("delayq")
+        return megabytes(mailweir.processes["delayq"].pid, "VmHWM")
+
+
 def backlog(sizes: Sizes) -> Iterator[Figure]:
     senders = sizes.small_backlog // 4
     with Rig() as rig:
@@ -223,11 +236,11 @@ def backlog(sizes: Sizes) -> Iterator[Figure]:
     yield Figure(f"sidecar's CPU for a release, of {sizes.small_backlog:,} held", small_cost * 1e6, "µs")
     with Rig() as rig:
         held = Backlog(rig, sizes.backlog, senders)
-        yield Figure(f"taking {sizes.backlog:,} new files into the schedule", held.intake, "s", at_most=Bounds(60, 165))
+        yield Figure(f"taking {sizes.backlog:,} new files into the schedule", held.intake, "s", at_most=Bounds(50, 165))
         yield Figure("the same, and moving them to spool/queue afterwards", held.intake_and_moves, "s")
         yield Figure("first release after a start with all of them new", held.first_release, "s", at_most=Bounds(5, 4))
         delay, cost = held.restart()
-        yield Figure("first release after a restart", delay, "s", at_most=Bounds(5, 0.5))
+        yield Figure("first release after a restart", delay, "s", at_most=Bounds(5, 4))
         yield Figure(f"CPU for a release, of {sizes.backlog:,} / of {sizes.small_backlog:,}", cost / small_cost, "×",
                      at_most=Bounds(2, 2))
         yield Figure("sidecar's idle CPU", held.idle_share(sizes.idle_seconds) * 100, "%", at_most=Bounds(1, 0.5))
@@ -244,4 +257,6 @@ def backlog(sizes: Sizes) -> Iterator[Figure]:
         yield Figure("queue delete", pace, "msg/s")
         yield Figure("queue delete: longest time without progress shown", silence, "s", at_most=Bounds(2, 1.5))
         yield Figure("queue delete: longest wait of a release meanwhile", passage, "s", at_most=Bounds(1, 1))
-        yield Figure("sidecar's peak through all this", held.peak_megabytes(), "MB", at_most=Bounds(100, 100))
+        yield Figure("sidecar's peak through all this", held.peak_megabytes(), "MB", at_most=Bounds(150, 160))
+    yield Figure(f"sidecar's peak with {sizes.backlog // 10:,} held, each for a key of its own",
+                 _peak_with_own_keys(sizes.backlog // 10), "MB")

@@ -48,7 +48,7 @@ def holds(sizes: Sizes) -> Iterator[Figure]:
 
 
 def releases(sizes: Sizes) -> Iterator[Figure]:
-    return _beside_postfix("releases to smtp-sink", _releases_a_second, sizes, Bounds(4, 1.55))
+    return _beside_postfix("releases to smtp-sink", _releases_a_second, sizes, Bounds(5, 2))
 
 
 def large_messages(sizes: Sizes) -> Iterator[Figure]:

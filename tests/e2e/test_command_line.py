@@ -41,3 +41,11 @@ def test_check_accepts_every_example_and_describes_its_rules() -> None:
         assert (result.returncode, result.stderr) == (0, ""), example
         for section in tomllib.loads(example.read_text())["rule"]:
             assert section["name"] in result.stdout, example
+
+
+@pytest.mark.parametrize("action, period, warns", [
+    ("quarantine", "6d", True), ("quarantine", "5d", False), ("tempfail", "6d", False)])
+def test_check_warns_of_a_paced_period_past_the_lifetime(tmp_path: Path, action: str, period: str, warns: bool) -> None:
+    (tmp_path / "mailweir.toml").write_text(rule(per="sender", count=1, period=period, action=action))
+    result = run("--config", tmp_path / "mailweir.toml", "check")
+    assert (result.returncode, "can expire before it gets room" in result.stdout) == (0, warns)

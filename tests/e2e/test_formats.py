@@ -53,6 +53,14 @@ def test_a_state_dir(site: Site, with_schedule: bool, version: str) -> None:
     assert len(site.mailweir.events("rebuild_schedule")) == (0 if with_schedule else 1)
 
 
+def test_a_schedule_with_classes(site: Site) -> None:
+    shutil.copytree(SAMPLES / "2/state", site.mailweir.state_dir)
+    shutil.copy(SAMPLES / "6/schedule.sqlite", site.mailweir.state_dir)
+    site.start(*RULES)
+    check_held_mail(site)
+    assert site.mailweir.events("rebuild_schedule") == []
+
+
 def test_counters_and_notices_for_the_webhook(site: Site, webhook: Webhook) -> None:
     if b"libasan" in PROGRAM.read_bytes():
         pytest.skip("libfaketime cannot be preloaded ahead of AddressSanitizer")

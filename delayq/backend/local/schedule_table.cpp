@@ -55,7 +55,7 @@ Database ScheduleTable::open(const Path& path) {
 }
 
 void ScheduleTable::load_into(ScheduleIndex& index) {
-    constexpr std::size_t classes_kept_at_hand = 20000;
+    constexpr std::size_t classes_kept_at_hand = 10000;
     add_missing_classes();
     std::unordered_map<std::int64_t, std::shared_ptr<const MailClass>> classes;
     Rows row = database_.query(
