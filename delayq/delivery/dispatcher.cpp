@@ -97,6 +97,10 @@ std::optional<Dispatcher::Pending> Dispatcher::prepare(const Turn& turn, bool ha
     }
     gather_parts(delivery);
     if (delivery.recipients.empty()) queue_.schedule().fail_on_stale_turn();
+    // The message is out of the front until its turn ends, so its other lanes must keep its sender's newer mail back
+    // too.
+    const std::set<Lane> lanes = entry.lanes();
+    busy_.at(turn.id).assign(lanes.begin(), lanes.end());
     if (delivery.standing.returning || entry.envelope.is_notice || delivery.standing.is_held_by(passed_rule))
         return pending;
     // A check would find the message's own reservation in the way, so it waits for a connection.

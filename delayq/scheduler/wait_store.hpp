@@ -20,7 +20,7 @@ struct Turn {
     std::string lease;          // keeps other nodes away from the message; empty if there are none
 };
 
-// The turns that have been given out and not ended: the lanes of each, by the ID of its message.
+// The turns that have been given out and not ended: the lanes that each one's message is in, by its ID.
 using BusyMail = std::map<std::string, std::vector<Lane>>;
 
 // A lane that stands at an open gate.

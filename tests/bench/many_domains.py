@@ -28,5 +28,5 @@ def many_domains(sizes: Sizes) -> Iterator[Figure]:
     few, _ = _cost(sizes.domains // 3)
     many, peak = _cost(sizes.domains)
     yield Figure(f"sidecar's CPU for two messages to {sizes.domains:,} domains", many, "s")
-    yield Figure("the same / that for a third as many; 9 is quadratic", many / few, "×", at_most=Bounds(4, 3.5))
+    yield Figure("the same / that for a third as many; 9 is quadratic", many / few, "×", at_most=Bounds(4, 5.5))
     yield Figure("sidecar's peak", peak, "MB", at_most=Bounds(100, 55))

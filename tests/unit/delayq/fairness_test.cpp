@@ -40,6 +40,24 @@ BOOST_AUTO_TEST_CASE(mail_for_two_keys_with_backlogs_leaves_within_their_two_per
                            "periods " << login_period << " and " << domain_period << ", offset " << offset);
 }
 
+BOOST_AUTO_TEST_CASE(a_message_on_its_way_to_one_domain_keeps_its_place_for_another) {
+    start(pace("recipient_domain", 1, 60s) + pace("user", 2, 10s));
+    submit("-", from("al", {"to@a.example"}));
+    after(5s);
+    submit("-", from("al", {"to@b.example"}));
+    submit("both", from("al", {"to@a.example", "to@b.example"}));
+    after(20s);
+    submit("later", from("al", {"to@b.example"}));  // which the login's limit does not hold, so its lane is another
+    after(0s);
+    now += 37s;
+    const auto to_first_domain = next_delivery();
+    BOOST_TEST_REQUIRE(to_first_domain);
+    now += 7s;
+    BOOST_TEST(!next_delivery());
+    answer(to_first_domain);
+    BOOST_TEST(after(0s) == "both*1 both*1");
+}
+
 BOOST_AUTO_TEST_CASE(senders_share_a_keys_connections_and_each_keeps_its_order) {
     const auto first_round = [](const std::string& relay_keys) {
         QueueFixture site;

@@ -157,7 +157,9 @@ private:
         if (keeps_order_ && message.recipients.size() == 1)
             promises_.all[number].order_class =
                 fmt::format("{} {} {} {}", message.user, message.sender, message.recipients[0], has_unmet_limit);
-        if (!passed_on.empty()) promises_.passed(number, passed_on, arrived, site);
+        if (!passed_on.empty()) promises_.delivered(number, passed_on, arrived, site);
+        // No value yields to mail that the limiter has yet to hear of.
+        if (!passed_on.empty() && milter.waiting.empty()) promises_.passed_waiting_mail(number, arrived, site);
         promises_.all[number].id = id;
         note_holds(judgement.verdict, promises_.all[number]);
         for (const CounterId& counter : tally_excess(rules, judgement.verdict, limiter.store()))
@@ -191,6 +193,16 @@ private:
         BOOST_TEST_MESSAGE("the rule freezes " << login);
         promises_.frozen_by_rule(login, site);
         set_login_frozen(login, true);
+    }
+
+    // A `distinct` limit may first hold a message when its turn comes.
+    void note_mail_held_for_values() {
+        const auto has_value = [](const Standing& standing) {
+            return std::ranges::any_of(standing.holds, [](const Hold& hold) { return !hold.distinct.empty(); });
+        };
+        for (Promises::Mail& mail : promises_.all)
+            if (const auto entry = mail.owed.empty() ? std::nullopt : sidecar->queue().schedule().get(mail.id))
+                mail.is_held_for_value = mail.is_held_for_value || !entry->recipients(has_value).empty();
     }
 
     void set_login_frozen(const std::string& login, bool is_frozen) {
@@ -271,6 +283,7 @@ private:
         } else if (!taken.empty()) {
             BOOST_TEST_MESSAGE("delivered " << number << " to " << spaced(taken) << ", begun at "
                                             << rfc3339(delivery->started));
+            note_mail_held_for_values();
             promises_.delivered(number, taken, delivery->started, site_of_.at(delivery->secret));
             unstored_.emplace_back(number, taken);
         }

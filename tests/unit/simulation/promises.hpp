@@ -21,7 +21,7 @@ public:
         std::string order_class;            // it may not overtake older mail of this class; "" if it is in none
         std::set<std::string> passed_by;  // while it waits only for a new sender's room: senders whose mail has passed
         bool awaits_sender_room = false;
-        bool is_held_for_value = false;  // by a `distinct` limit, when it came
+        bool is_held_for_value = false;  // by a `distinct` limit
         bool came_frozen = false;
         bool was_frozen = false;
         bool keeps_hours = false;
@@ -64,9 +64,8 @@ public:
         BOOST_TEST_REQUIRE(login != calm_login, "cautious: a login that keeps to its limits is frozen");
     }
 
-    // Notes that the message has passed at once for these recipients.
-    void passed(std::size_t number, const Texts& recipients, TimePoint at, const DrawnSite& site) {
-        delivered(number, recipients, at, site);
+    // Notes that the message has passed at once, though older mail of its login may wait for a new sender's room.
+    void passed_waiting_mail(std::size_t number, TimePoint at, const DrawnSite& site) {
         const auto oldest = std::ranges::find_if(all, [&](const Mail& mail) {
             return mail.login == all[number].login && !mail.owed.empty() && !mail.is_deleted;
         });
