@@ -181,10 +181,11 @@ private:
             }
         }
         mail.keeps_hours = mail.keeps_hours || (site.has_office_hours && mail.login == login_with_plan);
-        // With other limits, the mail may step aside, and it then holds nothing back.
-        mail.awaits_sender_room = site.limits.size() == 1 && !site.has(&DrawnLimit::is_for_strangers) &&
-                                  !site.limits.front().is_calendar() && verdict.held.size() == 1 &&
-                                  verdict.held[0].holds.size() == 1 && !verdict.held[0].holds[0].distinct.empty();
+        // With other limits, or a source with no copy, the mail may step aside, and it then holds nothing back.
+        mail.awaits_sender_room = site.limits.size() == 1 && site.source != SourceState::no_copy &&
+                                  !site.has(&DrawnLimit::is_for_strangers) && !site.limits.front().is_calendar() &&
+                                  verdict.held.size() == 1 && verdict.held[0].holds.size() == 1 &&
+                                  !verdict.held[0].holds[0].distinct.empty();
     }
 
     void freeze_by_rule_of(const CounterId& counter) {
