@@ -4,6 +4,7 @@ add_library(mailweir_config STATIC
     rules/condition_reader.cpp
     rules/limit_reader.cpp
     rules/list_reader.cpp
+    rules/priority_reader.cpp
     rules/rule_reader.cpp
     sections/log_reader.cpp
     sections/metrics_reader.cpp

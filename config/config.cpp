@@ -8,6 +8,7 @@
 #include "common/mail/address.hpp"
 #include "common/net/host_name.hpp"
 #include "config/rules/behaviour_reader.hpp"
+#include "config/rules/priority_reader.hpp"
 #include "config/rules/rule_reader.hpp"
 #include "config/sections/log_reader.hpp"
 #include "config/sections/metrics_reader.hpp"
@@ -113,7 +114,7 @@ Config config_in(const toml::table& parsed) {
         Value(parsed, "").table({"state_dir", "hostname",  "milter",   "addresses", "store",          "queue",
                                  "notify",    "log",       "metrics",  "status",    "correspondents", "geoip",
                                  "dns",       "providers", "feedback", "web",       "history",        "audit",
-                                 "include",   "source",    "relay",    "rule"});
+                                 "include",   "source",    "relay",    "rule",      "priority"});
     Config config{.state = state_dir_in(table), .listener = read_listener(table)};
     config.hostname = read_hostname(table);
     config.queue.addresses = config.rules.addresses = read_address_options(table);
@@ -140,6 +141,7 @@ Config config_in(const toml::table& parsed) {
         if (rule.release_hours) config.rules.release_hours.by_rule[rule.name] = {*rule.release_hours, rule.zone};
         config.rules.list.push_back(std::move(rule));
     }
+    config.queue.priorities = config.rules.priorities = read_priorities(table, config.rules, lists);
     config.queue.release_hours = config.rules.release_hours;
     config.notify = read_notify(table, config.rules.list);
     config.notify.host = config.hostname;

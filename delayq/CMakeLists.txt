@@ -6,14 +6,17 @@ add_library(mailweir_delayq STATIC
     protocol/groups.cpp
     scheduler/backlog_watch.cpp
     scheduler/change_tracker.cpp
+    scheduler/fair_shares.cpp
     scheduler/freeze_watch.cpp
     scheduler/hours_watch.cpp
     scheduler/limiter_client.cpp
     scheduler/queue.cpp
     scheduler/queue_threads.cpp
     scheduler/rescan.cpp
+    scheduler/schedule_index.cpp
     scheduler/timers.cpp
     scheduler/wait_queue.cpp
+    scheduler/wait_store.cpp
     delivery/dispatcher.cpp
     delivery/outcome.cpp
     delivery/outgoing.cpp
@@ -24,8 +27,6 @@ add_library(mailweir_delayq STATIC
     delivery/relay_pools.cpp
     delivery/report.cpp
     delivery/transfer.cpp
-    backend/memory/memory_wait_store.cpp
-    backend/memory/schedule_index.cpp
     backend/local/decisions.cpp
     backend/local/file_remover.cpp
     backend/local/local_backend.cpp
@@ -38,6 +39,8 @@ add_library(mailweir_delayq STATIC
 target_link_libraries(mailweir_delayq PUBLIC mailweir_notify absl::btree)
 
 add_library(mailweir_sidecar STATIC
+    backend/shared/compression.cpp
+    backend/shared/schedule_copy.cpp
     backend/shared/schedule_script.cpp
     backend/shared/shared_backend.cpp
     backend/shared/shared_connection.cpp
@@ -46,8 +49,8 @@ add_library(mailweir_sidecar STATIC
     backend/shared/shared_message_store.cpp
     backend/shared/shared_objects.cpp
     backend/shared/shared_schedule.cpp
+    backend/shared/shared_table.cpp
     backend/shared/shared_url_file.cpp
-    backend/shared/shared_wait_store.cpp
     backend/shared/sweep.cpp
     backend/shared/unsharing_backend.cpp
     service/engine.cpp
@@ -57,7 +60,7 @@ add_library(mailweir_sidecar STATIC
     service/selector.cpp
     service/sidecar.cpp
 )
-target_link_libraries(mailweir_sidecar PUBLIC mailweir_delayq)
+target_link_libraries(mailweir_sidecar PUBLIC mailweir_delayq PRIVATE ZLIB::ZLIB)
 embed_text(delayq/backend/shared/schedule_lua.hpp schedule_lua
-    backend/shared/lua/base.lua backend/shared/lua/wait_store.lua backend/shared/lua/entries.lua
-    backend/shared/lua/state.lua)
+    backend/shared/lua/base.lua backend/shared/lua/entries.lua backend/shared/lua/turns.lua
+    backend/shared/lua/migration.lua backend/shared/lua/state.lua)

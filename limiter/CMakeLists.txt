@@ -30,6 +30,7 @@ add_library(mailweir_limiter STATIC
     rules/needs.cpp
     rules/overrides.cpp
     rules/period.cpp
+    rules/priority.cpp
     rules/rule.cpp
     rules/source_limits.cpp
     decision/back_off.cpp
@@ -49,6 +50,7 @@ add_library(mailweir_limiter STATIC
     decision/refusal.cpp
     decision/release.cpp
     decision/release_hours.cpp
+    decision/reserve.cpp
     decision/usage.cpp
     decision/verdict.cpp
     service/correspondent_command_handler.cpp

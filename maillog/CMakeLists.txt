@@ -1,5 +1,4 @@
 find_package(LibArchive REQUIRED)
-find_package(ZLIB REQUIRED)
 
 add_library(mailweir_maillog STATIC
     arrivals.cpp

@@ -126,4 +126,11 @@ std::optional<QueueFull> Shares::objection_to(const Message& message, const std:
     return std::nullopt;
 }
 
+SharedUsage Shares::usage(const SpoolLimits& limits) const {
+    SharedUsage usage{total_};
+    for (const auto& [id, share] : shares_)
+        if (share.messages >= limits.max_held || share.size >= limits.max_size_of_key()) usage.full_shares[id] = share;
+    return usage;
+}
+
 }  // namespace mailweir

@@ -68,6 +68,7 @@ public:
     // Whether mail that has just been added has taken one of its shares to max_held, or to about its size.
     [[nodiscard]] bool has_filled_any(Bytes size, const std::vector<ShareId>& shares, const SpoolLimits& limits) const;
     [[nodiscard]] Bytes total() const { return total_; }
+    [[nodiscard]] SharedUsage usage(const SpoolLimits& limits) const;
 
     // Returns why there is no room for the message, if there is none. The size is that of its spool file.
     [[nodiscard]] std::optional<QueueFull> objection_to(const Message& message, const std::vector<HeldRecipients>& held,

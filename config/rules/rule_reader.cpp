@@ -16,7 +16,7 @@ std::vector<std::string_view> keys_of_counting_rules() {
     std::vector<std::string_view> keys = limit_kind_names();
     keys.insert(keys.begin(), {"per", "period", "precision"});
     keys.insert(keys.end(), {"override", "override_from", "freeze_after", "freeze_backlog", "warn_at", "notify", "ramp",
-                             "min_deliveries", "back_off"});
+                             "min_deliveries", "back_off", "reserve"});
     return keys;
 }
 
@@ -46,7 +46,7 @@ Period read_period(const Value& value, const Table& table) {
     }
     if (value.is_word("message")) {
         std::vector<std::string_view> of_counters{"precision", "ramp",   "freeze_after", "freeze_backlog",
-                                                  "warn_at",   "notify", "back_off"};
+                                                  "warn_at",   "notify", "back_off",     "reserve"};
         for (const LimitDescriptor& limit : limit_descriptors)
             if (!limit.fits_one_message) of_counters.push_back(limit.name);
         table.forbid(of_counters, R"(a rule with period = "message" keeps no counter)");
@@ -125,6 +125,15 @@ void read_back_off(const Value& value, Rule& rule) {
     if (const auto step = table["step"]) back_off.step = step->duration(std::chrono::seconds(1), std::chrono::days(1));
 }
 
+void read_reserve(const Value& value, Rule& rule) {
+    rule.reserve = read_percent(value);
+    if (rule.hold != HoldKind::paced) value.fail("it is only for a paced rule");
+    if (rule.reserve >= 100) value.fail("it must be less than 100%, or other mail could never leave");
+    const auto is_limited = [&](Metric metric) { return rule.may_limit(metric); };
+    if (std::ranges::none_of(all_metrics, is_limited) && rule.override_from.empty())
+        value.fail("only count, recipients, size and total_size have a reserve, and the rule has none of them");
+}
+
 void read_quarantine(const Value& whole, const Table& table, Rule& rule, const std::vector<Relay>& relays) {
     const auto hold = table["hold"];
     if (hold) read_hold(*hold, rule);
@@ -147,6 +156,7 @@ void read_quarantine(const Value& whole, const Table& table, Rule& rule, const s
             value->fail("only keys of the sending side can be frozen, not a recipient's or global");
     }
     if (const auto back_off = table["back_off"]) read_back_off(*back_off, rule);
+    if (const auto reserve = table["reserve"]) read_reserve(*reserve, rule);
     if (const auto relay = table["relay"]) {
         rule.relay = relay->text();
         if (std::ranges::count(relays, rule.relay, &Relay::name) == 0)
@@ -223,7 +233,7 @@ Rule read_rule(const Value& value, const AddressOptions& options, const std::vec
     else
         read_allowance(value, table, rule, options, lists);
     if (!rule.quarantines())
-        table.forbid({"hold", "release_hours", "relay", "freeze_after", "freeze_backlog", "back_off"},
+        table.forbid({"hold", "release_hours", "relay", "freeze_after", "freeze_backlog", "back_off", "reserve"},
                      R"(it is only for action = "quarantine")");
     else
         read_quarantine(value, table, rule, relays);

@@ -47,6 +47,7 @@ HeldMail mail_of(const Delivery& delivery, const RecipientSet& recipients) {
     mail.holds = delivery.standing.holds;
     mail.by_operator = delivery.standing.by_operator;
     mail.unmet_rules = delivery.standing.unmet_rules;
+    mail.last_turn = delivery.turn.last_turn;
     return mail;
 }
 
@@ -58,20 +59,24 @@ Dispatcher::Taken Dispatcher::take_turns(const std::string& route, Wanted wanted
     if (wanted.ready + wanted.checks == 0 || is_asking_ || stopping_ || fails_to_store_ || queue_.messages().paused())
         return taken;
     if (!queue_.traits().releases_without_limiter && !limiter_.is_up()) return taken;
-    auto [turns, more, to_flag] = queue_.schedule().wait_queue().next_turns(
-        route, now, busy_, wanted.ready + wanted.checks, queue_.relay_of(route)->key_connections());
+    auto [turns, more, to_flag] = queue_.schedule().take_turns(route, now, busy_, wanted.ready + wanted.checks,
+                                                               queue_.relay_of(route)->key_connections());
     taken.more = more;
     if (route.empty()) found_no_turn_ = turns.empty() && !more;
     std::ranges::move(queue_.events().take_resumed(), std::back_inserter(to_flag));
     if (!to_flag.empty()) limiter_.update_backlog_flags(std::move(to_flag), {}, [](bool) {});
     for (const Turn& turn : turns) busy_.emplace(turn.id, turn.lanes);
     std::size_t& ready = ready_[route] = taken.ready = std::min(wanted.ready, turns.size());
+    auto place = round_.begin();
     for (auto turn = turns.begin(); turn != turns.end(); ++turn) {
         try {
             if (auto pending = prepare(*turn, ready > 0)) {
                 pending->is_ready = !pending->question && ready > 0;
                 ready -= pending->is_ready ? 1U : 0U;
-                round_.push_back(std::move(*pending));
+                // The limiter gives room in the round's order, and other routes' turns may wait for the same keys.
+                while (place != round_.end() && queue_.schedule().wait_queue().goes_before(place->delivery.turn, *turn))
+                    ++place;
+                place = std::next(round_.insert(place, std::move(*pending)));
                 continue;
             }
         } catch (...) {
@@ -97,7 +102,7 @@ std::optional<Dispatcher::Pending> Dispatcher::prepare(const Turn& turn, bool ha
     }
     gather_parts(delivery);
     if (delivery.recipients.empty()) queue_.schedule().fail_on_stale_turn();
-    // The message is out of the front until its turn ends, so its other lanes must keep its sender's newer mail back
+    // The message is out of the front until its turn ends, so its other lanes must keep its owner's newer mail back
     // too.
     const std::set<Lane> lanes = entry.lanes();
     busy_.at(turn.id).assign(lanes.begin(), lanes.end());
@@ -116,8 +121,6 @@ std::optional<Dispatcher::Pending> Dispatcher::prepare(const Turn& turn, bool ha
 
 void Dispatcher::ask() {
     if (is_asking_ || round_.empty()) return;
-    std::ranges::sort(round_, {},
-                      [](const Pending& pending) -> const std::string& { return pending.delivery.turn.id; });
     std::vector<ReleaseQuestion> questions;
     for (Pending& pending : round_)
         if (pending.question) questions.push_back(std::move(*pending.question));
@@ -224,6 +227,7 @@ std::shared_ptr<const Delivery> Dispatcher::start(Delivery delivery, TimePoint n
     attempts_.add(delivery.secret, delivery.standing.returning ? "" : delivery.entry.envelope.message.sender);
     if (delivery.standing.returning)
         delivery.report_to = report_address(delivery.entry.envelope, queue_.settings().addresses);
+    queue_.schedule().wait_queue().note_leaving(delivery.turn, delivery.receipts, now);
     const std::string id = delivery.turn.id;
     unsent_.insert(id);
     return deliveries_[id] = std::make_shared<Delivery>(std::move(delivery));
@@ -256,7 +260,7 @@ bool Dispatcher::is_wanted(const Delivery& delivery) {
         auto entry = queue_.schedule().get(delivery.entry.id());
         if (entry) queue_.apply_decisions(*entry);
         const bool wanted = !stopping_ && entry && still_in_lane(*entry, delivery) == delivery.recipients &&
-                            queue_.schedule().wait_queue().keep_turn(delivery.turn) && !queue_.messages().paused();
+                            queue_.schedule().keep_turn(delivery.turn) && !queue_.messages().paused();
         if (wanted) unsent_.erase(delivery.turn.id);
         return wanted;
     } catch (const QueueUnavailable&) {
@@ -271,11 +275,11 @@ void Dispatcher::stop() {
 }
 
 void Dispatcher::keep_turns() {
-    const WaitQueue wait_queue = queue_.schedule().wait_queue();
-    for (const auto& [id, delivery] : deliveries_) wait_queue.keep_turn(delivery->turn);
-    for (const Pending& pending : round_) wait_queue.keep_turn(pending.delivery.turn);
+    Schedule& schedule = queue_.schedule();
+    for (const auto& [id, delivery] : deliveries_) schedule.keep_turn(delivery->turn);
+    for (const Pending& pending : round_) schedule.keep_turn(pending.delivery.turn);
     for (const auto& [id, unreadable] : unreadable_)
-        if (unreadable.turn) wait_queue.keep_turn(*unreadable.turn);
+        if (unreadable.turn) schedule.keep_turn(*unreadable.turn);
 }
 
 void Dispatcher::finish(const std::shared_ptr<const Delivery>& delivery, DeliveryResult result, TimePoint now) {
@@ -345,7 +349,7 @@ void Dispatcher::store_outcomes(TimePoint now) {
     std::erase_if(unreadable_, [&](const auto& named) { return named.second.next_try < now - std::chrono::hours(1); });
 
     if (to_end_.empty()) return;
-    queue_.schedule().wait_queue().end_turns(to_end_);
+    queue_.schedule().end_turns(to_end_);
     for (const Turn& turn : std::exchange(to_end_, {})) busy_.erase(turn.id);
 }
 

@@ -21,7 +21,7 @@ public:
     Dispatcher(Queue& queue, QueueThreads& threads, LimiterClient& limiter, AttemptFile& attempts)
         : queue_(queue), threads_(threads), limiter_(limiter), attempts_(attempts) {}
 
-    // How many messages of a route to ask about: the sum of these. Room is taken for the oldest that may go, as long as
+    // How many messages of a route to ask about: the sum of these. Room is taken for the first that may go, as long as
     // connections are ready. The others are only checked, which puts them back to wait or shows that a connection is
     // needed.
     struct Wanted {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "common/storage/record.hpp"
 #include "limiter/decision/freeze.hpp"
 
@@ -10,12 +12,6 @@ namespace mailweir {
 namespace {
 
 constexpr const char* limited_lane = "limited ";
-
-struct LaneOfFormat1 {
-    std::string route;
-    std::vector<CounterId> counters;
-};
-BOOST_DESCRIBE_STRUCT(LaneOfFormat1, (), (route, counters))
 
 // Joins the parts that have the same standing. A message can have thousands, so they are not compared in pairs.
 std::vector<Part> merged(std::vector<Part> parts) {
@@ -41,8 +37,12 @@ bool Lane::may_be_paced() const {
     return counters.front().rule.empty() && counters.front().key.starts_with(limited_lane);
 }
 
-std::string Lane::record() const {
-    return sender.empty() ? pack(LaneOfFormat1{route, counters}) : pack(*this);
+std::vector<CounterId> paced_counters(const std::vector<Hold>& holds) {
+    std::vector<CounterId> counters;
+    for (const Hold& hold : holds)
+        if (hold.kind == HoldKind::paced) counters.push_back(hold.counter());
+    std::ranges::sort(counters);
+    return counters;
 }
 
 bool Standing::is_paced() const {
@@ -159,15 +159,17 @@ std::optional<QueueTime> Entry::birth() const {
 }
 
 Lane Entry::lane_of(const Standing& standing) const {
-    Lane lane{.route = standing.route(), .sender = ordered_by};
+    Lane lane{.route = standing.route(),
+              .owner = ordered_by.empty() ? owner_of(envelope.message, {}) : ordered_by,
+              .level = level,
+              .track = track};
     if (standing.is_paced()) {
-        for (const Hold& hold : standing.holds)
-            if (hold.kind == HoldKind::paced) lane.counters.push_back(hold.counter());
-        std::ranges::sort(lane.counters);
+        lane.counters = paced_counters(standing.holds);
     } else {
         // What can go without the limiter must not queue behind what cannot.
         const char* kind = standing.limited && !standing.by_operator ? limited_lane : "free ";
-        lane.counters.push_back({"", (standing.returning ? "report " : kind) + envelope.message.sender});
+        lane.counters.push_back(
+            {"", fmt::format("{}{} {}", standing.returning ? "report " : kind, static_cast<int>(level), lane.owner)});
     }
     return lane;
 }

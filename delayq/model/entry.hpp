@@ -17,20 +17,25 @@ namespace mailweir {
 // down, and ignores changes of the system's time.
 using QueueTime = Duration;
 
-// A Lane is one sender's mail that is bound for one relay and waits for the same counters. It leaves in order, one
-// message at a time. Mail that waits for no counter gets a stand-in with no rule.
+// A Lane is one owner's mail of one level that is bound for one relay and waits for the same counters. It leaves in
+// order, one message at a time. Mail that waits for no counter gets a stand-in with no rule.
 struct Lane {
     std::string route;  // a relay's name, or "" for the default
     std::vector<CounterId> counters;
-    std::string sender;  // the entry's `ordered_by`
+    std::string owner;
+    Level level = Level::normal;
+    std::uint32_t track = 0;  // mail that need not keep its order is spread over several
 
     // Whether a limit could stop its mail, though none has so far, as with mail that was frozen when it came.
     [[nodiscard]] bool may_be_paced() const;
-    // The bytes by which a store knows the lane. Format 1 had no sender, and its lanes keep their bytes.
-    [[nodiscard]] std::string record() const;
+    // Mail keeps its order among the lanes that have the same sequence.
+    [[nodiscard]] std::tuple<std::string_view, Level, std::uint32_t> sequence() const { return {owner, level, track}; }
     auto operator<=>(const Lane&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Lane, (), (route, counters, sender))
+BOOST_DESCRIBE_STRUCT(Lane, (), (route, counters, owner, level, track))
+
+// Returns the counters that these holds wait for, sorted.
+std::vector<CounterId> paced_counters(const std::vector<Hold>& holds);
 
 // The limiter knows nothing of a lane's stand-in counter, so that has no backlog flag.
 inline bool is_stand_in(const CounterId& counter) {
@@ -132,10 +137,14 @@ struct Entry {
     bool has_blind_copies = false;  // the MTA has had a part, and has made those that go with the whole message
     Decision decision;              // a copy, if the message store is too slow to ask each time
     std::vector<Charge> reserved;   // room that the limiter keeps for its next try
-    // Queue::save() sets these two. In an entry of format 1 they are empty until then.
-    std::string ordered_by;     // its mail keeps its order among the mail that has the same value here
-    std::vector<Tag> tags;      // sorted
-    std::uint64_t version = 0;  // as a shared schedule has it; 0 if it is new
+    // Queue::refile() sets those from here to the tags. In an entry of format 1 they are empty until then.
+    std::string ordered_by;  // its owner
+    std::uint32_t track = 0;
+    std::string priority;  // the name of the [[priority]] that the next two come from, if any
+    Level level = Level::normal;
+    std::optional<Duration> lifetime;  // if it is not the queue's
+    std::vector<Tag> tags;             // sorted
+    std::uint64_t version = 0;         // as a shared schedule has it; 0 if it is new
 
     static Entry of(std::string file, Envelope envelope, QueueTime clock);
 
@@ -159,6 +168,6 @@ struct Entry {
 };
 BOOST_DESCRIBE_STRUCT(Entry, (),
                       (file, envelope, parts, reasons, attempts, held_at_first, has_blind_copies, decision, reserved,
-                       ordered_by, tags))
+                       ordered_by, track, priority, level, lifetime, tags))
 
 }  // namespace mailweir

@@ -10,6 +10,7 @@
 #include "delayq/model/shared_settings.hpp"
 #include "history/settings.hpp"
 #include "limiter/model/key.hpp"
+#include "limiter/rules/priority.hpp"
 #include "limiter/rules/release_hours.hpp"
 #include "spool/quota.hpp"
 
@@ -29,6 +30,7 @@ struct QueueSettings {
     HistorySettings history;
     std::map<std::string, std::uint64_t> freeze_backlogs;  // of the enforced rules that have one, by name
     ReleaseHours release_hours;
+    std::vector<Priority> priorities;
 };
 
 }  // namespace mailweir

@@ -10,7 +10,7 @@ auto filing_of(const QueueSettings& settings) {
     std::vector<std::pair<std::string, unsigned>> relays;
     for (const Relay& relay : settings.relays)
         relays.emplace_back(relay.name, relay.keep_order ? 0 : relay.key_connections());
-    return std::pair(settings.addresses, relays);
+    return std::tuple(settings.addresses, relays, settings.priorities);
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ void ChangeTracker::follow_directives() {
 
 void ChangeTracker::note_change_of(const std::string& key) {
     for (const auto& [rule, edition] : limiter_.editions().rules) {
-        changed_counters_.insert({rule, key});
+        changed_counters_.insert({{rule, key}, CounterId{rule, key}.of_unreserved()});
         for (const std::string& field : edition.distinct)
             changed_counters_.insert(CounterId{rule, key}.of_distinct(field));
     }

@@ -45,6 +45,15 @@ bool migrate_subject(Entry& entry, MessageStore& messages) {
     }
 }
 
+// Mail that came before a priority named its headers has none of them but its subject.
+const Priority* priority_of_held(const Envelope& envelope, const QueueSettings& settings) {
+    if (settings.priorities.empty()) return nullptr;
+    Message message = envelope.message;
+    if (const std::string subject = envelope.subject.value_or(""); !subject.empty())
+        message.headers.emplace("subject", subject);
+    return priority_of(settings.priorities, message, settings.addresses, envelope.arrived);
+}
+
 }  // namespace
 
 Queue::Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<MessageStore> messages,
@@ -150,18 +159,23 @@ void Queue::drop_entry(Entry entry) {
 }
 
 bool Queue::refile(Entry& entry) const {
-    std::string ordered_by = owner_of(entry.envelope.message, settings_.addresses);
-    // Mail that need not keep its order is spread over several lanes, as if it had that many senders.
-    unsigned lanes = UINT_MAX;
+    bool changes = migrate_subject(entry, *messages_);
+    const auto set = [&]<class Value>(Value& member, std::type_identity_t<Value> value) {
+        changes = changes || member != value;
+        member = std::move(value);
+    };
+    unsigned tracks = UINT_MAX;
     for (const Part& part : entry.parts) {
         const Relay* relay = relay_of(part.standing.route());
-        lanes = std::min(lanes, relay == nullptr || relay->keep_order ? 1 : 2 * relay->key_connections());
+        tracks = std::min(tracks, relay == nullptr || relay->keep_order ? 1 : 2 * relay->key_connections());
     }
-    if (lanes > 1) ordered_by += fmt::format(" {}", hash64(entry.id()) % lanes);
-    std::vector<Tag> tags = tags_of(entry, settings_.addresses);
-    const bool changes = migrate_subject(entry, *messages_) || ordered_by != entry.ordered_by || tags != entry.tags;
-    entry.ordered_by = std::move(ordered_by);
-    entry.tags = std::move(tags);
+    set(entry.ordered_by, owner_of(entry.envelope.message, settings_.addresses));
+    set(entry.track, static_cast<std::uint32_t>(hash64(entry.id()) % tracks));
+    const Priority* priority = priority_of_held(entry.envelope, settings_);
+    set(entry.priority, priority != nullptr ? priority->name : "");
+    set(entry.level, priority != nullptr ? priority->level : Level::normal);
+    set(entry.lifetime, priority != nullptr ? priority->lifetime : std::nullopt);
+    set(entry.tags, tags_of(entry, settings_.addresses));
     return changes;
 }
 
@@ -305,7 +319,8 @@ bool Queue::strand_if_relay_is_gone(Entry& entry) {
 HeldMail held_mail(const Entry& entry, const RecipientSet& recipients) {
     return {.message = for_recipients(entry.envelope.message, recipients),
             .arrived = entry.envelope.arrived,
-            .paid = entry.envelope.paid};
+            .paid = entry.envelope.paid,
+            .level = entry.level};
 }
 
 }  // namespace mailweir

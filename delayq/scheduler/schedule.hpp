@@ -1,5 +1,6 @@
 // The Schedule holds an Entry for each held message, and finds entries by ID, by timer, by age and by turn. It is only
-// an index: if it is lost, it is rebuilt from the MessageStore. One implementation is local, and one in Redis.
+// an index: if it is lost, it is rebuilt from the MessageStore. Both implementations choose from a
+// ScheduleIndex in memory. One keeps its record on this node's disk, and one in Redis.
 #pragma once
 
 #include <functional>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "delayq/model/totals.hpp"
+#include "delayq/scheduler/message_store.hpp"
 #include "delayq/scheduler/wait_queue.hpp"
 
 namespace mailweir {
@@ -16,6 +18,12 @@ namespace mailweir {
 class ScheduleConflict : public std::runtime_error {
 public:
     ScheduleConflict() : std::runtime_error("another node keeps changing the message") {}
+};
+
+// A shared schedule is being read into memory, a slice at each call.
+class ScheduleNotRead : public QueueUnavailable {
+public:
+    ScheduleNotRead() : QueueUnavailable("its schedule is being read") {}
 };
 
 // Repeats the work, a few times at most, until it meets no conflict. So the work must read again what it changes.
@@ -49,10 +57,11 @@ public:
     virtual void commit() {}
 
     // Each of these returns one batch: the entries after this ID, in the order of arrival; those whose timer has ended;
-    // and those that began to age by this time. The last two give the most overdue first.
+    // and those that have outlived their own lifetime, or without one the queue's. The last two give the most overdue
+    // first.
     virtual std::vector<Entry> after(const std::string& id) = 0;
     virtual std::vector<Entry> due_by(TimePoint now) = 0;
-    virtual std::vector<Entry> born_by(QueueTime time) = 0;
+    virtual std::vector<Entry> outlived(Duration lifetime) = 0;
     // Returns one batch of the entries after this ID that have any of the tags, in the order of arrival. If very many
     // have, it may return others too.
     virtual std::vector<Entry> after(const std::string& id, const std::vector<Tag>& tags) = 0;
@@ -67,8 +76,15 @@ public:
     // This takes no longer for a longer queue.
     virtual Totals totals() = 0;
 
-    virtual WaitStore& wait_store() = 0;
-    WaitQueue wait_queue() { return WaitQueue(wait_store()); }
+    virtual WaitQueue wait_queue() = 0;
+    // Gives out the turns that the WaitQueue chooses. The caller must pass them to end_turns().
+    virtual WaitQueue::Given take_turns(const std::string& route, TimePoint now, const BusyMail& busy,
+                                        std::size_t wanted, std::size_t per_key) {
+        return wait_queue().next_turns(route, now, busy, wanted, per_key);
+    }
+    // Prolongs a turn whose delivery takes a while. Returns false if another node may have been given it since.
+    virtual bool keep_turn(const Turn& /*turn*/) { return true; }
+    virtual void end_turns(const std::vector<Turn>& /*turns*/) {}
     // Call this when a turn's message is not in the turn's lane. A shared schedule throws ScheduleConflict, and a local
     // one reports damage.
     [[noreturn]] virtual void fail_on_stale_turn() const = 0;

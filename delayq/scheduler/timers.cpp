@@ -5,7 +5,9 @@
 namespace mailweir {
 namespace {
 
-void expire_entry(Queue& queue, Entry& entry, QueueTime born_by) {
+void expire_entry(Queue& queue, Entry& entry) {
+    const Duration lifetime = entry.lifetime.value_or(queue.settings().lifetime);
+    const QueueTime born_by = queue.clock() - lifetime;
     const auto expired = [&](bool returning) {
         return entry.recipients([&](const Standing& standing) {
             return standing.ages() && standing.birth() <= born_by && standing.returning == returning;
@@ -15,7 +17,7 @@ void expire_entry(Queue& queue, Entry& entry, QueueTime born_by) {
 
     const RecipientSet recipients = expired(false);
     if (recipients.empty()) return;
-    const std::string why = fmt::format("it could not be sent within {}", format_duration(queue.settings().lifetime));
+    const std::string why = fmt::format("it could not be sent within {}", format_duration(lifetime));
     for (const std::uint32_t recipient : recipients) {
         Reason& reason = entry.reasons[recipient];
         reason = {"4.4.7", reason.text.empty() ? why : why + "; last: " + reason.text};
@@ -61,17 +63,17 @@ void shift_timers(Queue& queue, Duration step) {
 }
 
 std::vector<Entry> outlived_entries(Queue& queue, const BusyMail& busy) {
-    std::vector<Entry> old = queue.schedule().born_by(queue.clock() - queue.settings().lifetime);
+    std::vector<Entry> old = queue.schedule().outlived(queue.settings().lifetime);
     std::erase_if(old, [&](const Entry& entry) { return busy.contains(entry.id()); });
     return old;
 }
 
 void expire(Queue& queue, std::vector<Entry>& entries) {
-    const QueueTime born_by = queue.clock() - queue.settings().lifetime;
     queue.transact([&] {
         for (Entry& entry : entries) {
             queue.apply_decisions(entry);
-            expire_entry(queue, entry, born_by);
+            queue.refile(entry);  // a reload may have changed its lifetime
+            expire_entry(queue, entry);
             queue.save(entry);
         }
     });

@@ -13,7 +13,7 @@ bool end_timers(Queue& queue, TimePoint now);
 // This is done whole, and not in batches.
 void shift_timers(Queue& queue, Duration step);
 
-// Returns one batch of the mail that has outlived the queue's lifetime, and is not being delivered just now.
+// Returns one batch of the mail that has outlived its lifetime, and is not being delivered just now.
 std::vector<Entry> outlived_entries(Queue& queue, const BusyMail& busy);
 // Gives up on that mail.
 void expire(Queue& queue, std::vector<Entry>& entries);

@@ -5,100 +5,138 @@
 namespace mailweir {
 namespace {
 
-// One pass over the front, from the oldest candidate to the newest.
+using Sequence = decltype(Lane().sequence());
+
+// Merges the gates' candidates. Each gate keeps its own order. Among gates, the owner whose last turn is longest ago
+// comes first, so that no owner can keep a counter's turns busy.
+std::vector<const Candidate*> in_order(const Front& front) {
+    std::map<Sequence, TimePoint> in_line_since;
+    for (const std::vector<Candidate>& at_gate : front)
+        for (const Candidate& candidate : at_gate) {
+            TimePoint& since = in_line_since.try_emplace(candidate.lane->sequence(), TimePoint::max()).first->second;
+            since = std::min(since, candidate.account->since);
+        }
+    using Key = std::tuple<unsigned, TimePoint, std::string_view>;
+    std::vector<std::pair<Key, const Candidate*>> keyed;
+    for (const std::vector<Candidate>& at_gate : front) {
+        Key key;
+        for (const Candidate& candidate : at_gate) {
+            key = std::max(key, Key(candidate.place_of_level, in_line_since[candidate.lane->sequence()], candidate.id));
+            keyed.emplace_back(key, &candidate);
+        }
+    }
+    std::ranges::stable_sort(keyed, {}, &std::pair<Key, const Candidate*>::first);
+    std::vector<const Candidate*> candidates(keyed.size());
+    std::ranges::transform(keyed, candidates.begin(), &std::pair<Key, const Candidate*>::second);
+    return candidates;
+}
+
+// One pass over the front.
 class TurnChooser {
 public:
-    struct Move {
-        const Candidate* candidate;
-        CounterId to;
-        bool finds_no_lane;
-    };
-
-    explicit TurnChooser(std::size_t per_key) : per_key_(per_key) {}
+    TurnChooser(const WaitStore& store, std::size_t per_key) : store_(store), per_key_(per_key) {}
 
     void count_as_busy(const BusyMail& busy, const std::string& route) {
         for (const auto& [id, lanes] : busy)
             for (const Lane& lane : lanes) {
                 if (lane.route != route) continue;
-                occupy(id, lane);
-                note_sender(id, lane);
+                occupy(id, lane, true);
+                note_sequence(id, lane);
             }
     }
 
-    void consider(const Candidate& candidate) {
-        const bool has_turn = !turns.empty() && turns.back().id == candidate.id;
-        if (has_turn && (is_stand_in(candidate.gate) || is_stand_in(turns.back().lanes.front().counters.front())))
-            return;
-        note_sender(candidate.id, candidate.lane);
-        if (obstacle_at(candidate.gate, candidate) != Obstacle::none || may_overtake_own_mail(candidate)) return;
-        const std::vector<CounterId>& counters = candidate.lane.counters;
-        bool must_wait = false;
-        for (std::size_t i = 0; i < candidate.heads.size(); ++i) {
-            if (counters[i] == candidate.gate) continue;
-            const std::string& head = candidate.heads[i];
-            const bool has_older_mail = !head.empty() && head < candidate.id;
-            const Obstacle obstacle = obstacle_at(counters[i], candidate);
-            // A lane moves only towards an older head, so that it cannot go to and fro.
-            if (obstacle == Obstacle::older_turn || (has_older_mail && head < head_of_own_gate(candidate)))
-                return moves.push_back({&candidate, counters[i], head.empty()});
-            must_wait = must_wait || has_older_mail || obstacle == Obstacle::newer_turns;
+    void choose(const std::vector<const Candidate*>& candidates, std::size_t wanted) {
+        for (const Candidate* candidate : candidates) note_sequence(candidate->id, *candidate->lane);
+        std::string_view last_id;
+        for (const Candidate* candidate : candidates) {
+            // A move changes the heads, so no other message is judged after it. But a message that has a turn takes
+            // along the lanes in which it is the head, so that they make one delivery.
+            const bool has_stopped = !moves.empty() || turns.size() == wanted;
+            const bool is_same = candidate->id == last_id;
+            if (!has_stopped || is_same || (candidate->is_head && turn_of_.contains(candidate->id)))
+                consider(*candidate);
+            last_id = !has_stopped || is_same ? std::string_view(candidate->id) : "";
         }
-        // Even while it waits it takes its places, or newer mail could keep its counters busy by turns for ever.
-        occupy(candidate.id, candidate.lane);
-        if (must_wait) return;
-        if (!has_turn) turns.push_back({candidate.id});
-        turns.back().lanes.push_back(candidate.lane);
-        turns.back().gates.insert(candidate.gate);
     }
 
     std::vector<Turn> turns;
-    std::vector<Move> moves;
+    std::vector<LaneMove> moves;
 
 private:
-    enum class Obstacle : std::uint8_t { none, older_turn, newer_turns };
+    struct Occupant {
+        const Lane* lane;
+        bool has_turn;
+    };
+    enum class Obstacle : std::uint8_t { none, turn_ahead, other };
 
-    static const std::string& head_of_own_gate(const Candidate& candidate) {
-        const std::vector<CounterId>& counters = candidate.lane.counters;
-        const auto own = std::ranges::find(counters, candidate.gate);
-        return own == counters.end() ? candidate.id
-                                     : candidate.heads.at(static_cast<std::size_t>(own - counters.begin()));
+    void consider(const Candidate& candidate) {
+        const Lane& lane = *candidate.lane;
+        const auto own_turn = turn_of_.find(candidate.id);
+        if (own_turn != turn_of_.end() &&
+            (is_stand_in(*candidate.gate) || is_stand_in(turns[own_turn->second].lanes.front().counters.front())))
+            return;
+        if (obstacle_at(*candidate.gate, candidate) != Obstacle::none || may_overtake_own_mail(candidate)) return;
+        if (candidate.yields_to != nullptr) {
+            // Each move of a head leaves its gate a later head, and no lane leaves a shut gate, so the moves come to an
+            // end.
+            if (candidate.is_head || candidate.yields_to_shut_gate)
+                moves.push_back({lane, candidate.id, *candidate.yields_to});
+            return;
+        }
+        bool must_wait = false;
+        for (const CounterId& counter : lane.counters) {
+            const Obstacle obstacle = obstacle_at(counter, candidate);
+            if (obstacle == Obstacle::turn_ahead) return moves.push_back({lane, candidate.id, counter});
+            must_wait = must_wait || obstacle != Obstacle::none;
+        }
+        // Even while it waits it takes its places, or other mail could keep its counters busy by turns for ever.
+        occupy(candidate.id, lane, !must_wait);
+        if (must_wait) return;
+        const auto [place, is_new] = turn_of_.try_emplace(candidate.id, turns.size());
+        Turn& turn = is_new ? turns.emplace_back(Turn{candidate.id}) : turns[place->second];
+        turn.lanes.push_back(lane);
+        turn.gates.insert(*candidate.gate);
+        if (candidate.account->has_had_turn) turn.last_turn = std::max(turn.last_turn, candidate.account->since);
     }
 
-    void occupy(const std::string& id, const Lane& lane) {
-        for (const CounterId& counter : lane.counters) senders_[counter].emplace(id, lane.sender);
+    void occupy(std::string_view id, const Lane& lane, bool has_turn) {
+        for (const CounterId& counter : lane.counters) occupants_[counter].emplace(id, Occupant{&lane, has_turn});
     }
 
-    void note_sender(const std::string& id, const Lane& lane) {
-        if (lane.may_be_paced()) unjudged_.emplace(lane.sender, id);
-        if (!is_stand_in(lane.counters.front())) paced_.emplace(lane.sender, id);
+    void note_sequence(std::string_view id, const Lane& lane) {
+        if (lane.may_be_paced()) unjudged_.emplace(lane.sequence(), id);
+        if (!is_stand_in(lane.counters.front())) paced_.emplace(lane.sequence(), id);
     }
 
-    // Until the limiter has seen a message, it is not known which counters it shares with its sender's paced mail.
+    // Until the limiter has seen a message, it is not known which counters it shares with its owner's paced mail.
     [[nodiscard]] bool may_overtake_own_mail(const Candidate& candidate) const {
-        const Lane& lane = candidate.lane;
-        if (is_stand_in(candidate.gate) && !lane.may_be_paced()) return false;
+        const Lane& lane = *candidate.lane;
+        if (is_stand_in(*candidate.gate) && !lane.may_be_paced()) return false;
         const auto& others = lane.may_be_paced() ? paced_ : unjudged_;
-        const auto oldest = others.lower_bound({lane.sender, ""});
-        return oldest != others.end() && oldest->first == lane.sender && oldest->second < candidate.id;
+        const auto oldest = others.lower_bound({lane.sequence(), ""});
+        return oldest != others.end() && oldest->first == lane.sequence() && oldest->second < candidate.id;
     }
 
-    // Tells whether the counter's turns are all taken or the candidate's sender has one, and if so, by which mail.
+    // Tells whether the counter's turns are all taken or the candidate's sequence has one, and if so, by which mail.
     [[nodiscard]] Obstacle obstacle_at(const CounterId& counter, const Candidate& candidate) const {
-        const auto found = senders_.find(counter);
-        if (found == senders_.end() || found->second.contains(candidate.id)) return Obstacle::none;
-        const std::map<std::string, std::string>& senders = found->second;
-        const std::string& own = candidate.lane.sender;  // a lane of format 1 has none, and may be anybody's
-        for (const auto& [id, sender] : senders)
-            if (senders.size() >= per_key_ || sender == own || sender.empty() || own.empty())
-                return id < candidate.id ? Obstacle::older_turn : Obstacle::newer_turns;
+        const auto found = occupants_.find(counter);
+        if (found == occupants_.end() || found->second.contains(candidate.id)) return Obstacle::none;
+        for (const auto& [id, occupant] : found->second) {
+            if (found->second.size() < per_key_ && occupant.lane->sequence() != candidate.lane->sequence()) continue;
+            const bool is_ahead = occupant.has_turn && store_.rank_of(id, *occupant.lane, counter) <
+                                                           store_.rank_of(candidate.id, *candidate.lane, counter);
+            return is_ahead ? Obstacle::turn_ahead : Obstacle::other;
+        }
         return Obstacle::none;
     }
 
+    const WaitStore& store_;
     std::size_t per_key_;
-    std::map<CounterId, std::map<std::string, std::string>> senders_;  // of the messages that use each, by their IDs
-    // The senders and IDs of the messages that have been seen.
-    std::set<std::pair<std::string, std::string>> paced_;
-    std::set<std::pair<std::string, std::string>> unjudged_;
+    std::map<std::string_view, std::size_t> turn_of_;                      // by ID
+    std::map<CounterId, std::map<std::string_view, Occupant>> occupants_;  // by ID
+    // The sequences and IDs of the messages that have been seen.
+    std::set<std::pair<Sequence, std::string_view>> paced_;
+    std::set<std::pair<Sequence, std::string_view>> unjudged_;
 };
 
 }  // namespace
@@ -108,32 +146,41 @@ WaitQueue::Given WaitQueue::next_turns(const std::string& route, TimePoint now, 
     Given given;
     constexpr int max_passes = 100;
     for (int pass = 0; pass < max_passes; ++pass) {
-        // A gate can have lanes that only wait for a turn of their sender, so it may take more to fill it.
-        Front front = store_.front(route, now, busy, {std::min(wanted, per_key) + (busy.empty() ? 0 : 16), wanted});
-        std::ranges::sort(front.candidates, [](const Candidate& a, const Candidate& b) {
-            return std::tie(a.id, a.lane) < std::tie(b.id, b.lane);
-        });
-        TurnChooser chooser(per_key);
+        // A gate can have lanes that only wait for a turn of their owner, so it may take more to fill it.
+        const Front front =
+            store_.front(route, now, busy, {std::min(wanted, per_key) + (busy.empty() ? 0 : 16), wanted});
+        if (front.empty()) return given;
+        TurnChooser chooser(store_, per_key);
         chooser.count_as_busy(busy, route);
-        chooser.count_as_busy(front.elsewhere, route);
-        for (const Candidate& candidate : front.candidates) {
-            // A move changes the heads, and may bring older mail to the front, so no other message is judged after it.
-            if (!chooser.moves.empty() && chooser.moves.back().candidate->id != candidate.id) break;
-            if (chooser.turns.size() == wanted && chooser.turns.back().id != candidate.id) break;
-            chooser.consider(candidate);
+        chooser.choose(in_order(front), wanted);
+        for (const LaneMove& move : chooser.moves) {
+            if (!store_.has_head(route, move.counter)) given.to_flag.push_back(move.counter);
+            store_.move_lane(move);
         }
-        for (const auto& [candidate, to, finds_no_lane] : chooser.moves) {
-            store_.move_lane(candidate->lane, candidate->id, to, {});
-            if (finds_no_lane) given.to_flag.push_back(to);
-        }
-        if (chooser.turns.empty() && chooser.moves.empty()) return given;
-        if (chooser.turns.empty() || !store_.lease(chooser.turns, front.version)) continue;
+        if (chooser.turns.empty() && !chooser.moves.empty()) continue;
         given.turns = std::move(chooser.turns);
         given.more = !chooser.moves.empty();
         return given;
     }
     given.more = true;
     return given;
+}
+
+bool WaitQueue::goes_before(const Turn& one, const Turn& other) const {
+    const Lane& ours = one.lanes.front();
+    const Lane& theirs = other.lanes.front();
+    const auto shared = std::ranges::find_first_of(ours.counters, theirs.counters);
+    if (shared == ours.counters.end()) return std::tie(ours.level, one.id) < std::tie(theirs.level, other.id);
+    return store_.rank_of(one.id, ours, *shared) < store_.rank_of(other.id, theirs, *shared);
+}
+
+void WaitQueue::note_leaving(const Turn& turn, const std::vector<Receipt>& receipts, TimePoint now,
+                             std::uint64_t times) const {
+    const Lane& first = turn.lanes.front();
+    TakenRoom room{first.route, first.owner, first.level, now};
+    for (const Receipt& receipt : receipts) room.weights[receipt.charge.counter] += receipt.weight * times;
+    if (is_stand_in(first.counters.front())) room.weights[first.counters.front()] = 1;
+    store_.charge(room);
 }
 
 void WaitQueue::wait(const Turn& turn, const Lane& lane, const std::vector<Hold>& holds, TimePoint arrived,
@@ -144,7 +191,7 @@ void WaitQueue::wait(const Turn& turn, const Lane& lane, const std::vector<Hold>
 }
 
 std::vector<CounterId> WaitQueue::overdue_counters(TimePoint now) const {
-    std::vector<CounterId> counters = store_.open_gates(now);
+    std::vector<CounterId> counters = store_.counters_to_renew(now);
     std::erase_if(counters, is_stand_in);
     return counters;
 }

@@ -1,45 +1,51 @@
-// A WaitStore keeps the lanes and gates by which a WaitQueue gives out turns; wait_queue.hpp explains those terms. It
-// only stores and finds them, and leaves every choice to the WaitQueue. There is one in memory and one for Redis, and
-// property tests hold them to the same answers.
-//
-// Messages join and leave lanes when the Schedule that owns the store saves their entries. Every store keeps to this:
+// The WaitStore keeps, in memory, the lanes and gates by which a WaitQueue gives out turns; wait_queue.hpp explains
+// those terms. It keeps each gate's lanes in the order of their owners' accounts, and leaves the choice among gates to
+// the WaitQueue. It keeps to this:
 // - Each counter of a lane has a gate from when a message joins until the gate is forgotten.
 // - A new lane stands at the gate of its last counter.
 // - A gate opens whenever its head changes, since the new head may need less room.
 #pragma once
 
+#include <absl/container/btree_set.h>
+
+#include <forward_list>
+
 #include "delayq/model/entry.hpp"
+#include "delayq/model/packed_id.hpp"
+#include "delayq/scheduler/fair_shares.hpp"
 
 namespace mailweir {
-
-// The right to try a message, for the lanes in which it is the oldest.
-struct Turn {
-    std::string id;
-    std::vector<Lane> lanes;    // all on one route
-    std::set<CounterId> gates;  // at which they stood
-    std::string lease;          // keeps other nodes away from the message; empty if there are none
-};
 
 // The turns that have been given out and not ended: the lanes that each one's message is in, by its ID.
 using BusyMail = std::map<std::string, std::vector<Lane>>;
 
-// A lane that stands at an open gate.
+// A message's place among the mail that waits for one counter. The least goes first.
+struct Rank {
+    unsigned place_of_level = 0;
+    std::uint64_t used = 0;
+    TimePoint since;
+    PackedId id;
+
+    auto operator<=>(const Rank&) const = default;
+};
+
+// A lane that stands at an open gate. It is valid until a message joins or leaves, or a gate is forgotten.
 struct Candidate {
     std::string id;  // of its oldest message
-    Lane lane;
-    CounterId gate;
-    // The head of each counter's gate, or "" where no lane stands. A store may leave this out for a single counter.
-    std::vector<std::string> heads;
+    const Lane* lane = nullptr;
+    const CounterId* gate = nullptr;
+    const Account* account = nullptr;  // at that gate
+    unsigned place_of_level = 0;       // among all mail of the route
+    bool is_head = false;
+    // Another of its counters, at whose gate stands mail that goes before it; or null.
+    const CounterId* yields_to = nullptr;
+    bool yields_to_shut_gate = false;
 };
 
-// The oldest of the mail that stands at a route's open gates.
-struct Front {
-    std::vector<Candidate> candidates;
-    BusyMail elsewhere;         // the turns of other nodes
-    std::uint64_t version = 0;  // changes when any node takes a turn
-};
+// The first lanes at each of a route's open gates, in their order.
+using Front = std::vector<std::vector<Candidate>>;
 
-// How much of the front to read. Lanes whose oldest message has a turn, on any node, are left out.
+// How much of the front to read. Lanes whose oldest message has a turn are left out.
 struct FrontSize {
     std::size_t messages_at_gate = 1;  // with all the lanes there in which they are the oldest
     // How many gates to take candidates from; gates with the same head count as one. One more is read for each turn
@@ -53,48 +59,138 @@ struct DesertedGate {
     bool has_mail_on_other_route = false;
 };
 
-// Shuts a gate until a time. Unless it is forced, it does so only if the message in question is the gate's head.
-struct Shutting {
-    TimePoint until;
+// Has a lane stand at a counter's gate, and may shut that. Unless it is forced, it does so only if the message in
+// question is the gate's head.
+struct LaneMove {
+    Lane lane;
+    std::string id;
+    CounterId counter;
+    std::optional<TimePoint> shut_until;
     bool forced = false;
 };
+BOOST_DESCRIBE_STRUCT(LaneMove, (), (lane, id, counter, shut_until))
+
+// The room that mail of one owner has taken in one turn.
+struct TakenRoom {
+    std::string route;
+    std::string owner;
+    Level level = Level::normal;
+    TimePoint at;
+    std::map<CounterId, std::uint64_t> weights;
+};
+BOOST_DESCRIBE_STRUCT(TakenRoom, (), (route, owner, level, at, weights))
+
+// What the schedulers of a shared queue tell each other, so that their lanes stand alike.
+struct WaitNews {
+    std::vector<LaneMove> moves;
+    std::vector<TakenRoom> taken;
+};
+BOOST_DESCRIBE_STRUCT(WaitNews, (), (moves, taken))
 
 class WaitStore {
 public:
-    WaitStore() = default;
-    WaitStore(const WaitStore&) = delete;
-    WaitStore& operator=(const WaitStore&) = delete;
-    virtual ~WaitStore() = default;
+    using SharesCopy = std::map<CounterId, FairShares::Copy>;
 
-    // Opens the route's gates whose time has come, and reads the open ones in the order of their heads.
-    virtual Front front(const std::string& route, TimePoint now, const BusyMail& busy, FrontSize size) = 0;
-    // Gives each turn a lease, unless another node has taken a turn since the front of that version was read.
-    virtual bool lease(std::vector<Turn>& /*turns*/, std::uint64_t /*version*/) { return true; }
-    // Prolongs the turn's lease. Returns false if it has lapsed.
-    virtual bool renew_lease(const Turn& /*turn*/) { return true; }
-    virtual void end_leases(const std::vector<Turn>& /*turns*/) {}
+    // IDs must sort from the oldest message to the newest.
+    void join(const Lane& lane, PackedId id, TimePoint arrived);
+    void leave(const Lane& lane, PackedId id);
+    void clear();
+    // Has the counters' open gates open a few at a time instead, oldest first. A store that has just been filled does
+    // not know which counters are full, and asking about thousands at once would keep all newer mail waiting.
+    void stagger_openings(TimePoint now);
 
-    // Has the lane of this message stand at the counter's gate. Does nothing if the lane no longer exists.
-    virtual void move_lane(const Lane& lane, const std::string& id, const CounterId& counter,
-                           std::optional<Shutting> shutting) = 0;
+    // Opens the route's gates whose time has come, and reads the open ones by the level and the age of their heads.
+    Front front(const std::string& route, TimePoint now, const BusyMail& busy, FrontSize size);
+    // A message whose owner has no account for the counter ranks last.
+    [[nodiscard]] Rank rank_of(std::string_view id, const Lane& lane, const CounterId& counter) const;
+    [[nodiscard]] bool has_head(const std::string& route, const CounterId& counter);
+
+    // Does nothing if the lane no longer exists.
+    void move_lane(const LaneMove& move);
+    void charge(const TakenRoom& room);
     // Creates the gate if need be, and records that mail which arrived at this time has waited for its counter.
-    virtual void add_gate(const std::string& route, const CounterId& counter, TimePoint arrived) = 0;
+    void add_gate(const std::string& route, const CounterId& counter, TimePoint arrived);
     // Opens the counter's gates on all routes.
-    virtual void open(const CounterId& counter) = 0;
+    void open(const CounterId& counter);
 
     // When the gate at which the lane stands will open, or a time long past if it is open.
-    virtual TimePoint opening_of(const Lane& lane) = 0;
+    [[nodiscard]] TimePoint opening_of(const Lane& lane) const;
     // The earliest opening among the route's shut gates.
-    virtual std::optional<TimePoint> next_opening(const std::string& route) = 0;
-    // The counters of all gates that have a head and are open by this time.
-    virtual std::vector<CounterId> open_gates(TimePoint now) = 0;
+    std::optional<TimePoint> next_opening(const std::string& route);
+    // The counters of all gates that have a head and are open by this time, and the owners' counters of a reserve.
+    std::vector<CounterId> counters_to_renew(TimePoint now);
     // The counters of all gates that have a head and are shut, with those that open soonest last. One may come more
     // than once.
-    virtual std::vector<CounterId> shut_gates() = 0;
+    [[nodiscard]] std::vector<CounterId> shut_gates() const;
     // One batch of the deserted gates.
-    virtual std::vector<DesertedGate> deserted_gates() = 0;
+    std::vector<DesertedGate> deserted_gates();
     // Removes these counters' gates on all routes, except those that mail has come to since.
-    virtual void forget_gates(const std::vector<DrainedCounter>& counters) = 0;
+    void forget_gates(const std::vector<DrainedCounter>& counters);
+
+    // The accounts of those of the counters for which several owners wait. A store that has no lanes yet can take them.
+    [[nodiscard]] SharesCopy copy_shares(const std::set<CounterId>& counters) const;
+    void restore_shares(const SharesCopy& copy);
+
+    // While this is set, each move and charge is added to it.
+    WaitNews* news = nullptr;
+
+private:
+    struct Route;
+    struct Line;
+    struct Gate {
+        Route* route = nullptr;
+        Line* line = nullptr;
+        absl::btree_set<std::tuple<Level, std::uint64_t, TimePoint, const Account*>> owners;  // by `used` and `since`
+        absl::btree_set<std::tuple<const Account*, PackedId, const Lane*>> lanes;  // with their oldest message
+        // These are as its route has it filed.
+        PackedId head;
+        const Account* head_account = nullptr;
+        Level head_level = Level::normal;
+        TimePoint opening;
+        TimePoint newest;
+    };
+    // All that waits for one counter.
+    struct Line {
+        const CounterId* counter = nullptr;
+        FairShares shares;
+        std::forward_list<Gate> gates;
+    };
+    struct Route {
+        std::array<absl::btree_set<std::pair<PackedId, Gate*>>, all_levels.size()> open;  // by level and head
+        absl::btree_set<std::tuple<TimePoint, PackedId, Gate*>> shut;                     // by opening and head
+        std::set<Gate*> deserted;
+        LevelOrder order;
+
+        auto& open_at(Level level) { return open.at(static_cast<std::size_t>(level)); }
+    };
+    struct Queued {
+        absl::btree_set<PackedId> ids;
+        Gate* gate = nullptr;
+        const Account* account = nullptr;  // at that gate
+    };
+    using Lanes = std::map<Lane, Queued>;
+
+    Line& line_of(const CounterId& counter);
+    Gate& gate_of(const std::string& route, const CounterId& counter);
+    // The counter's gate on this route, or null.
+    Gate* find_gate(const Route& route, const CounterId& counter);
+    void drop_if_unused(Line& line);
+    // Changes the account, and files it and the line's gates anew.
+    static void change_account(Line& line, Account& account, const std::function<void()>& change);
+    // These leave the gate to be filed anew.
+    static void place(Lanes::value_type& lane, Gate& gate);
+    static void unplace(Lanes::value_type& lane);
+    // Files the gate anew in its route's indexes. It opens if its head has changed.
+    static void reindex(Gate& gate, TimePoint opening);
+    static void open_until(Route& route, TimePoint time);
+    std::vector<Candidate> candidates_at(const Gate& gate, const BusyMail& busy, std::size_t most_messages);
+    void find_gate_to_yield_to(const Route& route, Candidate& candidate);
+
+    std::map<std::string, Route> routes_;
+    std::map<CounterId, Line> lines_;
+    Lanes lanes_;
+    std::set<const Line*> reserves_;  // of the owners whose mail waits under a rule with a reserve
+    TimePoint last_turn_;             // each turn gets a later time than the last
 };
 
 }  // namespace mailweir

@@ -188,6 +188,9 @@ private:
         } catch (const ScheduleConflict&) {
             wake();
             return false;
+        } catch (const ScheduleNotRead&) {
+            wake();
+            return false;
         } catch (const QueueUnavailable&) {
             return false;
         }

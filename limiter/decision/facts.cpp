@@ -47,6 +47,9 @@ std::vector<KeyFacts> read_facts(std::span<const KeyUnderRule> keys, CounterStor
     for (const KeyUnderRule& key : keys) {
         if (key.needs_age()) queries.push_back({key.counter.of_first_mail(), first_mail_window});
         if (key.needs_outcomes()) queries.push_back({key.counter.of_outcomes(), key.rule->window_at(now)});
+        if (key.owner.empty()) continue;
+        queries.push_back({key.counter.of_unreserved(), key.rule->window_at(now)});
+        queries.push_back({key.counter.of_reserve(key.owner), key.rule->window_at(now)});
     }
     std::vector<KeyFacts> facts(keys.size());
     if (queries.empty()) return facts;
@@ -60,6 +63,11 @@ std::vector<KeyFacts> read_facts(std::span<const KeyUnderRule> keys, CounterStor
         }
         if (keys[i].needs_outcomes()) {
             facts[i].outcomes = {std::move(readings.counters[query].window), queries[query].window};
+            ++query;
+        }
+        if (keys[i].owner.empty()) continue;
+        for (KeyFacts::Counter* counter : {&facts[i].unreserved, &facts[i].reserve_of_owner}) {
+            *counter = {readings.counters[query].window.used(), readings.counters[query].flagged};
             ++query;
         }
     }

@@ -34,6 +34,13 @@ struct KeyFacts {
     std::optional<Duration> age;
     std::optional<Claim> age_record;  // what a message must be charged to so that the age is kept, if anything
     Outcomes outcomes;
+    // The counters of a reserve: see reserve.hpp.
+    struct Counter {
+        Amounts used;
+        bool flagged = false;
+    };
+    Counter unreserved;
+    Counter reserve_of_owner;
 };
 
 struct KeyUnderRule {
@@ -42,6 +49,7 @@ struct KeyUnderRule {
     // Which facts to read, if the rule uses them.
     bool wants_age = true;
     bool wants_outcomes = true;
+    std::string owner;  // if set, the counters of the rule's reserve are read for this owner
 
     [[nodiscard]] bool needs_age() const { return wants_age && rule->ramp; }
     [[nodiscard]] bool needs_outcomes() const { return wants_outcomes && rule->counts_failures(); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "limiter/decision/reserve.hpp"
 #include "limiter/decision/usage.hpp"
 
 namespace mailweir {
@@ -77,7 +78,7 @@ void hold_as_frozen(Verdict& verdict, const Plan& plan, const Rules& rules, cons
 
 void add_offer_claims(Plan& plan) {
     for (std::uint32_t i = 0; i < plan.matches.size(); ++i) {
-        if (plan.matches[i].rule->freeze_after == 0) continue;
+        if (plan.matches[i].rule->freeze_after == 0 || plan.matches[i].is_for_reserve) continue;
         const Claim& own = plan.request.claims[i];
         plan.add_twin_claim(i, own.counter.of_offers(), Claim::Role::meter, Amounts(own.limits));
     }
@@ -86,7 +87,9 @@ void add_offer_claims(Plan& plan) {
 void add_late_mail_claims(Plan& plan, const std::vector<Hold>& holds) {
     for (std::uint32_t i = 0; i < plan.matches.size(); ++i) {
         const Rule& rule = *plan.matches[i].rule;
-        if (rule.freeze_backlog == 0 || rule.dry_run || plan.matches[i].distinct != nullptr) continue;
+        if (rule.freeze_backlog == 0 || rule.dry_run || plan.matches[i].distinct != nullptr ||
+            plan.matches[i].is_for_reserve)
+            continue;
         const CounterId& own = plan.request.claims[i].counter;
         const auto is_own_excess = [&](const Hold& hold) {
             return hold.rule == own.rule && hold.key == own.key && !hold.stalled;
@@ -102,7 +105,9 @@ void mark_holds_behind_late_mail(Verdict& verdict, const Plan& plan, const Store
     std::vector<CounterQuery> queries;
     for (std::size_t i = 0; i < plan.matches.size(); ++i) {
         const auto& shortfall = outcome.claims[i].shortfall;
-        if (plan.matches[i].rule->freeze_backlog == 0 || !shortfall || !shortfall->metric) continue;
+        if (plan.matches[i].rule->freeze_backlog == 0 || plan.matches[i].is_for_reserve || !shortfall ||
+            !shortfall->metric)
+            continue;
         full.push_back(i);
         queries.push_back({plan.request.claims[i].counter.of_rule().of_late_mail(), plan.request.claims[i].window});
     }
@@ -128,7 +133,7 @@ void note_offers(Verdict& verdict, const Plan& plan, const StoreOutcome& outcome
     std::vector<Charge> in_doubt;
     for (std::size_t own = 0, offer = plan.matches.size(); offer < claims.size(); ++own) {
         const Rule& rule = *plan.matches[own].rule;
-        if (rule.freeze_after == 0) continue;
+        if (rule.freeze_after == 0 || plan.matches[own].is_for_reserve) continue;
         const StoreOutcome::OfClaim& result = outcome.claims[offer];
         const bool counts = !is_in_doubt(rule, claims[own].counter.key, plan.doubts);
         if (counts && result.shortfall && std::ranges::count(past_limit, claims[own].counter.of_rule()) == 0)
@@ -167,7 +172,10 @@ BacklogVerdict judge_backlog(const Rules& rules, const CounterId& counter, const
     if (rule == nullptr || rule->freeze_backlog == 0 || !reaches_freeze_backlog(rules, counter, waiting))
         return BacklogVerdict::leave;
     // A backlog that has room is waiting for a relay or for the end of a pause. Room in bytes may be too little for it.
-    const auto has_room = [](const Usage& row) { return !row.full && !row.id.is_in_bytes(); };
+    const auto has_room = [&](const Usage& row) {
+        const bool leaves_only_reserve = rule->reserve > 0 && row.used >= unreserved_part(row.limit, rule->reserve);
+        return !row.full && !leaves_only_reserve && !row.id.is_in_bytes();
+    };
     const bool is_draining = rule->paces() && !rules.release_hours.next_opening(rule->name, store.now()) &&
                              std::ranges::all_of(usage_of(rules, store, {&counter, 1}), has_room);
     if (is_in_doubt(*rule, counter.key, {.store = !store.doubt().empty()})) return BacklogVerdict::in_doubt;

@@ -1,7 +1,10 @@
 #include "limiter/decision/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+
+#include "limiter/decision/reserve.hpp"
 
 namespace mailweir {
 namespace {
@@ -16,6 +19,14 @@ bool calls_for_warning(const Rule& rule, const Claim& claim, const StoreOutcome:
     return rule.warn_at > 0 && !claim.dry_run && !outcome.shortfall &&
            !has_reached(rule.warn_at, outcome.used, claim.limits) &&
            has_reached(rule.warn_at, outcome.used + outcome.cost, claim.limits);
+}
+
+std::uint64_t weight_of(const Amounts& cost, const Amounts& limits) {
+    double share = 0;
+    for (const Metric metric : all_metrics)
+        if (limits[metric] != unlimited && limits[metric] > 0)
+            share = std::max(share, static_cast<double>(cost[metric]) / static_cast<double>(limits[metric]));
+    return static_cast<std::uint64_t>(std::ceil(std::min(share, 1.0) * 1e9));
 }
 
 Hold hold_of(const Rule& rule, const std::string& key, Duration until_room, Doubts doubts) {
@@ -48,13 +59,15 @@ void keep_claims_for(bool is_known, const std::vector<Claim>& claims, ClaimGroup
 
 }  // namespace
 
-void Plan::lower_limits(const Rules& rules, CounterStore& store) {
+void Plan::lower_limits(const Rules& rules, CounterStore& store, std::span<const Hold> holds) {
     std::vector<KeyUnderRule> keys;
     std::vector<std::size_t> positions;
     for (std::size_t i = 0; i < matches.size(); ++i) {
         const Rule& rule = *matches[i].rule;
-        if (matches[i].distinct != nullptr || !(rule.ramp || rule.back_off || rule.counts_failures())) continue;
-        keys.push_back({&rule, request.claims[i].counter});
+        const bool has_facts = rule.ramp || rule.back_off || rule.counts_failures() || rule.reserve > 0;
+        if (matches[i].distinct != nullptr || !has_facts) continue;
+        keys.push_back(
+            {.rule = &rule, .counter = request.claims[i].counter, .owner = rule.reserve > 0 ? owner_in_reserve_ : ""});
         positions.push_back(i);
     }
     if (keys.empty()) return;
@@ -71,7 +84,42 @@ void Plan::lower_limits(const Rules& rules, CounterStore& store) {
             close_if_failing(check_outcomes(rule, rules.limits_for(rule, claim.counter), facts[k].outcomes), now, match,
                              claim);
         if (const auto& record = facts[k].age_record) fact_records_.push_back(*record);
+        if (rule.reserve > 0 && !match.failing && claim.limits != no_limits)
+            add_reserve_claims(static_cast<std::uint32_t>(positions[k]), facts[k], holds);
     }
+}
+
+void Plan::add_reserve_claims(std::uint32_t position, const KeyFacts& facts, std::span<const Hold> holds) {
+    const Claim own = request.claims[position];
+    const auto is_for_unreserved = [&](const Hold& hold) {
+        return hold.kind == HoldKind::paced && hold.counter() == own.counter.of_unreserved();
+    };
+    const ReserveUse use{.percent = matches[position].rule->reserve,
+                         .limits = own.limits,
+                         .cost = cost_of(request.size, matches[position].recipients.size(), own.paid),
+                         .least = cost_of(request.size, 1, own.paid),
+                         .level = level,
+                         .has_turn = std::ranges::any_of(holds, is_for_unreserved)};
+    const auto add = [&](CounterId counter, const Amounts& limits, bool has_turn) {
+        add_twin_claim(position, std::move(counter), level == Level::high ? Claim::Role::tally : own.role, limits);
+        request.claims.back().dry_run = own.dry_run;
+        request.claims.back().has_turn = has_turn;
+        matches.emplace_back(Match(matches[position])).is_for_reserve = true;
+    };
+    const ReserveClaims claims = reserve_claims(use, facts);
+    if (claims.unreserved) add(own.counter.of_unreserved(), *claims.unreserved, use.has_turn);
+    if (claims.of_owner) add(own.counter.of_reserve(owner_in_reserve_), *claims.of_owner, false);
+}
+
+// Both holds count as stalled, since the mail may be within the key's limit.
+void Plan::add_reserve_holds(std::size_t claim, Duration until_room, std::vector<Hold>& holds) const {
+    const CounterId& counter = request.claims[claim].counter;
+    if (std::ranges::count(holds, counter, &Hold::counter) > 0) return;
+    Hold hold = hold_by(claim, counter.is_of_reserve() ? Duration() : until_room);
+    hold.stalled = true;
+    holds.emplace_back(hold).for_unreserved = true;
+    hold.wait = {};
+    holds.emplace_back(std::move(hold)).reserve_of = owner_in_reserve_;
 }
 
 void Plan::add_twin_claim(std::uint32_t position, CounterId counter, Claim::Role role, const Amounts& limits) {
@@ -108,7 +156,7 @@ StoreOutcome Plan::allot(CounterStore& store) {
 }
 
 std::optional<Metric> Plan::never_fits(std::size_t claim) const {
-    if (matches[claim].recipients.empty()) return std::nullopt;
+    if (matches[claim].recipients.empty() || matches[claim].is_for_reserve) return std::nullopt;
     Amounts limits = request.claims[claim].limits;
     if (matches[claim].failing) limits.recipients = unlimited;  // that is only for now
     return first_excess({}, cost_of(request.size, 1, request.claims[claim].paid), limits);
@@ -169,6 +217,10 @@ HeldRecipients Plan::held_of(std::size_t g, const StoreOutcome& outcome) const {
     }
     for (const std::size_t i : outcome.groups[g].blockers) {
         const Shortfall shortfall = outcome.claims[i].shortfall.value_or(Shortfall{});
+        if (matches[i].is_for_reserve) {
+            add_reserve_holds(i, shortfall.wait, held.holds);
+            continue;
+        }
         Hold& hold = held.holds.emplace_back(hold_by(i, shortfall.wait));
         // Mail that comes out of the queue may reach a limit in a burst that its sender never sent.
         const bool may_be_burst = request.queued && !matches[i].failing && matches[i].distinct == nullptr;
@@ -203,11 +255,13 @@ void Plan::add_receipts(Verdict& verdict, const StoreOutcome& outcome) const {
         const Claim& claim = request.claims[i];
         const StoreOutcome::OfClaim& result = outcome.claims[i];
         if (result.cost == Amounts{}) continue;
-        if (calls_for_warning(*matches[i].rule, claim, result)) verdict.warnings.push_back(claim.counter.of_rule());
+        if (!matches[i].is_for_reserve && calls_for_warning(*matches[i].rule, claim, result))
+            verdict.warnings.push_back(claim.counter.of_rule());
         const auto& charged = claim.counts_all() ? matches[i].recipients : payers[i];
         Receipt& receipt =
             verdict.receipts.emplace_back(Receipt{outcome.charge_for(claim, i), {charged.begin(), charged.end()}});
         std::ranges::sort(receipt.recipients);
+        if (request.queued) receipt.weight = weight_of(result.cost, claim.limits);
         if (claim.is_distinct)
             for (const std::uint32_t recipient : receipt.recipients) receipt.values.push_back(values[i][recipient]);
         else
@@ -239,7 +293,7 @@ Verdict Plan::verdict_of(const StoreOutcome& outcome) const {
     for (std::size_t i = 0; i < matches.size(); ++i) {
         if (!request.claims[i].dry_run || !outcome.claims[i].shortfall) continue;
         CounterId counter = request.claims[i].counter.of_rule();
-        if (verdict.dry_runs.empty() || verdict.dry_runs.back().counter != counter)
+        if (std::ranges::count(verdict.dry_runs, counter, &DryRun::counter) == 0)
             verdict.dry_runs.push_back({std::move(counter), matches[i].rule->action});
     }
     for (const Match& match : always)

@@ -24,6 +24,7 @@ struct Plan {
         const KeyField* distinct = nullptr;           // of a distinct claim
         Duration until_raise = Duration::max();       // until a ramp, or failures that lapse, may raise its limits
         std::shared_ptr<const OutcomeCheck> failing;  // the limit on outcomes that leaves the claim no room
+        bool is_for_reserve = false;                  // its claim is on one of the counters in reserve.hpp
     };
     // The same for a rule on one message.
     struct Cap {
@@ -48,8 +49,9 @@ struct Plan {
          std::span<const std::string> paced = {});
 
     // Reads the facts about its keys. Then lowers the limits of those that are on a ramp or have backed off, and takes
-    // all room from those with too many failures.
-    void lower_limits(const Rules& rules, CounterStore& store);
+    // all room from those with too many failures. It also adds the claims that keep a reserve. `holds` are those of
+    // held mail.
+    void lower_limits(const Rules& rules, CounterStore& store, std::span<const Hold> holds = {});
     // Appends a claim on another counter, for the same recipients as the claim at this position.
     void add_twin_claim(std::uint32_t position, CounterId counter, Claim::Role role, const Amounts& limits);
     // Has the store check and charge the request, and record new facts if it charges. Then it settles the plan. It may
@@ -80,9 +82,15 @@ struct Plan {
     TimePoint now;  // by the store's clock
     bool asks_who_is_known = false;
     Doubts doubts;
+    Level level = Level::normal;  // it is worked out only if a rule has a reserve
 
 private:
     std::vector<Claim> fact_records_;
+    std::string owner_in_reserve_;
+
+    void add_reserve_claims(std::uint32_t position, const KeyFacts& facts, std::span<const Hold> holds);
+    // Adds the two holds of mail for which only the reserve is left, unless it has them.
+    void add_reserve_holds(std::size_t claim, Duration until_room, std::vector<Hold>& holds) const;
 
     [[nodiscard]] HeldRecipients held_of(std::size_t g, const StoreOutcome& outcome) const;
     void add_receipts(Verdict& verdict, const StoreOutcome& outcome) const;

@@ -4,6 +4,7 @@
 
 #include "common/mail/address.hpp"
 #include "limiter/decision/plan.hpp"
+#include "limiter/decision/reserve.hpp"
 #include "limiter/rules/encoded_keys.hpp"
 
 namespace mailweir {
@@ -196,6 +197,9 @@ Plan::Plan(const Rules& rules, const Message& message, TimePoint at, const Wante
         request.learns = learns && !request.owner.empty();
     }
     builder.add_groups();
+    if (std::ranges::none_of(matches, [](const Match& match) { return match.rule->reserve > 0; })) return;
+    owner_in_reserve_ = name_in_reserve(message, rules.addresses);
+    if (const Priority* priority = priority_of(rules.priorities, message, rules.addresses, at)) level = priority->level;
 }
 
 }  // namespace mailweir

@@ -19,6 +19,17 @@ bool paces_mail(const Rule& rule, const HeldMail& mail) {
     return rule.paces() || (!rule.dry_run && std::ranges::count(mail.unmet_rules, rule.name) > 0);
 }
 
+// Nodes with queues of their own take turns for a key by this time. Owners of a shared key so take turns across nodes
+// too. High mail is a period ahead and low mail a period behind, so neither keeps another node waiting for longer.
+TimePoint in_line_since(const Rule& rule, const HeldMail& mail) {
+    const bool names_owner =
+        std::ranges::count(rule.per, mail.message.user.empty() ? KeyField::Kind::sender : KeyField::Kind::user,
+                           &KeyField::kind) > 0;
+    const TimePoint since = names_owner ? mail.arrived : std::max(mail.arrived, mail.last_turn);
+    if (mail.level == Level::normal) return since;
+    return mail.level == Level::high ? since - rule.period.length : since + rule.period.length;
+}
+
 Plan release_plan(const Rules& rules, const HeldMail& mail, TimePoint now) {
     // A rule's allowance is for the mail that it does not divert.
     const auto is_diverted_by = [&](const Rule& rule) {
@@ -38,7 +49,10 @@ Plan release_plan(const Rules& rules, const HeldMail& mail, TimePoint now) {
         holds.emplace(hold.counter(), hold.kind);
         if (hold.kind == HoldKind::fixed) waited_out.insert({hold.rule, hold.key});
     }
-    for (Claim& claim : plan.request.claims) {
+    plan.level = mail.level;
+    for (std::size_t i = 0; i < plan.matches.size(); ++i) {
+        Claim& claim = plan.request.claims[i];
+        if (!claim.is_distinct) claim.in_line_since = in_line_since(*plan.matches[i].rule, mail);
         const auto hold = holds.find(claim.counter);
         const bool held_here = hold != holds.end();
         // A fixed hold is served once for its rule, whichever of the rule's limits caused it.
@@ -200,7 +214,7 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
         if (std::vector<Hold> holds = holds_for_hours(rules.release_hours, mail.holds, plan.now); !holds.empty())
             return {.verdict = {.held = {{all, std::move(holds), true}}}};
     }
-    plan.lower_limits(rules, store);
+    plan.lower_limits(rules, store, mail.holds);
     if (charge) add_late_mail_claims(plan, mail.holds);
     plan.request.charge = charge;
     plan.request.arrived = mail.arrived;

@@ -21,8 +21,11 @@ struct HeldMail {
     bool by_operator = false;              // an operator releases it, so it is charged but no limit stops it
     std::vector<Charge> reserved;          // from its last try; the caller must never pass the same ones twice
     std::vector<std::string> unmet_rules;  // as in HeldRecipients
+    Level level = Level::normal;
+    TimePoint last_turn;  // when mail of its owner last left this queue for the keys that it waits for, if any has
 };
-BOOST_DESCRIBE_STRUCT(HeldMail, (), (message, arrived, holds, paid, by_operator, reserved, unmet_rules))
+BOOST_DESCRIBE_STRUCT(HeldMail, (),
+                      (message, arrived, holds, paid, by_operator, reserved, unmet_rules, level, last_turn))
 
 struct ReleaseVerdict {
     Verdict verdict;

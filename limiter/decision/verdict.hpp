@@ -38,14 +38,21 @@ struct Hold {
     bool awaits_hours = false;           // it is fixed, and lasts until the rule's release_hours begin
     bool doubtful = false;               // the rule was in doubt: see doubt.hpp
     bool stalled = false;  // the mail may wait only because other mail could not leave in time: see freeze.hpp
+    // If only the rule's reserve is left, mail has two holds: one for the unreserved part of the limit, and one that
+    // names its owner. See reserve.hpp.
+    bool for_unreserved = false;
+    std::string reserve_of;
 
     [[nodiscard]] CounterId counter() const {
+        if (for_unreserved) return CounterId{rule, key}.of_unreserved();
+        if (!reserve_of.empty()) return CounterId{rule, key}.of_reserve(reserve_of);
         return distinct.empty() ? CounterId{rule, key} : CounterId{rule, key}.of_distinct(distinct);
     }
     bool operator==(const Hold&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Hold, (),
-                      (rule, key, kind, wait, relay, by_override, distinct, whom, awaits_hours, doubtful, stalled))
+                      (rule, key, kind, wait, relay, by_override, distinct, whom, awaits_hours, doubtful, stalled,
+                       for_unreserved, reserve_of))
 
 struct HeldRecipients {
     RecipientSet recipients;
@@ -60,8 +67,10 @@ struct Receipt {
     Charge charge;
     RecipientSet recipients;
     std::vector<Digest> values;  // each recipient's, if the charge is for values
+    // For held mail: the billionths of the key's limit that it takes, by the metric of which it takes the most.
+    std::uint64_t weight = 0;
 };
-BOOST_DESCRIBE_STRUCT(Receipt, (), (charge, recipients, values))
+BOOST_DESCRIBE_STRUCT(Receipt, (), (charge, recipients, values, weight))
 
 // What a dry-run rule would have done.
 struct DryRun {

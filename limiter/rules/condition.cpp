@@ -79,6 +79,14 @@ bool Condition::depends_on_headers() const {
     return !headers.empty() || (missing && std::ranges::any_of(*missing, &KeyField::is_from_header));
 }
 
+Per Condition::fields() const {
+    Per all = missing.value_or(Per());
+    for (const auto& [header, globs] : headers) all.push_back({KeyField::Kind::header, header});
+    if (country) all.push_back({KeyField::Kind::country});
+    if (asn) all.push_back({KeyField::Kind::asn});
+    return all;
+}
+
 std::vector<const PatternList*> Condition::sources() const {
     std::vector<const PatternList*> all;
     for (const auto& [kind, field] : list_fields)

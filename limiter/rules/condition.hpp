@@ -50,6 +50,8 @@ struct Condition {
     [[nodiscard]] Tally tally_for(const Origin& origin, const std::string& to) const;
     [[nodiscard]] bool depends_on_recipient() const { return recipient || provider; }
     [[nodiscard]] bool depends_on_headers() const;
+    // Returns each field that it reads for headers, missing values and locations.
+    [[nodiscard]] Per fields() const;
     // Returns the lists that may include sources, each with its field.
     std::vector<std::pair<KeyField, std::optional<PatternList>*>> lists();
     // Returns the list of each source that they include, which is null if the source has never been read.

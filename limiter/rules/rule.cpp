@@ -60,12 +60,7 @@ bool Rule::needs_providers() const {
 Per Rule::fields() const {
     Per all = per;
     all.insert(all.end(), distinct.begin(), distinct.end());
-    for (const Condition* condition : {&when, &exempt}) {
-        if (condition->missing) all.insert(all.end(), condition->missing->begin(), condition->missing->end());
-        for (const auto& [header, globs] : condition->headers) all.push_back({KeyField::Kind::header, header});
-        if (condition->country) all.push_back({KeyField::Kind::country});
-        if (condition->asn) all.push_back({KeyField::Kind::asn});
-    }
+    for (const Condition* condition : {&when, &exempt}) std::ranges::move(condition->fields(), std::back_inserter(all));
     return all;
 }
 
@@ -179,9 +174,12 @@ std::vector<std::string> Rules::frozen_keys_of(const Message& message) const {
 
 std::set<std::string> Rules::header_names() const {
     std::set<std::string> names = directives->header_names();
-    for (const Rule& rule : list)
-        for (const KeyField& field : rule.fields())
+    const auto add = [&](const Per& fields) {
+        for (const KeyField& field : fields)
             if (field.is_from_header()) names.emplace(field.header_name());
+    };
+    for (const Rule& rule : list) add(rule.fields());
+    for (const Priority& priority : priorities) add(priority.when.fields());
     return names;
 }
 

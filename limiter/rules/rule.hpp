@@ -16,6 +16,7 @@
 #include "limiter/rules/condition.hpp"
 #include "limiter/rules/overrides.hpp"
 #include "limiter/rules/period.hpp"
+#include "limiter/rules/priority.hpp"
 #include "limiter/rules/release_hours.hpp"
 #include "limiter/rules/source_limits.hpp"
 
@@ -56,6 +57,7 @@ struct Rule {
     std::uint64_t min_deliveries = 20;  // with fewer outcomes in a period, failure_share does not apply
     std::optional<Ramp> ramp;
     std::optional<BackingOff> back_off;
+    unsigned reserve = 0;  // percent: see limiter/decision/reserve.hpp
     Overrides overrides;
     std::string override_from;                        // a source's name
     std::shared_ptr<const SourceLimits> from_source;  // null until that has been read
@@ -135,6 +137,7 @@ enum class RuleChange : std::uint8_t { config, sources };
 struct Rules {
     AddressOptions addresses;
     std::vector<Rule> list;
+    std::vector<Priority> priorities;
     std::shared_ptr<Directives> directives = std::make_shared<Directives>();  // they outlast a reload
     ReleaseHours release_hours;                                               // of the list
     CorrespondentLimits correspondents;

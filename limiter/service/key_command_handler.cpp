@@ -43,6 +43,7 @@ std::string warning_of_freezes_within(const Directive& thawed, const Rules& rule
 // Returns all the counters that the rule keeps for a key.
 std::vector<CounterId> all_counters_of(const Rule& rule, const CounterId& own) {
     std::vector<CounterId> counters{own};
+    if (rule.reserve > 0) counters.push_back(own.of_unreserved());
     for (const KeyField& field : rule.distinct) counters.push_back(own.of_distinct(field.name()));
     if (rule.freeze_after > 0) {
         for (std::size_t i = counters.size(); i-- > 0;) counters.push_back(counters[i].of_offers());

@@ -21,7 +21,7 @@ BOOST_DESCRIBE_STRUCT(ReleaseQuestion, (), (mail, route))
 // next. The sidecar takes a milter that has not answered in 2 s for down.
 constexpr std::chrono::milliseconds time_for_a_batch{250};
 
-// Asks about several messages, oldest first. The sidecar has only one of these under way.
+// Asks about several messages, in the order in which they should get room. The sidecar has only one of these under way.
 struct AskReleases {
     static constexpr std::string_view name = "releases";
     using Reply = std::vector<ReleaseVerdict>;

@@ -25,7 +25,11 @@ struct CounterId {
     [[nodiscard]] CounterId of_offers() const { return {rule + "/offered", key}; }
     [[nodiscard]] CounterId of_excess() const { return {rule + "/held", key}; }
     [[nodiscard]] CounterId of_late_mail() const { return {rule + "/late", key}; }
+    // limiter/decision/reserve.hpp explains these two. An owner is named by a hash.
+    [[nodiscard]] CounterId of_unreserved() const { return {rule + "/unreserved", key}; }
+    [[nodiscard]] CounterId of_reserve(const std::string& owner) const { return {rule + "/reserve=" + owner, key}; }
 
+    [[nodiscard]] bool is_of_reserve() const { return rule.find("/reserve=") != std::string::npos; }
     [[nodiscard]] bool is_of_rule() const { return rule.find('/') == std::string::npos; }
     [[nodiscard]] bool is_of_first_mail() const { return rule.ends_with("/ramp"); }
     [[nodiscard]] bool is_of_outcomes() const { return rule.ends_with("/failures"); }

@@ -41,13 +41,16 @@ struct Claim {
     std::uint32_t recipients = 0;     // only if it counts all; the other roles' recipients are in the groups
     bool dry_run = false;             // its rule is a dry run, so it is charged only for what it would have let pass
     bool paid = false;                // an earlier part of the message paid its count and size
-    bool has_turn = false;            // this is the oldest waiting message, so the backlog flag does not hold it
+    bool has_turn = false;            // this is the first message in line, so the backlog flag does not hold it
     RecipientKinds whom = everybody;  // the recipients that it applies to
     // It counts the different values that its groups give it, in place of recipients, and has no other limit. A value
     // that it has counted already needs no room. But once mail has waited for half a period, the backlog flag holds the
     // value that was used longest ago, so that it lapses. The claim never counts past its limit.
     bool is_distinct = false;
     std::optional<TimePoint> happened;  // when the event that it counts took place, if that is not now
+    // Of the mail that waits for the counter in several nodes' queues, that with the earliest such time goes first. If
+    // it is not set, the request's `arrived` counts.
+    std::optional<TimePoint> in_line_since;
 
     // Whether it is charged for all its recipients, whether they pass or are held.
     [[nodiscard]] bool counts_all() const { return role == Role::refusing || role == Role::meter; }

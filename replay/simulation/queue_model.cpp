@@ -9,14 +9,6 @@ namespace {
 
 constexpr std::size_t max_parts_kept = 100'000;
 
-Lane lane_of(const std::vector<Hold>& holds) {
-    Lane lane;
-    for (const Hold& hold : holds)
-        if (hold.kind == HoldKind::paced) lane.counters.push_back(hold.counter());
-    std::ranges::sort(lane.counters);
-    return lane;
-}
-
 // IDs sort by message and then by part. They are short enough for a string to hold them without an allocation.
 // Each byte has its top bit set, since a PackedId ends at a zero.
 std::string id_of_part(std::uint64_t message, std::uint64_t part) {
@@ -45,6 +37,10 @@ RecipientSet passing(const Message& message, const Verdict& verdict) {
 
 }  // namespace
 
+Lane QueueModel::lane_of(const Part& part) {
+    return {.counters = paced_counters(part.mail.holds), .owner = part.whole->owner, .level = part.mail.level};
+}
+
 void QueueModel::let_out(const Message& message, const RecipientSet& going, const Addresses& dead, TimePoint now) {
     tally_.note_let_out(going.size());
     if (!config_.rules.follows_outcomes(message)) return;
@@ -56,16 +52,22 @@ void QueueModel::let_out(const Message& message, const RecipientSet& going, cons
 void QueueModel::hold(const Message& message, const Verdict& verdict, const Addresses& dead, Tally::Noted noted,
                       TimePoint now) {
     if (stays_frozen(message, noted, now)) return;
-    const auto whole =
-        std::make_shared<Whole>(Whole{.number = ++serial_,
-                                      .size = least_file_size(message, verdict.held),
-                                      .shares = shares_of(message, verdict.held, config_.rules.addresses),
-                                      .paid = paid_by(verdict.receipts, passing(message, verdict)),
-                                      .dead = dead,
-                                      .noted = std::move(noted),
-                                      .parts = 1});
+    const Priority* priority = priority_of(config_.rules.priorities, message, config_.rules.addresses, now);
+    const auto whole = std::make_shared<Whole>(
+        Whole{.number = ++serial_,
+              .size = least_file_size(message, verdict.held),
+              .shares = shares_of(message, verdict.held, config_.rules.addresses),
+              .paid = paid_by(verdict.receipts, passing(message, verdict)),
+              .dead = dead,
+              .noted = std::move(noted),
+              .parts = 1,
+              .owner = owner_of(message, config_.rules.addresses),
+              .lifetime =
+                  priority != nullptr ? priority->lifetime.value_or(config_.queue.lifetime) : config_.queue.lifetime});
     shares_.add(whole->size, whole->shares);
-    const Part all{whole, {.message = message, .arrived = now}, now};
+    const Part all{whole,
+                   {.message = message, .arrived = now, .level = priority != nullptr ? priority->level : Level::normal},
+                   now};
     for (const HeldRecipients& held : verdict.held) put(all, held, {}, now);
     clear_backlog_flags(now);
     leave(*whole);
@@ -94,6 +96,10 @@ bool QueueModel::has_room(const Message& message, const Verdict& verdict, Tally:
 void QueueModel::renew_backlog_flags(TimePoint now) {
     std::erase_if(outside_hours_, [&](const auto& counter_and_opening) { return counter_and_opening.second <= now; });
     for (const auto& [counter, opening] : outside_hours_) store_.renew_backlog_flags({counter});
+    if (std::ranges::any_of(config_.rules.list, &Rule::reserve) && now >= next_renewal_) {
+        store_.renew_backlog_flags(wait_queue_.overdue_counters(now));
+        next_renewal_ = now + backlog_flag_grace / 3;
+    }
 }
 
 // Mail that has just had its turn comes with its ID, which the first of its new parts keeps.
@@ -113,6 +119,7 @@ void QueueModel::put(const Part& from, const HeldRecipients& held, const Turn& t
     ++part.whole->parts;
     if (delay) {
         parts_.at(id).lived += now - from.paced_since;
+        parts_.at(id).is_delayed = true;
         delayed_.emplace(now + *delay, id);
         for (const Hold& hold : part.mail.holds)
             if (const auto opening = config_.rules.release_hours.next_opening(hold.rule, now);
@@ -120,7 +127,7 @@ void QueueModel::put(const Part& from, const HeldRecipients& held, const Turn& t
                 outside_hours_[hold.counter()] = *opening;
         return;
     }
-    const Lane lane = lane_of(part.mail.holds);
+    const Lane lane = lane_of(part);
     wait_store_.join(lane, PackedId(id), part.mail.arrived);
     if (turn.id.empty())
         untried_since_ = now;
@@ -143,8 +150,12 @@ void QueueModel::run(TimePoint now) {
         const WaitQueue::Given given = wait_queue_.next_turns("", now, {}, 1, 1);
         more = given.more || !given.turns.empty();
         for (const Turn& turn : given.turns) {
-            wait_store_.leave(turn.lanes.front(), PackedId(turn.id));
             try_release(turn, now);
+            // It leaves its lane only now, or its owner would lose its place each time that it is held again.
+            const auto kept = parts_.find(turn.id);
+            if (kept == parts_.end() || kept->second.is_delayed || lane_of(kept->second) != turn.lanes.front())
+                wait_store_.leave(turn.lanes.front(), PackedId(turn.id));
+            if (kept != parts_.end()) clear_backlog_flags(now);
         }
     }
     clear_backlog_flags(now);
@@ -153,7 +164,8 @@ void QueueModel::run(TimePoint now) {
 void QueueModel::end_delay(const PartId& id, TimePoint now) {
     Part& part = parts_.at(id);
     part.paced_since = now;
-    if (const Lane lane = lane_of(part.mail.holds); lane.counters.empty())
+    part.is_delayed = false;
+    if (const Lane lane = lane_of(part); lane.counters.empty())
         try_release({id}, now);
     else
         wait_store_.join(lane, PackedId(id), part.mail.arrived);
@@ -165,15 +177,15 @@ void QueueModel::try_release(const Turn& turn, TimePoint now) {
     count_backlogs(whole, part.mail, false);
     if (stays_frozen(part.mail.message, whole.noted, now)) return leave(whole);
     part.mail.paid = whole.paid;
-    if (part.lived + now - part.paced_since > config_.queue.lifetime) {
-        for (const CounterId& counter : lane_of(part.mail.holds).counters)
-            tally_.note(counter, Fate::expired, now, whole.noted);
+    if (part.lived + now - part.paced_since > whole.lifetime) {
+        for (const CounterId& counter : lane_of(part).counters) tally_.note(counter, Fate::expired, now, whole.noted);
     } else if (const ReleaseVerdict release = decide_release(config_.rules, part.mail, store_, true);
                release.stranded.empty()) {
         const Verdict& verdict = release.verdict;
         const RecipientSet going = passing(part.mail.message, verdict);
         for (CounterId& counter : paid_by(verdict.receipts, going)) whole.paid.push_back(std::move(counter));
         if (!going.empty()) {
+            if (!turn.lanes.empty()) wait_queue_.note_leaving(turn, verdict.receipts, now);
             for (const Hold& hold : part.mail.holds) tally_.note_wait(hold.counter(), now - part.mail.arrived);
             learn_from(config_.rules, std::array{SentMail::of(part.mail.message, going, now)}, store_);
             let_out(part.mail.message, going, whole.dead, now);
@@ -183,7 +195,6 @@ void QueueModel::try_release(const Turn& turn, TimePoint now) {
             put(part, held, turn, now);
             part.mail.reserved.clear();  // only one part may have it refunded
         }
-        if (!verdict.held.empty()) clear_backlog_flags(now);
     }
     leave(whole);
 }

@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "config/config.hpp"
-#include "delayq/backend/memory/memory_wait_store.hpp"
 #include "delayq/scheduler/wait_queue.hpp"
 #include "limiter/decision/freeze.hpp"
 #include "limiter/decision/release.hpp"
@@ -27,7 +26,8 @@ public:
     void let_out(const Message& message, const RecipientSet& going, const Addresses& dead, TimePoint now);
     // Returns false, and tallies the message, if it needs holding and the queue is full.
     bool has_room(const Message& message, const Verdict& verdict, Tally::Noted& noted, TimePoint now);
-    // Sets the backlog flags for the mail that waits for its release_hours, as the sidecar does all the time.
+    // Sets the backlog flags for the mail that waits for its release_hours or under a reserve, as the sidecar does all
+    // the time.
     void renew_backlog_flags(TimePoint now);
     // Takes the held recipients of new mail.
     void hold(const Message& message, const Verdict& verdict, const Addresses& dead, Tally::Noted noted, TimePoint now);
@@ -54,6 +54,8 @@ private:
         Addresses dead;
         Tally::Noted noted;
         std::size_t parts = 0;
+        std::string owner;
+        Duration lifetime{};
         std::map<CounterId, std::size_t> waiting;  // how many of its parts each rule with freeze_backlog holds
     };
     struct Part {
@@ -61,6 +63,7 @@ private:
         HeldMail mail;
         TimePoint paced_since;
         Duration lived{};  // of its lifetime, before that
+        bool is_delayed = false;
     };
 
     // The mail that waits for one key under a rule with freeze_backlog.
@@ -75,6 +78,7 @@ private:
         std::size_t stalled = 0;
     };
 
+    static Lane lane_of(const Part& part);
     // Tallies the message if one of its keys is frozen. Such mail is not kept, since no operator will thaw it.
     bool stays_frozen(const Message& message, Tally::Noted& noted, TimePoint now);
     void put(const Part& from, const HeldRecipients& held, const Turn& turn, TimePoint now);
@@ -88,11 +92,12 @@ private:
     CounterStore& store_;
     Tally& tally_;
     std::map<PartId, Part> parts_;
-    MemoryWaitStore wait_store_;
+    WaitStore wait_store_;
     WaitQueue wait_queue_{wait_store_};
     std::optional<TimePoint> untried_since_;  // new mail has joined a lane, and its gate may be open
     std::set<std::pair<TimePoint, PartId>> delayed_;
     std::map<CounterId, TimePoint> outside_hours_;  // the counters of such mail, and when its hours begin
+    TimePoint next_renewal_;                        // of the flags of owners under a reserve
     Shares shares_;
     std::map<CounterId, Backlog> backlogs_;
     std::vector<CounterId> full_backlogs_;

@@ -273,13 +273,13 @@ def test_a_redis_that_has_slipped_back_releases_nothing_that_was_held_deleted_or
     assert fleet.subjects() == ["2"]
 
 
-@pytest.mark.parametrize("lost", ["entry:*", "lane*", "gate*", "open:*", "ids"])
+@pytest.mark.parametrize("lost", ["entries", "changes", "state"])
 def test_a_sweep_mends_keys_that_redis_has_lost(fleet: Fleet, redis: Redis, lost: str) -> None:
     fleet.start(store(redis.url), hold_all(0), sweep_interval=1)
     node = fleet.nodes[0]
     node.output("queue", "pause")
     fleet.send(4, senders=2)
-    wait_until(lambda: redis.command("ZCARD", "{mailweir}:v1:queue:birth") == "4", "all to be in line")
+    wait_until(lambda: redis.command("HLEN", "{mailweir}:v1:queue:entries") == "4", "all to be entered")
     script = "local keys = redis.call('KEYS', ARGV[1]); return redis.call('DEL', unpack(keys))"
     assert int(redis.command("EVAL", script, 0, "{mailweir}:v1:queue:" + lost)) > 0
     node.output("queue", "resume")

@@ -41,6 +41,7 @@ add_executable(unit_tests
     delayq/shares_test.cpp
     delayq/spool_test.cpp
     delayq/totals_test.cpp
+    delayq/turns_test.cpp
     simulation/simulation_test.cpp
     milter/steps_test.cpp
     config/config_test.cpp

@@ -106,13 +106,12 @@ std::vector<Entry> LocalSchedule::due_by(TimePoint now) {
     return table_.read(index_.due_by(now, ScheduleTable::max_entries));
 }
 
-std::vector<Entry> LocalSchedule::born_by(QueueTime time) {
-    return table_.read(index_.born_by(time, ScheduleTable::max_entries));
+std::vector<Entry> LocalSchedule::outlived(Duration lifetime) {
+    return table_.read(index_.outlived(clock_, lifetime, ScheduleTable::max_entries));
 }
 
 std::vector<Entry> LocalSchedule::after(const std::string& id, const std::vector<Tag>& tags) {
-    // An ID from a caller may be of any length, and what follows its sixteenth byte changes no comparison here.
-    const auto ids = index_.after(PackedId(id.substr(0, sizeof(PackedId))), tags, ScheduleTable::max_entries);
+    const auto ids = index_.after(PackedId::cut(id), tags, ScheduleTable::max_entries);
     return ids ? table_.read(*ids) : table_.after(id);
 }
 

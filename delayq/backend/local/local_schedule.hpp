@@ -34,7 +34,7 @@ public:
     void commit() override;
     std::vector<Entry> after(const std::string& id) override { return table_.after(id); }
     std::vector<Entry> due_by(TimePoint now) override;
-    std::vector<Entry> born_by(QueueTime time) override;
+    std::vector<Entry> outlived(Duration lifetime) override;
     std::vector<Entry> after(const std::string& id, const std::vector<Tag>& tags) override;
     std::uint64_t count_with(Tag tag) override { return index_.count_with(tag); }
     std::string tag_edition() override;
@@ -42,7 +42,7 @@ public:
     std::string newest_id() override { return table_.newest_id(); }
     std::optional<TimePoint> next_due() override { return index_.next_due(); }
     Totals totals() override;
-    WaitStore& wait_store() override { return index_.wait_store(); }
+    WaitQueue wait_queue() override { return WaitQueue(index_.wait_store()); }
     [[noreturn]] void fail_on_stale_turn() const override;
     [[nodiscard]] TimePoint now() const override { return now_(); }
     [[nodiscard]] QueueTime clock() const override { return clock_; }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/storage/database.hpp"
-#include "delayq/backend/memory/schedule_index.hpp"
+#include "delayq/scheduler/schedule_index.hpp"
 
 namespace mailweir {
 

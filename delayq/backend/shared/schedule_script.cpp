@@ -1,11 +1,7 @@
 #include "delayq/backend/shared/schedule_script.hpp"
 
-#include <boost/describe.hpp>
-#include <boost/mp11/algorithm.hpp>
-
 #include "common/base/text.hpp"
 #include "delayq/backend/shared/schedule_lua.hpp"
-#include "delayq/model/totals.hpp"
 
 namespace mailweir {
 
@@ -25,8 +21,6 @@ RedisReply ScheduleScript::run_even_if_down(std::string_view operation, Argument
     static const RedisScript script{std::string(schedule_lua)};
     if (test_clock_) arguments["now"] = test_clock_();
     arguments["milliseconds"] = std::chrono::ceil<std::chrono::milliseconds>(lease_).count();
-    boost::mp11::mp_for_each<boost::describe::describe_enumerators<MailState>>(
-        [&](auto state) { arguments["states"].push_back(state.name); });
 
     std::string packed;
     Arguments::to_msgpack(arguments, packed);

@@ -85,7 +85,7 @@ std::vector<std::string> SharedBackend::unseen_mail() {
 }
 
 std::optional<SharedUsage> SharedBackend::usage_outside_spool() {
-    return SharedSchedule(shared_.script).usage(queue_.settings().limits);
+    return schedule_.usage(queue_.settings().limits);
 }
 
 std::optional<SharedStatus> SharedBackend::shared_status() const {

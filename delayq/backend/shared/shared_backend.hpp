@@ -11,6 +11,7 @@
 #include "delayq/backend/backend.hpp"
 #include "delayq/backend/shared/shared_connection.hpp"
 #include "delayq/backend/shared/shared_intake.hpp"
+#include "delayq/backend/shared/shared_schedule.hpp"
 #include "limiter/controls/directive_exchange.hpp"
 
 namespace mailweir {
@@ -40,6 +41,7 @@ private:
 
     SharedConnection shared_;
     Queue queue_;
+    SharedSchedule& schedule_ = dynamic_cast<SharedSchedule&>(queue_.schedule());
     DirectiveExchange exchange_{shared_.redis, shared_.settings.prefix, queue_.freezes().directives()};
     std::optional<SharedContext> context_;
     std::function<void()> on_change_;

@@ -5,7 +5,7 @@
 
 #include "common/net/event_loop.hpp"
 #include "delayq/backend/shared/shared_message_store.hpp"
-#include "delayq/backend/shared/shared_schedule.hpp"
+#include "delayq/backend/shared/shared_table.hpp"
 #include "delayq/scheduler/queue.hpp"
 
 namespace mailweir {

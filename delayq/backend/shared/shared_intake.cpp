@@ -32,7 +32,7 @@ SharedIntake::Result SharedIntake::run() {
 
     bool moved_all = true;
     while (!files.empty() && !context_.stopping) {
-        if (!schedule_.has_room()) return Result::no_room;
+        if (!table_.has_room()) return Result::no_room;
         const std::vector<std::string> names = files.oldest(batch);
         moved_all = move(names) && moved_all;
         files.drop(names);
@@ -54,9 +54,9 @@ bool SharedIntake::move(const std::vector<std::string>& names) {
             {file, std::move(*envelope), local_decisions_ ? local_decisions_->on(ids.back()) : Decision()});
     }
     // Before a crash it may have been stored, and since then even delivered or deleted.
-    const auto presences = schedule_.look_up(ids, false);
+    const auto presences = table_.look_up(ids, false);
     const std::vector<bool> stored = do_each(context_, uploads.size(), [&](std::size_t i) {
-        using Presence = SharedSchedule::Presence;
+        using Presence = SharedTable::Presence;
         if (presences[i] == Presence::gone)
             context_.queue.log()
                 .about(uploads[i].envelope.queue_id)

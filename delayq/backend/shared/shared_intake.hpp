@@ -34,7 +34,7 @@ private:
     void enter_stored();
 
     SharedContext context_;
-    SharedSchedule schedule_{context_.script};
+    SharedTable table_{context_.script};
     std::optional<Decisions> local_decisions_;
     std::deque<Upload> stored_;  // and not yet entered
     std::atomic<std::uint64_t>& waiting_;

@@ -1,158 +1,200 @@
 #include "delayq/backend/shared/shared_schedule.hpp"
 
-#include <span>
-
-#include <fmt/format.h>
-
-#include "common/base/random.hpp"
 #include "common/storage/record.hpp"
-#include "spool/spool_name.hpp"
 
 namespace mailweir {
-
 namespace {
 
-std::string tag_in_script(Tag tag) {
-    return fmt::format("{:016x}", tag);
-}
-
-std::vector<std::string> tags_in_script(const std::vector<Tag>& tags) {
-    std::vector<std::string> texts(tags.size());
-    std::ranges::transform(tags, texts.begin(), tag_in_script);
-    return texts;
-}
-
-ScheduleScript::Arguments facts_of(const Entry& entry) {
-    using Arguments = ScheduleScript::Arguments;
-    Arguments facts{{"state", boost::describe::enum_to_string(counted_state(entry), "")},
-                    {"size", SpoolName::size_in(entry.file)},
-                    {"arrived", entry.envelope.arrived},
-                    {"lanes", Arguments::array()},
-                    {"tags", tags_in_script(entry.tags)},
-                    {"keys", Arguments::array()}};
-    if (const auto due = entry.due()) facts["due"] = *due;
-    if (const auto birth = entry.birth()) facts["birth"] = *birth;
-    for (const Lane& lane : entry.lanes())
-        facts["lanes"].push_back({{"record", lane.record()}, {"gates", gates_of(lane)}});
-    for (const ShareId share : SpoolName::parse(entry.file).value_or(SpoolName()).shares)
-        facts["keys"].push_back(std::to_string(share));
-    return facts;
-}
-
-Entry stored_entry(const RedisReply& stored) {
-    auto entry = unpack<Entry>(stored.items.at(0).text);
-    entry.version = number_in(stored.items.at(1));
-    return entry;
-}
-
-std::vector<Entry> stored_entries(const RedisReply& batch) {
-    std::vector<Entry> entries(batch.items.size());
-    std::ranges::transform(batch.items, entries.begin(), stored_entry);
-    return entries;
-}
+constexpr std::size_t entries_in_batch = 200;
 
 }  // namespace
+
+void SharedSchedule::catch_up() {
+    const Lock lock(mutex_);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(250);
+    while (!(read_entries() && read_changes()))
+        if (std::chrono::steady_clock::now() > deadline) throw ScheduleNotRead();
+}
+
+// Entries that change meanwhile may be read in either state, since their changes follow.
+bool SharedSchedule::read_entries() {
+    if (!stamp_) {
+        if (table_.migrate_some()) return false;
+        stamp_ = table_.new_stamp();
+        cursor_ = SharedTable::first_page;
+        copy_.clear();
+        is_begun_ = true;
+    }
+    if (!cursor_) return true;
+    SharedTable::Page page = table_.scan(*cursor_);
+    for (const Entry& entry : page.entries) copy_.put(entry);
+    cursor_ = std::move(page.cursor);
+    if (cursor_ != SharedTable::first_page) {
+        // Redis keeps changes only for a while, so they are followed from the start.
+        while (stamp_ && stamp_ < script_.edition() && !read_changes()) {
+        }
+        return false;
+    }
+    cursor_.reset();
+    copy_.index().wait_store().stagger_openings(now());
+    return true;
+}
+
+bool SharedSchedule::read_changes() {
+    SharedTable::Changes changes = table_.changes_after(stamp_.value_or(0));
+    for (const auto& item : changes.items) {
+        const auto* row = std::get_if<SharedTable::Row>(&item);
+        if (row == nullptr)
+            take_news(std::get<std::string>(item));
+        else if (row->entry)
+            copy_.put(*row->entry);
+        else
+            copy_.remove(PackedId(row->id));
+    }
+    stamp_ = changes.stamp;
+    turns_taken_ = changes.turns_taken;
+    turns_ = std::move(changes.turns);
+    return changes.is_all;
+}
+
+void SharedSchedule::take_news(const std::string& text) {
+    if (text.starts_with(name_)) return;
+    const auto news = unpack<WaitNews>(std::string_view(text).substr(name_.size()));
+    WaitStore& store = copy_.index().wait_store();
+    store.news = nullptr;
+    for (const LaneMove& move : news.moves) store.move_lane(move);
+    for (const TakenRoom& room : news.taken) store.charge(room);
+    store.news = &news_;
+}
+
+SharedSchedule::Lock SharedSchedule::current_copy() {
+    Lock lock(mutex_);
+    catch_up();
+    return lock;
+}
+
+SharedSchedule::Lock SharedSchedule::recent_copy() {
+    Lock lock(mutex_);
+    if (cursor_ || stamp_ != script_.edition()) catch_up();
+    return lock;
+}
 
 void SharedSchedule::require_whole() const {
     if (!script_.whole()) throw QueueUnavailable("its schedule is being rebuilt");
 }
 
 std::optional<Entry> SharedSchedule::get(const std::string& id) {
-    const RedisReply stored = script_.run("get", {{"id", id}});
+    // Until then, an entry may still be in an earlier format.
+    if (!is_begun_) catch_up();
+    std::optional<Entry> entry = std::move(table_.read({id}).at(0).entry);
     require_whole();
-    return stored.items.at(0).text.empty() ? std::nullopt : std::optional(stored_entry(stored));
+    if (!entry && id.size() <= sizeof(PackedId)) {
+        const Lock lock(mutex_);
+        if (copy_.contains(PackedId(id))) read({PackedId(id)});
+    }
+    return entry;
 }
 
+std::vector<Entry> SharedSchedule::read(const std::vector<PackedId>& ids, bool skips_leased) {
+    if (ids.empty()) return {};
+    std::vector<std::string> texts(ids.size());
+    std::ranges::transform(ids, texts.begin(), &PackedId::text);
+    std::vector<Entry> entries;
+    for (SharedTable::Row& row : table_.read(texts, skips_leased)) {
+        if (row.entry)
+            entries.push_back(std::move(*row.entry));
+        else
+            copy_.remove(PackedId(row.id));
+    }
+    return entries;
+}
+
+// The change will come round again, but the scheduler must see it at once.
 void SharedSchedule::put(Entry& entry) {
     // Recipients only ever leave an entry, so no other node's change can speak against this.
-    if (entry.parts.empty()) return remove(entry, true);
-    const std::uint64_t version = number_in(script_.run(
-        "put", {{"id", entry.id()}, {"version", entry.version}, {"record", pack(entry)}, {"facts", facts_of(entry)}}));
-    if (version == 0) throw ScheduleConflict();
-    entry.version = version;
+    if (entry.parts.empty()) return remove(entry.id(), true);
+    if (!table_.put(entry)) return;
+    const Lock lock(mutex_);
+    if (stamp_ && stamp_ < entry.version) copy_.put(entry);
 }
 
-void SharedSchedule::remove(const Entry& entry, bool for_good) {
-    script_.run("remove", {{"id", entry.id()}, {"for_good", for_good}, {"facts", facts_of(entry)}});
-}
-
-std::vector<Entry> SharedSchedule::after(const std::string& id) {
-    const RedisReply batch = script_.run("after", {{"id", id}});
-    require_whole();
-    return stored_entries(batch);
-}
-
-std::vector<Entry> SharedSchedule::due_by(TimePoint now) {
-    return stored_entries(script_.run("due_by", {{"time", now}}));
-}
-
-std::vector<Entry> SharedSchedule::born_by(QueueTime time) {
-    return stored_entries(script_.run("born_by", {{"time", time}}));
+void SharedSchedule::remove(const std::string& id, bool for_good) {
+    const Lock lock(mutex_);
+    table_.remove(id, for_good);
+    copy_.remove(PackedId(id));
 }
 
 std::vector<Entry> SharedSchedule::after(const std::string& id, const std::vector<Tag>& tags) {
-    const RedisReply batch = script_.run("tagged_after", {{"id", id}, {"tags", tags_in_script(tags)}});
+    const Lock lock = current_copy();
     require_whole();
-    return stored_entries(batch);
+    const PackedId last = PackedId::cut(id);
+    for (;;) {
+        const auto tagged = tags.empty() ? std::nullopt : copy_.index().after(last, tags, entries_in_batch);
+        const std::vector<PackedId> ids = tagged ? *tagged : copy_.after(last, entries_in_batch);
+        if (std::vector<Entry> entries = read(ids); !entries.empty() || ids.empty()) return entries;
+    }
+}
+
+std::vector<Entry> SharedSchedule::due_by(TimePoint now) {
+    const Lock lock = recent_copy();
+    return read(copy_.index().due_by(now, entries_in_batch));
+}
+
+std::vector<Entry> SharedSchedule::outlived(Duration lifetime) {
+    const Lock lock = recent_copy();
+    return read(copy_.index().outlived(clock(), lifetime, entries_in_batch), true);
 }
 
 std::uint64_t SharedSchedule::count_with(Tag tag) {
-    return number_in(script_.run("count_with", {{"tag", tag_in_script(tag)}}));
-}
-
-std::string SharedSchedule::tag_edition() {
-    return script_.run("tag_edition").text;
-}
-
-void SharedSchedule::set_tag_edition(const std::string& edition) {
-    script_.run("set_tag_edition", {{"edition", edition}});
+    const Lock lock = recent_copy();
+    return copy_.index().count_with(tag);
 }
 
 std::string SharedSchedule::newest_id() {
-    return script_.run("newest_id").text;
+    const Lock lock = current_copy();
+    return copy_.newest_id();
 }
 
 std::optional<TimePoint> SharedSchedule::next_due() {
-    const TimePoint due = time_in(script_.run("next_due"));
-    return due == TimePoint() ? std::nullopt : std::optional(due);
+    const Lock lock = recent_copy();
+    return copy_.index().next_due();
 }
 
 Totals SharedSchedule::totals() {
-    Totals totals;
-    const RedisReply reply = script_.run("totals");
+    const Lock lock = current_copy();
     require_whole();
-    for (std::size_t state = 0; state < reply.items.size(); ++state)
-        if (const auto& row = reply.items[state].items; number_in(row.at(0)) > 0)
-            totals[static_cast<MailState>(state)] = {number_in(row.at(0)), number_in(row.at(1)), row.at(2).text,
-                                                     time_in(row.at(3))};
+    Totals totals = copy_.index().totals();
+    for (auto& [state, backlog] : totals) {
+        const std::vector<Entry> oldest = read({PackedId(backlog.oldest_id)});
+        backlog.oldest_arrived = oldest.empty() ? now() : oldest.front().envelope.arrived;
+    }
     return totals;
 }
 
-bool SharedSchedule::is_whole() {
-    epoch_ = script_.run("epoch", {{"epoch", random_token(20)}}).text;
-    return script_.whole();
+WaitQueue::Given SharedSchedule::take_turns(const std::string& route, TimePoint now, const BusyMail& busy,
+                                            std::size_t wanted, std::size_t per_key) {
+    const Lock lock = current_copy();
+    if (!script_.whole() || script_.paused()) return {};
+    BusyMail all = busy;
+    all.insert(turns_.begin(), turns_.end());
+    WaitQueue::Given given = wait_queue().next_turns(route, now, all, wanted, per_key);
+    if (!given.turns.empty() && !table_.lease(given.turns, turns_taken_)) {
+        given.turns.clear();
+        given.more = true;
+    }
+    return given;
 }
 
-std::vector<SharedSchedule::Presence> SharedSchedule::look_up(const std::vector<std::string>& ids, bool sweeping) {
-    constexpr std::size_t batch = 100;  // Redis does nothing else meanwhile
-    std::vector<Presence> presences;
-    for (std::span rest(ids); !rest.empty(); rest = rest.subspan(std::min(batch, rest.size()))) {
-        const auto some = rest.first(std::min(batch, rest.size()));
-        for (const RedisReply& answer :
-             script_.run("look_up", {{"ids", std::vector(some.begin(), some.end())}, {"sweeping", sweeping}}).items) {
-            const Presence if_absent = answer.text == "gone" ? Presence::gone : Presence::missing;
-            presences.push_back(answer.text == "known" ? Presence::known : if_absent);
-        }
-    }
-    return presences;
+void SharedSchedule::end_turns(const std::vector<Turn>& turns) {
+    const Lock lock(mutex_);
+    table_.end_leases(turns, news_.moves.empty() && news_.taken.empty() ? "" : name_ + pack(news_));
+    news_ = {};
 }
 
 SharedUsage SharedSchedule::usage(const SpoolLimits& limits) {
-    SharedUsage held{sum_of(totals()).size};
-    for (const RedisReply& share :
-         script_.run("full_shares", {{"messages", limits.max_held}, {"size", limits.max_size_of_key()}}).items)
-        held.full_shares[number_in(share.items.at(0))] = {number_in(share.items.at(1)), number_in(share.items.at(2))};
-    return held;
+    const Lock lock = current_copy();
+    require_whole();
+    return copy_.shares().usage(limits);
 }
 
 }  // namespace mailweir

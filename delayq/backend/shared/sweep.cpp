@@ -9,11 +9,11 @@ namespace mailweir {
 
 namespace {
 
-bool enter_missing(const SharedContext& context, SharedSchedule& schedule, const std::vector<std::string>& files) {
-    using Presence = SharedSchedule::Presence;
+bool enter_missing(const SharedContext& context, SharedTable& table, const std::vector<std::string>& files) {
+    using Presence = SharedTable::Presence;
     std::vector<std::string> ids(files.size());
     std::ranges::transform(files, ids.begin(), SpoolName::id_in);
-    const std::vector<Presence> presences = schedule.look_up(ids, true);
+    const std::vector<Presence> presences = table.look_up(ids, true);
     std::vector<std::size_t> unknown;
     for (std::size_t i = 0; i < files.size(); ++i)
         if (presences[i] != Presence::known) unknown.push_back(i);
@@ -32,19 +32,21 @@ bool enter_missing(const SharedContext& context, SharedSchedule& schedule, const
 
 // Drops the entries whose message is not in the store, since Redis may have lost their removal. A message that came
 // after the listing is found by asking for it.
-void drop_unlisted(const SharedContext& context, SharedSchedule& schedule, const std::vector<std::uint64_t>& listed) {
-    for (auto entries = schedule.after(""); !entries.empty() && !context.stopping;
-         entries = schedule.after(entries.back().id()))
-        for (const Entry& entry : entries) {
+void drop_unlisted(const SharedContext& context, SharedTable& table, const std::vector<std::uint64_t>& listed) {
+    SharedTable::Page page{.cursor = SharedTable::first_page};
+    do {
+        page = table.scan(page.cursor);
+        for (const Entry& entry : page.entries) {
             if (std::ranges::binary_search(listed, hash64(entry.file)) || context.objects.has(entry.file)) continue;
             context.objects.probe();
             context.objects.store().require();
             // Unless it is being delivered, and its entry is about to go anyway.
-            if (!schedule.wait_store().lease_message(entry.id()) || !schedule.contains(entry.id())) continue;
+            if (!table.lease_message(entry.id()) || !table.read({entry.id()}).at(0).entry) continue;
             context.queue.log(LogLevel::warning, "vanished", entry, entry.recipients());
             note_loss("held mail has vanished", "its file was removed by something else");
-            schedule.forget(entry);
+            table.remove(entry.id(), false);
         }
+    } while (page.cursor != SharedTable::first_page && !context.stopping);
 }
 
 }  // namespace
@@ -63,8 +65,10 @@ std::optional<std::pair<Fetched, Envelope>> fetch_sound(const SharedContext& con
 }
 
 bool sweep_shared_queue(const SharedContext& context) {
-    SharedSchedule schedule(context.script);
-    const bool was_whole = schedule.is_whole();
+    SharedTable table(context.script);
+    while (table.migrate_some() && !context.stopping) {
+    }
+    const bool was_whole = table.is_whole();
     context.objects.probe();
     SharedMessageStore(context.objects, context.script).copy_pause();
     context.queue.freezes().directives().merge(context.objects.directives());
@@ -77,15 +81,15 @@ bool sweep_shared_queue(const SharedContext& context) {
         if (!was_whole && listed.empty() && !files.empty()) context.queue.log().warning("rebuild_schedule", {});
         std::ranges::transform(files, std::back_inserter(listed), hash64);
         std::erase_if(files, [&](const std::string& file) { return damaged.contains(file); });
-        read_all = enter_missing(context, schedule, files) && read_all;
+        read_all = enter_missing(context, table, files) && read_all;
     });
     // One message that cannot be read must not stop all the others, as an outage does.
     context.objects.store().require();
     context.script.redis().require();
     if (context.stopping) return false;
-    schedule.mark_whole();
+    table.mark_whole();
     std::ranges::sort(listed);
-    if (was_whole) drop_unlisted(context, schedule, listed);
+    if (was_whole) drop_unlisted(context, table, listed);
     return read_all;
 }
 

@@ -12,11 +12,11 @@ namespace {
 
 // Moves one message into the spool. Returns whether it is out of the shared queue.
 bool take_over(const SharedContext& context, const std::string& file) {
-    SharedSchedule schedule(context.script);
+    SharedTable table(context.script);
     Entry entry{.file = file, .envelope = {.id = SpoolName::id_in(file)}};
-    const auto turn = schedule.wait_store().lease_message(entry.id());
+    const auto turn = table.lease_message(entry.id());
     if (!turn) return false;
-    const bool is_gone = schedule.look_up({entry.id()}, false).at(0) == SharedSchedule::Presence::gone;
+    const bool is_gone = table.look_up({entry.id()}, false).at(0) == SharedTable::Presence::gone;
     if (const auto found = is_gone ? std::nullopt : fetch_sound(context, file)) {
         const Path& copy = found->first.file;
         File(copy, O_RDONLY).sync();
@@ -24,7 +24,7 @@ bool take_over(const SharedContext& context, const std::string& file) {
         decision.revision = 0;
         if (decision != Decision())
             context.loop.run_and_wait([&] { context.queue.messages().record(entry, decision); });
-        if (!schedule.wait_queue().keep_turn(*turn)) return false;
+        if (!table.renew_lease(*turn)) return false;
         std::filesystem::rename(copy, context.queue.spool().incoming() / file);
         sync_directory(context.queue.spool().incoming());
     } else if (!is_gone) {
@@ -32,7 +32,7 @@ bool take_over(const SharedContext& context, const std::string& file) {
     }
     context.objects.remove(file, entry.id());
     // It is not recorded as gone for good, since it may be shared again.
-    schedule.forget(entry);
+    table.remove(entry.id(), false);
     return true;
 }
 
@@ -54,6 +54,8 @@ bool take_over_controls(const SharedContext& context, const StateDir& state, Dir
 
 // Returns how many messages it has had to leave in the shared queue.
 std::uint64_t take_over_all(const SharedContext& context) {
+    while (SharedTable(context.script).migrate_some() && !context.stopping) {
+    }
     std::vector<std::string> files;
     const std::set<std::string> damaged = context.objects.damaged();
     context.objects.list([&](const auto& some) { files.insert(files.end(), some.begin(), some.end()); });

@@ -10,7 +10,7 @@ local function charge_if_all_fit()
   local reply, longest_period, values, expiries = pack('<dd', now, 0), 1e6, {}, {}
   for i = 1, #KEYS do
     local period, precision, max_a, max_b, max_c, max_d, _, recipients =
-        unpack('<dddddddd', arguments, FIRST_ARGUMENT + 5 * 8 + (i - 1) * 15 * 8)
+        unpack('<dddddddd', arguments, FIRST_ARGUMENT + 5 * 8 + (i - 1) * 16 * 8)
     local total_size = size * recipients
     local a, b, c, d, flags, kept, slot = 0, 0, 0, 0, 0, '', nil
     local text = call('GET', KEYS[i])

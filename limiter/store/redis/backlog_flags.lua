@@ -1,17 +1,17 @@
 -- A counter has a backlog flag for each node whose queue waits for it, and any of them holds new mail back. Among the
--- nodes, the oldest mail goes first. A node that does not take its turn promptly loses it, so that one node's failure
--- does not stall the others.
+-- nodes, the mail goes first that has been in line the longest. A node that does not take its turn promptly loses it, so
+-- that one node's failure does not stall the others.
 
 local BACKLOG_FLAG_GRACE = 30e6  -- backlog_flag_grace, in C++
 local TURN_LENGTH = 2e6
 local SHORTEST_WAIT, LONGEST_WAIT = 20e3, 1e6
 
 -- Returns nil if no mail goes before this claim, and otherwise how long to wait before asking again.
-local function behind(request, claim, node, now)
+local function behind(claim, node, now)
   if claim.role ~= PACED or not next(claim.counter.flags) then return nil end
   if not claim.has_turn then return 0 end
   for other, flag in pairs(claim.counter.flags) do
-    if other ~= node and flag.oldest < request.arrived and flag.due + TURN_LENGTH > now then
+    if other ~= node and flag.oldest < claim.since and flag.due + TURN_LENGTH > now then
       return math.min(math.max(flag.due - now, SHORTEST_WAIT), LONGEST_WAIT)
     end
   end
@@ -36,16 +36,16 @@ local function set_backlog_flag(request, claim, node, now)
   local flag = own_flag(claim.counter, node)
   flag.newest = math.max(flag.newest, request.arrived)
   if not prolongs then return end
-  if request.queued or flag.oldest == 0 then flag.oldest = request.arrived end
+  if request.queued or flag.oldest == 0 then flag.oldest = claim.since end
   if request.queued then flag.due = now + claim.wait end
   flag.lapse = math.max(flag.lapse, (request.queued and flag.due or now) + BACKLOG_FLAG_GRACE)
 end
 
 -- Keeps the turn for a moment after a release, since the node's next message may also be older than the other nodes'.
 -- No value need yield until that message is found to lack room.
-local function keep_turn(request, claim, node, now)
+local function keep_turn(claim, node, now)
   local flag = claim.has_turn and claim.counter.flags[node]
-  if flag then flag.oldest, flag.due, claim.counter.changed = claim.values and 0 or request.arrived, now, true end
+  if flag then flag.oldest, flag.due, claim.counter.changed = claim.values and 0 or claim.since, now, true end
 end
 
 local function renew_backlog_flag(counter, node, now)

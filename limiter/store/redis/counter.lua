@@ -3,7 +3,8 @@
 --
 -- Format 1 is one string:
 --   the period, the sum of all slots (4 numbers), and how many backlog flags follow
---   for each node whose mail waits: node, lapse, arrival of its newest mail, of its oldest, and when that is due
+--   for each node whose mail waits: node, lapse, arrival of its newest mail, since when its first has been in line,
+--     and when that is due
 --   for each slot, oldest first: its last charge, and its amounts (4 numbers)
 
 local HEAD, HEAD_SIZE = '<dddddd', 48

@@ -48,13 +48,14 @@ local function read_hashes(owner)
 end
 
 local function read_claim(request, i)
-  local period, precision, a, b, c, d, role, recipients, dry_run, paid, has_turn, strangers, known, distinct, date = read(15)
+  local period, precision, a, b, c, d, role, recipients, dry_run, paid, has_turn, strangers, known, distinct, date,
+    since = read(16)
   local counter = counter_at(KEYS[i], period)
   local claim = {index = i - 1, counter = counter, used = counter.used, precision = precision, limits = {a, b, c, d},
     role = role, counts_all = role == REFUSING or role == METER, recipients = recipients, dry_run = dry_run > 0,
     paid = paid > 0, has_turn = has_turn > 0, taken = 0, for_strangers = strangers > 0, for_known = known > 0,
-    needs_groups = strangers + known < 2 or distinct > 0, date = date > 0 and date or now}
-  claim.behind = behind(request, claim, node, now)
+    needs_groups = strangers + known < 2 or distinct > 0, date = date > 0 and date or now, since = since}
+  claim.behind = behind(claim, node, now)
   if distinct == 0 then return claim end
   claim.values, claim.added, claim.charged, claim.new_values = load_values(counter, date), {}, {}, {}
   claim.used = {0, count_values(claim.values), 0, 0}
@@ -126,7 +127,7 @@ function operations.apply()
     end
     if request.charge and cost[2] > 0 then
       if not claim.values then add_charge(counter, claim.date, claim.precision, cost) end
-      keep_turn(request, claim, node, now)
+      keep_turn(claim, node, now)
     end
   end
   local contacts = {}

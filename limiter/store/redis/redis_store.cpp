@@ -152,7 +152,7 @@ StoreOutcome RedisStore::apply(const StoreRequest& request, Generation* generati
         call.add_counter(claim.counter, claim.is_distinct);
         call.write(claim.window.stored_period(), claim.window.precision, claim.limits, static_cast<int>(claim.role),
                    recipients[i], claim.dry_run, claim.paid, claim.has_turn, claim.whom, claim.is_distinct,
-                   Call::fixed_date_of(claim));
+                   Call::fixed_date_of(claim), claim.in_line_since.value_or(request.arrived.value_or(TimePoint())));
     }
     if (!request.owner.empty()) {
         call.add_owner(request.owner);

@@ -31,13 +31,13 @@ Entry drawn_entry(TimePoint now) {
 std::set<std::string> facts_in_index(Schedule& schedule) {
     std::set<std::string> facts;
     for (const Entry& entry : schedule.due_by(TimePoint::max())) facts.insert("timer " + entry.id());
-    for (const Entry& entry : schedule.born_by(QueueTime::max())) facts.insert("aging " + entry.id());
+    for (const Entry& entry : schedule.outlived(-1h)) facts.insert("aging " + entry.id());
     for (const Entry& entry : schedule.after("", {1})) facts.insert("tagged " + entry.id());
     facts.insert(fmt::format("{} with a tag", schedule.count_with(2)));
     for (const auto& [state, backlog] : schedule.totals())
         facts.insert(fmt::format("{} {} {}", static_cast<int>(state), backlog.size, backlog.oldest_id));
-    for (const Candidate& head : schedule.wait_store().front("", schedule.now(), {}, {10, 10}).candidates)
-        facts.insert(fmt::format("head {} {}", head.gate.key, head.id));
+    for (const Turn& turn : schedule.take_turns("", schedule.now(), {}, 10, 10).turns)
+        facts.insert(fmt::format("head {} {}", turn.gates.begin()->key, turn.id));
     return facts;
 }
 

@@ -2,6 +2,7 @@
 #include <rapidcheck/boost_test.h>
 
 #include "common/base/random.hpp"
+#include "common/storage/record.hpp"
 #include "delayq/backend/local/local_schedule.hpp"
 #include "delayq/backend/shared/shared_schedule.hpp"
 #include "tests/unit/support/redis_server.hpp"
@@ -17,9 +18,12 @@ Entry any_entry(int number, TimePoint now) {
         if ((keys >> key & 1) != 0)
             held.holds.push_back({"r", fmt::format("sender:\"a {}\"", key), HoldKind::paced, {}, relay});
     if (keys == 0) held.holds.push_back({"wait", "", HoldKind::fixed, *rc::gen::inRange(0, 9) * 1s});
-    Entry entry = Entry::of(
-        "", {.id = fmt::format("{:016}", number), .arrived = now, .message = mail("al@example.org"), .held = {held}},
-        {});
+    Entry entry = Entry::of("",
+                            {.id = fmt::format("{:016}", number),
+                             .arrived = now + number * 1us,
+                             .message = mail("al@example.org"),
+                             .held = {held}},
+                            {});
     entry.ordered_by = *rc::gen::element<std::string>("al", "bo", "cy");
     for (Tag tag = 1; tag <= 3; ++tag)
         if (*rc::gen::arbitrary<bool>()) entry.tags.push_back(tag);
@@ -43,7 +47,7 @@ std::string view_of(Schedule& schedule, TimePoint now) {
 struct Turns {
     std::string take(const std::string& route, TimePoint now, std::size_t wanted, std::size_t per_key) {
         Texts ids;
-        WaitQueue::Given given = schedule.wait_queue().next_turns(route, now, busy, wanted, per_key);
+        WaitQueue::Given given = schedule.take_turns(route, now, busy, wanted, per_key);
         for (Turn& turn : given.turns) {
             ids.push_back(turn.id);
             busy[turn.id] = turn.lanes;
@@ -57,11 +61,13 @@ struct Turns {
         if (under_way.empty()) return;
         const Turn turn = under_way.front();
         under_way.erase(under_way.begin());
-        if (const Lane& lane = turn.lanes.front(); blocker < lane.counters.size())
+        if (const Lane& lane = turn.lanes.front(); blocker < lane.counters.size()) {
             schedule.wait_queue().wait(turn, lane, lane.counters[blocker], now + 5s);
-        else
+        } else {
+            schedule.wait_queue().note_leaving(turn, {{.charge = {lane.counters.front()}, .weight = 1}}, now);
             schedule.forget(schedule.get(turn.id).value_or(Entry()));
-        schedule.wait_queue().end_turns({turn});
+        }
+        schedule.end_turns({turn});
         busy.erase(turn.id);
     }
 
@@ -79,6 +85,8 @@ RC_BOOST_PROP(give_the_same_turns, ()) {
     RC_ASSERT(!shared.is_whole());
     shared.mark_whole();
 
+    SharedSchedule other_node(script);
+    for (Schedule* node : {&shared, &other_node}) RC_ASSERT(node->newest_id().empty());
     Turns ours{local};
     Turns theirs{shared};
     const auto per_key = *rc::gen::inRange<std::size_t>(1, 4);
@@ -88,7 +96,8 @@ RC_BOOST_PROP(give_the_same_turns, ()) {
         if (choice < 2) {
             Entry entry = any_entry(*rc::gen::inRange(0, 9) * 100 + step, hand.now);
             local.put(entry);
-            shared.put(entry);
+            (choice == 0 ? shared : other_node).put(entry);
+            RC_ASSERT(shared.newest_id() == other_node.newest_id());
         } else if (choice == 2) {
             const std::string route = *rc::gen::element<std::string>("", "", "other");
             const auto wanted = *rc::gen::inRange<std::size_t>(1, 4);
@@ -100,6 +109,8 @@ RC_BOOST_PROP(give_the_same_turns, ()) {
         }
     }
     RC_ASSERT(view_of(local, hand.now) == view_of(shared, hand.now));
+    SharedSchedule new_node(script);
+    for (Schedule* node : {&other_node, &new_node}) RC_ASSERT(pack(node->totals()) == pack(local.totals()));
 }
 
 BOOST_AUTO_TEST_CASE(two_nodes_share_a_keys_connections_and_keep_each_senders_order) {
@@ -109,17 +120,24 @@ BOOST_AUTO_TEST_CASE(two_nodes_share_a_keys_connections_and_keep_each_senders_or
     BOOST_TEST(!schedule.is_whole());
     schedule.mark_whole();
     for (const std::string id : {"1al", "2al", "3bo", "4cy"}) {
-        Entry entry =
-            Entry::of("", {.id = std::string(13, '0') + id, .held = {{{0}, {{"r", "global", HoldKind::paced}}}}}, {});
+        Entry entry = Entry::of("",
+                                {.id = std::string(13, '0') + id,
+                                 .arrived = hand.now + id[0] * 1ms,
+                                 .held = {{{0}, {{"r", "global", HoldKind::paced}}}}},
+                                {});
         entry.ordered_by = id.substr(1);
         schedule.put(entry);
     }
     Turns ours{schedule};
-    Turns theirs{schedule};
+    SharedSchedule other_node(script);
+    Turns theirs{other_node};
     BOOST_TEST(has(ours.take("", hand.now, 1, 2), "1al until"));
     BOOST_TEST(theirs.take("", hand.now, 4, 2).starts_with("00000000000003bo until"));
     ours.end_one(hand.now, 1);
-    BOOST_TEST(theirs.take("", hand.now, 4, 2).starts_with("00000000000002al until"));
+    BOOST_TEST(theirs.take("", hand.now, 4, 2).starts_with("00000000000004cy until"),
+               "it knows that al has had a turn");
+    theirs.end_one(hand.now, 1);
+    BOOST_TEST(ours.take("", hand.now, 4, 2).starts_with("00000000000002al until"));
 }
 
 BOOST_AUTO_TEST_CASE(the_shared_one_refuses_a_stale_change_and_a_message_that_is_gone) {

@@ -54,6 +54,7 @@ struct DrawnLimit {
     bool has_source = false;
     bool has_only_source = false;  // so that a bad row strands mail
     bool counts_failures = false;
+    bool has_reserve = false;
     std::string more_keys;  // which only lower the limit, or do not concern it
 
     [[nodiscard]] bool paces() const { return action == "quarantine"; }
@@ -83,6 +84,7 @@ struct DrawnLimit {
         if (has_override)
             keys += fmt::format("; override = {{ '{}' = {{ {} = {} }} }}", login_with_override, metric(),
                                 in_metric(amount + 2));
+        if (has_reserve) keys += "; reserve = '40%'";
         if (has_source) keys += "; override_from = 'plans'";
         return rule(per, keys);
     }
@@ -118,6 +120,7 @@ struct DrawnSite {
         has_cap = feature(8);
         has_dry_run = feature(4);
         has_fixed_excess = feature(8);
+        has_priorities = feature(3);
         lifetime = feature(3) ? Duration(90s) : std::chrono::days(365);
         if (feature(3)) on_failure = dice.one_of({"local", "tempfail"});
     }
@@ -134,6 +137,8 @@ struct DrawnSite {
         limit.applies_in_hours = !limit.has_release_hours && feature(10);
         if (!limit.is_in_bytes && feature(6)) limit.more_keys += "; ramp = { over = '40s', from = '25%' }";
         if (per == "recipient_domain" && !limit.is_in_bytes && feature(3)) limit.more_keys += "; back_off = true";
+        limit.has_reserve = feature(4);
+        if (limit.has_reserve) limit.amount += 2;
         if (per != "user") return limit;
 
         limit.is_for_strangers = feature(3);
@@ -153,6 +158,10 @@ struct DrawnSite {
         return limit;
     }
 
+    [[nodiscard]] Duration lifetime_of(const std::string& subject) const {
+        return subject == "code" ? lifetime * 2 / 3 : lifetime;
+    }
+
     [[nodiscard]] bool has(bool DrawnLimit::* feature) const { return std::ranges::any_of(limits, feature); }
 
     [[nodiscard]] std::string toml() const {
@@ -164,6 +173,12 @@ struct DrawnSite {
             "feedback = {{ log = '/var/log/mail.log' }}\n",
             pool, format_duration(lifetime));
         if (has(&DrawnLimit::has_source)) text += "source = [{ name = 'plans', file = 'plans.csv' }]\n";
+        if (has_priorities)
+            text += fmt::format(
+                "priority = [{{ name = 'codes', level = 'high', lifetime = '{}', when = {{ header = {{ Subject = "
+                "'code' }} }} }},\n"
+                "            {{ name = 'bulk', level = 'low', when = {{ header = {{ Subject = 'offer' }} }} }}]\n",
+                format_duration(lifetime_of("code")));
         for (const DrawnLimit& limit : limits) text += limit.toml();
         const auto always = [&](bool is_drawn, const char* name, const std::string& keys) {
             if (is_drawn) text += rule(name, "always = true; " + keys);
@@ -196,6 +211,7 @@ struct DrawnSite {
     bool has_cap = false;
     bool has_dry_run = false;
     bool has_fixed_excess = false;
+    bool has_priorities = false;
     Duration lifetime{};
     std::string on_failure;  // empty if the counters are in memory
     SourceState source = SourceState::good;

@@ -112,6 +112,7 @@ private:
         for (std::size_t i = dice.one_in(4) ? 2 + dice.below(3) : 1; i > 0; --i)
             message.recipients.push_back(fmt::format("r{}@d{}.example", i, dice.below(3)));
         if (site.has_trap && dice.one_in(5)) message.recipients.emplace_back(trap_address);
+        if (site.has_priorities && dice.one_in(2)) message.headers["subject"] = dice.one_of({"code", "offer"});
         receive(message);
     }
 
@@ -127,10 +128,11 @@ private:
     // As the milter would.
     void receive(Message message) {
         const std::size_t number = promises_.all.size();
-        promises_.all.push_back({.login = message.user, .sender = message.sender});
+        const std::string subject = message.headers.empty() ? "" : message.headers.at("subject");
+        promises_.all.push_back({.login = message.user, .sender = message.sender, .subject = subject});
         const Texts offered = message.recipients;
         BOOST_TEST_MESSAGE("mail " << number << ' ' << message.user << ' ' << message.sender << ' ' << spaced(offered)
-                                   << " at " << rfc3339(now));
+                                   << ' ' << subject << " at " << rfc3339(now));
         const TimePoint arrived = now += 1us;
         const auto refusals = refuse_early(rules, message, limiter.store());
         for (std::size_t i = 0; i < offered.size(); ++i)
@@ -155,8 +157,8 @@ private:
         // Mail that came frozen may wait for a limit that other mail has met on arrival.
         const bool has_unmet_limit = promises_.all[number].came_frozen && !site.limits.back().paces();
         if (keeps_order_ && message.recipients.size() == 1)
-            promises_.all[number].order_class =
-                fmt::format("{} {} {} {}", message.user, message.sender, message.recipients[0], has_unmet_limit);
+            promises_.all[number].order_class = fmt::format("{} {} {} {} {}", message.user, message.sender,
+                                                            message.recipients[0], has_unmet_limit, subject);
         if (!passed_on.empty()) promises_.delivered(number, passed_on, arrived, site);
         // No value yields to mail that the limiter has yet to hear of.
         if (!passed_on.empty() && milter.waiting.empty()) promises_.passed_waiting_mail(number, arrived, site);
@@ -182,7 +184,8 @@ private:
         }
         mail.keeps_hours = mail.keeps_hours || (site.has_office_hours && mail.login == login_with_plan);
         // With other limits, or a source with no copy, the mail may step aside, and it then holds nothing back.
-        mail.awaits_sender_room = site.limits.size() == 1 && site.source != SourceState::no_copy &&
+        mail.awaits_sender_room = site.limits.size() == 1 && !site.has_priorities &&
+                                  !site.has(&DrawnLimit::has_reserve) && site.source != SourceState::no_copy &&
                                   !site.has(&DrawnLimit::is_for_strangers) && !site.limits.front().is_calendar() &&
                                   verdict.held.size() == 1 && verdict.held[0].holds.size() == 1 &&
                                   !verdict.held[0].holds[0].distinct.empty();

@@ -15,6 +15,7 @@ public:
         std::string id;
         std::string login;
         std::string sender;
+        std::string subject;         // which gives it a priority, if it has one
         std::set<std::string> owed;  // the recipients that have yet to get it
         std::set<std::string> may_repeat;
         std::set<std::string> counted_for;  // keys
@@ -120,7 +121,7 @@ public:
 
     void expired(std::size_t number, const Texts& recipients, const DrawnSite& site) {
         Mail& mail = all.at(number);
-        BOOST_TEST_REQUIRE((mail.lived >= site.lifetime),
+        BOOST_TEST_REQUIRE((mail.lived >= site.lifetime_of(mail.subject)),
                            "nothing lost: " << number << " has expired after only " << format_duration(mail.lived));
         for (const std::string& to : recipients) mail.owed.erase(to);
         mail.has_expired = true;

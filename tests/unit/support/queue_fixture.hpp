@@ -44,7 +44,9 @@ struct QueueFixture : LimiterFixture {
         if (std::getenv("MAILWEIR_TEST_SHARED_SCHEDULE") == nullptr)
             return std::make_unique<LocalSchedule>(state.schedule(), Log("delayq"), clock());
         if (!script) script.emplace(RedisServer::client(), prefix = random_token(10), 1h, clock());
-        return std::make_unique<SharedSchedule>(*script);
+        auto schedule = std::make_unique<SharedSchedule>(*script);
+        schedule->newest_id();  // which reads it
+        return schedule;
     }
 
     // Redis expires them by its own clock, which a test cannot turn.

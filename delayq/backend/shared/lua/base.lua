@@ -1,19 +1,16 @@
 -- What the shared schedule's operations have in common. KEYS[1] is the prefix of all its keys, ARGV[1] names the
--- operation, and ARGV[2] holds its arguments in MessagePack. Times are microseconds.
+-- operation, and ARGV[2] holds its arguments in MessagePack. Times are microseconds. Redis is only the record: each
+-- sidecar reads it into memory, follows its changes, and chooses from there.
 --
--- These are its keys. A sorted set without scores is in the order of its members. Format 2 has added `tags`,
--- `tag_edition`, `turns` and `turns_taken`, and a sender in the record of a lane.
+-- These are the keys of format 3.
 --   state            hash: url, clock, ticked, paused, pause_changed, epoch, whole, edition, tag_edition, turns_taken
---   entry:ID         hash: record (an Entry), facts (what the indexes say of it), version
---   ids, in:STATE    sorted sets of IDs; sizes is a hash of each state's bytes
---   due, birth       sorted sets of IDs by time
---   tags             sorted set of each tag of each entry, followed by its ID
---   held, held_size  sorted sets of shares of the queue, by their messages and bytes
+--   entries          hash, by ID, of a version (a double) followed by a compressed Entry
+--   changes          sorted set of the latest changes, by their stamps; `edition` is the last stamp
+--   lease:ID         who has the message, with an expiry
+--   turns            hash of the lanes of each message that has a lease
 --   gone, found      sorted sets of IDs, by when they may be forgotten
 --   nodes, absent    sorted sets of sidecars, by when they count as dead, and are then forgotten
 --   waiting          hash of how many messages each has yet to move
--- and those in wait_store.lua.
-local ID_LENGTH = 16
 local args = cmsgpack.unpack(ARGV[2])
 local operations = {}
 
@@ -25,17 +22,21 @@ end
 
 local function call(command, key, ...) return redis.call(command, KEYS[1] .. key, ...) end
 
-local function fetch(hash, field)
-    local value = call('HGET', hash, field)
-    return value and cmsgpack.unpack(value)
-end
-
 -- A full Redis refuses only a script's first write, and never one that deletes. Mail must be able to leave, since that
 -- is what frees the memory, so only new mail is kept out: see has_room.
 if ARGV[1] ~= 'has_room' then call('HDEL', 'state', '') end
 
-local function first_of(set) return call('ZRANGE', set, 0, 0)[1] end
+local function is_leased(id) return call('EXISTS', 'lease:' .. id) == 1 end
 
--- Sidecars watch the edition, and go to work when it changes.
-local function wake_all() call('HINCRBY', 'state', 'edition', 1) end
+-- A change is its stamp (a double), a letter, and the ID of an entry or a sidecar's news of its lanes. Stamps are times,
+-- so a Redis that has lost changes never gives their stamps to others. Sidecars go to work when the edition changes.
+local ENTRY, NEWS, NOTHING = 'e', 'n', '-'
+local function note_change(kind, text)
+    local stamp = math.max(now, (tonumber(call('HGET', 'state', 'edition')) or 0) + 1)
+    call('HSET', 'state', 'edition', stamp)
+    call('ZADD', 'changes', stamp, struct.pack('<d', stamp) .. kind .. text)
+    return stamp
+end
+
+local function wake_all() return note_change(NOTHING, '') end
 

@@ -22,7 +22,7 @@ end
 function operations.beat()
     local url = call('HGET', 'state', 'url')
     if url ~= args.url then
-        if url and call('EXISTS', 'ids') == 1 then return {url} end
+        if url and call('EXISTS', 'entries') + call('EXISTS', 'ids') > 0 then return {url} end
         call('HDEL', 'state', 'whole', 'epoch', 'paused', 'pause_changed')
         call('HSET', 'state', 'url', args.url)
     end
@@ -30,6 +30,7 @@ function operations.beat()
     call('ZREM', 'absent', args.node)
     call('HSET', 'waiting', args.node, args.waiting)
     for _, set in ipairs({'gone', 'found', 'absent'}) do call('ZREMRANGEBYSCORE', set, 0, now) end
+    forget_old_changes()
     local dead = call('ZRANGEBYSCORE', 'nodes', 0, now)
     for _, node in ipairs(dead) do
         call('ZREM', 'nodes', node)

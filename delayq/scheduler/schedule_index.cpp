@@ -1,4 +1,4 @@
-#include "delayq/backend/memory/schedule_index.hpp"
+#include "delayq/scheduler/schedule_index.hpp"
 
 #include "spool/spool_name.hpp"
 
@@ -24,7 +24,7 @@ bool is_in_lane(const std::optional<IndexedEntry>& entry, const Lane& lane) {
 
 MailClass MailClass::of(const Entry& entry) {
     const std::set<Lane> lanes = entry.lanes();
-    return {{lanes.begin(), lanes.end()}, entry.tags};
+    return {{lanes.begin(), lanes.end()}, entry.tags, entry.lifetime};
 }
 
 IndexedEntry IndexedEntry::of(const Entry& entry, std::int64_t class_number) {
@@ -53,29 +53,47 @@ void ScheduleIndex::change(const std::optional<IndexedEntry>& before, const std:
 
 // New mail sorts last, so each insertion has that as its hint.
 void ScheduleIndex::add(const IndexedEntry& entry) {
-    absl::btree_set<PackedId>& members = classes_[entry.class_number];
-    if (members.empty())
+    if (!has_class(entry.class_number))
         for (const Tag tag : entry.mail_class->tags) tagged_classes_.emplace(tag, entry.class_number);
-    members.insert(members.end(), entry.id);
-    if (entry.due) timers_.insert(timers_.end(), {*entry.due, entry.id});
-    if (entry.birth) births_.insert(births_.end(), {*entry.birth, entry.id});
+    absl::btree_set<PackedId>& members = classes_[{entry.class_number, entry.state}];
     InState& state = states_[entry.state];
-    state.ids.insert(state.ids.end(), entry.id);
+    if (members.empty() || entry.id < *members.begin()) {
+        if (!members.empty()) state.oldest_ids.erase(*members.begin());
+        state.oldest_ids.insert(entry.id);
+    }
+    members.insert(members.end(), entry.id);
+    ++state.messages;
     state.size += entry.size;
+    if (entry.due) timers_.insert(timers_.end(), {*entry.due, entry.id});
+    if (!entry.birth) return;
+    auto& births = births_[entry.mail_class->lifetime];
+    births.insert(births.end(), {*entry.birth, entry.id});
 }
 
 void ScheduleIndex::remove(const IndexedEntry& entry) {
-    absl::btree_set<PackedId>& members = classes_[entry.class_number];
-    members.erase(entry.id);
-    if (members.empty()) {
-        classes_.erase(entry.class_number);
-        for (const Tag tag : entry.mail_class->tags) tagged_classes_.erase({tag, entry.class_number});
-    }
-    if (entry.due) timers_.erase({*entry.due, entry.id});
-    if (entry.birth) births_.erase({*entry.birth, entry.id});
+    absl::btree_set<PackedId>& members = classes_[{entry.class_number, entry.state}];
     InState& state = states_[entry.state];
-    state.ids.erase(entry.id);
+    members.erase(entry.id);
+    if (state.oldest_ids.erase(entry.id) > 0 && !members.empty()) state.oldest_ids.insert(*members.begin());
+    --state.messages;
     state.size -= entry.size;
+    if (members.empty()) classes_.erase({entry.class_number, entry.state});
+    if (!has_class(entry.class_number))
+        for (const Tag tag : entry.mail_class->tags) tagged_classes_.erase({tag, entry.class_number});
+    if (entry.due) timers_.erase({*entry.due, entry.id});
+    if (!entry.birth) return;
+    auto& births = births_[entry.mail_class->lifetime];
+    births.erase({*entry.birth, entry.id});
+    if (births.empty()) births_.erase(entry.mail_class->lifetime);
+}
+
+std::ranges::subrange<ScheduleIndex::Classes::const_iterator> ScheduleIndex::states_of(
+    std::int64_t class_number) const {
+    return {classes_.lower_bound({class_number, MailState()}), classes_.lower_bound({class_number + 1, MailState()})};
+}
+
+bool ScheduleIndex::has_class(std::int64_t number) const {
+    return !states_of(number).empty();
 }
 
 void ScheduleIndex::clear() {
@@ -91,8 +109,12 @@ std::vector<PackedId> ScheduleIndex::due_by(TimePoint now, std::size_t wanted) c
     return first_ids(timers_, now, wanted);
 }
 
-std::vector<PackedId> ScheduleIndex::born_by(QueueTime time, std::size_t wanted) const {
-    return first_ids(births_, time, wanted);
+std::vector<PackedId> ScheduleIndex::outlived(QueueTime clock, Duration lifetime, std::size_t wanted) const {
+    std::vector<PackedId> ids;
+    for (const auto& [own, births] : births_)
+        std::ranges::copy(first_ids(births, clock - own.value_or(lifetime), wanted - ids.size()),
+                          std::back_inserter(ids));
+    return ids;
 }
 
 std::optional<std::vector<PackedId>> ScheduleIndex::after(PackedId id, const std::vector<Tag>& tags,
@@ -102,14 +124,13 @@ std::optional<std::vector<PackedId>> ScheduleIndex::after(PackedId id, const std
     for (const Tag tag : tags) {
         const std::vector<std::int64_t> numbers = classes_with(tag, too_many_classes);
         if (numbers.size() == too_many_classes) return std::nullopt;
-        for (const std::int64_t number : numbers) {
-            const absl::btree_set<PackedId>& members = classes_.at(number);
-            for (auto next = members.upper_bound(id); next != members.end(); ++next) {
-                if (first.size() == wanted && *first.rbegin() < *next) break;
-                first.insert(*next);
-                if (first.size() > wanted) first.erase(std::prev(first.end()));
-            }
-        }
+        for (const std::int64_t number : numbers)
+            for (const auto& [state, members] : states_of(number))
+                for (auto next = members.upper_bound(id); next != members.end(); ++next) {
+                    if (first.size() == wanted && *first.rbegin() < *next) break;
+                    first.insert(*next);
+                    if (first.size() > wanted) first.erase(std::prev(first.end()));
+                }
     }
     return std::vector(first.begin(), first.end());
 }
@@ -124,7 +145,8 @@ std::vector<std::int64_t> ScheduleIndex::classes_with(Tag tag, std::size_t most)
 
 std::uint64_t ScheduleIndex::count_with(Tag tag) const {
     std::uint64_t count = 0;
-    for (const std::int64_t number : classes_with(tag, SIZE_MAX)) count += classes_.at(number).size();
+    for (const std::int64_t number : classes_with(tag, SIZE_MAX))
+        for (const auto& [state, members] : states_of(number)) count += members.size();
     return count;
 }
 
@@ -135,7 +157,7 @@ std::optional<TimePoint> ScheduleIndex::next_due() const {
 Totals ScheduleIndex::totals() const {
     Totals totals;
     for (const auto& [state, mail] : states_)
-        if (!mail.ids.empty()) totals[state] = {mail.ids.size(), mail.size, mail.ids.begin()->text()};
+        if (mail.messages > 0) totals[state] = {mail.messages, mail.size, mail.oldest_ids.begin()->text()};
     return totals;
 }
 

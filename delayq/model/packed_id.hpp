@@ -19,6 +19,10 @@ public:
         std::ranges::copy(id, bytes_.begin());
     }
 
+    // For a caller's text, which may be of any length. What follows its sixteenth byte changes no comparison with an
+    // ID.
+    static PackedId cut(std::string_view text) { return PackedId(text.substr(0, 16)); }
+
     [[nodiscard]] bool empty() const { return bytes_[0] == '\0'; }
     [[nodiscard]] std::string text() const { return {bytes_.begin(), std::ranges::find(bytes_, '\0')}; }
 
