@@ -15,6 +15,7 @@ add_library(mailweir_admin STATIC
     queue/queue_answers.cpp
     queue/queue_types.cpp
     queue/queue_walk.cpp
+    queue/why_admin.cpp
     records/record_admin.cpp
     site/rule_description.cpp
     site/site_admin.cpp

@@ -1,6 +1,7 @@
 add_library(mailweir_delayq STATIC
     model/entry.cpp
     model/report_address.cpp
+    model/signature.cpp
     model/tags.cpp
     model/totals.cpp
     protocol/groups.cpp
@@ -27,6 +28,11 @@ add_library(mailweir_delayq STATIC
     delivery/relay_pools.cpp
     delivery/report.cpp
     delivery/transfer.cpp
+    forecast/forecast.cpp
+    forecast/lines.cpp
+    forecast/queue_sample.cpp
+    forecast/run_ahead.cpp
+    forecast/scratch_store.cpp
     backend/local/decisions.cpp
     backend/local/file_remover.cpp
     backend/local/local_backend.cpp
@@ -53,7 +59,9 @@ add_library(mailweir_sidecar STATIC
     backend/shared/shared_url_file.cpp
     backend/shared/sweep.cpp
     backend/shared/unsharing_backend.cpp
+    service/delays.cpp
     service/engine.cpp
+    service/forecaster.cpp
     service/listing.cpp
     service/open_backend.cpp
     service/queue_command_handler.cpp

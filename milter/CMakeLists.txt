@@ -16,4 +16,4 @@ add_library(mailweir_milter STATIC
     service/generation_file.cpp
     service/milter.cpp
 )
-target_link_libraries(mailweir_milter PUBLIC mailweir_limiter mailweir_notify mailweir_sources mailweir_providers PRIVATE PkgConfig::milter)
+target_link_libraries(mailweir_milter PUBLIC mailweir_delayq mailweir_sources mailweir_providers PRIVATE PkgConfig::milter)

@@ -127,6 +127,8 @@ Diagnosis Diagnosis::of(const StatusReport& report) {
     if (!sidecar) return diagnosis;
     judge_wait_for_operator(diagnosis, sidecar->totals, milter ? milter->thresholds.operator_wait : std::nullopt,
                             report.time);
+    if (sidecar->will_expire > 0)
+        add_problem(Health::degraded, counted(sidecar->will_expire, "held message") + " will expire");
     if (sidecar->has_unstored_outcomes)
         add_problem(Health::degraded, "releases wait until the last ones can be recorded");
     if (sidecar->shared)

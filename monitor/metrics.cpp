@@ -146,6 +146,8 @@ void expose_queue(Exposition& out, const SidecarStatus& sidecar, TimePoint now) 
     });
     out.gauge("mailweir_queue_damaged_messages", "Messages that cannot be read, and are set aside.", sidecar.damaged);
     out.gauge("mailweir_queue_paused", "Whether an operator has stopped all releases.", sidecar.paused);
+    out.gauge("mailweir_queue_expiring_messages", "Messages that will not get room within their lifetime.",
+              sidecar.will_expire);
     out.counter("mailweir_queue_expired_total", "Messages that reached the end of their lifetime.", sidecar.expired);
 }
 

@@ -14,8 +14,18 @@
 
 namespace mailweir {
 
-enum class Event : std::uint8_t { warning, limit, freeze, failed, queue_full, source_failed, blocklisted, stranded };
-BOOST_DESCRIBE_ENUM(Event, warning, limit, freeze, failed, queue_full, source_failed, blocklisted, stranded)
+enum class Event : std::uint8_t {
+    warning,
+    limit,
+    freeze,
+    failed,
+    queue_full,
+    source_failed,
+    blocklisted,
+    stranded,
+    expiring
+};
+BOOST_DESCRIBE_ENUM(Event, warning, limit, freeze, failed, queue_full, source_failed, blocklisted, stranded, expiring)
 
 // Members that do not apply to the event are empty.
 struct Notice {

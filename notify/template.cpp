@@ -10,6 +10,7 @@
 #include "common/base/text.hpp"
 #include "notify/blocklisted.hpp"
 #include "notify/chat_text.hpp"
+#include "notify/expiring.hpp"
 #include "notify/failed.hpp"
 #include "notify/freeze.hpp"
 #include "notify/limit.hpp"
@@ -75,12 +76,12 @@ std::string Template::fill_for_chat(Fields fields) const {
 }
 
 Templates built_in_templates() {
-    return {{"warning", Template(warning_template)},        {"limit", Template(limit_template)},
-            {"freeze", Template(freeze_template)},          {"failed", Template(failed_template)},
-            {"queue_full", Template(queue_full_template)},  {"user_warning", Template(user_warning_template)},
-            {"user_limit", Template(user_limit_template)},  {"user_freeze", Template(user_freeze_template)},
-            {"stranded", Template(stranded_template)},      {"source_failed", Template(source_failed_template)},
-            {"blocklisted", Template(blocklisted_template)}};
+    return {{"warning", Template(warning_template)},         {"limit", Template(limit_template)},
+            {"freeze", Template(freeze_template)},           {"failed", Template(failed_template)},
+            {"queue_full", Template(queue_full_template)},   {"user_warning", Template(user_warning_template)},
+            {"user_limit", Template(user_limit_template)},   {"user_freeze", Template(user_freeze_template)},
+            {"stranded", Template(stranded_template)},       {"source_failed", Template(source_failed_template)},
+            {"blocklisted", Template(blocklisted_template)}, {"expiring", Template(expiring_template)}};
 }
 
 }  // namespace mailweir

@@ -1,6 +1,7 @@
 // The API's routes on held mail. Each request works on one slice of the queue, and tells where the next begins.
 
 #include "admin/queue/queue_admin.hpp"
+#include "admin/queue/why_admin.hpp"
 #include "common/base/text.hpp"
 #include "maillog/log_time.hpp"
 #include "web/csv.hpp"
@@ -115,7 +116,8 @@ HttpResponse list_queue(const ApiCall& call) {
     CountedSlice slice(call, call.given.flag("remember"));
     MailPage answer;
     const QueueListRequest request{.selection = call.given.read<Selection>(selectors()),
-                                   .slice = {slice.after(), call.given.number("limit"), time_to_list, true}};
+                                   .slice = {slice.after(), call.given.number("limit"), time_to_list, true},
+                                   .has_outlooks = true};
     const QueueListResult result = QueueAdmin(call.admin).list_mail(request, [&](const QueuePage& page, std::uint64_t) {
         slice.add(page);
         answer.mail.insert(answer.mail.end(), page.mail.begin(), page.mail.end());
@@ -192,6 +194,11 @@ MessageText read_queued(const ApiCall& call) {
     return QueueAdmin(call.admin).message_text(normal_message_id(call.given.text("id")));
 }
 
+WithWarnings<Listed<"delays", DelayReport>> get_why(const ApiCall& call) {
+    auto [reports, warnings] = WhyAdmin(call.admin).why(call.given.read<WhyRequest>(why_parameters()));
+    return {{std::move(reports)}, std::move(warnings)};
+}
+
 void add_action_route(std::vector<Route>& routes, QueueAction action, const std::string& summary) {
     using enum Argument::Form;
     const std::string name(command_name(action));
@@ -250,6 +257,10 @@ void add_queue_routes(std::vector<Route>& routes) {
                false,
                {404, 409}},
               group_queue);
+    add_route(routes,
+              {"GET", "why/{who}", "why", "Why held mail is late, when it will leave, and what would free it",
+               arguments_of(why_parameters())},
+              get_why);
     add_action_route(routes, QueueAction::release, "Send mail now, whatever the limits");
     add_action_route(routes, QueueAction::remove, "Delete mail, and tell nobody");
     add_action_route(routes, QueueAction::bounce, "Return mail to its senders");

@@ -307,6 +307,7 @@ void describe(const Usage& usage, JsonFields& fields) {
     fields.add("backed_off_from", usage.backed_off_from);
     fields.add("outcomes", usage.outcomes);
     fields.add("ramp_ends", usage.ramp_ends);
+    fields.add("reserve", usage.reserve, "The percent of the limit that is kept for high mail and light users");
     fields.add("period_ends", usage.period_ends);
     fields.add("waiting", usage.waiting);
     fields.add("held", usage.held);
@@ -351,6 +352,8 @@ void describe(const Explanation& explanation, JsonFields& fields) {
     fields.add("queue_full", explanation.queue_full);
     fields.add("country", null_if_empty(explanation.country));
     fields.add("asn", parse_number(explanation.asn));
+    fields.add("priority", null_if_empty(explanation.priority), "The name of the `[[priority]]` that matches");
+    fields.add("level", explanation.level);
 }
 
 void describe(const ProviderReport& report, JsonFields& fields) {

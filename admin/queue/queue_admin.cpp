@@ -1,5 +1,7 @@
 #include "admin/queue/queue_admin.hpp"
 
+#include <span>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -19,6 +21,22 @@ ControlClient sidecar_client(const StateDir& state) {
 void require_selection(const QueueActionRequest& request) {
     if (request.selection.ids.empty() && !has_filter(request.selection) && !request.all)
         throw Failure(EX_USAGE, "name the mail: give IDs, or --key, --sender, --subject or another selector, or --all");
+}
+
+// Returns why some waiting mail has none, or "".
+std::string add_outlooks(ControlPeer& sidecar, std::span<Listing> mail, bool continues) {
+    AskOutlooks request{.continues = continues};
+    for (const Listing& one : mail)
+        if (one.due) request.mail[one.id] = one.positions;
+    if (request.mail.empty()) return "";
+    Outlooks outlooks = call(sidecar, request);
+    for (Listing& one : mail) {
+        one.outlook = outlooks.by_id[one.id];
+        // In a long queue one message stands for several, whose timers may end later.
+        if (one.outlook.expected && one.state != MailState::paced)
+            one.outlook.expected = std::max(one.outlook.expected, one.due);
+    }
+    return outlooks.trouble;
 }
 
 // A group's name is a hash, which would tell a reader of the audit nothing.
@@ -50,7 +68,14 @@ void QueueAdmin::open_message(const std::string& id, const std::function<void(co
 QueueListResult QueueAdmin::list_mail(const QueueListRequest& request, const PageHandler& on_page) const {
     KeySummary summary;
     GroupSummary groups(request.group_by.value_or(GroupBy()));
-    const auto sum_up = [&](const QueuePage& page, std::uint64_t so_far) {
+    ControlClient sidecar = sidecar_client(state());
+    bool has_forecast = !request.slice.after.empty();
+    const auto sum_up = [&](QueuePage page, std::uint64_t so_far) {
+        if (request.has_outlooks &&
+            std::ranges::any_of(page.mail, [](const Listing& mail) { return mail.due.has_value(); }))
+            if (const std::string trouble = add_outlooks(sidecar, page.mail, std::exchange(has_forecast, true));
+                !trouble.empty())
+                page.warnings.push_back("some mail has no forecast: " + trouble);
         for (const Listing& mail : page.mail) {
             if (request.sum_by_key) summary.add(mail);
             if (request.group_by) groups.add(mail);
@@ -116,6 +141,8 @@ QueueActionResult QueueAdmin::act_on_mail(const QueueActionRequest& request, con
 MessageDetails QueueAdmin::show_message(const std::string& id) const {
     MessageDetails message;
     open_message(id, [&](const Details& details, const SpoolFile& file) { message = {details, file.headers()}; });
+    ControlClient sidecar = sidecar_client(state());
+    add_outlooks(sidecar, {&message.details.whole, 1}, false);
     return message;
 }
 

@@ -23,6 +23,11 @@ void describe(const Listing& mail, JsonFields& fields) {
     fields.add("subject", mail.subject);
     fields.add("user", mail.user);
     fields.add("client", mail.client);
+    fields.add("priority", null_if_empty(mail.priority), "The name of its `[[priority]]`");
+    fields.add("place", mail.outlook.place, "In line for the rule and key that keep it waiting the longest, from 1");
+    fields.add("expected", mail.outlook.expected,
+               "When it will leave if no new mail comes; null if not known, or never");
+    fields.add("will_expire", mail.outlook.expires.has_value(), "It will not get room within its lifetime");
 }
 
 void describe(const TouchedMail& touched, JsonFields& fields) {

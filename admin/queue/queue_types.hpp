@@ -54,6 +54,7 @@ struct QueueListRequest {
     bool sum_by_key = false;          // This takes memory for each key.
     std::optional<GroupBy> group_by;  // And this for each group.
     QueueSlice slice;
+    bool has_outlooks = false;  // Each waiting message is to have its outlook.
 };
 
 struct QueueListResult {

@@ -112,6 +112,9 @@ std::vector<std::string> rule_in_words(const Rule& rule) {
     sentences.push_back(fmt::format("{} {} {}{}.", rule.always ? "Every message" : "Mail past that",
                                     rule.dry_run ? "would be" : "is", action_in_words(rule),
                                     rule.dry_run ? ", but this is a dry run, which only logs it" : ""));
+    if (rule.reserve > 0)
+        sentences.push_back(
+            fmt::format("The last {}% of each limit is kept for high mail and for light users.", rule.reserve));
     if (rule.diverts && !rule.always) sentences.emplace_back("Such mail does not use up the allowance.");
     if (rule.always &&
         std::ranges::any_of(std::array{"{limit}", "{used}", "{period}", "{retry_at}"},
@@ -129,6 +132,15 @@ std::vector<std::string> rule_in_words(const Rule& rule) {
 
 RuleDescription describe_rule(const Rule& rule) {
     return {rule.name, rule.action, rule.dry_run, rule_in_words(rule)};
+}
+
+std::string priority_in_words(const Priority& priority) {
+    const char* const order = priority.level == Level::high  ? "before other mail"
+                              : priority.level == Level::low ? "after other mail"
+                                                             : "as other mail does";
+    return fmt::format("Priority {}: when {}, held mail goes {}{}.", priority.name,
+                       fmt::join(priority.when.phrases, ", and "), order,
+                       priority.lifetime ? ", and expires after " + format_duration(*priority.lifetime) : "");
 }
 
 }  // namespace mailweir

@@ -16,5 +16,6 @@ struct RuleDescription {
 };
 
 RuleDescription describe_rule(const Rule& rule);
+std::string priority_in_words(const Priority& priority);
 
 }  // namespace mailweir

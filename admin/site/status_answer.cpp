@@ -83,6 +83,7 @@ void add_queue(SidecarStatus sidecar, const std::optional<MilterStatus>& milter,
     fields.add("paused", sidecar.paused);
     fields.add("damaged", sidecar.damaged);
     fields.add("expired", sidecar.expired);
+    fields.add("will_expire", sidecar.will_expire, "Messages that will not get room within their lifetime");
     fields.add("states", Nested{[&](JsonFields& states) {
                    boost::mp11::mp_for_each<boost::describe::describe_enumerators<MailState>>([&](auto state) {
                        states.add(state.name, Nested{[&](JsonFields& backlog) {

@@ -1,5 +1,6 @@
-// The commands on held mail, which are all under `mailweir queue`.
+// The commands on held mail: `mailweir why`, and those under `mailweir queue`.
 #include "admin/queue/queue_admin.hpp"
+#include "admin/queue/why_admin.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/page_reporter.hpp"
@@ -51,7 +52,9 @@ void run_queue_list(const Invocation& invocation, const ListArguments& arguments
     PageReporter reporter;
     const QueueListResult result =
         QueueAdmin(invocation.admin())
-            .list_mail({.selection = arguments.selection, .sum_by_key = arguments.only_by_key || !invocation.json},
+            .list_mail({.selection = arguments.selection,
+                        .sum_by_key = arguments.only_by_key || !invocation.json,
+                        .has_outlooks = !arguments.only_by_key},
                        reporter.handler(arguments.only_by_key ? action_label(QueueAction::list) : "", print_mail));
 
     if (invocation.json) return print_json_of(result.by_key);
@@ -141,6 +144,13 @@ void add_queue_action(CLI::App& queue, QueueAction action, const std::string& su
 }  // namespace
 
 void add_queue_commands(CLI::App& program, Invocation& invocation) {
+    run_with_parameters(
+        add_command(program, "why", "Tell why held mail is late, when it will leave, and what would free it",
+                    invocation),
+        why_parameters(), [&invocation](const WhyRequest& given) {
+            print_result(WhyAdmin(invocation.admin()).why(given), invocation.json,
+                         [&](const std::vector<DelayReport>& reports) { print_delays(reports, given.who); });
+        });
     CLI::App& queue = *program.add_subcommand("queue", "See and act on held mail")->require_subcommand(1);
     add_queue_list(queue, invocation);
     add_queue_show(queue, invocation);

@@ -19,6 +19,7 @@ std::string usage_in_words(const Usage& usage) {
     if (usage.limit_from == "config" || usage.limit_from == "run-time")
         text += ", by a " + usage.limit_from + " override";
     if (usage.backed_off_from) text += fmt::format("; backed off from {}", *usage.backed_off_from);
+    if (usage.reserve > 0) text += fmt::format("; the last {}% is for high mail and light users", usage.reserve);
     if (usage.ramp_ends) text += "; it grows until " + rfc3339(*usage.ramp_ends);
     if (usage.period_ends && !usage.full) text += "; all is back at " + rfc3339(*usage.period_ends);
     if (usage.full)
@@ -41,6 +42,8 @@ std::string hold_in_words(const Hold& hold) {
         return fmt::format("by {}, until its release_hours begin in {}", hold.rule, format_duration(hold.wait));
     if (hold.kind == HoldKind::manual) return fmt::format("by {}, for an operator", hold.rule);
     if (hold.kind == HoldKind::fixed) return fmt::format("by {}, for {}", hold.rule, format_duration(hold.wait));
+    if (hold.for_unreserved)
+        return fmt::format("by {}, since only its reserve is left to this sender's mail", hold.rule);
     if (hold.wait == Duration::zero()) return fmt::format("by {}, behind the key's other mail", hold.rule);
     return fmt::format("by {}, for at least {}", hold.rule, format_duration(hold.wait));
 }
@@ -80,6 +83,9 @@ void print_providers(const std::vector<ProviderReport>& reports) {
 void print_explanation(const Explanation& explanation) {
     if (!explanation.country.empty()) fmt::print("The client is in {}.\n", explanation.country);
     if (!explanation.asn.empty()) fmt::print("The client is in AS{}.\n", explanation.asn);
+    if (!explanation.priority.empty())
+        fmt::print("It has the priority {}, whose level is {}.\n", explanation.priority,
+                   boost::describe::enum_to_string(explanation.level, ""));
     for (const RuleFinding& rule : explanation.rules) {
         fmt::print("{} {}\n", rule.rule,
                    rule.why_not.empty() ? "matches" : "does not match: " + printable(rule.why_not));

@@ -35,6 +35,13 @@ void print_holds_and_reason(const Listing& mail, std::string_view indent, std::s
     if (!mail.reason.empty()) fmt::print("{}({})\n", indent, printable(mail.reason));
 }
 
+std::string outlook_in_words(const Outlook& outlook) {
+    std::string words = outlook.place ? fmt::format("number {} in line", *outlook.place) : "";
+    if (outlook.expected) words += ", expected " + rfc3339(*outlook.expected);
+    if (outlook.expires) words += ", will expire " + rfc3339(*outlook.expires);
+    return words;
+}
+
 // Escapes control characters, but for line ends and tabs.
 std::string printable_lines(std::string_view text) {
     std::vector<std::string> lines;
@@ -60,6 +67,8 @@ void print_mail_row(const Listing& mail) {
     fmt::print("    to {}\n", bracketed(mail.recipients, most_shown));
     if (!mail.subject.empty()) fmt::print("    about {}\n", in_quotes(mail.subject));
     print_holds_and_reason(mail, "    ", most_shown);
+    if (!mail.priority.empty()) fmt::print("    priority {}\n", mail.priority);
+    if (mail.outlook.place) fmt::print("    {}\n", outlook_in_words(mail.outlook));
 }
 
 void print_message_details(const MessageDetails& shown) {
@@ -79,6 +88,8 @@ void print_message_details(const MessageDetails& shown) {
     field("Login", message.user);
     field("Sender", '<' + message.sender + '>');
     field("Subject", details.whole.subject);
+    field("Priority", details.whole.priority);
+    field("Outlook", outlook_in_words(details.whole.outlook));
     for (const Listing& part : details.parts) {
         field("To", bracketed(part.recipients, part.recipients.size()));
         const std::string_view indent = "           ";
@@ -160,6 +171,18 @@ void print_action_total(const QueueActionResult& result, const QueueActionReques
     else
         fmt::print("{} {}.\n", action_label(request.action), messages);
     for (const std::string& note : notes_on_other_mail(result.totals)) fmt::print("{}\n", note);
+}
+
+void print_delays(const std::vector<DelayReport>& reports, const std::string& who) {
+    if (reports.empty())
+        fmt::print("No mail is held for {}. For mail that was, see: mailweir history {}\n", printable(who),
+                   printable(shell_word(who)));
+    for (const DelayReport& report : reports) {
+        if (&report != &reports.front()) fmt::print("\n");
+        for (const std::string& sentence : report.sentences) fmt::print("{}\n", printable(sentence));
+        if (!report.command.empty())
+            fmt::print("To free {}: {}\n", report.delay.messages == 1 ? "it" : "them", printable(report.command));
+    }
 }
 
 void print_pause_result(const PauseResult& result) {

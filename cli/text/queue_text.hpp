@@ -3,6 +3,7 @@
 #pragma once
 
 #include "admin/queue/queue_types.hpp"
+#include "admin/queue/why_admin.hpp"
 
 namespace mailweir {
 
@@ -22,6 +23,7 @@ std::string_view action_label(QueueAction action);
 // Returns a sentence for each kind of mail that an action leaves beside what it touches, before it or after it.
 std::vector<std::string> notes_on_other_mail(const MailTotals& totals);
 void print_action_total(const QueueActionResult& result, const QueueActionRequest& request);
+void print_delays(const std::vector<DelayReport>& reports, const std::string& who);
 void print_pause_result(const PauseResult& result);
 
 }  // namespace mailweir

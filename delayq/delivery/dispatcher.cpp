@@ -15,38 +15,12 @@ namespace {
 constexpr std::uint32_t tries_in_place = 7;
 constexpr BackOff wait_to_read_again{std::chrono::milliseconds(500), std::chrono::seconds(30)};
 
-// From positions among the recipients that the limiter was asked about, to positions in the message.
-void renumber(RecipientSet& positions, const RecipientSet& asked) {
-    for (std::uint32_t& position : positions) position = asked.at(position);
-}
-
-// Takes the first part in each of the turn's lanes. A report is one for all parts, and tells of all that has failed.
-void gather_parts(Delivery& delivery) {
-    const Entry& entry = delivery.entry;
-    std::set<Lane> lanes(delivery.turn.lanes.begin(), delivery.turn.lanes.end());
-    for (const auto& [recipients, standing] : entry.parts) {
-        const auto lane = standing.phase == Phase::in_lane ? lanes.find(entry.lane_of(standing)) : lanes.end();
-        if (lane == lanes.end()) continue;
-        if (!standing.returning) lanes.erase(lane);
-        if (delivery.recipients.empty())
-            delivery.standing = standing;
-        else
-            std::ranges::copy(standing.holds, std::back_inserter(delivery.standing.holds));
-        delivery.standing.limited |= standing.limited;
-        std::ranges::copy(recipients, std::back_inserter(delivery.recipients));
-    }
-    std::ranges::sort(delivery.recipients);
-}
-
 bool needs_no_verdict(const Standing& standing) {
     return standing.by_operator || !standing.limited;
 }
 
 HeldMail mail_of(const Delivery& delivery, const RecipientSet& recipients) {
-    HeldMail mail = held_mail(delivery.entry, recipients);
-    mail.holds = delivery.standing.holds;
-    mail.by_operator = delivery.standing.by_operator;
-    mail.unmet_rules = delivery.standing.unmet_rules;
+    HeldMail mail = held_mail(delivery.entry, recipients, delivery.standing);
     mail.last_turn = delivery.turn.last_turn;
     return mail;
 }
@@ -100,14 +74,15 @@ std::optional<Dispatcher::Pending> Dispatcher::prepare(const Turn& turn, bool ha
         queue_.save(entry);
         return std::nullopt;
     }
-    gather_parts(delivery);
+    Part part = entry.first_parts_in(turn.lanes);
+    delivery.recipients = std::move(part.recipients);
+    delivery.standing = std::move(part.standing);
     if (delivery.recipients.empty()) queue_.schedule().fail_on_stale_turn();
     // The message is out of the front until its turn ends, so its other lanes must keep its owner's newer mail back
     // too.
     const std::set<Lane> lanes = entry.lanes();
     busy_.at(turn.id).assign(lanes.begin(), lanes.end());
-    if (delivery.standing.returning || entry.envelope.is_notice || delivery.standing.is_held_by(passed_rule))
-        return pending;
+    if (entry.is_outside_rules(delivery.standing)) return pending;
     // A check would find the message's own reservation in the way, so it waits for a connection.
     if (!has_connection && !entry.reserved.empty()) return pending;
 
@@ -351,6 +326,12 @@ void Dispatcher::store_outcomes(TimePoint now) {
     if (to_end_.empty()) return;
     queue_.schedule().end_turns(to_end_);
     for (const Turn& turn : std::exchange(to_end_, {})) busy_.erase(turn.id);
+}
+
+std::map<std::string, RecipientSet> Dispatcher::leaving() const {
+    std::map<std::string, RecipientSet> leaving;
+    for (const auto& [id, delivery] : deliveries_) leaving[id] = delivery->recipients;
+    return leaving;
 }
 
 std::optional<TimePoint> Dispatcher::next_wake() const {

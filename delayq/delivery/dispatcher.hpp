@@ -69,6 +69,8 @@ public:
     // since the relay may not answer before the process ends.
     void stop();
     [[nodiscard]] const BusyMail& busy() const { return busy_; }
+    // The recipients that are on their way, by their message's ID.
+    [[nodiscard]] std::map<std::string, RecipientSet> leaving() const;
     [[nodiscard]] bool is_delivering() const { return is_asking_ || !deliveries_.empty(); }
     // What became of the last message of `doctor --test-mail`.
     [[nodiscard]] const TestRelease& last_test() const { return last_test_; }

@@ -51,7 +51,8 @@ void put_back(Queue& queue, const Delivery& delivery, const ReleaseVerdict& answ
     if (!entry) return;
     for (const auto& [held, before, after] : changes) {
         for (std::size_t i = before.holds.size(); i < after.holds.size(); ++i)
-            queue.log(LogLevel::info, "hold", *entry, held->recipients, hold_fields(after.holds[i]));
+            if (after.holds[i].reserve_of.empty())
+                queue.log(LogLevel::info, "hold", *entry, held->recipients, hold_fields(after.holds[i]));
         if (after.phase == Phase::in_lane)
             queue.schedule().wait_queue().wait(delivery.turn, entry->lane_of(after), held->holds,
                                                entry->envelope.arrived, now);

@@ -7,6 +7,7 @@
 
 #include "common/storage/record.hpp"
 #include "limiter/decision/freeze.hpp"
+#include "limiter/decision/release_hours.hpp"
 
 namespace mailweir {
 namespace {
@@ -144,6 +145,24 @@ std::set<Lane> Entry::lanes() const {
     return all;
 }
 
+Part Entry::first_parts_in(const std::vector<Lane>& turns_lanes) const {
+    Part all;
+    std::set<Lane> left(turns_lanes.begin(), turns_lanes.end());
+    for (const auto& [its_recipients, standing] : parts) {
+        const auto lane = standing.phase == Phase::in_lane ? left.find(lane_of(standing)) : left.end();
+        if (lane == left.end()) continue;
+        if (!standing.returning) left.erase(lane);
+        if (all.recipients.empty())
+            all.standing = standing;
+        else
+            std::ranges::copy(standing.holds, std::back_inserter(all.standing.holds));
+        all.standing.limited |= standing.limited;
+        std::ranges::copy(its_recipients, std::back_inserter(all.recipients));
+    }
+    std::ranges::sort(all.recipients);
+    return all;
+}
+
 std::optional<TimePoint> Entry::due() const {
     std::optional<TimePoint> earliest;
     for (const Part& part : parts)
@@ -218,10 +237,36 @@ void Entry::remove(const RecipientSet& recipients) {
     std::erase_if(parts, [](const Part& part) { return part.recipients.empty(); });
 }
 
+bool Entry::step_out_for_hours(const ReleaseHours& hours, TimePoint now, QueueTime clock) {
+    if (hours.by_rule.empty()) return false;
+    const auto holds_for = [&](const Standing& standing) {
+        const bool may_wait = standing.ages() && !standing.by_operator && !standing.returning;
+        return may_wait ? holds_for_hours(hours, standing.holds, now) : std::vector<Hold>();
+    };
+    const RecipientSet closed = recipients([&](const Standing& standing) { return !holds_for(standing).empty(); });
+    change(closed, [&](Standing& standing) { standing.hold({{}, holds_for(standing), true}, now, clock); });
+    return !closed.empty();
+}
+
+void Entry::end_timers(TimePoint now, QueueTime clock) {
+    change(recipients([&](const Standing& standing) { return standing.has_timer() && standing.due <= now; }),
+           [&](Standing& standing) { standing.enter(Phase::in_lane, clock); });
+}
+
 void Entry::note_attempt(Attempt attempt) {
     constexpr std::size_t kept = 10;
     if (attempts.size() == kept) attempts.erase(attempts.begin());
     attempts.push_back(std::move(attempt));
+}
+
+HeldMail held_mail(const Entry& entry, const RecipientSet& recipients, const Standing& standing) {
+    return {.message = for_recipients(entry.envelope.message, recipients),
+            .arrived = entry.envelope.arrived,
+            .holds = standing.holds,
+            .paid = entry.envelope.paid,
+            .by_operator = standing.by_operator,
+            .unmet_rules = standing.unmet_rules,
+            .level = entry.level};
 }
 
 }  // namespace mailweir

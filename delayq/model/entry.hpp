@@ -9,6 +9,7 @@
 #include <set>
 
 #include "common/smtp/reason.hpp"
+#include "limiter/decision/release.hpp"
 #include "spool/envelope.hpp"
 
 namespace mailweir {
@@ -149,8 +150,15 @@ struct Entry {
     static Entry of(std::string file, Envelope envelope, QueueTime clock);
 
     [[nodiscard]] const std::string& id() const { return envelope.id; }
+    // Whether it goes without a verdict and without a charge: a report, a notice, or mail that has passed already.
+    [[nodiscard]] bool is_outside_rules(const Standing& standing) const {
+        return standing.returning || envelope.is_notice || standing.is_held_by(passed_rule);
+    }
     [[nodiscard]] Lane lane_of(const Standing& standing) const;
     [[nodiscard]] std::set<Lane> lanes() const;
+    // What a turn for these lanes is about: the first part in each, and the standing of the first of those, with the
+    // holds of them all. A report is one for all parts, and tells of all that has failed.
+    [[nodiscard]] Part first_parts_in(const std::vector<Lane>& turns_lanes) const;
     // Each of these is the earliest among its parts.
     [[nodiscard]] std::optional<TimePoint> due() const;
     [[nodiscard]] std::optional<QueueTime> birth() const;
@@ -164,10 +172,18 @@ struct Entry {
     void change(const std::vector<RecipientSet>& groups, const std::function<void(std::size_t group, Standing&)>& how);
     void remove(const RecipientSet& recipients);
 
+    // Takes the parts out of their lanes whose release_hours are not now. Returns whether any are.
+    bool step_out_for_hours(const ReleaseHours& hours, TimePoint now, QueueTime clock);
+    // Puts the parts in their lanes whose timers have ended.
+    void end_timers(TimePoint now, QueueTime clock);
+
     void note_attempt(Attempt attempt);
 };
 BOOST_DESCRIBE_STRUCT(Entry, (),
                       (file, envelope, parts, reasons, attempts, held_at_first, has_blind_copies, decision, reserved,
                        ordered_by, track, priority, level, lifetime, tags))
+
+// The limiter's view of these recipients of the message, which have this standing.
+HeldMail held_mail(const Entry& entry, const RecipientSet& recipients, const Standing& standing = {});
 
 }  // namespace mailweir

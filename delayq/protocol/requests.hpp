@@ -5,7 +5,7 @@
 #include <set>
 
 #include "delayq/model/totals.hpp"
-#include "delayq/protocol/selection.hpp"
+#include "delayq/protocol/forecast.hpp"
 
 namespace mailweir {
 
@@ -28,10 +28,12 @@ struct Listing {
     std::uint64_t other_recipients = 0;   // that the message still has in the queue
     bool is_remainder = false;            // some of its other recipients have been released, or have left the queue
     std::optional<TimePoint> stopped_at;  // the time of the latest freeze that has cancelled an operator's release
+    std::string priority;
+    Outlook outlook;  // the sidecar leaves it empty: see AskOutlooks
 };
 BOOST_DESCRIBE_STRUCT(Listing, (),
                       (id, queue_id, sender, recipients, size, holds, arrived, due, state, reason, subject, user,
-                       client, positions, other_recipients, is_remainder, stopped_at))
+                       client, positions, other_recipients, is_remainder, stopped_at, priority, outlook))
 
 enum class QueueAction : std::uint8_t { list, release, remove, bounce, hold, flush };
 BOOST_DESCRIBE_ENUM(QueueAction, list, release, remove, bounce, hold, flush)

@@ -48,6 +48,7 @@ struct SidecarStatus {
     TimePoint started;
     bool paused = false;
     std::uint64_t expired = 0;
+    std::uint64_t will_expire = 0;  // by the last forecast
     Totals totals;
     std::vector<RelayStatus> relays;
     std::optional<SharedStatus> shared;
@@ -58,8 +59,8 @@ struct SidecarStatus {
     std::vector<std::string> losses;  // as current_losses() has them
 };
 BOOST_DESCRIBE_STRUCT(SidecarStatus, (),
-                      (started, paused, expired, totals, relays, shared, knows_totals, has_unstored_outcomes,
-                       history_trouble, damaged, losses))
+                      (started, paused, expired, will_expire, totals, relays, shared, knows_totals,
+                       has_unstored_outcomes, history_trouble, damaged, losses))
 
 struct AskSidecarStatus {
     static constexpr std::string_view name = "status";

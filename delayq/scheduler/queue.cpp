@@ -10,7 +10,6 @@
 #include "common/mail/mime.hpp"
 #include "delayq/model/report_address.hpp"
 #include "delayq/model/tags.hpp"
-#include "limiter/decision/release_hours.hpp"
 #include "spool/spool_file.hpp"
 
 namespace mailweir {
@@ -135,15 +134,7 @@ void Queue::save(Entry& entry) {
 }
 
 bool Queue::apply_release_hours(Entry& entry) const {
-    if (settings_.release_hours.by_rule.empty()) return false;
-    const auto holds_for = [&, time = now()](const Standing& standing) {
-        const bool may_wait = standing.ages() && !standing.by_operator && !standing.returning;
-        return may_wait ? holds_for_hours(settings_.release_hours, standing.holds, time) : std::vector<Hold>();
-    };
-    const RecipientSet closed =
-        entry.recipients([&](const Standing& standing) { return !holds_for(standing).empty(); });
-    entry.change(closed, [&](Standing& standing) { standing.hold({{}, holds_for(standing), true}, now(), clock()); });
-    return !closed.empty();
+    return entry.step_out_for_hours(settings_.release_hours, now(), clock());
 }
 
 void Queue::note_mail_outside_hours(const Entry& entry) {
@@ -260,6 +251,11 @@ bool Queue::apply_decisions(Entry& entry) {
     return refrozen || !done.empty() || !failed.empty() || !held.empty();
 }
 
+bool Queue::would_return(const Entry& entry) const {
+    return objection_to_return(entry.envelope, settings_.return_to, settings_.addresses).empty() &&
+           std::ranges::any_of(entry.envelope.recipient_options, wants_report);
+}
+
 void Queue::give_up(Entry& entry, const RecipientSet& recipients, bool by_operator) {
     const std::string_view objection =
         objection_to_return(entry.envelope, by_operator ? ReturnTo::all : settings_.return_to, settings_.addresses);
@@ -314,13 +310,6 @@ bool Queue::strand_if_relay_is_gone(Entry& entry) {
         strand(entry, recipients, fmt::format("relay {} is gone", route));
     }
     return !lost.empty();
-}
-
-HeldMail held_mail(const Entry& entry, const RecipientSet& recipients) {
-    return {.message = for_recipients(entry.envelope.message, recipients),
-            .arrived = entry.envelope.arrived,
-            .paid = entry.envelope.paid,
-            .level = entry.level};
 }
 
 }  // namespace mailweir

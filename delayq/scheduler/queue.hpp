@@ -57,6 +57,8 @@ public:
     std::optional<std::uint64_t> count_with(Tag tag);
     // The message's keys that are frozen now.
     Freezes freezes_of(const Entry& entry);
+    // Whether the message is returned if it fails, and not kept.
+    [[nodiscard]] bool would_return(const Entry& entry) const;
     // Has all that the work saves share one commit. Calls may be nested.
     void transact(const std::function<void()>& work);
     // The same, but the schedule may put off its commit: see Schedule::transact_lazily().
@@ -100,8 +102,5 @@ private:
     std::shared_ptr<QueueEvents> events_ = std::make_shared<QueueEvents>();
     bool in_transaction_ = false;
 };
-
-// The limiter's view of these recipients of the message, without their holds.
-HeldMail held_mail(const Entry& entry, const RecipientSet& recipients);
 
 }  // namespace mailweir

@@ -8,8 +8,8 @@
 #include <stdexcept>
 #include <vector>
 
-#include "delayq/model/totals.hpp"
 #include "delayq/scheduler/message_store.hpp"
+#include "delayq/scheduler/schedule_index.hpp"
 #include "delayq/scheduler/wait_queue.hpp"
 
 namespace mailweir {
@@ -45,6 +45,8 @@ public:
     virtual ~Schedule() = default;
 
     virtual std::optional<Entry> get(const std::string& id) = 0;
+    // Returns those of the entries that are still there.
+    virtual std::vector<Entry> get_all(const std::vector<PackedId>& ids) = 0;
     virtual bool contains(const std::string& id) = 0;
     // Stores the entry and moves it to its lanes. One with no parts is removed for good. May throw ScheduleConflict.
     virtual void put(Entry& entry) = 0;
@@ -65,6 +67,8 @@ public:
     // Returns one batch of the entries after this ID that have any of the tags, in the order of arrival. If very many
     // have, it may return others too.
     virtual std::vector<Entry> after(const std::string& id, const std::vector<Tag>& tags) = 0;
+    // The same for the entries that the probe finds.
+    virtual std::vector<Entry> after(const std::string& id, const Probe& probe) = 0;
     virtual std::uint64_t count_with(Tag tag) = 0;
     // The edition of tags that all entries are known to have, or "".
     virtual std::string tag_edition() = 0;
@@ -76,6 +80,8 @@ public:
     // This takes no longer for a longer queue.
     virtual Totals totals() = 0;
 
+    // The index stays as it is while the work looks at it.
+    virtual void look_at_index(const std::function<void(ScheduleIndex&)>& work) = 0;
     virtual WaitQueue wait_queue() = 0;
     // Gives out the turns that the WaitQueue chooses. The caller must pass them to end_turns().
     virtual WaitQueue::Given take_turns(const std::string& route, TimePoint now, const BusyMail& busy,

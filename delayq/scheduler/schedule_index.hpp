@@ -9,6 +9,7 @@
 
 #include <memory>
 
+#include "delayq/model/signature.hpp"
 #include "delayq/model/totals.hpp"
 #include "delayq/scheduler/wait_store.hpp"
 
@@ -63,6 +64,9 @@ public:
     // It leaves out when the oldest messages arrived.
     [[nodiscard]] Totals totals() const;
     [[nodiscard]] const Classes& classes() const { return classes_; }
+    [[nodiscard]] std::ranges::subrange<Classes::const_iterator> states_of(std::int64_t class_number) const;
+    // The numbers of up to `most` classes that have the tag.
+    [[nodiscard]] std::vector<std::int64_t> classes_with(Tag tag, std::size_t most) const;
     WaitStore& wait_store() { return wait_store_; }
 
 private:
@@ -75,9 +79,6 @@ private:
     // These leave the lanes alone.
     void add(const IndexedEntry& entry);
     void remove(const IndexedEntry& entry);
-    [[nodiscard]] std::ranges::subrange<Classes::const_iterator> states_of(std::int64_t class_number) const;
-    // The numbers of up to `most` classes that have the tag.
-    [[nodiscard]] std::vector<std::int64_t> classes_with(Tag tag, std::size_t most) const;
 
     WaitStore wait_store_;
     Classes classes_;

@@ -34,9 +34,7 @@ bool end_timers(Queue& queue, TimePoint now) {
     if (due.empty()) return false;
     queue.transact([&] {
         for (Entry& entry : due) {
-            entry.change(
-                entry.recipients([&](const Standing& standing) { return standing.has_timer() && standing.due <= now; }),
-                [&](Standing& standing) { standing.enter(Phase::in_lane, queue.clock()); });
+            entry.end_timers(now, queue.clock());
             queue.save(entry);
         }
     });

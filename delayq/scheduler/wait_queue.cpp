@@ -143,7 +143,7 @@ private:
 
 WaitQueue::Given WaitQueue::next_turns(const std::string& route, TimePoint now, const BusyMail& busy,
                                        std::size_t wanted, std::size_t per_key) const {
-    Given given;
+    Given given{.to_flag = store_.take_new_reserves()};
     constexpr int max_passes = 100;
     for (int pass = 0; pass < max_passes; ++pass) {
         // A gate can have lanes that only wait for a turn of their owner, so it may take more to fill it.

@@ -37,7 +37,7 @@ public:
     struct Given {
         std::vector<Turn> turns;  // in the order in which they should get room
         bool more = false;        // it has stopped early to let other work in
-        // Lanes have come to these counters' empty gates without the limiter's knowledge. The caller must set their
+        // Lanes have come to wait for these counters without the limiter's knowledge. The caller must set their
         // backlog flags before it asks about the turns, or newer mail could overtake.
         std::vector<CounterId> to_flag;
     };

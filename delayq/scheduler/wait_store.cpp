@@ -36,7 +36,7 @@ void WaitStore::join(const Lane& lane, PackedId id, TimePoint arrived) {
                                   : line.shares.account_of(lane.owner, lane.level);
         if (!account.has_had_turn && arrived < account.since)
             change_account(line, account, [&] { account.since = arrived; });
-        if (counter.is_of_reserve()) reserves_.insert(&line);
+        if (counter.is_of_reserve() && reserves_.insert(&line).second) new_reserves_.push_back(counter);
     }
     if (!is_new) unplace(*found);
     Gate& gate = is_new ? gate_of(lane.route, lane.counters.back()) : *queued.gate;
@@ -87,6 +87,7 @@ void WaitStore::clear() {
     lines_.clear();
     lanes_.clear();
     reserves_.clear();
+    new_reserves_.clear();
 }
 
 void WaitStore::stagger_openings(TimePoint now) {
@@ -120,7 +121,7 @@ Front WaitStore::front(const std::string& route, TimePoint now, const BusyMail& 
                     at_gate.erase(std::ranges::find_if(at_gate, is_later), at_gate.end());
                 return front;
             }
-            std::vector<Candidate> candidates = candidates_at(*gate, busy, size.messages_at_gate);
+            std::vector<Candidate> candidates = candidates_at(*gate, now, busy, size.messages_at_gate);
             if (candidates.empty()) continue;
             if (std::exchange(counted_head, head) != head) ++heads;
             front.push_back(std::move(candidates));
@@ -129,27 +130,47 @@ Front WaitStore::front(const std::string& route, TimePoint now, const BusyMail& 
     return front;
 }
 
-std::vector<Candidate> WaitStore::candidates_at(const Gate& gate, const BusyMail& busy, std::size_t most_messages) {
+// An owner has one message on its way at a time. If the others went on meanwhile, a burst of room would be shared by
+// messages, whatever their weights and levels. So they wait for the head's owner while room is scarce, which is for
+// half as long as the counter was last full. They do not wait for one whose mail is slow to leave.
+bool WaitStore::has_scarce_room(const Gate& gate, TimePoint now) {
+    constexpr std::chrono::seconds patience(2);
+    Line& line = *gate.line;
+    if (line.open_since == TimePoint()) line.open_since = now;
+    return now <= line.open_since + line.scarce_for &&
+           now < std::max(line.open_since, gate.head_account->since) + patience;
+}
+
+std::vector<Candidate> WaitStore::candidates_at(const Gate& gate, TimePoint now, const BusyMail& busy,
+                                                std::size_t most_messages) {
+    constexpr std::uint64_t free_lead = whole_limit / 100;
+    const bool is_scarce = has_scarce_room(gate, now);
     std::vector<Candidate> candidates;
-    std::size_t messages = 0;
     for (const Level level : gate.line->shares.order().levels()) {
-        for (auto owner = gate.owners.lower_bound({level, 0, TimePoint::min(), nullptr});
-             owner != gate.owners.end() && std::get<Level>(*owner) == level; ++owner) {
-            const Account* account = std::get<const Account*>(*owner);
-            for (auto next = gate.lanes.lower_bound({account, PackedId(), nullptr});
-                 next != gate.lanes.end() && std::get<const Account*>(*next) == account; ++next) {
-                std::string id = std::get<PackedId>(*next).text();
-                const bool is_another = messages == 0 || id != candidates.back().id;
-                if (is_another && messages >= most_messages) return candidates;
-                if (busy.contains(id)) continue;
-                if (is_another) ++messages;
-                candidates.push_back({std::move(id), std::get<const Lane*>(*next), gate.line->counter, account,
-                                      gate.route->order.place_of(level), std::get<PackedId>(*next) == gate.head});
-                find_gate_to_yield_to(*gate.route, candidates.back());
-            }
+        for (auto next = gate.owners.lower_bound({level, 0, TimePoint::min(), nullptr});
+             next != gate.owners.end() && std::get<Level>(*next) == level && most_messages > 0; ++next) {
+            const Account* owner = std::get<const Account*>(*next);
+            if (is_scarce && (level != gate.head_level || owner->used > gate.head_account->used + free_lead))
+                return candidates;
+            add_candidates(gate, owner, busy, most_messages, candidates);
         }
     }
     return candidates;
+}
+
+void WaitStore::add_candidates(const Gate& gate, const Account* owner, const BusyMail& busy, std::size_t& messages_left,
+                               std::vector<Candidate>& candidates) {
+    for (auto next = gate.lanes.lower_bound({owner, PackedId(), nullptr});
+         next != gate.lanes.end() && std::get<const Account*>(*next) == owner; ++next) {
+        std::string id = std::get<PackedId>(*next).text();
+        const bool is_another = candidates.empty() || id != candidates.back().id;
+        if (is_another && messages_left == 0) return;
+        if (busy.contains(id)) continue;
+        if (is_another) --messages_left;
+        candidates.push_back({std::move(id), std::get<const Lane*>(*next), gate.line->counter, owner,
+                              gate.route->order.place_of(owner->level), std::get<PackedId>(*next) == gate.head});
+        find_gate_to_yield_to(*gate.route, candidates.back());
+    }
 }
 
 void WaitStore::find_gate_to_yield_to(const Route& route, Candidate& candidate) {
@@ -177,6 +198,13 @@ bool WaitStore::has_head(const std::string& route, const CounterId& counter) {
     return gate != nullptr && !gate->head.empty();
 }
 
+bool WaitStore::is_awaited(const CounterId& counter) const {
+    const auto line = lines_.find(counter);
+    const auto has_mail = [](const Gate& gate) { return !gate.head.empty(); };
+    return line != lines_.end() &&
+           (reserves_.contains(&line->second) || std::ranges::any_of(line->second.gates, has_mail));
+}
+
 void WaitStore::move_lane(const LaneMove& move) {
     const auto found = lanes_.find(move.lane);
     if (found == lanes_.end() || std::ranges::count(move.lane.counters, move.counter) == 0) return;
@@ -187,7 +215,10 @@ void WaitStore::move_lane(const LaneMove& move) {
     place(*found, to);
     reindex(from, from.opening);
     reindex(to, to.opening);
-    if (move.shut_until && (move.forced || to.head == PackedId(move.id))) reindex(to, *move.shut_until);
+    if (!move.shut_until || !(move.forced || to.head == PackedId(move.id))) return;
+    reindex(to, *move.shut_until);
+    to.line->open_since = {};
+    if (to.line->last_charge != TimePoint()) to.line->scarce_for = (*move.shut_until - to.line->last_charge) / 2;
 }
 
 void WaitStore::charge(const TakenRoom& room) {
@@ -200,6 +231,7 @@ void WaitStore::charge(const TakenRoom& room) {
         if (found == lines_.end()) continue;
         Line& line = found->second;
         Account& account = line.shares.account_of(room.owner, room.level);
+        line.last_charge = room.at;
         std::uint64_t least_used = UINT64_MAX;
         for (const Gate& gate : line.gates)
             if (const Account* first = first_owner(gate.owners, room.level))
@@ -268,8 +300,7 @@ std::vector<DesertedGate> WaitStore::deserted_gates() {
                 next = route.deserted.erase(next);
                 continue;
             }
-            const auto has_mail = [](const Gate& other) { return !other.head.empty(); };
-            deserted.push_back({{*gate.line->counter, gate.newest}, std::ranges::any_of(gate.line->gates, has_mail)});
+            deserted.push_back({{*gate.line->counter, gate.newest}, is_awaited(*gate.line->counter)});
             ++next;
         }
     }

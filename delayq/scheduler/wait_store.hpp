@@ -104,6 +104,8 @@ public:
     // A message whose owner has no account for the counter ranks last.
     [[nodiscard]] Rank rank_of(std::string_view id, const Lane& lane, const CounterId& counter) const;
     [[nodiscard]] bool has_head(const std::string& route, const CounterId& counter);
+    // Whether the counter's backlog flag should be set.
+    [[nodiscard]] bool is_awaited(const CounterId& counter) const;
 
     // Does nothing if the lane no longer exists.
     void move_lane(const LaneMove& move);
@@ -119,6 +121,8 @@ public:
     std::optional<TimePoint> next_opening(const std::string& route);
     // The counters of all gates that have a head and are open by this time, and the owners' counters of a reserve.
     std::vector<CounterId> counters_to_renew(TimePoint now);
+    // Those of the latter that have come since the last call.
+    std::vector<CounterId> take_new_reserves() { return std::exchange(new_reserves_, {}); }
     // The counters of all gates that have a head and are shut, with those that open soonest last. One may come more
     // than once.
     [[nodiscard]] std::vector<CounterId> shut_gates() const;
@@ -127,6 +131,11 @@ public:
     // Removes these counters' gates on all routes, except those that mail has come to since.
     void forget_gates(const std::vector<DrainedCounter>& counters);
 
+    // Each lane comes as the move that would have it stand where it does.
+    void visit_lanes(const std::function<bool(LaneMove, const absl::btree_set<PackedId>& ids)>& goes_on) const {
+        for (const auto& [lane, queued] : lanes_)
+            if (!goes_on({lane, "", *queued.gate->line->counter, queued.gate->opening}, queued.ids)) return;
+    }
     // The accounts of those of the counters for which several owners wait. A store that has no lanes yet can take them.
     [[nodiscard]] SharesCopy copy_shares(const std::set<CounterId>& counters) const;
     void restore_shares(const SharesCopy& copy);
@@ -154,6 +163,9 @@ private:
         const CounterId* counter = nullptr;
         FairShares shares;
         std::forward_list<Gate> gates;
+        TimePoint last_charge;
+        Duration scarce_for = std::chrono::seconds(5);  // see has_scarce_room()
+        TimePoint open_since;                           // not set from a shutting until the gate is next read
     };
     struct Route {
         std::array<absl::btree_set<std::pair<PackedId, Gate*>>, all_levels.size()> open;  // by level and head
@@ -183,14 +195,20 @@ private:
     // Files the gate anew in its route's indexes. It opens if its head has changed.
     static void reindex(Gate& gate, TimePoint opening);
     static void open_until(Route& route, TimePoint time);
-    std::vector<Candidate> candidates_at(const Gate& gate, const BusyMail& busy, std::size_t most_messages);
+    static bool has_scarce_room(const Gate& gate, TimePoint now);
+    std::vector<Candidate> candidates_at(const Gate& gate, TimePoint now, const BusyMail& busy,
+                                         std::size_t most_messages);
+    // Adds the owner's lanes at the gate, as long as `messages_left` allows.
+    void add_candidates(const Gate& gate, const Account* owner, const BusyMail& busy, std::size_t& messages_left,
+                        std::vector<Candidate>& candidates);
     void find_gate_to_yield_to(const Route& route, Candidate& candidate);
 
     std::map<std::string, Route> routes_;
     std::map<CounterId, Line> lines_;
     Lanes lanes_;
     std::set<const Line*> reserves_;  // of the owners whose mail waits under a rule with a reserve
-    TimePoint last_turn_;             // each turn gets a later time than the last
+    std::vector<CounterId> new_reserves_;
+    TimePoint last_turn_;  // each turn gets a later time than the last
 };
 
 }  // namespace mailweir

@@ -37,7 +37,8 @@ Listing listing_of(const Entry& entry, const RecipientSet& recipients, Queue& qu
                     .subject = entry.envelope.subject.value_or(""),
                     .user = envelope.message.user,
                     .client = envelope.message.client,
-                    .positions = recipients};
+                    .positions = recipients,
+                    .priority = entry.priority};
     for (const std::uint32_t recipient : recipients)
         listing.recipients.push_back(envelope.message.recipients.at(recipient));
 

@@ -49,7 +49,9 @@ QueueCommandHandler::Batch QueueCommandHandler::batch_for(const QueueCommand& re
     if (!selection.ids.empty() && !request.only) return batch_of_ids(selection, request.after);
     Batch batch;
     if (!request.only) {
-        batch.entries = queue_.entries_after(request.after, selector.tags());
+        const std::optional<Probe>& probe = selector.probe();
+        batch.entries = probe ? queue_.schedule().after(request.after, *probe)
+                              : queue_.entries_after(request.after, selector.tags());
         if (!batch.entries.empty()) batch.next = batch.entries.back().id();
         return batch;
     }

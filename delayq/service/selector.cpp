@@ -24,6 +24,11 @@ Selector::Selector(const Selection& selection, const AddressOptions& options, Ti
         if (selection.scope.has_typed(*selection.key)) tags_ = tags_of_typed_key(*selection.key, options);
     }
     if (tags_.empty()) choose_tags();
+    // A probe finds the mail of all domains. A domain may have most of the mail, so a tag is the better choice then.
+    if (!selection.scope.is_whole_site()) return;
+    if (recipient_ && (tags_.empty() || recipient_->form == Pattern::Form::value))
+        probe_ = probe_for_recipient(*recipient_);
+    if (selection.queue_id) probe_ = probe_for_queue_id(*selection.queue_id);
 }
 
 void Selector::choose_tags() {

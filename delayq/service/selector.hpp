@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "delayq/model/signature.hpp"
 #include "delayq/protocol/groups.hpp"
 #include "delayq/protocol/requests.hpp"
 #include "limiter/model/key_pattern.hpp"
@@ -25,6 +26,8 @@ public:
 
     // The readings of `--key` that have matched so far. More than one means that a bare value is ambiguous.
     [[nodiscard]] const std::set<std::string>& keys() const { return keys_; }
+    // If there is one, it finds the mail sooner than the tags.
+    [[nodiscard]] const std::optional<Probe>& probe() const { return probe_; }
 
 private:
     void choose_tags();
@@ -44,6 +47,7 @@ private:
     std::optional<Pattern> subject_;
     std::set<GroupBy> group_kinds_;
     std::vector<Tag> tags_;
+    std::optional<Probe> probe_;
     std::vector<std::pair<Per, std::vector<KeyPattern>>> readings_;  // of `--key`, for each kind of key met so far
     std::set<std::string> keys_;
 };

@@ -12,6 +12,7 @@
 #include "delayq/model/tags.hpp"
 #include "delayq/scheduler/timers.hpp"
 #include "delayq/service/engine.hpp"
+#include "delayq/service/forecaster.hpp"
 #include "delayq/service/open_backend.hpp"
 #include "delayq/service/queue_command_handler.hpp"
 #include "history/history_writer.hpp"
@@ -28,7 +29,8 @@ public:
           history_(state, Log("delayq"), settings.history, settings.addresses),
           backend_(open_backend(state, settings)),
           milter_(loop_, "milter", state.milter_control(), 2s),
-          engine_(*backend_, milter_, state.attempts(), [this] { wake(); }) {
+          engine_(*backend_, milter_, state.attempts(), [this] { wake(); }),
+          forecaster_(state, queue_.events(), [this](const Forecaster::QueueWork& work) { work_for_forecast(work); }) {
         queue_.events().note_in_history = [this](HistoryEvent event) { history_.note(std::move(event)); };
         serve_control(loop_, state.delayq_control(), with_own_handlers(quick), with_command_handlers(slow));
         if (const auto lease = queue_.traits().lease)
@@ -42,6 +44,7 @@ public:
         backend_->start(loop_, [this] { work(); });
         network_.start();
         loop_.start();
+        forecaster_.start();
         backend_->wait_until_ready();
         queue_.log().info("ready", {{"paused", paused ? "true" : ""}});
     }
@@ -53,6 +56,7 @@ public:
             wake();
         });
         drained_.get_future().wait_for(3s);
+        forecaster_.stop();
         backend_->stop();
         loop_.stop();
         engine_.threads().stop();
@@ -66,6 +70,7 @@ public:
         loop_.post([this, settings = std::move(settings)] {
             engine_.changes().configure(settings);
             pools_.configure();
+            forecaster_.note_change();
             wake();
         });
     }
@@ -93,6 +98,7 @@ private:
             SidecarStatus status{.started = started_,
                                  .paused = queue_.messages().paused(),
                                  .expired = queue_.events().expired,
+                                 .will_expire = forecaster_.will_expire(),
                                  .relays = pools_.relay_statuses()};
             status.knows_totals = if_possible([&] { status.totals = queue_.schedule().totals(); });
             status.losses = current_losses();
@@ -116,6 +122,7 @@ private:
 
     SlowControlHandlers with_command_handlers(SlowControlHandlers handlers) {
         handlers.emplace(FlushHistory::name, [this](std::string_view) { return history_.flush(); });
+        forecaster_.add_handlers(handlers);
         handle_command<QueueCommand>(
             handlers,
             [this](const QueueCommand& request) {
@@ -125,6 +132,7 @@ private:
             },
             [this](const QueueCommand& request, QueueCommandHandler& commands, TimePoint now) {
                 QueuePage page = commands.work_on(request, now);
+                if (request.verb != QueueAction::list) forecaster_.note_change();
                 const bool names_mail = !request.selection.ids.empty() || request.only;
                 if (page.next.empty() && !names_mail && request.selection.scope.is_whole_site())
                     page.warnings = backend_->unseen_mail();
@@ -137,8 +145,10 @@ private:
             });
         handle_command<SetPaused>(
             handlers, [this](const SetPaused&) { count_lifetime(); },
-            [](const SetPaused& request, QueueCommandHandler& commands, TimePoint) {
-                return commands.set_paused(request.paused);
+            [this](const SetPaused& request, QueueCommandHandler& commands, TimePoint) {
+                const bool was_paused = commands.set_paused(request.paused);
+                forecaster_.note_change();
+                return was_paused;
             });
         return handlers;
     }
@@ -159,7 +169,24 @@ private:
         });
     }
 
+    // It runs on the Forecaster's thread.
+    void work_for_forecast(const Forecaster::QueueWork& work) {
+        std::future<void> done;
+        loop_.run_and_wait([&] {
+            backend_->despite_faults([this] { backend_->take_new_mail(); });
+            wake();
+            QueueSample::Options options{.leaving = dispatcher_.leaving()};
+            const RelayOutages outages = pools_.outages();
+            for (const auto& [relay, outage] : outages) options.relays_down.insert(relay);
+            done = engine_.threads().run([this, &work, options, outages](Queue& queue) {
+                backend_->despite_faults([&] { work(queue, options, outages); });
+            });
+        });
+        done.get();
+    }
+
     RescanProgress rescan_progress(std::uint64_t ticket) {
+        forecaster_.note_change();
         if (ticket == 0) {
             ticket = ++last_ticket_;
             engine_.limiter().probe([this, ticket] { probed_ticket_ = std::max(probed_ticket_, ticket); });
@@ -244,6 +271,7 @@ private:
         pools_.close_connections_idle_since(queue_.now() - 5s);
         engine_.each_second();
         count_lifetime();
+        if (engine_.limiter().is_up()) forecaster_.follow(queue_.schedule().totals());
     }
 
     void count_lifetime() {
@@ -260,6 +288,7 @@ private:
     EventLoop loop_{queue_.log()};
     AsyncControlClient milter_;
     Engine engine_;
+    Forecaster forecaster_;
     Dispatcher& dispatcher_ = engine_.dispatcher();
     RelayPools pools_{{loop_, network_, queue_, dispatcher_, [this] { wake(); },
                        [this](const std::function<void()>& task) { guard(task); }}};

@@ -68,6 +68,8 @@ Explanation explain(const Rules& rules, Message message, CounterStore& store, co
                     TimePoint now) {
     rules.locate(message);
     Explanation explanation{.country = message.country, .asn = message.asn};
+    if (const Priority* priority = priority_of(rules.priorities, message, rules.addresses, now))
+        std::tie(explanation.priority, explanation.level) = std::tie(priority->name, priority->level);
     for (const Rule& rule : rules.list) explanation.rules.push_back(finding_on(rule, rules, message, store));
     const std::optional<RecipientSet> strangers = strangers_among(rules, message, store);
 
@@ -109,7 +111,8 @@ Explanation explain(const Rules& rules, Message message, CounterStore& store, co
         for (const std::size_t place : places) explanation.recipients[place].reply = verdict.refusal->reply();
     for (const HeldRecipients& held : verdict.held)
         for (const std::uint32_t recipient : held.recipients)
-            explanation.recipients[places[recipient]].holds = held.holds;
+            std::ranges::copy_if(held.holds, std::back_inserter(explanation.recipients[places[recipient]].holds),
+                                 [](const Hold& hold) { return hold.reserve_of.empty(); });
     std::ranges::copy(verdict.dry_runs, std::back_inserter(explanation.dry_runs));
     return explanation;
 }

@@ -35,8 +35,10 @@ struct Explanation {
     std::string queue_full;  // why the queue has no room for it, if that is why it is refused
     std::string country;     // these two are the client's, if they are known
     std::string asn;
+    std::string priority;  // the name of the one that it would have in the queue, if any
+    Level level = Level::normal;
 };
-BOOST_DESCRIBE_STRUCT(Explanation, (), (rules, recipients, dry_runs, queue_full, country, asn))
+BOOST_DESCRIBE_STRUCT(Explanation, (), (rules, recipients, dry_runs, queue_full, country, asn, priority, level))
 
 // Returns why the queue has no room for mail with these holds, or "".
 using QueueCheck = std::function<std::string(const Message&, const std::vector<HeldRecipients>&)>;

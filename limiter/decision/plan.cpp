@@ -26,7 +26,7 @@ std::uint64_t weight_of(const Amounts& cost, const Amounts& limits) {
     for (const Metric metric : all_metrics)
         if (limits[metric] != unlimited && limits[metric] > 0)
             share = std::max(share, static_cast<double>(cost[metric]) / static_cast<double>(limits[metric]));
-    return static_cast<std::uint64_t>(std::ceil(std::min(share, 1.0) * 1e9));
+    return static_cast<std::uint64_t>(std::ceil(std::min(share, 1.0) * whole_limit));
 }
 
 Hold hold_of(const Rule& rule, const std::string& key, Duration until_room, Doubts doubts) {

@@ -37,6 +37,7 @@ public:
         Wanted wanted{rules_.limits_for(*rule, own), rule->window_at(now_), whole || counter.is_of_rule(),
                       rule->counts_failures() && (whole || counter.is_of_outcomes())};
         if (wanted.on_mail) queries_.push_back({own, wanted.window});
+        if (wanted.on_mail && rule->reserve > 0) queries_.push_back({own.of_unreserved(), wanted.window});
         for (const Limit& limit : wanted.limits.others()) {
             if (!limit.id.is_on_values() || (!whole && counter != own.of_distinct(limit.id.field))) continue;
             if (limit.amount == unlimited && rule->limits.find(limit.id) == unlimited) continue;
@@ -51,12 +52,16 @@ public:
     // Passes on a row for each limit, with only the figures filled in: neither its counter nor its words.
     void run(const std::function<void(const KeyUnderRule&, Usage&)>& take) {
         const std::vector<KeyFacts> facts = read_facts(keys_, store_);
-        const CounterReadings readings = store_.read(queries_);
+        CounterReadings readings = store_.read(queries_);
         now_ = readings.now;
         auto reading = readings.counters.begin();
         for (std::size_t i = 0; i < keys_.size(); ++i) {
             const auto take_row = [&](Usage& row) { take(keys_[i], row); };
-            if (wanted_[i].on_mail) measure_mail(i, facts[i], *reading++, take_row);
+            if (wanted_[i].on_mail) {
+                CounterReadings::OfCounter& own = *reading++;
+                if (keys_[i].rule->reserve > 0) own.flagged = reading++->flagged || own.flagged;
+                measure_mail(i, facts[i], own, take_row);
+            }
             for (const auto& [id, amount] : wanted_[i].on_values) {
                 Usage row{.id = id, .used = reading->values, .limit = amount, .waiting = reading->flagged};
                 note_room(row, reading++->room_at, now_);
@@ -122,6 +127,7 @@ void measure(const Rules& rules, CounterStore& store, std::span<const CounterId>
 void add_words(const Rules& rules, Usage& row, TimePoint now) {
     const Rule& rule = *rules.find(row.counter.rule);
     row.limit_from = rules.origin_of_limit(rule, row.counter, row.id);
+    row.reserve = row.id.is_on_mail() && row.limit != unlimited ? rule.reserve : 0;
     row.period = rule.period.text();
     row.period_ends = rule.window_at(now).boundary;
     row.frozen = !rules.directives->freezes_over(row.counter.key).empty();

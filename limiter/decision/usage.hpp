@@ -21,6 +21,7 @@ struct Usage {
     std::string limit_from = "rule";               // as Rules::origin_of_limit() tells
     std::optional<std::uint64_t> backed_off_from;  // the limit before that, while the key has backed off
     std::optional<TimePoint> ramp_ends;            // while the limit is on its ramp
+    unsigned reserve = 0;                          // the percent of the limit that the rule keeps back
     std::string period;                            // as Period::text() has it
     std::optional<TimePoint> period_ends;          // under a calendar
     TimePoint next_free;                           // when there is room for more, which may be now
@@ -36,8 +37,8 @@ struct Usage {
     [[nodiscard]] std::string text() const;
 };
 BOOST_DESCRIBE_STRUCT(Usage, (),
-                      (counter, id, outcomes, used, limit, limit_from, backed_off_from, ramp_ends, period, period_ends,
-                       next_free, full, waiting, frozen, held, queue_full, correspondents))
+                      (counter, id, outcomes, used, limit, limit_from, backed_off_from, ramp_ends, reserve, period,
+                       period_ends, next_free, full, waiting, frozen, held, queue_full, correspondents))
 
 // Returns a Usage for each limit that the rule or an override has. Counters that no rule has any more are left out.
 std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters);

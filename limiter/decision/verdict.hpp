@@ -62,12 +62,15 @@ struct HeldRecipients {
 };
 BOOST_DESCRIBE_STRUCT(HeldRecipients, (), (recipients, holds, limited, unmet_rules))
 
+// The weight of a charge that takes all of a limit.
+constexpr std::uint64_t whole_limit = 1'000'000'000;
+
 // A charge, and the recipients that it was made for.
 struct Receipt {
     Charge charge;
     RecipientSet recipients;
     std::vector<Digest> values;  // each recipient's, if the charge is for values
-    // For held mail: the billionths of the key's limit that it takes, by the metric of which it takes the most.
+    // For held mail: the part of the key's limit that it takes, by the metric of which it takes the most.
     std::uint64_t weight = 0;
 };
 BOOST_DESCRIBE_STRUCT(Receipt, (), (charge, recipients, values, weight))

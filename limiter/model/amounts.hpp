@@ -26,6 +26,9 @@ struct Amounts {
 
     std::uint64_t& operator[](Metric metric) { return this->*member_for(metric); }
     std::uint64_t operator[](Metric metric) const { return this->*member_for(metric); }
+    [[nodiscard]] Amounts times(std::uint64_t factor) const {
+        return {count * factor, recipients * factor, size * factor, total_size * factor};
+    }
     Amounts& operator+=(const Amounts& more);
     // Stops at zero.
     Amounts& operator-=(const Amounts& less);

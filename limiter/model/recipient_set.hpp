@@ -42,4 +42,9 @@ void keep_only(std::vector<Item>& items, const RecipientSet& kept) {
     for (const std::uint32_t at : kept) items.push_back(std::move(all.at(at)));
 }
 
+// From positions among some recipients of a message, to positions in the message.
+inline void renumber(RecipientSet& positions, const RecipientSet& among) {
+    for (std::uint32_t& position : positions) position = among.at(position);
+}
+
 }  // namespace mailweir

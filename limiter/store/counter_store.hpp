@@ -147,11 +147,12 @@ struct CounterQuery {
     CounterId counter;
     WindowShape window;
     std::uint64_t value_limit = 0;  // if not 0, the counter is of different values, and this many fill it
+    bool lists_values = false;      // the reading of such a counter is to have its window: see value_window.hpp
 };
 
 struct CounterReadings {
     struct OfCounter {
-        Window window;                     // without its lapsed slots; empty for a counter of values
+        Window window;                     // without its lapsed slots; for a counter of values, only if asked for
         bool flagged = false;              // its backlog flag is set
         std::uint64_t values = 0;          // how many a counter of values has
         std::optional<TimePoint> room_at;  // when there is room for a new value, if there is none now

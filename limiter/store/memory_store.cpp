@@ -136,14 +136,12 @@ CounterReadings MemoryStore::read(const std::vector<CounterQuery>& queries) {
     CounterReadings readings{.now = clock_()};
     readings.counters.reserve(queries.size());
     Counter counter;
-    for (const auto& [id, shape, value_limit] : queries) {
+    for (const auto& [id, shape, value_limit, lists_values] : queries) {
         load_window(id, shape, readings.now, counter);
         auto& reading = readings.counters.emplace_back();
         reading.flagged = counter.flagged_until > readings.now;
-        if (value_limit == 0) {
-            reading.window = counter.window;
-            continue;
-        }
+        if (value_limit == 0 || lists_values) reading.window = counter.window;
+        if (value_limit == 0) continue;
         reading.values = counter.window.used().recipients;
         if (const auto obstacle = counter.window.obstacle_to(Metric::recipients, value_limit))
             reading.room_at = shape.lapse_of(*obstacle);
@@ -160,6 +158,14 @@ void MemoryStore::record(const StoreRequest& request, const StoreOutcome& outcom
         if (charge_to(counter.window, claim, outcome.claims[i], outcome.now)) store(counter, outcome.now);
     }
     learn(contacts_of(request, outcome), outcome.now);
+}
+
+void MemoryStore::set_window(const CounterId& id, const WindowShape& shape, Window window) {
+    const std::scoped_lock lock(mutex_);
+    Counter counter;
+    load_window(id, shape, clock_(), counter);
+    counter.window = std::move(window);
+    store(counter, clock_());
 }
 
 void MemoryStore::refund(const std::vector<Charge>& charges) {

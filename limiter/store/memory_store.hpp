@@ -14,7 +14,7 @@
 
 namespace mailweir {
 
-class MemoryStore final : public CounterStore {
+class MemoryStore : public CounterStore {
 public:
     static constexpr std::size_t shard_count = 256;
 
@@ -37,6 +37,8 @@ public:
 
     // Records the charges and the correspondents that another store has decided on, without checking any limit.
     void record(const StoreRequest& request, const StoreOutcome& outcome);
+    // Replaces the counter's charges with those that were read from another store.
+    void set_window(const CounterId& id, const WindowShape& shape, Window window);
 
     // RedisCopy moves data between this store and Redis with these. See CorrespondentTable for the first two.
     [[nodiscard]] std::vector<OwnerRecord> owner_records(std::size_t shard) const;

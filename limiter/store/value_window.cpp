@@ -6,15 +6,11 @@
 #include "limiter/store/packing.hpp"
 
 namespace mailweir {
-namespace {
-
 void put_value_slots(Window& window, const std::vector<Window::Slot>& slots) {
     std::string packed;
     for (const Window::Slot& slot : slots) packed += Packed(slot.last, slot.amounts).bytes();
     window.assign({.recipients = slots.size()}, packed);
 }
-
-}  // namespace
 
 std::vector<Digest> values_in(const Window& window, TimePoint until) {
     std::vector<Digest> values;

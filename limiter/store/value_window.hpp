@@ -11,6 +11,9 @@
 
 namespace mailweir {
 
+// Gives the window just these slots, which must be in the order of their dates.
+void put_value_slots(Window& window, const std::vector<Window::Slot>& slots);
+
 // Returns the values whose last mail was no later than this.
 std::vector<Digest> values_in(const Window& window, TimePoint until = TimePoint::max());
 

@@ -2,6 +2,7 @@
 
 #include "common/base/losses.hpp"
 #include "common/control/call.hpp"
+#include "delayq/forecast/run_ahead.hpp"
 #include "milter/protocol/callbacks.hpp"
 
 namespace mailweir {
@@ -77,6 +78,11 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     slow.emplace(FindProviders::name, [this](std::string_view record) {
         return std::async(std::launch::async, [this, request = unpack_request<FindProviders>(record)] {
             return pack(find_providers(request));
+        });
+    });
+    slow.emplace(RunAhead::name, [this](std::string_view record) {
+        return std::async(std::launch::async, [this, request = std::string(record)] {
+            return pack(run_ahead(*limiter_.rules(), limiter_.store(), unpack_request<RunAhead>(request)));
         });
     });
     serve_control(loop_, state.milter_control(), std::move(handlers), std::move(slow));

@@ -352,7 +352,8 @@ Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta, bool
 
     for (const HeldRecipients& group : verdict.held) {
         LogFields fields{{"id", envelope_.id}};
-        for (const Hold& hold : group.holds) fields += hold_fields(hold);
+        for (const Hold& hold : group.holds)
+            if (hold.reserve_of.empty()) fields += hold_fields(hold);
         fields += envelope_fields(message, group.recipients);
         fields += {{"size", message.size}, {"client", message.client}};
         fields += cause;

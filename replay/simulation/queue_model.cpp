@@ -148,6 +148,7 @@ void QueueModel::run(TimePoint now) {
         end_delay(delayed_.extract(delayed_.begin()).value().second, now);
     for (bool more = true; more;) {
         const WaitQueue::Given given = wait_queue_.next_turns("", now, {}, 1, 1);
+        store_.renew_backlog_flags(given.to_flag);
         more = given.more || !given.turns.empty();
         for (const Turn& turn : given.turns) {
             try_release(turn, now);

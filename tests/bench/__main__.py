@@ -11,22 +11,24 @@ from .backlog import backlog
 from .chart import bar_chart
 from .decisions import decision, keys, lists
 from .figures import QUICK, Figure, Sizes
-from .holds import holds, large_messages, releases
+from .holds import holds, large_messages, releases, shared_releases
 from .idle import idle
 from .intake import intake
 from .many_domains import many_domains
 from .redis_cost import redis_cost
 from .redis_scale import redis_scale
+from .search import search
 from .shared_backlog import shared_backlog
 from .sources import sources
 from .throttling import throttling
 from .throughput import CONTENDERS, throughput
+from .turns import turns
 
-# The three that keep the disk busy for long come last.
+# The four that keep the disk busy for long come last.
 ROWS: dict[str, Callable[[Sizes], Iterator[Figure]]] = {
     row.__name__.replace("_", "-"): row
-    for row in (throughput, redis_cost, redis_scale, intake, holds, releases, decision, keys, lists, sources, idle,
-                many_domains, throttling, large_messages, backlog, shared_backlog)}
+    for row in (throughput, redis_cost, redis_scale, intake, holds, releases, shared_releases, turns, decision, keys,
+                lists, sources, idle, many_domains, throttling, large_messages, search, backlog, shared_backlog)}
 
 
 def main() -> int:

@@ -13,7 +13,9 @@ namespace mailweir::bench {
 Json write_backlog(const Json& settings) {
     const std::size_t messages = settings.at("messages");
     const std::size_t senders = settings.at("senders");
-    // With domains, each message has a recipient in each, and waits for them. Otherwise it waits for its login.
+    const std::size_t first_sender = settings.value("first_sender", 0U);
+    // With domains, each message has a recipient in each, and waits for them. Otherwise it waits for the given
+    // key, or for its login.
     const std::uint32_t domains = settings.at("domains");
     const std::string content = "Subject: Benchmark\r\n\r\n" + lines_of_text(settings.at("size"));
     const std::string received =
@@ -21,12 +23,12 @@ Json write_backlog(const Json& settings) {
         "3F1A21C0042\r\n\tfor <to1000@example.net>; Fri, 25 Dec 2026 17:00:00 +0000";
     SpoolWriter spool(settings.at("spool").get<std::string>(), {.max_size = unlimited, .max_held = unlimited});
     for (std::size_t number = 0; number < messages; ++number) {
-        const std::string sender = sender_number(number % senders);
+        const std::string sender = sender_number(first_sender + number % senders);
         std::vector<std::string> recipients;
         std::vector<HeldRecipients> held;
         for (std::uint32_t at = 0; at < std::max(domains, 1U); ++at) {
             const std::string domain = domains == 0 ? "example.net" : fmt::format("d{}.example.net", at);
-            const std::string key = domains == 0 ? "user:" + sender : "recipient_domain:" + domain;
+            const std::string key = domains == 0 ? settings.value("key", "user:" + sender) : "recipient_domain:" + domain;
             recipients.push_back(fmt::format("to{}@{}", number, domain));
             held.push_back(
                 {.recipients = {at}, .holds = {{settings.at("rule"), key, HoldKind::paced}}, .limited = true});

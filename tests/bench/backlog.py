@@ -117,6 +117,14 @@ class Backlog:
             command.terminate()
         return delay, peak
 
+    def why(self) -> float:
+        """Returns its seconds, for a sender with a share of the backlog. No earlier forecast is at hand."""
+        self._mailweir.output("queue", "flush")
+        start = time.monotonic()
+        [delay] = self._mailweir.json("why", "user7@example.org")
+        require(delay["place"] == 1 and delay["expected"], f"why has no forecast: {delay}")
+        return time.monotonic() - start
+
     def slowest_first_page(self) -> float:
         """Returns its seconds, of the API's lists. A search for what no message has must stop and say how far it is."""
         port = self._rig.port()
@@ -244,6 +252,7 @@ def backlog(sizes: Sizes) -> Iterator[Figure]:
         yield Figure(f"CPU for a release, of {sizes.backlog:,} / of {sizes.small_backlog:,}", cost / small_cost, "×",
                      at_most=Bounds(2, 2))
         yield Figure("sidecar's idle CPU", held.idle_share(sizes.idle_seconds) * 100, "%", at_most=Bounds(1, 0.5))
+        yield Figure("why", held.why(), "s", at_most=Bounds(1, 1.5))
         delay, peak = held.listing(sizes.backlog // 10)
         yield Figure("queue list: first line", delay, "s", at_most=Bounds(1, 0.2))
         yield Figure("queue list: peak after a tenth of the lines", peak, "MB", at_most=Bounds(30, 30))
@@ -252,7 +261,7 @@ def backlog(sizes: Sizes) -> Iterator[Figure]:
                      at_most=Bounds(0.1, 0.1))
         added, changed = held.let_other_mail_pass()
         yield Figure("reload that adds a rule", added, "s", at_most=Bounds(1, 0.3))
-        yield Figure("reload that changes what the held mail's rule exempts", changed, "s")
+        yield Figure("reload that changes what the held mail's rule exempts", changed, "s", at_most=Bounds(2, 40))
         pace, silence, passage = held.deletion(sizes.deletion_seconds)
         yield Figure("queue delete", pace, "msg/s")
         yield Figure("queue delete: longest time without progress shown", silence, "s", at_most=Bounds(2, 1.5))

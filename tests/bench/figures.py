@@ -18,6 +18,7 @@ class Sizes:
     source_rows: int = 500_000
     backlog: int = 1_000_000
     small_backlog: int = 10_000
+    campaign: int = 50_000
     domains: int = 3_000
     newsletter: int = 5_000
     large_message: int = 50 * MB
@@ -27,7 +28,7 @@ class Sizes:
 
 QUICK = Sizes(rounds=1, messages=3_000, smtp_messages=500, decisions=50_000, keys=100_000, list_entries=10_000,
               source_rows=50_000, backlog=20_000, small_backlog=2_000, large_message=MB, idle_seconds=2,
-              deletion_seconds=5, logins=10_000, newsletter=1_500)
+              deletion_seconds=5, logins=10_000, newsletter=1_500, campaign=2_000)
 
 
 class Bounds(NamedTuple):

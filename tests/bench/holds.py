@@ -1,11 +1,14 @@
 """Mail on its way into the spool and out of it, beside Postfix's intake."""
 
+import time
+from functools import partial
 from statistics import median
 from typing import Callable, Iterator
 
 from harness.config import hold_all, paced, table
+from harness.mailweir import Mailweir
 
-from .backlog import RULE, CountingSink, wait_until_queued, write_backlog
+from .backlog import RULE, CountingSink, queued, wait_until_queued, write_backlog
 from .figures import MB, Bounds, Figure, Sizes
 from .intake import postfix_intake
 from .rig import MESSAGE_SIZE, Rig, load, megabytes, require, seconds_until, settle_disk
@@ -21,16 +24,21 @@ def _holds_a_second(messages: int) -> float:
         return messages / result["seconds"]
 
 
-def _releases_a_second(messages: int) -> float:
-    with Rig() as rig:
+def _paused_backlog(rig: Rig, sink: CountingSink, messages: int, senders: int, *sections: str) -> Mailweir:
+    mailweir = rig.mailweir(*sections, paced(RULE, per="user", count=10**9), relay=sink.port)
+    mailweir.start("delayq")
+    seconds_until(lambda: mailweir.command("queue", "pause").returncode == 0, "the queue to be ready")
+    write_backlog(mailweir, messages, senders, size=MESSAGE_SIZE)
+    mailweir.start("milter")
+    wait_until_queued(mailweir, messages)
+    settle_disk()
+    return mailweir
+
+
+def _releases_a_second(messages: int, senders: int = 100, is_shared: bool = False) -> float:
+    with Rig(in_memory=is_shared) as rig:
         sink = CountingSink(rig)
-        mailweir = rig.mailweir(paced(RULE, per="user", count=10**9), relay=sink.port)
-        mailweir.start("delayq")
-        mailweir.output("queue", "pause")
-        write_backlog(mailweir, messages, senders=100, size=MESSAGE_SIZE)
-        mailweir.start("milter")
-        wait_until_queued(mailweir, messages)
-        settle_disk()
+        mailweir = _paused_backlog(rig, sink, messages, senders, *(rig.shared_queue() if is_shared else ()))
         mailweir.output("queue", "resume")
         already = sink.count()
         return (messages - already) / seconds_until(lambda: sink.count() >= messages, "the backlog to leave")
@@ -44,11 +52,24 @@ def _beside_postfix(name: str, measure: Callable[[int], float], sizes: Sizes, bo
 
 
 def holds(sizes: Sizes) -> Iterator[Figure]:
-    return _beside_postfix("durable holds", _holds_a_second, sizes, Bounds(2, 1.8))
+    return _beside_postfix("durable holds", _holds_a_second, sizes, Bounds(3, 1.8))
 
 
 def releases(sizes: Sizes) -> Iterator[Figure]:
     return _beside_postfix("releases to smtp-sink", _releases_a_second, sizes, Bounds(5, 2))
+
+
+def shared_releases(sizes: Sizes) -> Iterator[Figure]:
+    yield from _beside_postfix("releases from a shared queue", partial(_releases_a_second, is_shared=True), sizes,
+                               Bounds(2.5, 0.8))
+    yield from _beside_postfix("those of one sender", partial(_releases_a_second, senders=1, is_shared=True), sizes,
+                               Bounds(1, 0.3))
+    with Rig(in_memory=True) as rig:
+        mailweir = _paused_backlog(rig, CountingSink(rig), 2 * sizes.messages, 100, *rig.shared_queue())
+        start = time.monotonic()
+        mailweir.output("queue", "delete", "--all", "--yes")
+        yield Figure(f"deleting {2 * sizes.messages:,}", time.monotonic() - start, "s", at_most=Bounds(2, 10))
+        require(queued(mailweir) == 0, "some mail is left")
 
 
 def large_messages(sizes: Sizes) -> Iterator[Figure]:

@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Callable, Mapping, Sequence
 
+from harness.config import store, table
 from harness.mailweir import Mailweir
 from harness.paths import PROGRAM, UNPACKED_POSTFIX
 from harness.port import LOOPBACK, Port
@@ -65,6 +66,12 @@ class Rig:
 
     def redis(self) -> Port:
         return self.parts.enter_context(closing(RedisFarm())).server().port
+
+    def shared_queue(self, redis: Port | None = None) -> tuple[str, str]:
+        """Returns the config's sections for one in a directory, with that Redis or a new one."""
+        (self.folder / "shared").mkdir()
+        return (store(f"redis://{(redis or self.redis()).address}"),
+                table("queue", shared=f"file://{self.folder}/shared", sweep_interval="1d"))
 
     def empty_milter(self, address: Address) -> Process:
         name = f"unix:{address}" if isinstance(address, Path) else f"inet:{address.number}@{LOOPBACK}"

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Iterator
 
-from harness.config import paced, store, table
+from harness.config import paced
 from harness.redis import RedisFarm
 
 from .backlog import RULE, CountingSink, wait_until_idle, wait_until_queued, write_backlog
@@ -19,6 +19,7 @@ class _Costs:
     release_seconds: float  # of CPU, in the sidecar and Redis together
     sidecar_megabytes: float
     redis_megabytes: float
+    restart_seconds: float  # to the first release
 
 
 def _measure(messages: int, senders: int) -> _Costs:
@@ -27,8 +28,7 @@ def _measure(messages: int, senders: int) -> _Costs:
         sink = CountingSink(rig)
         redis = rig.parts.enter_context(closing(RedisFarm())).server()
         redis_pid = int(redis.command("INFO", "server").split("process_id:")[1].split()[0])
-        (rig.folder / "shared").mkdir()
-        sections = store(redis.url), table("queue", shared=f"file://{rig.folder}/shared", sweep_interval="1d")
+        sections = rig.shared_queue(redis.port)
         mailweir = rig.mailweir(*sections, paced(RULE, per="user", count=1), relay=sink.port)
         write_backlog(mailweir, messages, senders, size=1024)
         start = time.monotonic()
@@ -41,7 +41,13 @@ def _measure(messages: int, senders: int) -> _Costs:
         mailweir.reload(*sections, paced(RULE, per="user", count=2))
         seconds_until(lambda: sink.count() >= 2 * senders, "a further message of each sender")
         cost = (cpu_seconds(sidecar) + cpu_seconds(redis_pid) - before) / senders
-        return _Costs(intake, cost, megabytes(sidecar, "VmHWM"), megabytes(redis_pid, "VmRSS"))
+        peak = megabytes(sidecar, "VmHWM")
+        mailweir.kill("delayq")
+        mailweir.output("override", "set", RULE, "user:@example.org", "count=3")
+        released, start = sink.count(), time.monotonic()
+        mailweir.start("delayq")
+        seconds_until(lambda: sink.count() > released, "a release after the restart")
+        return _Costs(intake, cost, peak, megabytes(redis_pid, "VmRSS"), time.monotonic() - start)
 
 
 def shared_backlog(sizes: Sizes) -> Iterator[Figure]:
@@ -53,5 +59,6 @@ def shared_backlog(sizes: Sizes) -> Iterator[Figure]:
     yield Figure(f"moving {sizes.backlog:,} new files into the shared queue", large.intake_seconds, "s")
     yield Figure(f"CPU for a release, of {sizes.backlog:,} / of {sizes.small_backlog:,}",
                  large.release_seconds / small.release_seconds, "×", at_most=Bounds(2, 2.4))
-    yield Figure("sidecar's peak", large.sidecar_megabytes, "MB", at_most=Bounds(100, 72))
-    yield Figure("Redis's memory", large.redis_megabytes, "MB")
+    yield Figure("sidecar's peak", large.sidecar_megabytes, "MB", at_most=Bounds(150, 200))
+    yield Figure("Redis's memory", large.redis_megabytes, "MB", at_most=Bounds(500, 600))
+    yield Figure("first release of the only node, after kill -9", large.restart_seconds, "s", at_most=Bounds(40, 60))

@@ -35,6 +35,10 @@ def hold_all(hold: str | int = "manual", name: str = "review", **keys: object) -
     return rule(name, always=True, action="quarantine", hold=hold, **keys)
 
 
+def priority(name: str, level: str, **when: object) -> str:
+    return _section("[[priority]]", {"name": name, "level": level, "when": when})
+
+
 def _section(heading: str, keys: dict[str, object]) -> str:
     return heading + "\n" + "".join(f"{key} = {_value(value)}\n" for key, value in keys.items())
 

@@ -30,6 +30,7 @@ add_executable(unit_tests
     limiter/verdict_test.cpp
     delayq/backlog_test.cpp
     delayq/fairness_test.cpp
+    delayq/forecast_test.cpp
     delayq/limiter_client_test.cpp
     delayq/local_schedule_test.cpp
     delayq/operator_test.cpp

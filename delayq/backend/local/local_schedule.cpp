@@ -9,6 +9,13 @@ std::optional<Entry> LocalSchedule::get(const std::string& id) {
     return stored != nullptr ? std::optional(stored->entry) : std::nullopt;
 }
 
+std::vector<Entry> LocalSchedule::get_all(const std::vector<PackedId>& ids) {
+    std::vector<Entry> entries;
+    for (const PackedId id : ids)
+        if (std::optional<StoredEntry> stored = table_.read(id.text())) entries.push_back(std::move(stored->entry));
+    return entries;
+}
+
 const StoredEntry* LocalSchedule::find(const std::string& id) {
     if (const StoredEntry* known = cache_.find(id)) return known;
     std::optional<StoredEntry> stored = table_.read(id);

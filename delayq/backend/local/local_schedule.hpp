@@ -26,6 +26,7 @@ public:
     void return_to_disk(Bytes min_free);
 
     std::optional<Entry> get(const std::string& id) override;
+    std::vector<Entry> get_all(const std::vector<PackedId>& ids) override;
     bool contains(const std::string& id) override { return table_.contains(id); }
     void put(Entry& entry) override;
     void forget(Entry entry) override;
@@ -36,12 +37,14 @@ public:
     std::vector<Entry> due_by(TimePoint now) override;
     std::vector<Entry> outlived(Duration lifetime) override;
     std::vector<Entry> after(const std::string& id, const std::vector<Tag>& tags) override;
+    std::vector<Entry> after(const std::string& id, const Probe& probe) override { return table_.after(id, probe); }
     std::uint64_t count_with(Tag tag) override { return index_.count_with(tag); }
     std::string tag_edition() override;
     void set_tag_edition(const std::string& edition) override;
     std::string newest_id() override { return table_.newest_id(); }
     std::optional<TimePoint> next_due() override { return index_.next_due(); }
     Totals totals() override;
+    void look_at_index(const std::function<void(ScheduleIndex&)>& work) override { work(index_); }
     WaitQueue wait_queue() override { return WaitQueue(index_.wait_store()); }
     [[noreturn]] void fail_on_stale_turn() const override;
     [[nodiscard]] TimePoint now() const override { return now_(); }

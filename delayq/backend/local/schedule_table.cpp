@@ -22,7 +22,8 @@ constexpr const char* to_format_3 = R"(
     DROP TABLE IF EXISTS place; DROP TABLE IF EXISTS lane; DROP TABLE IF EXISTS gate;
     CREATE TABLE class (number INTEGER PRIMARY KEY, record BLOB NOT NULL UNIQUE);
     ALTER TABLE entry ADD class INTEGER;
-    CREATE INDEX entry_summary ON entry (id, class, state, due, birth, size, arrived);)";
+    ALTER TABLE entry ADD signature INTEGER;
+    CREATE INDEX entry_summary ON entry (id, signature, class, state, due, birth, size, arrived);)";
 
 constexpr Bytes max_batch_bytes = 1U << 20U;
 
@@ -119,6 +120,13 @@ std::vector<Entry> ScheduleTable::after(const std::string& id) {
     return batch_of(database_.query("SELECT record, length(record) FROM entry WHERE id > ? ORDER BY id", id));
 }
 
+std::vector<Entry> ScheduleTable::after(const std::string& id, const Probe& probe) {
+    return batch_of(database_.query(R"(
+        SELECT record, length(record) FROM entry INDEXED BY entry_summary WHERE id > ? AND signature & ? = ?
+        ORDER BY id)",
+                                    id, static_cast<std::int64_t>(probe.mask), static_cast<std::int64_t>(probe.bits)));
+}
+
 std::string ScheduleTable::newest_id() {
     Rows row = database_.query("SELECT max(id) FROM entry");
     return row.next() ? row.text(0) : "";
@@ -153,10 +161,12 @@ void ScheduleTable::remove_class(std::int64_t number) {
 
 void ScheduleTable::write(const Entry& entry, const IndexedEntry& indexed) {
     database_.run(R"(
-        INSERT INTO entry (id, due, birth, state, size, arrived, record, class) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
-        ON CONFLICT DO UPDATE SET due = ?2, birth = ?3, state = ?4, size = ?5, record = ?7, class = ?8)",
+        INSERT INTO entry (id, due, birth, state, size, arrived, record, class, signature)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+        ON CONFLICT DO UPDATE SET due = ?2, birth = ?3, state = ?4, size = ?5, record = ?7, class = ?8, signature = ?9)",
                   entry.id(), indexed.due, indexed.birth, boost::describe::enum_to_string(indexed.state, ""),
-                  static_cast<std::int64_t>(indexed.size), indexed.arrived, pack(entry), indexed.class_number);
+                  static_cast<std::int64_t>(indexed.size), indexed.arrived, pack(entry), indexed.class_number,
+                  static_cast<std::int64_t>(signature_of(entry.envelope)));
 }
 
 void ScheduleTable::remove(const std::string& id) {

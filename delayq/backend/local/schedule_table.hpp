@@ -1,6 +1,6 @@
 // The ScheduleTable is the record of a local schedule, in SQLite: a row for each entry, and one for each class of mail.
-// It finds entries only by ID. Each row repeats what the ScheduleIndex needs, so that a start reads no entry. Every
-// method may throw DatabaseFault.
+// It finds entries only by ID and by signature. Each row repeats what the ScheduleIndex needs, so that a start reads no
+// entry. Every method may throw DatabaseFault.
 #pragma once
 
 #include "common/storage/database.hpp"
@@ -32,6 +32,7 @@ public:
     // Each of these returns one batch. The IDs must be in the table.
     std::vector<Entry> read(const std::vector<PackedId>& ids);
     std::vector<Entry> after(const std::string& id);
+    std::vector<Entry> after(const std::string& id, const Probe& probe);
     // Returns "" if there is no entry.
     std::string newest_id();
     TimePoint arrival_of(const std::string& id);

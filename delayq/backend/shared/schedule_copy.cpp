@@ -14,8 +14,12 @@ void ScheduleCopy::put(const Entry& entry) {
     after.class_number = of_class.second.number;
     shares_.add(after.size, of_class.second.shares);
 
-    const Row row{&of_class, after.due.value_or(TimePoint::min()), after.birth.value_or(QueueTime::min()),
-                  after.size & (UINT64_MAX >> 8U), after.state};
+    const Row row{&of_class,
+                  after.due.value_or(TimePoint::min()),
+                  after.birth.value_or(QueueTime::min()),
+                  signature_of(entry.envelope),
+                  after.size & (UINT64_MAX >> 8U),
+                  after.state};
     const auto [place, is_new] = rows_.try_emplace(after.id, row);
     if (is_new) return index_.change(std::nullopt, after);
     index_.change(indexed(after.id, place->second), after);
@@ -37,10 +41,10 @@ void ScheduleCopy::clear() {
     shares_ = {};
 }
 
-std::vector<PackedId> ScheduleCopy::after(PackedId id, std::size_t wanted) const {
+std::vector<PackedId> ScheduleCopy::after(PackedId id, const Probe& probe, std::size_t wanted) const {
     std::vector<PackedId> ids;
     for (auto next = rows_.upper_bound(id); next != rows_.end() && ids.size() < wanted; ++next)
-        ids.push_back(next->first);
+        if (probe.finds(next->second.signature)) ids.push_back(next->first);
     return ids;
 }
 

@@ -18,8 +18,8 @@ public:
 
     ScheduleIndex& index() { return index_; }
     [[nodiscard]] bool contains(PackedId id) const { return rows_.contains(id); }
-    // Up to `wanted` IDs after this one, in the order of arrival.
-    [[nodiscard]] std::vector<PackedId> after(PackedId id, std::size_t wanted) const;
+    // Up to `wanted` IDs after this one that the probe finds, in the order of arrival.
+    [[nodiscard]] std::vector<PackedId> after(PackedId id, const Probe& probe, std::size_t wanted) const;
     // Returns "" if there is no entry.
     [[nodiscard]] std::string newest_id() const { return rows_.empty() ? "" : rows_.rbegin()->first.text(); }
     [[nodiscard]] const Shares& shares() const { return shares_; }
@@ -37,6 +37,7 @@ private:
         Classes::value_type* of_class = nullptr;
         TimePoint due = TimePoint::min();
         QueueTime birth = QueueTime::min();
+        Signature signature = 0;
         Bytes size : 56 = 0;
         MailState state : 8 {};
     };

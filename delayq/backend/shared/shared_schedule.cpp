@@ -1,5 +1,7 @@
 #include "delayq/backend/shared/shared_schedule.hpp"
 
+#include <span>
+
 #include "common/storage/record.hpp"
 
 namespace mailweir {
@@ -124,15 +126,43 @@ void SharedSchedule::remove(const std::string& id, bool for_good) {
     copy_.remove(PackedId(id));
 }
 
-std::vector<Entry> SharedSchedule::after(const std::string& id, const std::vector<Tag>& tags) {
+std::vector<Entry> SharedSchedule::read_found(const std::function<std::vector<PackedId>()>& find) {
     const Lock lock = current_copy();
     require_whole();
-    const PackedId last = PackedId::cut(id);
     for (;;) {
-        const auto tagged = tags.empty() ? std::nullopt : copy_.index().after(last, tags, entries_in_batch);
-        const std::vector<PackedId> ids = tagged ? *tagged : copy_.after(last, entries_in_batch);
+        const std::vector<PackedId> ids = find();
         if (std::vector<Entry> entries = read(ids); !entries.empty() || ids.empty()) return entries;
     }
+}
+
+std::vector<Entry> SharedSchedule::after(const std::string& id, const Probe& probe) {
+    return read_found([&] { return copy_.after(PackedId::cut(id), probe, entries_in_batch); });
+}
+
+std::vector<Entry> SharedSchedule::after(const std::string& id, const std::vector<Tag>& tags) {
+    return read_found([&] {
+        const auto tagged = copy_.index().after(PackedId::cut(id), tags, entries_in_batch);
+        return tagged ? *tagged : copy_.after(PackedId::cut(id), {}, entries_in_batch);
+    });
+}
+
+std::vector<Entry> SharedSchedule::get_all(const std::vector<PackedId>& ids) {
+    std::vector<Entry> entries;
+    for (std::span rest(ids); !rest.empty();) {
+        std::vector<std::string> texts(std::min(entries_in_batch, rest.size()));
+        std::ranges::transform(rest.first(texts.size()), texts.begin(), &PackedId::text);
+        std::vector<SharedTable::Row> rows = table_.read(texts);
+        for (SharedTable::Row& row : rows)
+            if (row.entry) entries.push_back(std::move(*row.entry));
+        rest = rest.subspan(rows.size());
+    }
+    return entries;
+}
+
+void SharedSchedule::look_at_index(const std::function<void(ScheduleIndex&)>& work) {
+    const Lock lock = current_copy();
+    require_whole();
+    work(copy_.index());
 }
 
 std::vector<Entry> SharedSchedule::due_by(TimePoint now) {

@@ -17,16 +17,18 @@ public:
     explicit SharedSchedule(ScheduleScript& script) : script_(script) { copy_.index().wait_store().news = &news_; }
 
     std::optional<Entry> get(const std::string& id) override;
+    std::vector<Entry> get_all(const std::vector<PackedId>& ids) override;
     bool contains(const std::string& id) override {
         return table_.look_up({id}, false).at(0) == SharedTable::Presence::known;
     }
     void put(Entry& entry) override;
     void forget(Entry entry) override { remove(entry.id(), false); }
     void transact(const std::function<void()>& work) override { work(); }
-    std::vector<Entry> after(const std::string& id) override { return after(id, {}); }
+    std::vector<Entry> after(const std::string& id) override { return after(id, Probe()); }
     std::vector<Entry> due_by(TimePoint now) override;
     std::vector<Entry> outlived(Duration lifetime) override;
     std::vector<Entry> after(const std::string& id, const std::vector<Tag>& tags) override;
+    std::vector<Entry> after(const std::string& id, const Probe& probe) override;
     std::uint64_t count_with(Tag tag) override;
     std::string tag_edition() override { return script_.run("tag_edition").text; }
     void set_tag_edition(const std::string& edition) override {
@@ -35,6 +37,7 @@ public:
     std::string newest_id() override;
     std::optional<TimePoint> next_due() override;
     Totals totals() override;
+    void look_at_index(const std::function<void(ScheduleIndex&)>& work) override;
     WaitQueue wait_queue() override { return WaitQueue(copy_.index().wait_store(), Lock(mutex_)); }
     // It gives none while the queue is paused or its schedule is being rebuilt.
     WaitQueue::Given take_turns(const std::string& route, TimePoint now, const BusyMail& busy, std::size_t wanted,
@@ -65,6 +68,8 @@ private:
     void take_news(const std::string& text);
     // Reads the entries, and corrects the copy if Redis has lost any.
     std::vector<Entry> read(const std::vector<PackedId>& ids, bool skips_leased = false);
+    // Reads the entries that `find` names, and asks it again if they are all lost.
+    std::vector<Entry> read_found(const std::function<std::vector<PackedId>()>& find);
     void remove(const std::string& id, bool for_good);
     // An answer from half a schedule would mislead.
     void require_whole() const;

@@ -200,13 +200,15 @@ function operations.reset()
 end
 
 -- The reply is a list: the numbers, and then the text of each counter. For each counter of values, the numbers have how
--- many there are, and the obstacle to one more.
+-- many there are, the obstacle to one more and, if they are to be listed, the date, the mark and the digest of each.
 function operations.read()
   for _ = 1, read(1) do
-    local index, period, date, limit = read(4)
+    local index, period, date, limit, lists = read(5)
     local values = load_values(counter_at(KEYS[index + 1], period), date)
     local count = count_values(values)
     write(count, obstacle_to_values(values, count, 1, limit) or 0)
+    local found = lists > 0 and redis.call('ZRANGE', values.key, values.lowest, values.highest, 'BYSCORE', 'WITHSCORES') or {}
+    for i = 1, #found, 2 do write(math.floor(found[i + 1] / 2), found[i + 1] % 2, (struct.unpack('<d', found[i]))) end
   end
   local texts = {''}
   for first = 1, #KEYS, 1000 do

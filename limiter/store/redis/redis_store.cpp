@@ -10,6 +10,7 @@
 #include "common/base/text.hpp"
 #include "limiter/store/redis/counter_script.hpp"
 #include "limiter/store/redis/script_call.hpp"
+#include "limiter/store/value_window.hpp"
 
 namespace mailweir {
 
@@ -115,9 +116,10 @@ CounterReadings RedisStore::read(const std::vector<CounterQuery>& queries, Gener
     Call call(*this, "read");
     call.write(std::ranges::count_if(queries, &CounterQuery::value_limit));
     for (std::size_t i = 0; i < queries.size(); ++i) {
-        const auto& [counter, window, value_limit] = queries[i];
+        const auto& [counter, window, value_limit, lists_values] = queries[i];
         call.add_counter(counter, value_limit != 0);
-        if (value_limit != 0) call.write(i, window.stored_period(), window.date_of_charge(TimePoint()), value_limit);
+        if (value_limit != 0)
+            call.write(i, window.stored_period(), window.date_of_charge(TimePoint()), value_limit, lists_values);
     }
     call.ask_generation();
     CounterReadings readings{.now = call.run()};
@@ -131,6 +133,13 @@ CounterReadings RedisStore::read(const std::vector<CounterQuery>& queries, Gener
         reading.values = call.read<std::uint64_t>();
         if (const TimePoint obstacle(Duration(call.read<std::int64_t>())); obstacle != TimePoint())
             reading.room_at = queries[i].window.lapse_of(obstacle);
+        if (!queries[i].lists_values) continue;
+        std::vector<Window::Slot> slots(reading.values);
+        for (Window::Slot& slot : slots) {
+            slot.last = TimePoint(Duration(call.read<std::int64_t>()));
+            slot.amounts = {.count = call.read<std::uint64_t>(), .recipients = 1, .total_size = call.read<Digest>()};
+        }
+        put_value_slots(reading.window, slots);
     }
     generation = call.read_generation();
     return readings;

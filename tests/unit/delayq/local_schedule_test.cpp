@@ -32,7 +32,7 @@ std::set<std::string> facts_in_index(Schedule& schedule) {
     std::set<std::string> facts;
     for (const Entry& entry : schedule.due_by(TimePoint::max())) facts.insert("timer " + entry.id());
     for (const Entry& entry : schedule.outlived(-1h)) facts.insert("aging " + entry.id());
-    for (const Entry& entry : schedule.after("", {1})) facts.insert("tagged " + entry.id());
+    for (const Entry& entry : schedule.after("", std::vector<Tag>{1})) facts.insert("tagged " + entry.id());
     facts.insert(fmt::format("{} with a tag", schedule.count_with(2)));
     for (const auto& [state, backlog] : schedule.totals())
         facts.insert(fmt::format("{} {} {}", static_cast<int>(state), backlog.size, backlog.oldest_id));

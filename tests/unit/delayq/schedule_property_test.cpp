@@ -35,7 +35,8 @@ std::string view_of(Schedule& schedule, TimePoint now) {
     for (const DrainedCounter& end : schedule.wait_queue().drained_counters()) facts.insert("ended " + end.counter.key);
     for (const CounterId& counter : schedule.wait_queue().overdue_counters(now)) facts.insert("overdue " + counter.key);
     for (const Entry& entry : schedule.due_by(now)) facts.insert("due " + entry.id());
-    for (const Entry& entry : schedule.after(fmt::format("{:016}", 300), {1, 2})) facts.insert("tagged " + entry.id());
+    for (const Entry& entry : schedule.after(fmt::format("{:016}", 300), std::vector<Tag>{1, 2}))
+        facts.insert("tagged " + entry.id());
     facts.insert(fmt::format("{} with a tag, up to {}", schedule.count_with(3), schedule.newest_id()));
     for (const auto& [state, backlog] : schedule.totals())
         facts.insert(

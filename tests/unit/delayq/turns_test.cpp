@@ -111,6 +111,33 @@ BOOST_AUTO_TEST_CASE(high_mail_goes_first_even_before_its_owners_and_low_mail_la
     BOOST_TEST(over(8) == "al9 al1 al1 al bo al al9 al9");
 }
 
+BOOST_AUTO_TEST_CASE(a_burst_of_room_is_shared_by_level_and_weight_over_several_connections) {
+    start(priorities + shared_limit("size = 20000; period = '1m'"));
+    send("zed", 1, 1, 20000);
+    send("al", 9, 1, 4000);
+    send("bo", 30, 1, 1000);
+    after(50s);
+    send("cy1", 4, 1, 1000);
+    now += 11s;
+    for (std::size_t before = SIZE_MAX; std::exchange(before, sent.size()) != sent.size();) {
+        std::vector<std::shared_ptr<const Delivery>> under_way;
+        while (const auto delivery = next_delivery()) under_way.push_back(delivery);
+        for (const auto& delivery : under_way) answer(delivery);
+    }
+    BOOST_TEST(spaced(sent) == "cy1 cy1 cy1 cy1 al bo bo bo bo al bo bo bo bo");
+}
+
+BOOST_AUTO_TEST_CASE(an_owner_whose_mail_is_slow_to_leave_keeps_nobody_waiting_for_long) {
+    start(priorities + shared_limit("count = 5; period = '10s'"));
+    send("zed", 5);
+    send("al1", 2);
+    send("bo", 3);
+    after(0s);
+    now += 11s;
+    BOOST_TEST_REQUIRE(next_delivery());
+    BOOST_TEST(after(3s) == "bo bo bo");
+}
+
 BOOST_AUTO_TEST_CASE(no_level_starves) {
     start(priorities + shared_limit("count = 10; period = '1s'"));
     for (const char* label : {"al1", "bo", "cy9"}) send(label, 110);

@@ -196,6 +196,7 @@ private:
         if (promises_.frozen.contains(login)) return;
         BOOST_TEST_MESSAGE("the rule freezes " << login);
         promises_.frozen_by_rule(login, site);
+        promises_.forecast_at.reset();
         set_login_frozen(login, true);
     }
 
@@ -289,6 +290,7 @@ private:
                                             << rfc3339(delivery->started));
             note_mail_held_for_values();
             promises_.delivered(number, taken, delivery->started, site_of_.at(delivery->secret));
+            promises_.check_forecast(number, delivery->started, site);
             unstored_.emplace_back(number, taken);
         }
         sidecar->dispatcher.finish(delivery, result, now);
@@ -502,14 +504,31 @@ private:
         }
     }
 
-    // Returns the time until the queue has something to do, but no less than a step of time_passes() can be.
+    // Returns the time until the queue has something to do.
     Duration time_to_next_work() {
         std::optional<TimePoint> next = sidecar->queue().schedule().next_due();
         for (const char* route : {"", "other"})
             if (const auto opening = sidecar->queue().schedule().wait_queue().next_opening(route))
                 keep_earliest(next, *opening);
-        const Duration least = static_cast<int>(1 + dice.below(3000)) * 1ms;
-        return mail_expires() ? least : std::max(least, next.value_or(now) - now);
+        const Duration until_next = std::max<Duration>(next.value_or(now + 1s) - now, 1ms);
+        return mail_expires() ? std::min<Duration>(until_next, 1s) : until_next;
+    }
+
+    // From here on no mail and no command comes, and nothing fails.
+    void make_forecast() {
+        pass_all(5s);
+        if (!promises_.frozen.empty() || !limiter.store().doubt().empty()) return;
+        const Forecast made = forecast();
+        BOOST_TEST_REQUIRE(made.trouble().empty());
+        promises_.forecast_at = now;
+        for (Promises::Mail& mail : promises_.all) {
+            if (mail.owed.empty() || mail.is_deleted) continue;
+            const Outlook outlook = made.fate_of(PackedId(mail.id)).outlook;
+            BOOST_TEST_MESSAGE("forecast for " << &mail - promises_.all.data() << ": "
+                                               << rfc3339(outlook.expected.value_or(TimePoint())));
+            mail.expected = outlook.expected;
+            mail.expected_expiry = outlook.expires;
+        }
     }
 
     void drain() {
@@ -521,6 +540,8 @@ private:
         if (promises_.paused) pause();
         for (Promises::Mail& mail : promises_.all)
             if (mail.is_held) act(QueueAction::release, mail);
+        for (const std::string& login : std::set(promises_.frozen)) set_login_frozen(login, false);
+        make_forecast();
         // What is left at the end has failed twice: the message has expired, and then its report.
         const auto is_waiting = [](const auto& state_and_mail) { return state_and_mail.first != MailState::failed; };
         // Under the slowest limit, each of up to five recipients takes eight rounds, or one if it waits for a day's

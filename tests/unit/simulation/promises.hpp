@@ -32,7 +32,9 @@ public:
         bool is_deleted = false;
         bool has_expired = false;
         TimePoint arrived;
-        Duration lived{};  // for how long it has been free to leave
+        Duration lived{};                   // for how long it has been free to leave
+        std::optional<TimePoint> expected;  // by the forecast
+        std::optional<TimePoint> expected_expiry;
     };
 
     // Notes that mailweir has accepted the message for these recipients. Limits that refuse count it now, unless a
@@ -111,6 +113,21 @@ public:
         for (const std::string& to : recipients) maybe_known.emplace(mail.login, to);
     }
 
+    // Call this after each delivery of held mail. A slot is the time in which the slowest limit has room once.
+    void check_forecast(std::size_t number, TimePoint left, const DrawnSite& site) const {
+        const Mail& mail = all.at(number);
+        if (!forecast_at || !mail.owed.empty() || mail.has_expired || left < *forecast_at) return;
+        const std::optional<TimePoint> foreseen = mail.expected ? mail.expected : mail.expected_expiry;
+        BOOST_TEST_REQUIRE(foreseen.has_value(), "forecast: " << number << " has none");
+        const TimePoint time = foreseen.value_or(left);
+        const Duration slot = std::ranges::any_of(site.limits, &DrawnLimit::is_calendar)
+                                  ? 24h
+                                  : std::ranges::max(site.limits, {}, &DrawnLimit::period).period + 1s;
+        BOOST_TEST_REQUIRE(
+            (std::chrono::abs(left - time) <= std::max<Duration>((time - *forecast_at) / 10, slot)),
+            "forecast: " << number << " has left at " << rfc3339(left) << ", and not at " << rfc3339(time));
+    }
+
     void time_passes(TimePoint from, Duration time) {
         for (Mail& mail : all) {
             const bool is_stopped =
@@ -142,6 +159,7 @@ public:
 
     std::vector<Mail> all;
     std::set<std::string> frozen;
+    std::optional<TimePoint> forecast_at;  // while a forecast must come true
     bool paused = false;
     bool is_store_down = false;
     // Logins and their correspondents. The limiter learns of a release a little later, and forgets an address that

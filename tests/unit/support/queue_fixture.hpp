@@ -4,6 +4,7 @@
 
 #include "delayq/backend/local/local_schedule.hpp"
 #include "delayq/backend/shared/shared_schedule.hpp"
+#include "delayq/forecast/forecast.hpp"
 #include "limiter/controls/directive_file.hpp"
 #include "limiter/service/limiter.hpp"
 #include "spool/spool_writer.hpp"
@@ -150,6 +151,14 @@ struct QueueFixture : LimiterFixture {
     std::vector<Listing> work(QueueAction verb, const Selection& selection = {}) {
         tend();
         return sidecar->commands.work_on({.verb = verb, .selection = selection}, now).mail;
+    }
+
+    Forecast forecast() {
+        sidecar->take_new_mail();
+        QueueSample sample = QueueSample::of(sidecar->queue(), {.leaving = sidecar->dispatcher.leaving()});
+        Departures departures =
+            run_ahead(rules, limiter.store(), unpack<RunAhead>(pack(sample.request), Reading::strict));
+        return {std::move(sample), std::move(departures)};
     }
 
     // "a=paced b=manual"
