@@ -2,8 +2,8 @@
 
 namespace mailweir {
 
-void Lines::note_wait(const Hold& hold, TimePoint now, TimePoint until) {
-    Line& line = lines_[{hold.rule, hold.key}];
+void Lines::note_wait(const CounterId& name, TimePoint now, TimePoint until) {
+    Line& line = lines_[name];
     line.waited += std::max(until - std::max(now, line.waited_until), Duration());
     line.waited_until = std::max(line.waited_until, until);
 }

@@ -8,7 +8,7 @@ namespace mailweir {
 
 class Lines {
 public:
-    void note_wait(const Hold& hold, TimePoint now, TimePoint until);
+    void note_wait(const CounterId& name, TimePoint now, TimePoint until);
     // Fills in the departure's line, place and need. A single message that leaves in parts has one place, so it comes
     // with its sample's number.
     void note_departure(Departure& departure, const std::vector<Hold>& holds, Bytes size,

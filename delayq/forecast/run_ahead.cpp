@@ -33,7 +33,9 @@ public:
           began_(store.now()),
           store_(
               store, rules_, [this] { return now_; },
-              [this](const CounterId& counter) { return wait_store_.is_awaited(counter); }) {
+              [this](const CounterId& counter) {
+                  return wait_store_.is_awaited(counter) || outside_hours_.contains(counter);
+              }) {
         result_.by_stretch.resize(request.stretches.size());
     }
 
@@ -72,7 +74,6 @@ private:
     [[nodiscard]] Duration lifetime_of(const Entry& entry) const { return entry.lifetime.value_or(request_.lifetime); }
 
     void enter_all() {
-        wait_store_.restore_shares(request_.shares);
         std::map<std::uint32_t, Job> singles;
         for (std::size_t i = 0; i < request_.stretches.size(); ++i) {
             const auto& [sample, recipients, messages] = request_.stretches[i];
@@ -83,14 +84,19 @@ private:
             if (messages > 1) enter(std::move(job));
         }
         for (auto& [sample, job] : singles) enter(std::move(job));
+        wait_store_.restore_shares(request_.shares);
 
+        // A gate opens when its head changes, so none is shut before all lanes stand where they should.
         std::set<CounterId> counters;
-        for (LaneMove place : request_.lanes) {
-            place.lane.route.clear();
-            place.shut_until.reset();
-            wait_store_.move_lane(place);
-            counters.insert(place.lane.counters.begin(), place.lane.counters.end());
-        }
+        for (const bool shuts : {false, true})
+            for (LaneMove place : request_.lanes) {
+                place.lane.route.clear();
+                place.forced = true;
+                if (!shuts || place.shut_until <= now_) place.shut_until.reset();
+                if (place.shut_until) lines_.note_wait(place.counter.of_rule(), now_, *place.shut_until);
+                wait_store_.move_lane(place);
+                counters.insert(place.lane.counters.begin(), place.lane.counters.end());
+            }
         for (const Entry& entry : request_.entries)
             for (const Charge& charge : entry.reserved) counters.insert(charge.counter);
         store_.fetch(counters);
@@ -105,7 +111,7 @@ private:
             for (Hold& hold : part.standing.holds) {
                 hold.relay.clear();  // here every relay takes mail at once, so one route serves
                 if (hold.kind == HoldKind::fixed && part.standing.has_timer())
-                    lines_.note_wait(hold, now_, part.standing.due);
+                    lines_.note_wait({hold.rule, hold.key}, now_, part.standing.due);
             }
         if (const auto leaving = request_.leaving.find(entry.id());
             leaving != request_.leaving.end() && job.messages == 1)
@@ -124,6 +130,10 @@ private:
         Job& job = jobs_.at(id);
         const std::set<Lane> old_lanes = job.entry.lanes();
         if (const auto time = next_event_of(job.entry)) events_.erase({*time, id});
+        for (const CounterId& counter : awaited_outside_hours(job.entry)) {
+            outside_hours_.erase(outside_hours_.find(counter));
+            wait_queue_.record_backlog_flag("", counter, now_);
+        }
         how(job);
         job.entry.step_out_for_hours(rules_.release_hours, now_, clock());
         job.entry.remove(job.entry.recipients([](const Standing& standing) { return !standing.is_moving(); }));
@@ -135,7 +145,18 @@ private:
         for (const Lane& lane : old_lanes)
             if (!lanes.contains(lane)) wait_store_.leave(lane, id);
         if (const auto time = next_event_of(job.entry)) events_.emplace(*time, id);
+        outside_hours_.merge(awaited_outside_hours(job.entry));
         if (job.entry.parts.empty()) jobs_.erase(id);
+    }
+
+    // These counters keep their backlog flags, as a HoursWatch sees to in the sidecar.
+    [[nodiscard]] std::multiset<CounterId> awaited_outside_hours(const Entry& entry) const {
+        std::multiset<CounterId> counters;
+        for (const Part& part : entry.parts)
+            for (const Hold& hold : part.standing.holds)
+                if (hold.kind == HoldKind::paced && part.standing.awaits_hours() && rules_.release_hours.has(hold.rule))
+                    counters.insert(hold.counter());
+        return counters;
     }
 
     // The parts of a longer stretch go at their own paces, so each becomes a job.
@@ -269,7 +290,7 @@ private:
             groups.push_back(group.recipients);
             for (Hold& hold : group.holds) hold.relay.clear();
             const Hold& slowest = *std::ranges::max_element(group.holds, {}, &Hold::wait);
-            lines_.note_wait(slowest, now_, now_ + slowest.wait);
+            lines_.note_wait({slowest.rule, slowest.key}, now_, now_ + slowest.wait);
         }
         std::vector<Wait> waits;
         if (groups.empty()) return waits;
@@ -350,6 +371,7 @@ private:
     std::vector<Job> new_jobs_;
     std::set<std::pair<TimePoint, PackedId>> events_;
     std::set<std::uint32_t> has_entered_;  // the samples whose reservation a job has
+    std::multiset<CounterId> outside_hours_;
     Lines lines_;
     std::map<Lane, std::uint64_t> turns_had_;
     bool has_sent_ = false;  // in the last turn

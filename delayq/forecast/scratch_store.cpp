@@ -23,7 +23,7 @@ StoreOutcome ScratchStore::apply(const StoreRequest& request) {
             queries.push_back(
                 {claim.counter, claim.window, claim.is_distinct ? claim.limits.recipients : 0, claim.is_distinct});
         last_claims_.insert_or_assign(claim.counter, claim);
-        if (!claim.has_turn && is_awaited_(claim.counter)) renew_backlog_flags({claim.counter});
+        if (is_awaited_(claim.counter)) renew_backlog_flags({claim.counter});
     }
     fetch(std::move(queries));
     fetch_correspondents(request);

@@ -90,14 +90,12 @@ void FairShares::charge(Account& account, std::uint64_t weight, std::uint64_t le
 FairShares::Copy FairShares::copy() const {
     Copy copy{.passed_over = order_.passed_over(), .step = step_};
     for (const auto& [name, account] : accounts_)
-        if (account.lanes > 0) copy.accounts[name.second].push_back(account);
+        if (account.lanes > 0 || account.used > start_at(account.level)) copy.accounts[name.second].push_back(account);
     for (const Level level : all_levels) copy.reached[level] = reached_.at(index_of(level));
     return copy;
 }
 
 void FairShares::restore(const Copy& copy) {
-    for (const auto& [owner, accounts] : copy.accounts)
-        for (const Account& account : accounts) (accounts_[{account.level, owner}] = account).lanes = 1;
     for (const auto& [level, used] : copy.reached) reached_.at(index_of(level)) = used;
     order_.set_passed_over(copy.passed_over);
     step_ = copy.step;

@@ -56,7 +56,7 @@ public:
     Account& add_lane(const std::string& owner, Level level, TimePoint arrived);
     void remove_lane(Account& account);
     [[nodiscard]] bool has_lanes() const { return lanes_ != decltype(lanes_)(); }
-    [[nodiscard]] bool has_several_accounts() const { return accounts_.size() > 1; }
+    [[nodiscard]] bool has_given_turns() const { return step_ > 0; }
 
     // Returns null if the owner has none.
     [[nodiscard]] const Account* find(const std::string& owner, Level level) const;
@@ -68,7 +68,7 @@ public:
     [[nodiscard]] const LevelOrder& order() const { return order_; }
 
     [[nodiscard]] Copy copy() const;
-    // There must be no lanes yet. Each account stays for the lanes that are to come.
+    // Takes all but the accounts, which the caller must file anew as it changes them.
     void restore(const Copy& copy);
 
 private:

@@ -322,13 +322,22 @@ void WaitStore::forget_gates(const std::vector<DrainedCounter>& counters) {
 WaitStore::SharesCopy WaitStore::copy_shares(const std::set<CounterId>& counters) const {
     SharesCopy copy;
     for (const CounterId& counter : counters)
-        if (const auto line = lines_.find(counter); line != lines_.end() && line->second.shares.has_several_accounts())
+        if (const auto line = lines_.find(counter); line != lines_.end() && line->second.shares.has_given_turns())
             copy[counter] = line->second.shares.copy();
     return copy;
 }
 
 void WaitStore::restore_shares(const SharesCopy& copy) {
-    for (const auto& [counter, shares] : copy) line_of(counter).shares.restore(shares);
+    for (const auto& [counter, shares] : copy) {
+        Line& line = line_of(counter);
+        line.shares.restore(shares);
+        for (const auto& [owner, accounts] : shares.accounts)
+            for (Account copied : accounts) {
+                Account& account = line.shares.account_of(owner, copied.level);
+                copied.lanes = account.lanes;
+                change_account(line, account, [&] { account = copied; });
+            }
+    }
 }
 
 WaitStore::Line& WaitStore::line_of(const CounterId& counter) {

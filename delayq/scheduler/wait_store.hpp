@@ -136,7 +136,7 @@ public:
         for (const auto& [lane, queued] : lanes_)
             if (!goes_on({lane, "", *queued.gate->line->counter, queued.gate->opening}, queued.ids)) return;
     }
-    // The accounts of those of the counters for which several owners wait. A store that has no lanes yet can take them.
+    // The accounts for these counters. Another store can take them once it has the same lanes.
     [[nodiscard]] SharesCopy copy_shares(const std::set<CounterId>& counters) const;
     void restore_shares(const SharesCopy& copy);
 
@@ -167,9 +167,17 @@ private:
         Duration scarce_for = std::chrono::seconds(5);  // see has_scarce_room()
         TimePoint open_since;                           // not set from a shutting until the gate is next read
     };
+    // Gates with the same head go by their counters and not by their addresses, so that a forecast can repeat the
+    // order.
+    struct ByHead {
+        bool operator()(const std::pair<PackedId, Gate*>& one, const std::pair<PackedId, Gate*>& other) const {
+            return std::tie(one.first, *one.second->line->counter) <
+                   std::tie(other.first, *other.second->line->counter);
+        }
+    };
     struct Route {
-        std::array<absl::btree_set<std::pair<PackedId, Gate*>>, all_levels.size()> open;  // by level and head
-        absl::btree_set<std::tuple<TimePoint, PackedId, Gate*>> shut;                     // by opening and head
+        std::array<absl::btree_set<std::pair<PackedId, Gate*>, ByHead>, all_levels.size()> open;  // by level
+        absl::btree_set<std::tuple<TimePoint, PackedId, Gate*>> shut;                             // by opening and head
         std::set<Gate*> deserted;
         LevelOrder order;
 

@@ -28,7 +28,8 @@ Json write_backlog(const Json& settings) {
         std::vector<HeldRecipients> held;
         for (std::uint32_t at = 0; at < std::max(domains, 1U); ++at) {
             const std::string domain = domains == 0 ? "example.net" : fmt::format("d{}.example.net", at);
-            const std::string key = domains == 0 ? settings.value("key", "user:" + sender) : "recipient_domain:" + domain;
+            const std::string key =
+                domains == 0 ? settings.value("key", "user:" + sender) : "recipient_domain:" + domain;
             recipients.push_back(fmt::format("to{}@{}", number, domain));
             held.push_back(
                 {.recipients = {at}, .holds = {{settings.at("rule"), key, HoldKind::paced}}, .limited = true});

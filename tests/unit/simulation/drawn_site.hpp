@@ -158,6 +158,12 @@ struct DrawnSite {
         return limit;
     }
 
+    [[nodiscard]] bool has_one_line_at_a_time() const {
+        const DrawnLimit& limit = limits.front();
+        return limits.size() == 1 && connections_per_key == 1 && !limit.has_release_hours && !limit.has_reserve &&
+               limit.distinct_senders == 0 && !has_office_hours;
+    }
+
     [[nodiscard]] Duration lifetime_of(const std::string& subject) const {
         return subject == "code" ? lifetime * 2 / 3 : lifetime;
     }

@@ -53,6 +53,8 @@ public:
         milter.slow = true;
     }
 
+    void check_forecast(ForecastTally& tally) const { promises_.check_forecast(site, tally); }
+
     void run(int events) {
         const std::vector<std::pair<double, void (Incident::*)()>> kinds{{9, &Incident::new_mail},
                                                                          {2, &Incident::calm_mail},
@@ -290,7 +292,7 @@ private:
                                             << rfc3339(delivery->started));
             note_mail_held_for_values();
             promises_.delivered(number, taken, delivery->started, site_of_.at(delivery->secret));
-            promises_.check_forecast(number, delivery->started, site);
+            promises_.all[number].left = delivery->started;
             unstored_.emplace_back(number, taken);
         }
         sidecar->dispatcher.finish(delivery, result, now);
@@ -471,7 +473,7 @@ private:
                 if (!milter.waiting.empty() || !sidecar->relay.started.empty()) quiet = 0;
                 while (!milter.waiting.empty()) milter_answers();
                 while (!sidecar->relay.started.empty()) relay_answers();
-                if (sidecar->relay.needs_connection) break;
+                if (sidecar->relay.needs_connection && !is_draining_) break;
             }
         }
     }
@@ -510,6 +512,8 @@ private:
         for (const char* route : {"", "other"})
             if (const auto opening = sidecar->queue().schedule().wait_queue().next_opening(route))
                 keep_earliest(next, *opening);
+        for (const auto& [rule, of_rule] : rules.release_hours.by_rule)
+            if (const auto change = of_rule.hours.next_change(now, of_rule.zone)) keep_earliest(next, *change);
         const Duration until_next = std::max<Duration>(next.value_or(now + 1s) - now, 1ms);
         return mail_expires() ? std::min<Duration>(until_next, 1s) : until_next;
     }
@@ -517,7 +521,8 @@ private:
     // From here on no mail and no command comes, and nothing fails.
     void make_forecast() {
         pass_all(5s);
-        if (!promises_.frozen.empty() || !limiter.store().doubt().empty()) return;
+        // Two relays get their turns in one step of a real sidecar, but here one after the other.
+        if (!promises_.frozen.empty() || !limiter.store().doubt().empty() || site.diverts) return;
         const Forecast made = forecast();
         BOOST_TEST_REQUIRE(made.trouble().empty());
         promises_.forecast_at = now;
@@ -526,8 +531,7 @@ private:
             const Outlook outlook = made.fate_of(PackedId(mail.id)).outlook;
             BOOST_TEST_MESSAGE("forecast for " << &mail - promises_.all.data() << ": "
                                                << rfc3339(outlook.expected.value_or(TimePoint())));
-            mail.expected = outlook.expected;
-            mail.expected_expiry = outlook.expires;
+            mail.outlook = outlook;
         }
     }
 

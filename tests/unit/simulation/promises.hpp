@@ -9,6 +9,12 @@
 
 namespace mailweir::test {
 
+// How many releases had a forecast, and how many of those came at another time.
+struct ForecastTally {
+    std::size_t releases = 0;
+    std::size_t misses = 0;
+};
+
 class Promises {
 public:
     struct Mail {
@@ -32,9 +38,9 @@ public:
         bool is_deleted = false;
         bool has_expired = false;
         TimePoint arrived;
-        Duration lived{};                   // for how long it has been free to leave
-        std::optional<TimePoint> expected;  // by the forecast
-        std::optional<TimePoint> expected_expiry;
+        Duration lived{};  // for how long it has been free to leave
+        std::optional<Outlook> outlook;
+        TimePoint left;  // when its last release began
     };
 
     // Notes that mailweir has accepted the message for these recipients. Limits that refuse count it now, unless a
@@ -113,19 +119,27 @@ public:
         for (const std::string& to : recipients) maybe_known.emplace(mail.login, to);
     }
 
-    // Call this after each delivery of held mail. A slot is the time in which the slowest limit has room once.
-    void check_forecast(std::size_t number, TimePoint left, const DrawnSite& site) const {
-        const Mail& mail = all.at(number);
-        if (!forecast_at || !mail.owed.empty() || mail.has_expired || left < *forecast_at) return;
-        const std::optional<TimePoint> foreseen = mail.expected ? mail.expected : mail.expected_expiry;
-        BOOST_TEST_REQUIRE(foreseen.has_value(), "forecast: " << number << " has none");
-        const TimePoint time = foreseen.value_or(left);
+    // Call this when the queue is empty. Each release should be within a tenth of its forecast wait, or within a slot:
+    // the time in which the slowest limit has room once. That must hold where one limit lets out one message at a time.
+    // Elsewhere the race of a relay's connections can swap two messages and so shift others, so misses are counted.
+    void check_forecast(const DrawnSite& site, ForecastTally& tally) const {
+        if (!forecast_at) return;
         const Duration slot = std::ranges::any_of(site.limits, &DrawnLimit::is_calendar)
                                   ? 24h
                                   : std::ranges::max(site.limits, {}, &DrawnLimit::period).period + 1s;
-        BOOST_TEST_REQUIRE(
-            (std::chrono::abs(left - time) <= std::max<Duration>((time - *forecast_at) / 10, slot)),
-            "forecast: " << number << " has left at " << rfc3339(left) << ", and not at " << rfc3339(time));
+        for (const Mail& mail : all) {
+            if (!mail.outlook || mail.has_expired) continue;
+            const std::optional<TimePoint> foreseen =
+                mail.outlook->expected ? mail.outlook->expected : mail.outlook->expires;
+            BOOST_TEST_REQUIRE(foreseen.has_value(), "forecast: " << &mail - all.data() << " has none");
+            const TimePoint time = foreseen.value_or(mail.left);
+            ++tally.releases;
+            if (std::chrono::abs(mail.left - time) <= std::max<Duration>((time - *forecast_at) / 10, slot)) continue;
+            ++tally.misses;
+            BOOST_TEST_REQUIRE(!site.has_one_line_at_a_time(), "forecast: " << &mail - all.data() << " has left at "
+                                                                            << rfc3339(mail.left) << ", and not at "
+                                                                            << rfc3339(time));
+        }
     }
 
     void time_passes(TimePoint from, Duration time) {

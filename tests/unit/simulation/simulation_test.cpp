@@ -15,11 +15,17 @@ BOOST_AUTO_TEST_CASE(keeps_the_promises_through_any_incident) {
     const std::vector<std::string_view> range = split(asked != nullptr ? asked : "16", '-');
     const std::uint64_t last = parse_number(range.back()).value_or(0);
     BOOST_TEST_REQUIRE(last > 0U, "MAILWEIR_SIMULATION_SEEDS is neither N nor N-M");
+    ForecastTally forecasts;
     for (std::uint64_t seed = range.size() > 1 ? parse_number(range[0]).value_or(1) : 1; seed <= last; ++seed) {
         BOOST_TEST_CONTEXT("seed " << seed) {
-            Incident(seed).run(500);
+            Incident incident(seed);
+            incident.run(500);
+            incident.check_forecast(forecasts);
         }
     }
+    BOOST_TEST_MESSAGE(forecasts.misses << " of " << forecasts.releases << " releases have missed their forecast");
+    constexpr std::size_t enough_to_judge = 200;
+    if (forecasts.releases >= enough_to_judge) BOOST_TEST(forecasts.misses <= forecasts.releases / 10);
 }
 
 BOOST_AUTO_TEST_CASE(draws_every_key_of_a_rule) {
