@@ -14,6 +14,15 @@ std::uint64_t times_in(const Amounts& room, const Amounts& cost) {
     return times;
 }
 
+// A message leaves in parts if only some of its recipients have room, so those limits are used to the full.
+double times_in_period(const Amounts& limits, const Amounts& cost) {
+    auto times = static_cast<double>(times_in(limits, {.count = cost.count, .size = cost.size}));
+    for (const Metric metric : {Metric::recipients, Metric::total_size})
+        if (cost[metric] > 0)
+            times = std::min(times, static_cast<double>(limits[metric]) / static_cast<double>(cost[metric]));
+    return times;
+}
+
 }  // namespace
 
 StoreOutcome ScratchStore::apply(const StoreRequest& request) {
@@ -101,7 +110,7 @@ ScratchStore::Repeated ScratchStore::repeat(const std::vector<Charge>& charges, 
             continue;
         }
         const double periods =
-            static_cast<double>(repeated.times - rooms[i].now) / static_cast<double>(rooms[i].in_period);
+            static_cast<double>(repeated.times - rooms[i].now) / times_in_period(claim.limits, charges[i].amounts);
         const TimePoint last = now() + std::chrono::duration_cast<Duration>(periods * claim.window.length);
         add_charge(claim, charges[i].amounts.times(rooms[i].in_period + 1), last);
         repeated.until = std::max(repeated.until, last);

@@ -84,9 +84,12 @@ void ChangeTracker::follow_rule(const std::string& name, const RuleEdition& befo
     rescan_.request(tag_of_stranded_mail(), is_reload ? Rescan::Cause::reload : Rescan::Cause::other);
     // A source may change every minute. Mail that has lost its limit by that is stranded when its turn comes.
     if (!is_reload) return;
-    if (after.limits_size)
-        rescan_.request({}, Rescan::Cause::reload);
-    else if ((before.paces != after.paces || before.scope != after.scope) && (before.paces || before.has_release_hours))
+    if (after.limits_size) return rescan_.request({}, Rescan::Cause::reload);
+    if ((before.paces == after.paces && before.scope == after.scope) || !(before.paces || before.has_release_hours))
+        return;
+    if (editions_.paces_by_origin && !before.has_release_hours && !after.has_release_hours)
+        rescan_.request_by_samples(tag_of_rule(name));
+    else
         rescan_.request(tag_of_rule(name), Rescan::Cause::reload);
 }
 

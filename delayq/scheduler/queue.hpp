@@ -53,7 +53,9 @@ public:
     // Returns one batch of the entries after this ID, oldest first. If there are tags, entries without any of them may
     // be left out.
     std::vector<Entry> entries_after(const std::string& id, const std::vector<Tag>& tags);
-    // Returns nothing until the tags can be trusted, which is after the first rescan that follows a change in them.
+    // Whether the tags can be trusted, which is after the first rescan that follows a change in them.
+    bool has_current_tags();
+    // Returns nothing until they can.
     std::optional<std::uint64_t> count_with(Tag tag);
     // The message's keys that are frozen now.
     Freezes freezes_of(const Entry& entry);
@@ -88,7 +90,6 @@ private:
     void transact(const std::function<void()>& work, void (Schedule::*in_schedule)(const std::function<void()>&));
     void record_progress(Entry& entry);
     bool apply_freezes(Entry& entry);
-    bool has_current_tags();
     void note_mail_outside_hours(const Entry& entry);
     void prepare_notice(Event event, const Entry& entry, std::uint32_t recipient, const std::string& reason);
 

@@ -9,8 +9,20 @@ void Rescan::request(std::optional<Tag> tag, Cause cause) {
     if (pass == passes_.end()) pass = passes_.insert(passes_.end(), {tag});
     pass->cause = std::max(pass->cause, cause);
     pass->is_new = true;
+    pass->samples.reset();
     pass->redo_upto = std::exchange(pass->is_done, false) ? "" : pass->after;
     if (pass->redo_upto.empty()) pass->after.clear();
+}
+
+void Rescan::request_by_samples(Tag tag) {
+    if (std::ranges::count(passes_, tag, &Pass::tag) > 0 || !queue_.has_current_tags())
+        return request(tag, Cause::reload);
+    std::vector<PackedId> samples;
+    queue_.schedule().look_at_index([&](const ScheduleIndex& index) {
+        for (const std::int64_t number : index.classes_with(tag, SIZE_MAX))
+            for (const auto& [state, members] : index.states_of(number)) samples.push_back(*members.rbegin());
+    });
+    passes_.push_back({.tag = tag, .cause = Cause::reload, .samples = std::move(samples)});
 }
 
 void Rescan::request_if_untagged() {
@@ -39,10 +51,12 @@ bool Rescan::step() {
 
 // If this throws, the pass stands where it stood.
 void Rescan::advance(Pass& pass) {
-    for (std::size_t i = 0; i < pass.reasons.size(); ++i) apply_reasons(pass.asked.at(i), pass.reasons[i]);
+    for (std::size_t i = 0; i < pass.reasons.size(); ++i)
+        if (apply_reasons(pass.asked.at(i), pass.reasons[i]) && pass.samples) request(pass.tag, pass.cause);
     pass.asked.clear();
     pass.reasons.clear();
     if (pass.is_done) return;
+    if (pass.samples) return advance_by_samples(pass);
 
     const std::string edition = edition_of_tags(queue_.settings().addresses);
     if (pass.is_new) {
@@ -67,6 +81,17 @@ void Rescan::advance(Pass& pass) {
         pass.last = std::exchange(pass.redo_upto, "");
     }
     if (pass.cause != Cause::freeze) ask_limiter(pass, entries);
+}
+
+void Rescan::advance_by_samples(Pass& pass) {
+    constexpr std::size_t batch_size = 200;
+    std::vector<PackedId>& samples = pass.samples.value();
+    const auto batch = samples.end() - static_cast<std::ptrdiff_t>(std::min(batch_size, samples.size()));
+    const std::vector<Entry> entries = queue_.schedule().get_all({batch, samples.end()});
+    samples.erase(batch, samples.end());
+    pass.is_new = false;
+    pass.is_done = samples.empty();
+    ask_limiter(pass, entries);
 }
 
 void Rescan::update(Entry& entry, Cause cause) {
@@ -113,14 +138,14 @@ void Rescan::ask_limiter(Pass& pass, const std::vector<Entry>& entries) {
     });
 }
 
-void Rescan::apply_reasons(const Asked& asked, const std::vector<std::string>& reasons) {
+bool Rescan::apply_reasons(const Asked& asked, const std::vector<std::string>& reasons) {
     std::map<std::string, RecipientSet> by_reason;  // "" for those that can move again
     for (std::size_t i = 0; i < reasons.size(); ++i)
         if (const Part& part = asked.parts.at(i); reasons[i].empty() == part.standing.stranded)
             std::ranges::copy(part.recipients, std::back_inserter(by_reason[reasons[i]]));
     // The entry is read again, since a delivery or an operator may have changed it while the limiter was asked.
     auto entry = by_reason.empty() ? std::nullopt : queue_.schedule().get(asked.id);
-    if (!entry) return;
+    if (!entry) return false;
     const RecipientSet stranded = entry->recipients(&Standing::stranded);
     const RecipientSet moving = entry->recipients(
         [](const Standing& standing) { return standing.is_moving() && !standing.by_operator && !standing.returning; });
@@ -138,6 +163,7 @@ void Rescan::apply_reasons(const Asked& asked, const std::vector<std::string>& r
     }
     queue_.apply_decisions(*entry);
     queue_.save(*entry);
+    return true;
 }
 
 }  // namespace mailweir

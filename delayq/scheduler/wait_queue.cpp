@@ -178,8 +178,11 @@ void WaitQueue::note_leaving(const Turn& turn, const std::vector<Receipt>& recei
                              std::uint64_t times) const {
     const Lane& first = turn.lanes.front();
     TakenRoom room{first.route, first.owner, first.level, now};
-    for (const Receipt& receipt : receipts) room.weights[receipt.charge.counter] += receipt.weight * times;
-    if (is_stand_in(first.counters.front())) room.weights[first.counters.front()] = 1;
+    for (const Receipt& receipt : receipts) {
+        Weight& weight = room.weights[receipt.charge.counter];
+        weight = {weight.of_mail + receipt.weight.of_mail * times, receipt.weight.of_limit};
+    }
+    if (is_stand_in(first.counters.front())) room.weights[first.counters.front()] = {1};
     store_.charge(room);
 }
 

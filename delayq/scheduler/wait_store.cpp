@@ -143,7 +143,7 @@ bool WaitStore::has_scarce_room(const Gate& gate, TimePoint now) {
 
 std::vector<Candidate> WaitStore::candidates_at(const Gate& gate, TimePoint now, const BusyMail& busy,
                                                 std::size_t most_messages) {
-    constexpr std::uint64_t free_lead = whole_limit / 100;
+    const std::uint64_t free_lead = gate.line->weight_of_limit / 100;
     const bool is_scarce = has_scarce_room(gate, now);
     std::vector<Candidate> candidates;
     for (const Level level : gate.line->shares.order().levels()) {
@@ -232,12 +232,13 @@ void WaitStore::charge(const TakenRoom& room) {
         Line& line = found->second;
         Account& account = line.shares.account_of(room.owner, room.level);
         line.last_charge = room.at;
+        line.weight_of_limit = weight.of_limit;
         std::uint64_t least_used = UINT64_MAX;
         for (const Gate& gate : line.gates)
             if (const Account* first = first_owner(gate.owners, room.level))
                 least_used = std::min(least_used, first->used);
         change_account(line, account,
-                       [&, amount = weight] { line.shares.charge(account, amount, least_used, last_turn_); });
+                       [&, amount = weight.of_mail] { line.shares.charge(account, amount, least_used, last_turn_); });
     }
 }
 

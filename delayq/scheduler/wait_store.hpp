@@ -76,7 +76,7 @@ struct TakenRoom {
     std::string owner;
     Level level = Level::normal;
     TimePoint at;
-    std::map<CounterId, std::uint64_t> weights;
+    std::map<CounterId, Weight> weights;
 };
 BOOST_DESCRIBE_STRUCT(TakenRoom, (), (route, owner, level, at, weights))
 
@@ -164,6 +164,7 @@ private:
         FairShares shares;
         std::forward_list<Gate> gates;
         TimePoint last_charge;
+        std::uint64_t weight_of_limit = Weight().of_limit;
         Duration scarce_for = std::chrono::seconds(5);  // see has_scarce_room()
         TimePoint open_since;                           // not set from a shutting until the gate is next read
     };

@@ -21,12 +21,17 @@ bool calls_for_warning(const Rule& rule, const Claim& claim, const StoreOutcome:
            has_reached(rule.warn_at, outcome.used + outcome.cost, claim.limits);
 }
 
-std::uint64_t weight_of(const Amounts& cost, const Amounts& limits) {
+Weight weight_of(const Amounts& cost, const Amounts& limits) {
     double share = 0;
-    for (const Metric metric : all_metrics)
-        if (limits[metric] != unlimited && limits[metric] > 0)
-            share = std::max(share, static_cast<double>(cost[metric]) / static_cast<double>(limits[metric]));
-    return static_cast<std::uint64_t>(std::ceil(std::min(share, 1.0) * whole_limit));
+    double whole = 0;
+    for (const Metric metric : all_metrics) {
+        if (limits[metric] == unlimited || limits[metric] == 0) continue;
+        const auto limit = static_cast<double>(limits[metric]);
+        share = std::max(share, static_cast<double>(cost[metric]) / limit);
+        if (whole == 0) whole = std::min(16 * limit, 1e18);
+    }
+    if (whole == 0) return {};
+    return {static_cast<std::uint64_t>(std::round(std::min(share, 1.0) * whole)), static_cast<std::uint64_t>(whole)};
 }
 
 Hold hold_of(const Rule& rule, const std::string& key, Duration until_room, Doubts doubts) {

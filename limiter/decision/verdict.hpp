@@ -62,16 +62,20 @@ struct HeldRecipients {
 };
 BOOST_DESCRIBE_STRUCT(HeldRecipients, (), (recipients, holds, limited, unmet_rules))
 
-// The weight of a charge that takes all of a limit.
-constexpr std::uint64_t whole_limit = 1'000'000'000;
+// How much of a counter a release has taken, by the metric of which it took the largest part. The unit is a sixteenth
+// of one of the counter's first limited metric, so that earlier turns do not count for more when a limit is raised.
+struct Weight {
+    std::uint64_t of_mail = 0;
+    std::uint64_t of_limit = UINT32_MAX;
+};
+BOOST_DESCRIBE_STRUCT(Weight, (), (of_mail, of_limit))
 
 // A charge, and the recipients that it was made for.
 struct Receipt {
     Charge charge;
     RecipientSet recipients;
     std::vector<Digest> values;  // each recipient's, if the charge is for values
-    // For held mail: the part of the key's limit that it takes, by the metric of which it takes the most.
-    std::uint64_t weight = 0;
+    Weight weight;               // for a release
 };
 BOOST_DESCRIBE_STRUCT(Receipt, (), (charge, recipients, values, weight))
 

@@ -16,6 +16,14 @@ bool has_same_scope(const Rule& before, const Rule& after) {
                                        before.from_source == after.from_source));
 }
 
+bool goes_by_origin(const Rule& rule) {
+    const auto is_on_origin = [](const Condition& condition) {
+        return !condition.known && !condition.listener && !condition.local;
+    };
+    return !rule.depends_on_recipient() && !rule.depends_on_headers() && is_on_origin(rule.when) &&
+           is_on_origin(rule.exempt);
+}
+
 LimiterEditions editions_of(const Rules& rules, const Rules& old_rules, const LimiterEditions& old, RuleChange change) {
     LimiterEditions editions{old.run.empty() || rules.addresses != old_rules.addresses ? random_token(12) : old.run};
     for (const Rule& rule : rules.list) {
@@ -36,6 +44,8 @@ LimiterEditions editions_of(const Rules& rules, const Rules& old_rules, const Li
             .has_release_hours = rule.release_hours.has_value()};
         for (const KeyField& field : rule.distinct) editions.rules[rule.name].distinct.push_back(field.name());
     }
+    editions.paces_by_origin =
+        std::ranges::all_of(rules.list, [](const Rule& rule) { return !rule.paces() || goes_by_origin(rule); });
     editions.learns = rules.learns();
     editions.has_feedback = rules.has_feedback;
     return editions;

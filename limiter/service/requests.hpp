@@ -56,11 +56,12 @@ struct LimiterEditions {
     std::string run;          // changes at a start, when the clock is set, and when keys are spelled differently
     TimePoint store_changed;  // when the counter store last went down or came back
     std::map<std::string, RuleEdition> rules;
-    bool learns = false;        // it wants to be told of the mail that is delivered
-    bool has_feedback = false;  // and of how to find that mail in the MTA's log
+    bool paces_by_origin = false;  // which rules pace a message follows from its login, its sender and its client
+    bool learns = false;           // it wants to be told of the mail that is delivered
+    bool has_feedback = false;     // and of how to find that mail in the MTA's log
     bool operator==(const LimiterEditions&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(LimiterEditions, (), (run, store_changed, rules, learns, has_feedback))
+BOOST_DESCRIBE_STRUCT(LimiterEditions, (), (run, store_changed, rules, paces_by_origin, learns, has_feedback))
 
 // Reports bookkeeping that needs no verdict. An empty one serves as a probe.
 struct Bookkeeping {

@@ -92,21 +92,20 @@ def test_the_copy_of_a_source(site: Site) -> None:
     assert [row["limit"] for row in site.mailweir.json("usage", f"sender:{ALICE}")] == [7]
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize("with_redis", [True, False])
-def test_a_shared_queue(site: Site, farm: RedisFarm, with_redis: bool, version: str) -> None:
-    shutil.copytree(SAMPLES / version / "shared", site.folder / "shared")
+@pytest.mark.parametrize("files, dump", [("1", "1"), ("1", None), ("2", "2"), ("2", None), ("2", "6")])
+def test_a_shared_queue(site: Site, farm: RedisFarm, files: str, dump: str | None) -> None:
+    shutil.copytree(SAMPLES / files / "shared", site.folder / "shared")
     url = f"file://{site.folder}/shared"
     redis = farm.server(started=False)
-    if with_redis:
-        shutil.copy(SAMPLES / version / "dump.rdb", redis.socket.parent)
+    if dump:
+        shutil.copy(SAMPLES / dump / "dump.rdb", redis.socket.parent)
     redis.start()
-    if with_redis:
+    if dump:
         redis.command("HSET", "{mailweir}:v1:queue:state", "url", url)
     site.start(store(redis.url), table("queue", shared=url), *RULES)
     wait_until(lambda: site.mailweir.json("frozen"), "the milter to learn of the freeze")
     check_held_mail(site)
-    assert len(site.mailweir.events("rebuild_schedule")) == (0 if with_redis else 1)
+    assert len(site.mailweir.events("rebuild_schedule")) == (0 if dump else 1)
 
 
 def file_of_shared_url(version: str) -> str:

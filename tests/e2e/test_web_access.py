@@ -55,12 +55,13 @@ def requests_about(login: str, message: str) -> dict[tuple[str, str], tuple[str,
         ("POST", "overrides"): {"rule": "users", "key": key, "limits": "unlimited"},
         **{("POST", f"queue/{action}"): {"id": message, "dry_run": login == ALICE}
            for action in ("release", "delete", "bounce", "hold")}}
-    return {route: (route[1].format(id=message, key=key, rule="users"), given.get(route, {}))
+    return {route: (route[1].format(id=message, key=key, rule="users", who=login), given.get(route, {}))
             for route in OPERATIONS if route != ("POST", "session")}
 
 
 def foreign_state(mailweir: Mailweir) -> list[Json]:
-    rows = mailweir.queue() + mailweir.json("frozen") + mailweir.json("override", "list")
+    rows = [row | {"place": None} for row in mailweir.queue()]  # it moves up when others' mail leaves the line
+    rows += mailweir.json("frozen") + mailweir.json("override", "list")
     rows += [row | {"next_free": None} for row in mailweir.json("usage", f"user:{EVE}")]
     return [row for row in rows if "foreign" in row.get("subject", row.get("key"))]
 
@@ -101,7 +102,9 @@ def test_every_route_keeps_to_the_role_and_the_scope(site: Site, web: Web) -> No
     # This comes second, since the audit shows a scope the foreign keys that it has typed itself.
     for role, scoped in customers.items():
         for route, (path, given) in requests_about(EVE, ids[4]).items():
-            if (path, given) != own_requests[route]:
+            if route == ("GET", "why/{who}"):
+                assert scoped.get(path)["delays"] == []
+            elif (path, given) != own_requests[route]:
                 assert scoped.ask(route[0], path, **given).status in (403, 404), (role, route)
         assert scoped.subjects() == ["own", "own, forged", "own, no login"]
         assert scoped.subjects(sender=ALICE) == ["own", "own, no login"]

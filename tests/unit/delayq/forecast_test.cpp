@@ -122,12 +122,13 @@ BOOST_AUTO_TEST_CASE(a_million_messages_are_forecast_in_bundles_to_within_a_few_
         site.tend();
         const Departures run = site.run_long_queue({200'000, 800'000});
         std::vector<double> ends;  // of each owner's mail
-        std::uint64_t messages = 0;
+        std::uint64_t left = 0;    // recipients
         for (const std::vector<Departure>& departures : run.by_stretch)
             for (const Departure& departure : departures)
-                if (messages += departure.messages; messages == 200'000 || messages == 1'000'000)
+                if (left += departure.messages * departure.recipients.size();
+                    left == 200'000 * recipients || left == 1'000'000 * recipients)
                     ends.push_back(std::chrono::duration<double>(departure.until - site.now).count());
-        BOOST_TEST_REQUIRE(ends.size() == 2U, limit << ": " << messages << " leave; " << run.trouble);
+        BOOST_TEST_REQUIRE(ends.size() == 2U, limit << ": " << left << " leave; " << run.trouble);
         BOOST_TEST(ends[0] == 400'000 * seconds_for_each, boost::test_tools::tolerance(0.04));
         BOOST_TEST(ends[1] == 1'000'000 * seconds_for_each, boost::test_tools::tolerance(0.04));
     }

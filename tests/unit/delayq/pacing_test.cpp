@@ -175,6 +175,19 @@ BOOST_AUTO_TEST_CASE(a_change_lets_a_backlog_go_only_if_it_is_a_raise_or_leaves_
     BOOST_TEST(outcome_of(paced("r", "per = 'sender'; count = 1; override = { 'al@*' = 'unlimited' }")) == "b c|");
 }
 
+BOOST_AUTO_TEST_CASE(a_reload_strands_all_mail_of_the_one_sender_that_it_exempts_from_a_shared_key) {
+    start(paced("r", "per = 'global'; count = 1"));
+    for (const char* label : {"a", "b", "c"}) {
+        submit(label, mail(al));
+        submit(std::string(2, *label), mail("bo@example.org"));
+    }
+    after(0s);
+    start(paced("r", "per = 'global'; count = 1; exempt = { sender = ['nobody@*'] }"));
+    BOOST_TEST(states() == "aa=paced b=paced bb=paced c=paced cc=paced");
+    start(paced("r", "per = 'global'; count = 1; exempt = { sender = ['bo@*'] }"));
+    BOOST_TEST(states() == "aa=manual b=paced bb=manual c=paced cc=manual");
+}
+
 BOOST_AUTO_TEST_CASE(the_first_relay_carries_its_full_share_while_a_rule_diverts_the_rest) {
     start(
         "relay = [{ name = 'main' }, { name = 'bulk' }]\n" +

@@ -65,7 +65,7 @@ struct Turns {
         if (const Lane& lane = turn.lanes.front(); blocker < lane.counters.size()) {
             schedule.wait_queue().wait(turn, lane, lane.counters[blocker], now + 5s);
         } else {
-            schedule.wait_queue().note_leaving(turn, {{.charge = {lane.counters.front()}, .weight = 1}}, now);
+            schedule.wait_queue().note_leaving(turn, {{.charge = {lane.counters.front()}, .weight = {1}}}, now);
             schedule.forget(schedule.get(turn.id).value_or(Entry()));
         }
         schedule.end_turns({turn});
