@@ -67,7 +67,7 @@ Dispatcher::Taken Dispatcher::take_turns(const std::string& route, Wanted wanted
 }
 
 std::optional<Dispatcher::Pending> Dispatcher::prepare(const Turn& turn, bool has_connection) {
-    Pending pending{{.entry = queue_.schedule().get(turn.id).value_or(Entry()), .turn = turn}};
+    Pending pending{{.entry = queue_.schedule().entry_at_start_of(turn).value_or(Entry()), .turn = turn}};
     Delivery& delivery = pending.delivery;
     Entry& entry = delivery.entry;
     if (queue_.apply_decisions(entry)) {
@@ -232,10 +232,10 @@ void Dispatcher::adopt_decision(const Delivery& delivery, const Decision& decisi
 bool Dispatcher::is_wanted(const Delivery& delivery) {
     try {
         queue_.freezes().refresh();
-        auto entry = queue_.schedule().get(delivery.entry.id());
+        auto entry = queue_.schedule().keep_turn_and_get(delivery.turn);
         if (entry) queue_.apply_decisions(*entry);
         const bool wanted = !stopping_ && entry && still_in_lane(*entry, delivery) == delivery.recipients &&
-                            queue_.schedule().keep_turn(delivery.turn) && !queue_.messages().paused();
+                            !queue_.messages().paused();
         if (wanted) unsent_.erase(delivery.turn.id);
         return wanted;
     } catch (const QueueUnavailable&) {

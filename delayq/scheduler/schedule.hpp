@@ -88,8 +88,12 @@ public:
                                         std::size_t wanted, std::size_t per_key) {
         return wait_queue().next_turns(route, now, busy, wanted, per_key);
     }
+    // Call this at most once for a turn, before any further turns are taken.
+    virtual std::optional<Entry> entry_at_start_of(const Turn& turn) { return get(turn.id); }
     // Prolongs a turn whose delivery takes a while. Returns false if another node may have been given it since.
     virtual bool keep_turn(const Turn& /*turn*/) { return true; }
+    // The same, and returns its entry, or nothing in place of false.
+    virtual std::optional<Entry> keep_turn_and_get(const Turn& turn) { return get(turn.id); }
     virtual void end_turns(const std::vector<Turn>& /*turns*/) {}
     // Call this when a turn's message is not in the turn's lane. A shared schedule throws ScheduleConflict, and a local
     // one reports damage.

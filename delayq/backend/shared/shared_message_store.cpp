@@ -3,7 +3,7 @@
 namespace mailweir {
 
 Fetched SharedMessageStore::fetch(const Entry& entry) {
-    copy_pause();
+    if (objects_.pause().paused != script_.paused()) copy_pause();
     return objects_.fetch(entry.file, entry.id());
 }
 

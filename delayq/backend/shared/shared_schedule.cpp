@@ -122,8 +122,12 @@ void SharedSchedule::put(Entry& entry) {
 
 void SharedSchedule::remove(const std::string& id, bool for_good) {
     const Lock lock(mutex_);
-    table_.remove(id, for_good);
+    skip_own_change(table_.remove(id, for_good));
     copy_.remove(PackedId(id));
+}
+
+void SharedSchedule::skip_own_change(SharedTable::OwnChange change) {
+    if (change.stamp != 0 && stamp_ == change.after) stamp_ = change.stamp;
 }
 
 std::vector<Entry> SharedSchedule::read_found(const std::function<std::vector<PackedId>()>& find) {
@@ -208,16 +212,30 @@ WaitQueue::Given SharedSchedule::take_turns(const std::string& route, TimePoint 
     BusyMail all = busy;
     all.insert(turns_.begin(), turns_.end());
     WaitQueue::Given given = wait_queue().next_turns(route, now, all, wanted, per_key);
-    if (!given.turns.empty() && !table_.lease(given.turns, turns_taken_)) {
+    if (given.turns.empty()) return given;
+    leased_ = table_.lease(given.turns, turns_taken_);
+    if (leased_.empty()) {
         given.turns.clear();
         given.more = true;
     }
     return given;
 }
 
+std::optional<Entry> SharedSchedule::entry_at_start_of(const Turn& turn) {
+    const Lock lock(mutex_);
+    const auto row = std::ranges::find(leased_, turn.id, &SharedTable::Row::id);
+    return row != leased_.end() && row->entry ? std::exchange(row->entry, {}) : get(turn.id);
+}
+
+std::optional<Entry> SharedSchedule::keep_turn_and_get(const Turn& turn) {
+    std::optional<Entry> entry = table_.renew_and_read(turn);
+    require_whole();
+    return entry;
+}
+
 void SharedSchedule::end_turns(const std::vector<Turn>& turns) {
     const Lock lock(mutex_);
-    table_.end_leases(turns, news_.moves.empty() && news_.taken.empty() ? "" : name_ + pack(news_));
+    skip_own_change(table_.end_leases(turns, news_.moves.empty() && news_.taken.empty() ? "" : name_ + pack(news_)));
     news_ = {};
 }
 

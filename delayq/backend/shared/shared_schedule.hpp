@@ -42,6 +42,8 @@ public:
     // It gives none while the queue is paused or its schedule is being rebuilt.
     WaitQueue::Given take_turns(const std::string& route, TimePoint now, const BusyMail& busy, std::size_t wanted,
                                 std::size_t per_key) override;
+    std::optional<Entry> entry_at_start_of(const Turn& turn) override;
+    std::optional<Entry> keep_turn_and_get(const Turn& turn) override;
     bool keep_turn(const Turn& turn) override { return table_.renew_lease(turn); }
     void end_turns(const std::vector<Turn>& turns) override;
     [[noreturn]] void fail_on_stale_turn() const override { throw ScheduleConflict(); }
@@ -71,6 +73,7 @@ private:
     // Reads the entries that `find` names, and asks it again if they are all lost.
     std::vector<Entry> read_found(const std::function<std::vector<PackedId>()>& find);
     void remove(const std::string& id, bool for_good);
+    void skip_own_change(SharedTable::OwnChange change);
     // An answer from half a schedule would mislead.
     void require_whole() const;
 
@@ -84,6 +87,8 @@ private:
     std::optional<std::string> cursor_;   // while the entries are being read
     std::uint64_t turns_taken_ = 0;
     BusyMail turns_;
+    std::vector<SharedTable::Row>
+        leased_;     // the entries that came with the latest turns, which saves a round trip each
     WaitNews news_;  // that the other nodes have yet to be told
 };
 

@@ -21,6 +21,17 @@ SharedTable::Row row_in(const RedisReply& row) {
     return {row.items.at(0).text, row.items.size() > 1 ? std::optional(entry_in(row)) : std::nullopt};
 }
 
+std::vector<SharedTable::Row> rows_in(const RedisReply& reply) {
+    std::vector<SharedTable::Row> rows(reply.items.size());
+    std::ranges::transform(reply.items, rows.begin(), row_in);
+    return rows;
+}
+
+SharedTable::OwnChange change_in(const RedisReply& reply) {
+    if (reply.items.empty()) return {};
+    return {number_in(reply.items.at(0)), number_in(reply.items.at(1))};
+}
+
 Arguments lease_of(const Turn& turn) {
     return {{"id", turn.id}, {"lease", turn.lease}};
 }
@@ -28,10 +39,7 @@ Arguments lease_of(const Turn& turn) {
 }  // namespace
 
 std::vector<SharedTable::Row> SharedTable::read(const std::vector<std::string>& ids, bool skips_leased) {
-    const RedisReply reply = script_.run("read", {{"ids", ids}, {"skips_leased", skips_leased}});
-    std::vector<Row> rows(reply.items.size());
-    std::ranges::transform(reply.items, rows.begin(), row_in);
-    return rows;
+    return rows_in(script_.run("read", {{"ids", ids}, {"skips_leased", skips_leased}}));
 }
 
 SharedTable::Page SharedTable::scan(const std::string& cursor) {
@@ -49,8 +57,8 @@ bool SharedTable::put(Entry& entry) {
     return version > 1;
 }
 
-void SharedTable::remove(const std::string& id, bool for_good) {
-    script_.run("remove", {{"id", id}, {"for_good", for_good}});
+SharedTable::OwnChange SharedTable::remove(const std::string& id, bool for_good) {
+    return change_in(script_.run("remove", {{"id", id}, {"for_good", for_good}}));
 }
 
 std::vector<SharedTable::Presence> SharedTable::look_up(const std::vector<std::string>& ids, bool sweeping) {
@@ -92,15 +100,14 @@ SharedTable::Changes SharedTable::changes_after(std::uint64_t stamp) {
     return changes;
 }
 
-bool SharedTable::lease(std::vector<Turn>& turns, std::uint64_t turns_taken) {
+std::vector<SharedTable::Row> SharedTable::lease(std::vector<Turn>& turns, std::uint64_t turns_taken) {
     const std::string lease = random_token(20);
     auto list = Arguments::array();
     for (Turn& turn : turns) {
         turn.lease = lease;
         list.push_back({{"id", turn.id}, {"lanes", pack(turn.lanes)}});
     }
-    return number_in(
-               script_.run("lease", {{"turns", std::move(list)}, {"lease", lease}, {"turns_taken", turns_taken}})) == 1;
+    return rows_in(script_.run("lease", {{"turns", std::move(list)}, {"lease", lease}, {"turns_taken", turns_taken}}));
 }
 
 std::optional<Turn> SharedTable::lease_message(const std::string& id) {
@@ -115,11 +122,15 @@ bool SharedTable::renew_lease(const Turn& turn) {
     return number_in(script_.run("renew_lease", lease_of(turn))) == 1;
 }
 
-void SharedTable::end_leases(const std::vector<Turn>& turns, const std::string& news) {
+std::optional<Entry> SharedTable::renew_and_read(const Turn& turn) {
+    return row_in(script_.run("renew_and_read", lease_of(turn))).entry;
+}
+
+SharedTable::OwnChange SharedTable::end_leases(const std::vector<Turn>& turns, const std::string& news) {
     Arguments arguments{{"turns", Arguments::array()}};
     for (const Turn& turn : turns) arguments["turns"].push_back(lease_of(turn));
     if (!news.empty()) arguments["news"] = news;
-    script_.run("end_leases", std::move(arguments));
+    return change_in(script_.run("end_leases", std::move(arguments)));
 }
 
 bool SharedTable::is_whole() {

@@ -31,6 +31,12 @@ public:
         BusyMail turns;  // of all nodes
     };
 
+    // The stamps of the last change before one of this node's, and of that one. Both are 0 if nothing has changed.
+    struct OwnChange {
+        std::uint64_t after = 0;
+        std::uint64_t stamp = 0;
+    };
+
     explicit SharedTable(ScheduleScript& script) : script_(script) {}
 
     // Returns a row for each of the first IDs, up to a number of bytes.
@@ -39,7 +45,7 @@ public:
     // Gives the entry its new version. Returns false if it is ignored, being entered twice or after it has gone.
     bool put(Entry& entry);
     // Unless it is for good, the message may be entered again.
-    void remove(const std::string& id, bool for_good);
+    OwnChange remove(const std::string& id, bool for_good);
     // Says for each ID whether it has an entry, has lately left the queue, or neither.
     std::vector<Presence> look_up(const std::vector<std::string>& ids, bool sweeping);
     // Whether Redis has the memory for new mail. All else is done even if it has not.
@@ -51,14 +57,17 @@ public:
     std::uint64_t new_stamp() { return number_in(script_.run("new_stamp")); }
     Changes changes_after(std::uint64_t stamp);
 
-    // Gives each turn a lease, unless any node has taken a turn since `turns_taken` was read.
-    bool lease(std::vector<Turn>& turns, std::uint64_t turns_taken);
+    // Gives each turn a lease, unless any node has taken a turn since `turns_taken` was read. Returns what read()
+    // would for their messages, or no row if they get none.
+    std::vector<Row> lease(std::vector<Turn>& turns, std::uint64_t turns_taken);
     // Leases the message, whatever it waits for. Returns nothing if it is leased already.
     std::optional<Turn> lease_message(const std::string& id);
     // Returns false if the lease has lapsed.
     bool renew_lease(const Turn& turn);
+    // The same, and returns the entry. Returns nothing if the lease has lapsed or the entry is gone.
+    std::optional<Entry> renew_and_read(const Turn& turn);
     // The news, if there is any, is for the other nodes.
-    void end_leases(const std::vector<Turn>& turns, const std::string& news);
+    OwnChange end_leases(const std::vector<Turn>& turns, const std::string& news);
 
     // A new schedule is not whole until all held mail has been entered. Marking it has no effect if Redis has been
     // emptied again since this object last asked.

@@ -38,5 +38,10 @@ local function note_change(kind, text)
     return stamp
 end
 
+-- Returns the stamps before and of the change. A sidecar that stood at the first need not read its own change.
+local function note_own_change(kind, text)
+    return {tonumber(call('HGET', 'state', 'edition')) or 0, note_change(kind, text)}
+end
+
 local function wake_all() return note_change(NOTHING, '') end
 

@@ -42,7 +42,7 @@ function operations.remove()
     if args.for_good then call('ZADD', 'gone', math.max(now + HOUR, tonumber(call('ZSCORE', 'found', id)) or 0), id) end
     call('ZREM', 'found', id)
     call('HDEL', 'entries', id)
-    note_change(ENTRY, id)
+    return note_own_change(ENTRY, id)
 end
 
 -- For each ID: "known", "gone" or "missing".

@@ -20,14 +20,19 @@ function operations.follow()
     return {changes_after(args.stamp), turns_taken(), turns}
 end
 
+-- Returns 0, or what `read` would for the turns' messages.
 function operations.lease()
     if turns_taken() ~= args.turns_taken or not call('HGET', 'state', 'whole') then return 0 end
     for _, turn in ipairs(args.turns) do
         if is_leased(turn.id) then return 0 end
     end
-    for _, turn in ipairs(args.turns) do take_lease(turn.id, turn.lanes) end
+    args.ids = {}
+    for i, turn in ipairs(args.turns) do
+        take_lease(turn.id, turn.lanes)
+        args.ids[i] = turn.id
+    end
     call('HINCRBY', 'state', 'turns_taken', 1)
-    return 1
+    return operations.read()
 end
 
 function operations.lease_message()
@@ -41,6 +46,11 @@ function operations.renew_lease()
     return call('GET', key) == args.lease and call('PEXPIRE', key, args.milliseconds) or 0
 end
 
+function operations.renew_and_read()
+    return operations.renew_lease() == 1 and stored(args.id) or {args.id}
+end
+
+-- Returns what note_own_change() does, if there is news.
 function operations.end_leases()
     for _, turn in ipairs(args.turns) do
         if call('GET', 'lease:' .. turn.id) == turn.lease then
@@ -48,6 +58,6 @@ function operations.end_leases()
             call('HDEL', 'turns', turn.id)
         end
     end
-    if args.news then note_change(NEWS, args.news) end
+    return args.news and note_own_change(NEWS, args.news)
 end
 
