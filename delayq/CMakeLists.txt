@@ -31,6 +31,7 @@ add_library(mailweir_delayq STATIC
     forecast/forecast.cpp
     forecast/lines.cpp
     forecast/queue_sample.cpp
+    forecast/related_mail.cpp
     forecast/run_ahead.cpp
     forecast/scratch_store.cpp
     backend/local/decisions.cpp

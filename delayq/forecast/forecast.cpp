@@ -21,6 +21,7 @@ Forecast::Forecast(QueueSample sample, Departures departures)
       departures_(std::move(departures.by_stretch)),
       positions_(std::move(sample.positions)),
       paused_(sample.paused),
+      is_partial_(departures.is_partial),
       trouble_(sample.trouble.empty() ? std::move(departures.trouble) : std::move(sample.trouble)) {
     departures_.resize(stretches_.size());
     if (!std::ranges::is_sorted(positions_, {}, &QueueSample::Position::id))

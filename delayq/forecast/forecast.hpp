@@ -19,6 +19,7 @@ struct QueueSample {
         std::map<std::string, RecipientSet> leaving;
         std::set<std::string> relays_down;  // their mail is left out, since nobody knows when they will be back
         bool has_positions = true;          // they take memory for each message, and mere counts need none
+        std::vector<PackedId> wanted;       // sorted; if there are any, only their future is asked for
     };
 
     static QueueSample of(Queue& queue, const Options& options);
@@ -48,6 +49,8 @@ public:
         std::string id;  // of a message that expires then
     };
     [[nodiscard]] const std::map<CounterId, Expiring>& expiring() const { return expiring_; }
+    // If so, it knows only the mail that was wanted.
+    [[nodiscard]] bool is_partial() const { return is_partial_; }
     // Why some waiting mail has no outlook, or "".
     [[nodiscard]] const std::string& trouble() const { return trouble_; }
 
@@ -59,6 +62,7 @@ private:
     std::vector<QueueSample::Position> positions_;  // by ID
     std::map<CounterId, Expiring> expiring_;
     bool paused_ = false;
+    bool is_partial_ = false;
     std::string trouble_;
 };
 

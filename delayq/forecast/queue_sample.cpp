@@ -132,6 +132,11 @@ QueueSample QueueSample::of(Queue& queue, const Options& options) {
         entries[at].attempts.clear();
         entries[at].envelope.way_in = {};
     }
+    if (options.wanted.empty()) return sample;
+    std::set<std::uint32_t>& wanted = sample.request.wanted.emplace();
+    for (const Position& position : sample.positions)
+        if (std::ranges::binary_search(options.wanted, position.id))
+            wanted.insert(sample.request.stretches[position.stretch].sample);
     return sample;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "delayq/forecast/lines.hpp"
+#include "delayq/forecast/related_mail.hpp"
 #include "delayq/forecast/scratch_store.hpp"
 #include "delayq/scheduler/wait_queue.hpp"
 #include "limiter/decision/deferral.hpp"
@@ -74,9 +75,12 @@ private:
     [[nodiscard]] Duration lifetime_of(const Entry& entry) const { return entry.lifetime.value_or(request_.lifetime); }
 
     void enter_all() {
+        const std::vector<bool> is_related = related_entries(rules_, request_);
+        result_.is_partial = std::ranges::count(is_related, false) > 0;
         std::map<std::uint32_t, Job> singles;
         for (std::size_t i = 0; i < request_.stretches.size(); ++i) {
             const auto& [sample, recipients, messages] = request_.stretches[i];
+            if (!is_related.at(sample)) continue;
             Job longer{.messages = messages};
             Job& job = messages == 1 ? singles[sample] : longer;
             job.sample = sample;
@@ -86,11 +90,14 @@ private:
         for (auto& [sample, job] : singles) enter(std::move(job));
         wait_store_.restore_shares(request_.shares);
 
+        std::set<Lane> entered;
+        for (const auto& [id, job] : jobs_) entered.merge(job.entry.lanes());
         // A gate opens when its head changes, so none is shut before all lanes stand where they should.
         std::set<CounterId> counters;
         for (const bool shuts : {false, true})
             for (LaneMove place : request_.lanes) {
                 place.lane.route.clear();
+                if (result_.is_partial && !entered.contains(place.lane)) continue;
                 place.forced = true;
                 if (!shuts || place.shut_until <= now_) place.shut_until.reset();
                 if (place.shut_until) lines_.note_wait(place.counter.of_rule(), now_, *place.shut_until);

@@ -35,8 +35,9 @@ BOOST_DESCRIBE_STRUCT(Departure, (), (first, messages, recipients, at, until, ex
 struct Departures {
     std::vector<std::vector<Departure>> by_stretch;  // mail that needs an operator has none
     std::string trouble;                             // why the run has stopped before its end
+    bool is_partial = false;                         // it has left out mail that is not related to the wanted
 };
-BOOST_DESCRIBE_STRUCT(Departures, (), (by_stretch, trouble))
+BOOST_DESCRIBE_STRUCT(Departures, (), (by_stretch, trouble, is_partial))
 
 struct RunAhead {
     static constexpr std::string_view name = "run_ahead";
@@ -48,8 +49,9 @@ struct RunAhead {
     WaitStore::SharesCopy shares;
     QueueTime clock{};
     Duration lifetime{};
+    std::optional<std::set<std::uint32_t>> wanted;  // the entries whose future is asked for, unless that is all
 };
-BOOST_DESCRIBE_STRUCT(RunAhead, (), (entries, stretches, leaving, lanes, shares, clock, lifetime))
+BOOST_DESCRIBE_STRUCT(RunAhead, (), (entries, stretches, leaving, lanes, shares, clock, lifetime, wanted))
 
 // It takes no longer than this, and charges nothing to the store.
 constexpr std::chrono::seconds time_to_run_ahead{4};

@@ -31,7 +31,9 @@ void Forecaster::add_handlers(SlowControlHandlers& handlers) {
 }
 
 Outlooks Forecaster::outlooks(const AskOutlooks& request) {
-    const Forecast& forecast = recent(request.mail.empty() ? "" : request.mail.rbegin()->first, request.continues);
+    std::vector<PackedId> wanted;
+    for (const auto& [id, recipients] : request.mail) wanted.push_back(PackedId::cut(id));
+    const Forecast& forecast = recent(std::move(wanted), request.continues);
     Outlooks reply{.trouble = forecast.trouble()};
     for (const auto& [id, recipients] : request.mail)
         reply.by_id[id] = forecast.fate_of(PackedId::cut(id), &recipients).outlook;
@@ -47,30 +49,34 @@ Delays Forecaster::delays(const AskDelays& request) {
     } catch (const BadValue& error) {
         throw Failure(EX_USAGE, error.what());
     }
-    PackedId newest;
+    std::vector<PackedId> wanted;
     for (const LikeMail& group : selected.groups)
-        if (group.first.state < MailState::manual) newest = std::max(newest, group.ids.back());
-    return newest.empty() ? delays_of(selected, {}) : delays_of(selected, recent(newest.text(), false));
+        if (group.first.state < MailState::manual) std::ranges::copy(group.ids, std::back_inserter(wanted));
+    return wanted.empty() ? delays_of(selected, {}) : delays_of(selected, recent(std::move(wanted), false));
 }
 
-const Forecast& Forecaster::recent(const std::string& newest_id, bool continues) {
+const Forecast& Forecaster::recent(std::vector<PackedId> wanted, bool continues) {
+    std::ranges::sort(wanted);
+    const std::string newest_id = wanted.empty() ? "" : wanted.back().text();
     const auto age = std::chrono::steady_clock::now() - kept_since_;
     const bool is_good =
         kept_changes_ == changes_ && newest_id <= kept_up_to_ && age < 10 * last_cost_ && last_cost_ > 50ms;
-    if (kept_ && (continues || is_good)) return *kept_;
+    if (kept_ && !kept_->is_partial() && (continues || is_good)) return *kept_;
     kept_.reset();
     kept_changes_ = changes_;
-    const Forecast& forecast = kept_.emplace(make(true));
+    if (continues) wanted.clear();
+    const Forecast& forecast = kept_.emplace(make(true, wanted));
     kept_since_ = last_made_;
     loop_.set_alarm(1min, [this] { kept_.reset(); });
     return forecast;
 }
 
-Forecast Forecaster::make(bool has_positions) {
+Forecast Forecaster::make(bool has_positions, const std::vector<PackedId>& wanted) {
     const SteadyTime began = std::chrono::steady_clock::now();
     QueueSample sample;
     with_queue_([&](Queue& queue, QueueSample::Options options, const RelayOutages&) {
         options.has_positions = has_positions;
+        options.wanted = wanted;
         if (has_positions) kept_up_to_ = queue.schedule().newest_id();
         sample = QueueSample::of(queue, options);
     });
@@ -81,6 +87,7 @@ Forecast Forecaster::make(bool has_positions) {
         departures.trouble = failure.what();
     }
     Forecast forecast(std::move(sample), std::move(departures));
+    if (forecast.is_partial()) return forecast;
     last_made_ = std::chrono::steady_clock::now();
     last_cost_ = last_made_ - began;
 

@@ -37,9 +37,10 @@ private:
     void add_handler(SlowControlHandlers& handlers, typename Request::Reply (Forecaster::*answer)(const Request&));
     Outlooks outlooks(const AskOutlooks& request);
     Delays delays(const AskDelays& request);
-    // Returns a forecast for a command. One that took long is used again for a while, if it knows mail up to this ID.
-    const Forecast& recent(const std::string& newest_id, bool continues);
-    Forecast make(bool has_positions);
+    // Returns a forecast for a command, which knows at least the wanted mail. A whole one that took long is used again
+    // for a while. The later pages of a list have a whole one, which they share.
+    const Forecast& recent(std::vector<PackedId> wanted, bool continues);
+    Forecast make(bool has_positions, const std::vector<PackedId>& wanted = {});
     void watch_expiry(std::uint64_t moving);
 
     ControlClient milter_;

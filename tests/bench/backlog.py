@@ -51,6 +51,11 @@ def queued(mailweir: Mailweir) -> int:
     return int(queue["messages"]) if queue else -1
 
 
+def frozen_messages(mailweir: Mailweir) -> int:
+    states = json.loads(mailweir.command("status", "--json").stdout)["queue"]["states"]
+    return int(states.get("frozen", {}).get("messages", 0))
+
+
 def wait_until_queued(mailweir: Mailweir, messages: int) -> None:
     seconds_until(lambda: queued(mailweir) == messages, f"{messages} messages to be in the queue", interval=0.5)
 
@@ -119,7 +124,7 @@ class Backlog:
 
     def why(self) -> float:
         """Returns its seconds, for a sender with a share of the backlog. No earlier forecast is at hand."""
-        self._mailweir.output("queue", "flush")
+        wait_until_idle(self._mailweir.processes["milter"].pid)
         start = time.monotonic()
         [delay] = self._mailweir.json("why", "user7@example.org")
         require(delay["place"] == 1 and delay["expected"], f"why has no forecast: {delay}")
@@ -146,15 +151,12 @@ class Backlog:
 
     def freeze_and_thaw(self, messages: int) -> float:
         """Returns the longer of the two, from the command's start until the sidecar has all the key's mail right."""
-        def frozen() -> int:
-            return int(self._mailweir.json("status")[0]["queue"]["states"].get("frozen", {}).get("messages", 0))
-
         require(load(self._rig.socket, messages, 1, clients=1)["hold"] == messages, "the key's mail is not held")
         seconds = []
         for command, expected in (("freeze", messages), ("thaw", 0)):
             start = time.monotonic()
             self._mailweir.output(command, f"client:{_LOAD_CLIENT}")
-            seconds_until(lambda: frozen() == expected, f"the {command}")
+            seconds_until(lambda: frozen_messages(self._mailweir) == expected, f"the {command}")
             seconds.append(time.monotonic() - start)
         return max(seconds)
 
@@ -261,7 +263,7 @@ def backlog(sizes: Sizes) -> Iterator[Figure]:
                      at_most=Bounds(0.1, 0.1))
         added, changed = held.let_other_mail_pass()
         yield Figure("reload that adds a rule", added, "s", at_most=Bounds(1, 0.3))
-        yield Figure("reload that changes what the held mail's rule exempts", changed, "s", at_most=Bounds(2, 40))
+        yield Figure("reload that changes what the held mail's rule exempts", changed, "s", at_most=Bounds(2, 4))
         pace, silence, passage = held.deletion(sizes.deletion_seconds)
         yield Figure("queue delete", pace, "msg/s")
         yield Figure("queue delete: longest time without progress shown", silence, "s", at_most=Bounds(2, 1.5))

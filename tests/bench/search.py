@@ -5,7 +5,7 @@ from typing import Callable, Iterator
 
 from harness.config import paced
 
-from .backlog import RULE, CountingSink, wait_until_idle, wait_until_queued, write_backlog
+from .backlog import RULE, CountingSink, frozen_messages, wait_until_idle, wait_until_queued, write_backlog
 from .figures import Bounds, Figure, Sizes
 from .rig import Rig, require, seconds_until, settle_disk
 
@@ -26,6 +26,7 @@ def search(sizes: Sizes) -> Iterator[Figure]:
         mailweir.start("milter", "delayq")
         wait_until_queued(mailweir, held)
         wait_until_idle(mailweir.processes["delayq"].pid)
+        wait_until_idle(mailweir.processes["milter"].pid)
         settle_disk()
         for option, value in (("--recipient", f"to{held}@example.net"), ("--queue-id", str(held))):
             yield Figure(f"queue list --by-key {option}, with {held:,} held",
@@ -36,8 +37,7 @@ def search(sizes: Sizes) -> Iterator[Figure]:
 
         def freeze_all() -> bool:
             mailweir.output("freeze", "user:@example.org")
-            seconds_until(lambda: mailweir.json("status")[0]["queue"]["states"]["frozen"]["messages"] == held,
-                          "all mail to be frozen", interval=0.05)
+            seconds_until(lambda: frozen_messages(mailweir) == held, "all mail to be frozen", interval=0.2)
             return True
 
         yield Figure("freezing their domain, until all are frozen", _seconds_of(freeze_all), "s",

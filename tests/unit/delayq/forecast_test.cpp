@@ -55,6 +55,23 @@ BOOST_AUTO_TEST_CASE(each_message_has_its_place_and_its_time_by_the_owners_turns
     BOOST_TEST(used("all", "global").count == 1U, "it has charged nothing");
 }
 
+BOOST_AUTO_TEST_CASE(one_for_some_mail_leaves_out_only_what_cannot_hold_it_up) {
+    start(rule("own", "action = 'quarantine'; per = 'user'; count = 1; period = '1m'") +
+          rule("pair",
+               "action = 'quarantine'; per = 'global'; count = 2; period = '1h'; when = { user = ['al', 'bo'] }"));
+    const auto of_al = send("al", 4);
+    send("bo", 4);
+    const auto of_cy = send("cy", 4);
+    const PackedId last(of_al.back());
+    const Outlook in_whole = outlook_of(of_al.back());
+    QueueSample sample = QueueSample::of(sidecar->queue(), {.wanted = {last}});
+    Departures departures = run_ahead(rules, limiter.store(), sample.request);
+    const Forecast partial(std::move(sample), std::move(departures));
+    BOOST_TEST(partial.is_partial());
+    BOOST_TEST((wait_of(of_al.back()) > 1h && partial.fate_of(last).outlook.expected == in_whole.expected));
+    BOOST_TEST(!partial.fate_of(PackedId(of_cy.back())).outlook.expected);
+}
+
 BOOST_AUTO_TEST_CASE(the_rule_that_binds_is_the_one_that_keeps_mail_waiting_the_longest) {
     start(rule("burst", "action = 'quarantine'; per = 'user'; count = 1; period = '1s'") +
           rule("daily", "action = 'quarantine'; per = 'user'; count = 3; period = 'calendar day'; timezone = 'UTC'"));
