@@ -37,22 +37,24 @@ std::vector<Group> groups_in(ScheduleIndex& index, const std::function<bool(cons
 }
 
 // A stretch is as long as the mail before it, divided by this.
-std::size_t divisor_for(const std::vector<Group>& groups) {
+double divisor_for(const std::vector<Group>& groups) {
+    constexpr double least = 0.125;
     const auto stretches = [&](double divisor) {
         double sum = 0;
         for (const Group& group : groups) {
             const auto size = static_cast<double>(group.ids->size());
-            sum += size <= divisor ? size : divisor * (1 + std::log(size / divisor));
+            const double singles = std::max(std::min(divisor, size), 1.0);
+            sum += singles + std::max(std::log(size / singles), 0.0) / std::log1p(1 / divisor);
         }
         return sum;
     };
-    std::size_t divisor = usual_stretches;
-    while (divisor > 1 && stretches(static_cast<double>(divisor)) > usual_stretches) divisor /= 2;
+    double divisor = usual_stretches;
+    while (divisor > least && stretches(divisor) > usual_stretches) divisor /= 2;
     return divisor;
 }
 
 std::vector<Cut> cut_into_stretches(const std::vector<Group>& groups, std::vector<QueueSample::Position>* positions) {
-    const std::size_t divisor = divisor_for(groups);
+    const double divisor = divisor_for(groups);
     std::vector<Cut> cuts;
     std::size_t messages = 0;
     for (const Group& group : groups) messages += group.ids->size();
@@ -63,7 +65,7 @@ std::vector<Cut> cut_into_stretches(const std::vector<Group>& groups, std::vecto
         for (const PackedId id : *groups[g].ids) {
             if (length == 0 || cuts.back().messages == length) {
                 cuts.push_back({g, id});
-                length = std::max<std::size_t>(before / divisor, 1);
+                length = std::max<std::size_t>(static_cast<std::size_t>(static_cast<double>(before) / divisor), 1);
             }
             if (positions != nullptr)
                 positions->push_back({id, static_cast<std::uint32_t>(cuts.size() - 1),
@@ -92,6 +94,7 @@ QueueSample QueueSample::of(Queue& queue, const Options& options) {
     QueueSample sample{
         .request = {.leaving = options.leaving, .clock = queue.clock(), .lifetime = queue.settings().lifetime},
         .paused = queue.messages().paused()};
+    sample.request.wants_only_expiry = !options.has_positions;
     const auto has_relay = [&](const Lane& lane) {
         const Relay* relay = queue.relay_of(lane.route);
         return relay != nullptr && !options.relays_down.contains(relay->name);

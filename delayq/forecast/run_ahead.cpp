@@ -51,6 +51,9 @@ public:
         } catch (const StoreUnavailable&) {
             result_.trouble = "the counters cannot be read";
         }
+        if (request_.wants_only_expiry)
+            for (std::vector<Departure>& departures : result_.by_stretch)
+                std::erase_if(departures, [](const Departure& departure) { return !departure.expires; });
         return std::move(result_);
     }
 
@@ -265,7 +268,7 @@ private:
         if (!is_left_to_chance && !entry.is_outside_rules(standing))
             release = decide_release(rules_, mail, store_, true);
         if (release.undecided) throw StoreUnavailable();
-        if (is_left_to_chance || release.frozen || !release.stranded.empty()) {
+        if (is_left_to_chance || release.outdated || !release.stranded.empty()) {
             entry.remove(asked);
             return {};
         }

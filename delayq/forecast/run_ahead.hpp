@@ -50,8 +50,10 @@ struct RunAhead {
     QueueTime clock{};
     Duration lifetime{};
     std::optional<std::set<std::uint32_t>> wanted;  // the entries whose future is asked for, unless that is all
+    bool wants_only_expiry = false;                 // so the reply leaves out the mail that leaves
 };
-BOOST_DESCRIBE_STRUCT(RunAhead, (), (entries, stretches, leaving, lanes, shares, clock, lifetime, wanted))
+BOOST_DESCRIBE_STRUCT(RunAhead, (),
+                      (entries, stretches, leaving, lanes, shares, clock, lifetime, wanted, wants_only_expiry))
 
 // It takes no longer than this, and charges nothing to the store.
 constexpr std::chrono::seconds time_to_run_ahead{4};

@@ -35,7 +35,7 @@ void ChangeTracker::follow_directives() {
     queue_.freezes().refresh();
     for (const Directive& directive : queue_.freezes().take_changes()) {
         const KeyPattern pattern = directive.pattern(queue_.settings().addresses);
-        if (directive.kind == Directive::Kind::freeze) {
+        if (directive.kind == Directive::Kind::freeze || directive.kind == Directive::Kind::approval) {
             rescan_.request(tag_of(pattern), Rescan::Cause::freeze);
             continue;
         }

@@ -17,12 +17,24 @@ void Rescan::request(std::optional<Tag> tag, Cause cause) {
 void Rescan::request_by_samples(Tag tag) {
     if (std::ranges::count(passes_, tag, &Pass::tag) > 0 || !queue_.has_current_tags())
         return request(tag, Cause::reload);
-    std::vector<PackedId> samples;
+    Pass pass{.tag = tag, .cause = Cause::reload};
+    std::vector<PackedId>& samples = pass.samples.emplace();
     queue_.schedule().look_at_index([&](const ScheduleIndex& index) {
         for (const std::int64_t number : index.classes_with(tag, SIZE_MAX))
-            for (const auto& [state, members] : index.states_of(number)) samples.push_back(*members.rbegin());
+            for (const auto& [name, members] : index.states_of(number))
+                pass.classes[samples.emplace_back(*members.rbegin())] = name;
     });
-    passes_.push_back({.tag = tag, .cause = Cause::reload, .samples = std::move(samples)});
+    passes_.push_back(std::move(pass));
+}
+
+void Rescan::add_class_of(PackedId sample, Pass& pass) {
+    const auto found = pass.classes.extract(sample);
+    if (!found || !pass.samples) return;
+    queue_.schedule().look_at_index([&, &samples = *pass.samples](const ScheduleIndex& index) {
+        if (const auto members = index.classes().find(found.mapped()); members != index.classes().end())
+            samples.insert(samples.end(), members->second.rbegin(), members->second.rend());
+    });
+    pass.is_done = false;
 }
 
 void Rescan::request_if_untagged() {
@@ -52,7 +64,7 @@ bool Rescan::step() {
 // If this throws, the pass stands where it stood.
 void Rescan::advance(Pass& pass) {
     for (std::size_t i = 0; i < pass.reasons.size(); ++i)
-        if (apply_reasons(pass.asked.at(i), pass.reasons[i]) && pass.samples) request(pass.tag, pass.cause);
+        if (apply_reasons(pass.asked.at(i), pass.reasons[i])) add_class_of(PackedId(pass.asked[i].id), pass);
     pass.asked.clear();
     pass.reasons.clear();
     if (pass.is_done) return;

@@ -27,7 +27,7 @@ public:
     // Asks for a pass over the mail with this tag, or without one over all mail.
     void request(std::optional<Tag> tag, Cause cause);
     // The same for a reload that treats all mail of a class alike. One message of each class is asked about, and the
-    // others are read only if any of those must stand differently now.
+    // others of a class are read only if that one must stand differently now.
     void request_by_samples(Tag tag);
     // A schedule that has been rebuilt does not use its tags until a pass over all mail has ended. This asks for one
     // then.
@@ -57,6 +57,7 @@ private:
         std::string redo_upto;  // when it gets there, it begins again and goes up to this ID
         bool is_done = false;
         std::optional<std::vector<PackedId>> samples;  // that are yet to be asked about, if it goes by samples
+        std::map<PackedId, ScheduleIndex::Classes::key_type> classes;  // for which those stand
         std::vector<Asked> asked;
         bool awaits_reply = false;
         AskStranded::Reply reasons;
@@ -64,6 +65,7 @@ private:
 
     void advance(Pass& pass);
     void advance_by_samples(Pass& pass);
+    void add_class_of(PackedId sample, Pass& pass);
     void update(Entry& entry, Cause cause);
     void ask_limiter(Pass& pass, const std::vector<Entry>& entries);
     // Returns whether the entry has changed.

@@ -254,6 +254,7 @@ def backlog(sizes: Sizes) -> Iterator[Figure]:
         yield Figure(f"CPU for a release, of {sizes.backlog:,} / of {sizes.small_backlog:,}", cost / small_cost, "×",
                      at_most=Bounds(2, 2))
         yield Figure("sidecar's idle CPU", held.idle_share(sizes.idle_seconds) * 100, "%", at_most=Bounds(1, 0.5))
+        yield Figure("sidecar's peak so far", held.peak_megabytes(), "MB", at_most=Bounds(150, 200))
         yield Figure("why", held.why(), "s", at_most=Bounds(1, 1.5))
         delay, peak = held.listing(sizes.backlog // 10)
         yield Figure("queue list: first line", delay, "s", at_most=Bounds(1, 0.2))
