@@ -1,5 +1,7 @@
 #include "config/config.hpp"
 
+#include <sysexits.h>
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -58,8 +60,8 @@ ListenerSettings read_listener(const Table& file) {
 }
 
 AddressOptions read_address_options(const Table& file) {
-    const Table table =
-        file.table("addresses", {"tag_separators", "login_domain", "ipv6_prefix", "ipv4_network", "ipv6_network"});
+    const Table table = file.table(
+        "addresses", {"tag_separators", "login_domain", "own_domains", "ipv6_prefix", "ipv4_network", "ipv6_network"});
     AddressOptions options{.provider_names = read_provider_names(file)};
     if (const auto value = table["ipv6_prefix"]) options.ipv6_prefix = static_cast<unsigned>(value->number(1, 128));
     if (const auto value = table["ipv4_network"]) options.ipv4_network = static_cast<unsigned>(value->number(1, 32));
@@ -73,6 +75,13 @@ AddressOptions read_address_options(const Table& file) {
         options.login_domain = normal_domain(value->text());
         if (!options.login_domain.empty() && !is_word(options.login_domain, ".-_")) value->fail("it is not a domain");
     }
+    if (const auto value = table["own_domains"])
+        ListReader::read_list(*value, [&](std::string_view item) {
+            const std::string domain = normal_domain(item.substr(item.starts_with('@') ? 1 : 0));
+            if (!is_word(domain, ".-_") || domain == ".")
+                throw BadValue(in_quotes(item) + R"( is not a domain, such as "example.org" or ".example.org")");
+            options.own_domains.insert(domain);
+        });
     return options;
 }
 
@@ -104,8 +113,9 @@ void check_against_config(const Value& value, const Rule& rule, const Config& co
     if ((rule.back_off || rule.counts_failures()) && !config.feedback)
         value.fail(rule.name +
                    R"( needs to know what receivers answer: set [feedback] log = "/var/log/mail.log", or "journal")");
+    const std::uint64_t backlog = rule.freeze_backlog.value_or(no_limits).count;
     const bool has_one_owner = std::ranges::count(rule.per, KeyField{KeyField::Kind::user}) > 0;
-    if (has_one_owner && rule.freeze_backlog > config.queue.limits.max_held)
+    if (has_one_owner && backlog != unlimited && backlog > config.queue.limits.max_held)
         value.fail(rule.name + " can never reach its freeze_backlog, which is more than [queue] max_held");
 }
 
@@ -137,7 +147,7 @@ Config config_in(const toml::table& parsed) {
     for (const Value& value : table.tables("rule")) {
         Rule rule = read_rule(value, config.rules.addresses, config.queue.relays, lists);
         check_against_config(value, rule, config);
-        if (rule.freeze_backlog > 0 && !rule.dry_run) config.queue.freeze_backlogs[rule.name] = rule.freeze_backlog;
+        if (rule.freeze_backlog && !rule.dry_run) config.queue.freeze_backlogs[rule.name] = *rule.freeze_backlog;
         if (rule.release_hours) config.rules.release_hours.by_rule[rule.name] = {*rule.release_hours, rule.zone};
         config.rules.list.push_back(std::move(rule));
     }
@@ -145,6 +155,10 @@ Config config_in(const toml::table& parsed) {
     config.queue.release_hours = config.rules.release_hours;
     config.notify = read_notify(table, config.rules.list);
     config.notify.host = config.hostname;
+    if (config.notify.report && !config.queue.history.enabled)
+        throw Failure(EX_CONFIG, "[notify] report is made from the history, and [history] is not enabled");
+    config.rules.lifetime = config.queue.lifetime;
+    config.rules.help_addresses = config.notify.to;
     return config;
 }
 

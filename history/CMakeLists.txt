@@ -2,5 +2,6 @@ add_library(mailweir_history STATIC
     event_file.cpp
     history_event.cpp
     history_writer.cpp
+    rule_report.cpp
 )
 target_link_libraries(mailweir_history PUBLIC mailweir_maillog)

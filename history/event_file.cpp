@@ -54,4 +54,16 @@ EventFile::Found EventFile::find(const EventSlice& slice,
     return found;
 }
 
+// Two processes add records in batches, so times are only nearly in order.
+void EventFile::visit_since(TimePoint since, const std::function<void(std::string_view record)>& visit) {
+    Rows row = database_.query("SELECT time, record FROM event ORDER BY number DESC");
+    while (row.next() && row.time(0) >= since - std::chrono::minutes(1))
+        if (row.time(0) >= since) visit(row.text(1));
+}
+
+std::optional<TimePoint> EventFile::dropped_until() {
+    Rows row = database_.query("SELECT number, time FROM event ORDER BY number LIMIT 1");
+    return row.next() && row.number(0) > 1 ? std::optional(row.time(1)) : std::nullopt;
+}
+
 }  // namespace mailweir

@@ -31,6 +31,10 @@ public:
         std::int64_t next = 0;  // 0 at the end
     };
     Found find(const EventSlice& slice, const std::function<bool(std::string_view terms)>& is_wanted);
+    // Visits the records from that time on, newest first.
+    void visit_since(TimePoint since, const std::function<void(std::string_view record)>& visit);
+    // Returns the time of the oldest record, if older ones have been dropped.
+    std::optional<TimePoint> dropped_until();
 
 private:
     Database database_;

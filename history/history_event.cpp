@@ -37,7 +37,8 @@ HistoryEvent HistoryEvent::of(Kind kind, const Message& message, const Recipient
                        .key = field("key"),
                        .reason = field("reason"),
                        .reply = field("reply"),
-                       .by = field("operator")};
+                       .by = field("operator"),
+                       .would = field("would")};
     for (const std::uint32_t recipient : recipients) event.recipients.push_back(message.recipients.at(recipient));
     return event;
 }

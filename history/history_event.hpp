@@ -1,5 +1,6 @@
 // A HistoryEvent is something that mailweir has done with some recipients of a message. Mail that passes at once has
-// none. It is stored, so its members must keep their names. It has the envelope and the subject, and never a body.
+// none, unless a dry run would have stopped it. It is stored, so its members must keep their names. It has the envelope
+// and the subject, and never a body.
 #pragma once
 
 #include <boost/describe/enum.hpp>
@@ -10,7 +11,8 @@
 namespace mailweir {
 
 struct HistoryEvent {
-    // `let_go`: an operator has said release. `kept`: it has come to wait for an operator.
+    // `let_go`: an operator has said release. `kept`: it has come to wait for an operator. `dry_run`: it has passed,
+    // but a rule would have stopped it or frozen its key. `froze`: it has made a rule freeze its key.
     enum class Kind : std::uint8_t {
         held,
         refused,
@@ -21,12 +23,14 @@ struct HistoryEvent {
         failed,
         returned,
         kept,
-        deleted
+        deleted,
+        dry_run,
+        froze
     };
     BOOST_DESCRIBE_NESTED_ENUM(Kind, held, refused, discarded, let_go, released, deferred, failed, returned, kept,
-                               deleted)
+                               deleted, dry_run, froze)
 
-    // Takes `id`, `rule`, `key`, `reason`, `reply` and `operator` from the fields of the event's log line.
+    // Takes `id`, `rule`, `key`, `reason`, `reply`, `operator` and `would` from the fields of the event's log line.
     static HistoryEvent of(Kind kind, const Message& message, const RecipientSet& recipients, const LogFields& fields);
 
     // Returns what a HistoryFilter finds it by.
@@ -46,10 +50,11 @@ struct HistoryEvent {
     std::string reason;
     std::string reply;  // mailweir's own to the client, or the relay's
     std::string by;     // the operator
+    std::string would;  // of a dry run: the rule's action, or "freeze"
 };
 BOOST_DESCRIBE_STRUCT(HistoryEvent, (),
                       (kind, time, id, queue_id, user, sender, recipients, subject, client, rule, key, reason, reply,
-                       by))
+                       by, would))
 
 class HistoryFilter {
 public:

@@ -56,6 +56,13 @@ std::future<std::string> HistoryWriter::flush() {
     return done;
 }
 
+RuleReport HistoryWriter::report(const Rules& rules, const AskRuleReport& request) {
+    std::unique_lock lock(mutex_);
+    const HistorySettings settings = settings_;
+    lock.unlock();
+    return report_on_rules(rules, state_.history(), settings, request);
+}
+
 std::string HistoryWriter::trouble() const {
     const std::scoped_lock lock(mutex_);
     return trouble_.empty() ? audit_trouble_ : trouble_;

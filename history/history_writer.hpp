@@ -11,6 +11,7 @@
 #include "common/storage/state_dir.hpp"
 #include "history/event_file.hpp"
 #include "history/history_event.hpp"
+#include "history/rule_report.hpp"
 
 namespace mailweir {
 
@@ -32,6 +33,8 @@ public:
     void note(HistoryEvent event);
     // The answer to FlushHistory, packed.
     std::future<std::string> flush();
+    // It reads the file on the caller's thread, and may take seconds.
+    RuleReport report(const Rules& rules, const AskRuleReport& request);
     // Why the history or the audit cannot be written, or "".
     [[nodiscard]] std::string trouble() const;
 

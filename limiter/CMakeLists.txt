@@ -34,11 +34,14 @@ add_library(mailweir_limiter STATIC
     rules/rule.cpp
     rules/source_limits.cpp
     decision/back_off.cpp
+    decision/call_for_help.cpp
     decision/charge_log.cpp
     decision/decide.cpp
     decision/deferral.cpp
     decision/doubt.cpp
+    decision/dry_run.cpp
     decision/early_check.cpp
+    decision/earning.cpp
     decision/explain.cpp
     decision/facts.cpp
     decision/freeze.cpp

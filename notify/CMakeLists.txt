@@ -8,7 +8,7 @@ add_library(mailweir_notify STATIC
 )
 target_link_libraries(mailweir_notify PUBLIC mailweir_spool mailweir_history)
 
-foreach(name warning limit freeze failed queue_full source_failed blocklisted stranded expiring user_warning
+foreach(name warning limit freeze failed queue_full source_failed blocklisted stranded expiring report user_warning
              user_limit user_freeze)
     embed_text(notify/${name}.hpp ${name}_template templates/${name}.txt)
 endforeach()

@@ -1,5 +1,7 @@
 #include "notify/notice.hpp"
 
+#include <span>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
@@ -36,6 +38,19 @@ std::string strangers_in_words(const std::optional<StrangerCounts>& counts) {
                        counts->let_out, usual);
 }
 
+std::string recipients_in_words(const std::vector<std::string>& recipients) {
+    constexpr std::size_t most_named = 3;
+    const auto named = std::span(recipients).first(std::min(recipients.size(), most_named));
+    return printable(fmt::format(
+        "{}{}", fmt::join(named, ", "),
+        named.size() < recipients.size() ? fmt::format(" and {} more", recipients.size() - named.size()) : ""));
+}
+
+std::string expected_in_words(const Notice& notice) {
+    if (notice.expected) return "at about " + rfc5322(*notice.expected);
+    return notice.action == "delayed" ? "when the postmaster releases it" : "not at all";
+}
+
 }  // namespace
 
 Fields fields_of(const Notice& notice) {
@@ -65,6 +80,10 @@ Fields fields_of(const Notice& notice) {
             {"networks", listed_or_unknown(notice.networks)},
             {"countries", listed_or_unknown(notice.countries)},
             {"strangers", strangers_in_words(notice.strangers)},
+            {"recipients", recipients_in_words(notice.recipients)},
+            {"expected", expected_in_words(notice)},
+            {"contact", notice.contact},
+            {"report", indented(notice.report)},
             {"subjects", indented(notice.subjects)}};
 }
 

@@ -23,9 +23,11 @@ enum class Event : std::uint8_t {
     source_failed,
     blocklisted,
     stranded,
-    expiring
+    expiring,
+    report
 };
-BOOST_DESCRIBE_ENUM(Event, warning, limit, freeze, failed, queue_full, source_failed, blocklisted, stranded, expiring)
+BOOST_DESCRIBE_ENUM(Event, warning, limit, freeze, failed, queue_full, source_failed, blocklisted, stranded, expiring,
+                    report)
 
 // Members that do not apply to the event are empty.
 struct Notice {
@@ -45,10 +47,14 @@ struct Notice {
     std::optional<StrangerCounts> strangers;
     std::string source;
     std::string host;
+    std::vector<std::string> recipients;  // of the message that caused it
+    std::optional<TimePoint> expected;    // the earliest that it can leave
+    std::string contact;                  // whom its login can ask
+    std::vector<std::string> report;      // lines
 };
 BOOST_DESCRIBE_STRUCT(Notice, (),
                       (event, counter, time, action, user, sender, id, reason, usage, clients, networks, countries,
-                       subjects, strangers, source, host))
+                       subjects, strangers, source, host, recipients, expected, contact, report))
 
 // The sidecar sends its notices to the milter with this request, because only the milter writes the spool.
 struct GiveNotice {

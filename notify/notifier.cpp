@@ -30,6 +30,14 @@ std::string mail_of(const Letter& letter, const std::string& from, const std::ve
         quoted_printable(fmt::to_string(fmt::join(split(letter.text, '\n'), "\r\n"))));
 }
 
+// A user can write to a bare name, such as "postmaster", in its own domain.
+std::string contact_for(const std::string& user, const NotifySettings& settings) {
+    if (settings.to.empty()) return "your postmaster";
+    const std::string& first = settings.to.front();
+    const bool is_bare = first.find('@') == std::string::npos && user.find('@') != std::string::npos;
+    return is_bare ? first + printable(user.substr(user.rfind('@'))) : first;
+}
+
 }  // namespace
 
 Notifier::Notifier(const StateDir& state, CounterStore& store, SpoolWriter& spool, Clock clock, NotifySettings settings)
@@ -83,7 +91,9 @@ void Notifier::notify(Event event, const std::string& key, const Audience& audie
         const auto settings = current_settings();
         const bool has_postmaster = audience.postmaster && (!settings->to.empty() || !settings->webhook.empty());
         if (!has_postmaster && audience.user.empty()) return;
-        charges = charge_if_due({fmt::format("notice/{}", name), key}, *settings);
+        charges = charge_if_due(
+            {fmt::format("notice/{}", name), key},
+            event == Event::report ? settings->report.value_or(settings->interval) : settings->interval, *settings);
         if (charges.empty()) return;
         const Notice notice = completed(compose(), event, *settings);
         queue_for(audience, notice, *settings);
@@ -95,7 +105,7 @@ void Notifier::notify(Event event, const std::string& key, const Audience& audie
     }
 }
 
-std::vector<Charge> Notifier::charge_if_due(const CounterId& topic, const NotifySettings& settings) {
+std::vector<Charge> Notifier::charge_if_due(const CounterId& topic, Duration interval, const NotifySettings& settings) {
     constexpr std::size_t max_remembered = 10000;
     const auto now = std::chrono::steady_clock::now();
     {
@@ -103,14 +113,12 @@ std::vector<Charge> Notifier::charge_if_due(const CounterId& topic, const Notify
         if (quiet_until_.size() > max_remembered) quiet_until_.clear();
         auto& quiet_until = quiet_until_[topic];
         if (now < quiet_until) return {};
-        quiet_until = now + std::min<Duration>(settings.interval, std::chrono::seconds(10));
+        quiet_until = now + std::min<Duration>(interval, std::chrono::seconds(10));
     }
 
     const auto fit = [&](const CounterId& counter, std::uint64_t most, std::vector<Charge>& charges) {
-        Claim claim{.counter = counter,
-                    .window = {settings.interval, settings.interval / 60},
-                    .role = Claim::Role::meter,
-                    .recipients = 1};
+        Claim claim{
+            .counter = counter, .window = {interval, interval / 60}, .role = Claim::Role::meter, .recipients = 1};
         claim.limits.count = most;
         const StoreOutcome outcome = store_.apply({.claims = {claim}});
         charges.push_back(outcome.charge_for(claim, 0));
@@ -125,8 +133,9 @@ std::vector<Charge> Notifier::charge_if_due(const CounterId& topic, const Notify
     return {};
 }
 
-void Notifier::queue_for(const Audience& audience, const Notice& notice, const NotifySettings& settings) {
+void Notifier::queue_for(const Audience& audience, Notice notice, const NotifySettings& settings) {
     const std::string name = boost::describe::enum_to_string(notice.event, "");
+    notice.contact = contact_for(audience.user, settings);
     const Fields fields = fields_of(notice);
     const Letter letter = settings.templates.at(name).fill(fields);
     if (audience.postmaster && !settings.to.empty()) queue_mail(letter, settings.to, notice, settings);

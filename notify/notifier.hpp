@@ -18,6 +18,7 @@ struct NotifySettings {
     std::string from;  // by default, mailweir at this host
     Duration interval = std::chrono::hours(1);
     std::uint64_t max_per_interval = 100;  // of each event
+    std::optional<Duration> report;        // the interval of that event, if it is wanted
     Templates templates = built_in_templates();
     std::string webhook;
     std::string webhook_secret;
@@ -43,14 +44,15 @@ public:
                 const std::function<Notice()>& compose) noexcept;
     // Has the rule's on_freeze program run, however many notices there have been. A failure is logged likewise.
     void run_freeze_program(Notice notice) noexcept;
+    [[nodiscard]] std::optional<Duration> report_interval() { return current_settings()->report; }
     [[nodiscard]] FreezeProgramStatus freeze_program_status() const { return programs_.status(); }
 
 private:
     std::shared_ptr<const NotifySettings> current_settings();
     [[nodiscard]] Notice completed(Notice notice, Event event, const NotifySettings& settings) const;
     // Charges the notice to its two limits and returns the charges, or returns none if it is not due.
-    std::vector<Charge> charge_if_due(const CounterId& topic, const NotifySettings& settings);
-    void queue_for(const Audience& audience, const Notice& notice, const NotifySettings& settings);
+    std::vector<Charge> charge_if_due(const CounterId& topic, Duration interval, const NotifySettings& settings);
+    void queue_for(const Audience& audience, Notice notice, const NotifySettings& settings);
     void queue_mail(const Letter& letter, const std::vector<std::string>& to, const Notice& notice,
                     const NotifySettings& settings);
 

@@ -15,6 +15,7 @@
 #include "notify/freeze.hpp"
 #include "notify/limit.hpp"
 #include "notify/queue_full.hpp"
+#include "notify/report.hpp"
 #include "notify/source_failed.hpp"
 #include "notify/stranded.hpp"
 #include "notify/user_freeze.hpp"
@@ -76,12 +77,19 @@ std::string Template::fill_for_chat(Fields fields) const {
 }
 
 Templates built_in_templates() {
-    return {{"warning", Template(warning_template)},         {"limit", Template(limit_template)},
-            {"freeze", Template(freeze_template)},           {"failed", Template(failed_template)},
-            {"queue_full", Template(queue_full_template)},   {"user_warning", Template(user_warning_template)},
-            {"user_limit", Template(user_limit_template)},   {"user_freeze", Template(user_freeze_template)},
-            {"stranded", Template(stranded_template)},       {"source_failed", Template(source_failed_template)},
-            {"blocklisted", Template(blocklisted_template)}, {"expiring", Template(expiring_template)}};
+    return {{"warning", Template(warning_template)},
+            {"limit", Template(limit_template)},
+            {"freeze", Template(freeze_template)},
+            {"failed", Template(failed_template)},
+            {"queue_full", Template(queue_full_template)},
+            {"user_warning", Template(user_warning_template)},
+            {"user_limit", Template(user_limit_template)},
+            {"user_freeze", Template(user_freeze_template)},
+            {"stranded", Template(stranded_template)},
+            {"source_failed", Template(source_failed_template)},
+            {"blocklisted", Template(blocklisted_template)},
+            {"expiring", Template(expiring_template)},
+            {"report", Template(report_template)}};
 }
 
 }  // namespace mailweir

@@ -1,6 +1,7 @@
 add_library(mailweir_replay STATIC
     simulation/demand.cpp
     simulation/distribution.cpp
+    simulation/peak_finder.cpp
     simulation/queue_model.cpp
     simulation/simulation.cpp
     simulation/tally.cpp

@@ -74,6 +74,12 @@ KeyChanges delete_freeze(const DirectiveAdmin& admin, const ApiCall& call) {
     return admin.thaw(call.given.read(thaw_parameters(), ThawRequest{.within = call.bound()}));
 }
 
+KeyChanges post_approval(const DirectiveAdmin& admin, const ApiCall& call) {
+    const auto as_of = call.given.find("as_of");
+    return admin.approve(
+        {call.given.text("key"), as_of ? std::optional(parse_time(*as_of)) : std::nullopt, call.bound()});
+}
+
 KeyChanges post_reset(const DirectiveAdmin& admin, const ApiCall& call) {
     return admin.reset(call.given.read<ResetRequest>(reset_parameters(true)));
 }
@@ -117,6 +123,18 @@ void add_key_routes(std::vector<Route>& routes) {
                       .arguments = arguments_of(thaw_parameters(), {bound}),
                       .more_statuses = {409}},
                      delete_freeze);
+    const Argument counted{"up_to", "",
+                           "From a count of the key's mail: the approval is refused if it would let other mail go",
+                           Argument::Form::cursor};
+    const Argument as_of{"as_of", "", "From that count: mail that has come since is not approved"};
+    add_change_route(routes,
+                     {.method = "POST",
+                      .path = "approvals",
+                      .id = "approve",
+                      .summary = "Let a key's waiting mail go as genuine, and thaw the key",
+                      .arguments = arguments_of(key_parameters(), {counted, as_of}),
+                      .more_statuses = {409}},
+                     post_approval);
     add_change_route(routes, {"POST", "reset", "reset", "Clear a key's counters", arguments_of(reset_parameters(true))},
                      post_reset);
     add_route(routes, {"GET", "overrides", "listOverrides", "The run-time overrides"}, get_overrides);

@@ -3,7 +3,6 @@
 #include "admin/queue/queue_admin.hpp"
 #include "admin/queue/why_admin.hpp"
 #include "common/base/text.hpp"
-#include "maillog/log_time.hpp"
 #include "web/csv.hpp"
 #include "web/route.hpp"
 
@@ -68,14 +67,6 @@ void describe(const ActionAnswer& answer, JsonFields& fields) {
     fields.add("paused", answer.result.waits_for_resume, "The mail waits for `queue resume`");
     fields.add("warnings", answer.warnings);
     fields.add_if(!answer.is_brief, "mail", answer.mail);
-}
-
-TimePoint parse_time(const std::string& text) {
-    std::string_view rest = text;
-    const auto stamp = maillog::take_stamp(rest);
-    const auto time = stamp && stamp->offset && rest.empty() ? maillog::LogCalendar({}).time_of(*stamp) : std::nullopt;
-    if (!time) throw BadValue(in_quotes(text) + " is not a time in the form of RFC 3339");
-    return *time;
 }
 
 // A count may take several requests. Its cursor is therefore the place in the queue, a point, and the token of the

@@ -33,6 +33,10 @@ auto get_history(const ApiCall& call) {
         RecordAdmin(call.admin).history(call.given.text("who"), event_slice_in(call.given)));
 }
 
+WithWarnings<RuleReport> get_report(const ApiCall& call) {
+    return RecordAdmin(call.admin).report(call.given.read<AskRuleReport>(report_parameters()));
+}
+
 auto get_audit(const ApiCall& call) {
     return page_of_records<"entries">(RecordAdmin(call.admin).audit(event_slice_in(call.given)));
 }
@@ -62,6 +66,10 @@ void add_site_routes(std::vector<Route>& routes) {
         routes,
         {"GET", "history", "listHistory", "What this node has done with mail, newest first", {who, before, limit}},
         get_history);
+    add_route(routes,
+              {"GET", "report", "getReport", "Whose mail each rule has stopped on this node, or would have",
+               arguments_of(report_parameters()), AccessRole::viewer, true},
+              get_report);
     add_route(routes, {"GET", "audit", "listAudit", "Who has done what on this node, newest first", {before, limit}},
               get_audit);
 }

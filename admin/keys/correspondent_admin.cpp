@@ -9,6 +9,7 @@
 #include "common/base/failure.hpp"
 #include "common/control/call.hpp"
 #include "config/config.hpp"
+#include "replay/simulation/peak_finder.hpp"
 #include "replay/simulation/simulation.hpp"
 #include "sources/sources.hpp"
 
@@ -22,6 +23,19 @@ void warn_of_freezes(const Rule& rule, const replay::RuleTally& tally, std::vect
                 fmt::format("rule {} would have frozen {} at {}; if it was stolen, its victims are now "
                             "known, so run: mailweir forget KEY --since DURATION",
                             rule.name, key_as_typed(key), rfc3339(*of_key.frozen_at)));
+}
+
+// Returns how many keys have any.
+std::uint64_t send_peaks(ControlPeer& milter, const std::vector<PastCharge>& peaks) {
+    constexpr std::size_t batch_size = 1000;
+    std::set<std::string> keys;
+    for (const PastCharge& peak : peaks)
+        if (peak.charge.counter.is_of_peaks()) keys.insert(peak.charge.counter.key);
+    for (std::span rest(peaks); !rest.empty(); rest = rest.subspan(std::min(batch_size, rest.size()))) {
+        const auto batch = rest.first(std::min(batch_size, rest.size()));
+        call(milter, Learn{.peaks = {batch.begin(), batch.end()}});
+    }
+    return keys.size();
 }
 
 }  // namespace
@@ -40,12 +54,15 @@ WithWarnings<LearnResult> CorrespondentAdmin::learn(
     WithWarnings<LearnResult> result;
     LearnResult& counts = result.value;
     std::unique_ptr<replay::Simulation> simulation;  // to tell of a thief in the logs
+    std::unique_ptr<replay::PeakFinder> peak_finder;
     Learn batch;
     std::size_t recipients = 0;
     const auto send_batch = [&] {
         if (std::exchange(recipients, 0) > 0) counts.learnt_from += call(milter, std::exchange(batch, {}));
     };
-    const auto take = [&](const Message& message, TimePoint arrived, const RecipientSet& left, const RecipientSet&) {
+    const auto take = [&](const Message& message, TimePoint arrived, const RecipientSet& left,
+                          const RecipientSet& failed) {
+        peak_finder->add(message, arrived, left, failed);
         if (arrived >= oldest) simulation->receive(message, arrived);
         if (left.empty()) return;
         ++counts.messages;
@@ -57,12 +74,14 @@ WithWarnings<LearnResult> CorrespondentAdmin::learn(
     };
     const auto begin = [&] {
         counts = {};
+        peak_finder = std::make_unique<replay::PeakFinder>(config.rules, config.store.max_keys);
         simulation = std::make_unique<replay::Simulation>(config);
     };
     replay::Report read;
     audited("learn", fmt::to_string(fmt::join(logs.logs, " ")), [&] {
         read = replay::read_logs(logs, config, {take, begin}, on_progress);
         send_batch();
+        counts.earning_keys = send_peaks(milter, peak_finder->finish(system_now()));
         call(milter, Learn());
         return counted(counts.learnt_from, "message");
     });
@@ -103,6 +122,7 @@ void describe(const LearnResult& result, JsonFields& fields) {
     fields.add("messages", result.messages);
     fields.add("too_old", result.too_old);
     fields.add("learnt_from", result.learnt_from);
+    fields.add("earning_keys", result.earning_keys);
 }
 
 }  // namespace mailweir

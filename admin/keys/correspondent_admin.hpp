@@ -13,9 +13,10 @@ struct ForgetRequest {
 };
 
 struct LearnResult {
-    std::uint64_t messages = 0;     // That the logs show to have left.
-    std::uint64_t too_old = 0;      // Of those, the ones from before [correspondents] memory.
-    std::uint64_t learnt_from = 0;  // Of the others, the ones whose owner a rule could ask about.
+    std::uint64_t messages = 0;      // That the logs show to have left.
+    std::uint64_t too_old = 0;       // Of those, the ones from before [correspondents] memory.
+    std::uint64_t learnt_from = 0;   // Of the others, the ones whose owner a rule could ask about.
+    std::uint64_t earning_keys = 0;  // That were busy enough to earn more than a rule's floor.
 };
 
 class CorrespondentAdmin : Admin {

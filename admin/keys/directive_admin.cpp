@@ -55,7 +55,7 @@ std::string target_in_words(const Directive& directive, std::optional<Duration> 
     if (!directive.counter.rule.empty()) text += " under " + directive.counter.rule;
     for (const auto& [id, amount] : directive.limits.all())
         text += fmt::format(" {}={}", id.name(), amount == unlimited ? "unlimited" : std::to_string(amount));
-    return duration ? text + " for " + format_duration(*duration) : text;
+    return duration && directive.kind == Directive::Kind::override ? text + " for " + format_duration(*duration) : text;
 }
 
 void keep_in_scope(Directive& directive, const Scope& scope) {
@@ -108,18 +108,22 @@ std::optional<std::uint64_t> count_stopped_mail(const StateDir& state, const Act
     }
 }
 
-void require_no_other_frozen_mail(const StateDir& state, const Actor& actor, const std::string& key,
-                                  const MailCount& count) {
+// Mail counts if it is frozen, or has come by the time of an approval.
+void require_no_other_mail(const StateDir& state, const Actor& actor, const std::string& key, const MailCount& count,
+                           std::optional<TimePoint> approved_until) {
     std::uint64_t others = 0;
-    QueueWalk{.selection = frozen_mail_of(key)}.run(state, actor, [&](const QueuePage& page, std::uint64_t) {
+    const QueueWalk walk{.selection = approved_until ? Selection{.key = key} : frozen_mail_of(key)};
+    walk.run(state, actor, [&](const QueuePage& page, std::uint64_t) {
         MailCount::Recipients agreed = count.recipients_of(page.mail);
         for (const Listing& mail : page.mail)
-            if (!std::ranges::includes(agreed[mail.id], mail.positions)) ++others;
+            if ((mail.state == MailState::frozen || mail.arrived <= approved_until) &&
+                !std::ranges::includes(agreed[mail.id], mail.positions))
+                ++others;
     });
     if (others > 0)
-        throw CountOutdated(
-            fmt::format("{} has not been thawed, because more of its mail is frozen than was counted: {}", key,
-                        counted(others, "other message")));
+        throw CountOutdated(fmt::format("{} has not been {}, because more of its mail is {} than was counted: {}", key,
+                                        approved_until ? "approved" : "thawed", approved_until ? "held" : "frozen",
+                                        counted(others, "other message")));
 }
 
 // Returns those whose correspondents a thief of this key may have added to.
@@ -166,14 +170,20 @@ KeyChanges DirectiveAdmin::change_keys(const std::string& action, Directive dire
     return result;
 }
 
+std::optional<KeyChanges> DirectiveAdmin::clear_counters(const std::string& key, std::optional<TimePoint> since) const {
+    try {
+        return change_keys("reset", {.kind = Directive::Kind::reset, .counter = {.key = key}, .began = since});
+    } catch (const Failure& failure) {
+        if (failure.exit_code() != EX_USAGE) throw;
+        return std::nullopt;
+    }
+}
+
 KeyChange DirectiveAdmin::clear_incident(const Directive& freeze, std::vector<std::string>& warnings) const {
     KeyChange change{.forgotten_since = freeze.began};
-    try {
-        const KeyChanges cleared = reset({.key = freeze.counter.key});
-        change.cleared = cleared.value.at(0).cleared;
-        if (!freeze.in_force) warnings.insert(warnings.end(), cleared.warnings.begin(), cleared.warnings.end());
-    } catch (const Failure& failure) {
-        if (failure.exit_code() != EX_USAGE) throw;  // a key may be frozen that no rule counts
+    if (const auto cleared = clear_counters(freeze.counter.key, freeze.began)) {
+        change.cleared = cleared->value.at(0).cleared;
+        if (!freeze.in_force) warnings.insert(warnings.end(), cleared->warnings.begin(), cleared->warnings.end());
     }
     ControlClient milter = milter_client();
     std::set<std::string> owners = owners_behind(freeze);
@@ -211,7 +221,8 @@ KeyChanges DirectiveAdmin::freeze(const std::string& key) const {
 
 // The clearing comes first, or mail that is left in the queue could go to those whom a thief has made known.
 KeyChanges DirectiveAdmin::thaw(const ThawRequest& request) const {
-    if (request.within) require_no_other_frozen_mail(state(), actor(), key_in_scope(request.key), *request.within);
+    if (request.within)
+        require_no_other_mail(state(), actor(), key_in_scope(request.key), *request.within, std::nullopt);
     std::map<std::string, KeyChange> cleared;
     std::vector<std::string> warnings;
     if (ControlClient milter = milter_client(); request.reset) {
@@ -234,6 +245,27 @@ KeyChanges DirectiveAdmin::thaw(const ThawRequest& request) const {
     }
     add_held_counts(state(), actor().scope, result.value);
     std::ranges::move(warnings, std::back_inserter(result.warnings));
+    return result;
+}
+
+// The thaw comes last, or the frozen mail would use up the fresh allowance.
+KeyChanges DirectiveAdmin::approve(const ApprovalRequest& request) const {
+    constexpr Duration approval_lasts = std::chrono::days(30);
+    if (request.within)
+        require_no_other_mail(state(), actor(), key_in_scope(request.key), *request.within,
+                              request.as_of.value_or(TimePoint::max()));
+    KeyChanges result = change_keys("approve",
+                                    {.kind = Directive::Kind::approval,
+                                     .counter = {.key = request.key},
+                                     .in_force = true,
+                                     .arrived_by = request.as_of},
+                                    approval_lasts);
+    KeyChange& change = result.value.at(0);
+    const std::string key = change.directive.counter.key;
+    if (const auto cleared = clear_counters(key, std::nullopt)) change.cleared = cleared->value.at(0).cleared;
+    const KeyChange thaw = change_keys("thaw", {.kind = Directive::Kind::freeze, .counter = {.key = key}}).value.at(0);
+    change.was_in_force = thaw.was_in_force;
+    change.frozen_by = thaw.frozen_by;
     return result;
 }
 
@@ -276,10 +308,14 @@ LimitSet parse_limits(const std::vector<std::string>& settings) {
 }
 
 Parameters<ThawRequest> thaw_parameters() {
-    return {
-        {key_argument(), &ThawRequest::key},
-        {{"reset", "", "Also clear its counters, and forget whom the incident has made known", Argument::Form::flag},
-         &ThawRequest::reset}};
+    return {{key_argument(), &ThawRequest::key},
+            {{"reset", "", "Also clear its counters, and forget what the incident has earned and made known",
+              Argument::Form::flag},
+             &ThawRequest::reset}};
+}
+
+Parameters<ApprovalRequest> approval_parameters() {
+    return {{key_argument(), &ApprovalRequest::key}};
 }
 
 Parameters<ResetRequest> reset_parameters(bool needs_key) {
@@ -349,8 +385,9 @@ void describe(const KeyChange& change, JsonFields& fields) {
     const bool is_reset = change.directive.kind == Directive::Kind::reset;
     describe(change.directive, fields);
     fields.set_name("Change");
-    fields.add("was_in_force", change.was_in_force);
-    fields.add_if(is_reset || change.forgotten_since, "cleared", change.cleared);
+    fields.add("was_in_force", change.was_in_force, "Of an approval: whether the key was frozen");
+    fields.add_if(is_reset || change.directive.kind == Directive::Kind::approval || change.forgotten_since, "cleared",
+                  change.cleared);
     fields.add_if(is_reset, "back_offs_ended", change.back_offs_ended);
     fields.add_if_set("frozen_by", null_if_empty(change.frozen_by));
     fields.add_if_set("stopped", change.stopped, "Released messages that a second freeze has stopped");

@@ -1,4 +1,4 @@
-// The commands that freeze, thaw and reset keys, and override their limits. They need the milter.
+// The commands that freeze, thaw, approve and reset keys, and override their limits. They need the milter.
 //
 // A key is given as the operator typed it: any KeyPattern, which may be bare if that is not ambiguous. Keys in results
 // are written as key_as_typed() has them.
@@ -25,9 +25,16 @@ struct ResetRequest {
 
 struct ThawRequest {
     std::string key;
-    bool reset = false;  // Also clear the key's counters, and forget the correspondents that the incident has gained.
+    bool reset = false;  // Also clear the key's counters, and forget what the incident has earned and made known.
     std::optional<Duration> since;  // How long ago the incident began, if not as the freeze has it.
     // The frozen mail that the operator has agreed to let go. If the key has any other, the thaw throws CountOutdated.
+    std::optional<MailCount> within;
+};
+
+struct ApprovalRequest {
+    std::string key;
+    std::optional<TimePoint> as_of;  // Mail that has come later is not approved. By default it is now.
+    // The key's mail that the operator has agreed to. If the approval would let other mail go, it throws CountOutdated.
     std::optional<MailCount> within;
 };
 
@@ -46,17 +53,23 @@ public:
     // they return.
     KeyChanges freeze(const std::string& key) const;
     KeyChanges thaw(const ThawRequest& request) const;
+    // Frees the key's waiting mail from the key's own limits, clears its counters, and thaws it.
+    KeyChanges approve(const ApprovalRequest& request) const;
     KeyChanges reset(const ResetRequest& request) const;
     KeyChanges set_override(const OverrideRequest& request) const;
     KeyChanges unset_override(const std::string& rule, const std::string& key) const;
 
 private:
     KeyChanges change_keys(const std::string& action, Directive directive, std::optional<Duration> duration = {}) const;
-    // Clears the counters of a freeze's key, and forgets the correspondents gained since it began.
+    // Returns nothing if no rule counts such keys. With a time, it also disowns the key's peaks since then.
+    [[nodiscard]] std::optional<KeyChanges> clear_counters(const std::string& key,
+                                                           std::optional<TimePoint> since) const;
+    // Clears the counters of a freeze's key, and forgets the peaks and the correspondents gained since it began.
     [[nodiscard]] KeyChange clear_incident(const Directive& freeze, std::vector<std::string>& warnings) const;
 };
 
 Parameters<ThawRequest> thaw_parameters();
+Parameters<ApprovalRequest> approval_parameters();
 Parameters<ResetRequest> reset_parameters(bool needs_key);
 // Without `with_limits`, only those that name an override.
 Parameters<OverrideRequest> override_parameters(bool with_limits);

@@ -307,6 +307,14 @@ void describe(const Usage& usage, JsonFields& fields) {
     fields.add("backed_off_from", usage.backed_off_from);
     fields.add("outcomes", usage.outcomes);
     fields.add("ramp_ends", usage.ramp_ends);
+    fields.add("capped_until", usage.capped_until, "While the key has the cap of a new rule with `earn`");
+    fields.add("dry_run",
+               nested_or_null(usage.dry_run,
+                              [](const Amounts& stopped, JsonFields& would_stop) {
+                                  would_stop.add("messages", stopped.count);
+                                  would_stop.add("recipients", stopped.recipients);
+                              }),
+               "Null unless the rule is one: what it would have stopped in the period, which is not in `used`");
     fields.add("reserve", usage.reserve, "The percent of the limit that is kept for high mail and light users");
     fields.add("period_ends", usage.period_ends);
     fields.add("waiting", usage.waiting);

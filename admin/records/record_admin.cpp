@@ -65,7 +65,51 @@ RecordPage<AuditEntry> RecordAdmin::audit(const EventSlice& slice) const {
     });
 }
 
-// The entry comes first, so that no crash can hide a command. A full disk must not keep an operator from deleting mail.
+WithWarnings<RuleReport> RecordAdmin::report(const AskRuleReport& request) const {
+    require_whole_site();
+    std::vector<std::string> warnings = flush_history(state());
+    ControlClient milter("milter", state().milter_control(), std::chrono::minutes(1));
+    return {call(milter, request), std::move(warnings)};
+}
+
+Parameters<AskRuleReport> report_parameters() {
+    const auto set_since = [](AskRuleReport& request, const ArgumentValues& values) {
+        request.since = parse_duration(values.front());
+    };
+    Argument lines = lines_argument(AskRuleReport().keys, 1000);
+    lines.help = "How many keys to name for each rule";
+    return {{{"since", "DURATION", "How far to look back; by default 7d"}, set_since}, {lines, &AskRuleReport::keys}};
+}
+
+void describe(const StoppedMail& stopped, JsonFields& fields) {
+    fields.add("messages", stopped.messages);
+    fields.add("recipients", stopped.recipients);
+    fields.add("freezes", stopped.freezes);
+}
+
+void describe(const KeyOfReport& key, JsonFields& fields) {
+    fields.add("key", key.key);
+    describe(key.stopped, fields);
+    fields.add("first", key.first);
+    fields.add("last", key.last);
+}
+
+void describe(const RuleOfReport& rule, JsonFields& fields) {
+    fields.add("rule", rule.rule);
+    fields.add("dry_run", rule.dry_run, "The figures are what it would have done");
+    fields.add("action", rule.action, "Null if the rule is gone");
+    describe(rule.stopped, fields);
+    fields.add("keys", rule.keys);
+    fields.add("frozen_keys", rule.frozen_keys);
+    fields.add("top", rule.top, "Frozen keys first, and then those with the most recipients");
+}
+
+void describe(const RuleReport& report, JsonFields& fields) {
+    fields.set_name("Report");
+    fields.add("since", report.since, "No earlier than the history goes back");
+    fields.add("rules", report.rules);
+}
+
 void describe(const HistoryEvent& event, JsonFields& fields) {
     fields.set_name("Event");
     fields.add("time", event.time);
@@ -82,6 +126,7 @@ void describe(const HistoryEvent& event, JsonFields& fields) {
     fields.add("reason", event.reason);
     fields.add("reply", event.reply);
     fields.add("by", event.by);
+    fields.add("would", event.would, "Of a dry run: the rule's action, or `freeze`");
 }
 
 void describe(const AuditEntry& entry, JsonFields& fields) {

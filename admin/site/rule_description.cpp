@@ -64,11 +64,14 @@ void add_freezes_in_words(const Rule& rule, std::vector<std::string>& sentences)
     if (rule.freeze_after > 0)
         sentences.push_back(fmt::format("A key {} frozen when it has offered {} messages past the limit within {}.", is,
                                         rule.freeze_after, (rule.period.unit ? "a " : "") + rule.period.text()));
-    if (rule.freeze_backlog > 0)
-        sentences.push_back(fmt::format("A key {} frozen when it has {} waiting under this rule.", is,
-                                        counted(rule.freeze_backlog, "message")));
-    if (rule.freeze_backlog > 0 && rule.dry_run)
-        sentences.emplace_back("A dry run has none waiting, so only replay shows that.");
+    if (const auto& backlog = rule.freeze_backlog) {
+        std::vector<std::string> amounts;
+        for (const auto& [id, amount] : LimitSet(*backlog).finite()) amounts.push_back(id.in_words(amount));
+        const bool ages = rule.hold == HoldKind::paced && !rule.release_hours;
+        sentences.push_back(fmt::format("A key {} frozen when it has {} waiting under this rule{}.", is,
+                                        fmt::join(amounts, " or "),
+                                        ages ? ", or more than can leave within the lifetime" : ""));
+    }
     if (!rule.on_freeze.empty())
         sentences.push_back(
             fmt::format("A freeze {} {}.", rule.dry_run ? "would run" : "runs", rule.on_freeze.front()));
@@ -103,6 +106,11 @@ std::vector<std::string> rule_in_words(const Rule& rule) {
             fmt::format("But {} is allowed {}.", overrides[i].first, limits_in_words(overrides[i].second)));
     if (!rule.override_from.empty())
         sentences.push_back(fmt::format("The source {} has other limits for some keys.", rule.override_from));
+    if (const auto& earn = rule.earn)
+        sentences.push_back(fmt::format(
+            "That is a floor: a key earns {} times its busiest period of the last {}, less the last week, {}.",
+            earn->times, format_duration(earn->over),
+            earn->up_to ? fmt::format("up to {} times the floor", *earn->up_to) : "with no cap"));
     if (rule.ramp)
         sentences.push_back(
             fmt::format("A key begins with {}% of its count and recipients, and has all {} after its first mail.",
@@ -111,7 +119,7 @@ std::vector<std::string> rule_in_words(const Rule& rule) {
         sentences.push_back(fmt::format("It has {} in all.", counted(overrides.size(), "override")));
     sentences.push_back(fmt::format("{} {} {}{}.", rule.always ? "Every message" : "Mail past that",
                                     rule.dry_run ? "would be" : "is", action_in_words(rule),
-                                    rule.dry_run ? ", but this is a dry run, which only logs it" : ""));
+                                    rule.dry_run ? ", but this is a dry run, which only reports it" : ""));
     if (rule.reserve > 0)
         sentences.push_back(
             fmt::format("The last {}% of each limit is kept for high mail and for light users.", rule.reserve));

@@ -103,7 +103,7 @@ std::vector<std::string> notes_on(const Config& config) {
             std::ranges::count(rule.per, KeyField{KeyField::Kind::user}) > 0)
             notes.push_back(rule.name + " can never reach its freeze_after, which is more than [queue] max_held.");
     for (const Rule& rule : rules.list)
-        if (rule.paces() && rule.period.length > config.queue.lifetime)
+        if (rule.paces() && !rule.freeze_backlog && rule.period.length > config.queue.lifetime)
             notes.push_back(
                 fmt::format("Mail that {} holds can expire before it gets room: its period of {} can be longer than "
                             "the [queue] lifetime of {}.",

@@ -160,6 +160,9 @@ void describe(const SystemStatus& status, JsonFields& fields) {
     add_sidecar_parts(report, fields);
     fields.add("frozen_keys", status.has_scope ? status.frozen_keys : null_unless(is_up, milter.frozen_keys));
     fields.add("full_keys", null_unless(is_up, milter.full_keys));
+    fields.add("dry_runs", null_unless(is_up, milter.dry_runs), "The rules that stop no mail");
+    fields.add("first_weeks", null_unless(is_up, milter.first_weeks),
+               "By rule with `earn`: until when its keys have the cap");
     fields.add("sources", null_unless(is_up, milter.sources));
     fields.add("dns", milter.dns);
     fields.add("feedback", milter.feedback);

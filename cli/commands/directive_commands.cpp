@@ -1,12 +1,14 @@
-// The commands that change keys: reset, freeze, thaw, forget, frozen and override. A key may hold whatever a sender
-// wrote, so control characters in it are escaped.
+// The commands that change keys: reset, freeze, thaw, approve, forget, frozen and override. A key may hold whatever a
+// sender wrote, so control characters in it are escaped.
 #include <fmt/ranges.h>
 
 #include "admin/keys/correspondent_admin.hpp"
 #include "admin/keys/directive_admin.hpp"
 #include "admin/keys/usage_admin.hpp"
+#include "admin/queue/queue_admin.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/terminal.hpp"
 
 namespace mailweir {
 namespace {
@@ -42,10 +44,19 @@ std::string reset_in_words(const KeyChange& change) {
                        change.back_offs_ended == 0 ? "" : ", and ended " + counted(change.back_offs_ended, "back-off"));
 }
 
+std::string approval_in_words(const KeyChange& change) {
+    const std::string key = printable(change.directive.counter.key);
+    if (!change.frozen_by.empty())
+        return fmt::format("{} is approved, but stays frozen as part of {}.", key, printable(change.frozen_by));
+    return fmt::format("{} is approved{}: its waiting mail is free of its own limits, and its counters are cleared.",
+                       key, change.was_in_force ? " and thawed" : "");
+}
+
 std::string change_in_words(const KeyChange& change) {
     const Directive& directive = change.directive;
     const std::string key = printable(directive.counter.key);
     if (directive.kind == Directive::Kind::reset) return reset_in_words(change);
+    if (directive.kind == Directive::Kind::approval) return approval_in_words(change);
     if (directive.kind == Directive::Kind::override) {
         if (change.has_returned) return "The temporary override has ended. " + override_in_words(directive);
         const bool replaces = change.was_in_force && !directive.uncovered();
@@ -101,6 +112,32 @@ Request& run_change(CLI::App& command, const Invocation& invocation, const Param
     });
 }
 
+void add_approve_command(CLI::App& program, Invocation& invocation) {
+    struct Arguments {
+        ApprovalRequest request;
+        bool yes = false;
+    };
+    CLI::App& command =
+        add_command(program, "approve", "Let a key's waiting mail go as genuine, and thaw the key", invocation);
+    Arguments& arguments = run_with(command, Arguments(), [&](Arguments given) {
+        if (!given.yes) {
+            const QueuePreview preview =
+                QueueAdmin(invocation.admin())
+                    .preview_action({.action = QueueAction::release, .selection = {.key = given.request.key}},
+                                    ignore_pages);
+            confirm(fmt::format("approve {}, with {} for {}", printable(given.request.key),
+                                counted(preview.totals.messages, "message"),
+                                counted(preview.totals.recipients, "recipient")),
+                    {});
+            given.request.within = preview.count;
+            given.request.as_of = preview.as_of;
+        }
+        print_result(DirectiveAdmin(invocation.admin()).approve(given.request), invocation.json, print_key_changes);
+    });
+    add_parameters(command, approval_parameters(), arguments.request);
+    command.add_flag("-y,--yes", arguments.yes, "Do not ask first");
+}
+
 void add_override_commands(CLI::App& program, Invocation& invocation) {
     CLI::App& parent =
         *program.add_subcommand("override", "Change keys' limits at run time, on all nodes")->require_subcommand(1);
@@ -132,6 +169,7 @@ void add_directive_commands(CLI::App& program, Invocation& invocation) {
                 [&thaw_request](const std::string& text) { thaw_request.since = parse_duration(text); })
         ->needs("--reset");
 
+    add_approve_command(program, invocation);
     run_with_parameters(add_command(program, "forget", "Make strangers of a key's known correspondents", invocation),
                         forget_parameters(), [&](const ForgetRequest& given) {
                             print_result(CorrespondentAdmin(invocation.admin()).forget(given), invocation.json,

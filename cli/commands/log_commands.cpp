@@ -49,6 +49,7 @@ void run_suggest(const Invocation& invocation, const replay::Options& options) {
 
 void print_learnt(const LearnResult& result) {
     fmt::print("Learnt from {} of the {} that left.\n", result.learnt_from, counted(result.messages, "message"));
+    if (result.earning_keys > 0) fmt::print("  Keys that earn more than a rule's floor: {}\n", result.earning_keys);
     if (result.too_old > 0) fmt::print("  Older than [correspondents] memory: {}\n", result.too_old);
     if (const std::uint64_t others = result.messages - result.too_old - result.learnt_from; others > 0)
         fmt::print("  Without a login or a sender that a rule asks about: {}\n", others);
@@ -92,7 +93,8 @@ void add_replay_command(CLI::App& program, Invocation& invocation) {
 }
 
 void add_learn_command(CLI::App& program, Invocation& invocation) {
-    CLI::App& command = add_command(program, "learn", "Learn from logs whom each login has written to", invocation);
+    CLI::App& command = add_command(
+        program, "learn", "Learn from logs whom each login has written to, and what each key has earned", invocation);
     add_log_options(command,
                     run_with(command, replay::Options(), [&](const auto& given) { run_learn(invocation, given); }));
 }

@@ -1,4 +1,4 @@
-// The commands on what has happened: history and audit.
+// The commands on what has happened: history, report and audit.
 
 #include "admin/records/record_admin.hpp"
 #include "cli/commands/commands.hpp"
@@ -50,6 +50,14 @@ void add_record_commands(CLI::App& program, Invocation& invocation) {
     add_checked(history, "WHO-OR-ID", "", "A login, an address, a pattern, or an ID of mailweir's or the MTA's",
                 [&](const std::string& text) { arguments.who = text; });
     add_lines(history, arguments.most);
+
+    run_with_parameters(
+        add_command(program, "report", "Sum up whose mail each rule has stopped, or would have", invocation),
+        report_parameters(), [&](const AskRuleReport& given) {
+            print_result(RecordAdmin(invocation.admin()).report(given), invocation.json, [](const RuleReport& report) {
+                for (const std::string& line : report_in_words(report)) fmt::print("{}\n", printable(line));
+            });
+        });
 
     CLI::App& audit = add_command(program, "audit", "Show who has done what", invocation);
     add_lines(audit, run_with(audit, RecordArguments(), [&](const RecordArguments& given) {

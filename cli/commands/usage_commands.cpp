@@ -13,8 +13,18 @@
 namespace mailweir {
 namespace {
 
+std::string dry_run_in_words(const Usage& usage) {
+    if (!usage.dry_run) return "";
+    if (usage.dry_run->count == 0) return " (a dry run)";
+    return fmt::format(" (a dry run: {} for {} went past the limit)", counted(usage.dry_run->count, "message"),
+                       counted(usage.dry_run->recipients, "recipient"));
+}
+
 std::string usage_in_words(const Usage& usage) {
-    std::string text = usage.text();
+    std::string text = usage.text() + dry_run_in_words(usage);
+    if (usage.limit_from == "earned")
+        text += usage.capped_until ? ", the cap of a new rule until " + rfc3339(*usage.capped_until)
+                                   : ", which it has earned";
     if (usage.limit_from.starts_with("source:")) text += ", by " + usage.limit_from;
     if (usage.limit_from == "config" || usage.limit_from == "run-time")
         text += ", by a " + usage.limit_from + " override";
@@ -63,7 +73,8 @@ void print_top(const std::vector<Usage>& fullest) {
     for (const Usage& row : fullest) {
         const auto filled = static_cast<std::size_t>(std::min(row.share(), 1.0) * bar_width);
         if (::isatty(STDOUT_FILENO) != 0) fmt::print("[{:.<{}}] ", std::string(filled, '#'), bar_width);
-        fmt::print("{:3}%  {}  {}: {}\n", row.used * 100 / row.limit, key_in_words(row), row.counter.rule, row.text());
+        fmt::print("{:3}%  {}  {}: {}\n", row.used * 100 / row.limit, key_in_words(row), row.counter.rule,
+                   row.text() + dry_run_in_words(row));
     }
 }
 
@@ -91,8 +102,9 @@ void print_explanation(const Explanation& explanation) {
                    rule.why_not.empty() ? "matches" : "does not match: " + printable(rule.why_not));
         for (const Usage& row : rule.usage) fmt::print("  {}: {}\n", key_in_words(row), usage_in_words(row));
     }
-    for (const auto& [counter, action] : explanation.dry_runs)
-        fmt::print("{} would {} it, but is a dry run\n", counter.rule, boost::describe::enum_to_string(action, ""));
+    for (const DryRun& dry_run : explanation.dry_runs)
+        fmt::print("{} would {} it, but is a dry run\n", dry_run.counter.rule,
+                   boost::describe::enum_to_string(dry_run.action, ""));
     for (const RecipientFinding& finding : explanation.recipients) {
         std::vector<std::string> holds(finding.holds.size());
         std::ranges::transform(finding.holds, holds.begin(), hold_in_words);

@@ -35,6 +35,7 @@ void print_history(const std::vector<HistoryEvent>& events) {
                                           : ""));
         if (!event.subject.empty()) fmt::print("    about {}\n", in_quotes(event.subject));
         detail("by rule ", event.rule + (event.key.empty() ? "" : " for " + event.key));
+        detail("which would ", event.would);
         detail("by ", event.by);
         detail("because ", event.reason);
         detail("reply: ", event.reply);

@@ -58,6 +58,12 @@ void print_milter_status(const MilterStatus& milter, TimePoint now) {
         "", fmt::format("{} accepted, {} held, {} tempfailed, {} rejected{}", counts.at("accept"), counts.at("hold"),
                         counts.at("tempfail"), counts.at("reject"),
                         counts.contains("discard") ? fmt::format(", {} discarded", counts.at("discard")) : ""));
+    if (!milter.dry_runs.empty())
+        print_status_line("dry runs", fmt::format("{}: nothing is stopped by these; see: mailweir report",
+                                                  fmt::join(milter.dry_runs, ", ")));
+    for (const auto& [rule, end] : milter.first_weeks)
+        print_status_line("earning", fmt::format("{} is new: keys have its cap until {}, or until: mailweir learn",
+                                                 rule, rfc3339(end)));
     print_availability(milter.on_redis ? "store redis" : "store memory", milter.store, now);
     for (const SourceStatus& source : milter.sources)
         print_status_line("source " + source.name, source_in_words(source, now));

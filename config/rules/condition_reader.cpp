@@ -19,6 +19,7 @@ void read_flags(const Table& table, Condition& condition) {
     read("authenticated", condition.authenticated, "the client has logged in", "the client has not logged in");
     read("bounce", condition.bounce, "it is a bounce", "it is not a bounce");
     read("known", condition.known, "the recipient is a known correspondent", "the recipient is a stranger");
+    read("internal", condition.internal, "the recipient is internal", "the recipient is outside");
     read("local", condition.local, "it comes from the sendmail command", "it does not come from the sendmail command");
 }
 
@@ -51,8 +52,9 @@ Hours read_hours(const Value& value, std::string& words) {
 }
 
 Condition read_condition(const Value& value, const AddressOptions& options, ListReader& lists) {
-    const Table table = value.table({"authenticated", "bounce", "local", "known", "user", "sender", "recipient",
-                                     "provider", "client", "country", "asn", "listener", "missing", "header", "hours"});
+    const Table table =
+        value.table({"authenticated", "bounce", "local", "known", "internal", "user", "sender", "recipient", "provider",
+                     "client", "country", "asn", "listener", "missing", "header", "hours"});
     Condition condition;
     read_flags(table, condition);
 

@@ -16,7 +16,7 @@ std::vector<std::string_view> keys_of_counting_rules() {
     std::vector<std::string_view> keys = limit_kind_names();
     keys.insert(keys.begin(), {"per", "period", "precision"});
     keys.insert(keys.end(), {"override", "override_from", "freeze_after", "freeze_backlog", "warn_at", "notify", "ramp",
-                             "min_deliveries", "back_off", "reserve"});
+                             "min_deliveries", "back_off", "reserve", "earn"});
     return keys;
 }
 
@@ -45,8 +45,8 @@ Period read_period(const Value& value, const Table& table) {
         return Period::of_calendar(unit);
     }
     if (value.is_word("message")) {
-        std::vector<std::string_view> of_counters{"precision", "ramp",   "freeze_after", "freeze_backlog",
-                                                  "warn_at",   "notify", "back_off",     "reserve"};
+        std::vector<std::string_view> of_counters{
+            "precision", "ramp", "freeze_after", "freeze_backlog", "warn_at", "notify", "back_off", "reserve", "earn"};
         for (const LimitDescriptor& limit : limit_descriptors)
             if (!limit.fits_one_message) of_counters.push_back(limit.name);
         table.forbid(of_counters, R"(a rule with period = "message" keeps no counter)");
@@ -74,6 +74,18 @@ void read_ramp(const Value& value, Rule& rule) {
     rule.ramp = ramp;
 }
 
+void read_earning(const Value& value, Rule& rule) {
+    if (!value.is_table() && !value.flag()) return;
+    if (!rule.has_own_limits()) value.fail("the rule's own limits are the floor, and it has none");
+    const Table table = value.is_table() ? value.table({"times", "over", "up_to"}) : Table();
+    Earning& earning = rule.earn.emplace();
+    if (const auto times = table["times"]) earning.times = times->number(1, 1000);
+    if (const auto over = table["over"])
+        earning.over =
+            std::chrono::floor<std::chrono::seconds>(over->duration(std::chrono::days(8), std::chrono::days(366)));
+    if (const auto up_to = table["up_to"]) earning.up_to = up_to->number(2, 1'000'000);
+}
+
 void read_allowance(const Value& whole, const Table& table, Rule& rule, const AddressOptions& options,
                     ListReader& lists) {
     const auto per = table["per"];
@@ -88,6 +100,7 @@ void read_allowance(const Value& whole, const Table& table, Rule& rule, const Ad
 
     read_limits(whole, table, rule, options, lists);
     if (const auto ramp = table["ramp"]) read_ramp(*ramp, rule);
+    if (const auto earn = table["earn"]) read_earning(*earn, rule);
 }
 
 void read_zone(const Table& table, Rule& rule) {
@@ -134,6 +147,15 @@ void read_reserve(const Value& value, Rule& rule) {
         value.fail("only count, recipients, size and total_size have a reserve, and the rule has none of them");
 }
 
+Amounts read_backlog(const Value& value) {
+    const Table table = value.is_table() ? value.table({"count", "recipients"}) : Table();
+    Amounts backlog = no_limits;
+    if (const auto count = value.is_table() ? table["count"] : value) backlog.count = count->number(1, UINT32_MAX);
+    if (const auto recipients = table["recipients"]) backlog.recipients = recipients->number(1, UINT32_MAX);
+    if (backlog == no_limits) value.fail("it is empty; write, for example, { count = 75, recipients = 100 }");
+    return backlog;
+}
+
 void read_quarantine(const Value& whole, const Table& table, Rule& rule, const std::vector<Relay>& relays) {
     const auto hold = table["hold"];
     if (hold) read_hold(*hold, rule);
@@ -147,14 +169,11 @@ void read_quarantine(const Value& whole, const Table& table, Rule& rule, const s
         hold.value_or(whole).fail(
             fmt::format(R"(with {} there is no limit to pace by: set hold to a duration or "manual")",
                         rule.always ? "always = true" : R"(period = "message")"));
-    for (const auto& [key, threshold] :
-         {std::pair{"freeze_after", &rule.freeze_after}, {"freeze_backlog", &rule.freeze_backlog}}) {
-        const auto value = table[key];
-        if (!value) continue;
-        *threshold = value->number(1, UINT32_MAX);
-        if (!is_of_sending_side(rule.per))
-            value->fail("only keys of the sending side can be frozen, not a recipient's or global");
-    }
+    if (const auto value = table["freeze_after"]) rule.freeze_after = value->number(1, UINT32_MAX);
+    if (const auto value = table["freeze_backlog"]) rule.freeze_backlog = read_backlog(*value);
+    if (!is_of_sending_side(rule.per))
+        table.forbid({"freeze_after", "freeze_backlog"},
+                     "only keys of the sending side can be frozen, not a recipient's or global");
     if (const auto back_off = table["back_off"]) read_back_off(*back_off, rule);
     if (const auto reserve = table["reserve"]) read_reserve(*reserve, rule);
     if (const auto relay = table["relay"]) {

@@ -62,7 +62,7 @@ std::vector<std::string> read_program(const Value& value) {
 
 NotifySettings read_notify(const Table& file, std::vector<Rule>& rules) {
     const Table table = file.table("notify", {"to", "from", "interval", "max_per_interval", "templates", "webhook",
-                                              "webhook_secret_file", "on_freeze", "on_freeze_timeout"});
+                                              "webhook_secret_file", "on_freeze", "on_freeze_timeout", "report"});
     NotifySettings settings;
     if (const auto list = table["to"])
         std::ranges::transform(list->list(), std::back_inserter(settings.to), read_mailbox);
@@ -78,6 +78,10 @@ NotifySettings read_notify(const Table& file, std::vector<Rule>& rules) {
     if (const auto value = table["webhook_secret_file"]) {
         if (settings.webhook.empty()) value->fail("there is no webhook to sign");
         settings.webhook_secret = value->secret_in_file();
+    }
+    if (const auto value = table["report"]) {
+        if (settings.to.empty() && settings.webhook.empty()) value->fail("nobody would get it: set to or webhook");
+        settings.report = value->duration(std::chrono::seconds(1), std::chrono::days(366));
     }
 
     if (const auto value = table["on_freeze_timeout"])

@@ -6,6 +6,7 @@
 #include "delayq/delivery/outcome.hpp"
 #include "delayq/delivery/put_back.hpp"
 #include "delayq/model/report_address.hpp"
+#include "limiter/decision/dry_run.hpp"
 
 namespace mailweir {
 namespace {
@@ -173,9 +174,9 @@ RecipientSet Dispatcher::apply_answer(Pending& pending, TimePoint now) {
     const RecipientSet& asked = delivery.recipients;
     delivery.uncounted = !pending.answer || pending.answer->undecided;
     if (delivery.uncounted && needs_no_verdict(delivery.standing)) return asked;
-    if (!pending.answer || pending.answer->undecided || pending.answer->frozen) {
-        // A freeze concerns only this message, so it must not shut a gate at which another is the head.
-        const Turn turn = pending.answer && pending.answer->frozen ? Turn{delivery.turn.id} : delivery.turn;
+    if (!pending.answer || pending.answer->undecided || pending.answer->outdated) {
+        // A freeze or an approval concerns only this message, so it must not shut a gate at which another is the head.
+        const Turn turn = pending.answer && pending.answer->outdated ? Turn{delivery.turn.id} : delivery.turn;
         for (const Lane& lane : delivery.turn.lanes)
             queue_.schedule().wait_queue().wait(turn, lane, gate_in(delivery.turn, lane),
                                                 now + queue_.traits().wait_for_limiter);
@@ -190,7 +191,13 @@ RecipientSet Dispatcher::apply_answer(Pending& pending, TimePoint now) {
     // Without the charge for those that go, it is not yet known how long the others must wait.
     if (!pending.is_ready && !going.empty()) return going;
 
-    if (!going.empty()) log_dry_runs(queue_.log().about(delivery.entry.envelope.queue_id), verdict);
+    for (DryRun& dry_run : going.empty() ? std::span<DryRun>() : verdict.dry_runs) {
+        renumber(dry_run.recipients, asked);
+        if (dry_run.is_news)
+            queue_.log().about(delivery.entry.envelope.queue_id).info("dry_run", dry_run_fields(dry_run));
+        queue_.note_in_history(HistoryEvent::Kind::dry_run, delivery.entry, dry_run.recipients,
+                               dry_run_fields(dry_run));
+    }
     if (going != asked) put_back(queue_, delivery, answer, now);
     return going;
 }

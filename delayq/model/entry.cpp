@@ -111,6 +111,17 @@ void Standing::hold(const HeldRecipients& held, TimePoint now, QueueTime clock) 
     enter(next, clock);
 }
 
+void Standing::approve(const Approvals& approvals, QueueTime clock) {
+    const std::vector<Hold> before = std::exchange(holds, approvals.left_of(holds));
+    if (holds.size() == before.size()) return;
+    const auto has_lost = [&](HoldKind kind) {
+        return std::ranges::count(before, kind, &Hold::kind) > 0 && std::ranges::count(holds, kind, &Hold::kind) == 0;
+    };
+    limited = true;
+    if (has_lost(HoldKind::fixed) && phase != Phase::retrying) due = {};
+    if (phase == Phase::delayed || stranded || (phase == Phase::manual && has_lost(HoldKind::manual))) move_on(clock);
+}
+
 void Standing::freeze_for(const Freezes& freezes, QueueTime clock) {
     // The later of an operator's release and a freeze wins. A report carries no content, so it is never frozen.
     if (by_operator && !returning && !std::ranges::includes(overruled, freezes)) {

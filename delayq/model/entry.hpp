@@ -9,6 +9,7 @@
 #include <set>
 
 #include "common/smtp/reason.hpp"
+#include "limiter/decision/approval.hpp"
 #include "limiter/decision/release.hpp"
 #include "spool/envelope.hpp"
 
@@ -95,6 +96,8 @@ struct Standing {
     void strand(std::string why, QueueTime clock);
     // Resumes what it was waiting for before it was frozen or stranded.
     void move_on(QueueTime clock) { enter(due == TimePoint() ? Phase::in_lane : Phase::delayed, clock); }
+    // Drops the holds that the approvals lift, and ends the wait that only those have caused.
+    void approve(const Approvals& approvals, QueueTime clock);
     // Freezes or thaws it, given which of the message's keys are frozen now.
     void freeze_for(const Freezes& freezes, QueueTime clock);
 

@@ -28,7 +28,7 @@ struct QueueSettings {
     SpoolLimits limits;
     std::optional<SharedSettings> shared;
     HistorySettings history;
-    std::map<std::string, std::uint64_t> freeze_backlogs;  // of the enforced rules that have one, by name
+    std::map<std::string, Amounts> freeze_backlogs;  // of the enforced rules that have one, by name
     ReleaseHours release_hours;
     std::vector<Priority> priorities;
 };

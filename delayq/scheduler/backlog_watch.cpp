@@ -28,9 +28,9 @@ bool add_if_waiting(const Entry& entry, const CounterId& counter, WaitingMail& w
 
 }  // namespace
 
-std::uint64_t BacklogWatch::threshold_of(const CounterId& counter) const {
+Amounts BacklogWatch::threshold_of(const CounterId& counter) const {
     const auto found = queue_.settings().freeze_backlogs.find(counter.rule);
-    return found == queue_.settings().freeze_backlogs.end() ? unlimited : found->second;
+    return found == queue_.settings().freeze_backlogs.end() ? no_limits : found->second;
 }
 
 bool BacklogWatch::step() {
@@ -42,62 +42,68 @@ bool BacklogWatch::step() {
 }
 
 void BacklogWatch::begin_count() {
-    auto counter = queue_.events().take_backlog();
-    if (!counter) return;
-    const TimePoint thawed = queue_.freezes().directives().thawed_at(counter->key);
-    count_ = {{.counter = std::move(*counter), .thawed = thawed}};
+    auto grown = queue_.events().take_backlog();
+    if (!grown) return;
+    auto& [counter, growth] = *grown;
+    if (const auto last = counted_.find(counter); last != counted_.end()) last->second.growth += growth;
+    const TimePoint thawed = queue_.freezes().directives().thawed_at(counter.key);
+    count_ = {{.counter = std::move(counter), .thawed = thawed}};
 }
 
-// The index has all mail of the key, which settles the usual case without reading any.
+// A long backlog is read again only if it may have reached the threshold, or has changed by a sixteenth.
 bool BacklogWatch::is_worth_counting(const CounterId& counter) {
-    const std::uint64_t threshold = threshold_of(counter);
-    const std::uint64_t held = queue_.count_with(tag_of_key(counter.key)).value_or(threshold);
-    if (held < threshold || !queue_.freezes().directives().freezes_over(counter.key).empty()) {
-        last_read_.erase(counter);
+    if (!queue_.freezes().directives().freezes_over(counter.key).empty()) {
+        counted_.erase(counter);
         return false;
     }
-    // A stalled backlog is read whole, so a long one is read again only when its length has changed by a sixteenth.
-    const auto last = last_read_.find(counter);
-    return last == last_read_.end() || std::max(held, last->second) - std::min(held, last->second) >= held / 16;
+    const auto found = counted_.find(counter);
+    const auto held = queue_.count_with(tag_of_key(counter.key));
+    if (found == counted_.end() || !held) return true;
+    const auto& [waiting, held_then, growth] = found->second;
+    const Amounts threshold = threshold_of(counter);
+    // Other nodes add to a shared queue too, which only the index tells of.
+    if (!waiting.is_stalled && (*held >= threshold.count || reaches(waiting.amounts + growth, threshold))) return true;
+    const auto has_grown = [&amounts = waiting.amounts, &more = growth](Metric metric) {
+        return more[metric] > amounts[metric] / 16;
+    };
+    return std::max(*held, held_then) - std::min(*held, held_then) >= *held / 16 ||
+           std::ranges::any_of(all_metrics, has_grown);
 }
 
 void BacklogWatch::go_on_counting(Count& count) {
     ReportBacklog& backlog = count.report;
-    const auto is_long = [&] { return backlog.waiting.amounts.count >= threshold_of(backlog.counter); };
-    const Tag tag = tag_of_key(backlog.counter.key);
     if (count.after.empty() && !is_worth_counting(backlog.counter)) return count_.reset();
     if (count.after.empty()) count.after = message_id_at(backlog.thawed);
 
-    const std::vector<Entry> entries = queue_.entries_after(count.after, {tag});
+    const std::vector<Entry> entries = queue_.entries_after(count.after, {tag_of_key(backlog.counter.key)});
     for (const Entry& entry : entries) {
         count.after = entry.id();
-        if (!add_if_waiting(entry, backlog.counter, backlog.waiting) || !is_long()) continue;
+        if (!add_if_waiting(entry, backlog.counter, backlog.waiting)) continue;
         backlog.message = entry.envelope.message;
         backlog.id = entry.id();
         backlog.queue_id = entry.envelope.queue_id;
-        if (backlog.waiting.is_stalled) continue;
-        report(backlog);
-        return count_.reset();
+        // Only a part of a stalled backlog counts, so it is read whole.
+        if (!backlog.waiting.is_stalled && reaches(backlog.waiting.amounts, threshold_of(backlog.counter)))
+            return end_count(backlog);
     }
-    if (!entries.empty()) return;
-
-    constexpr std::size_t max_remembered = 10'000;
-    if (last_read_.size() >= max_remembered) last_read_.clear();
-    if (backlog.waiting.is_stalled) last_read_[backlog.counter] = queue_.count_with(tag).value_or(0);
-    if (is_long()) report(backlog);
-    count_.reset();
+    if (entries.empty()) end_count(backlog);
 }
 
-void BacklogWatch::report(const ReportBacklog& report) {
-    limiter_.report_backlog(report, [this, counter = report.counter](bool is_decided) {
-        if (!is_decided) undecided_.insert(counter);
-    });
+void BacklogWatch::end_count(const ReportBacklog& report) {
+    constexpr std::size_t max_remembered = 10'000;
+    if (counted_.size() >= max_remembered) counted_.clear();
+    counted_[report.counter] = {report.waiting, queue_.count_with(tag_of_key(report.counter.key)).value_or(0)};
+    if (report.waiting.amounts.count > 0)
+        limiter_.report_backlog(report, [this, counter = report.counter](bool is_decided) {
+            if (!is_decided) undecided_.insert(counter);
+        });
+    count_.reset();
 }
 
 void BacklogWatch::ask_again() {
     for (const CounterId& counter : std::exchange(undecided_, {})) {
-        last_read_.erase(counter);
-        queue_.events().add_backlog(counter);
+        counted_.erase(counter);
+        queue_.events().add_backlog(counter, {});
     }
 }
 

@@ -1,6 +1,6 @@
 // The BacklogWatch applies `freeze_backlog`. Only the sidecar knows what is waiting, so when a key's backlog under such
-// a rule has grown, it counts the messages and tells the milter if there are enough. Mail from before the key's last
-// thaw does not count, or a thaw would not last.
+// a rule has grown, it counts the mail and tells the milter, which knows the key's limits. Mail from before the key's
+// last thaw does not count, or a thaw would not last.
 #pragma once
 
 #include <optional>
@@ -25,17 +25,24 @@ private:
         std::string after;
     };
 
-    [[nodiscard]] std::uint64_t threshold_of(const CounterId& counter) const;
+    // A backlog as it was last counted.
+    struct Counted {
+        WaitingMail waiting;
+        std::uint64_t held = 0;  // all messages of the key
+        Amounts growth;          // since then, at most
+    };
+
+    [[nodiscard]] Amounts threshold_of(const CounterId& counter) const;
     void begin_count();
     [[nodiscard]] bool is_worth_counting(const CounterId& counter);
     void go_on_counting(Count& count);
-    void report(const ReportBacklog& report);
+    void end_count(const ReportBacklog& report);
 
     Queue& queue_;
     LimiterClient& limiter_;
     std::optional<Count> count_;
     std::set<CounterId> undecided_;
-    std::map<CounterId, std::uint64_t> last_read_;  // how much mail a key had when all of it was last read
+    std::map<CounterId, Counted> counted_;
 };
 
 }  // namespace mailweir

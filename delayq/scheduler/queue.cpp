@@ -130,7 +130,8 @@ void Queue::save(Entry& entry) {
     for (const Part& part : entry.parts)
         for (const Hold& hold : part.standing.holds)
             if (part.standing.is_in_backlog() && !hold.key.empty() && settings_.freeze_backlogs.contains(hold.rule))
-                events_->add_backlog({hold.rule, hold.key});
+                events_->add_backlog({hold.rule, hold.key},
+                                     cost_of(entry.envelope.message.size, part.recipients.size(), false));
 }
 
 bool Queue::apply_release_hours(Entry& entry) const {
@@ -216,9 +217,14 @@ void Queue::note_resumed(const Entry& entry) {
             events_->add_resumed(entry.lane_of(standing).counters);
 }
 
-bool Queue::apply_freezes(Entry& entry) {
+bool Queue::apply_directives(Entry& entry) {
     const Freezes freezes = freezes_of(entry);
-    const auto update = [&](Standing& standing) { standing.freeze_for(freezes, clock()); };
+    const Approvals approvals(freezes_->directives(), entry.envelope.message, entry.envelope.arrived,
+                              settings_.addresses);
+    const auto update = [&](Standing& standing) {
+        if (!approvals.empty() && !standing.is_given_up()) standing.approve(approvals, clock());
+        standing.freeze_for(freezes, clock());
+    };
     const RecipientSet outdated = entry.recipients([&](const Standing& standing) {
         Standing updated = standing;
         update(updated);
@@ -230,7 +236,7 @@ bool Queue::apply_freezes(Entry& entry) {
 }
 
 bool Queue::apply_decisions(Entry& entry) {
-    const bool refrozen = apply_freezes(entry);
+    const bool refrozen = apply_directives(entry);
     const Decision decision = messages_->decision_on(entry);
     if (decision == Decision()) return refrozen;
     const RecipientSet done = common_to(decision.done, entry.recipients());

@@ -72,7 +72,8 @@ public:
     // The methods from here to strand_if_relay_is_gone() change only the entry in hand, which the caller must then
     // save.
 
-    // Brings the entry up to date with the stored decision and with freezes and thaws. Returns whether it was not.
+    // Brings the entry up to date with the stored decision and with freezes, thaws and approvals. Returns whether it
+    // was not.
     bool apply_decisions(Entry& entry);
     // Takes the parts out of their lanes whose release_hours are not now. save() does this too. Returns whether any
     // are.
@@ -89,7 +90,7 @@ public:
 private:
     void transact(const std::function<void()>& work, void (Schedule::*in_schedule)(const std::function<void()>&));
     void record_progress(Entry& entry);
-    bool apply_freezes(Entry& entry);
+    bool apply_directives(Entry& entry);
     void note_mail_outside_hours(const Entry& entry);
     void prepare_notice(Event event, const Entry& entry, std::uint32_t recipient, const std::string& reason);
 

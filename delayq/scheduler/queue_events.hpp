@@ -36,15 +36,17 @@ public:
         return std::exchange(notices_, {});
     }
 
-    // The backlog of this rule and key may have grown.
-    void add_backlog(CounterId counter) {
+    // The backlog of this rule and key may have grown, by this much at most.
+    void add_backlog(const CounterId& counter, const Amounts& growth) {
         const std::scoped_lock lock(mutex_);
-        backlogs_.insert(std::move(counter));
+        backlogs_[counter] += growth;
     }
 
-    std::optional<CounterId> take_backlog() {
+    std::optional<std::pair<CounterId, Amounts>> take_backlog() {
         const std::scoped_lock lock(mutex_);
-        return backlogs_.empty() ? std::nullopt : std::optional(backlogs_.extract(backlogs_.begin()).value());
+        if (backlogs_.empty()) return std::nullopt;
+        auto first = backlogs_.extract(backlogs_.begin());
+        return std::pair(std::move(first.key()), first.mapped());
     }
 
     // Mail that had stepped aside, being frozen or stranded, waits for these counters again.
@@ -90,7 +92,7 @@ public:
 private:
     std::mutex mutex_;
     std::map<Topic, Notice> notices_;
-    std::set<CounterId> backlogs_;
+    std::map<CounterId, Amounts> backlogs_;
     std::set<CounterId> resumed_;
     HoursChanges hours_changes_;
 };

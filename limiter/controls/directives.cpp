@@ -164,6 +164,11 @@ void Directives::note_change(Stored& stored) {
         if (std::exchange(stored.is_counted_back_off, directive.in_force)) --back_offs_;
         if (directive.in_force) ++back_offs_;
         break;
+    case Directive::Kind::approval:
+        approvals_.erase(directive.name());
+        if (directive.in_force)
+            approvals_[directive.name()] = {directive.pattern(), directive.arrived_by.value_or(TimePoint())};
+        break;
     case Directive::Kind::reset: break;
     }
 }
@@ -221,6 +226,7 @@ void Directives::publish(std::unique_lock<std::shared_mutex> lock) {
     if (std::exchange(overrides_changed_, false)) rebuild_overrides();
     has_overrides_ = !overrides_.empty();
     has_freezes_ = freezes_in_force_ > 0;
+    has_approvals_ = !approvals_.empty();
     lock.unlock();
     if (on_change_) on_change_();
 }
@@ -296,6 +302,15 @@ bool Directives::any_limits(Metric metric) const {
 
 std::optional<Directive> Directives::back_off_of(const CounterId& counter) const {
     return find({Directive::Kind::back_off, counter});
+}
+
+std::vector<KeyPattern> Directives::approved_at(TimePoint arrived) const {
+    std::vector<KeyPattern> keys;
+    if (!has_approvals_) return keys;
+    const std::shared_lock lock(mutex_);
+    for (const auto& [name, approval] : approvals_)
+        if (arrived <= approval.second) keys.push_back(approval.first);
+    return keys;
 }
 
 void Directives::visit_freezes(const ValueOfField& value_of,

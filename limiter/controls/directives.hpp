@@ -1,5 +1,6 @@
-// A directive is an order, given at run time, that outranks the config: it freezes keys, overrides their limits, resets
-// their counters, or backs a key off from a provider that throttles. Directives is the set of them that one node knows.
+// A directive is an order, given at run time, that outranks the config: it freezes keys, approves their waiting mail,
+// overrides their limits, resets their counters, or backs a key off from a provider that throttles. Directives is the
+// set of them that one node knows.
 #pragma once
 
 #include <atomic>
@@ -30,8 +31,8 @@ BOOST_DESCRIBE_STRUCT(PermanentOverride, (), (changed, in_force, limits))
 
 struct Directive {
     // A reset is never in force. It only makes the other nodes check their waiting mail again.
-    enum class Kind : std::uint8_t { freeze, override, reset, back_off };
-    BOOST_DESCRIBE_NESTED_ENUM(Kind, freeze, override, reset, back_off)
+    enum class Kind : std::uint8_t { freeze, override, reset, back_off, approval };
+    BOOST_DESCRIBE_NESTED_ENUM(Kind, freeze, override, reset, back_off, approval)
 
     Kind kind = Kind::freeze;
     // Its key is the text of a KeyPattern, or "" for a reset of all keys. A freeze applies under all rules, and names a
@@ -42,7 +43,8 @@ struct Directive {
     std::optional<TimePoint> until;
     LimitSet limits;        // those that an override replaces
     bool is_broad = false;  // it may be for more than one counter of a rule
-    // Of a freeze: when the incident may have begun; and if a rule caused it, the owner of that mail.
+    // Of a freeze: when the incident may have begun; and if a rule caused it, the owner of that mail. A reset that has
+    // `began` also disowns the peaks since then.
     std::optional<TimePoint> began;
     std::string owner;
     std::optional<FreezeEvidence> evidence;
@@ -51,6 +53,7 @@ struct Directive {
     // When it was first given, if `changed` has moved on since: a key was frozen again, or an override has returned.
     std::optional<TimePoint> first_given;
     std::optional<PermanentOverride> beneath;  // of a temporary override
+    std::optional<TimePoint> arrived_by;       // of an approval: it is for the key's mail that had come by then
 
     [[nodiscard]] TimePoint since() const { return first_given.value_or(changed); }
     // Returns the permanent override that this one lies over, if there is one.
@@ -62,7 +65,7 @@ struct Directive {
 };
 BOOST_DESCRIBE_STRUCT(Directive, (),
                       (kind, counter, changed, in_force, until, limits, is_broad, began, owner, evidence, per_mille,
-                       first_given, beneath))
+                       first_given, beneath, arrived_by))
 
 // The keys of a message that are frozen, each with the time of the latest freeze that covers it.
 using Freezes = std::map<std::string, TimePoint>;
@@ -116,6 +119,9 @@ public:
     // How many are in force.
     [[nodiscard]] std::size_t back_offs() const { return back_offs_; }
 
+    // Returns the keys whose own limits are not for mail that has arrived at this time.
+    [[nodiscard]] std::vector<KeyPattern> approved_at(TimePoint arrived) const;
+
     [[nodiscard]] bool has_freezes() const { return has_freezes_; }
     [[nodiscard]] Freezes freezes_of(const Message& message, const AddressOptions& options) const;
     // Returns the freezes that cover all mail of the key, such as that of its domain.
@@ -163,10 +169,12 @@ private:
     std::vector<Table> freezes_;              // one for each kind of key
     std::map<std::string, Table> overrides_;  // by rule
     std::set<Metric> limited_;
+    std::map<std::string, std::pair<KeyPattern, TimePoint>> approvals_;  // in force, by name
     std::atomic<std::uint64_t> edition_ = 0;
     // These let mail skip the lock in the usual case that no directive is in force.
     std::atomic<bool> has_freezes_ = false;
     std::atomic<bool> has_overrides_ = false;
+    std::atomic<bool> has_approvals_ = false;
     std::atomic<std::size_t> back_offs_ = 0;
 };
 

@@ -73,7 +73,7 @@ Verdict decide(const Rules& rules, const Message& message, CounterStore& store, 
     const std::vector<std::string> frozen = rules.frozen_keys_of(message);
     Plan plan = frozen.empty() ? Plan(rules, message, store.now(), std::not_fn(&Rule::discards), true)
                                : frozen_plan(rules, message, store.now(), frozen);
-    plan.lower_limits(rules, store);
+    plan.adjust_limits(rules, store);
     Objections objections(plan, message);
     objections.add_certain();
     plan.refuse_if_never_fits(promises_room);
@@ -116,7 +116,7 @@ Verdict decide_discards(const Rules& rules, const Message& message, CounterStore
         return rule.discards() &&
                (frozen.empty() || applies_while_frozen(rule, Origin(message, rules.addresses), frozen));
     });
-    plan.lower_limits(rules, store);
+    plan.adjust_limits(rules, store);
     plan.request.charge = charge;
     try {
         Verdict verdict = plan.verdict_of(plan.allot(store));
@@ -135,6 +135,7 @@ Verdict decide_discards(const Rules& rules, const Message& message, CounterStore
 void take_back(const Verdict& verdict, CounterStore& store) {
     std::vector<Charge> refunds = refunds_for(verdict.receipts, {});
     refunds.insert(refunds.end(), verdict.offers.begin(), verdict.offers.end());
+    if (verdict.call_for_help) refunds.push_back(*verdict.call_for_help);
     store.refund(refunds);
     store.clear_backlog_flags(verdict.new_backlog_flags);
     unlearn(verdict, store);

@@ -31,7 +31,7 @@ std::optional<Refusal> EarlyCheck::check(std::optional<std::string_view> recipie
     Plan plan(rules_, envelope_, store_.now(), [&](const Rule& rule) {
         return std::ranges::count(refusing_rules_, &rule) > 0 && (recipient || !rule.depends_on_recipient());
     });
-    plan.lower_limits(rules_, store_);
+    plan.adjust_limits(rules_, store_);
     StoreRequest& request = plan.request;
     request.charge = false;
     add_recipients_so_far(request);

@@ -25,6 +25,19 @@ void set_age(KeyFacts& facts, const CounterId& counter, const Window& window, Ti
     facts.age_record = std::move(record);
 }
 
+void add_peak_queries(const KeyUnderRule& key, const Earning& earning, std::vector<CounterQuery>& queries) {
+    queries.push_back(earning_query_of(*key.rule));
+    for (CounterId& counter : peak_counters_of(*key.rule, key.counter))
+        queries.push_back({std::move(counter), peak_window_of(earning)});
+}
+
+KeyPeaks take_peaks(const Rule& rule, CounterReadings& readings, std::size_t& query) {
+    KeyPeaks peaks{.of_rule = std::move(readings.counters[query++].window), .in_doubt = readings.in_doubt};
+    while (peaks.windows.size() <= rule.limits.others().size())
+        peaks.windows.push_back(std::move(readings.counters[query++].window));
+    return peaks;
+}
+
 }  // namespace
 
 // Each outcome is charged as a recipient, and a failure also as a message.
@@ -47,6 +60,7 @@ std::vector<KeyFacts> read_facts(std::span<const KeyUnderRule> keys, CounterStor
     for (const KeyUnderRule& key : keys) {
         if (key.needs_age()) queries.push_back({key.counter.of_first_mail(), first_mail_window});
         if (key.needs_outcomes()) queries.push_back({key.counter.of_outcomes(), key.rule->window_at(now)});
+        if (key.rule->earn) add_peak_queries(key, *key.rule->earn, queries);
         if (key.owner.empty()) continue;
         queries.push_back({key.counter.of_unreserved(), key.rule->window_at(now)});
         queries.push_back({key.counter.of_reserve(key.owner), key.rule->window_at(now)});
@@ -65,6 +79,7 @@ std::vector<KeyFacts> read_facts(std::span<const KeyUnderRule> keys, CounterStor
             facts[i].outcomes = {std::move(readings.counters[query].window), queries[query].window};
             ++query;
         }
+        if (keys[i].rule->earn) facts[i].peaks = take_peaks(*keys[i].rule, readings, query);
         if (keys[i].owner.empty()) continue;
         for (KeyFacts::Counter* counter : {&facts[i].unreserved, &facts[i].reserve_of_owner}) {
             *counter = {readings.counters[query].window.used(), readings.counters[query].flagged};

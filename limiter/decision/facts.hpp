@@ -1,14 +1,14 @@
-// Some limits depend on facts about a key: a `ramp` on the time of its first mail, and `failures` on what has become of
-// its mail. These functions read and write such facts. All that one message needs are read in one step, before its
-// limits are worked out.
+// Some limits depend on facts about a key: a `ramp` on the time of its first mail, `earn` on its peaks, and `failures`
+// on what has become of its mail. These functions read and write such facts. All that one message needs are read in one
+// step, before its limits are worked out.
 //
 // A fact is kept in a further counter of the key, so it is saved, shared between nodes and expired as any counter is.
-// Only facts.cpp knows how.
+// Only facts.cpp and earning.cpp know how.
 #pragma once
 
 #include <span>
 
-#include "limiter/rules/rule.hpp"
+#include "limiter/decision/earning.hpp"
 
 namespace mailweir {
 
@@ -34,6 +34,7 @@ struct KeyFacts {
     std::optional<Duration> age;
     std::optional<Claim> age_record;  // what a message must be charged to so that the age is kept, if anything
     Outcomes outcomes;
+    KeyPeaks peaks;
     // The counters of a reserve: see reserve.hpp.
     struct Counter {
         Amounts used;

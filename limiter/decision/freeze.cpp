@@ -9,20 +9,46 @@
 namespace mailweir {
 namespace {
 
-bool reaches_freeze_backlog(const Rules& rules, const CounterId& counter, const WaitingMail& waiting) {
-    const Rule& rule = *rules.find(counter.rule);
-    if (!waiting.is_stalled) return waiting.amounts.count >= rule.freeze_backlog;
-
+// Returns the part of the waiting mail that the key's limits would have held in any case.
+Amounts excess_of(const WaitingMail& waiting, const Rule& rule, const Amounts& limits) {
+    if (!waiting.is_stalled) return waiting.amounts;
     // A sender within its limits fills them at most once in each period that its mail has touched.
-    const Amounts limits = rules.limits_for(rule, counter).on_mail();
     const auto periods = (waiting.newest - waiting.oldest) / rule.period.length + (rule.period.unit ? 2 : 1);
     double within_limits = 1;  // as a share of the mail
     for (const Metric metric : all_metrics)
         if (limits[metric] != unlimited && waiting.amounts[metric] > 0)
             within_limits = std::min(within_limits, static_cast<double>(limits[metric]) * static_cast<double>(periods) /
                                                         static_cast<double>(waiting.amounts[metric]));
-    const double excess = static_cast<double>(waiting.amounts.count) * (1 - within_limits);
-    return std::round(excess) >= static_cast<double>(rule.freeze_backlog);
+    Amounts excess;
+    for (const Metric metric : all_metrics)
+        excess[metric] =
+            static_cast<std::uint64_t>(std::round(static_cast<double>(waiting.amounts[metric]) * (1 - within_limits)));
+    return excess;
+}
+
+// Whether the key's limits will not have room for all this mail within the lifetime of mail that comes now.
+bool outlasts_lifetime(const Amounts& mail, const Rules& rules, const CounterId& counter, const Amounts& limits,
+                       CounterStore& store) {
+    const Rule& rule = *rules.find(counter.rule);
+    // Mail does not age outside its release_hours, nor under the other kinds of hold.
+    if (!rule.paces() || rule.release_hours) return false;
+    CounterReadings readings = store.read({{counter, rule.window_at(store.now())}});
+    Window& window = readings.counters.front().window;
+    auto whole_periods = static_cast<std::uint64_t>(rules.lifetime / rule.period.length);
+    if (const auto unit = rule.period.unit) {
+        whole_periods = 0;
+        for (TimePoint end = readings.now; (end = rule.zone.end_of(*unit, end)) <= readings.now + rules.lifetime;)
+            ++whole_periods;
+    } else {
+        window.forget_until(readings.now + rules.lifetime % rule.period.length - rule.period.length);
+    }
+    Amounts beyond = limits;
+    beyond -= window.used();
+    Amounts rest = mail;
+    rest -= beyond;
+    return std::ranges::any_of(all_metrics, [&](Metric metric) {
+        return rest[metric] > 0 && (rest[metric] - 1) / limits[metric] >= whole_periods;
+    });
 }
 
 }  // namespace
@@ -87,7 +113,7 @@ void add_offer_claims(Plan& plan) {
 void add_late_mail_claims(Plan& plan, const std::vector<Hold>& holds) {
     for (std::uint32_t i = 0; i < plan.matches.size(); ++i) {
         const Rule& rule = *plan.matches[i].rule;
-        if (rule.freeze_backlog == 0 || rule.dry_run || plan.matches[i].distinct != nullptr ||
+        if (!rule.freeze_backlog || rule.dry_run || plan.matches[i].distinct != nullptr ||
             plan.matches[i].is_for_reserve)
             continue;
         const CounterId& own = plan.request.claims[i].counter;
@@ -105,8 +131,7 @@ void mark_holds_behind_late_mail(Verdict& verdict, const Plan& plan, const Store
     std::vector<CounterQuery> queries;
     for (std::size_t i = 0; i < plan.matches.size(); ++i) {
         const auto& shortfall = outcome.claims[i].shortfall;
-        if (plan.matches[i].rule->freeze_backlog == 0 || plan.matches[i].is_for_reserve || !shortfall ||
-            !shortfall->metric)
+        if (!plan.matches[i].rule->freeze_backlog || plan.matches[i].is_for_reserve || !shortfall || !shortfall->metric)
             continue;
         full.push_back(i);
         queries.push_back({plan.request.claims[i].counter.of_rule().of_late_mail(), plan.request.claims[i].window});
@@ -166,10 +191,18 @@ std::vector<CounterId> tally_excess(const Rules& rules, const Verdict& verdict, 
     return due;
 }
 
+bool reaches(const Amounts& mail, const Amounts& freeze_backlog) {
+    return std::ranges::any_of(all_metrics, [&](Metric metric) { return mail[metric] >= freeze_backlog[metric]; });
+}
+
 BacklogVerdict judge_backlog(const Rules& rules, const CounterId& counter, const WaitingMail& waiting,
                              CounterStore& store) {
     const Rule* rule = rules.find(counter.rule);
-    if (rule == nullptr || rule->freeze_backlog == 0 || !reaches_freeze_backlog(rules, counter, waiting))
+    if (rule == nullptr || !rule->freeze_backlog) return BacklogVerdict::leave;
+    const KeyUnderRule key{.rule = rule, .counter = counter, .wants_age = false, .wants_outcomes = false};
+    const Amounts limits = full_limits(rules, key, read_facts({&key, 1}, store).front(), store.now()).limits.on_mail();
+    const Amounts excess = excess_of(waiting, *rule, limits);
+    if (!reaches(excess, *rule->freeze_backlog) && !outlasts_lifetime(excess, rules, counter, limits, store))
         return BacklogVerdict::leave;
     // A backlog that has room is waiting for a relay or for the end of a pause. Room in bytes may be too little for it.
     const auto has_room = [&](const Usage& row) {

@@ -1,6 +1,7 @@
 // A key is frozen by an operator, or by a rule when the key has offered `freeze_after` messages past its limit in one
-// period, or has `freeze_backlog` of them waiting, which the sidecar watches. All the key's mail is then held until it
-// is thawed. These functions count towards a freeze, and apply one to new mail.
+// period, or under `freeze_backlog` has that much waiting or more than can leave within its lifetime, which the sidecar
+// watches. All the key's mail is then held until it is thawed. These functions count towards a freeze, and apply one to
+// new mail.
 //
 // A rule's own counter has the mail that leaves, and other rules decide when that is. So a rule with `freeze_after` has
 // two more for each key. One takes new mail as it arrives, up to the rule's limits, as if no other rule held anything.
@@ -67,6 +68,8 @@ struct WaitingMail {
     bool is_stalled = false;
 };
 BOOST_DESCRIBE_STRUCT(WaitingMail, (), (amounts, oldest, newest, is_stalled))
+
+bool reaches(const Amounts& mail, const Amounts& freeze_backlog);
 
 enum class BacklogVerdict : std::uint8_t { leave, freeze, in_doubt };
 

@@ -1,5 +1,6 @@
 #include "limiter/decision/judge.hpp"
 
+#include "limiter/decision/call_for_help.hpp"
 #include "limiter/decision/decide.hpp"
 #include "limiter/decision/early_check.hpp"
 
@@ -12,12 +13,13 @@ Judgement judge(const Rules& rules, const Message& message, CounterStore& store,
     if (judgement.discards.refusal) return {.verdict = std::move(judgement.discards)};
 
     if (!judgement.drops_any()) {
-        judgement.verdict = decide(rules, message, store, arrived, options.charge);
+        judgement.verdict = decide_with_call_for_help(rules, message, store, arrived, options.charge);
     } else {
         judgement.kept = without(first_recipients(message.recipients.size()), judgement.discards.all_held());
         Message rest = message;
         keep_only(rest.recipients, judgement.kept);
-        if (!rest.recipients.empty()) judgement.verdict = decide(rules, rest, store, arrived, options.charge);
+        if (!rest.recipients.empty())
+            judgement.verdict = decide_with_call_for_help(rules, rest, store, arrived, options.charge);
     }
     const std::optional<Refusal>& refusal = judgement.verdict.refusal;
     judgement.is_deferred = refusal && refusal->code < 500 && options.may_defer;

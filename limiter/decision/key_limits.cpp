@@ -24,6 +24,12 @@ void apply_ramp(const Rules& rules, const KeyUnderRule& key, const Ramp& ramp, D
 
 }  // namespace
 
+EarnedLimits full_limits(const Rules& rules, const KeyUnderRule& key, const KeyFacts& facts, TimePoint now) {
+    LimitSet given = rules.limits_for(*key.rule, key.counter);
+    if (!key.rule->earn) return {std::move(given)};
+    return earned_limits(rules, *key.rule, key.counter, std::move(given), facts.peaks, now);
+}
+
 LoweredLimits lowered_limits(const Rules& rules, const KeyUnderRule& key, const Amounts& full, const KeyFacts& facts) {
     LoweredLimits limits{full};
     if (const auto& ramp = key.rule->ramp; ramp && facts.age && *facts.age < ramp->over)

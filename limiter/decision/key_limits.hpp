@@ -6,6 +6,9 @@
 
 namespace mailweir {
 
+// Returns the key's limits with its overrides applied, and with what it has earned.
+EarnedLimits full_limits(const Rules& rules, const KeyUnderRule& key, const KeyFacts& facts, TimePoint now);
+
 // A key's limits on mail, after each step that may lower them.
 struct LoweredLimits {
     Amounts ramped;
@@ -14,7 +17,7 @@ struct LoweredLimits {
     std::optional<Duration> until_full;      // unless the ramp is over
 };
 
-// `full` are the limits with the overrides applied. A ramp leaves a limit that was set at run time as it is.
+// `full` are from full_limits(). A ramp leaves a limit that was set at run time as it is.
 LoweredLimits lowered_limits(const Rules& rules, const KeyUnderRule& key, const Amounts& full, const KeyFacts& facts);
 
 // Where a key stands against one limit on outcomes. While it has reached any, its rule has no room for it.

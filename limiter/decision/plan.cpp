@@ -51,6 +51,14 @@ void close_if_failing(const std::vector<OutcomeCheck>& checks, TimePoint now, Pl
         match.until_raise = std::min<Duration>(match.until_raise, std::chrono::minutes(1));
 }
 
+LimitSet outcomes_used(const Rule& rule, const std::vector<OutcomeCheck>& checks, const Outcomes& outcomes) {
+    LimitSet used;
+    for (const OutcomeCheck& check : checks)
+        if (check.used > 0 && (!check.limit.id.is_in_percent() || outcomes.all() >= rule.min_deliveries))
+            used.set(check.limit.id, check.used);
+    return used;
+}
+
 void keep_claims_for(bool is_known, const std::vector<Claim>& claims, ClaimGroup& group) {
     std::size_t kept = 0;
     for (std::size_t place = 0; place < group.claims.size(); ++place) {
@@ -64,12 +72,12 @@ void keep_claims_for(bool is_known, const std::vector<Claim>& claims, ClaimGroup
 
 }  // namespace
 
-void Plan::lower_limits(const Rules& rules, CounterStore& store, std::span<const Hold> holds) {
+void Plan::adjust_limits(const Rules& rules, CounterStore& store, std::span<const Hold> holds) {
     std::vector<KeyUnderRule> keys;
     std::vector<std::size_t> positions;
     for (std::size_t i = 0; i < matches.size(); ++i) {
         const Rule& rule = *matches[i].rule;
-        const bool has_facts = rule.ramp || rule.back_off || rule.counts_failures() || rule.reserve > 0;
+        const bool has_facts = rule.ramp || rule.earn || rule.back_off || rule.counts_failures() || rule.reserve > 0;
         if (matches[i].distinct != nullptr || !has_facts) continue;
         keys.push_back(
             {.rule = &rule, .counter = request.claims[i].counter, .owner = rule.reserve > 0 ? owner_in_reserve_ : ""});
@@ -77,21 +85,52 @@ void Plan::lower_limits(const Rules& rules, CounterStore& store, std::span<const
     }
     if (keys.empty()) return;
 
-    const std::vector<KeyFacts> facts = read_facts(keys, store);
+    std::vector<KeyFacts> facts = read_facts(keys, store);
     for (std::size_t k = 0; k < keys.size(); ++k) {
         const Rule& rule = *keys[k].rule;
         Claim& claim = request.claims[positions[k]];
         Match& match = matches[positions[k]];
+        const EarnedLimits full =
+            rule.earn || rule.counts_failures() ? full_limits(rules, keys[k], facts[k], now) : EarnedLimits();
+        if (rule.earn) apply_earned_limits(positions[k], full);
         const LoweredLimits limits = lowered_limits(rules, keys[k], claim.limits, facts[k]);
         claim.limits = limits.backed_off;
-        match.until_raise = limits.until_raise;
-        if (rule.counts_failures())
-            close_if_failing(check_outcomes(rule, rules.limits_for(rule, claim.counter), facts[k].outcomes), now, match,
-                             claim);
+        match.until_raise = std::min(limits.until_raise, full.until_raise);
+        const std::vector<OutcomeCheck> checks = check_outcomes(rule, full.limits, facts[k].outcomes);
+        if (!checks.empty()) close_if_failing(checks, now, match, claim);
+        if (rule.earn)
+            earners_.push_back(
+                {positions[k], std::move(facts[k].peaks), outcomes_used(rule, checks, facts[k].outcomes)});
         if (const auto& record = facts[k].age_record) fact_records_.push_back(*record);
         if (rule.reserve > 0 && !match.failing && claim.limits != no_limits)
             add_reserve_claims(static_cast<std::uint32_t>(positions[k]), facts[k], holds);
     }
+}
+
+void Plan::apply_earned_limits(std::size_t position, const EarnedLimits& earned) {
+    request.claims[position].limits = earned.limits.on_mail();
+    while (++position < matches.size() && matches[position].distinct != nullptr) {
+        std::uint64_t& limit = request.claims[position].limits.recipients;
+        limit = earned.limits.find({LimitKind::distinct, matches[position].distinct->name()}).value_or(limit);
+        matches[position].until_raise = earned.until_raise;
+    }
+}
+
+void Plan::record_peaks(const StoreOutcome& outcome, CounterStore& store) const {
+    std::vector<PastCharge> raised;
+    for (const Earner& earner : earners_) {
+        if (earner.peaks.in_doubt) continue;
+        std::size_t i = earner.claim;
+        const auto used_after = [&] { return outcome.claims[i].used + outcome.claims[i].cost; };
+        LimitSet used(outcome.claims[i].cost == Amounts() ? Amounts() : used_after());
+        for (const auto& [id, amount] : earner.used.others()) used.set(id, amount);
+        while (++i < matches.size() && matches[i].distinct != nullptr)
+            if (!outcome.claims[i].values.empty())
+                used.set({LimitKind::distinct, matches[i].distinct->name()}, used_after().recipients);
+        add_new_peaks(*matches[earner.claim].rule, request.claims[earner.claim].counter, used, earner.peaks,
+                      outcome.now, raised);
+    }
+    if (!raised.empty()) store.raise(raised);
 }
 
 void Plan::add_reserve_claims(std::uint32_t position, const KeyFacts& facts, std::span<const Hold> holds) {
@@ -156,12 +195,14 @@ StoreOutcome Plan::allot(CounterStore& store) {
     // A refused request charges nothing, but a key whose first message is too large for its ramp must grow all the
     // same.
     if (records && outcome.refused) store.apply({.claims = fact_records_});
+    if (request.charge && !outcome.in_doubt) record_peaks(outcome, store);
     settle(outcome);
     return outcome;
 }
 
 std::optional<Metric> Plan::never_fits(std::size_t claim) const {
     if (matches[claim].recipients.empty() || matches[claim].is_for_reserve) return std::nullopt;
+    if (matches[claim].rule->earn && earners_.empty()) return std::nullopt;
     Amounts limits = request.claims[claim].limits;
     if (matches[claim].failing) limits.recipients = unlimited;  // that is only for now
     return first_excess({}, cost_of(request.size, 1, request.claims[claim].paid), limits);
@@ -298,11 +339,17 @@ Verdict Plan::verdict_of(const StoreOutcome& outcome) const {
     for (std::size_t i = 0; i < matches.size(); ++i) {
         if (!request.claims[i].dry_run || !outcome.claims[i].shortfall) continue;
         CounterId counter = request.claims[i].counter.of_rule();
+        const auto& all = matches[i].recipients;
+        const bool stops_all = request.claims[i].is_distinct || outcome.claims[i].cost.recipients >= all.size();
+        const auto passed = static_cast<std::ptrdiff_t>(stops_all ? 0 : outcome.claims[i].cost.recipients);
         if (std::ranges::count(verdict.dry_runs, counter, &DryRun::counter) == 0)
-            verdict.dry_runs.push_back({std::move(counter), matches[i].rule->action});
+            verdict.dry_runs.push_back(
+                {std::move(counter), matches[i].rule->action, {all.begin() + passed, all.end()}});
     }
     for (const Match& match : always)
-        if (match.rule->dry_run) verdict.dry_runs.push_back({{match.rule->name, ""}, match.rule->action});
+        if (match.rule->dry_run)
+            verdict.dry_runs.push_back(
+                {{match.rule->name, ""}, match.rule->action, {match.recipients.begin(), match.recipients.end()}});
     return verdict;
 }
 

@@ -1,6 +1,6 @@
 // A Plan translates between the rules and the counter store, which knows nothing of rules. It turns one message into a
 // StoreRequest with a claim for each rule and key, and turns the store's outcome into a Verdict. Every verdict, on new
-// mail or on held mail, takes the same steps: the constructor, lower_limits(), allot() and verdict_of().
+// mail or on held mail, takes the same steps: the constructor, adjust_limits(), allot() and verdict_of().
 //
 // Only the store can tell which recipients are known. So until settle(), a rule that depends on that is taken to apply
 // to them all, and the request says for whom it really does.
@@ -48,16 +48,17 @@ struct Plan {
     Plan(const Rules& rules, const Message& message, TimePoint at, const Wanted& wanted, bool learns = false,
          std::span<const std::string> paced = {});
 
-    // Reads the facts about its keys. Then lowers the limits of those that are on a ramp or have backed off, and takes
-    // all room from those with too many failures. It also adds the claims that keep a reserve. `holds` are those of
-    // held mail.
-    void lower_limits(const Rules& rules, CounterStore& store, std::span<const Hold> holds = {});
+    // Reads the facts about its keys. Then gives them what they have earned, lowers the limits of those that are on a
+    // ramp or have backed off, and takes all room from those with too many failures. It also adds the claims that keep
+    // a reserve. `holds` are those of held mail.
+    void adjust_limits(const Rules& rules, CounterStore& store, std::span<const Hold> holds = {});
     // Appends a claim on another counter, for the same recipients as the claim at this position.
     void add_twin_claim(std::uint32_t position, CounterId counter, Claim::Role role, const Amounts& limits);
     // Has the store check and charge the request, and record new facts if it charges. Then it settles the plan. It may
     // throw StoreUnavailable.
     StoreOutcome allot(CounterStore& store);
-    // Returns the first metric by which the claim would not fit even an empty window, for even one recipient.
+    // Returns the first metric by which the claim would not fit even an empty window, for even one recipient. Under a
+    // rule with `earn`, that is not known before adjust_limits().
     [[nodiscard]] std::optional<Metric> never_fits(std::size_t claim) const;
     // Has the store refuse the request if one of these rules, being not for everybody, applies and can never fit it.
     void refuse_if_never_fits(const Wanted& wanted);
@@ -85,9 +86,19 @@ struct Plan {
     Level level = Level::normal;  // it is worked out only if a rule has a reserve
 
 private:
+    // A key under a rule with `earn`.
+    struct Earner {
+        std::size_t claim = 0;
+        KeyPeaks peaks;
+        LimitSet used;  // of the limits on outcomes
+    };
+
     std::vector<Claim> fact_records_;
+    std::vector<Earner> earners_;
     std::string owner_in_reserve_;
 
+    void apply_earned_limits(std::size_t position, const EarnedLimits& earned);
+    void record_peaks(const StoreOutcome& outcome, CounterStore& store) const;
     void add_reserve_claims(std::uint32_t position, const KeyFacts& facts, std::span<const Hold> holds);
     // Adds the two holds of mail for which only the reserve is left, unless it has them.
     void add_reserve_holds(std::size_t claim, Duration until_room, std::vector<Hold>& holds) const;

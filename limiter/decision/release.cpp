@@ -7,7 +7,9 @@
 #include <fmt/format.h>
 
 #include "common/mail/address.hpp"
+#include "limiter/decision/approval.hpp"
 #include "limiter/decision/deferral.hpp"
+#include "limiter/decision/dry_run.hpp"
 #include "limiter/decision/freeze.hpp"
 #include "limiter/decision/plan.hpp"
 #include "limiter/decision/release_hours.hpp"
@@ -30,7 +32,7 @@ TimePoint in_line_since(const Rule& rule, const HeldMail& mail) {
     return mail.level == Level::high ? since - rule.period.length : since + rule.period.length;
 }
 
-Plan release_plan(const Rules& rules, const HeldMail& mail, TimePoint now) {
+Plan release_plan(const Rules& rules, const HeldMail& mail, const Approvals& approvals, TimePoint now) {
     // A rule's allowance is for the mail that it does not divert.
     const auto is_diverted_by = [&](const Rule& rule) {
         return rule.diverts && std::ranges::any_of(mail.holds, [&](const Hold& hold) {
@@ -39,7 +41,8 @@ Plan release_plan(const Rules& rules, const HeldMail& mail, TimePoint now) {
     };
     const auto is_wanted = [&](const Rule& rule) {
         const bool is_unmet = std::ranges::count(mail.unmet_rules, rule.name) > 0;
-        return rule.has_counters() && (is_unmet || (rule.quarantines() && !is_diverted_by(rule)));
+        return rule.has_counters() && !approvals.lift(rule.per) &&
+               (is_unmet || (rule.quarantines() && !is_diverted_by(rule)));
     };
     Plan plan(rules, mail.message, now, is_wanted, false, mail.unmet_rules);
     const std::set<CounterId> paid(mail.paid.begin(), mail.paid.end());
@@ -198,9 +201,13 @@ std::vector<Charge> reserve_room(const StoreRequest& request, const StoreOutcome
 
 ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterStore& store, bool charge) {
     if (!mail.reserved.empty()) store.refund(mail.reserved);
-    if (!mail.by_operator && !rules.frozen_keys_of(mail.message).empty()) return {.frozen = true};
+    if (!mail.by_operator && !rules.frozen_keys_of(mail.message).empty()) return {.outdated = true};
     if (!mail.by_operator && is_deferred(mail.holds)) return decide_deferred(rules, mail, store, charge);
-    Plan plan = release_plan(rules, mail, store.now());
+    const Approvals approvals(*rules.directives, mail.message, mail.arrived, rules.addresses);
+    // The sidecar has yet to learn of the approval, and then asks again.
+    if (std::ranges::any_of(mail.holds, [&](const Hold& hold) { return approvals.lift(hold); }) && !mail.by_operator)
+        return {.outdated = true};
+    Plan plan = release_plan(rules, mail, approvals, store.now());
     if (!mail.by_operator) {
         const RecipientSet all = first_recipients(mail.message.recipients.size());
         if (std::vector<Hold> holds = holds_for_sources(rules, mail.holds); !holds.empty())
@@ -214,7 +221,7 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
         if (std::vector<Hold> holds = holds_for_hours(rules.release_hours, mail.holds, plan.now); !holds.empty())
             return {.verdict = {.held = {{all, std::move(holds), true}}}};
     }
-    plan.lower_limits(rules, store, mail.holds);
+    plan.adjust_limits(rules, store, mail.holds);
     if (charge) add_late_mail_claims(plan, mail.holds);
     plan.request.charge = charge;
     plan.request.arrived = mail.arrived;
@@ -237,18 +244,21 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
                        });
     const bool holds_all = release.verdict.all_held().size() == mail.message.recipients.size();
     release.charged = charge && !holds_all;
+    if (release.charged) tally_dry_runs(rules, mail.message, release.verdict, store);
     if (!release.verdict.held.empty() && (charge || holds_all))
         release.reserved = reserve_room(plan.request, outcome, store);
     return release;
 }
 
 std::vector<std::string> why_stranded(const Rules& rules, const HeldParts& held, TimePoint now) {
-    const Plan plan = release_plan(rules, held.mail, now);
+    const Approvals approvals(*rules.directives, held.mail.message, held.mail.arrived, rules.addresses);
+    const Plan plan = release_plan(rules, held.mail, approvals, now);
     const auto unfit = recipients_that_never_fit(plan);
     const Paces paces(rules, held.mail.message, plan);
     std::vector<std::string> reasons;
     for (const HeldRecipients& part : held.parts) {
-        std::string& reason = reasons.emplace_back(paces.why_lost(part.recipients, part.holds, part.unmet_rules));
+        std::string& reason =
+            reasons.emplace_back(paces.why_lost(part.recipients, approvals.left_of(part.holds), part.unmet_rules));
         for (const std::uint32_t recipient : part.recipients)
             if (reason.empty() && unfit.contains(recipient)) reason = unfit.at(recipient);
     }

@@ -31,13 +31,13 @@ struct ReleaseVerdict {
     Verdict verdict;
     std::string stranded;    // if not empty, why the mail can no longer be paced
     bool undecided = false;  // the store is down, or in doubt
-    bool frozen = false;     // one of its keys is frozen, which the sidecar does not know yet
+    bool outdated = false;   // one of its keys is frozen or approved, which the sidecar does not know yet
     bool skipped =
         false;  // it was not judged, because older mail of its batch has the room, the connections or the time
     bool charged = false;          // some recipients may go, and their room is taken
     std::vector<Charge> reserved;  // for its next try
 };
-BOOST_DESCRIBE_STRUCT(ReleaseVerdict, (), (verdict, stranded, undecided, frozen, skipped, charged, reserved))
+BOOST_DESCRIBE_STRUCT(ReleaseVerdict, (), (verdict, stranded, undecided, outdated, skipped, charged, reserved))
 
 // Charges for the recipients that may go. With `charge` false, it only tells what would be held, and reserves room only
 // if every recipient would be.

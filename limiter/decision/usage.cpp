@@ -36,13 +36,10 @@ public:
         if (rule == nullptr) return;
         Wanted wanted{rules_.limits_for(*rule, own), rule->window_at(now_), whole || counter.is_of_rule(),
                       rule->counts_failures() && (whole || counter.is_of_outcomes())};
-        if (wanted.on_mail) queries_.push_back({own, wanted.window});
-        if (wanted.on_mail && rule->reserve > 0) queries_.push_back({own.of_unreserved(), wanted.window});
         for (const Limit& limit : wanted.limits.others()) {
             if (!limit.id.is_on_values() || (!whole && counter != own.of_distinct(limit.id.field))) continue;
             if (limit.amount == unlimited && rule->limits.find(limit.id) == unlimited) continue;
-            queries_.push_back({own.of_distinct(limit.id.field), wanted.window, limit.amount});
-            wanted.on_values.push_back(limit);
+            wanted.on_values.push_back(limit.id);
         }
         if (!wanted.on_mail && !wanted.on_outcomes && wanted.on_values.empty()) return;
         keys_.push_back({rule, std::move(own), wanted.on_mail, wanted.on_outcomes});
@@ -52,28 +49,22 @@ public:
     // Passes on a row for each limit, with only the figures filled in: neither its counter nor its words.
     void run(const std::function<void(const KeyUnderRule&, Usage&)>& take) {
         const std::vector<KeyFacts> facts = read_facts(keys_, store_);
-        CounterReadings readings = store_.read(queries_);
+        std::vector<CounterQuery> queries;
+        for (std::size_t i = 0; i < keys_.size(); ++i) add_queries(i, facts[i], queries);
+        CounterReadings readings = store_.read(queries);
         now_ = readings.now;
         auto reading = readings.counters.begin();
         for (std::size_t i = 0; i < keys_.size(); ++i) {
-            const auto take_row = [&](Usage& row) { take(keys_[i], row); };
-            if (wanted_[i].on_mail) {
-                CounterReadings::OfCounter& own = *reading++;
-                if (keys_[i].rule->reserve > 0) own.flagged = reading++->flagged || own.flagged;
-                measure_mail(i, facts[i], own, take_row);
-            }
-            for (const auto& [id, amount] : wanted_[i].on_values) {
-                Usage row{.id = id, .used = reading->values, .limit = amount, .waiting = reading->flagged};
-                note_room(row, reading++->room_at, now_);
-                take_row(row);
-            }
-            if (!wanted_[i].on_outcomes) continue;
-            for (const auto& [limit, used, ends] :
-                 check_outcomes(*keys_[i].rule, wanted_[i].limits, facts[i].outcomes)) {
-                Usage row{.id = limit.id, .outcomes = facts[i].outcomes.all(), .used = used, .limit = limit.amount};
-                note_room(row, ends, now_);
-                take_row(row);
-            }
+            const Rule& rule = *keys_[i].rule;
+            const auto dry_run = rule.dry_run ? std::optional(reading++->window.used()) : std::nullopt;
+            measure_key(i, facts[i], reading, [&](Usage& row) {
+                row.dry_run = dry_run;
+                if (rule.earn && wanted_[i].limits.find(row.id) != wanted_[i].given.find(row.id)) {
+                    row.limit_from = "earned";
+                    row.capped_until = wanted_[i].capped_until;
+                }
+                take(keys_[i], row);
+            });
         }
     }
 
@@ -83,8 +74,49 @@ private:
         WindowShape window;
         bool on_mail = false;
         bool on_outcomes = false;
-        std::vector<Limit> on_values;
+        std::vector<LimitId> on_values;
+        LimitSet given;  // under a rule with `earn`: the limits without what the key has earned
+        std::optional<TimePoint> capped_until;
     };
+
+    void add_queries(std::size_t i, const KeyFacts& facts, std::vector<CounterQuery>& queries) {
+        const Rule& rule = *keys_[i].rule;
+        const CounterId& own = keys_[i].counter;
+        Wanted& wanted = wanted_[i];
+        if (rule.earn) {
+            EarnedLimits earned = earned_limits(rules_, rule, own, wanted.limits, facts.peaks, now_);
+            wanted.given = std::exchange(wanted.limits, std::move(earned.limits));
+            wanted.capped_until = earned.capped_until;
+        }
+        if (rule.dry_run) queries.push_back({own.of_dry_run(), wanted.window});
+        if (wanted.on_mail) queries.push_back({own, wanted.window});
+        if (wanted.on_mail && rule.reserve > 0) queries.push_back({own.of_unreserved(), wanted.window});
+        for (const LimitId& id : wanted.on_values)
+            queries.push_back({own.of_distinct(id.field), wanted.window, wanted.limits.find(id).value_or(unlimited)});
+    }
+
+    // Takes the key's readings in the order of add_queries().
+    void measure_key(std::size_t i, const KeyFacts& facts, auto& reading, const auto& take_row) const {
+        if (wanted_[i].on_mail) {
+            CounterReadings::OfCounter& own = *reading++;
+            if (keys_[i].rule->reserve > 0) own.flagged = reading++->flagged || own.flagged;
+            measure_mail(i, facts, own, take_row);
+        }
+        for (const LimitId& id : wanted_[i].on_values) {
+            Usage row{.id = id,
+                      .used = reading->values,
+                      .limit = wanted_[i].limits.find(id).value_or(unlimited),
+                      .waiting = reading->flagged};
+            note_room(row, reading++->room_at, now_);
+            take_row(row);
+        }
+        if (!wanted_[i].on_outcomes) return;
+        for (const auto& [limit, used, ends] : check_outcomes(*keys_[i].rule, wanted_[i].limits, facts.outcomes)) {
+            Usage row{.id = limit.id, .outcomes = facts.outcomes.all(), .used = used, .limit = limit.amount};
+            note_room(row, ends, now_);
+            take_row(row);
+        }
+    }
 
     void measure_mail(std::size_t i, const KeyFacts& facts, const CounterReadings::OfCounter& reading,
                       const auto& take_row) const {
@@ -110,7 +142,6 @@ private:
     TimePoint now_;
     std::vector<KeyUnderRule> keys_;
     std::vector<Wanted> wanted_;  // for each key
-    std::vector<CounterQuery> queries_;
 };
 
 void measure(const Rules& rules, CounterStore& store, std::span<const CounterId> counters, bool whole,
@@ -126,7 +157,7 @@ void measure(const Rules& rules, CounterStore& store, std::span<const CounterId>
 // Fills in what a reader needs beside the figures.
 void add_words(const Rules& rules, Usage& row, TimePoint now) {
     const Rule& rule = *rules.find(row.counter.rule);
-    row.limit_from = rules.origin_of_limit(rule, row.counter, row.id);
+    if (row.limit_from != "earned") row.limit_from = rules.origin_of_limit(rule, row.counter, row.id);
     row.reserve = row.id.is_on_mail() && row.limit != unlimited ? rule.reserve : 0;
     row.period = rule.period.text();
     row.period_ends = rule.window_at(now).boundary;

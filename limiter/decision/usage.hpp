@@ -18,13 +18,15 @@ struct Usage {
         outcomes;  // for a limit on those: the recipients that were delivered to or have failed
     std::uint64_t used = 0;
     std::uint64_t limit = unlimited;
-    std::string limit_from = "rule";               // as Rules::origin_of_limit() tells
+    std::string limit_from = "rule";               // as Rules::origin_of_limit() tells, or "earned"
     std::optional<std::uint64_t> backed_off_from;  // the limit before that, while the key has backed off
     std::optional<TimePoint> ramp_ends;            // while the limit is on its ramp
-    unsigned reserve = 0;                          // the percent of the limit that the rule keeps back
-    std::string period;                            // as Period::text() has it
-    std::optional<TimePoint> period_ends;          // under a calendar
-    TimePoint next_free;                           // when there is room for more, which may be now
+    std::optional<TimePoint> capped_until;         // while the key has the cap of a new rule with `earn`
+    std::optional<Amounts> dry_run;        // if the rule is one: the mail in the period that it would have stopped
+    unsigned reserve = 0;                  // the percent of the limit that the rule keeps back
+    std::string period;                    // as Period::text() has it
+    std::optional<TimePoint> period_ends;  // under a calendar
+    TimePoint next_free;                   // when there is room for more, which may be now
     bool full = false;
     bool waiting = false;  // held mail waits for this counter, and gets its room first
     bool frozen = false;
@@ -38,7 +40,8 @@ struct Usage {
 };
 BOOST_DESCRIBE_STRUCT(Usage, (),
                       (counter, id, outcomes, used, limit, limit_from, backed_off_from, ramp_ends, reserve, period,
-                       period_ends, next_free, full, waiting, frozen, held, queue_full, correspondents))
+                       period_ends, next_free, full, waiting, frozen, held, queue_full, correspondents, capped_until,
+                       dry_run))
 
 // Returns a Usage for each limit that the rule or an override has. Counters that no rule has any more are left out.
 std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters);

@@ -75,11 +75,4 @@ LogFields hold_fields(const Hold& hold) {
             {"distinct", hold.distinct}};
 }
 
-void log_dry_runs(const Log& log, const Verdict& verdict) {
-    for (const auto& [counter, action] : verdict.dry_runs)
-        log.info("dry_run", {{"would", boost::describe::enum_to_string(action, "")},
-                             {"rule", counter.rule},
-                             {"key", key_as_typed(counter.key)}});
-}
-
 }  // namespace mailweir

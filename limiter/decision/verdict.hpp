@@ -83,8 +83,10 @@ BOOST_DESCRIBE_STRUCT(Receipt, (), (charge, recipients, values, weight))
 struct DryRun {
     CounterId counter;
     Action action = Action::tempfail;
+    RecipientSet recipients;  // that it would have stopped
+    bool is_news = true;      // it is the first for this key in a period: see dry_run.hpp
 };
-BOOST_DESCRIBE_STRUCT(DryRun, (), (counter, action))
+BOOST_DESCRIBE_STRUCT(DryRun, (), (counter, action, recipients, is_news))
 
 // Unless the message is refused, every recipient that is not held may go, and has been charged for.
 struct Verdict {
@@ -98,6 +100,7 @@ struct Verdict {
     std::vector<CounterId> offered_past_limit;      // the counters of freeze_after rules for which it is one too many
     std::optional<RecipientSet> strangers;          // if the store has been asked who is known
     std::optional<CorrespondentFilter> gained;      // the strangers that this message has made known
+    std::optional<Charge> call_for_help;            // see call_for_help.hpp
 
     [[nodiscard]] RecipientSet all_held() const;
     // Joins the groups that have the same holds.
@@ -115,7 +118,5 @@ std::vector<CounterId> paid_by(const std::vector<Receipt>& receipts, const Recip
 
 // rule=, key= and hold= for a log line.
 LogFields hold_fields(const Hold& hold);
-
-void log_dry_runs(const Log& log, const Verdict& verdict);
 
 }  // namespace mailweir

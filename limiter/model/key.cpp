@@ -175,6 +175,17 @@ std::string_view Origin::view_of(const KeyField& field, std::string_view recipie
     return buffer = normal_value(field, found->second, *options);
 }
 
+bool Origin::is_internal(std::string_view recipient) const {
+    const std::size_t at = recipient.rfind('@');
+    // An MTA may send such an address on to the domain that is hidden in its local part.
+    if (recipient.substr(0, at).find_first_of("@%!") != std::string_view::npos) return false;
+    if (at == std::string_view::npos) return true;
+    if (user.ends_with(recipient.substr(at))) return true;
+    for (std::size_t start = at + 1; start != std::string_view::npos; start = recipient.find('.', start + 1))
+        if (options->own_domains.contains(recipient.substr(start))) return true;
+    return false;
+}
+
 std::optional<Origin> Origin::with_encoded_headers() const {
     const auto is_encoded = [](const auto& header) { return may_have_encoded_words(header.second); };
     if (std::ranges::none_of(message->headers, is_encoded)) return std::nullopt;

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,7 @@ namespace mailweir {
 struct AddressOptions {
     std::string tag_separators = "+";
     std::string login_domain;
+    std::set<std::string, std::less<>> own_domains;  // one that begins with a dot stands for its subdomains
     unsigned ipv6_prefix = 64;
     unsigned ipv4_network = 24;
     unsigned ipv6_network = 48;
@@ -125,6 +127,8 @@ struct Origin {
     [[nodiscard]] std::string value_of(const KeyField& field, std::string_view recipient) const;
     // The same without a copy. A value that has to be worked out is put in the buffer.
     std::string_view view_of(const KeyField& field, std::string_view recipient, std::string& buffer) const;
+    // Whether the recipient, which must be normalised, is in the login's domain or in one of the site's own.
+    [[nodiscard]] bool is_internal(std::string_view recipient) const;
     // Returns this origin with its headers' encoded words left as they are, or nothing if it has none. Stored freezes
     // and overrides may name a header in that spelling.
     [[nodiscard]] std::optional<Origin> with_encoded_headers() const;

@@ -46,6 +46,16 @@ struct BackingOff {
     bool operator==(const BackingOff&) const = default;
 };
 
+// A rule's limits are a floor, and a key gets a multiple of its own busiest period: see limiter/decision/earning.hpp.
+struct Earning {
+    std::uint64_t times = 3;
+    Duration over = std::chrono::days(90);
+    std::optional<std::uint64_t> up_to;  // times the floor
+    // For how long the keys of a new rule have the cap; without a value, for ever.
+    std::optional<Duration> first_weeks = std::chrono::weeks(4);
+    bool operator==(const Earning&) const = default;
+};
+
 struct Rule {
     std::string name;
     bool always = false;  // it acts on all matching mail, and has no key, period or limits
@@ -56,6 +66,7 @@ struct Rule {
     Per distinct;                       // the fields of its limits on values
     std::uint64_t min_deliveries = 20;  // with fewer outcomes in a period, failure_share does not apply
     std::optional<Ramp> ramp;
+    std::optional<Earning> earn;
     std::optional<BackingOff> back_off;
     unsigned reserve = 0;  // percent: see limiter/decision/reserve.hpp
     Overrides overrides;
@@ -72,10 +83,10 @@ struct Rule {
     std::string reply;
     std::string relay;
     bool diverts = false;  // the mail that it holds is not paced, and leaves by another relay than the default
-    std::uint64_t freeze_after = 0;  // 0 for never
-    std::uint64_t freeze_backlog = 0;
-    std::vector<std::string> on_freeze;  // a program and its arguments, if any
-    unsigned warn_at = 0;                // percent; 0 for never
+    std::uint64_t freeze_after = 0;         // 0 for never
+    std::optional<Amounts> freeze_backlog;  // each is `unlimited` if it is not set
+    std::vector<std::string> on_freeze;     // a program and its arguments, if any
+    unsigned warn_at = 0;                   // percent; 0 for never
     bool tells_postmaster = true;
     bool tells_user = false;
 
@@ -103,7 +114,7 @@ struct Rule {
     [[nodiscard]] bool has_unusable_row_for(const std::string& key) const {
         return from_source && from_source->has_unusable_row_for(key, per);
     }
-    [[nodiscard]] bool freezes() const { return freeze_after > 0 || freeze_backlog > 0; }
+    [[nodiscard]] bool freezes() const { return freeze_after > 0 || freeze_backlog; }
     // The recipients that `known` in its conditions lets it apply to.
     [[nodiscard]] RecipientKinds whom() const;
     [[nodiscard]] bool needs_login() const;
@@ -142,8 +153,10 @@ struct Rules {
     ReleaseHours release_hours;                                               // of the list
     CorrespondentLimits correspondents;
     HashKey digest_key{};
-    std::shared_ptr<Locator> locator;  // null without [geoip]
-    bool has_feedback = false;         // the MTA's log is followed
+    std::shared_ptr<Locator> locator;         // null without [geoip]
+    Duration lifetime{};                      // the queue's
+    std::vector<std::string> help_addresses;  // those of [notify] to: see limiter/decision/call_for_help.hpp
+    bool has_feedback = false;                // the MTA's log is followed
 
     [[nodiscard]] const Rule* find(std::string_view name) const;
     // Returns the key's limits, with the overrides from the config, a source and run time applied. `value_of` gives the

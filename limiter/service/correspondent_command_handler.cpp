@@ -19,15 +19,17 @@ void CorrespondentCommandHandler::add_handlers(ControlHandlers& handlers) {
 
 std::uint64_t CorrespondentCommandHandler::learn(const Learn& request) {
     const auto rules = limiter_.rules();
-    if (!rules->learns())
+    if (!rules->learns() && std::ranges::none_of(rules->list, [](const Rule& rule) { return rule.earn.has_value(); }))
         throw Failure(EX_CONFIG,
-                      "no rule of the running milter has known in its when or exempt: add one, as a dry run "
+                      "no rule of the running milter has known in its when or exempt, or earn: add one, as a dry run "
                       "if need be, and reload");
     const std::uint64_t learnt_from = learn_from(*rules, request.mail, limiter_.store());
+    limiter_.store().raise(request.peaks);
     if (const std::string trouble = limiter_.store().availability().trouble; !trouble.empty())
         throw Failure(EX_TEMPFAIL, "learn again when the store is back: " + trouble);
     // A reset that clears nothing still has every sidecar try its waiting mail again.
-    if (request.mail.empty()) rules->directives->order({.kind = Directive::Kind::reset, .is_broad = true}, clock_());
+    if (request.mail.empty() && request.peaks.empty())
+        rules->directives->order({.kind = Directive::Kind::reset, .is_broad = true}, clock_());
     return learnt_from;
 }
 

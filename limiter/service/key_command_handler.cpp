@@ -11,6 +11,7 @@
 #include "common/control/call.hpp"
 #include "common/control/page_budget.hpp"
 #include "limiter/decision/back_off.hpp"
+#include "limiter/decision/earning.hpp"
 #include "limiter/service/key_resolution.hpp"
 
 namespace mailweir {
@@ -19,6 +20,7 @@ namespace {
 
 const char* action_of(const Directive& directive) {
     if (directive.kind == Directive::Kind::reset) return "reset";
+    if (directive.kind == Directive::Kind::approval) return "approve";
     if (directive.kind == Directive::Kind::freeze) return directive.in_force ? "freeze" : "thaw";
     return directive.in_force ? "override_set" : "override_unset";
 }
@@ -49,7 +51,9 @@ std::vector<CounterId> all_counters_of(const Rule& rule, const CounterId& own) {
         for (std::size_t i = counters.size(); i-- > 0;) counters.push_back(counters[i].of_offers());
         counters.push_back(own.of_excess());
     }
-    if (rule.freeze_backlog > 0) counters.push_back(own.of_late_mail());
+    if (rule.freeze_backlog) counters.push_back(own.of_late_mail());
+    if (rule.dry_run) counters.insert(counters.end(), {own.of_dry_run(), own.of_dry_run_log()});
+    if (rule.earn) std::ranges::move(peak_counters_of(rule, own), std::back_inserter(counters));
     if (rule.counts_failures()) counters.push_back(own.of_outcomes());
     return counters;
 }
@@ -172,7 +176,7 @@ CounterPage KeyCommandHandler::find_counters(const Rules& rules, const std::stri
     page = needing_store(limiter_.store(), [&] { return limiter_.store().scan(cursor); });
     std::erase_if(page.counters, [&](const CounterId& counter) {
         const std::string name = counter.of_rule().rule;
-        return rules.find(name) == nullptr || counter.is_of_first_mail() || (!rule.empty() && name != rule) ||
+        return rules.find(name) == nullptr || (!rule.empty() && name != rule) ||
                (pattern && !pattern->matches_key(counter.key));
     });
     return page;
@@ -205,7 +209,11 @@ DirectiveGiven KeyCommandHandler::order(const GiveDirective& request) {
     if (directive.kind == Directive::Kind::reset) return reset(*rules, directive, request.cursor);
     if (!directive.in_force) return end(*rules, directive, request.scope);
 
-    const KeyPattern pattern = pattern_for(directive, *rules, limiter_.store());
+    const bool is_approval = directive.kind == Directive::Kind::approval;
+    const KeyPattern pattern = is_approval
+                                   ? key_to_approve(directive.counter.key, *rules, limiter_.store(), request.scope)
+                                   : pattern_for(directive, *rules, limiter_.store());
+    if (is_approval) directive.arrived_by = std::min(directive.arrived_by.value_or(TimePoint::max()), clock_());
     directive.counter.key = pattern.text();
     directive.is_broad = is_broad(pattern, *rules, directive.counter.rule);
     if (directive.kind == Directive::Kind::freeze) directive.began = rules->start_of_incident(clock_());
@@ -225,7 +233,10 @@ DirectiveGiven KeyCommandHandler::reset(const Rules& rules, Directive directive,
     if (!key.empty()) key = pattern.emplace(pattern_for(directive, rules, limiter_.store())).text();
     directive.is_broad = !pattern || is_broad(*pattern, rules, rule);
 
-    const CounterPage page = find_counters(rules, rule, pattern, cursor);
+    CounterPage page = find_counters(rules, rule, pattern, cursor);
+    if (const auto since = directive.began)
+        needing_store(limiter_.store(), [&] { disown_peaks(rules, page.counters, *since, limiter_.store()); });
+    std::erase_if(page.counters, [](const CounterId& counter) { return counter.is_of_the_past(); });
     std::set<CounterId> used;
     for (const Usage& row : usage_of(rules, limiter_.store(), page.counters))
         if (row.used > 0) used.insert(row.counter);

@@ -111,7 +111,7 @@ struct DirectiveGiven {
 };
 BOOST_DESCRIBE_STRUCT(DirectiveGiven, (), (changes, warnings, next))
 
-// A freeze, a thaw, a reset, or an override or its end.
+// A freeze, a thaw, an approval, a reset, or an override or its end.
 struct GiveDirective {
     static constexpr std::string_view name = "directive";
     using Reply = DirectiveGiven;
@@ -152,14 +152,15 @@ struct Forget {
 };
 BOOST_DESCRIBE_STRUCT(Forget, (), (key, since, cursor))
 
-// With no mail, it ends a run of these, and has held mail judged again.
+// With neither mail nor peaks, it ends a run of these, and has held mail judged again.
 struct Learn {
     static constexpr std::string_view name = "learn";
     using Reply = std::uint64_t;  // how many of the messages it has learnt from
 
     std::vector<SentMail> mail;
+    std::vector<PastCharge> peaks;  // see earning.hpp
 };
-BOOST_DESCRIBE_STRUCT(Learn, (), (mail))
+BOOST_DESCRIBE_STRUCT(Learn, (), (mail, peaks))
 
 struct AskKnown {
     static constexpr std::string_view name = "known";

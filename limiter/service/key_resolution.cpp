@@ -138,6 +138,17 @@ KeyPattern pattern_to_end(const Directive& typed, const Rules& rules, CounterSto
     return pattern;
 }
 
+KeyPattern key_to_approve(const std::string& typed, const Rules& rules, CounterStore& store, const Scope& scope) {
+    const std::vector<Directive> freezes = directives_ended_by({.counter = {"", typed}}, rules);
+    const bool is_frozen = freezes.size() == 1 && readings_if_any(typed, {freezes.front().pattern().per()}, rules) ==
+                                                      std::vector{freezes.front().pattern(rules.addresses)};
+    KeyPattern pattern = is_frozen ? freezes.front().pattern(rules.addresses)
+                                   : pattern_to_end({.counter = {"", typed}, .in_force = true}, rules, store, scope);
+    if (!pattern.key())
+        throw Failure(EX_USAGE, in_quotes(typed) + " is a pattern: approve one key at a time, or thaw the pattern");
+    return pattern;
+}
+
 std::vector<KeyPattern> patterns_of_owners(const std::string& typed, const Rules& rules) {
     std::vector<Per> kinds{{{KeyField::Kind::user}}, {{KeyField::Kind::sender}}};
     if (const Per named = per_of(typed); named.size() == 1 && named.front().is_domain() && is_of_sending_side(named))

@@ -47,4 +47,7 @@ auto needing_store(CounterStore& store, Work work) {
     }
 }
 
+// Returns the one key of the sending side that the text means. A frozen key is preferred.
+KeyPattern key_to_approve(const std::string& typed, const Rules& rules, CounterStore& store, const Scope& scope);
+
 }  // namespace mailweir

@@ -95,7 +95,7 @@ struct ReportDeliveries {
 };
 BOOST_DESCRIBE_STRUCT(ReportDeliveries, (), (mail))
 
-// Tells that as many messages wait for a key as its rule's freeze_backlog. The milter decides whether to freeze it.
+// Tells how much mail waits for a key under a rule with freeze_backlog. The milter decides whether to freeze it.
 struct ReportBacklog {
     static constexpr std::string_view name = "backlog";
     using Reply = bool;  // false if the rule is in doubt, so that it must be asked again later

@@ -25,6 +25,11 @@ struct CounterId {
     [[nodiscard]] CounterId of_offers() const { return {rule + "/offered", key}; }
     [[nodiscard]] CounterId of_excess() const { return {rule + "/held", key}; }
     [[nodiscard]] CounterId of_late_mail() const { return {rule + "/late", key}; }
+    // limiter/decision/earning.hpp explains these two, and limiter/decision/dry_run.hpp the next two.
+    [[nodiscard]] CounterId of_peaks(const std::string& of_what) const { return of_distinct("peaks=" + of_what); }
+    [[nodiscard]] CounterId of_earning(const std::string& of_what) const { return of_distinct("earning=" + of_what); }
+    [[nodiscard]] CounterId of_dry_run() const { return {rule + "/dry", key}; }
+    [[nodiscard]] CounterId of_dry_run_log() const { return {rule + "/logged", key}; }
     // limiter/decision/reserve.hpp explains these two. An owner is named by a hash.
     [[nodiscard]] CounterId of_unreserved() const { return {rule + "/unreserved", key}; }
     [[nodiscard]] CounterId of_reserve(const std::string& owner) const { return {rule + "/reserve=" + owner, key}; }
@@ -32,6 +37,10 @@ struct CounterId {
     [[nodiscard]] bool is_of_reserve() const { return rule.find("/reserve=") != std::string::npos; }
     [[nodiscard]] bool is_of_rule() const { return rule.find('/') == std::string::npos; }
     [[nodiscard]] bool is_of_first_mail() const { return rule.ends_with("/ramp"); }
+    [[nodiscard]] bool is_of_peaks() const { return rule.find("/peaks=") != std::string::npos; }
+    [[nodiscard]] bool is_of_earning() const { return rule.find("/earning=") != std::string::npos; }
+    // Such a counter tells of the key's past, so a reset leaves it, and it is evicted late.
+    [[nodiscard]] bool is_of_the_past() const { return is_of_first_mail() || is_of_peaks() || is_of_earning(); }
     [[nodiscard]] bool is_of_outcomes() const { return rule.ends_with("/failures"); }
 
     auto operator<=>(const CounterId&) const = default;

@@ -167,6 +167,7 @@ struct PastCharge {
     Charge charge;
     Duration period{};
 };
+BOOST_DESCRIBE_STRUCT(PastCharge, (), (charge, period))
 
 // Says that all mail which waited for the counter and arrived up to `newest` has left.
 struct DrainedCounter {
@@ -202,6 +203,8 @@ public:
     // Reads all the counters in one step. If Redis is down, the answer is in doubt.
     virtual CounterReadings read(const std::vector<CounterQuery>& queries) = 0;
     virtual void refund(const std::vector<Charge>& charges) = 0;
+    // Raises the amounts of each one's slot to at least its own. If the store is down, that is left undone.
+    virtual void raise(const std::vector<PastCharge>& peaks) = 0;
     virtual void renew_backlog_flags(const std::vector<CounterId>& counters) = 0;
     // A flag that newer mail has set stays for up to one more grace, since that mail may still be on its way to the
     // queue.

@@ -70,12 +70,12 @@ std::size_t CounterTable::evict_lightest(TimePoint now) {
         counter.unpack(entry->record());
         counter.window.forget_until(now - counter.period);
         const std::uint64_t weight = counter.window.used().recipients + (counter.window.used().size >> 20U);
-        const bool is_of_ramp =
-            CounterId{counter.name.substr(0, counter.name.find(' '))}.is_of_first_mail() && !counter.window.empty();
-        // A key that loses its first mail starts its ramp again, which costs the newest key least.
+        const bool is_of_the_past =
+            CounterId{counter.name.substr(0, counter.name.find(' '))}.is_of_the_past() && !counter.window.empty();
+        // A key that loses its past starts its ramp or its earning again, which costs the newest key least.
         const TimePoint last = counter.window.last_charge();
-        candidates.push_back({{counter.flagged_until > now, is_of_ramp, is_of_ramp ? 0 : weight,
-                               is_of_ramp ? TimePoint(now - last) : last},
+        candidates.push_back({{counter.flagged_until > now, is_of_the_past, is_of_the_past ? 0 : weight,
+                               is_of_the_past ? TimePoint(now - last) : last},
                               entry});
     }
     const auto kept = candidates.begin() + (std::ssize(candidates) + 15) / 16;

@@ -181,6 +181,17 @@ void MemoryStore::refund(const std::vector<Charge>& charges) {
     }
 }
 
+void MemoryStore::raise(const std::vector<PastCharge>& peaks) {
+    const std::scoped_lock lock(mutex_);
+    const TimePoint now = clock_();
+    Counter counter;
+    for (const auto& [peak, period] : peaks) {
+        load_window(peak.counter, {period, peak.precision}, now, counter);
+        counter.window.raise(peak.at, peak.precision, peak.amounts);
+        store(counter, now);
+    }
+}
+
 void MemoryStore::renew_backlog_flags(const std::vector<CounterId>& counters) {
     const std::scoped_lock lock(mutex_);
     const TimePoint now = clock_();

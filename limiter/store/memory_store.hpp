@@ -26,6 +26,7 @@ public:
     StoreOutcome apply(const StoreRequest& request) override;
     CounterReadings read(const std::vector<CounterQuery>& queries) override;
     void refund(const std::vector<Charge>& charges) override;
+    void raise(const std::vector<PastCharge>& peaks) override;
     void renew_backlog_flags(const std::vector<CounterId>& counters) override;
     void clear_backlog_flags(const std::vector<DrainedCounter>& ends) override;
     void reset(const std::vector<CounterId>& counters) override;

@@ -65,6 +65,17 @@ void Window::add(TimePoint at, Duration precision, const Amounts& amounts) {
     used_ += amounts;
 }
 
+Amounts Window::amounts_at(TimePoint at, Duration precision) const {
+    const TimePoint start = slot_start(at, precision);
+    const Place place = place_from(start);
+    return place.slot.last < start + precision ? place.slot.amounts : Amounts();
+}
+
+void Window::raise(TimePoint at, Duration precision, Amounts amounts) {
+    amounts -= amounts_at(at, precision);
+    if (amounts != Amounts()) add(at, precision, amounts);
+}
+
 void Window::append(const Slot& slot) {
     slots_ += Packed(slot.last, slot.amounts).bytes();
     used_ += slot.amounts;

@@ -22,6 +22,8 @@ public:
     // Drops the slots that were last charged at or before this time.
     void forget_until(TimePoint time);
     void add(TimePoint at, Duration precision, const Amounts& amounts);
+    // Adds what the slot lacks of these amounts, if anything.
+    void raise(TimePoint at, Duration precision, Amounts amounts);
     // Adds a slot that is no older than any other.
     void append(const Slot& slot);
     void remove(TimePoint at, Duration precision, const Amounts& amounts);
@@ -34,7 +36,10 @@ public:
     // The same for one more of a single metric.
     [[nodiscard]] std::optional<TimePoint> obstacle_to(Metric metric, std::uint64_t limit) const;
     [[nodiscard]] bool empty() const { return slots_.empty(); }
-    // Returns the epoch if the window is empty.
+    // Returns the amounts of the slot that a charge at this time would join.
+    [[nodiscard]] Amounts amounts_at(TimePoint at, Duration precision) const;
+    // These two return the epoch if the window is empty.
+    [[nodiscard]] TimePoint first_charge() const { return place_at(0).slot.last; }
     [[nodiscard]] TimePoint last_charge() const;
     [[nodiscard]] std::vector<Slot> slots() const;
 

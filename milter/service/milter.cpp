@@ -3,6 +3,7 @@
 #include "common/base/losses.hpp"
 #include "common/control/call.hpp"
 #include "delayq/forecast/run_ahead.hpp"
+#include "limiter/decision/earning.hpp"
 #include "milter/protocol/callbacks.hpp"
 
 namespace mailweir {
@@ -25,11 +26,24 @@ std::vector<Usage> paces_of(const std::vector<ProviderOutcomes>& providers, cons
     return paces;
 }
 
+// The store is asked only if a rule has `earn`.
+std::map<std::string, TimePoint> first_weeks_of(const Rules& rules, CounterStore& store) {
+    std::map<std::string, TimePoint> ends;
+    for (const Rule& rule : rules.list) {
+        if (!rule.earn) continue;
+        const CounterReadings readings = store.read({earning_query_of(rule)});
+        const auto end = end_of_first_weeks(*rule.earn, readings.counters.front().window, readings.now);
+        if (end && !readings.in_doubt) ends[rule.name] = *end;
+    }
+    return ends;
+}
+
 }  // namespace
 
 Milter::Milter(const StateDir& state, const ListenerSettings& listener, const StoreSettings& store,
                MilterSettings settings, const ReloadHandler& reload)
     : lock_(state.lock_for("milter")),
+      node_(settings.notify.host),
       counters_(state, store, settings.rules),
       clock_(store.shares_queue ? Clock([this] { return counters_.now(); }) : system_now),
       limiter_({.directives = counters_.directives()}, counters_.store()),
@@ -73,6 +87,11 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
         return std::async(std::launch::async, [reload] { return pack(reload()); });
     });
     slow.emplace(FlushHistory::name, [this](std::string_view) { return history_.flush(); });
+    slow.emplace(AskRuleReport::name, [this](std::string_view record) {
+        return std::async(std::launch::async, [this, request = unpack_request<AskRuleReport>(record)] {
+            return pack(history_.report(*limiter_.rules(), request));
+        });
+    });
     slow.emplace(RefreshSource::name,
                  [this](std::string_view record) { return sources_.refresh(unpack_request<RefreshSource>(record)); });
     slow.emplace(FindProviders::name, [this](std::string_view record) {
@@ -93,6 +112,7 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     });
     loop_.every(std::chrono::seconds(2), [this] { refresh_geoip(); });
     loop_.every(std::chrono::seconds(2), [this] { follow_clock(); });
+    loop_.every(std::chrono::seconds(2), [this] { send_report_if_due(); });
     loop_.every(std::chrono::seconds(2), [this] { stats_.follow_minutes(system_now()); });
     register_callbacks(services_, listener.socket.is_unix());
     listener_ = std::make_unique<Listener>(listener, log_);
@@ -179,6 +199,17 @@ void Milter::refresh_geoip() {
                    trouble.empty() ? "geoip_read" : "geoip_unusable", {{"file", file.native()}, {"reason", trouble}});
 }
 
+// Each node has a history of its own, and so sends a report of its own.
+void Milter::send_report_if_due() {
+    const std::optional<Duration> interval = notifier_.report_interval();
+    if (!interval || (reporting_.valid() && reporting_.wait_for(Duration()) != std::future_status::ready)) return;
+    reporting_ = std::async(std::launch::async, [this, since = *interval] {
+        notifier_.notify(Event::report, node_, {}, [&] {
+            return Notice{.report = report_in_words(history_.report(*limiter_.rules(), {.since = since}))};
+        });
+    });
+}
+
 std::string Milter::why_no_room(const Message& message, const std::vector<HeldRecipients>& held) {
     const auto objection = spool_.quota().objection_to(message, held, spool_.limits());
     return objection ? objection->what() : "";
@@ -193,6 +224,9 @@ MilterStatus Milter::status() {
         status.full_keys.push_back({key_as_typed(full.key), full.what()});
     for (const Directive& directive : rules->directives->in_force())
         if (directive.kind == Directive::Kind::freeze) status.frozen_keys.push_back(directive.counter.key);
+    for (const Rule& rule : rules->list)
+        if (rule.dry_run) status.dry_runs.push_back(rule.name);
+    status.first_weeks = first_weeks_of(*rules, limiter_.store());
     status.sources = sources_.statuses();
     status.dns = providers_.status();
     status.losses = current_losses();

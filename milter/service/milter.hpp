@@ -37,11 +37,13 @@ private:
     ProvidersFound find_providers(const FindProviders& request);
     void follow_clock();
     void refresh_geoip();
+    void send_report_if_due();
     std::string why_no_room(const Message& message, const std::vector<HeldRecipients>& held);
     MilterStatus status();
 
     Log log_{"milter"};
     File lock_;
+    std::string node_;
     CounterBackend counters_;
     Clock clock_;  // dates held mail, so it must be the clock that the schedule uses
     Limiter limiter_;
@@ -52,7 +54,8 @@ private:
     std::mutex command_mutex_;
     SpoolWriter spool_;
     Notifier notifier_;
-    NoticeTriggers notices_{counters_.store(), notifier_, log_};
+    NoticeTriggers notices_{counters_.store(), notifier_, log_,
+                            [this](HistoryEvent event) { history_.note(std::move(event)); }};
     Sources sources_;
     HistoryWriter history_;
     ProviderCache providers_;
@@ -64,6 +67,7 @@ private:
     bool clock_was_set_ = false;
     TestMailWatch test_mail_;
     MilterServices services_;
+    std::future<void> reporting_;  // reading the history must not hold up the answers on releases
     EventLoop loop_{log_};
     std::unique_ptr<Listener> listener_;
 };

@@ -8,6 +8,17 @@
 #include "limiter/decision/freeze.hpp"
 
 namespace mailweir {
+namespace {
+
+std::string backlog_in_words(const Amounts& waiting, const Rule& rule) {
+    const Amounts threshold = rule.freeze_backlog.value_or(no_limits);
+    const std::string messages = "it has " + counted(waiting.count, "message");
+    if (waiting.count >= threshold.count) return messages + " waiting";
+    return messages + " for " + counted(waiting.recipients, "recipient") + " waiting" +
+           (reaches(waiting, threshold) ? "" : ", more than can leave within the lifetime");
+}
+
+}  // namespace
 
 void NoticeTriggers::refused(const Rules& rules, const Refusal& refusal, const Message& message) {
     const Rule* rule = rules.find(refusal.counter.rule);
@@ -25,8 +36,26 @@ void NoticeTriggers::accepted(const Rules& rules, const Verdict& verdict, const 
         freeze(rules, {counter, reason + " past the limit", envelope.arrived}, envelope);
         limits_met.erase(counter);
     }
-    for (const CounterId& counter : limits_met)
-        tell(Event::limit, rules, counter, envelope.message, {.action = "delayed", .id = envelope.id});
+    for (const CounterId& counter : limits_met) tell_of_delay(rules, counter, verdict, envelope);
+}
+
+// A user is told when a backlog begins, and not again while it lasts.
+void NoticeTriggers::tell_of_delay(const Rules& rules, const CounterId& counter, const Verdict& verdict,
+                                   const Envelope& envelope) {
+    Notice notice{.action = "delayed", .id = envelope.id, .subjects = {envelope.subject.value_or("")}};
+    Duration wait{};
+    bool needs_operator = false;
+    for (const HeldRecipients& held : verdict.held) {
+        for (const std::uint32_t at : held.recipients) notice.recipients.push_back(envelope.message.recipients.at(at));
+        for (const Hold& hold : held.holds) {
+            wait = std::max(wait, hold.wait);
+            needs_operator = needs_operator || hold.kind >= HoldKind::manual;
+        }
+    }
+    if (!needs_operator) notice.expected = envelope.arrived + wait;
+    const auto is_of_rule = [&](const DrainedCounter& flag) { return flag.counter.of_rule() == counter; };
+    tell(Event::limit, rules, counter, envelope.message, notice,
+         !rules.find(counter.rule)->paces() || std::ranges::any_of(verdict.new_backlog_flags, is_of_rule));
 }
 
 void NoticeTriggers::discarded(const Rules& rules, const Verdict& discards, const Message& message) {
@@ -38,9 +67,10 @@ void NoticeTriggers::discarded(const Rules& rules, const Verdict& discards, cons
 bool NoticeTriggers::backlog_reached(const Rules& rules, const ReportBacklog& report, TimePoint now) {
     if (rules.directives->thawed_at(report.counter.key) > report.thawed) return true;
     const BacklogVerdict verdict = judge_backlog(rules, report.counter, report.waiting, store_);
-    const std::string reason = "it has " + counted(report.waiting.amounts.count, "message") + " waiting";
     if (verdict == BacklogVerdict::freeze)
-        freeze(rules, {report.counter, reason, report.waiting.oldest},
+        freeze(rules,
+               {report.counter, backlog_in_words(report.waiting.amounts, *rules.find(report.counter.rule)),
+                report.waiting.oldest},
                {.id = report.id, .queue_id = report.queue_id, .arrived = now, .message = report.message});
     return verdict != BacklogVerdict::in_doubt;
 }
@@ -75,12 +105,24 @@ void NoticeTriggers::gather(const Rules& rules, const Verdict& verdict, const En
         evidence_.gather(key, period, Origin(envelope.message, rules.addresses), verdict, subject, envelope.arrived);
 }
 
+void NoticeTriggers::would_freeze(const CounterId& counter, const Envelope& envelope) {
+    const LogFields fields{{"would", "freeze"}, {"rule", counter.rule}, {"key", key_as_typed(counter.key)}};
+    log_.about(envelope.queue_id).info("dry_run", fields);
+    note_freeze(HistoryEvent::Kind::dry_run, fields, envelope);
+}
+
+void NoticeTriggers::note_freeze(HistoryEvent::Kind kind, const LogFields& fields, const Envelope& envelope) {
+    HistoryEvent event = HistoryEvent::of(kind, envelope.message, {}, fields);
+    event.id = envelope.id;
+    event.queue_id = envelope.queue_id;
+    note_in_history_(std::move(event));
+}
+
 void NoticeTriggers::freeze(const Rules& rules, const Cause& cause, const Envelope& envelope) {
     const CounterId& counter = cause.counter;
     const Rule& rule = *rules.find(counter.rule);
     const Log log = log_.about(envelope.queue_id);
-    if (rule.dry_run)
-        return log.info("dry_run", {{"would", "freeze"}, {"rule", rule.name}, {"key", key_as_typed(counter.key)}});
+    if (rule.dry_run) return would_freeze(counter, envelope);
 
     Directive directive = freeze_by_rule(counter);
     std::unique_lock lock(freezing_);
@@ -100,7 +142,9 @@ void NoticeTriggers::freeze(const Rules& rules, const Cause& cause, const Envelo
         log.error("error", {{"reason", error.what()}, {"effect", "the freeze is not saved yet"}});
     }
     lock.unlock();
-    log.warning("freeze", {{"rule", rule.name}, {"key", key_as_typed(counter.key)}, {"reason", cause.reason}});
+    const LogFields fields{{"rule", rule.name}, {"key", key_as_typed(counter.key)}, {"reason", cause.reason}};
+    log.warning("freeze", fields);
+    note_freeze(HistoryEvent::Kind::froze, fields, envelope);
 
     const Notice notice{.id = envelope.id,
                         .reason = cause.reason,
@@ -131,15 +175,17 @@ Notice NoticeTriggers::described(const Rules& rules, const CounterId& counter, c
     notice.sender = message.sender;
     notice.usage = usage_of(rules, store_, {&counter, 1});
     if (notice.clients.empty()) notice.clients = {client_in_words(message)};
+    if (notice.recipients.empty()) notice.recipients = message.recipients;
+    if (!notice.strangers) notice.strangers = strangers_of(rules, message, rules.start_of_incident(store_.now()));
     return notice;
 }
 
 void NoticeTriggers::tell(Event event, const Rules& rules, const CounterId& counter, const Message& message,
-                          const Notice& notice) {
+                          const Notice& notice, bool is_news_to_user) {
     const Rule& rule = *rules.find(counter.rule);
     // A user's notice goes to the login's address and never to the envelope sender, which anyone can choose.
     const Audience audience{rule.tells_postmaster,
-                            rule.tells_user ? address_of_login(message.user, rules.addresses) : ""};
+                            rule.tells_user && is_news_to_user ? address_of_login(message.user, rules.addresses) : ""};
     notifier_.notify(event, counter.key, audience, [&] { return described(rules, counter, message, notice); });
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "history/history_event.hpp"
 #include "limiter/rules/rule.hpp"
 #include "limiter/service/requests.hpp"
 #include "milter/session/evidence_book.hpp"
@@ -18,8 +19,8 @@ namespace mailweir {
 // Every method may be called from any thread. A notice or a freeze that fails is logged, and does not affect the mail.
 class NoticeTriggers {
 public:
-    NoticeTriggers(CounterStore& store, Notifier& notifier, Log log)
-        : store_(store), notifier_(notifier), log_(std::move(log)) {}
+    NoticeTriggers(CounterStore& store, Notifier& notifier, Log log, std::function<void(HistoryEvent)> note_in_history)
+        : store_(store), notifier_(notifier), log_(std::move(log)), note_in_history_(std::move(note_in_history)) {}
 
     void refused(const Rules& rules, const Refusal& refusal, const Message& message);
     // Keeps evidence for a freeze. Call it before mail is spooled, since the sidecar may report a backlog at once. The
@@ -31,6 +32,8 @@ public:
     void discarded(const Rules& rules, const Verdict& discards, const Message& message);
     // Returns false if it cannot be decided now.
     bool backlog_reached(const Rules& rules, const ReportBacklog& report, TimePoint now);
+    // The counter's rule is a dry run.
+    void would_freeze(const CounterId& counter, const Envelope& envelope);
     void source_fails(const SourceStatus& source);
     void blocklisted(const std::string& provider, const std::string& reply);
     void queue_fills(const std::string& key, const std::string& reason);
@@ -43,15 +46,18 @@ private:
         TimePoint first_seen;  // of the mail that is known to be past the limit
     };
 
+    void tell_of_delay(const Rules& rules, const CounterId& counter, const Verdict& verdict, const Envelope& envelope);
+    void note_freeze(HistoryEvent::Kind kind, const LogFields& fields, const Envelope& envelope);
     void freeze(const Rules& rules, const Cause& cause, const Envelope& envelope);
     std::optional<StrangerCounts> strangers_of(const Rules& rules, const Message& message, TimePoint since);
     Notice described(const Rules& rules, const CounterId& counter, const Message& message, Notice notice);
     void tell(Event event, const Rules& rules, const CounterId& counter, const Message& message,
-              const Notice& notice = {});
+              const Notice& notice = {}, bool is_news_to_user = true);
 
     CounterStore& store_;
     Notifier& notifier_;
     Log log_;
+    std::function<void(HistoryEvent)> note_in_history_;
     EvidenceBook evidence_;
     std::mutex freezing_;  // so that a key is frozen only once
 };

@@ -53,6 +53,8 @@ struct MilterStatus {
     std::string queue_full;  // why no mail at all can be held, if any may need to be
     std::vector<FullKey> full_keys;
     std::vector<std::string> frozen_keys;
+    std::vector<std::string> dry_runs;             // the names of such rules
+    std::map<std::string, TimePoint> first_weeks;  // by rule with `earn`: until when its keys have the cap
     StatusThresholds thresholds;
     std::map<std::string, std::uint64_t> recipients;  // "known" and "stranger", while any rule asks
     std::vector<std::string> geoip_troubles;
@@ -70,7 +72,8 @@ BOOST_DESCRIBE_STRUCT(MilterStatus, (),
                       (started, verdicts, verdicts_by_rule, failed_holds, decisions, decision_time, on_redis,
                        needs_store, store, max_queue_size, queue_full, full_keys, frozen_keys, thresholds, recipients,
                        geoip_troubles, freeze_programs, failed_freeze_programs, freeze_program_trouble, sources, dns,
-                       feedback, history_trouble, backed_off_keys, provider_paces, store_doubt, losses))
+                       feedback, history_trouble, backed_off_keys, provider_paces, store_doubt, losses, dry_runs,
+                       first_weeks))
 
 struct MinuteOfMail {
     TimePoint start;

@@ -9,6 +9,7 @@
 #include "limiter/decision/charge_log.hpp"
 #include "limiter/decision/decide.hpp"
 #include "limiter/decision/deferral.hpp"
+#include "limiter/decision/dry_run.hpp"
 #include "limiter/decision/learning.hpp"
 #include "limiter/decision/refusal.hpp"
 #include "milter/session/accept_log.hpp"
@@ -197,7 +198,7 @@ Transaction::Ending Transaction::end(TimePoint now, const MtaFacts& mta) {
 
 Transaction::Ending Transaction::carry_out_with_discards(Judgement& judgement, const Needs& needs,
                                                          const MtaFacts& mta) {
-    const Verdict& discards = judgement.discards;
+    Verdict& discards = judgement.discards;
     const Message whole = envelope_.message;
     const RecipientSet dropped = discards.all_held();
     const RecipientSet& kept = judgement.kept;
@@ -219,8 +220,7 @@ Transaction::Ending Transaction::carry_out_with_discards(Judgement& judgement, c
     }
 
     const Log log = services_.log.about(envelope_.queue_id);
-    log_dry_runs(log, discards);
-    services_.stats.count_dry_runs(discards);
+    note_dry_runs(discards, whole);
     if (!dropped.empty()) services_.stats.count_discard(discards);
     for (const HeldRecipients& group : discards.held) {
         LogFields fields{{"rule", group.holds.front().rule}, {"key", key_as_typed(group.holds.front().key)}};
@@ -239,8 +239,7 @@ Transaction::Ending Transaction::carry_out_verdict(Judgement& judgement, const N
                                                    bool must_spool) {
     const Log log = services_.log.about(envelope_.queue_id);
     Verdict& verdict = judgement.verdict;
-    log_dry_runs(log, verdict);
-    services_.stats.count_dry_runs(verdict);
+    note_dry_runs(verdict, envelope_.message);
     if (verdict.refusal && judgement.is_deferred) return defer(*verdict.refusal, mta);
     if (verdict.refusal) return refuse_or_ask_again(*verdict.refusal, needs);
     log_charges(envelope_.queue_id, verdict.receipts);
@@ -268,6 +267,17 @@ Transaction::Ending Transaction::carry_out_verdict(Judgement& judgement, const N
             *rules_, envelope_.queue_id, envelope_.message,
             without(first_recipients(envelope_.message.recipients.size()), verdict.all_held()));
     return ending;
+}
+
+void Transaction::note_dry_runs(Verdict& verdict, const Message& message) {
+    if (verdict.dry_runs.empty()) return;
+    const std::vector<CounterId> would_freeze = tally_dry_runs(*rules_, message, verdict, services_.limiter.store());
+    services_.stats.count_dry_runs(verdict);
+    for (const DryRun& dry_run : verdict.dry_runs) {
+        if (dry_run.is_news) services_.log.about(envelope_.queue_id).info("dry_run", dry_run_fields(dry_run));
+        note_in_history(HistoryEvent::Kind::dry_run, message, dry_run.recipients, dry_run_fields(dry_run));
+    }
+    for (const CounterId& counter : would_freeze) services_.notices.would_freeze(counter, envelope_);
 }
 
 // Refuses the message, unless a protocol step that this connection lacks could have spared some recipients or shown the

@@ -75,6 +75,7 @@ private:
     void append(std::string_view bytes);
     std::optional<Refusal> refuse_early(std::optional<Refusal> refusal, const std::vector<std::string>& recipients);
     Ending refuse(Refusal refusal, LogLevel level = LogLevel::info, std::string_view reason = "");
+    void note_dry_runs(Verdict& verdict, const Message& message);
     Ending refuse_or_ask_again(Refusal refusal, const Needs& needs);
     Ending ask_for_new_connection();
     Ending carry_out_verdict(Judgement& judgement, const Needs& needs, const MtaFacts& mta, bool must_spool);

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common/base/failure.hpp"
 #include "common/base/random.hpp"
@@ -195,6 +196,15 @@ void examine_hostname(const Config& config, Findings& findings) {
             R"(set hostname = "mail.example.org" at the top of the config, and run: mailweir reload)");
 }
 
+void examine_dry_runs(const Config& config, Findings& findings) {
+    std::vector<std::string> names;
+    for (const Rule& rule : config.rules.list)
+        if (rule.dry_run) names.push_back(rule.name);
+    if (!names.empty())
+        findings.check("dry_run", fmt::format("These rules are dry runs, and stop no mail: {}. See: mailweir report",
+                                              fmt::join(names, ", ")));
+}
+
 void examine_relay(const Relay& relay, bool forbidden, std::string_view mta, Findings& findings) {
     const std::string name = fmt::format("Relay {} at {}", relay.name, relay.address.text());
     findings.check("relay", name + " answers");
@@ -230,6 +240,7 @@ std::vector<Finding> run_doctor(const Path& config_file, const DoctorOptions& op
     examine_shared_queue(config_file, config, findings);
     examine_web(config, findings);
     examine_hostname(config, findings);
+    examine_dry_runs(config, findings);
     for (const Relay& relay : config.queue.relays)
         examine_relay(relay, std::ranges::count(forbidden, relay.name) > 0,
                       is_sendmail ? "sendmail" : "postfix --apply", findings);

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "config/config.hpp"
+#include "limiter/decision/earning.hpp"
 #include "limiter/model/key_pattern.hpp"
 #include "replay/simulation/simulation.hpp"
 #include "sources/sources.hpp"
@@ -27,6 +30,9 @@ std::string caveat_on(const Rule& rule, const maillog::ArrivalCounts& mail) {
         return "a log does not show how receivers would have answered to another pace, so no key backs off";
     if (rule.counts_failures())
         return "bounces count as soon as their mail leaves, and the milter learns of them later";
+    if (rule.earn && mail.first)
+        return fmt::format("as in any new rule with earn, keys have its cap until {}",
+                           rfc3339(end_of_first_weeks(*rule.earn, {}, *mail.first).value_or(*mail.first)));
     if (!reads_sender || mail.senders_as_queued == 0) return "";
     return "Postfix logs senders after canonical maps and masquerading, and the milter sees them before";
 }

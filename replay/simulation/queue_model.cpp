@@ -203,7 +203,7 @@ void QueueModel::try_release(const Turn& turn, TimePoint now) {
 void QueueModel::count_backlogs(Whole& whole, const HeldMail& part, bool joins) {
     std::map<CounterId, bool> stalled;
     for (const Hold& hold : part.holds)
-        if (!hold.key.empty() && config_.rules.find(hold.rule)->freeze_backlog > 0)
+        if (!hold.key.empty() && config_.rules.find(hold.rule)->freeze_backlog)
             stalled[{hold.rule, hold.key}] |= hold.stalled;
     for (const auto& [counter, is_stalled] : stalled) {
         if (joins ? whole.waiting[counter]++ > 0 : --whole.waiting[counter] > 0) continue;

@@ -71,7 +71,7 @@ std::string rule_in_toml(const Rule& rule, const RuleAdvice& advice, std::uint64
         return std::min(std::max(threshold, threshold * advice.limits.count / rule.limits[Metric::count]), max_held);
     };
     if (rule.freeze_after > 0) text += fmt::format("freeze_after = {}\n", scaled(rule.freeze_after));
-    if (rule.freeze_backlog > 0) text += fmt::format("freeze_backlog = {}\n", scaled(rule.freeze_backlog));
+    if (rule.freeze_backlog) text += fmt::format("freeze_backlog = {}\n", scaled(rule.freeze_backlog->count));
     return text + "dry_run = true\n" + overrides_in_toml(advice.outliers);
 }
 

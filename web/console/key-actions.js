@@ -2,6 +2,7 @@
 // @ts-nocheck
 
 import {path, post, remove, session} from './api.js';
+import {approveKey} from './approve.js';
 import {countMail} from './count.js';
 import {confirmChange} from './dialog.js';
 import {fill, foreign, h} from './dom.js';
@@ -72,7 +73,8 @@ function resetCounters({rule, key}) {
  */
 export function limitButtons(rows, isUrged = false) {
   return [button('Raise the limit', () => raiseLimit(rows), isUrged ? '.primary' : '.small'),
-          button('Reset', () => resetCounters(rows[0]), isUrged ? '' : '.small')];
+          button('Reset', () => resetCounters(rows[0]), isUrged ? '' : '.small'),
+          ...isUrged && /^(user|sender):/.test(rows[0].key) ? [button('Approve', () => approveKey(rows[0].key))] : []];
 }
 
 /** @param {{rule: string, key: string, permanent_limits: ?Object}} override */

@@ -30,6 +30,8 @@ export const EVENTS = {
   returned: {tone: 'bad', told: 'was returned to its sender'},
   kept: {tone: 'warn', told: 'was kept for an operator'},
   deleted: {tone: 'plain', told: 'was deleted'},
+  dry_run: {tone: 'plain', told: 'has passed a rule that is a dry run'},
+  froze: {tone: 'cold', told: 'has made a rule freeze its key'},
 };
 
 /** @type {(subject: ?string) => HTMLElement} */

@@ -13,6 +13,7 @@ import {limitsPage} from './page-limits.js';
 import {messagePage} from './page-message.js';
 import {overviewPage} from './page-overview.js';
 import {queuePage} from './page-queue.js';
+import {reportPage} from './page-report.js';
 import {rulesPage} from './page-rules.js';
 import {searchPage} from './page-search.js';
 import {signInPage} from './page-sign-in.js';
@@ -26,6 +27,7 @@ const PAGES = new Map(Object.entries({
   incidents: {title: 'Incidents', draw: incidentsPage, icon: 'M10 3l7.5 13.5h-15zM10 8.5v3M10 14v.01'},
   limits: {title: 'Limits', draw: limitsPage, icon: 'M4 15.5a7.5 7.5 0 1 1 12 0M10 11.5l3-4'},
   rules: {title: 'Rules', draw: rulesPage, icon: 'M8 5h9M8 10h9M8 15h9M3.5 5h1M3.5 10h1M3.5 15h1'},
+  report: {title: 'Report', draw: reportPage, icon: 'M5 3h10v14H5zM8 7h4M8 10h4M8 13h2'},
   history: {title: 'History', draw: historyPage, icon: 'M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14M10 6.5V10l2.5 1.5'},
   audit: {title: 'Audit', draw: auditPage, icon: 'M10 3l6 2v5c0 3.5-3 6-6 7-3-1-6-3.5-6-7V5zM7.5 10l2 2 3-4'},
   search: {title: 'Search', draw: searchPage},

@@ -2,6 +2,7 @@
 // @ts-nocheck
 
 import {allFreezes, canOperate, get, nullIf, path} from './api.js';
+import {approveKey} from './approve.js';
 import {actOnMail} from './bulk.js';
 import {countMail} from './count.js';
 import {fill, foreign, h, joined} from './dom.js';
@@ -37,7 +38,7 @@ function evidenceCard({key, rule, since, evidence}) {
 
 function stepsCard(key, deleteRest) {
   const step = (title, text, action) => h('li.step', h('div', h('h3', title), h('small', text)), action);
-  return card('What to do', '', h('ol.divided',
+  return card('What to do', button('Approve all as genuine', () => approveKey(key), '.small'), h('ol.divided',
     step('1. Release what is genuine', 'Look below for small groups, the usual client, and known recipients.'),
     step('2. Delete the rest', 'If the account was stolen, change its password first, or more will come.',
          deleteRest),

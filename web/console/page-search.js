@@ -10,7 +10,7 @@ import {failure, load} from './load.js';
 import {EVENTS, EVENT_COLUMNS, MAIL_COLUMNS} from './mail.js';
 import {button, card, heading, link, nodeNote, notice, queueNote, table} from './parts.js';
 import {href} from './route.js';
-import {dryRunRules, usageMeter} from './usage.js';
+import {usageMeter} from './usage.js';
 
 const MOST_ROWS = 5;
 const MOST_KEYS = 10;
@@ -42,10 +42,10 @@ async function messageIdOf(text) {
   return held?.items[0]?.id;
 }
 
-function limitsCard([key, rows], dryRuns) {
+function limitsCard([key, rows]) {
   const canFreeze = canOperate() && /^(user|sender|client):/.test(key) && !rows[0].frozen;
-  const rule = ([name, limits]) => h('div.stack.tight',
-    limits.map((row) => usageMeter({...row, held: null}, {isDryRun: dryRuns.has(name)})),
+  const rule = ([, limits]) => h('div.stack.tight',
+    limits.map((row) => usageMeter({...row, held: null})),
     canOperate() && limits[0].period !== 'message' && h('div.row', limitButtons(limits)));
   return card(['Limits of ', foreign(key)], canFreeze && button('Freeze', () => freezeKey(key), '.small'),
               h('div.divided', groupBy(rows, (row) => row.rule).map(rule)));
@@ -78,8 +78,7 @@ async function results(who) {
     location.replace(href('message', {id}));
     return null;
   }
-  const [findings, status, dryRuns] =
-    await Promise.all([findingsOn(who), get('status'), dryRunRules().catch(nullIf(503))]);
+  const [findings, status] = await Promise.all([findingsOn(who), get('status')]);
   const {mail, events, ownUsage, lists, queueError} = findings;
   const causes = answer(findings);
   const keys = groupBy(ownUsage, (row) => row.key);
@@ -88,7 +87,7 @@ async function results(who) {
       !queueError && causes.length === 0 && nothingWaits(findings)),
     lists.length > 0 && card('Held mail', queueLinks(lists),
                              mail.length > 0 && table(MAIL_COLUMNS, mail.slice(0, MOST_ROWS))),
-    keys.length > 0 && h('div.columns', keys.slice(0, MOST_KEYS).map((key) => limitsCard(key, dryRuns ?? new Set()))),
+    keys.length > 0 && h('div.columns', keys.slice(0, MOST_KEYS).map(limitsCard)),
     keys.length > MOST_KEYS && h('small', 'More keys match. Search for one address to see its limits.'),
     events.length > 0 && card('Lately', h('div.row', nodeNote(), link('All its history', href('history', {who}))),
                               table(EVENT_COLUMNS, events.slice(0, MOST_ROWS))),

@@ -1,6 +1,6 @@
 // Shows how much of its limits a key has used.
 
-import {get, isScoped} from './api.js';
+import {get} from './api.js';
 import {foreign, h, joined} from './dom.js';
 import {counted, moment, number, perPeriod, relative, secondsUntil, size} from './format.js';
 import {badge, link, meter} from './parts.js';
@@ -9,7 +9,8 @@ import {href} from './route.js';
 /** @typedef {import('./dom.js').Content} Content */
 
 const NOUNS = {count: 'message', recipients: 'recipient', 'distinct.asn': 'autonomous system'};
-const ORIGINS = {'run-time': 'set by an override', config: 'set for this key in the config'};
+const ORIGINS = {'run-time': 'set by an override', config: 'set for this key in the config',
+                 earned: 'earned by its own busiest period'};
 
 /** @type {(metric: string) => boolean} */
 export const isBytes = (metric) => metric.endsWith('size');
@@ -41,15 +42,6 @@ export function amount(metric, value) {
 /** @type {(row: Object) => string} As in "100 messages an hour". */
 export const allowance = (row) => `${amount(row.metric, row.limit)} ${perPeriod(row.period)}`;
 
-/**
- * Rows of usage do not tell whether their rule only logs.
- * @returns {Promise<Set<string>>} The names of the rules that do, if this account may know them.
- */
-export async function dryRunRules() {
-  const {rules} = isScoped() ? {rules: []} : await get('rules');
-  return new Set(rules.filter((rule) => rule.dry_run).map((rule) => rule.rule));
-}
-
 function figures(row) {
   if (row.limit === null) return `${amount(row.metric, row.used)}, with no limit`;
   const used = isBytes(row.metric) ? size(row.used) : number(row.used) + (isShare(row.metric) ? '%' : '');
@@ -60,7 +52,9 @@ function remarks(row) {
   return [
     isFull(row) && !row.frozen && secondsUntil(row.next_free) > 1 && ['room ', relative(row.next_free)],
     row.held > 0 && `${number(row.held)} held`,
-    row.limit_from !== 'rule' && (ORIGINS[row.limit_from] ?? `set by ${row.limit_from}`),
+    row.dry_run?.messages > 0 && `${counted(row.dry_run.messages, 'message')} went past it`,
+    row.capped_until && ['the cap of a new rule, until ', moment(row.capped_until)],
+    row.limit_from !== 'rule' && !row.capped_until && (ORIGINS[row.limit_from] ?? `set by ${row.limit_from}`),
     row.backed_off_from && `backed off from ${number(row.backed_off_from)}`,
     row.ramp_ends && ['grows until ', moment(row.ramp_ends)],
   ];
@@ -69,13 +63,13 @@ function remarks(row) {
 /**
  * One limit, with its meter.
  * @param {Object} row
- * @param {{title?: Content, isDryRun?: boolean}} options Without a title, it has the rule's name.
+ * @param {{title?: Content}} options Without a title, it has the rule's name.
  * @returns {HTMLElement}
  */
-export function usageMeter(row, {title, isDryRun} = {}) {
+export function usageMeter(row, {title} = {}) {
   const share = row.limit ? row.used / row.limit : 0;
   const tone = row.frozen ? 'cold' : share >= 0.8 ? 'warn' : 'good';
-  const marks = [row.frozen && badge('cold', 'frozen'), isDryRun && badge('plain', 'dry run')];
+  const marks = [row.frozen && badge('cold', 'frozen'), row.dry_run && badge('plain', 'dry run')];
   return h('div',
            h('div.spread', h('span', joined([title ?? row.rule, ...marks], ' ')), h('span.muted', figures(row))),
            meter(share, tone),
@@ -88,7 +82,7 @@ export function usageMeter(row, {title, isDryRun} = {}) {
  * @returns {Promise<?HTMLElement>} Null if there are none.
  */
 export async function fullestKeys(lines) {
-  const [{usage}, dryRuns] = await Promise.all([get('top', {lines}), dryRunRules()]);
-  const item = (row) => usageMeter(row, {title: keyLink(row.key), isDryRun: dryRuns.has(row.rule)});
+  const {usage} = await get('top', {lines});
+  const item = (row) => usageMeter(row, {title: keyLink(row.key)});
   return usage.length > 0 ? h('div.divided', usage.map(item)) : null;
 }

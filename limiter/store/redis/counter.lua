@@ -130,6 +130,17 @@ local function add_charge(counter, at, precision, cost)
   counter.changed = true
 end
 
+-- Adds what the slot lacks of these amounts, if anything.
+local function raise_slot(counter, at, precision, amounts)
+  local start = at - math.fmod(at, precision)
+  local position = slot_from(counter, start)
+  if position < #counter.slots and struct.unpack('<d', counter.slots, position) < start + precision then
+    local _, present = slot_at(counter, position)
+    for metric = 1, 4 do amounts[metric] = math.max(amounts[metric] - present[metric], 0) end
+  end
+  if math.max(unpack(amounts)) > 0 then add_charge(counter, at, precision, amounts) end
+end
+
 local function remove_charge(counter, at, precision, cost)
   local position = slot_from(counter, at)
   if position > #counter.slots then return end

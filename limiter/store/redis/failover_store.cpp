@@ -150,6 +150,11 @@ void FailoverStore::refund(const std::vector<Charge>& charges) {
     if (!asked) redis_.refund_later(in_redis);
 }
 
+void FailoverStore::raise(const std::vector<PastCharge>& peaks) {
+    local_.raise(peaks);
+    if (!is_full()) try_redis([&] { redis_.raise(peaks); });
+}
+
 // Takes the refunds off what Redis has yet to be told, and returns the rest of them.
 std::vector<Charge> FailoverStore::cancel_owed(std::vector<Charge> refunds) {
     const std::scoped_lock lock(mutex_);

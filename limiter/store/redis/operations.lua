@@ -181,6 +181,13 @@ function operations.add()
   end
 end
 
+function operations.raise()
+  for _, key in ipairs(KEYS) do
+    local period, at, precision, a, b, c, d = read(7)
+    raise_slot(counter_at(key, period), at, precision, {a, b, c, d})
+  end
+end
+
 function operations.refund()
   if last_record() >= serial then return end
   for _, key in ipairs(KEYS) do

@@ -257,6 +257,14 @@ void RedisStore::refund(const std::vector<Charge>& charges) {
     }));
 }
 
+void RedisStore::raise(const std::vector<PastCharge>& peaks) {
+    const auto write = [](Call& call, const PastCharge& past) {
+        call.write(past.period, past.charge.at, past.charge.precision, past.charge.amounts);
+        call.add_counter(past.charge.counter, false);
+    };
+    for (Call& call : calls_for_each("raise", peaks, write)) call.run();
+}
+
 void RedisStore::refund_later(const std::vector<Charge>& charges) {
     constexpr std::size_t max_kept = 100'000;
     const std::scoped_lock lock(mutex_);

@@ -1,0 +1,109 @@
+#include "history/rule_report.hpp"
+
+#include <sysexits.h>
+
+#include <fmt/format.h>
+
+#include "common/base/failure.hpp"
+#include "common/base/text.hpp"
+#include "common/storage/record.hpp"
+#include "history/history_event.hpp"
+
+namespace mailweir {
+namespace {
+
+using KeysOfReport = std::map<std::string, KeyOfReport>;
+
+class EventTally {
+public:
+    void add(const HistoryEvent& event) {
+        using enum HistoryEvent::Kind;
+        const bool stops = event.kind == held || event.kind == refused || event.kind == discarded;
+        // The names in brackets are mailweir's own, as for a freeze or a notice.
+        if ((!stops && event.kind != dry_run && event.kind != froze) || event.rule.empty() || event.rule[0] == '(')
+            return;
+        KeyOfReport& key = by_rule[{event.rule, event.kind == dry_run}][event.key];
+        key.key = event.key;
+        key.first = event.time;
+        key.last = std::max(key.last, event.time);
+        if (event.kind == froze || event.would == "freeze") {
+            ++key.stopped.freezes;
+            return;
+        }
+        // A message has an event for each group of recipients that is held alike.
+        if (std::exchange(last_, {&key, event.id}) != last_ || event.id.empty()) ++key.stopped.messages;
+        key.stopped.recipients += event.recipients.size();
+    }
+
+    std::map<std::pair<std::string, bool>, KeysOfReport> by_rule;
+
+private:
+    std::pair<const KeyOfReport*, std::string> last_;
+};
+
+RuleOfReport summary_of(RuleOfReport summary, KeysOfReport keys, std::size_t most_keys) {
+    for (auto& [name, key] : keys) {
+        summary.stopped.messages += key.stopped.messages;
+        summary.stopped.recipients += key.stopped.recipients;
+        summary.stopped.freezes += key.stopped.freezes;
+        if (name.empty()) continue;
+        ++summary.keys;
+        summary.frozen_keys += key.stopped.freezes > 0 ? 1 : 0;
+        summary.top.push_back(std::move(key));
+    }
+    std::ranges::stable_sort(summary.top, std::greater(), [](const KeyOfReport& key) {
+        return std::pair(key.stopped.freezes > 0, key.stopped.recipients);
+    });
+    summary.top.resize(std::min(summary.top.size(), most_keys));
+    return summary;
+}
+
+std::string stopped_in_words(const StoppedMail& stopped) {
+    return fmt::format("{} for {}", counted(stopped.messages, "message"), counted(stopped.recipients, "recipient"));
+}
+
+std::string heading_in_words(const RuleOfReport& rule) {
+    constexpr std::array verbs{"delayed", "discarded", "refused", "refused"};  // by Action
+    const std::string lead = rule.rule + (rule.dry_run ? ", as a dry run, would have " : " has ");
+    if (rule.keys == 0 && rule.stopped.messages == 0) return lead + "stopped no mail.";
+    return fmt::format("{}{} {}{}{}.", lead, rule.action ? verbs.at(static_cast<std::size_t>(*rule.action)) : "stopped",
+                       stopped_in_words(rule.stopped), rule.keys == 0 ? "" : ", of " + counted(rule.keys, "key"),
+                       rule.frozen_keys == 0 ? "" : ", and frozen " + counted(rule.frozen_keys, "key"));
+}
+
+}  // namespace
+
+RuleReport report_on_rules(const Rules& rules, const Path& history, const HistorySettings& settings,
+                           const AskRuleReport& request) {
+    if (!settings.enabled) throw Failure(EX_CONFIG, "a report is made from the history, and [history] is not enabled");
+    RuleReport report{system_now() - std::min(request.since, settings.history.max_age)};
+    EventTally tally;
+    if (std::filesystem::exists(history)) {
+        EventFile file(history, Database::Sync::on_checkpoint);
+        file.visit_since(report.since, [&](std::string_view record) { tally.add(unpack<HistoryEvent>(record)); });
+        if (const auto oldest = file.dropped_until()) report.since = std::max(report.since, *oldest);
+    }
+    for (const Rule& rule : rules.list)
+        for (const bool dry_run : {false, true})
+            if (auto found = tally.by_rule.extract({rule.name, dry_run}); found || dry_run == rule.dry_run)
+                report.rules.push_back(summary_of({rule.name, dry_run, rule.action},
+                                                  found ? std::move(found.mapped()) : KeysOfReport(), request.keys));
+    for (auto& [name, keys] : tally.by_rule)
+        report.rules.push_back(summary_of({name.first, name.second}, std::move(keys), request.keys));
+    return report;
+}
+
+std::vector<std::string> report_in_words(const RuleReport& report) {
+    std::vector<std::string> lines{fmt::format("Since {}:", rfc3339(report.since))};
+    if (report.rules.empty()) lines.emplace_back("There is no rule.");
+    for (const RuleOfReport& rule : report.rules) {
+        lines.insert(lines.end(), {"", heading_in_words(rule)});
+        for (const auto& [key, stopped, first, last] : rule.top)
+            lines.push_back(fmt::format("  {}{}: {}, from {} to {}", key, stopped.freezes > 0 ? " (frozen)" : "",
+                                        stopped_in_words(stopped), rfc3339(first), rfc3339(last)));
+        if (rule.keys > rule.top.size()) lines.push_back(fmt::format("  and {} more", rule.keys - rule.top.size()));
+    }
+    return lines;
+}
+
+}  // namespace mailweir
