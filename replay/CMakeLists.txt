@@ -9,6 +9,7 @@ add_library(mailweir_replay STATIC
     run/replay.cpp
     suggest/advice.cpp
     suggest/suggest.cpp
+    suggest/suggested_rules.cpp
 )
 embed_text(replay/suggest/packaged_config.hpp packaged_config ../dist/mailweir.toml)
 target_link_libraries(mailweir_replay PUBLIC mailweir_config)

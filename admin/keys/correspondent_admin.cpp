@@ -21,7 +21,7 @@ void warn_of_freezes(const Rule& rule, const replay::RuleTally& tally, std::vect
         if (const auto& [key, of_key] = *named; of_key.frozen_at)
             warnings.push_back(
                 fmt::format("rule {} would have frozen {} at {}; if it was stolen, its victims are now "
-                            "known, so run: mailweir forget KEY --since DURATION",
+                            "known and its mail earns, so run: mailweir thaw KEY --reset --since DURATION",
                             rule.name, key_as_typed(key), rfc3339(*of_key.frozen_at)));
 }
 
@@ -47,6 +47,7 @@ WithWarnings<LearnResult> CorrespondentAdmin::learn(
     require_whole_site();
     Config config = read_config(config_file);
     read_sources_once(config.sources, config.rules);
+    config.rules.set_first_weeks(Duration());  // or a thief in the logs' first weeks would have the cap
     const TimePoint oldest = system_now() - config.rules.correspondents.memory;
     ControlClient milter = milter_client();
     call(milter, Learn());  // fails at once if the milter cannot learn

@@ -25,8 +25,10 @@ auto with_progress(std::string_view label, Work work) {
     ProgressLine line;
     return work([&](const replay::Progress& progress) {
         const auto& share = progress.share_read;
-        line.show(fmt::format("{}: {}{}, at {}", label, share ? fmt::format("{:.0f}%, ", *share * 100) : "",
-                              counted(progress.lines, "line"), rfc3339(progress.reached)));
+        const bool is_reading = progress.step.empty();
+        line.show(fmt::format("{}: {}{}at {}", is_reading ? label : progress.step,
+                              share ? fmt::format("{:.0f}%, ", *share * 100) : "",
+                              is_reading ? counted(progress.lines, "line") + ", " : "", rfc3339(progress.reached)));
     });
 }
 

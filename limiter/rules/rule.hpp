@@ -46,13 +46,15 @@ struct BackingOff {
     bool operator==(const BackingOff&) const = default;
 };
 
+constexpr Duration usual_first_weeks = std::chrono::weeks(4);
+
 // A rule's limits are a floor, and a key gets a multiple of its own busiest period: see limiter/decision/earning.hpp.
 struct Earning {
     std::uint64_t times = 3;
     Duration over = std::chrono::days(90);
     std::optional<std::uint64_t> up_to;  // times the floor
     // For how long the keys of a new rule have the cap; without a value, for ever.
-    std::optional<Duration> first_weeks = std::chrono::weeks(4);
+    std::optional<Duration> first_weeks = usual_first_weeks;
     bool operator==(const Earning&) const = default;
 };
 
@@ -157,6 +159,12 @@ struct Rules {
     Duration lifetime{};                      // the queue's
     std::vector<std::string> help_addresses;  // those of [notify] to: see limiter/decision/call_for_help.hpp
     bool has_feedback = false;                // the MTA's log is followed
+
+    // For a replay in which rules with `earn` are to limit keys sooner than new ones do.
+    void set_first_weeks(Duration length) {
+        for (Rule& rule : list)
+            if (rule.earn) rule.earn->first_weeks = length;
+    }
 
     [[nodiscard]] const Rule* find(std::string_view name) const;
     // Returns the key's limits, with the overrides from the config, a source and run time applied. `value_of` gives the

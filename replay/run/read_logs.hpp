@@ -22,6 +22,7 @@ struct Progress {
     std::uint64_t lines = 0;
     std::optional<double> share_read;  // From 0 to 1. It is not known if one of the logs is a pipe.
     TimePoint reached;                 // The time of the last line that was read.
+    std::string_view step;             // Once the lines are read: what their mail is gone through again for.
 };
 
 // It is called at the first line, and then now and again.

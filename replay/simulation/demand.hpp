@@ -17,6 +17,13 @@ public:
         std::map<std::string, std::uint64_t>
             distinct;  // how many different values of each field, up to the highest limit
         bool overridden = false;
+
+        // The limit must be on mail or on values.
+        [[nodiscard]] std::uint64_t amount_of(const LimitId& id) const {
+            if (id.is_on_mail()) return amounts[id.metric()];
+            const auto found = distinct.find(id.field);
+            return found == distinct.end() ? 0 : found->second;
+        }
     };
     struct Measure {
         std::vector<Use> uses;  // those of a rule are next to each other

@@ -10,6 +10,7 @@
 #include "common/base/file.hpp"
 #include "common/storage/record.hpp"
 #include "limiter/model/message.hpp"
+#include "replay/run/read_logs.hpp"
 
 namespace mailweir::replay {
 
@@ -23,6 +24,7 @@ class Recording {
 public:
     void add(const Message& message, TimePoint arrived) {
         constexpr std::size_t messages_in_block = 1000;
+        keep_earliest(first_, last_ = arrived);
         latest_.push_back({message, arrived});
         if (latest_.size() < messages_in_block) return;
         const std::string block = pack(std::exchange(latest_, {}));
@@ -30,12 +32,18 @@ public:
         lengths_.push_back(block.size());
     }
 
-    void play(const std::function<void(const Message&, TimePoint arrived)>& take) const {
+    [[nodiscard]] Duration span() const { return last_ - first_.value_or(last_); }
+
+    // `step` says in the reports of progress what the mail is played for.
+    void play(std::string_view step, const OnProgress& on_progress,
+              const std::function<void(const Message&, TimePoint arrived)>& take) const {
         std::uint64_t offset = 0;
-        for (const std::size_t length : lengths_) {
-            for (const auto& [message, arrived] : unpack<std::vector<Recorded>>(file_.read_at(offset, length)))
-                take(message, arrived);
-            offset += length;
+        for (std::size_t block = 0; block < lengths_.size(); offset += lengths_[block++]) {
+            const auto mail = unpack<std::vector<Recorded>>(file_.read_at(offset, lengths_[block]));
+            on_progress({.share_read = static_cast<double>(block) / static_cast<double>(lengths_.size()),
+                         .reached = mail.front().arrived,
+                         .step = step});
+            for (const auto& [message, arrived] : mail) take(message, arrived);
         }
         for (const auto& [message, arrived] : latest_) take(message, arrived);
     }
@@ -44,6 +52,8 @@ private:
     File file_{std::filesystem::temp_directory_path(), O_RDWR | O_TMPFILE};
     std::vector<std::size_t> lengths_;
     std::vector<Recorded> latest_;
+    std::optional<TimePoint> first_;
+    TimePoint last_;
 };
 
 }  // namespace mailweir::replay

@@ -15,6 +15,8 @@ add_executable(unit_tests
     common/units_test.cpp
     limiter/behaviour_test.cpp
     limiter/calendar_test.cpp
+    limiter/earning_test.cpp
+    limiter/honest_sender_test.cpp
     limiter/counter_journal_test.cpp
     limiter/counter_store_test.cpp
     limiter/directive_storage_test.cpp
@@ -28,6 +30,7 @@ add_executable(unit_tests
     limiter/pattern_test.cpp
     limiter/redis_store_test.cpp
     limiter/verdict_test.cpp
+    delayq/approval_test.cpp
     delayq/backlog_test.cpp
     delayq/fairness_test.cpp
     delayq/forecast_test.cpp

@@ -43,6 +43,26 @@ BOOST_FIXTURE_TEST_CASE(freezes_at_the_threshold, WatchedSender) {
     BOOST_TEST(is_frozen);
 }
 
+BOOST_FIXTURE_TEST_CASE(weighs_a_backlog_by_its_recipients, WatchedSender) {
+    start(rule("pace",
+               "action = 'quarantine'; per = 'sender'; period = '1m'; recipients = 3; "
+               "freeze_backlog = { count = 50, recipients = 7 }"));
+    for (const bool is_enough : {false, false, false, true}) {
+        submit("m", mail("al@example.org", {"a@example.net", "b@example.net", "c@example.net"}));
+        after(0s);
+        BOOST_TEST(is_frozen == is_enough);
+    }
+}
+
+BOOST_FIXTURE_TEST_CASE(freezes_a_backlog_that_cannot_leave_within_the_lifetime, WatchedSender) {
+    start("queue = { lifetime = '150s' }\n" +
+          rule("pace", "action = 'quarantine'; per = 'sender'; period = '1m'; count = 4; freeze_backlog = 50"));
+    send_at_once(4 + 2 * 4);
+    BOOST_TEST(!is_frozen);
+    send_at_once(1);
+    BOOST_TEST(is_frozen);
+}
+
 BOOST_AUTO_TEST_CASE(lets_the_backlog_of_a_pause_or_an_outage_drain) {
     for (const bool is_pause : {true, false}) {
         WatchedSender sender;

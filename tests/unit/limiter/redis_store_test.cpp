@@ -119,6 +119,7 @@ BOOST_AUTO_TEST_CASE(answers_every_request_as_the_memory_store_does) {
             for (CounterStore* store : std::array<CounterStore*, 2>{&memory.store, &redis.store}) {
                 if (chore == 0) store->refund({refunded});
                 if (chore == 1) store->clear_backlog_flags({{first.counter, memory.now}});
+                if (chore == 3 && refunded.values.empty()) store->raise({{refunded, 30s}});
                 if (chore == 2) store->renew_backlog_flags({first.counter});
             }
         }

@@ -25,6 +25,7 @@ constexpr const char* login_with_plan = "u1@example.org";      // it also keeps 
 constexpr const char* login_with_override = "u2@example.org";  // it may also write only to correspondents
 constexpr const char* calm_login = "calm@example.org";         // it keeps to every limit
 constexpr const char* trap_address = "trap@d0.example";
+constexpr const char* own_domain = "d2.example";
 
 constexpr Bytes size_of_mail = 1000;
 constexpr std::size_t cap_on_recipients = 3;
@@ -55,7 +56,10 @@ struct DrawnLimit {
     bool has_only_source = false;  // so that a bad row strands mail
     bool counts_failures = false;
     bool has_reserve = false;
-    std::string more_keys;  // which only lower the limit, or do not concern it
+    bool exempts_internal = false;
+    bool earns = false;           // up to twice its limits
+    bool is_established = false;  // its first weeks are over, and no key has earned anything
+    std::string more_keys;        // which only lower the limit, or do not concern it
 
     [[nodiscard]] bool paces() const { return action == "quarantine"; }
     [[nodiscard]] bool is_calendar() const { return period == 0s; }
@@ -63,8 +67,9 @@ struct DrawnLimit {
     [[nodiscard]] std::size_t amount_for(const std::string& login, SourceState source) const {
         if (has_override && login == login_with_override) return amount + 2;
         if (has_source && login == login_with_plan && source == SourceState::good) return amount + 1;
-        return has_only_source ? SIZE_MAX : amount;
+        return has_only_source ? SIZE_MAX : earned(amount);
     }
+    [[nodiscard]] std::size_t earned(std::size_t floor) const { return earns && !is_established ? 2 * floor : floor; }
 
     [[nodiscard]] const char* metric() const {
         if (is_in_bytes) return counts_recipients ? "total_size" : "size";
@@ -77,6 +82,8 @@ struct DrawnLimit {
                                        is_calendar() ? "calendar day" : fmt::format("{}s", period.count()), more_keys);
         if (!has_only_source) keys += fmt::format("; {} = {}", metric(), in_metric(amount));
         if (is_for_strangers) keys += "; exempt = { known = true }";
+        if (exempts_internal) keys += "; exempt = { internal = true }";
+        if (earns) keys += "; earn = { up_to = 2 }";
         if (distinct_senders > 0) keys += fmt::format("; distinct = {{ sender = {} }}", distinct_senders);
         if (has_release_hours) keys += std::string("; release_hours = ") + drawn_hours;
         if (applies_in_hours) keys += "; when = { hours = ['00:00-00:01', '00:03-23:59'] }; timezone = 'UTC'";
@@ -123,6 +130,8 @@ struct DrawnSite {
         has_priorities = feature(3);
         lifetime = feature(3) ? Duration(90s) : std::chrono::days(365);
         if (feature(3)) on_failure = dice.one_of({"local", "tempfail"});
+        // A Redis that fails gives keys the cap.
+        for (DrawnLimit& limit : limits) limit.is_established = limit.earns && on_failure.empty() && dice.one_in(2);
     }
 
     static DrawnLimit draw_limit(const std::string& per, Dice& dice, const auto& feature) {
@@ -139,6 +148,7 @@ struct DrawnSite {
         if (per == "recipient_domain" && !limit.is_in_bytes && feature(3)) limit.more_keys += "; back_off = true";
         limit.has_reserve = feature(4);
         if (limit.has_reserve) limit.amount += 2;
+        limit.earns = feature(4);
         if (per != "user") return limit;
 
         limit.is_for_strangers = feature(3);
@@ -147,13 +157,16 @@ struct DrawnSite {
         limit.has_override = feature(5);
         limit.has_source = feature(4);
         limit.has_only_source = limit.has_source && dice.one_in(2);
+        limit.earns = limit.earns && !limit.has_only_source;
+        limit.exempts_internal = !limit.is_for_strangers && limit.distinct_senders == 0 && feature(5);
         limit.counts_failures = feature(5);
         if (limit.counts_failures) limit.more_keys += "; failures = 2; failure_share = '60%'; min_deliveries = 3";
         if (feature(5)) limit.more_keys += "; warn_at = '50%'; notify = ['user']";
         if (!limit.is_calendar() && feature(2)) {
             const std::size_t threshold = 2 + dice.below(3);
-            limit.more_keys += fmt::format("; {} = {}; on_freeze = ['/bin/true']",
-                                           dice.one_of({"freeze_after", "freeze_backlog"}), threshold);
+            const char* key =
+                dice.one_of({"freeze_after = {}", "freeze_backlog = {}", "freeze_backlog.recipients = {}"});
+            limit.more_keys += "; on_freeze = ['/bin/true']; " + fmt::format(fmt::runtime(key), threshold);
         }
         return limit;
     }
@@ -176,8 +189,9 @@ struct DrawnSite {
         std::string text = fmt::format(
             "relay = [{{ name = 'mta', {0} }}, {{ name = 'other', address = '127.0.0.1:25', {0} }}]\n"
             "queue = {{ lifetime = '{1}' }}\n"
+            "addresses = {{ own_domains = '{2}' }}\n"
             "feedback = {{ log = '/var/log/mail.log' }}\n",
-            pool, format_duration(lifetime));
+            pool, format_duration(lifetime), own_domain);
         if (has(&DrawnLimit::has_source)) text += "source = [{ name = 'plans', file = 'plans.csv' }]\n";
         if (has_priorities)
             text += fmt::format(

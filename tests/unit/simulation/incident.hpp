@@ -4,6 +4,7 @@
 
 #include "common/control/call.hpp"
 #include "limiter/decision/back_off.hpp"
+#include "limiter/decision/earning.hpp"
 #include "limiter/decision/facts.hpp"
 #include "limiter/decision/freeze.hpp"
 #include "limiter/decision/judge.hpp"
@@ -41,6 +42,8 @@ public:
         if (site.has(&DrawnLimit::has_source) && dice.one_in(3)) site.source = SourceState::no_copy;
         load_config();
         watch_expiry();
+        for (const DrawnLimit& limit : site.limits)
+            if (limit.is_established) limiter.store().raise({earning_since(*rules.find(limit.per), now - 1000h)});
         for (const char* login : {login_with_plan, login_with_override}) {
             const SentMail earlier{login, login, {"r1@d0.example", "r1@d1.example"}, now - 1h};
             learn_from(rules, {&earlier, 1}, limiter.store());
@@ -56,23 +59,13 @@ public:
     void check_forecast(ForecastTally& tally) const { promises_.check_forecast(site, tally); }
 
     void run(int events) {
-        const std::vector<std::pair<double, void (Incident::*)()>> kinds{{9, &Incident::new_mail},
-                                                                         {2, &Incident::calm_mail},
-                                                                         {30, &Incident::step},
-                                                                         {30, &Incident::milter_answers},
-                                                                         {20, &Incident::relay_answers},
-                                                                         {7, &Incident::time_passes},
-                                                                         {0.8, &Incident::relay_is_down},
-                                                                         {2, &Incident::command},
-                                                                         {1.5, &Incident::freeze_or_thaw},
-                                                                         {0.5, &Incident::pause},
-                                                                         {0.7, &Incident::reload},
-                                                                         {0.7, &Incident::crash},
-                                                                         {0.7, &Incident::milter_fails},
-                                                                         {1.5, &Incident::receiver_answers},
-                                                                         {1, &Incident::source_changes},
-                                                                         {1.5, &Incident::redis_fails},
-                                                                         {0.2, &Incident::start_afresh}};
+        const std::vector<std::pair<double, void (Incident::*)()>> kinds{
+            {9, &Incident::new_mail},        {2, &Incident::calm_mail},      {30, &Incident::step},
+            {30, &Incident::milter_answers}, {20, &Incident::relay_answers}, {7, &Incident::time_passes},
+            {0.8, &Incident::relay_is_down}, {2, &Incident::command},        {1.5, &Incident::freeze_or_thaw},
+            {0.4, &Incident::approve_login}, {0.5, &Incident::pause},        {0.7, &Incident::reload},
+            {0.7, &Incident::crash},         {0.7, &Incident::milter_fails}, {1.5, &Incident::receiver_answers},
+            {1, &Incident::source_changes},  {1.5, &Incident::redis_fails},  {0.2, &Incident::start_afresh}};
         std::vector<double> weights;
         weights.reserve(kinds.size());
         for (const auto& kind : kinds) weights.push_back(kind.first);
@@ -376,6 +369,20 @@ private:
         set_login_frozen(login, freezes);
     }
 
+    void approve_login() {
+        const std::string login = any_login();
+        BOOST_TEST_MESSAGE("approve " << login);
+        approve("user:" + login);
+        set_login_frozen(login, false);
+        for (Promises::Mail& mail : promises_.all) {
+            if (mail.login != login) continue;
+            mail.is_approved = true;
+            mail.keeps_hours = site.has_office_hours && login == login_with_plan;
+            mail.awaits_sender_room = false;
+            mail.order_class.clear();
+        }
+    }
+
     void pause() {
         promises_.paused = !promises_.paused && dice.one_in(3);
         BOOST_TEST_MESSAGE((promises_.paused ? "pause" : "resume"));
@@ -493,6 +500,7 @@ private:
         pass_all(backlog_flag_grace + 13s);
         for (std::uint64_t shard = 0; shard < MemoryStore::shard_count; ++shard)
             limiter.store().reset(limiter.store().scan(shard).counters);
+        for (DrawnLimit& limit : site.limits) limit.is_established = false;
         promises_.start_counting_again(now += 1s);
         for (const char* login : {delayed_login, login_with_plan, login_with_override}) {
             if (promises_.frozen.contains(login)) continue;  // a rule has done that meanwhile

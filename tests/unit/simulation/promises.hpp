@@ -35,6 +35,7 @@ public:
         bool is_held = false;
         bool is_released = false;
         bool was_released = false;
+        bool is_approved = false;
         bool is_deleted = false;
         bool has_expired = false;
         TimePoint arrived;
@@ -82,7 +83,7 @@ public:
         if (2 * (at - oldest->arrived) < site.limits.front().period) return;
         if (all[number].sender == oldest->sender) return;  // so it has got its room, and is on its way
         oldest->passed_by.insert(all[number].sender);
-        BOOST_TEST_REQUIRE(oldest->passed_by.size() < site.limits.front().distinct_senders,
+        BOOST_TEST_REQUIRE(oldest->passed_by.size() < site.limits.front().earned(site.limits.front().distinct_senders),
                            "fair: all counted senders go on, so " << oldest - all.begin() << " never gets room");
     }
 
@@ -191,6 +192,7 @@ private:
 
     void count(Mail& mail, const std::string& to, TimePoint at, const DrawnLimit& limit, const DrawnSite& site) {
         if (limit.is_for_strangers && maybe_known.contains({mail.login, to})) return;
+        if ((limit.exempts_internal && to.ends_with(own_domain)) || (limit.per == "user" && mail.is_approved)) return;
         std::string key = limit.per;
         if (limit.per == "user") key += ' ' + mail.login;
         if (limit.per == "recipient_domain") key += ' ' + to.substr(to.find('@'));
@@ -214,7 +216,7 @@ private:
             }
             BOOST_TEST_REQUIRE(within - std::min(within, limit.is_calendar() ? stale_refunds_ : 0) <= last.limit,
                                "exact: too much for " << key);
-            BOOST_TEST_REQUIRE((limit.distinct_senders == 0 || senders.size() <= limit.distinct_senders),
+            BOOST_TEST_REQUIRE((limit.distinct_senders == 0 || senders.size() <= limit.earned(limit.distinct_senders)),
                                "exact: too many senders for " << key);
         }
     }

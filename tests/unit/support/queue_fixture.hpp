@@ -87,6 +87,13 @@ struct QueueFixture : LimiterFixture {
         save_directives(state.directives(), rules.directives->all());
     }
 
+    void approve(const std::string& key) {
+        rules.directives->order(
+            {.kind = Directive::Kind::approval, .counter = {"", key}, .in_force = true, .arrived_by = now}, now + 1us);
+        now += 1us;
+        save_directives(state.directives(), rules.directives->all());
+    }
+
     // Takes steps until nothing is left to do. One more is needed to act on what the milter has answered in the last.
     void settle() {
         sidecar->engine.limiter().probe();
