@@ -6,6 +6,7 @@
 
 #include "common/base/log.hpp"
 #include "common/control/call.hpp"
+#include "delayq/protocol/mta_queue.hpp"
 #include "delayq/protocol/requests.hpp"
 #include "history/event_file.hpp"
 #include "limiter/service/key_requests.hpp"
@@ -66,6 +67,16 @@ std::string Admin::key_in_scope(const std::string& typed) const {
         }
     }
     return readings.front();
+}
+
+std::vector<std::string> Admin::warnings_on_mta_queue() const {
+    try {
+        if (ControlClient milter = milter_client(); actor_.scope.is_whole_site() && !call(milter, AskHasMtaHelper()))
+            return {std::string(without_mta_helper)};
+    } catch (const Failure& failure) {
+        if (failure.exit_code() != EX_UNAVAILABLE && failure.exit_code() != EX_TEMPFAIL) throw;
+    }
+    return {};
 }
 
 void Admin::let_sidecar_follow() const {

@@ -124,7 +124,7 @@ Config config_in(const toml::table& parsed) {
         Value(parsed, "").table({"state_dir", "hostname",  "milter",   "addresses", "store",          "queue",
                                  "notify",    "log",       "metrics",  "status",    "correspondents", "geoip",
                                  "dns",       "providers", "feedback", "web",       "history",        "audit",
-                                 "include",   "source",    "relay",    "rule",      "priority"});
+                                 "include",   "source",    "relay",    "rule",      "priority",       "mta_helper"});
     Config config{.state = state_dir_in(table), .listener = read_listener(table)};
     config.hostname = read_hostname(table);
     config.queue.addresses = config.rules.addresses = read_address_options(table);
@@ -132,6 +132,7 @@ Config config_in(const toml::table& parsed) {
     for (Relay& relay : config.queue.relays) relay.own_name = config.hostname;
     config.store = read_store(table);
     read_queue(table, config);
+    if (const auto value = table["mta_helper"]) config.queue.mta_helper = value->path_from(value->text());
     read_behaviour(table, config.rules);
     config.dns = read_dns(table);
     config.feedback = read_feedback(table);

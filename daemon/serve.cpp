@@ -28,8 +28,9 @@ void allow_many_connections() {
 }
 
 MilterSettings take_milter_settings(Config& config) {
-    return {std::move(config.rules), config.queue.limits, config.notify,   config.status,
-            config.sources,          config.dns,          config.feedback, config.queue.history};
+    return {std::move(config.rules), config.queue.limits,  config.notify,
+            config.status,           config.sources,       config.dns,
+            config.feedback,         config.queue.history, config.queue.mta_helper};
 }
 
 // Owns the running services. reload() is called from the main thread on SIGHUP, and from the threads that serve the

@@ -43,7 +43,7 @@ add_library(mailweir_delayq STATIC
     backend/local/local_schedule_file.cpp
     backend/local/schedule_table.cpp
 )
-target_link_libraries(mailweir_delayq PUBLIC mailweir_notify absl::btree)
+target_link_libraries(mailweir_delayq PUBLIC mailweir_notify mailweir_maillog absl::btree)
 
 add_library(mailweir_sidecar STATIC
     backend/shared/compression.cpp
@@ -64,6 +64,7 @@ add_library(mailweir_sidecar STATIC
     service/engine.cpp
     service/forecaster.cpp
     service/listing.cpp
+    service/mta_holds.cpp
     service/open_backend.cpp
     service/queue_command_handler.cpp
     service/selector.cpp

@@ -15,7 +15,8 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CONTRIBUTING
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS systemd/common.in)
 file(READ systemd/common.in COMMON_SETTINGS)
 string(CONFIGURE "${COMMON_SETTINGS}" COMMON_SETTINGS @ONLY)
-foreach(unit mailweir-milter.service mailweir-delayq.service mailweir-web.service)
+foreach(unit mailweir-milter.service mailweir-delayq.service mailweir-web.service mailweir-mta.socket
+        mailweir-mta@.service)
     configure_file(systemd/${unit}.in ${unit} @ONLY)
     install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${unit} DESTINATION ${MAILWEIR_UNIT_DIR})
 endforeach()

@@ -13,6 +13,8 @@ add_library(mailweir_mta STATIC
     postfix/twin.cpp
     postfix/twin_tables.cpp
     sendmail/sendmail_cf.cpp
+    helper/mta_helper.cpp
+    helper/queue_commands.cpp
     setup/postfix_setup.cpp
     setup/sendmail_setup.cpp
     doctor/doctor.cpp

@@ -83,6 +83,7 @@ Fields fields_of(const Notice& notice) {
             {"recipients", recipients_in_words(notice.recipients)},
             {"expected", expected_in_words(notice)},
             {"contact", notice.contact},
+            {"mta_queue", notice.mta_queue},
             {"report", indented(notice.report)},
             {"subjects", indented(notice.subjects)}};
 }

@@ -3,6 +3,7 @@ add_library(mailweir_spool STATIC
     capture.cpp
     envelope.cpp
     oldest_files.cpp
+    passed_log.cpp
     quota.cpp
     shared_sync.cpp
     shares.cpp

@@ -216,6 +216,7 @@ KeyChanges DirectiveAdmin::freeze(const std::string& key) const {
         change_keys("freeze", {.kind = Directive::Kind::freeze, .counter = {.key = key}, .in_force = true});
     if (KeyChange& change = result.value.at(0); change.was_in_force)
         change.stopped = count_stopped_mail(state(), actor(), change.directive);
+    std::ranges::move(warnings_on_mta_queue(), std::back_inserter(result.warnings));
     return result;
 }
 
@@ -233,6 +234,7 @@ KeyChanges DirectiveAdmin::thaw(const ThawRequest& request) const {
             throw Failure(EX_NOPERM,
                           in_quotes(request.key) + " could reach logins of other domains: name the whole key");
         for (const Directive& freeze : freezes) cleared[freeze.counter.key] = clear_incident(freeze, warnings);
+        std::ranges::move(warnings_on_mta_queue(), std::back_inserter(warnings));
     }
 
     KeyChanges result = change_keys(request.reset ? "thaw --reset" : "thaw",

@@ -9,6 +9,7 @@
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
 #include "common/control/call.hpp"
+#include "delayq/protocol/mta_queue.hpp"
 #include "spool/spool_file.hpp"
 
 namespace mailweir {
@@ -55,6 +56,8 @@ std::set<std::string> groups_in_words(const Listing& mail, const Selection& sele
 
 // Asks the sidecar about a message, and opens its spool file for `use`.
 void QueueAdmin::open_message(const std::string& id, const std::function<void(const Details&, SpoolFile&)>& use) const {
+    if (is_in_mta_queue(id))
+        throw Failure(EX_NOINPUT, "only the MTA can show a message in its own queue: the list has its queue_id");
     ControlClient sidecar = sidecar_client(state());
     const Details details = call(sidecar, ShowMail{id, actor().scope});
     try {
@@ -135,6 +138,9 @@ QueueActionResult QueueAdmin::act_on_mail(const QueueActionRequest& request, con
         act();
     else
         audited("queue " + std::string(command_name(request.action)), selection_in_words(request.selection), act);
+    if (request.action == QueueAction::remove && (request.selection.key || request.selection.user) &&
+        result.next.empty())
+        on_page({.warnings = warnings_on_mta_queue()}, result.totals.messages);
     return result;
 }
 

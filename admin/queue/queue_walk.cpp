@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/control/call.hpp"
+#include "delayq/protocol/mta_queue.hpp"
 #include "limiter/service/key_requests.hpp"
 
 namespace mailweir {
@@ -62,7 +63,7 @@ public:
             const QueuePage page = next_page();
             for (const Listing& mail : page.mail) result_.totals.add(mail);
             result_.matched_keys.insert(page.keys.begin(), page.keys.end());
-            result_.paused = page.paused;
+            result_.paused = result_.paused || page.paused;
             result_.next = page.next;
             on_page(page, result_.totals.messages);
 
@@ -71,16 +72,29 @@ public:
             const bool has_ended = walk_.within ? has_left_mail_ : is_full(0);
             if (page.next.empty() || is_late || has_ended) return result_;
             command_.after = page.next;
-            command_.selection.skips_gone = true;  // The first page has checked all IDs.
+            // The first page of each queue checks all its IDs.
+            command_.selection.skips_gone = walk_.selection.skips_gone || page.next != mta_id_prefix;
         }
     }
 
 private:
+    // A page has mail of one queue: first come those of mailweir's own, and then those of the MTA's.
+    QueuePage ask_sidecar(QueueCommand command) {
+        const bool is_for_mta = is_in_mta_queue(command.only ? command.only->begin()->first : command.after);
+        const auto is_elsewhere = [&](const std::string& id) { return is_in_mta_queue(id) != is_for_mta; };
+        const bool names_others = std::erase_if(command.selection.ids, is_elsewhere) > 0;
+        QueuePage page;
+        if (!names_others || !command.selection.ids.empty())
+            page = is_for_mta ? call(sidecar_, MtaQueueCommand{command}) : call(sidecar_, command);
+        if (names_others && !is_for_mta && !command.only && page.next.empty()) page.next = mta_id_prefix;
+        return page;
+    }
+
     QueuePage next_page() {
         const bool picks = walk_.selection.known || walk_.within;
         command_.verb = picks ? QueueAction::list : walk_.action;
         command_.most = picks || walk_.slice.most == 0 ? 0 : walk_.slice.most - result_.totals.messages;
-        QueuePage page = call(sidecar_, command_);
+        QueuePage page = ask_sidecar(command_);
         if (command_.verb != QueueAction::list) {
             for (const Listing& mail : page.mail) weigh(mail);
             return page;
@@ -112,7 +126,8 @@ private:
         QueueCommand action{.verb = walk_.action, .selection = command_.selection, .by = command_.by};
         auto& only = action.only.emplace();
         for (const Listing& mail : page.mail) only[mail.id] = mail.positions;
-        QueuePage done = call(sidecar_, action);
+        QueuePage done = ask_sidecar(action);
+        std::ranges::move(done.warnings, std::back_inserter(page.warnings));
         page.mail = std::move(done.mail);
         if (done.next.empty()) return;
         // The sidecar has run out of time before the end of the page.

@@ -1,10 +1,11 @@
-// The commands on the MTA's own settings: setup and doctor.
+// The commands on the MTA itself: setup, doctor and mta-helper.
 #include "admin/json/doctor_json.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/text/mta_text.hpp"
 #include "mta/doctor/doctor.hpp"
 #include "mta/doctor/test_mail.hpp"
+#include "mta/helper/mta_helper.hpp"
 #include "mta/setup/setup.hpp"
 
 namespace mailweir {
@@ -67,6 +68,12 @@ void add_mta_commands(CLI::App& program, Invocation& invocation) {
     add_setup_postfix(setup, invocation);
     add_setup_sendmail(setup, invocation);
     add_doctor(program, invocation);
+    CLI::App& helper =
+        *program.add_subcommand("mta-helper", "Answer one request on the MTA's queue; systemd runs this");
+    helper
+        .add_option("--mta-config", run_with(helper, std::string(), answer_as_mta_helper),
+                    "The folder of main.cf, or a sendmail.cf")
+        ->type_name("PATH");
 }
 
 }  // namespace mailweir

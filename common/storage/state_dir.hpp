@@ -28,6 +28,8 @@ public:
     [[nodiscard]] Path fetched() const { return root_ / "fetched"; }
     [[nodiscard]] Path shared() const { return root_ / "shared"; }
     [[nodiscard]] Path sources() const { return root_ / "sources"; }
+    [[nodiscard]] Path passed() const { return root_ / "passed"; }
+    [[nodiscard]] Path mta_holds() const { return root_ / "mta-holds"; }
     [[nodiscard]] Path spool() const { return root_ / "spool"; }
     [[nodiscard]] Path schedule() const { return root_ / "schedule.sqlite"; }
     [[nodiscard]] Path decisions() const { return root_ / "decisions.sqlite"; }

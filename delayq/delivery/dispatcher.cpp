@@ -275,6 +275,8 @@ void Dispatcher::finish(const std::shared_ptr<const Delivery>& delivery, Deliver
         unreadable_.erase(id);
     }
     log_outcome(queue_, *delivery, result);
+    if (PassedLog* passed = queue_.events().passed; passed != nullptr && passed->is_on())
+        note_passed(*passed, *delivery, result);
     if (delivery->standing.is_held_by(test_rule) && result.end != TransactionResult::End::untried) {
         const TransactionResult::OfRecipient worst = std::ranges::max(result.recipients);
         last_test_ = {id, delivery->relay, result.twin, worst.fate == TransactionResult::Fate::delivered,

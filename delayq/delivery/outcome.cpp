@@ -4,6 +4,7 @@
 
 #include "common/base/circuit_breaker.hpp"
 #include "common/base/losses.hpp"
+#include "maillog/log_text.hpp"
 
 namespace mailweir {
 namespace {
@@ -98,6 +99,16 @@ void log_outcome(const Queue& queue, const Delivery& delivery, const Transaction
                    {"twin", result.twin},
                    {judged.reason.from_relay ? "reply" : "reason", judged.reason.text}});
     }
+}
+
+void note_passed(PassedLog& log, const Delivery& delivery, const TransactionResult& result) {
+    const Envelope& envelope = delivery.entry.envelope;
+    if (result.end != End::answered || delivery.standing.returning || envelope.is_notice) return;
+    for (const auto& [judged, recipients] : by_fate(delivery, result))
+        if (const std::string_view id = maillog::queue_id_in_reply(judged.reason.text);
+            judged.fate == Fate::delivered && !id.empty())
+            log.note({std::string(id), system_now(), for_recipients(envelope.message, recipients),
+                      envelope.subject.value_or(""), delivery.standing.overruled});
 }
 
 void store_outcome(Queue& queue, const Delivery& delivery, const DeliveryResult& result, TimePoint now) {

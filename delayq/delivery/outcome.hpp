@@ -17,6 +17,8 @@ RecipientSet reached_by(const Delivery& delivery, const TransactionResult& resul
 bool has_delivered_all(const Delivery& delivery, const TransactionResult& result);
 
 void log_outcome(const Queue& queue, const Delivery& delivery, const TransactionResult& result);
+// Notes the queue ID under which the relay has taken the mail, if it has.
+void note_passed(PassedLog& log, const Delivery& delivery, const TransactionResult& result);
 
 // Updates the message's entry. If this throws, it can be called again.
 void store_outcome(Queue& queue, const Delivery& delivery, const DeliveryResult& result, TimePoint now);

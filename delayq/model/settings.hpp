@@ -31,6 +31,7 @@ struct QueueSettings {
     std::map<std::string, Amounts> freeze_backlogs;  // of the enforced rules that have one, by name
     ReleaseHours release_hours;
     std::vector<Priority> priorities;
+    Path mta_helper = "/run/mailweir-mta.socket";
 };
 
 }  // namespace mailweir

@@ -16,6 +16,7 @@
 #include "delayq/model/entry.hpp"
 #include "history/history_event.hpp"
 #include "notify/notice.hpp"
+#include "spool/passed_log.hpp"
 
 namespace mailweir {
 
@@ -83,7 +84,8 @@ public:
         return std::exchange(hours_changes_, {});
     }
 
-    // It is set before any other thread starts.
+    // These two are set before any other thread starts.
+    PassedLog* passed = nullptr;
     std::function<void(HistoryEvent)> note_in_history = [](const HistoryEvent&) {};
 
     std::atomic<std::uint64_t> stranded = 0;

@@ -13,6 +13,7 @@
 #include "delayq/scheduler/timers.hpp"
 #include "delayq/service/engine.hpp"
 #include "delayq/service/forecaster.hpp"
+#include "delayq/service/mta_holds.hpp"
 #include "delayq/service/open_backend.hpp"
 #include "delayq/service/queue_command_handler.hpp"
 #include "history/history_writer.hpp"
@@ -27,11 +28,13 @@ public:
             const SlowControlHandlers& slow)
         : lock_(state.lock_for("delayq")),
           history_(state, Log("delayq"), settings.history, settings.addresses),
+          mta_holds_(state, settings, history_),
           backend_(open_backend(state, settings)),
           milter_(loop_, "milter", state.milter_control(), 2s),
           engine_(*backend_, milter_, state.attempts(), [this] { wake(); }),
           forecaster_(state, queue_.events(), [this](const Forecaster::QueueWork& work) { work_for_forecast(work); }) {
         queue_.events().note_in_history = [this](HistoryEvent event) { history_.note(std::move(event)); };
+        queue_.events().passed = &mta_holds_.releases();
         serve_control(loop_, state.delayq_control(), with_own_handlers(quick), with_command_handlers(slow));
         if (const auto lease = queue_.traits().lease)
             loop_.every(*lease / 3, [this] { if_possible([this] { dispatcher_.keep_turns(); }); });
@@ -67,6 +70,7 @@ public:
 
     void configure(QueueSettings settings) {
         history_.configure(settings.history, settings.addresses);
+        mta_holds_.configure(settings);
         loop_.post([this, settings = std::move(settings)] {
             engine_.changes().configure(settings);
             pools_.configure();
@@ -123,6 +127,9 @@ private:
     SlowControlHandlers with_command_handlers(SlowControlHandlers handlers) {
         handlers.emplace(FlushHistory::name, [this](std::string_view) { return history_.flush(); });
         forecaster_.add_handlers(handlers);
+        handlers.emplace(MtaQueueCommand::name, [this](std::string_view record) {
+            return mta_holds_.work_on(unpack_request<MtaQueueCommand>(record));
+        });
         handle_command<QueueCommand>(
             handlers,
             [this](const QueueCommand& request) {
@@ -136,6 +143,7 @@ private:
                 const bool names_mail = !request.selection.ids.empty() || request.only;
                 if (page.next.empty() && !names_mail && request.selection.scope.is_whole_site())
                     page.warnings = backend_->unseen_mail();
+                if (page.next.empty() && !names_mail) lead_on_to_mta_queue(page);
                 return page;
             });
         handle_command<ShowMail>(
@@ -151,6 +159,12 @@ private:
                 return was_paused;
             });
         return handlers;
+    }
+
+    void lead_on_to_mta_queue(QueuePage& page) {
+        const bool has_helper = mta_holds_.releases().is_on();
+        if (mta_holds_.has_any() || (has_helper && queue_.freezes().directives().has_freezes()))
+            page.next = mta_id_prefix;
     }
 
     // `prepare` runs on the loop, and then `work` by QueueThreads.
@@ -282,6 +296,7 @@ private:
 
     File lock_;
     HistoryWriter history_;
+    MtaHolds mta_holds_;
     std::unique_ptr<Backend> backend_;
     Queue& queue_ = backend_->queue();
     EventLoop network_{queue_.log()};

@@ -3,6 +3,7 @@
 #include "common/base/losses.hpp"
 #include "common/control/call.hpp"
 #include "delayq/forecast/run_ahead.hpp"
+#include "delayq/protocol/mta_queue.hpp"
 #include "limiter/decision/earning.hpp"
 #include "milter/protocol/callbacks.hpp"
 
@@ -49,6 +50,7 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
       limiter_({.directives = counters_.directives()}, counters_.store()),
       spool_(state.spool(), settings.spool),
       notifier_(state, counters_.store(), spool_, clock_, std::move(settings.notify)),
+      passed_(state.passed(), "milter"),
       sources_(
           state.sources(),
           [this](Rules rules, RuleChange change) { return limiter_.replace_rules(std::move(rules), change); },
@@ -59,8 +61,10 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
           [this](const std::string& provider, const std::string& reply) { notices_.blocklisted(provider, reply); }),
       stats_(store),
       thresholds_(settings.thresholds),
-      services_{limiter_,   spool_,    notices_, LoopDetector(state.attempts()), log_, stats_, clock_, test_mail_,
-                providers_, feedback_, history_} {
+      services_{limiter_,   spool_,    notices_, LoopDetector(state.attempts()),
+                log_,       stats_,    clock_,   test_mail_,
+                providers_, feedback_, history_, passed_} {
+    passed_.follow_helper(settings.mta_helper);
     configure_providers(settings);
     sources_.configure(settings.sources, std::move(settings.rules));
     feedback_.configure(settings.feedback);
@@ -78,6 +82,7 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     });
     handle<ExpectTestMail>(handlers, [this](const ExpectTestMail&) { return test_mail_.expect(); });
     handle<AskTestHold>(handlers, [this](const AskTestHold&) { return test_mail_.hold(); });
+    handle<AskHasMtaHelper>(handlers, [this](const AskHasMtaHelper&) { return passed_.is_on(); });
     handle<AskProviders>(handlers, [this](const AskProviders&) { return feedback_.providers(); });
     handle<AskActivity>(handlers, [this](const AskActivity&) { return stats_.activity(); });
     handle<AskMilterStatus>(handlers, [this](const AskMilterStatus&) { return status(); });
@@ -110,6 +115,7 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     loop_.every(std::chrono::seconds(2), [this] {
         if (const std::string how = spool_.nearly_full(); !how.empty()) notices_.queue_fills("global", how);
     });
+    loop_.every(std::chrono::seconds(1), [this] { passed_.flush(); });
     loop_.every(std::chrono::seconds(2), [this] { refresh_geoip(); });
     loop_.every(std::chrono::seconds(2), [this] { follow_clock(); });
     loop_.every(std::chrono::seconds(2), [this] { send_report_if_due(); });
@@ -131,6 +137,7 @@ SlowControlHandlers Milter::command_handlers() {
         slow.emplace(name, [this, answer = std::move(handler)](std::string_view record) {
             return std::async(std::launch::async, [this, answer, request = std::string(record)] {
                 const std::scoped_lock lock(command_mutex_);
+                passed_.flush();  // so that a freeze finds all mail that has passed before it
                 return answer(request);
             });
         });
@@ -147,6 +154,7 @@ Milter::~Milter() {
 std::vector<std::string> Milter::configure(MilterSettings settings) {
     counters_.follow_rules(settings.rules);
     spool_.set_limits(settings.spool);
+    passed_.follow_helper(settings.mta_helper);
     history_.configure(settings.history, settings.rules.addresses);
     notifier_.configure(std::move(settings.notify));
     configure_providers(settings);

@@ -54,7 +54,8 @@ private:
     std::mutex command_mutex_;
     SpoolWriter spool_;
     Notifier notifier_;
-    NoticeTriggers notices_{counters_.store(), notifier_, log_,
+    PassedLog passed_;
+    NoticeTriggers notices_{counters_.store(), notifier_, passed_, log_,
                             [this](HistoryEvent event) { history_.note(std::move(event)); }};
     Sources sources_;
     HistoryWriter history_;

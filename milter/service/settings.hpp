@@ -21,6 +21,7 @@ struct MilterSettings {
     DnsSettings dns;
     std::optional<FeedbackSettings> feedback;
     HistorySettings history;
+    Path mta_helper;
 };
 
 }  // namespace mailweir

@@ -5,6 +5,7 @@
 
 #include "common/base/text.hpp"
 #include "common/mail/address.hpp"
+#include "delayq/protocol/mta_queue.hpp"
 #include "limiter/decision/freeze.hpp"
 
 namespace mailweir {
@@ -136,6 +137,7 @@ void NoticeTriggers::freeze(const Rules& rules, const Cause& cause, const Envelo
                           evidence.countries, evidence.subjects, strangers};
     directive.began = began;
     directive.owner = key_as_typed(rules.owner_to_learn(envelope.message));
+    passed_.flush();  // so that the sidecar finds all mail that has passed
     try {
         rules.directives->order(directive, envelope.arrived);
     } catch (const std::exception& error) {
@@ -152,7 +154,8 @@ void NoticeTriggers::freeze(const Rules& rules, const Cause& cause, const Envelo
                         .networks = evidence.networks,
                         .countries = evidence.countries,
                         .subjects = evidence.subjects,
-                        .strangers = strangers};
+                        .strangers = strangers,
+                        .mta_queue = std::string(passed_.is_on() ? with_mta_helper : without_mta_helper)};
     if (!rule.on_freeze.empty()) notifier_.run_freeze_program(described(rules, counter, envelope.message, notice));
     tell(Event::freeze, rules, counter, envelope.message, notice);
 }

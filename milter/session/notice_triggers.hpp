@@ -13,14 +13,20 @@
 #include "milter/session/evidence_book.hpp"
 #include "notify/notifier.hpp"
 #include "sources/status.hpp"
+#include "spool/passed_log.hpp"
 
 namespace mailweir {
 
 // Every method may be called from any thread. A notice or a freeze that fails is logged, and does not affect the mail.
 class NoticeTriggers {
 public:
-    NoticeTriggers(CounterStore& store, Notifier& notifier, Log log, std::function<void(HistoryEvent)> note_in_history)
-        : store_(store), notifier_(notifier), log_(std::move(log)), note_in_history_(std::move(note_in_history)) {}
+    NoticeTriggers(CounterStore& store, Notifier& notifier, PassedLog& passed, Log log,
+                   std::function<void(HistoryEvent)> note_in_history)
+        : store_(store),
+          notifier_(notifier),
+          passed_(passed),
+          log_(std::move(log)),
+          note_in_history_(std::move(note_in_history)) {}
 
     void refused(const Rules& rules, const Refusal& refusal, const Message& message);
     // Keeps evidence for a freeze. Call it before mail is spooled, since the sidecar may report a backlog at once. The
@@ -56,6 +62,7 @@ private:
 
     CounterStore& store_;
     Notifier& notifier_;
+    PassedLog& passed_;
     Log log_;
     std::function<void(HistoryEvent)> note_in_history_;
     EvidenceBook evidence_;

@@ -262,11 +262,18 @@ Transaction::Ending Transaction::carry_out_verdict(Judgement& judgement, const N
         log_accepted(log, envelope_.message);
     }
     if (!ending.refusal) services_.notices.accepted(*rules_, verdict, envelope_);
-    if (!ending.refusal && !ending.discard && rules_->has_feedback)
-        services_.feedback.note_passed(
-            *rules_, envelope_.queue_id, envelope_.message,
-            without(first_recipients(envelope_.message.recipients.size()), verdict.all_held()));
+    if (!ending.refusal && !ending.discard && (rules_->has_feedback || services_.passed.is_on())) note_passed(verdict);
     return ending;
+}
+
+void Transaction::note_passed(const Verdict& verdict) const {
+    const Message& message = envelope_.message;
+    const RecipientSet passing = without(first_recipients(message.recipients.size()), verdict.all_held());
+    if (rules_->has_feedback) services_.feedback.note_passed(*rules_, envelope_.queue_id, message, passing);
+    if (services_.passed.is_on())
+        services_.passed.note(
+            {envelope_.queue_id, system_now(), for_recipients(message, passing), subject_,
+             verdict.call_for_help ? rules_->directives->freezes_of(message, rules_->addresses) : Freezes()});
 }
 
 void Transaction::note_dry_runs(Verdict& verdict, const Message& message) {

@@ -17,6 +17,7 @@
 #include "milter/session/test_mail_watch.hpp"
 #include "providers/feedback/feedback.hpp"
 #include "spool/attempt_file.hpp"
+#include "spool/passed_log.hpp"
 #include "spool/spool_writer.hpp"
 
 namespace mailweir {
@@ -34,6 +35,7 @@ struct MilterServices {
     ProviderCache& providers;
     Feedback& feedback;
     HistoryWriter& history;
+    PassedLog& passed;
 };
 
 // The arguments of MAIL or RCPT: the path, then the ESMTP ones.
@@ -75,6 +77,7 @@ private:
     void append(std::string_view bytes);
     std::optional<Refusal> refuse_early(std::optional<Refusal> refusal, const std::vector<std::string>& recipients);
     Ending refuse(Refusal refusal, LogLevel level = LogLevel::info, std::string_view reason = "");
+    void note_passed(const Verdict& verdict) const;
     void note_dry_runs(Verdict& verdict, const Message& message);
     Ending refuse_or_ask_again(Refusal refusal, const Needs& needs);
     Ending ask_for_new_connection();

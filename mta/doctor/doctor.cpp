@@ -14,10 +14,12 @@
 #include "common/control/call.hpp"
 #include "common/redis/client.hpp"
 #include "common/smtp/probe.hpp"
+#include "delayq/protocol/mta_queue.hpp"
 #include "delayq/protocol/requests.hpp"
 #include "milter/session/status.hpp"
 #include "mta/base/access.hpp"
 #include "mta/base/log_access.hpp"
+#include "mta/base/which_mta.hpp"
 #include "mta/doctor/postfix_doctor.hpp"
 #include "mta/doctor/test_mail.hpp"
 
@@ -205,6 +207,19 @@ void examine_dry_runs(const Config& config, Findings& findings) {
                                               fmt::join(names, ", ")));
 }
 
+// A site without the helper is told so at each freeze.
+void examine_mta_helper(const Config& config, Findings& findings) {
+    if (std::error_code is_absent; !std::filesystem::is_socket(config.queue.mta_helper, is_absent)) return;
+    findings.check("mta_helper", "A freeze reaches the MTA's own queue");
+    try {
+        ControlClient helper("mta-helper", config.queue.mta_helper, std::chrono::minutes(1));
+        call(helper, ChangeMtaQueue());
+    } catch (const Failure& failure) {
+        findings.problem(std::string("A freeze does not reach the MTA's own queue: ") + failure.what(),
+                         "see what it has logged: journalctl -u 'mailweir-mta*'");
+    }
+}
+
 void examine_relay(const Relay& relay, bool forbidden, std::string_view mta, Findings& findings) {
     const std::string name = fmt::format("Relay {} at {}", relay.name, relay.address.text());
     findings.check("relay", name + " answers");
@@ -222,12 +237,7 @@ void examine_relay(const Relay& relay, bool forbidden, std::string_view mta, Fin
 std::vector<Finding> run_doctor(const Path& config_file, const DoctorOptions& options) {
     if (::geteuid() != 0) throw Failure(EX_NOPERM, "only root can see all that this checks: run it with sudo");
     const Config config = read_config(config_file);
-    const Path mta_config = options.mta_config;
-    // A removed Postfix leaves its main.cf, but not its commands.
-    const Path cf_file = mta_config.empty() && !std::filesystem::exists("/usr/sbin/postconf")
-                             ? Path("/etc/mail/sendmail.cf")
-                             : mta_config;
-    const bool is_sendmail = std::filesystem::is_regular_file(cf_file) && cf_file.filename() != "main.cf";
+    const auto [mta_config, is_sendmail] = WhichMta(options.mta_config);
 
     Findings findings;
     examine_files(config_file, config, findings);
@@ -241,14 +251,15 @@ std::vector<Finding> run_doctor(const Path& config_file, const DoctorOptions& op
     examine_web(config, findings);
     examine_hostname(config, findings);
     examine_dry_runs(config, findings);
+    examine_mta_helper(config, findings);
     for (const Relay& relay : config.queue.relays)
         examine_relay(relay, std::ranges::count(forbidden, relay.name) > 0,
                       is_sendmail ? "sendmail" : "postfix --apply", findings);
     if (is_sendmail) {
-        examine_sendmail(cf_file, config, findings);
-        if (!options.test_recipient.empty()) send_test_mail(cf_file, config, options.test_recipient, findings);
+        examine_sendmail(mta_config, config, findings);
+        if (!options.test_recipient.empty()) send_test_mail(mta_config, config, options.test_recipient, findings);
     } else {
-        const PostfixSite site(mta_config.filename() == "main.cf" ? mta_config.parent_path() : mta_config, config);
+        const PostfixSite site(mta_config, config);
         examine_postfix(site, findings);
         if (!options.test_recipient.empty()) send_test_mail(site, options.test_recipient, findings);
     }

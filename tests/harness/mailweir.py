@@ -23,6 +23,7 @@ class Mailweir:
     def __init__(self, folder: Path, socket: Path | Port, socket_group: str, default_relay: str) -> None:
         self.config_file = folder / "mailweir.toml"
         self.state_dir = folder / "state"
+        self.mta_helper = folder / "mta-helper"
         self.default_relay = default_relay  # takes effect with configure()
         self.top_keys = ""  # likewise; they go before the first table
         # Nothing of the tester's own, such as a proxy or credentials, may lead mailweir off this host.
@@ -43,7 +44,7 @@ class Mailweir:
 
     def configure(self, *sections: str) -> None:
         """Writes the config file: the wiring, then these sections."""
-        wiring = [f'state_dir = "{self.state_dir}"\n', self.top_keys, self._milter_section,
+        wiring = [f'state_dir = "{self.state_dir}"\nmta_helper = "{self.mta_helper}"\n', self.top_keys, self._milter_section,
                   config.relay("mta", self.default_relay)]
         self.config_file.write_text("\n".join([*wiring, *sections]))
 

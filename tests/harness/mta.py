@@ -41,5 +41,20 @@ class Mta(Protocol):
     def is_idle(self) -> bool:
         """Whether it has passed on all the mail that it took."""
 
+    def queue_tools(self) -> tuple[Path, dict[str, str]]:
+        """What --mta-config takes, and the environment in which its commands run."""
+
+    def hold(self, queue_id: str) -> None:
+        """Holds a message, as its operator would."""
+
+    def on_hold(self) -> set[str]:
+        """The queue IDs of the mail that is held."""
+
+    def waiting(self) -> set[str]:
+        """Those of the mail that it will try again."""
+
+    def run_queue(self) -> None:
+        """Has it try again now."""
+
     def log(self) -> str:
         """All that it has logged."""

@@ -78,6 +78,25 @@ class Postfix:
     def is_idle(self) -> bool:
         return not any(os.listdir(self._queue / name) for name in _MAIL_QUEUES)
 
+    def queue_tools(self) -> tuple[Path, dict[str, str]]:
+        return self._config, {"PATH": f"{_COMMANDS}:/usr/bin:/bin", **_ENVIRONMENT}
+
+    def hold(self, queue_id: str) -> None:
+        self._run("postsuper", "-h", queue_id)
+
+    def on_hold(self) -> set[str]:
+        return set(os.listdir(self._queue / "hold"))
+
+    def waiting(self) -> set[str]:
+        return {file.name for file in (self._queue / "deferred").glob("*/*")}
+
+    def run_queue(self) -> None:
+        self._run("postqueue", "-f")
+
+    def _run(self, command: str, *arguments: str) -> None:
+        subprocess.run([_COMMANDS / command, "-c", self._config, *arguments], env=_ENVIRONMENT, check=True,
+                       timeout=TIMEOUT)
+
     def log(self) -> str:
         return self._log.read_text(errors="replace") if self._log.exists() else ""
 
@@ -174,6 +193,7 @@ rewrite  unix - - n -   - trivial-rewrite
 bounce   unix - - n -   0 bounce
 defer    unix - - n -   0 bounce
 trace    unix - - n -   0 bounce
+showq    unix n - n -   - showq
 flush    unix n - n -   0 flush
 proxymap unix - - n -   - proxymap
 smtp     unix - - n -   - smtp

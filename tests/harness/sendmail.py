@@ -103,6 +103,19 @@ class Sendmail:
         # In the order that mail moves, so that the scan cannot miss a message that moves meanwhile.
         return not any(any(queue.glob("qf*")) for queue in (self._client_queue, self._queue))
 
+    def queue_tools(self) -> tuple[Path, dict[str, str]]:
+        return self._folder / "sendmail.cf", {"PATH": f"{_PROGRAMS}:/usr/bin:/bin", **self._environment()}
+
+    def hold(self, queue_id: str) -> None:
+        wait_until(lambda: self._run("sendmail", "sendmail.cf", "-Qmine", f"-qI{queue_id}") is not None
+                   and queue_id in self.on_hold(), "the message to be unlocked")
+
+    def on_hold(self) -> set[str]:
+        return {file.name[2:] for file in self._queue.glob("hf*")}
+
+    def waiting(self) -> set[str]:
+        return {file.name[2:] for file in self._queue.glob("qf*")}
+
     def quarantined(self) -> str:
         """What mailq -qQ prints."""
         return self._run("sendmail", "sendmail.cf", "-bp", "-qQ")

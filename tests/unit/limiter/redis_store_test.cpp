@@ -115,11 +115,13 @@ BOOST_AUTO_TEST_CASE(answers_every_request_as_the_memory_store_does) {
                 charges.push_back(outcome.charge_for(first, chosen));
             if (charges.empty()) continue;
             const int chore = any_between(0, 9);
+            const PastCharge peak{{first.counter, memory.now, first.window.precision, {2, 3, 200, 0}},
+                                  first.window.length};
             const Charge refunded = *rc::gen::elementOf(charges);
             for (CounterStore* store : std::array<CounterStore*, 2>{&memory.store, &redis.store}) {
                 if (chore == 0) store->refund({refunded});
                 if (chore == 1) store->clear_backlog_flags({{first.counter, memory.now}});
-                if (chore == 3 && refunded.values.empty()) store->raise({{refunded, 30s}});
+                if (chore == 3 && !first.is_distinct && !first.window.boundary) store->raise({peak});
                 if (chore == 2) store->renew_backlog_flags({first.counter});
             }
         }

@@ -1,0 +1,63 @@
+// A freeze also holds the key's mail in the MTA's own queue. That needs root, so the sidecar asks the MTA helper, which
+// systemd starts for each connection to its socket. This is what the two say to each other, and how commands name such
+// mail.
+#pragma once
+
+#include <map>
+
+#include "delayq/protocol/requests.hpp"
+
+namespace mailweir {
+
+struct MtaQueueItem {
+    TimePoint arrived;  // the epoch if the MTA never uses an ID twice
+    bool is_held = false;
+};
+BOOST_DESCRIBE_STRUCT(MtaQueueItem, (), (arrived, is_held))
+
+using MtaQueue = std::map<std::string, MtaQueueItem>;  // by queue ID
+
+// The only request that the helper takes. It holds only mail that is not held, and releases and deletes only mail that
+// is. The reply is the queue as it is afterwards, so a request without IDs only lists it.
+struct ChangeMtaQueue {
+    static constexpr std::string_view name = "mta_queue";
+    using Reply = MtaQueue;
+    enum class Verb : std::uint8_t { hold, release, remove };
+    BOOST_DESCRIBE_NESTED_ENUM(Verb, hold, release, remove)
+
+    Verb verb = Verb::hold;
+    std::vector<std::string> queue_ids;
+};
+BOOST_DESCRIBE_STRUCT(ChangeMtaQueue, (), (verb, queue_ids))
+
+// Mail that is held in the MTA's queue has an ID with this prefix, which sorts after those of mailweir's own queue.
+// The prefix is also the cursor at which a command's pages go on from the one queue to the other.
+constexpr std::string_view mta_id_prefix = "MTA";
+
+inline bool is_in_mta_queue(std::string_view id) {
+    return id.starts_with(mta_id_prefix);
+}
+
+// A QueueCommand for such mail.
+struct MtaQueueCommand {
+    static constexpr std::string_view name = "mta_mail";
+    using Reply = QueuePage;
+    QueueCommand command;
+};
+BOOST_DESCRIBE_STRUCT(MtaQueueCommand, (), (command))
+
+// Asks the milter whether the helper's socket exists.
+struct AskHasMtaHelper {
+    static constexpr std::string_view name = "has_mta_helper";
+    using Reply = bool;
+};
+BOOST_DESCRIBE_STRUCT(AskHasMtaHelper, (), ())
+
+constexpr std::string_view with_mta_helper =
+    "mail that has passed into the MTA's own queue is put on hold there, and the commands below include it";
+constexpr std::string_view without_mta_helper =
+    "mail that has passed into the MTA's own queue is left to go out, because the MTA helper is not set up "
+    "(systemctl enable --now mailweir-mta.socket). Find that mail with mailq. Hold it with postsuper -h ID, or under "
+    "Sendmail with sendmail -Qfrozen -qIID";
+
+}  // namespace mailweir

@@ -1,0 +1,136 @@
+"""A freeze reaches the mail that has already passed into the MTA's own queue."""
+
+import os
+from contextlib import closing
+from typing import Iterator
+
+import pytest
+
+from harness.config import rule, table
+from harness.message import compose
+from harness.mta_helper import MtaHelper
+from harness.site import ALICE, BOB, Site
+from harness.wait import wait_until
+
+KEY = f"user:{ALICE}"
+
+
+@pytest.fixture
+def helper(site: Site) -> Iterator[MtaHelper]:
+    site.sink.rcpt_replies[BOB] = "450 4.7.1 Come back later"
+    with closing(MtaHelper(site)) as helper:
+        yield helper
+
+
+def defer(site: Site, *subjects: str, login: str = "alice") -> list[str]:
+    """Returns the queue IDs once the MTA has tried the mail. All of it has one sender, so only the login tells."""
+    ids = [site.mta.queue_id(site.send(content=compose(subject), login=login).reply) for subject in subjects]
+    wait_until(lambda: set(ids) <= site.mta.waiting(), "the MTA to defer the mail")
+    return ids
+
+
+def wait_for_holds(site: Site, *ids: str) -> None:
+    wait_until(lambda: site.mta.on_hold() == set(ids), f"the MTA to hold just {ids}")
+
+
+def let_out(site: Site) -> list[str]:
+    site.sink.rcpt_replies.clear()
+    wait_until(lambda: site.mta.run_queue() is None and not site.mta.waiting(), "the MTA's queue to empty")
+    wait_until(lambda: not any((site.folder / "mta/queue/active").glob("*")), "the deliveries to end")
+    return sorted(mail.subject for mail in site.sink.deliveries)
+
+
+@pytest.mark.both_mtas
+def test_a_freeze_holds_it_and_the_commands_deal_with_it(site: Site, helper: MtaHelper) -> None:
+    site.start(rule("r", per="user", period="1h", count=100, action="quarantine"))
+    spam, genuine, rest, operators = defer(site, "spam", "genuine", "rest", "the operator's")
+    defer(site, "another login's", login="bob")
+    site.mta.hold(operators)
+    assert site.mailweir.command("freeze", KEY).stderr == ""
+    wait_for_holds(site, spam, genuine, rest, operators)
+    site.send(content=compose("spam"), login="alice")
+    listed = site.mailweir.wait_for_queue(*["frozen"] * 4)
+    assert [(mail["queue_id"], mail["subject"]) for mail in listed[1:]] == [
+        (spam, "spam"), (genuine, "genuine"), (rest, "rest")]
+
+    site.mailweir.output("queue", "release", listed[2]["id"])
+    assert len(site.mailweir.json("queue", "delete", "--key", KEY, "--subject", "spam", "--yes")) == 2
+    assert site.mta.on_hold() == {rest, operators}
+    site.mailweir.kill("delayq")
+    site.mailweir.start("delayq")
+    assert [mail["queue_id"] for mail in site.mailweir.queue()] == [rest]
+    site.mailweir.output("thaw", KEY, "--reset")
+    wait_for_holds(site, operators)
+    assert let_out(site) == ["another login's", "genuine", "rest"]
+    assert site.mailweir.queue() == [] and not (site.mailweir.state_dir / "mta-holds").exists()
+
+
+@pytest.mark.both_mtas
+def test_a_rules_freeze_holds_released_mail_too_even_after_a_restart(site: Site, helper: MtaHelper) -> None:
+    site.start(rule("r", per="user", period="1h", count=1, action="quarantine", freeze_backlog=2),
+               table("notify", to=["postmaster@example.net"]))
+    defer(site, "passed")
+    site.send(content=compose("released"), login="alice")
+    site.mailweir.output("queue", "release", "--all", "--yes")
+    wait_until(lambda: len(site.mta.waiting()) == 2, "the release")
+    ids = site.mta.waiting()
+    for role in ("milter", "delayq"):
+        site.mailweir.stop(role)
+    site.mailweir.start("milter", "delayq")
+    for _ in range(2):
+        site.send(login="alice")
+    wait_for_holds(site, *ids)
+    wait_until(lambda: any("is put on hold there" in mail.message.get_content() for mail in site.sink.deliveries),
+               "the notice")
+    assert sorted(mail["subject"] for mail in site.mailweir.queue()[2:]) == ["passed", "released"]
+    site.mailweir.output("approve", KEY, "--yes")
+    wait_for_holds(site)
+
+
+def test_the_later_of_a_release_and_a_freeze_wins(site: Site, helper: MtaHelper) -> None:
+    site.start(rule("r", per="user", period="1h", count=100, action="quarantine"))
+    kept, released = defer(site, "kept", "released")
+    site.mailweir.output("freeze", KEY)
+    assert len(site.mailweir.queue()) == 2
+    site.mailweir.output("queue", "hold", "--subject", "kept", "--yes")
+    site.mailweir.output("queue", "release", "--subject", "released", "--yes")
+    site.mailweir.output("freeze", "user:bob@example.org")
+    assert [mail["state"] for mail in site.mailweir.queue()] == ["manual"] and site.mta.on_hold() == {kept}
+    site.mailweir.output("freeze", KEY)
+    wait_for_holds(site, kept, released)
+    site.mailweir.output("thaw", KEY)
+    wait_for_holds(site, kept)
+
+
+def test_a_message_there_is_acted_on_only_as_a_whole(site: Site, helper: MtaHelper) -> None:
+    site.start(rule("r", per="user", period="1h", count=100, action="quarantine"))
+    site.send(to=[BOB, "carol@example.net"], login="alice")
+    wait_until(site.mta.waiting, "the MTA to defer the mail")
+    site.mailweir.output("freeze", KEY)
+    [mail] = site.mailweir.queue()
+    assert site.mailweir.json("queue", "delete", "--recipient", "carol@example.net", "--yes") == []
+    assert "cannot be bounced" in site.mailweir.command("queue", "bounce", mail["id"]).stderr
+    assert site.mailweir.command("queue", "delete", mail["id"] + "0").returncode == os.EX_NOINPUT
+    assert site.mta.on_hold() == {mail["queue_id"]}
+
+
+def test_a_helper_that_fails_is_reported_and_tried_again(site: Site, helper: MtaHelper) -> None:
+    site.start(rule("r", per="user", period="1h", count=100, action="quarantine"))
+    ids = defer(site, "spam")
+    right, helper.mta_config = helper.mta_config, site.folder / "no-such-folder"
+    site.mailweir.output("freeze", KEY)
+    assert "freezes do not reach the MTA's queue: postqueue failed" in site.mailweir.command("queue", "list").stderr
+    wait_until(lambda: "do not reach the MTA's queue" in site.mailweir.command("status").stdout, "status to tell")
+    helper.mta_config = right
+    wait_for_holds(site, *ids)
+
+
+def test_without_the_helper_the_notice_and_the_commands_say_what_to_type(site: Site) -> None:
+    site.start(rule("r", per="user", period="1h", count=1, action="quarantine", freeze_after=1),
+               table("notify", to=["postmaster@example.net"]))
+    for _ in range(2):
+        site.send(login="alice")
+    assert any("postsuper -h ID" in mail.message.get_content() for mail in site.delivered(2))
+    for command in (["freeze", KEY], ["queue", "delete", "--key", KEY, "--yes"], ["thaw", KEY, "--reset"]):
+        assert "postsuper -h ID" in site.mailweir.command(*command).stderr
+    assert not (site.mailweir.state_dir / "passed").exists()
