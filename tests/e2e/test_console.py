@@ -504,3 +504,24 @@ def test_pages_fit_a_phone_and_say_when_a_process_is_down(site: Site, console: C
     site.mailweir.start("delayq")
     browser.click("Try again")
     browser.wait_for_count("tbody tr", 1)
+
+
+def test_an_operator_approves_a_frozen_key(site: Site, browser: Browser, console: Console) -> None:
+    console.start(paced(per="user", count=1, freeze_backlog=2))
+    for _ in range(3):
+        site.send(login="alice")
+    site.mailweir.wait_for_queue("frozen", "frozen")
+    console.sign_in("operator", at=f"incident?key={KEY}")
+    browser.click("Approve all as genuine")
+    browser.see("It has 2 messages in the queue here.")
+    browser.click("Approve")
+    assert len(site.delivered(3)) == 3 and site.mailweir.json("frozen") == []
+
+
+def test_the_report_shows_what_a_dry_run_has_found(site: Site, browser: Browser, console: Console) -> None:
+    console.start(paced("trial", per="user", count=1, dry_run=True))
+    for _ in range(3):
+        site.send(login="alice")
+    console.sign_in("viewer", at="report")
+    browser.find("tr", KEY)
+    browser.see("dry run")

@@ -13,6 +13,7 @@ from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
 
 KEY = f"user:{ALICE}"
+LOGINS = table("addresses", login_domain="example.org")
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def let_out(site: Site) -> list[str]:
 
 @pytest.mark.both_mtas
 def test_a_freeze_holds_it_and_the_commands_deal_with_it(site: Site, helper: MtaHelper) -> None:
-    site.start(rule("r", per="user", period="1h", count=100, action="quarantine"))
+    site.start(LOGINS, rule("r", per="user", period="1h", count=100, action="quarantine"))
     spam, genuine, rest, operators = defer(site, "spam", "genuine", "rest", "the operator's")
     defer(site, "another login's", login="bob")
     site.mta.hold(operators)
@@ -67,7 +68,7 @@ def test_a_freeze_holds_it_and_the_commands_deal_with_it(site: Site, helper: Mta
 
 @pytest.mark.both_mtas
 def test_a_rules_freeze_holds_released_mail_too_even_after_a_restart(site: Site, helper: MtaHelper) -> None:
-    site.start(rule("r", per="user", period="1h", count=1, action="quarantine", freeze_backlog=2),
+    site.start(LOGINS, rule("r", per="user", period="1h", count=1, action="quarantine", freeze_backlog=2),
                table("notify", to=["postmaster@example.net"]))
     defer(site, "passed")
     site.send(content=compose("released"), login="alice")
@@ -88,7 +89,7 @@ def test_a_rules_freeze_holds_released_mail_too_even_after_a_restart(site: Site,
 
 
 def test_the_later_of_a_release_and_a_freeze_wins(site: Site, helper: MtaHelper) -> None:
-    site.start(rule("r", per="user", period="1h", count=100, action="quarantine"))
+    site.start(LOGINS, rule("r", per="user", period="1h", count=100, action="quarantine"))
     kept, released = defer(site, "kept", "released")
     site.mailweir.output("freeze", KEY)
     assert len(site.mailweir.queue()) == 2
@@ -103,7 +104,7 @@ def test_the_later_of_a_release_and_a_freeze_wins(site: Site, helper: MtaHelper)
 
 
 def test_a_message_there_is_acted_on_only_as_a_whole(site: Site, helper: MtaHelper) -> None:
-    site.start(rule("r", per="user", period="1h", count=100, action="quarantine"))
+    site.start(LOGINS, rule("r", per="user", period="1h", count=100, action="quarantine"))
     site.send(to=[BOB, "carol@example.net"], login="alice")
     wait_until(site.mta.waiting, "the MTA to defer the mail")
     site.mailweir.output("freeze", KEY)
@@ -115,7 +116,7 @@ def test_a_message_there_is_acted_on_only_as_a_whole(site: Site, helper: MtaHelp
 
 
 def test_a_helper_that_fails_is_reported_and_tried_again(site: Site, helper: MtaHelper) -> None:
-    site.start(rule("r", per="user", period="1h", count=100, action="quarantine"))
+    site.start(LOGINS, rule("r", per="user", period="1h", count=100, action="quarantine"))
     ids = defer(site, "spam")
     right, helper.mta_config = helper.mta_config, site.folder / "no-such-folder"
     site.mailweir.output("freeze", KEY)
@@ -126,7 +127,7 @@ def test_a_helper_that_fails_is_reported_and_tried_again(site: Site, helper: Mta
 
 
 def test_without_the_helper_the_notice_and_the_commands_say_what_to_type(site: Site) -> None:
-    site.start(rule("r", per="user", period="1h", count=1, action="quarantine", freeze_after=1),
+    site.start(LOGINS, rule("r", per="user", period="1h", count=1, action="quarantine", freeze_after=1),
                table("notify", to=["postmaster@example.net"]))
     for _ in range(2):
         site.send(login="alice")

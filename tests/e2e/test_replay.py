@@ -50,8 +50,9 @@ def test_a_postmaster_reads_a_safe_limit_off_the_log_and_the_milter_bears_it_out
 
 def test_the_packaged_config_is_replayed_as_if_enforced(site: Site) -> None:
     site.start()
-    found = replay(repeated(log_of_one_message(site), [0] * 103), (CHECKOUT / "dist/mailweir.toml").read_text())
-    assert (found.rules["user-hourly"]["held"], found.rules["user-hourly"]["longest_wait"]) == (3, 3600)
+    found = replay(repeated(log_of_one_message(site), [-30 * 86400] + [0] * 203),
+                   (CHECKOUT / "dist/mailweir.toml").read_text())
+    assert (found.rules["user-daily"]["held"], found.rules["user-daily"]["longest_wait"]) == (3, 86400)
 
 
 @pytest.mark.both_mtas

@@ -51,6 +51,7 @@ def requests_about(login: str, message: str) -> dict[tuple[str, str], tuple[str,
         ("GET", "queue/groups"): {"by": "subject"},
         ("GET", "explain"): {"user": login, "recipient": BOB},
         ("POST", "freezes"): {"key": key},
+        ("POST", "approvals"): {"key": key},
         ("POST", "reset"): {"key": key},
         ("POST", "overrides"): {"rule": "users", "key": key, "limits": "unlimited"},
         **{("POST", f"queue/{action}"): {"id": message, "dry_run": login == ALICE}
