@@ -69,10 +69,10 @@ std::string Admin::key_in_scope(const std::string& typed) const {
     return readings.front();
 }
 
-std::vector<std::string> Admin::warnings_on_mta_queue() const {
+std::vector<std::string> Admin::warnings_on_mta_queue(std::string_view key) const {
     try {
         if (ControlClient milter = milter_client(); actor_.scope.is_whole_site() && !call(milter, AskHasMtaHelper()))
-            return {std::string(without_mta_helper)};
+            return {without_mta_helper(key.substr(key.rfind(':') + 1))};
     } catch (const Failure& failure) {
         if (failure.exit_code() != EX_UNAVAILABLE && failure.exit_code() != EX_TEMPFAIL) throw;
     }

@@ -71,7 +71,7 @@ protected:
     // Returns the key as it was typed, or within a scope with its kind. Throws EX_NOPERM if it is outside the scope.
     [[nodiscard]] std::string key_in_scope(const std::string& typed) const;
     // Returns a warning if freezes do not reach the MTA's own queue, for an actor who can do something about that.
-    [[nodiscard]] std::vector<std::string> warnings_on_mta_queue() const;
+    [[nodiscard]] std::vector<std::string> warnings_on_mta_queue(std::string_view key) const;
     // The sidecar would notice a changed key or source within a second. This makes it notice before a command returns.
     void let_sidecar_follow() const;
 

@@ -119,6 +119,18 @@ void check_against_config(const Value& value, const Rule& rule, const Config& co
         value.fail(rule.name + " can never reach its freeze_backlog, which is more than [queue] max_held");
 }
 
+// On mx.example.org, "postmaster" is also postmaster@mx.example.org and postmaster@example.org. A login without a
+// domain has no other way to name it.
+std::vector<std::string> help_addresses_of(const Config& config) {
+    const std::string parent = config.hostname.substr(config.hostname.find('.') + 1);
+    std::vector<std::string> addresses = config.notify.to;
+    for (const std::string& name : config.notify.to)
+        for (const std::string& domain : {config.hostname, parent})
+            if (name.find('@') == std::string::npos && domain.find('.') != std::string::npos)
+                addresses.push_back(fmt::format("{}@{}", name, domain));
+    return addresses;
+}
+
 Config config_in(const toml::table& parsed) {
     const Table table =
         Value(parsed, "").table({"state_dir", "hostname",  "milter",   "addresses", "store",          "queue",
@@ -159,7 +171,7 @@ Config config_in(const toml::table& parsed) {
     if (config.notify.report && !config.queue.history.enabled)
         throw Failure(EX_CONFIG, "[notify] report is made from the history, and [history] is not enabled");
     config.rules.lifetime = config.queue.lifetime;
-    config.rules.help_addresses = config.notify.to;
+    config.rules.help_addresses = help_addresses_of(config);
     return config;
 }
 

@@ -14,38 +14,55 @@ namespace {
 
 using KeysOfReport = std::map<std::string, KeyOfReport>;
 
+void add_to(StoppedMail& sum, const StoppedMail& more) {
+    sum.messages += more.messages;
+    sum.recipients += more.recipients;
+    sum.freezes += more.freezes;
+}
+
 class EventTally {
 public:
+    // The newest first.
     void add(const HistoryEvent& event) {
         using enum HistoryEvent::Kind;
+        constexpr std::string_view of_freeze = " is frozen";
+        // Mail that a freeze holds counts for the rule that has frozen the key, if any has.
+        if (event.kind == held && event.reason.ends_with(of_freeze))
+            return add_mail(event, frozen_[event.reason.substr(0, event.reason.size() - of_freeze.size())]);
         const bool stops = event.kind == held || event.kind == refused || event.kind == discarded;
-        // The names in brackets are mailweir's own, as for a freeze or a notice.
+        // The names in brackets are mailweir's own, as for a notice.
         if ((!stops && event.kind != dry_run && event.kind != froze) || event.rule.empty() || event.rule[0] == '(')
             return;
         KeyOfReport& key = by_rule[{event.rule, event.kind == dry_run}][event.key];
         key.key = event.key;
+        if (event.kind != froze && event.would != "freeze") return add_mail(event, key);
+        const KeyOfReport since = event.kind == froze ? std::exchange(frozen_[event.key], {}) : KeyOfReport();
+        add_to(key.stopped, {since.stopped.messages, since.stopped.recipients, 1});
         key.first = event.time;
-        key.last = std::max(key.last, event.time);
-        if (event.kind == froze || event.would == "freeze") {
-            ++key.stopped.freezes;
-            return;
-        }
-        // A message has an event for each group of recipients that is held alike.
-        if (std::exchange(last_, {&key, event.id}) != last_ || event.id.empty()) ++key.stopped.messages;
-        key.stopped.recipients += event.recipients.size();
+        key.last = std::max({key.last, event.time, since.last});
     }
 
     std::map<std::pair<std::string, bool>, KeysOfReport> by_rule;
 
 private:
-    std::pair<const KeyOfReport*, std::string> last_;
+    void add_mail(const HistoryEvent& event, KeyOfReport& key) {
+        key.first = event.time;
+        key.last = std::max(key.last, event.time);
+        // A message has an event for each group of recipients that is held alike.
+        if (&key != last_key_ || event.id != last_id_ || event.id.empty()) ++key.stopped.messages;
+        last_key_ = &key;
+        last_id_ = event.id;
+        key.stopped.recipients += event.recipients.size();
+    }
+
+    KeysOfReport frozen_;  // the mail of each key since its last freeze
+    const KeyOfReport* last_key_ = nullptr;
+    std::string last_id_;
 };
 
 RuleOfReport summary_of(RuleOfReport summary, KeysOfReport keys, std::size_t most_keys) {
     for (auto& [name, key] : keys) {
-        summary.stopped.messages += key.stopped.messages;
-        summary.stopped.recipients += key.stopped.recipients;
-        summary.stopped.freezes += key.stopped.freezes;
+        add_to(summary.stopped, key.stopped);
         if (name.empty()) continue;
         ++summary.keys;
         summary.frozen_keys += key.stopped.freezes > 0 ? 1 : 0;
@@ -98,6 +115,9 @@ std::vector<std::string> report_in_words(const RuleReport& report) {
     if (report.rules.empty()) lines.emplace_back("There is no rule.");
     for (const RuleOfReport& rule : report.rules) {
         lines.insert(lines.end(), {"", heading_in_words(rule)});
+        if (rule.capped_until)
+            lines.push_back(fmt::format("  It is new, so keys have its cap until {}, or until: mailweir learn",
+                                        rfc3339(*rule.capped_until)));
         for (const auto& [key, stopped, first, last] : rule.top)
             lines.push_back(fmt::format("  {}{}: {}, from {} to {}", key, stopped.freezes > 0 ? " (frozen)" : "",
                                         stopped_in_words(stopped), rfc3339(first), rfc3339(last)));

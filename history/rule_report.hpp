@@ -30,9 +30,10 @@ struct RuleOfReport {
     StoppedMail stopped;
     std::uint64_t keys = 0;
     std::uint64_t frozen_keys = 0;
-    std::vector<KeyOfReport> top;  // frozen keys first, and then those with the most recipients
+    std::vector<KeyOfReport> top;           // frozen keys first, and then those with the most recipients
+    std::optional<TimePoint> capped_until;  // in the first weeks of a rule with `earn`
 };
-BOOST_DESCRIBE_STRUCT(RuleOfReport, (), (rule, dry_run, action, stopped, keys, frozen_keys, top))
+BOOST_DESCRIBE_STRUCT(RuleOfReport, (), (rule, dry_run, action, stopped, keys, frozen_keys, top, capped_until))
 
 struct RuleReport {
     TimePoint since;

@@ -47,7 +47,7 @@ std::string recipients_in_words(const std::vector<std::string>& recipients) {
 }
 
 std::string expected_in_words(const Notice& notice) {
-    if (notice.expected) return "at about " + rfc5322(*notice.expected);
+    if (notice.expected) return "from about " + rfc5322(*notice.expected);
     return notice.action == "delayed" ? "when the postmaster releases it" : "not at all";
 }
 
@@ -83,6 +83,7 @@ Fields fields_of(const Notice& notice) {
             {"recipients", recipients_in_words(notice.recipients)},
             {"expected", expected_in_words(notice)},
             {"contact", notice.contact},
+            {"main_client", shell_word(printable(notice.main_client))},
             {"mta_queue", notice.mta_queue},
             {"report", indented(notice.report)},
             {"subjects", indented(notice.subjects)}};

@@ -51,11 +51,13 @@ struct Notice {
     std::optional<TimePoint> expected;    // the earliest that it can leave
     std::string contact;                  // whom its login can ask
     std::vector<std::string> report;      // lines
+    std::string main_client;              // of a frozen key's mail
     std::string mta_queue;                // what a freeze does to the mail there
 };
 BOOST_DESCRIBE_STRUCT(Notice, (),
                       (event, counter, time, action, user, sender, id, reason, usage, clients, networks, countries,
-                       subjects, strangers, source, host, recipients, expected, contact, report, mta_queue))
+                       subjects, strangers, source, host, recipients, expected, contact, report, main_client,
+                       mta_queue))
 
 // The sidecar sends its notices to the milter with this request, because only the milter writes the spool.
 struct GiveNotice {

@@ -1,5 +1,7 @@
 #include "admin/keys/directive_admin.hpp"
 
+#include <ranges>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -126,6 +128,32 @@ void require_no_other_mail(const StateDir& state, const Actor& actor, const std:
                                         counted(others, "other message")));
 }
 
+// Warns of the mail of an approved login or sender that other keys of the sending side still stop.
+void warn_of_other_keys(const StateDir& state, const Actor& actor, const std::string& key,
+                        std::vector<std::string>& warnings) {
+    const std::string value = key.substr(key.find(':') + 1);
+    Selection selection{.key = key};
+    if (per_of(key) == Per{{KeyField::Kind::user}}) selection = {.user = value};
+    if (per_of(key) == Per{{KeyField::Kind::sender}}) selection = {.sender = value};
+    std::map<std::string, std::set<std::string>> stopped;  // the IDs, by key
+    std::set<std::string> of_queue;
+    try {
+        QueueWalk{.selection = selection}.run(state, actor, [&](const QueuePage& page, std::uint64_t) {
+            of_queue.insert(page.warnings.begin(), page.warnings.end());
+            for (const Listing& mail : page.mail)
+                for (const CounterId& hold : mail.holds)
+                    if (!hold.key.empty() && hold.key != key && is_of_sending_side(per_of(hold.key)))
+                        stopped[hold.key].insert(mail.id);
+        });
+    } catch (const Failure& failure) {
+        of_queue.insert(std::string("its mail cannot leave yet: ") + failure.what());
+    }
+    warnings.insert(warnings.end(), of_queue.begin(), of_queue.end());
+    for (const auto& [other, ids] : stopped | std::views::take(5))
+        warnings.push_back(fmt::format("{} also holds {} of it; if all that key's mail is genuine: mailweir approve {}",
+                                       other, counted(ids.size(), "message"), shell_word(other)));
+}
+
 // Returns those whose correspondents a thief of this key may have added to.
 std::set<std::string> owners_behind(const Directive& freeze) {
     std::set<std::string> owners;
@@ -216,7 +244,7 @@ KeyChanges DirectiveAdmin::freeze(const std::string& key) const {
         change_keys("freeze", {.kind = Directive::Kind::freeze, .counter = {.key = key}, .in_force = true});
     if (KeyChange& change = result.value.at(0); change.was_in_force)
         change.stopped = count_stopped_mail(state(), actor(), change.directive);
-    std::ranges::move(warnings_on_mta_queue(), std::back_inserter(result.warnings));
+    std::ranges::move(warnings_on_mta_queue(key), std::back_inserter(result.warnings));
     return result;
 }
 
@@ -234,7 +262,6 @@ KeyChanges DirectiveAdmin::thaw(const ThawRequest& request) const {
             throw Failure(EX_NOPERM,
                           in_quotes(request.key) + " could reach logins of other domains: name the whole key");
         for (const Directive& freeze : freezes) cleared[freeze.counter.key] = clear_incident(freeze, warnings);
-        std::ranges::move(warnings_on_mta_queue(), std::back_inserter(warnings));
     }
 
     KeyChanges result = change_keys(request.reset ? "thaw --reset" : "thaw",
@@ -268,6 +295,7 @@ KeyChanges DirectiveAdmin::approve(const ApprovalRequest& request) const {
     const KeyChange thaw = change_keys("thaw", {.kind = Directive::Kind::freeze, .counter = {.key = key}}).value.at(0);
     change.was_in_force = thaw.was_in_force;
     change.frozen_by = thaw.frozen_by;
+    if (change.frozen_by.empty()) warn_of_other_keys(state(), actor(), key, result.warnings);
     return result;
 }
 
@@ -317,7 +345,9 @@ Parameters<ThawRequest> thaw_parameters() {
 }
 
 Parameters<ApprovalRequest> approval_parameters() {
-    return {{key_argument(), &ApprovalRequest::key}};
+    Argument key = key_argument();
+    key.help = "One key of the sending side, such as user:alice@example.org";
+    return {{key, &ApprovalRequest::key}};
 }
 
 Parameters<ResetRequest> reset_parameters(bool needs_key) {

@@ -140,7 +140,9 @@ QueueActionResult QueueAdmin::act_on_mail(const QueueActionRequest& request, con
         audited("queue " + std::string(command_name(request.action)), selection_in_words(request.selection), act);
     if (request.action == QueueAction::remove && (request.selection.key || request.selection.user) &&
         result.next.empty())
-        on_page({.warnings = warnings_on_mta_queue()}, result.totals.messages);
+        on_page(
+            {.warnings = warnings_on_mta_queue(request.selection.key.value_or(request.selection.user.value_or("")))},
+            result.totals.messages);
     return result;
 }
 

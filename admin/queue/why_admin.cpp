@@ -5,6 +5,7 @@
 
 #include "admin/queue/queue_walk.hpp"
 #include "common/control/call.hpp"
+#include "delayq/protocol/mta_queue.hpp"
 #include "limiter/service/key_requests.hpp"
 
 namespace mailweir {
@@ -25,6 +26,21 @@ std::vector<Selection> readings_of_who(const std::string& who) {
             {.key = who},
             {.queue_id = who},
             {.recipient = who}};
+}
+
+// Adds the selected mail that freezes hold in the MTA's own queue.
+void add_mta_delays(const StateDir& state, const Actor& actor, Selection selection, Delays& delays) {
+    selection.skips_gone = true;
+    std::map<std::pair<MailState, CounterId>, Delay> by_cause;
+    const QueueWalk walk{.selection = selection, .slice = {.after = std::string(mta_id_prefix)}};
+    walk.run(state, actor, [&](const QueuePage& page, std::uint64_t) {
+        for (const Listing& mail : page.mail) {
+            const CounterId counter = mail.holds.empty() ? CounterId() : mail.holds.front();
+            const Delay first{.state = mail.state, .counter = counter, .reason = mail.reason, .id = mail.id};
+            ++by_cause.try_emplace({mail.state, counter}, first).first->second.messages;
+        }
+    });
+    for (auto& [cause, delay] : by_cause) delays.all.push_back(std::move(delay));
 }
 
 // Returns the limit with which the row would leave room for all the delayed mail, or nothing if it does so now.
@@ -51,7 +67,7 @@ std::string cause_in_words(const DelayReport& report) {
     const std::string mail = counted(delay.messages, "message");
     const std::string reason = delay.reason.empty() ? "" : ": " + delay.reason;
     switch (delay.state) {
-    case MailState::frozen: return fmt::format("{} {} frozen, with all mail of {}.", mail, is, key);
+    case MailState::frozen: return fmt::format("{} {} frozen, with all mail of {}{}.", mail, is, key, reason);
     case MailState::failed: return fmt::format("{} {} kept as failed{}.", mail, is, reason);
     case MailState::retrying: return fmt::format("{} {} waiting for another try{}.", mail, is, reason);
     case MailState::manual:
@@ -82,6 +98,11 @@ std::vector<std::string> delay_in_words(const DelayReport& report) {
         sentences.push_back(fmt::format("{} will expire and be {}, {}{}.", counted(delay.will_expire, "message"),
                                         delay.is_returned ? "returned" : "kept as failed",
                                         delay.will_expire > 1 ? "the first " : "", time_in_words(*delay.expires)));
+    if (const bool is_stopped = delay.state == MailState::frozen || delay.state == MailState::paced;
+        is_stopped && !report.command.empty() && !delay.counter.key.empty() &&
+        is_of_sending_side(per_of(delay.counter.key)))
+        sentences.push_back("If all the key's mail is genuine, one step frees it: mailweir approve " +
+                            shell_word(delay.counter.key));
     if (report.paused && delay.state < MailState::manual)
         sentences.emplace_back("The queue is paused, so nothing leaves.");
     return sentences;
@@ -131,6 +152,7 @@ Delays WhyAdmin::find_delays(const std::string& who) const {
                 if (selection.ids.empty()) continue;
             }
             Delays delays = call(sidecar, AskDelays{selection});
+            add_mta_delays(state(), actor(), selection, delays);
             if (is_cut) delays.warnings.push_back(fmt::format("this is only the oldest {} messages", most_by_id));
             if (!delays.all.empty()) return delays;
         } catch (const Failure& failure) {

@@ -101,6 +101,7 @@ void describe(const RuleOfReport& rule, JsonFields& fields) {
     describe(rule.stopped, fields);
     fields.add("keys", rule.keys);
     fields.add("frozen_keys", rule.frozen_keys);
+    fields.add("capped_until", rule.capped_until, "While keys have the cap of a new rule with `earn`");
     fields.add("top", rule.top, "Frozen keys first, and then those with the most recipients");
 }
 

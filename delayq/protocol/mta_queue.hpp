@@ -5,6 +5,8 @@
 
 #include <map>
 
+#include <fmt/format.h>
+
 #include "delayq/protocol/requests.hpp"
 
 namespace mailweir {
@@ -54,10 +56,16 @@ struct AskHasMtaHelper {
 BOOST_DESCRIBE_STRUCT(AskHasMtaHelper, (), ())
 
 constexpr std::string_view with_mta_helper =
-    "mail that has passed into the MTA's own queue is put on hold there, and the commands below include it";
-constexpr std::string_view without_mta_helper =
-    "mail that has passed into the MTA's own queue is left to go out, because the MTA helper is not set up "
-    "(systemctl enable --now mailweir-mta.socket). Find that mail with mailq. Hold it with postsuper -h ID, or under "
-    "Sendmail with sendmail -Qfrozen -qIID";
+    "mail that has passed into the MTA's own queue is put on hold there, and mailweir's commands include it";
+
+// Says what to type instead. A sender that a shell could misread is left for the operator to fill in.
+inline std::string without_mta_helper(std::string_view sender) {
+    return fmt::format(
+        "mail that has passed into the MTA's own queue is left to go out, because the MTA helper is not set up "
+        "(systemctl enable --now mailweir-mta.socket). To hold a sender's mail there under Postfix, run: "
+        R"(postqueue -j | grep -F '"sender": "{0}"' | cut -d'"' -f8 | postsuper -h - )"
+        "(with -d for -h, it deletes); under Sendmail: sendmail -Qfrozen -qS{0}",
+        is_word(sender, "@.+-_=") && sender.find('@') != std::string_view::npos ? sender : "SENDER");
+}
 
 }  // namespace mailweir

@@ -82,7 +82,7 @@ void MtaHolds::each_second() {
         const bool has_changed = follow_freezes();
         const bool is_pending =
             std::ranges::any_of(holds_, [](const auto& of_id) { return of_id.second.stage == Stage::wanted; });
-        const bool is_due = system_now() >= reconciled_ + (unread_since_ || is_pending ? 3s : 60s);
+        const bool is_due = system_now() >= reconciled_ + (unread_since_ || is_pending || has_failed_ ? 3s : 60s);
         if (has_changed || is_due) reconcile();
     } catch (const std::exception& error) {
         if (begin_loss(trouble, error.what())) log_.error("error", {{"reason", error.what()}, {"effect", trouble}});
@@ -108,6 +108,7 @@ bool MtaHolds::follow_freezes() {
 
 void MtaHolds::reconcile() {
     reconciled_ = system_now();
+    has_failed_ = true;
     if (unread_since_ || !holds_.empty()) {
         const MtaQueue queue = ask_helper({});
         follow_queue(queue);
@@ -122,6 +123,7 @@ void MtaHolds::reconcile() {
     save();
     change(Verb::hold, to_hold, "");
     change(Verb::release, to_release, "");
+    has_failed_ = false;
     end_loss(trouble);
 }
 
@@ -207,7 +209,10 @@ QueuePage MtaHolds::page_for(const QueueCommand& request) {
     std::string why_stale;
     try {
         const bool is_first_page = request.after <= mta_id_prefix && !request.only;
-        if (follow_freezes() || (is_first_page && (unread_since_ || system_now() > reconciled_ + 2s))) reconcile();
+        const bool is_in_use = releases_.is_on() || has_any_;
+        if (is_in_use &&
+            (follow_freezes() || (is_first_page && (unread_since_ || has_failed_ || system_now() > reconciled_ + 2s))))
+            reconcile();
     } catch (const std::exception& error) {
         why_stale = error.what();
     }

@@ -79,6 +79,7 @@ private:
     std::optional<TimePoint> unread_since_;  // while the logs may have mail of a new freeze
     TimePoint last_freeze_;
     TimePoint reconciled_;
+    bool has_failed_ = false;  // the last reconcile()
     EventLoop loop_{log_};
 };
 

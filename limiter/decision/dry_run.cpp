@@ -26,8 +26,7 @@ std::vector<CounterId> tally_dry_runs(const Rules& rules, const Message& message
     for (std::size_t i = 0; i < counted.size(); ++i) {
         const StoreOutcome::OfClaim& excess = outcome.claims[2 * i];
         counted[i]->is_news = !outcome.claims[2 * i + 1].shortfall;
-        const Amounts threshold = rules.find(counted[i]->counter.rule)->freeze_backlog.value_or(no_limits);
-        if (!outcome.in_doubt && !reaches(excess.used, threshold) && reaches(excess.used + excess.cost, threshold))
+        if (!outcome.in_doubt && would_freeze_by(excess.cost, excess.used, rules, counted[i]->counter, store))
             would_freeze.push_back(counted[i]->counter);
     }
     return would_freeze;

@@ -26,12 +26,19 @@ Amounts excess_of(const WaitingMail& waiting, const Rule& rule, const Amounts& l
     return excess;
 }
 
+// Returns the key's limits with what it has earned.
+Amounts limits_of(const Rules& rules, const CounterId& counter, CounterStore& store) {
+    const KeyUnderRule key{
+        .rule = rules.find(counter.rule), .counter = counter, .wants_age = false, .wants_outcomes = false};
+    return full_limits(rules, key, read_facts({&key, 1}, store).front(), store.now()).limits.on_mail();
+}
+
 // Whether the key's limits will not have room for all this mail within the lifetime of mail that comes now.
 bool outlasts_lifetime(const Amounts& mail, const Rules& rules, const CounterId& counter, const Amounts& limits,
                        CounterStore& store) {
     const Rule& rule = *rules.find(counter.rule);
     // Mail does not age outside its release_hours, nor under the other kinds of hold.
-    if (!rule.paces() || rule.release_hours) return false;
+    if (rule.hold != HoldKind::paced || rule.release_hours) return false;
     CounterReadings readings = store.read({{counter, rule.window_at(store.now())}});
     Window& window = readings.counters.front().window;
     auto whole_periods = static_cast<std::uint64_t>(rules.lifetime / rule.period.length);
@@ -195,12 +202,21 @@ bool reaches(const Amounts& mail, const Amounts& freeze_backlog) {
     return std::ranges::any_of(all_metrics, [&](Metric metric) { return mail[metric] >= freeze_backlog[metric]; });
 }
 
+bool would_freeze_by(const Amounts& more, const Amounts& before, const Rules& rules, const CounterId& counter,
+                     CounterStore& store) {
+    const Rule& rule = *rules.find(counter.rule);
+    if (!rule.freeze_backlog || reaches(before, *rule.freeze_backlog)) return false;
+    const Amounts limits = limits_of(rules, counter, store);
+    if (outlasts_lifetime(before, rules, counter, limits, store)) return false;
+    return reaches(before + more, *rule.freeze_backlog) ||
+           outlasts_lifetime(before + more, rules, counter, limits, store);
+}
+
 BacklogVerdict judge_backlog(const Rules& rules, const CounterId& counter, const WaitingMail& waiting,
                              CounterStore& store) {
     const Rule* rule = rules.find(counter.rule);
     if (rule == nullptr || !rule->freeze_backlog) return BacklogVerdict::leave;
-    const KeyUnderRule key{.rule = rule, .counter = counter, .wants_age = false, .wants_outcomes = false};
-    const Amounts limits = full_limits(rules, key, read_facts({&key, 1}, store).front(), store.now()).limits.on_mail();
+    const Amounts limits = limits_of(rules, counter, store);
     const Amounts excess = excess_of(waiting, *rule, limits);
     if (!reaches(excess, *rule->freeze_backlog) && !outlasts_lifetime(excess, rules, counter, limits, store))
         return BacklogVerdict::leave;

@@ -71,6 +71,10 @@ BOOST_DESCRIBE_STRUCT(WaitingMail, (), (amounts, oldest, newest, is_stalled))
 
 bool reaches(const Amounts& mail, const Amounts& freeze_backlog);
 
+// For a dry run: whether this much more mail would make a backlog one that `freeze_backlog` freezes the key for.
+bool would_freeze_by(const Amounts& more, const Amounts& before, const Rules& rules, const CounterId& counter,
+                     CounterStore& store);
+
 enum class BacklogVerdict : std::uint8_t { leave, freeze, in_doubt };
 
 // Decides whether the counter's key is to be frozen for the mail that waits for it.

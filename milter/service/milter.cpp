@@ -93,9 +93,8 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     });
     slow.emplace(FlushHistory::name, [this](std::string_view) { return history_.flush(); });
     slow.emplace(AskRuleReport::name, [this](std::string_view record) {
-        return std::async(std::launch::async, [this, request = unpack_request<AskRuleReport>(record)] {
-            return pack(history_.report(*limiter_.rules(), request));
-        });
+        return std::async(std::launch::async,
+                          [this, request = unpack_request<AskRuleReport>(record)] { return pack(report(request)); });
     });
     slow.emplace(RefreshSource::name,
                  [this](std::string_view record) { return sources_.refresh(unpack_request<RefreshSource>(record)); });
@@ -207,14 +206,22 @@ void Milter::refresh_geoip() {
                    trouble.empty() ? "geoip_read" : "geoip_unusable", {{"file", file.native()}, {"reason", trouble}});
 }
 
+RuleReport Milter::report(const AskRuleReport& request) {
+    const auto rules = limiter_.rules();
+    RuleReport made = history_.report(*rules, request);
+    const std::map<std::string, TimePoint> first_weeks = first_weeks_of(*rules, limiter_.store());
+    for (RuleOfReport& rule : made.rules)
+        if (const auto end = first_weeks.find(rule.rule); end != first_weeks.end()) rule.capped_until = end->second;
+    return made;
+}
+
 // Each node has a history of its own, and so sends a report of its own.
 void Milter::send_report_if_due() {
     const std::optional<Duration> interval = notifier_.report_interval();
     if (!interval || (reporting_.valid() && reporting_.wait_for(Duration()) != std::future_status::ready)) return;
     reporting_ = std::async(std::launch::async, [this, since = *interval] {
-        notifier_.notify(Event::report, node_, {}, [&] {
-            return Notice{.report = report_in_words(history_.report(*limiter_.rules(), {.since = since}))};
-        });
+        notifier_.notify(Event::report, node_, {},
+                         [&] { return Notice{.report = report_in_words(report({.since = since}))}; });
     });
 }
 

@@ -37,6 +37,7 @@ private:
     ProvidersFound find_providers(const FindProviders& request);
     void follow_clock();
     void refresh_geoip();
+    RuleReport report(const AskRuleReport& request);
     void send_report_if_due();
     std::string why_no_room(const Message& message, const std::vector<HeldRecipients>& held);
     MilterStatus status();

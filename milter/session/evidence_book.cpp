@@ -17,6 +17,8 @@ void keep_latest(std::vector<std::string>& latest, std::string text) {
 void note_origin(Evidence& evidence, const Origin& origin) {
     const Message& message = *origin.message;
     keep_latest(evidence.clients, client_in_words(message));
+    if (evidence.its_lead == 0) evidence.main_client = message.client;
+    evidence.main_client == message.client ? ++evidence.its_lead : --evidence.its_lead;
     if (const std::string network = origin.value_of({KeyField::Kind::network}, ""); !network.empty() && !message.local)
         keep_latest(evidence.networks, message.asn.empty() ? network : network + " (AS" + message.asn + ')');
     if (!message.country.empty()) keep_latest(evidence.countries, message.country);

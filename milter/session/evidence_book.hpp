@@ -15,6 +15,9 @@ struct Evidence {
     std::vector<std::string> networks;
     std::vector<std::string> countries;
     std::vector<std::string> subjects;
+    // The client that has sent most of the mail, if any has sent more than half, by Boyer and Moore's vote.
+    std::string main_client;
+    std::uint64_t its_lead = 0;
     std::uint64_t strangers_held = 0;
     TimePoint first = TimePoint::max();
     TimePoint last;

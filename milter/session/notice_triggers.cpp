@@ -50,7 +50,8 @@ void NoticeTriggers::tell_of_delay(const Rules& rules, const CounterId& counter,
         for (const std::uint32_t at : held.recipients) notice.recipients.push_back(envelope.message.recipients.at(at));
         for (const Hold& hold : held.holds) {
             wait = std::max(wait, hold.wait);
-            needs_operator = needs_operator || hold.kind >= HoldKind::manual;
+            needs_operator = needs_operator || hold.kind >= HoldKind::manual ||
+                             (hold.kind == HoldKind::paced && hold.wait > rules.lifetime);
         }
     }
     if (!needs_operator) notice.expected = envelope.arrived + wait;
@@ -148,14 +149,16 @@ void NoticeTriggers::freeze(const Rules& rules, const Cause& cause, const Envelo
     log.warning("freeze", fields);
     note_freeze(HistoryEvent::Kind::froze, fields, envelope);
 
-    const Notice notice{.id = envelope.id,
-                        .reason = cause.reason,
-                        .clients = evidence.clients,
-                        .networks = evidence.networks,
-                        .countries = evidence.countries,
-                        .subjects = evidence.subjects,
-                        .strangers = strangers,
-                        .mta_queue = std::string(passed_.is_on() ? with_mta_helper : without_mta_helper)};
+    const Notice notice{
+        .id = envelope.id,
+        .reason = cause.reason,
+        .clients = evidence.clients,
+        .networks = evidence.networks,
+        .countries = evidence.countries,
+        .subjects = evidence.subjects,
+        .strangers = strangers,
+        .main_client = evidence.main_client,
+        .mta_queue = passed_.is_on() ? std::string(with_mta_helper) : without_mta_helper(envelope.message.sender)};
     if (!rule.on_freeze.empty()) notifier_.run_freeze_program(described(rules, counter, envelope.message, notice));
     tell(Event::freeze, rules, counter, envelope.message, notice);
 }

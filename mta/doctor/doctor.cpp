@@ -207,6 +207,18 @@ void examine_dry_runs(const Config& config, Findings& findings) {
                                               fmt::join(names, ", ")));
 }
 
+void examine_first_weeks(const Config& config, Findings& findings) {
+    const auto is_enforced = [](const Rule& rule) { return rule.earn && !rule.dry_run; };
+    if (std::ranges::none_of(config.rules.list, is_enforced)) return;
+    findings.check("earn");
+    for (const auto& [name, end] : status_of_milter(config).value_or(MilterStatus()).first_weeks)
+        if (const Rule* rule = config.rules.find(name); rule != nullptr && is_enforced(*rule))
+            findings.warning(
+                fmt::format("Rule {} is new, so until {} every key has its cap, or no limit if it has no up_to", name,
+                            rfc3339(end)),
+                "mailweir learn /var/log/mail.log*");
+}
+
 // A site without the helper is told so at each freeze.
 void examine_mta_helper(const Config& config, Findings& findings) {
     if (std::error_code is_absent; !std::filesystem::is_socket(config.queue.mta_helper, is_absent)) return;
@@ -251,6 +263,7 @@ std::vector<Finding> run_doctor(const Path& config_file, const DoctorOptions& op
     examine_web(config, findings);
     examine_hostname(config, findings);
     examine_dry_runs(config, findings);
+    examine_first_weeks(config, findings);
     examine_mta_helper(config, findings);
     for (const Relay& relay : config.queue.relays)
         examine_relay(relay, std::ranges::count(forbidden, relay.name) > 0,

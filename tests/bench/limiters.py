@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 from contextlib import closing
 from dataclasses import dataclass
@@ -58,6 +59,16 @@ def behaviour_rules(rig: Rig) -> str:
 
 def mailweir_on_behaviour(rig: Rig) -> Limiter:
     program = rig.mailweir(behaviour_rules(rig))
+    program.start("milter")
+    return Limiter(rig.socket, pid=program.processes["milter"].pid)
+
+
+def mailweir_as_packaged(rig: Rig) -> Limiter:
+    """The packaged rules, enforced and with the log for the MTA helper, beside the rule that all contenders have."""
+    packaged = (CHECKOUT / "dist/mailweir.toml").read_text().replace("dry_run = true", "")
+    # All the load comes from a few networks, as from offices that have earned their logins.
+    program = rig.mailweir(rule(per="user", count=LIMIT), packaged.replace("user = 15", "user = 10000"))
+    rig.parts.enter_context(socket.socket(socket.AF_UNIX)).bind(str(program.mta_helper))
     program.start("milter")
     return Limiter(rig.socket, pid=program.processes["milter"].pid)
 

@@ -523,5 +523,5 @@ def test_the_report_shows_what_a_dry_run_has_found(site: Site, browser: Browser,
     for _ in range(3):
         site.send(login="alice")
     console.sign_in("viewer", at="report")
-    browser.find("tr", KEY)
-    browser.see("dry run")
+    browser.find("li", KEY)
+    browser.see("It would have delayed 2 messages")

@@ -9,7 +9,7 @@ from harness.replay import log_of_one_message, replay
 from harness.site import ALICE, Site
 
 DAY = 86400
-RULE = paced(per="user", period="1d", count=2, earn={"times": 2, "up_to": 10}, freeze_backlog=100)
+RULE = paced("limit", per="user", period="1d", count=2, earn={"times": 2, "up_to": 10}, freeze_backlog=100)
 START = datetime.now(timezone.utc) - timedelta(days=40)
 
 
@@ -28,6 +28,7 @@ def test_a_new_rule_has_the_cap_until_learn_has_covered_its_first_weeks(site: Si
     site.mailweir.start("milter")
     assert limit_of(site) == (20, "earned")
     assert "limit is new: keys have its cap until" in site.mailweir.output("status")
+    assert "keys have its cap until" in site.mailweir.output("report")
 
     assert site.mailweir.json("learn", str(tmp_path / "mail.log"))[0]["earning_keys"] == 1
     site.mailweir.stop("milter")

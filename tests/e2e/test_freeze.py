@@ -24,25 +24,25 @@ def test_an_account_is_stolen_at_three_in_the_morning(site: Site, each_store: st
     site.start(each_store, table("addresses", login_domain="example.org"), table("notify", to=["pm@example.org"]),
                paced(per="user", count=2, freeze_after=3))
     subjects = ["one", "two", "Cheap pills", "=?iso-8859-1?q?Gr=FC=DFe?= =?utf-8?b?8J+SsA==?=", "\x1b[2J", "more"]
+    clients = [1, 1, 3, 3, 5, 3]
     for number, subject in enumerate(subjects):
-        assert site.send(content=compose(subject), login="alice", source=f"127.0.0.{number + 1}").code == 250
+        assert site.send(content=compose(subject), login="alice", source=f"127.0.0.{clients[number]}").code == 250
     mailweir.wait_for_queue(*["frozen"] * 4)
 
     [notice] = [mail.message for mail in site.delivered(4) if b"is frozen" in mail.content]
     text = notice.get_content()
     assert notice["Subject"] == f"user:{ALICE} is frozen"
-    for fact in ("rule pace", "2 of 2 messages in 1h", "127.0.0.3, 127.0.0.4, 127.0.0.5", "Cheap pills", "Grüße💰",
+    for fact in ("rule pace", "2 of 2 messages in 1h", "127.0.0.3, 127.0.0.5", "Cheap pills", "Grüße💰",
                  "\\x1B[2J"):
         assert fact in text
 
-    look, show, delete, thaw = (shlex.split(line) for line in re.findall(r"^    mailweir (.*?)\r?$", text, re.M))
-    assert re.search(rf"4 +4 +\S+ +4 +\S+ +user:{ALICE}", mailweir.output(*look))
-    assert "Login      alice" in mailweir.output(*show)
-    assert mailweir.output(*delete, "--yes") == "Deleted 4 messages.\n"
+    look, show, approve, delete, thaw = (shlex.split(line) for line in re.findall(r"^    mailweir (.*?)\r?$", text, re.M))
+    assert [group["messages"] for group in mailweir.json(*look)] == [3, 1]
+    assert "Login      alice" in mailweir.output(*show) and approve == ["approve", f"user:{ALICE}"]
+    assert mailweir.output(*delete, "--yes") == "Deleted 3 messages.\n"
     assert "is thawed" in mailweir.output(*thaw)
 
-    site.send(login="alice")
-    mailweir.wait_for_queue("paced")
+    wait_until(lambda: any(mail.subject == "\x1b[2J" for mail in site.sink.deliveries), "the other client's mail")
     assert frozen(site) == [] and len(mailweir.events("freeze")) == 1
 
 

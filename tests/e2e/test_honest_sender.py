@@ -29,7 +29,7 @@ def test_she_is_told_can_ask_and_is_approved_in_one_step(site: Site, each_store:
     site.start(each_store, SITE, paced(per="user", count=1, freeze_backlog=3, notify=["user"]))
     invite(site, "0", "1", "2")
     [late] = [mail.message.get_content() for mail in site.delivered(2) if mail.recipients == [ALICE]]
-    assert f"To: {BOB}" in late and "Leaves: at about" in late and f"write to {HELP}" in late
+    assert f"To: {BOB}" in late and "Leaves: from about" in late and f"write to {HELP}" in late
 
     invite(site, "3")
     site.mailweir.wait_for_queue(*["frozen"] * 3)
@@ -53,6 +53,24 @@ def test_a_providers_limit_still_paces_approved_mail(site: Site, each_store: str
     assert subjects_for(site, BOB, 3) == ["0", "1", "2"]
     site.mailweir.wait_for_queue("paced", "paced")
     assert [row["used"] for row in site.mailweir.json("usage", KEY)] == [0]
+
+
+def test_an_approval_names_the_other_key_that_still_stops_her_mail(site: Site) -> None:
+    site.start(paced("own", per="user", count=1), paced("place", per="client", count=1))
+    invite(site, "passes", "waits")
+    warning = site.mailweir.command("approve", KEY, "--yes").stderr
+    assert "also holds 1 message" in warning and "mailweir approve client:127.0.0.1" in warning
+    assert site.mailweir.command("approve", "client:127.0.0.1", "--yes").stderr == ""
+    assert len(site.delivered(2)) == 2
+
+
+@pytest.mark.both_mtas
+def test_a_login_without_a_domain_reaches_the_postmaster_of_this_host(site: Site) -> None:
+    site.mailweir.top_keys = 'hostname = "mx.example.net"\n'
+    site.start(table("notify", to=["postmaster"]), paced(per="user", count=1, notify=[]))
+    for to in (BOB, "postmaster@example.net", "postmaster@example.com"):
+        site.send(to=[to], login="alice")
+    site.mailweir.wait_for_recipients("postmaster@example.com")
 
 
 def test_an_approval_is_for_the_mail_that_was_counted(site: Site) -> None:

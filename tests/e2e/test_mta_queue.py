@@ -1,6 +1,9 @@
 """A freeze reaches the mail that has already passed into the MTA's own queue."""
 
 import os
+import re
+import shutil
+import subprocess
 from contextlib import closing
 from typing import Iterator
 
@@ -9,6 +12,7 @@ import pytest
 from harness.config import rule, table
 from harness.message import compose
 from harness.mta_helper import MtaHelper
+from harness.paths import CHECKOUT
 from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
 
@@ -53,6 +57,8 @@ def test_a_freeze_holds_it_and_the_commands_deal_with_it(site: Site, helper: Mta
     listed = site.mailweir.wait_for_queue(*["frozen"] * 4)
     assert [(mail["queue_id"], mail["subject"]) for mail in listed[1:]] == [
         (spam, "spam"), (genuine, "genuine"), (rest, "rest")]
+
+    assert [delay["messages"] for delay in site.mailweir.json("why", ALICE)] == [1, 3]
 
     site.mailweir.output("queue", "release", listed[2]["id"])
     assert len(site.mailweir.json("queue", "delete", "--key", KEY, "--subject", "spam", "--yes")) == 2
@@ -126,12 +132,29 @@ def test_a_helper_that_fails_is_reported_and_tried_again(site: Site, helper: Mta
     wait_for_holds(site, *ids)
 
 
+@pytest.mark.both_mtas
 def test_without_the_helper_the_notice_and_the_commands_say_what_to_type(site: Site) -> None:
     site.start(LOGINS, rule("r", per="user", period="1h", count=1, action="quarantine", freeze_after=1),
                table("notify", to=["postmaster@example.net"]))
-    for _ in range(2):
-        site.send(login="alice")
-    assert any("postsuper -h ID" in mail.message.get_content() for mail in site.delivered(2))
-    for command in (["freeze", KEY], ["queue", "delete", "--key", KEY, "--yes"], ["thaw", KEY, "--reset"]):
-        assert "postsuper -h ID" in site.mailweir.command(*command).stderr
+    site.sink.rcpt_replies[BOB] = "450 4.7.1 Come back later"
+    ids = defer(site, "spam")
+    site.send(login="alice")
+    [notice] = site.sink.wait_for(1)
+    config, environment = site.mta.queue_tools()
+    found = re.search(r"(sendmail) (-Q\S+ \S+)\." if config.is_file() else r"run: (postqueue) (.*) \(with",
+                      notice.message.get_content())
+    assert found
+    typed = f"{found[1]} {'-C' if config.is_file() else '-c'} {config} {found[2]}"
+    subprocess.run(typed.replace("postsuper", f"postsuper -c {config}"), shell=True, env=environment, check=True)
+    assert site.mta.on_hold() == set(ids)
+    for command in (["freeze", KEY], ["queue", "delete", "--key", KEY, "--yes"]):
+        assert f"-qS{ALICE}" in site.mailweir.command(*command).stderr
     assert not (site.mailweir.state_dir / "passed").exists()
+
+
+def test_the_sample_of_the_first_format_opens(site: Site, helper: MtaHelper) -> None:
+    helper.mta_config = site.folder / "no-such-folder"  # or the sample's mail would be found to be gone
+    shutil.copytree(CHECKOUT / "tests/formats/7", site.mailweir.state_dir)
+    site.start()
+    assert [(mail["subject"], mail["user"], mail["state"]) for mail in site.mailweir.queue()] == [
+        ("spam", ALICE, "frozen")]

@@ -100,7 +100,7 @@ def test_a_dry_run_holds_nothing(site: Site) -> None:
     site.start(paced(per="sender", count=1, dry_run=True))
     site.burst(3)
     assert sorted(numbers(site, 3)) == [0, 1, 2]
-    assert len(site.mailweir.events("dry_run")) == 2
+    assert len(site.mailweir.events("dry_run")) == 1
     assert site.mailweir.events("hold") == []
 
 

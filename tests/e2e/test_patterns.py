@@ -81,7 +81,7 @@ def test_a_key_that_was_never_seen_draws_a_warning(site: Site, each_store: str) 
     def warning(*arguments: str) -> str:
         result = site.mailweir.command(*arguments)
         assert result.returncode == 0
-        return result.stderr
+        return "".join(line for line in result.stderr.splitlines() if "MTA helper" not in line)
 
     for command in "usage {}", "override set limit {} count=5", "freeze {}", "reset {}":
         for mistyped in "alcie@example.org", "@exmaple.org":

@@ -68,7 +68,8 @@ def test_a_dry_run_delivers_everything_and_logs_what_it_would_have_done(site: Si
     site.start(rule(per="sender", count=2, action="reject", dry_run=True))
     assert site.burst(4) == [250] * 4
     assert len(site.delivered(4)) == 4
-    assert [event["would"] for event in site.mailweir.events("dry_run")] == ["reject", "reject"]
+    assert [event["would"] for event in site.mailweir.events("dry_run")] == ["reject"]
+    assert [event["would"] for event in site.mailweir.json("history")] == ["reject", "reject"]
 
 
 @pytest.mark.both_mtas

@@ -168,7 +168,7 @@ def test_logs_teach_what_has_left_and_forget_takes_it_back(site: Site, each_stor
     mailweir.reload(each_store, LOGINS, strangers(1))
     for letters in "fa":
         write_to(site, letters)
-    assert mailweir.json("learn", str(log)) == [{"messages": 4, "too_old": 0, "learnt_from": 3}]
+    assert mailweir.json("learn", str(log)) == [{"messages": 4, "too_old": 0, "learnt_from": 3, "earning_keys": 0}]
     assert (known(site), known(site, login="bob")) == ("abdf", "e")
     mailweir.wait_for_recipients("c@example.net")
 

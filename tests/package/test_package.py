@@ -37,6 +37,36 @@ def completions(host: Container, line: str) -> list[str]:
         echo "${{COMPREPLY[@]}}" """).split()
 
 
+def freeze_deferred_mail(server: Server, list_holds: str) -> None:
+    """The helper's unit lets the MTA's own commands hold, release and delete."""
+    host = server.host
+    server.sink.rcpt_replies[BOB] = "450 4.7.1 Come back later"
+    for subject in ("spam", "genuine"):
+        server.send(subject)
+    wait_until(lambda: host.run("mailq").count("Come back later") == 2, "the MTA to defer the mail")
+    assert "MTA helper" not in host.run(f"mailweir freeze sender:{ALICE}")
+    wait_until(lambda: len(server.held()) == len(host.run(list_holds).split()) == 2, "the MTA to hold the mail")
+    host.run(f"mailweir queue delete --subject spam --yes; mailweir thaw sender:{ALICE}")
+    wait_until(lambda: not host.run(list_holds), "the holds to end")
+    assert host.run("mailq").count(ALICE) == 1
+    server.sink.rcpt_replies.clear()
+
+
+def test_a_freeze_reaches_postfixs_queue(server: Server) -> None:
+    install_by_the_readme(server)
+    assert server.host.run("stat -c '%U %a' /run/mailweir-mta.socket") == "mailweir 600"
+    freeze_deferred_mail(server, "ls /var/spool/postfix/hold")
+
+
+def test_a_freeze_reaches_sendmails_queue(server: Server) -> None:
+    server.install_sendmail()
+    server.host.run(INSTALL)
+    server.wire(manual_block("docs/sendmail.md", "[milter]"))
+    server.host.run(manual_block("docs/sendmail.md", "mailweir setup sendmail"))
+    server.add_to_sendmail_mc(manual_block("docs/sendmail.md", "include("))
+    freeze_deferred_mail(server, "find /var/spool/mqueue -name 'hf*'")
+
+
 def test_after_the_readme_steps_held_mail_arrives_with_one_valid_signature(server: Server) -> None:
     host = server.host
     install_by_the_readme(server)

@@ -34,6 +34,7 @@ function ruleCard(rule) {
     h('small', 'From ', moment(key.first), ' to ', moment(key.last)));
   const unnamed = rule.keys - rule.top.length;
   return card(rule.rule, rule.dry_run && badge('plain', 'dry run'), h('p', summary(rule)),
+              rule.capped_until && h('p.muted', 'It is new: keys have its cap until ', moment(rule.capped_until)),
               rule.top.length > 0 && h('ul.divided', rule.top.map(keyRow)),
               unnamed > 0 && h('p.muted', `And ${counted(unnamed, 'more key')}.`));
 }
