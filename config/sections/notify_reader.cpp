@@ -44,6 +44,21 @@ void read_templates(const Value& value, Templates& templates) {
     if (error) value.fail(fmt::format("cannot read the folder {}: {}", folder.native(), error.message()));
 }
 
+FreezeProgramSettings read_freeze_programs(const Table& table, std::vector<Rule>& rules) {
+    FreezeProgramSettings settings;
+    if (const auto value = table["on_freeze_timeout"])
+        settings.timeout = value->duration(std::chrono::seconds(1), std::chrono::hours(1));
+    if (const auto value = table["on_freeze"]) {
+        const std::vector<std::string> program = read_program(*value);
+        if (std::ranges::none_of(rules, &Rule::freezes)) value->fail("no rule has freeze_after or freeze_backlog");
+        for (Rule& rule : rules)
+            if (rule.freezes() && rule.on_freeze.empty()) rule.on_freeze = program;
+    }
+    for (const Rule& rule : rules)
+        if (!rule.on_freeze.empty()) settings.by_rule[rule.name] = rule.on_freeze;
+    return settings;
+}
+
 }  // namespace
 
 std::vector<std::string> read_program(const Value& value) {
@@ -83,17 +98,7 @@ NotifySettings read_notify(const Table& file, std::vector<Rule>& rules) {
         if (settings.to.empty() && settings.webhook.empty()) value->fail("nobody would get it: set to or webhook");
         settings.report = value->duration(std::chrono::seconds(1), std::chrono::days(366));
     }
-
-    if (const auto value = table["on_freeze_timeout"])
-        settings.on_freeze.timeout = value->duration(std::chrono::seconds(1), std::chrono::hours(1));
-    if (const auto value = table["on_freeze"]) {
-        const std::vector<std::string> program = read_program(*value);
-        if (std::ranges::none_of(rules, &Rule::freezes)) value->fail("no rule has freeze_after or freeze_backlog");
-        for (Rule& rule : rules)
-            if (rule.freezes() && rule.on_freeze.empty()) rule.on_freeze = program;
-    }
-    for (const Rule& rule : rules)
-        if (!rule.on_freeze.empty()) settings.on_freeze.by_rule[rule.name] = rule.on_freeze;
+    settings.on_freeze = read_freeze_programs(table, rules);
     return settings;
 }
 

@@ -92,7 +92,10 @@ private:
         }
         for (auto& [sample, job] : singles) enter(std::move(job));
         wait_store_.restore_shares(request_.shares);
+        place_lanes();
+    }
 
+    void place_lanes() {
         std::set<Lane> entered;
         for (const auto& [id, job] : jobs_) entered.merge(job.entry.lanes());
         // A gate opens when its head changes, so none is shut before all lanes stand where they should.

@@ -197,6 +197,21 @@ std::vector<Charge> reserve_room(const StoreRequest& request, const StoreOutcome
     return reserved;
 }
 
+// Returns the verdict on mail that is stranded, or waits for a source or for its hours.
+std::optional<ReleaseVerdict> verdict_without_store(const Rules& rules, const HeldMail& mail, const Plan& plan) {
+    const RecipientSet all = first_recipients(mail.message.recipients.size());
+    if (std::vector<Hold> holds = holds_for_sources(rules, mail.holds); !holds.empty())
+        return ReleaseVerdict{.verdict = {.held = {{all, std::move(holds), true}}}};
+    if (std::string reason = Paces(rules, mail.message, plan).why_lost(all, mail.holds, mail.unmet_rules);
+        !reason.empty())
+        return ReleaseVerdict{.stranded = std::move(reason)};
+    if (const auto unfit = recipients_that_never_fit(plan); !unfit.empty())
+        return ReleaseVerdict{.stranded = unfit.begin()->second};
+    if (std::vector<Hold> holds = holds_for_hours(rules.release_hours, mail.holds, plan.now); !holds.empty())
+        return ReleaseVerdict{.verdict = {.held = {{all, std::move(holds), true}}}};
+    return std::nullopt;
+}
+
 }  // namespace
 
 ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterStore& store, bool charge) {
@@ -209,17 +224,8 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
         return {.outdated = true};
     Plan plan = release_plan(rules, mail, approvals, store.now());
     if (!mail.by_operator) {
-        const RecipientSet all = first_recipients(mail.message.recipients.size());
-        if (std::vector<Hold> holds = holds_for_sources(rules, mail.holds); !holds.empty())
-            return {.verdict = {.held = {{all, std::move(holds), true}}}};
-        if (std::string reason = Paces(rules, mail.message, plan).why_lost(all, mail.holds, mail.unmet_rules);
-            !reason.empty())
-            return {.stranded = std::move(reason)};
-        if (const auto unfit = recipients_that_never_fit(plan); !unfit.empty())
-            return {.stranded = unfit.begin()->second};
+        if (auto verdict = verdict_without_store(rules, mail, plan)) return std::move(*verdict);
         plan.refuse_if_never_fits([&](const Rule& rule) { return paces_mail(rule, mail); });
-        if (std::vector<Hold> holds = holds_for_hours(rules.release_hours, mail.holds, plan.now); !holds.empty())
-            return {.verdict = {.held = {{all, std::move(holds), true}}}};
     }
     plan.adjust_limits(rules, store, mail.holds);
     if (charge) add_late_mail_claims(plan, mail.holds);

@@ -365,8 +365,18 @@ Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta, bool
         learn_from(*rules_, std::array{SentMail::of(message, passing, verdict.gained->since)},
                    services_.limiter.store());
 
-    if (!verdict.held.empty()) services_.stats.count_hold(verdict);
+    note_hold(verdict, cause);
+    if (takes_all) return {.discard = true};
+    Ending ending;
+    for (const std::uint32_t recipient : held)
+        for (const std::string& spelling : spellings_.at(message.recipients[recipient]))
+            ending.removed.push_back(spelling);
+    return ending;
+}
 
+void Transaction::note_hold(const Verdict& verdict, const LogFields& cause) const {
+    const Message& message = envelope_.message;
+    if (!verdict.held.empty()) services_.stats.count_hold(verdict);
     for (const HeldRecipients& group : verdict.held) {
         LogFields fields{{"id", envelope_.id}};
         for (const Hold& hold : group.holds)
@@ -378,12 +388,6 @@ Transaction::Ending Transaction::hold(Verdict verdict, const MtaFacts& mta, bool
         fields.emplace_back("reason", why_held(group.holds));
         note_in_history(HistoryEvent::Kind::held, message, group.recipients, fields);
     }
-    if (takes_all) return {.discard = true};
-    Ending ending;
-    for (const std::uint32_t recipient : held)
-        for (const std::string& spelling : spellings_.at(message.recipients[recipient]))
-            ending.removed.push_back(spelling);
-    return ending;
 }
 
 Transaction::Ending Transaction::defer(const Refusal& refusal, const MtaFacts& mta) {

@@ -77,6 +77,7 @@ private:
     void append(std::string_view bytes);
     std::optional<Refusal> refuse_early(std::optional<Refusal> refusal, const std::vector<std::string>& recipients);
     Ending refuse(Refusal refusal, LogLevel level = LogLevel::info, std::string_view reason = "");
+    void note_hold(const Verdict& verdict, const LogFields& cause) const;
     void note_passed(const Verdict& verdict) const;
     void note_dry_runs(Verdict& verdict, const Message& message);
     Ending refuse_or_ask_again(Refusal refusal, const Needs& needs);

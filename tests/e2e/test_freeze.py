@@ -36,7 +36,7 @@ def test_an_account_is_stolen_at_three_in_the_morning(site: Site, each_store: st
                  "\\x1B[2J"):
         assert fact in text
 
-    look, show, approve, delete, thaw = (shlex.split(line) for line in re.findall(r"^    mailweir (.*?)\r?$", text, re.M))
+    look, show, approve, delete, thaw = map(shlex.split, re.findall(r"^    mailweir (.*?)\r?$", text, re.M))
     assert [group["messages"] for group in mailweir.json(*look)] == [3, 1]
     assert "Login      alice" in mailweir.output(*show) and approve == ["approve", f"user:{ALICE}"]
     assert mailweir.output(*delete, "--yes") == "Deleted 3 messages.\n"

@@ -38,11 +38,10 @@ def wait_for_holds(site: Site, *ids: str) -> None:
     wait_until(lambda: site.mta.on_hold() == set(ids), f"the MTA to hold just {ids}")
 
 
-def let_out(site: Site) -> list[str]:
+def let_out(site: Site, count: int) -> list[str]:
     site.sink.rcpt_replies.clear()
-    wait_until(lambda: site.mta.run_queue() is None and not site.mta.waiting(), "the MTA's queue to empty")
-    wait_until(lambda: not any((site.folder / "mta/queue/active").glob("*")), "the deliveries to end")
-    return sorted(mail.subject for mail in site.sink.deliveries)
+    site.mta.run_queue()
+    return sorted(mail.subject for mail in site.sink.wait_for(count))
 
 
 @pytest.mark.both_mtas
@@ -68,7 +67,7 @@ def test_a_freeze_holds_it_and_the_commands_deal_with_it(site: Site, helper: Mta
     assert [mail["queue_id"] for mail in site.mailweir.queue()] == [rest]
     site.mailweir.output("thaw", KEY, "--reset")
     wait_for_holds(site, operators)
-    assert let_out(site) == ["another login's", "genuine", "rest"]
+    assert let_out(site, 3) == ["another login's", "genuine", "rest"] and not site.mta.waiting() & {spam}
     assert site.mailweir.queue() == [] and not (site.mailweir.state_dir / "mta-holds").exists()
 
 
@@ -81,8 +80,8 @@ def test_a_rules_freeze_holds_released_mail_too_even_after_a_restart(site: Site,
     site.mailweir.output("queue", "release", "--all", "--yes")
     wait_until(lambda: len(site.mta.waiting()) == 2, "the release")
     ids = site.mta.waiting()
-    for role in ("milter", "delayq"):
-        site.mailweir.stop(role)
+    site.mailweir.stop("milter")
+    site.mailweir.stop("delayq")
     site.mailweir.start("milter", "delayq")
     for _ in range(2):
         site.send(login="alice")

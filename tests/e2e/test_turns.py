@@ -20,7 +20,7 @@ CODES = priority("codes", "high", header={"Subject": ["Your code*"]})
 
 
 def shared_limit(count: int, **keys: object) -> str:
-    return paced(per="global", count=count, **keys)
+    return paced("pace", per="global", count=count, **keys)
 
 
 def send(site: Site, sender: str, *subjects: str) -> None:

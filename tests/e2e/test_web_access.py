@@ -64,7 +64,7 @@ def foreign_state(mailweir: Mailweir) -> list[Json]:
     rows = [row | {"place": None} for row in mailweir.queue()]  # it moves up when others' mail leaves the line
     rows += mailweir.json("frozen") + mailweir.json("override", "list")
     rows += [row | {"next_free": None} for row in mailweir.json("usage", f"user:{EVE}")]
-    return [row for row in rows if "foreign" in row.get("subject", row.get("key"))]
+    return [row for row in rows if "foreign" in str(row.get("subject", row.get("key")))]
 
 
 @pytest.mark.site(make_mta=TwoDomains)

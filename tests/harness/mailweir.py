@@ -44,8 +44,8 @@ class Mailweir:
 
     def configure(self, *sections: str) -> None:
         """Writes the config file: the wiring, then these sections."""
-        wiring = [f'state_dir = "{self.state_dir}"\nmta_helper = "{self.mta_helper}"\n', self.top_keys, self._milter_section,
-                  config.relay("mta", self.default_relay)]
+        wiring = [f'state_dir = "{self.state_dir}"\nmta_helper = "{self.mta_helper}"\n', self.top_keys,
+                  self._milter_section, config.relay("mta", self.default_relay)]
         self.config_file.write_text("\n".join([*wiring, *sections]))
 
     def reload(self, *sections: str) -> str:

@@ -107,8 +107,11 @@ class Sendmail:
         return self._folder / "sendmail.cf", {"PATH": f"{_PROGRAMS}:/usr/bin:/bin", **self._environment()}
 
     def hold(self, queue_id: str) -> None:
-        wait_until(lambda: self._run("sendmail", "sendmail.cf", "-Qmine", f"-qI{queue_id}") is not None
-                   and queue_id in self.on_hold(), "the message to be unlocked")
+        def is_held() -> bool:
+            self._run("sendmail", "sendmail.cf", "-Qmine", f"-qI{queue_id}")
+            return queue_id in self.on_hold()
+
+        wait_until(is_held, "the message to be unlocked")
 
     def on_hold(self) -> set[str]:
         return {file.name[2:] for file in self._queue.glob("hf*")}
