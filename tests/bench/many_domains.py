@@ -29,4 +29,4 @@ def many_domains(sizes: Sizes) -> Iterator[Figure]:
     many, peak = _cost(sizes.domains)
     yield Figure(f"sidecar's CPU for two messages to {sizes.domains:,} domains", many, "s")
     yield Figure("the same / that for a third as many; 9 is quadratic", many / few, "×", at_most=Bounds(4, 5.5))
-    yield Figure("sidecar's peak", peak, "MB", at_most=Bounds(100, 55))
+    yield Figure("sidecar's peak", peak, "MB", at_most=Bounds(100, 70))

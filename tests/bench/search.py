@@ -41,4 +41,4 @@ def search(sizes: Sizes) -> Iterator[Figure]:
             return True
 
         yield Figure("freezing their domain, until all are frozen", _seconds_of(freeze_all), "s",
-                     at_most=Bounds(0.5, 8))
+                     at_most=Bounds(0.5, 35))

@@ -130,8 +130,9 @@ struct DrawnSite {
         has_priorities = feature(3);
         lifetime = feature(3) ? Duration(90s) : std::chrono::days(365);
         if (feature(3)) on_failure = dice.one_of({"local", "tempfail"});
-        // A Redis that fails gives keys the cap.
-        for (DrawnLimit& limit : limits) limit.is_established = limit.earns && on_failure.empty() && dice.one_in(2);
+        // A Redis that fails gives keys the cap, and a backlog under a calendar lasts long enough to earn it.
+        const bool keeps_floor = on_failure.empty() && std::ranges::none_of(limits, &DrawnLimit::is_calendar);
+        for (DrawnLimit& limit : limits) limit.is_established = limit.earns && dice.one_in(2) && keeps_floor;
     }
 
     static DrawnLimit draw_limit(const std::string& per, Dice& dice, const auto& feature) {
