@@ -2,9 +2,9 @@
 // window as long as `over`, in which each slot has the most that the key's counter has held at one time. A peak that
 // would earn nothing is not kept, so most keys have none.
 //
-// One more counter tells since when the rule has been keeping peaks. If the store loses its data, the rule is therefore
-// new again, and keys have the cap rather than the floor. The period is a part of these counters' names, since a peak
-// says nothing of another period.
+// One more counter tells since when the rule has been keeping peaks. If the store loses its data for good, the rule is
+// therefore new again, and keys have the cap rather than the floor. The period is a part of these counters' names,
+// since a peak says nothing of another period.
 #pragma once
 
 #include <span>

@@ -273,12 +273,12 @@ void MemoryStore::adopt(OwnerRecord record, TimePoint as_of) {
     if (shard.size() > shard_capacity_) evictions_ += shard.evict_smallest();
 }
 
-std::vector<PastCharge> MemoryStore::ramp_charges(std::size_t shard) {
+std::vector<PastCharge> MemoryStore::charges_of_the_past(std::size_t shard) {
     std::vector<PastCharge> charges;
     Counter counter;
     for (const CounterId& id : scan(shard).counters) {
         const std::scoped_lock lock(mutex_);
-        if (!id.is_of_first_mail() || !load(id, counter)) continue;
+        if (!id.is_of_the_past() || !load(id, counter)) continue;
         for (const auto& [at, amounts] : counter.window.slots())
             charges.push_back({{id, at, std::chrono::seconds(1), amounts}, counter.period});
     }

@@ -44,7 +44,7 @@ public:
     // RedisCopy moves data between this store and Redis with these. See CorrespondentTable for the first two.
     [[nodiscard]] std::vector<OwnerRecord> owner_records(std::size_t shard) const;
     void adopt(OwnerRecord record, TimePoint as_of);
-    [[nodiscard]] std::vector<PastCharge> ramp_charges(std::size_t shard);
+    [[nodiscard]] std::vector<PastCharge> charges_of_the_past(std::size_t shard);
 
     // Drops the shard's counters that have nothing left in their window, and no backlog flag, and its
     // correspondents that have lapsed.

@@ -43,8 +43,8 @@ CounterBackend::~CounterBackend() {
 }
 
 void CounterBackend::follow_rules(const Rules& rules) {
-    const bool has_ramp = std::ranges::any_of(rules.list, [](const Rule& rule) { return rule.ramp.has_value(); });
-    if (shared_) shared_->copy().set_needed(rules.learns() || has_ramp);
+    const bool needs_past = std::ranges::any_of(rules.list, [](const Rule& rule) { return rule.ramp || rule.earn; });
+    if (shared_) shared_->copy().set_needed(rules.learns() || needs_past);
 }
 
 void CounterBackend::probe() {

@@ -3,8 +3,9 @@
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-from harness.config import paced
+from harness.config import paced, store
 from harness.maillog import repeated, written
+from harness.redis import Redis
 from harness.replay import log_of_one_message, replay
 from harness.site import ALICE, Site
 
@@ -45,6 +46,18 @@ def test_a_new_rule_has_the_cap_until_learn_has_covered_its_first_weeks(site: Si
     assert limit_of(site) == (8, "earned")
     site.mailweir.output("thaw", ALICE, "--reset", "--since", "30d")
     assert limit_of(site) == (2, "rule")
+
+
+def test_an_emptied_redis_gets_back_what_was_earned(site: Site, redis: Redis, tmp_path: Path) -> None:
+    site.start()
+    (tmp_path / "mail.log").write_bytes(written(repeated(log_of_one_message(site), [0, 1, 2, 35 * DAY], START)))
+    site.mailweir.stop("milter")
+    site.mailweir.configure(store(redis.url), RULE)
+    site.mailweir.start("milter")
+    site.mailweir.output("learn", str(tmp_path / "mail.log"))
+    redis.command("FLUSHALL")
+    site.mailweir.wait_for_events("store_refilled")
+    assert (limit_of(site), limit_of(site, "bob@example.org")) == ((6, "earned"), (2, "rule"))
 
 
 def test_a_replay_lets_keys_earn(site: Site) -> None:

@@ -13,9 +13,9 @@ constexpr std::size_t entries_in_batch = 200;
 
 void SharedSchedule::catch_up() {
     const Lock lock(mutex_);
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(250);
+    const TimePoint start = now();
     while (!(read_entries() && read_changes()))
-        if (std::chrono::steady_clock::now() > deadline) throw ScheduleNotRead();
+        if (std::chrono::abs(now() - start) > std::chrono::milliseconds(250)) throw ScheduleNotRead();
 }
 
 // Entries that change meanwhile may be read in either state, since their changes follow.

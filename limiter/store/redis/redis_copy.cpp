@@ -62,7 +62,7 @@ void RedisCopy::refill() {
     for (; next_shard_ < MemoryStore::shard_count; ++next_shard_) {
         if (std::chrono::steady_clock::now() > deadline) return;
         redis_.restore_owners(local_.owner_records(next_shard_));
-        redis_.add(local_.ramp_charges(next_shard_));
+        redis_.raise(local_.charges_of_the_past(next_shard_));
     }
     refilled_id_ = seen_.id;
 }

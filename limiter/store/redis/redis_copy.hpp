@@ -1,6 +1,6 @@
 // A RedisCopy keeps this node's copy of what Redis must not lose, and refills Redis from it when Redis has lost data.
 // Counters are not among that: a key that gets a fresh allowance hurts nobody, whereas a key whose correspondents are
-// gone looks like a thief, and one whose first mail is gone starts its ramp again.
+// gone looks like a thief, one whose first mail is gone starts its ramp again, and a rule with `earn` would be new.
 //
 // The copy is the node's MemoryStore. That learns from the node's own mail as it passes. It also reads all
 // correspondents from Redis again and again, so that one node can refill nearly everything, and what was forgotten
@@ -22,7 +22,7 @@ public:
     RedisCopy(RedisStore& redis, MemoryStore& local, std::uint64_t generation)
         : redis_(redis), local_(local), seen_{generation}, refilled_id_(generation) {}
 
-    // Without a rule on correspondents or ramps, Redis has nothing to lose, and the copy does nothing.
+    // Without a rule on correspondents, ramps or earning, Redis has nothing to lose, and the copy does nothing.
     void set_needed(bool is_needed) { is_needed_ = is_needed; }
     [[nodiscard]] bool is_needed() const { return is_needed_; }
 
