@@ -46,7 +46,7 @@ def freeze_deferred_mail(server: Server, list_holds: str) -> None:
     wait_until(lambda: host.run("mailq").count("Come back later") == 2, "the MTA to defer the mail")
     assert "MTA helper" not in host.run(f"mailweir freeze sender:{ALICE}")
     wait_until(lambda: len(server.held()) == len(host.run(list_holds).split()) == 2, "the MTA to hold the mail")
-    host.run(f"mailweir queue delete --subject spam --yes; mailweir thaw sender:{ALICE}")
+    host.run(f"mailweir queue delete {server.held()[0]}; mailweir thaw sender:{ALICE}")
     wait_until(lambda: not host.run(list_holds), "the holds to end")
     assert host.run("mailq").count(ALICE) == 1
     server.sink.rcpt_replies.clear()
