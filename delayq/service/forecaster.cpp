@@ -115,6 +115,8 @@ void Forecaster::watch_expiry(std::uint64_t moving) {
     is_watching_ = false;
     const auto age = std::chrono::steady_clock::now() - last_made_;
     const std::pair now(moving, changes_.load());
+    // A sample holds up releases, so none is taken while a long command goes on.
+    if (std::exchange(changes_at_last_look_, now.second) != now.second && last_cost_ > 50ms) return;
     // A command shows in `status` soon, however large the queue.
     const bool is_due = now.second != watched_.second ? age > 5 * last_cost_ : age > 100 * last_cost_;
     if (!is_due || (now == watched_ && age < 1min)) return;

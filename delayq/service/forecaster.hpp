@@ -57,6 +57,7 @@ private:
     SteadyTime last_made_;
     std::chrono::steady_clock::duration last_cost_{};
     std::pair<std::uint64_t, std::uint64_t> watched_;  // the mail that moved, and the changes, at the last look
+    std::uint64_t changes_at_last_look_ = 0;
     EventLoop loop_{Log("delayq")};
 };
 

@@ -24,7 +24,7 @@ public:
         for (std::size_t i = 0; i < counters.size(); ++i) {
             outcome_.claims.push_back({counters[i].window->used(), counters[i].flagged});
             if (!request.claims[i].is_distinct) continue;
-            const std::vector<Digest> values = values_in(*counters[i].window);
+            const std::vector<Digest> values = counted_among(*counters[i].window, values_asked_of(i));
             distinct_[i].counted.insert(values.begin(), values.end());
             if (is_behind(i) && !request.claims[i].window.boundary) note_yielding_values(i);
         }
@@ -48,7 +48,7 @@ public:
 
 private:
     struct Values {
-        boost::unordered_flat_set<Digest> counted;
+        boost::unordered_flat_set<Digest> counted;  // of those that the request has
         boost::unordered_flat_set<Digest> charged;
         boost::unordered_flat_set<Digest> yielding;  // counted ones that must lapse for waiting mail to get room
     };
@@ -58,6 +58,16 @@ private:
         std::vector<Digest> new_values;
     };
     using ByClaim = std::map<std::size_t, Listed>;
+
+    [[nodiscard]] std::vector<Digest> values_asked_of(std::size_t i) const {
+        std::vector<Digest> values;
+        for (const ClaimGroup& group : request_.groups)
+            for (std::size_t place = 0; place < group.claims.size(); ++place)
+                if (const Digest value = group.value_at(place);
+                    group.claims[place] == i && (values.empty() || values.back() != value))
+                    values.push_back(value);
+        return values;
+    }
 
     // Whether older mail waits for the claim's counter.
     [[nodiscard]] bool is_behind(std::size_t i) const {

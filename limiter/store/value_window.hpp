@@ -17,6 +17,9 @@ void put_value_slots(Window& window, const std::vector<Window::Slot>& slots);
 // Returns the values whose last mail was no later than this.
 std::vector<Digest> values_in(const Window& window, TimePoint until = TimePoint::max());
 
+// Returns those of the values that the window has.
+std::vector<Digest> counted_among(const Window& window, std::vector<Digest> values);
+
 // The values of these two must be sorted.
 void add_values(Window& window, TimePoint at, const std::vector<Digest>& values);
 void remove_values(Window& window, TimePoint at, const std::vector<Digest>& values);

@@ -77,8 +77,14 @@ void Window::raise(TimePoint at, Duration precision, Amounts amounts) {
 }
 
 void Window::append(const Slot& slot) {
+    move_to_end(0, slot, slot.amounts);
+}
+
+void Window::move_to_end(std::size_t end, const Slot& slot, const Amounts& more) {
+    const std::size_t start = offset_before(end);
+    slots_.erase(start, end - start);
     slots_ += Packed(slot.last, slot.amounts).bytes();
-    used_ += slot.amounts;
+    used_ += more;
 }
 
 void Window::remove(TimePoint at, Duration precision, const Amounts& amounts) {

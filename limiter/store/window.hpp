@@ -26,6 +26,8 @@ public:
     void raise(TimePoint at, Duration precision, Amounts amounts);
     // Adds a slot that is no older than any other.
     void append(const Slot& slot);
+    // Does the same in place of the slot that ends at this offset, if that is not 0, and adds only `more` to the sum.
+    void move_to_end(std::size_t end, const Slot& slot, const Amounts& more);
     void remove(TimePoint at, Duration precision, const Amounts& amounts);
     // Changes each slot's time, after the clock has been set. `new_time` must keep the slots in order.
     void redate(const std::function<TimePoint(TimePoint)>& new_time);

@@ -66,8 +66,7 @@ def mailweir_on_behaviour(rig: Rig) -> Limiter:
 def mailweir_as_packaged(rig: Rig) -> Limiter:
     """The packaged rules, enforced and with the log for the MTA helper, beside the rule that all contenders have."""
     packaged = (CHECKOUT / "dist/mailweir.toml").read_text().replace("dry_run = true", "")
-    # All the load comes from a few networks, as from offices that have earned their logins.
-    program = rig.mailweir(rule(per="user", count=LIMIT), packaged.replace("user = 15", "user = 10000"))
+    program = rig.mailweir(rule(per="user", count=LIMIT), packaged)
     rig.parts.enter_context(socket.socket(socket.AF_UNIX)).bind(str(program.mta_helper))
     program.start("milter")
     return Limiter(rig.socket, pid=program.processes["milter"].pid)
