@@ -2,6 +2,7 @@ add_library(mailweir_config STATIC
     config.cpp
     rules/behaviour_reader.cpp
     rules/condition_reader.cpp
+    rules/identity_reader.cpp
     rules/limit_reader.cpp
     rules/list_reader.cpp
     rules/priority_reader.cpp

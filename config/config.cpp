@@ -10,6 +10,7 @@
 #include "common/mail/address.hpp"
 #include "common/net/host_name.hpp"
 #include "config/rules/behaviour_reader.hpp"
+#include "config/rules/identity_reader.hpp"
 #include "config/rules/priority_reader.hpp"
 #include "config/rules/rule_reader.hpp"
 #include "config/sections/log_reader.hpp"
@@ -136,7 +137,8 @@ Config config_in(const toml::table& parsed) {
         Value(parsed, "").table({"state_dir", "hostname",  "milter",   "addresses", "store",          "queue",
                                  "notify",    "log",       "metrics",  "status",    "correspondents", "geoip",
                                  "dns",       "providers", "feedback", "web",       "history",        "audit",
-                                 "include",   "source",    "relay",    "rule",      "priority",       "mta_helper"});
+                                 "include",   "source",    "relay",    "rule",      "priority",       "mta_helper",
+                                 "identity"});
     Config config{.state = state_dir_in(table), .listener = read_listener(table)};
     config.hostname = read_hostname(table);
     config.queue.addresses = config.rules.addresses = read_address_options(table);
@@ -165,6 +167,7 @@ Config config_in(const toml::table& parsed) {
         config.rules.list.push_back(std::move(rule));
     }
     config.queue.priorities = config.rules.priorities = read_priorities(table, config.rules, lists);
+    config.rules.identities = read_identities(table, config.rules.addresses, lists);
     config.queue.release_hours = config.rules.release_hours;
     config.notify = read_notify(table, config.rules.list);
     config.notify.host = config.hostname;

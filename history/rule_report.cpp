@@ -123,6 +123,9 @@ std::vector<std::string> report_in_words(const RuleReport& report) {
                                         stopped_in_words(stopped), rfc3339(first), rfc3339(last)));
         if (rule.keys > rule.top.size()) lines.push_back(fmt::format("  and {} more", rule.keys - rule.top.size()));
     }
+    lines.insert(lines.end(),
+                 {"", fmt::format("Coverage since {}: {}.", rfc3339(report.coverage.since), report.coverage.text())});
+    for (const UncoveredSource& source : report.coverage.sources) lines.push_back("  " + source.text());
     return lines;
 }
 

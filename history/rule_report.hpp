@@ -3,6 +3,7 @@
 #pragma once
 
 #include "history/event_file.hpp"
+#include "limiter/decision/coverage.hpp"
 #include "limiter/rules/rule.hpp"
 
 namespace mailweir {
@@ -38,8 +39,9 @@ BOOST_DESCRIBE_STRUCT(RuleOfReport, (), (rule, dry_run, action, stopped, keys, f
 struct RuleReport {
     TimePoint since;
     std::vector<RuleOfReport> rules;
+    Coverage coverage;  // the milter fills it in
 };
-BOOST_DESCRIBE_STRUCT(RuleReport, (), (since, rules))
+BOOST_DESCRIBE_STRUCT(RuleReport, (), (since, rules, coverage))
 
 // Has the milter make one of its node's history.
 struct AskRuleReport {

@@ -27,15 +27,18 @@ add_library(mailweir_limiter STATIC
     controls/directives.cpp
     rules/condition.cpp
     rules/encoded_keys.cpp
+    rules/identity.cpp
     rules/needs.cpp
     rules/overrides.cpp
     rules/period.cpp
     rules/priority.cpp
     rules/rule.cpp
     rules/source_limits.cpp
+    decision/answers.cpp
     decision/back_off.cpp
     decision/call_for_help.cpp
     decision/charge_log.cpp
+    decision/coverage.cpp
     decision/decide.cpp
     decision/deferral.cpp
     decision/doubt.cpp
@@ -44,6 +47,7 @@ add_library(mailweir_limiter STATIC
     decision/earning.cpp
     decision/explain.cpp
     decision/facts.cpp
+    decision/forwards.cpp
     decision/freeze.cpp
     decision/judge.cpp
     decision/key_limits.cpp
@@ -59,6 +63,7 @@ add_library(mailweir_limiter STATIC
     service/correspondent_command_handler.cpp
     service/key_command_handler.cpp
     service/key_resolution.cpp
+    service/key_users.cpp
     service/limiter.cpp
 )
 target_link_libraries(mailweir_limiter PUBLIC mailweir_common mailweir_network PRIVATE PkgConfig::maxminddb PkgConfig::psl)

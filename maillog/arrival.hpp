@@ -38,6 +38,7 @@ struct Arrival {
         std::size_t route = 0;
         bool left = false;    // it was delivered, or the next hop took it
         bool failed = false;  // it has bounced, which counts against the sender
+        bool to_mailbox = false;
     };
     // A delivery that succeeded.
     struct Handover {

@@ -170,8 +170,8 @@ std::string Arrivals::id_after_filter(const DeliveryAttempt& sent) const {
     };
     for (const auto& [id, named] : as_range(by_queue_id_.equal_range(queue_id_in_reply(sent.reply))))
         if (has_come_back(*named)) return named->queue_id;
-    // Only a reply that names the new ID shows that LMTP has led to a filter.
-    const Arrival* next = first == nullptr || sent.to_mailbox ? nullptr : first->next_namesake;
+    // After LMTP, this may also be a mailbox's redirect. That has other recipients, so their outcomes count for nobody.
+    const Arrival* next = first == nullptr || sent.is_surely_to_mailbox() ? nullptr : first->next_namesake;
     return next != nullptr && has_come_back(*next) ? next->queue_id : "";
 }
 
@@ -234,8 +234,12 @@ void Arrivals::pass_on(Arrival& arrival) {
     usual_.note_message(message.recipients);
     keep_earliest(counts_.first, arrival.time);
     counts_.last = arrival.time;
-    receiver_(message, arrival.time, recipients_that(&Arrival::Recipient::left, arrival, releases),
-              recipients_that(&Arrival::Recipient::failed, arrival, releases));
+    LoggedMail mail{.arrived = arrival.time,
+                    .left = recipients_that(&Arrival::Recipient::left, arrival, releases),
+                    .failed = recipients_that(&Arrival::Recipient::failed, arrival, releases),
+                    .to_mailbox = recipients_that(&Arrival::Recipient::to_mailbox, arrival, releases)};
+    mail.message = std::move(message);
+    receiver_(mail);
 }
 
 void Arrivals::note_added_recipients(const Arrival& arrival, std::uint64_t named) {

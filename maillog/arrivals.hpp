@@ -38,12 +38,19 @@ struct ArrivalCounts {
 Arrival::Handover handover_by(const LogLine& line, std::string_view mailer, std::string_view relay,
                               std::string_view reply);
 
+// A recipient that the log does not name is "". The sets have named ones, as they fared also after a hold or a content
+// filter. An alias is in a set if one of its members is.
+struct LoggedMail {
+    Message message;
+    TimePoint arrived;
+    RecipientSet left;  // delivered, or handed to the next hop
+    RecipientSet failed;
+    RecipientSet to_mailbox;
+};
+
 class Arrivals {
 public:
-    // A recipient that the log does not name is "". `left` has the named ones that were delivered or handed to the next
-    // hop, also after a hold or a content filter. An alias has left if one of its members has. `failed` is likewise.
-    using Receiver =
-        std::function<void(const Message&, TimePoint arrived, const RecipientSet& left, const RecipientSet& failed)>;
+    using Receiver = std::function<void(LoggedMail&)>;
     // Whether the MTA itself adds this recipient to messages.
     using IsCopy = std::function<bool(std::string_view recipient)>;
 

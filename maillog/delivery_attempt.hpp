@@ -22,6 +22,7 @@ struct DeliveryAttempt {
     std::string expanded;
     std::string relay;  // as the MTA logs it
     bool to_mailbox = false;
+    bool is_forward = false;  // an alias has led to this address, so no milter has seen it
     Status status = Status::deferred;
     std::string text;          // why, in the MTA's words
     std::string reply;         // the receiver's part of that, from its code on; "" if it gave none
@@ -29,6 +30,10 @@ struct DeliveryAttempt {
 
     // The address that was connected to, or "" for a command, a Unix socket or no connection.
     [[nodiscard]] std::string_view address() const;
+    // LMTP to a port other than its own may also lead to a content filter.
+    [[nodiscard]] bool is_surely_to_mailbox() const {
+        return to_mailbox && (address().empty() || relay.ends_with(":24"));
+    }
     // The normalised name of that host, or "" if it has none that could be an MX's.
     [[nodiscard]] std::string host() const;
 };

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/base/text.hpp"
+#include "common/mail/address.hpp"
 #include "maillog/log_text.hpp"
 
 namespace mailweir::maillog {
@@ -233,19 +234,21 @@ bool PostfixLog::read_delivery(const LogLine& line, std::string_view queue_id, s
     const std::string_view relay = first_field(text, ", relay=").value_or("");
     const bool sent = status.starts_with(", status=sent ") && relay != "none";  // The discard transport has no relay.
     Arrival::Handover handover = handover_by(line, "", relay, status);
-    handover.to_mailbox = is_to_mailbox(line, relay);
     DeliveryAttempt attempt = postfix_attempt(line, text);
     attempt.queue_id = queue_id;
     attempt.given = *given;
     attempt.expanded = *expanded;
-    attempt.to_mailbox = handover.to_mailbox;
+    attempt.to_mailbox = is_to_mailbox(line, relay);
+    handover.to_mailbox = attempt.is_surely_to_mailbox();
+    attempt.is_forward = *given != *expanded && normal_domain(domain_of(*given)) != normal_domain(domain_of(*expanded));
     const bool failed = arrivals_.watchers().on_attempt(attempt);
 
     // cleanup bounces the sendmail command's mail after it has refused it.
     if (arrival == nullptr && relay == "none" && status.starts_with(", status=bounced")) return true;
     if (arrival == nullptr) arrival = &arrivals_.open_without_origin(line, instance_of(line), queue_id);
     arrival->has_content = true;
-    arrivals_.add_recipient(*arrival, {std::string(*given), std::string(*expanded), handover.route, sent, failed});
+    arrivals_.add_recipient(
+        *arrival, {std::string(*given), std::string(*expanded), handover.route, sent, failed, attempt.to_mailbox});
     if (!status.starts_with(", status=deferred")) ++arrival->recipients_done;
     if (sent) arrivals_.note_handover(*arrival, std::move(handover));
     return true;

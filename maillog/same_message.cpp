@@ -117,6 +117,7 @@ void follow_filters(Arrival& arrival, std::deque<Arrival>& kept) {
     std::set<std::size_t> routes_to_filters;
     std::set<std::string> went_on;
     std::set<std::string> failed;
+    std::set<std::string> to_mailbox;
     for (const Arrival::Handover& handover : arrival.handovers) {
         for (Arrival* back : returns_of(arrival, handover, kept)) {
             back->repeat = back->filtered = true;
@@ -126,6 +127,7 @@ void follow_filters(Arrival& arrival, std::deque<Arrival>& kept) {
             for (const Arrival::Recipient& recipient : back->recipients) {
                 if (recipient.left) went_on.insert(recipient.given);
                 if (recipient.failed) failed.insert(recipient.given);
+                if (recipient.to_mailbox) to_mailbox.insert(recipient.given);
             }
         }
     }
@@ -133,6 +135,7 @@ void follow_filters(Arrival& arrival, std::deque<Arrival>& kept) {
         if (!routes_to_filters.contains(recipient.route)) continue;
         recipient.left = recipient.left && went_on.contains(recipient.expanded);
         recipient.failed = recipient.failed || failed.contains(recipient.expanded);
+        recipient.to_mailbox = to_mailbox.contains(recipient.expanded);
     }
 }
 

@@ -131,9 +131,10 @@ void SendmailLog::read_attempt(const LogLine& line, std::string_view queue_id, s
     handover.to_mailbox = attempt.to_mailbox;
     for (const auto& [mailbox, is_as_given] : recipients) {
         attempt.given = attempt.expanded = mailbox;
+        attempt.is_forward = !is_as_given;
         const bool failed = arrivals_.watchers().on_attempt(attempt);
         if (arrival != nullptr && is_as_given)
-            arrivals_.add_recipient(*arrival, {mailbox, mailbox, handover.route, sent, failed});
+            arrivals_.add_recipient(*arrival, {mailbox, mailbox, handover.route, sent, failed, attempt.to_mailbox});
     }
     if (arrival != nullptr && sent) arrivals_.note_handover(*arrival, std::move(handover));
 }

@@ -1,4 +1,5 @@
 add_library(mailweir_milter STATIC
+    session/coverage_book.cpp
     session/evidence_book.cpp
     session/milter_stats.cpp
     session/notice_triggers.cpp

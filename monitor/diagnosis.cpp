@@ -53,6 +53,8 @@ void judge_keys(Diagnosis& diagnosis, const MilterStatus& milter) {
     if (!milter.queue_full.empty()) add_finding(diagnosis, true, "the queue takes no more mail");
     judge(milter.full_keys.size(), milter.thresholds.full_keys, "the queue is full for");
     judge(milter.frozen_keys.size(), milter.thresholds.frozen_keys, "mail is frozen for");
+    if (milter.coverage.has_large_gap())
+        add_finding(diagnosis, false, milter.coverage.text() + "; see: mailweir doctor");
     if (!milter.freeze_program_trouble.empty())
         add_finding(diagnosis, true, "on_freeze has failed, in " + printable(milter.freeze_program_trouble));
     for (const std::string& trouble : milter.geoip_troubles) add_finding(diagnosis, true, printable(trouble));

@@ -85,6 +85,24 @@ void expose_milter(Exposition& out, const MilterStatus& milter) {
     out.gauge("mailweir_geoip_unusable_files", "Files of [geoip] that cannot be read.", milter.geoip_troubles.size());
 }
 
+void expose_coverage(Exposition& out, const Coverage& coverage) {
+    out.gauge("mailweir_outbound_recipients", "Recipients outside the site, in the last day.", coverage.outbound);
+    out.gauge("mailweir_uncovered_recipients", "Those of them that were under no rule.", coverage.uncovered);
+    for (const auto& [source, recipients, domains] : coverage.sources) {
+        Labels labels{{"client", source.client},
+                      {"listener", source.local ? "local" : source.listener},
+                      {"login", source.has_login ? "true" : "false"}};
+        out.gauge("mailweir_uncovered_source_recipients", "The same for each of the largest sources.", recipients,
+                  labels);
+        labels.push_back({"sender_domain", ""});
+        for (const UncoveredDomain& domain : domains) {
+            labels.back().value = printable_ascii(domain.domain, max_key_value);
+            out.gauge("mailweir_uncovered_domain_recipients", "The same for their largest senders' domains.",
+                      domain.recipients, labels);
+        }
+    }
+}
+
 void expose_source(Exposition& out, const SourceStatus& source, TimePoint now) {
     const Labels labels{{"source", source.name}};
     out.gauge("mailweir_source_up", "Whether the source's last read was good.", source.trouble.empty(), labels);
@@ -124,6 +142,9 @@ void expose_providers(Exposition& out, const MilterStatus& milter) {
         const Labels labels{{"provider", printable_ascii(provider.provider, max_key_value)}};
         expose_outcomes(out, "mailweir_provider_outcomes_total", "The same for each of the busiest providers.",
                         provider.counts, labels);
+        out.counter("mailweir_provider_forwarded_total",
+                    "Their recipients that an alias has forwarded, past the milter.", provider.counts.forwarded,
+                    labels);
     }
     for (const Usage& row : milter.provider_paces)
         if (row.limit != unlimited)
@@ -186,6 +207,7 @@ std::string metrics_text(const StatusReport& report) {
     expose_process(out, "delayq", report.sidecar.status);
     if (const auto& milter = report.milter.status) {
         expose_milter(out, *milter);
+        expose_coverage(out, milter->coverage);
         expose_providers(out, *milter);
         for (const SourceStatus& source : milter->sources) expose_source(out, source, report.time);
     }

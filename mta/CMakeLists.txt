@@ -9,6 +9,7 @@ add_library(mailweir_mta STATIC
     postfix/postfix_plan.cpp
     postfix/postfix_site.cpp
     postfix/postfix_table.cpp
+    postfix/proxy_filter.cpp
     postfix/restrictions.cpp
     postfix/twin.cpp
     postfix/twin_tables.cpp
@@ -17,6 +18,7 @@ add_library(mailweir_mta STATIC
     helper/queue_commands.cpp
     setup/postfix_setup.cpp
     setup/sendmail_setup.cpp
+    doctor/coverage_doctor.cpp
     doctor/doctor.cpp
     doctor/postfix_doctor.cpp
     doctor/postfix_limits.cpp

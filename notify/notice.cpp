@@ -46,6 +46,17 @@ std::string recipients_in_words(const std::vector<std::string>& recipients) {
         named.size() < recipients.size() ? fmt::format(" and {} more", recipients.size() - named.size()) : ""));
 }
 
+std::vector<KeyUser> users_of_key(const Notice& notice) {
+    return notice.usage.empty() ? std::vector<KeyUser>() : notice.usage.front().used_by;
+}
+
+// It is a paragraph of its own, or nothing.
+std::string users_in_words(const Notice& notice) {
+    std::vector<std::string> lines;
+    for (const KeyUser& user : users_of_key(notice)) lines.push_back(user.text());
+    return lines.empty() ? "" : "\n\nMost of the mail was sent by:\n\n" + indented(lines);
+}
+
 std::string expected_in_words(const Notice& notice) {
     if (notice.expected) return "from about " + rfc5322(*notice.expected);
     return notice.action == "delayed" ? "when the postmaster releases it" : "not at all";
@@ -75,6 +86,7 @@ Fields fields_of(const Notice& notice) {
             {"reason", printable(notice.reason)},
             {"source", notice.source},
             {"usage", indented(usage)},
+            {"used_by", users_in_words(notice)},
             {"double_limits", fmt::to_string(fmt::join(doubled, " "))},
             {"clients", printable(fmt::to_string(fmt::join(notice.clients, ", ")))},
             {"networks", listed_or_unknown(notice.networks)},
@@ -97,6 +109,9 @@ std::string json_of(const Notice& notice, std::string_view text) {
                          {"used", row.used},
                          {"limit", row.limit == unlimited ? Object() : Object(row.limit)},
                          {"next_free", rfc3339(row.next_free)}});
+    Object used_by = Object::array();
+    for (const KeyUser& user : users_of_key(notice))
+        used_by.push_back({{"owner", user.owner}, {"script", user.script}, {"recipients", user.recipients}});
     Object strangers;
     if (const auto& counts = notice.strangers)
         strangers = {{"since", rfc3339(counts->since)},
@@ -116,6 +131,7 @@ std::string json_of(const Notice& notice, std::string_view text) {
                         {"reason", notice.reason},
                         {"source", notice.source},
                         {"usage", usage},
+                        {"used_by", used_by},
                         {"clients", notice.clients},
                         {"networks", notice.networks},
                         {"countries", notice.countries},

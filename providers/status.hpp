@@ -32,10 +32,11 @@ struct OutcomeCounts {
     std::uint64_t deferred = 0;
     std::uint64_t bounced = 0;
     std::uint64_t throttled = 0;  // replies, which are mostly also among the deferred
+    std::uint64_t forwarded = 0;  // of the sent and the bounced, those that no milter has seen
 
     [[nodiscard]] std::uint64_t attempts() const { return sent + deferred + bounced; }
 };
-BOOST_DESCRIBE_STRUCT(OutcomeCounts, (), (sent, deferred, bounced, throttled))
+BOOST_DESCRIBE_STRUCT(OutcomeCounts, (), (sent, deferred, bounced, throttled, forwarded))
 
 // It is stored, so its members must keep their names.
 struct ProviderOutcomes {

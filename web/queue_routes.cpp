@@ -37,6 +37,19 @@ void describe(const MailPage& page, JsonFields& fields) {
     fields.add("mail", page.mail);
 }
 
+// Only an admin may read headers, and a group by one would tell its values.
+GroupBy allowed_group(GroupBy by, const ApiCall& call) {
+    if (!by.header.empty() && call.caller.role != AccessRole::admin)
+        throw Failure(EX_NOPERM, "a group by a header takes the role admin");
+    return by;
+}
+
+Selection selection_in(const ApiCall& call) {
+    auto selection = call.given.read<Selection>(selectors());
+    for (const std::string& group : selection.groups) allowed_group(kind_of_group(group), call);
+    return selection;
+}
+
 struct GroupPage {
     SliceEnd end;
     std::vector<GroupTotals> groups;
@@ -106,7 +119,7 @@ HttpResponse list_queue(const ApiCall& call) {
     if (format != "json" && format != "csv") throw BadValue("format is json or csv");
     CountedSlice slice(call, call.given.flag("remember"));
     MailPage answer;
-    const QueueListRequest request{.selection = call.given.read<Selection>(selectors()),
+    const QueueListRequest request{.selection = selection_in(call),
                                    .slice = {slice.after(), call.given.number("limit"), time_to_list, true},
                                    .has_outlooks = true};
     const QueueListResult result = QueueAdmin(call.admin).list_mail(request, [&](const QueuePage& page, std::uint64_t) {
@@ -128,19 +141,18 @@ HttpResponse list_queue(const ApiCall& call) {
 
 GroupPage group_queue(const ApiCall& call) {
     CountedSlice slice(call, call.given.flag("remember"));
-    const QueueListRequest request{.selection = call.given.read<Selection>(selectors()),
-                                   .group_by = parse_group_by(call.given.text("by")),
+    const QueueListRequest request{.selection = selection_in(call),
+                                   .group_by = allowed_group(parse_group_by(call.given.text("by")), call),
                                    .slice = {slice.after(), 0, time_to_list, true}};
     QueueListResult result =
         QueueAdmin(call.admin).list_mail(request, [&](const QueuePage& page, std::uint64_t) { slice.add(page); });
     return {slice.end(result.next), std::move(result.groups)};
 }
 
-QueueActionRequest action_in(const GivenArguments& given, QueueAction action) {
-    QueueActionRequest request{.action = action,
-                               .selection = given.read<Selection>(selectors()),
-                               .all = given.flag("all"),
-                               .dry_run = given.flag("dry_run")};
+QueueActionRequest action_in(const ApiCall& call, QueueAction action) {
+    const GivenArguments& given = call.given;
+    QueueActionRequest request{
+        .action = action, .selection = selection_in(call), .all = given.flag("all"), .dry_run = given.flag("dry_run")};
     request.slice = {.most = given.number("limit"),
                      .time = request.dry_run ? time_to_list : time_to_act,
                      .is_bounded_in_bytes = !given.flag("brief")};
@@ -153,7 +165,7 @@ QueueActionRequest action_in(const GivenArguments& given, QueueAction action) {
 
 ActionAnswer act_on_queue(const ApiCall& call, QueueAction action) {
     constexpr std::size_t most_warnings = 20;  // A reason may quote a relay, so each message can have its own.
-    ActionAnswer answer{.request = action_in(call.given, action), .is_brief = call.given.flag("brief")};
+    ActionAnswer answer{.request = action_in(call, action), .is_brief = call.given.flag("brief")};
     QueueActionRequest& request = answer.request;
     CountedSlice slice(call, request.dry_run);
     request.slice.after = slice.after();
@@ -222,9 +234,10 @@ void add_queue_routes(std::vector<Route>& routes) {
                             Argument::Form::flag};
     const Argument format{.name = "format", .help = "By default json", .choices = {"json", "csv"}};
     const Argument by{.name = "by",
-                      .help = "What a group has in common",
-                      .is_required = true,
-                      .choices = {"subject", "client", "sender", "recipient_domain", "hour"}};
+                      .help =
+                          "What a group has in common: subject, user, client, sender, recipient_domain, hour, or for "
+                          "an admin header:NAME",
+                      .is_required = true};
     const Argument id{.name = "id", .help = "mailweir's ID of the message", .is_required = true};
     add_raw_route<MailPage>(
         routes,

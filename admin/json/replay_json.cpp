@@ -2,6 +2,8 @@
 
 #include <boost/describe/enum_to_string.hpp>
 
+#include "admin/json/coverage_json.hpp"
+
 namespace mailweir::replay {
 namespace {
 
@@ -37,6 +39,8 @@ void describe_logs(const Report& report, JsonFields& fields) {
     fields.add("queue_overflowed", report.queue_overflowed);
     fields.add("stopped", report.totals.stopped);
     fields.add("recipients_let_out", report.totals.recipients_let_out);
+    fields.add("coverage", report.coverage);
+    fields.add("identities_not_judged", report.identities_not_judged);
 }
 
 void describe_peaks(const RuleReport& report, JsonFields& fields) {

@@ -61,8 +61,8 @@ WithWarnings<LearnResult> CorrespondentAdmin::learn(
     const auto send_batch = [&] {
         if (std::exchange(recipients, 0) > 0) counts.learnt_from += call(milter, std::exchange(batch, {}));
     };
-    const auto take = [&](const Message& message, TimePoint arrived, const RecipientSet& left,
-                          const RecipientSet& failed) {
+    const auto take = [&](const maillog::LoggedMail& mail) {
+        const auto& [message, arrived, left, failed, to_mailbox] = mail;
         peak_finder->add(message, arrived, left, failed);
         if (arrived >= oldest) simulation->receive(message, arrived);
         if (left.empty()) return;

@@ -79,6 +79,7 @@ void keep_in_scope(std::vector<Usage>& rows, const Scope& scope) {
     std::erase_if(rows, [&](const Usage& row) { return !scope.has_typed(row.counter.key); });
     for (Usage& row : rows) {
         if (!may_see_all_mail_of(row.counter.key, scope)) row.held.reset();
+        std::erase_if(row.used_by, [&](const KeyUser& user) { return !scope.has_typed(user.owner); });
         if (!row.queue_full.empty()) row.queue_full = "the queue has no room for it";
     }
 }
@@ -190,6 +191,8 @@ WithWarnings<Explanation> UsageAdmin::explain(Message message) const {
     message.providers = found.providers;
     message.lacks_providers = !found.troubles.empty();
     WithWarnings<Explanation> result{call(milter, AskExplanation{std::move(message)})};
+    if (const auto& named = result.value.identity; named && !is_own(named->user))
+        throw Failure(EX_NOPERM, "an [[identity]] makes this the mail of a login that is not of your domains");
     for (const auto& [domain, trouble] : found.troubles)
         result.warnings.push_back(
             fmt::format("{} stands for its provider, since the DNS has failed: {}", domain, trouble));
@@ -294,6 +297,12 @@ Parameters<Message> message_parameters() {
             {{"local", "", "It comes from the sendmail command", Argument::Form::flag}, &Message::local}};
 }
 
+void describe(const KeyUser& user, JsonFields& fields) {
+    fields.add("owner", user.owner, "The login, or without one the sender");
+    fields.add("script", null_if_empty(user.script), "As PHP has named it");
+    fields.add("recipients", user.recipients);
+}
+
 void describe(const Usage& usage, JsonFields& fields) {
     fields.set_name("Usage");
     fields.add("rule", usage.counter.rule);
@@ -322,6 +331,7 @@ void describe(const Usage& usage, JsonFields& fields) {
     fields.add("frozen", usage.frozen);
     fields.add("queue_full", usage.queue_full);
     fields.add("correspondents", usage.correspondents);
+    fields.add("used_by", usage.used_by, "Of a shared key: who has sent most in the period on this node, held or not");
 }
 
 void describe(const RuleFinding& rule, JsonFields& fields) {
@@ -362,6 +372,13 @@ void describe(const Explanation& explanation, JsonFields& fields) {
     fields.add("asn", parse_number(explanation.asn));
     fields.add("priority", null_if_empty(explanation.priority), "The name of the `[[priority]]` that matches");
     fields.add("level", explanation.level);
+    fields.add("identity",
+               nested_or_null(explanation.identity,
+                              [](const NamedUser& named, JsonFields& identity) {
+                                  identity.add("user", named.user);
+                                  identity.add("client", null_if_empty(named.client));
+                              }),
+               "What an `[[identity]]` has named, if any");
 }
 
 void describe(const ProviderReport& report, JsonFields& fields) {
@@ -372,6 +389,8 @@ void describe(const ProviderReport& report, JsonFields& fields) {
     fields.add("deferred", null_unless(report.has_outcomes, outcomes.counts.deferred));
     fields.add("bounced", null_unless(report.has_outcomes, outcomes.counts.bounced));
     fields.add("throttled", null_unless(report.has_outcomes, outcomes.counts.throttled));
+    fields.add("forwarded", null_unless(report.has_outcomes, outcomes.counts.forwarded),
+               "Of the sent and the bounced, those that an alias has forwarded, which no rule could pace");
     fields.add("since", null_unless(report.has_outcomes, outcomes.since));
     fields.add("pace", report.pace);
     fields.add("held", report.held);

@@ -8,13 +8,13 @@ namespace mailweir {
 namespace {
 
 // Returns how many of the message's recipients have each value.
-std::map<std::string, std::uint64_t> recipients_by_value(GroupBy by, const Listing& mail) {
+std::map<std::string, std::uint64_t> recipients_by_value(const GroupBy& by, const Listing& mail) {
     std::map<std::string, std::uint64_t> recipients;
     for (const std::string& recipient : mail.recipients) ++recipients[group_value(by, mail, recipient)];
     return recipients;
 }
 
-GroupTotals new_group(GroupBy by, const std::string& value, const Listing& first) {
+GroupTotals new_group(const GroupBy& by, const std::string& value, const Listing& first) {
     return {.name = group_name(by, value), .value = value, .example = first.subject, .oldest = first.arrived};
 }
 
@@ -36,7 +36,7 @@ std::vector<GroupTotals> GroupSummary::totals() const {
     std::vector<GroupTotals> sorted;
     sorted.reserve(by_value_.size());
     for (const auto& [value, sum] : by_value_) sorted.push_back(sum);
-    if (by_ != GroupBy::hour) std::ranges::stable_sort(sorted, std::greater(), &GroupTotals::messages);
+    if (by_.kind != GroupBy::Kind::hour) std::ranges::stable_sort(sorted, std::greater(), &GroupTotals::messages);
     return sorted;
 }
 

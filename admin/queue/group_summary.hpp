@@ -20,7 +20,7 @@ BOOST_DESCRIBE_STRUCT(GroupTotals, (), (name, value, example, messages, recipien
 
 class GroupSummary {
 public:
-    explicit GroupSummary(GroupBy by) : by_(by) {}
+    explicit GroupSummary(GroupBy by) : by_(std::move(by)) {}
 
     // Mail must be added oldest first.
     void add(const Listing& mail);
@@ -35,7 +35,7 @@ private:
 // Spends a page's budget on the groups that each message is the first of.
 class GroupWeigher {
 public:
-    explicit GroupWeigher(GroupBy by) : by_(by) {}
+    explicit GroupWeigher(GroupBy by) : by_(std::move(by)) {}
 
     void operator()(const Listing& mail, PageBudget& budget);
 

@@ -45,6 +45,7 @@ std::set<std::string> groups_in_words(const Listing& mail, const Selection& sele
     std::set<std::string> words;
     for (const std::string& name : selection.groups) {
         const GroupBy by = kind_of_group(name);
+        if (!by.header.empty()) continue;  // not all readers of the audit may see headers
         for (const std::string& recipient : mail.recipients)
             if (const std::string value = group_value(by, mail, recipient); group_name(by, value) == name)
                 words.insert(name.substr(0, name.find(':')) + ' ' + in_quotes(value));
@@ -86,7 +87,10 @@ QueueListResult QueueAdmin::list_mail(const QueueListRequest& request, const Pag
         on_page(page, so_far);
     };
     QueueWalk walk{.selection = request.selection, .slice = request.slice};
-    if (request.group_by) walk.weigh = GroupWeigher(*request.group_by);
+    if (request.group_by) {
+        walk.weigh = GroupWeigher(*request.group_by);
+        walk.header = request.group_by->header;
+    }
     const QueueWalk::Result found = walk.run(state(), actor(), sum_up);
     return {found.totals.messages, found.totals.size, summary.totals(), groups.totals(), found.paused, found.next};
 }

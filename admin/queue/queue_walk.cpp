@@ -52,7 +52,7 @@ public:
         : walk_(walk),
           sidecar_("delayq", state.delayq_control(), std::chrono::minutes(1)),
           milter_("milter", state.milter_control(), std::chrono::minutes(1)),
-          command_{.selection = walk.selection, .after = walk.slice.after, .by = actor.name} {
+          command_{.selection = walk.selection, .after = walk.slice.after, .by = actor.name, .header = walk.header} {
         command_.selection.scope = actor.scope;
         command_.selection.known.reset();
     }

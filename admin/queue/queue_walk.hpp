@@ -31,7 +31,8 @@ struct QueueWalk {
     Selection selection;
     std::optional<MailCount> within;  // If set, all other mail is left alone, and only tallied as uncounted.
     QueueSlice slice;
-    Weigher weigh;  // Without one, a message weighs as much as its listing.
+    std::string header;  // The name of one that each listing is to have.
+    Weigher weigh;       // Without one, a message weighs as much as its listing.
 };
 
 }  // namespace mailweir

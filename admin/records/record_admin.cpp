@@ -2,6 +2,7 @@
 
 #include <sysexits.h>
 
+#include "admin/json/coverage_json.hpp"
 #include "common/control/call.hpp"
 #include "history/history_writer.hpp"
 
@@ -109,6 +110,7 @@ void describe(const RuleReport& report, JsonFields& fields) {
     fields.set_name("Report");
     fields.add("since", report.since, "No earlier than the history goes back");
     fields.add("rules", report.rules);
+    fields.add("coverage", report.coverage);
 }
 
 void describe(const HistoryEvent& event, JsonFields& fields) {

@@ -142,6 +142,19 @@ RuleDescription describe_rule(const Rule& rule) {
     return {rule.name, rule.action, rule.dry_run, rule_in_words(rule)};
 }
 
+std::string identity_in_words(const Identity& identity) {
+    const auto source = [](const KeyField& field) {
+        return field.is_from_header() ? "its header " + field.header : "its sender";
+    };
+    const std::vector<std::string>& exempt = identity.exempt.phrases;
+    return fmt::format(
+        "Identity: when {}{}, mail without a login is that of {}{}, or of the mailbox whose Sieve has "
+        "redirected it.",
+        fmt::join(identity.when.phrases, ", and "),
+        exempt.empty() ? "" : fmt::format(", unless {}", fmt::join(exempt, ", or ")), source(identity.login_from),
+        identity.client_from ? ", from the client in " + source(*identity.client_from) : "");
+}
+
 std::string priority_in_words(const Priority& priority) {
     const char* const order = priority.level == Level::high  ? "before other mail"
                               : priority.level == Level::low ? "after other mail"

@@ -16,6 +16,7 @@ struct RuleDescription {
 };
 
 RuleDescription describe_rule(const Rule& rule);
+std::string identity_in_words(const Identity& identity);
 std::string priority_in_words(const Priority& priority);
 
 }  // namespace mailweir

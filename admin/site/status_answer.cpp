@@ -1,4 +1,5 @@
 // The JSON fields of `status`.
+#include "admin/json/coverage_json.hpp"
 #include "admin/site/site_admin.hpp"
 #include "admin/sources/source_admin.hpp"
 
@@ -163,6 +164,7 @@ void describe(const SystemStatus& status, JsonFields& fields) {
     fields.add("dry_runs", null_unless(is_up, milter.dry_runs), "The rules that stop no mail");
     fields.add("first_weeks", null_unless(is_up, milter.first_weeks),
                "By rule with `earn`: until when its keys have the cap");
+    fields.add("coverage", null_unless(is_up, milter.coverage), "Of the last day");
     fields.add("sources", null_unless(is_up, milter.sources));
     fields.add("dns", milter.dns);
     fields.add("feedback", milter.feedback);

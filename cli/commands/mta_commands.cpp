@@ -23,7 +23,13 @@ void add_on_failure(CLI::App& command, SetupOptions& options) {
 void add_setup_postfix(CLI::App& setup, Invocation& invocation) {
     CLI::App& command = *setup.add_subcommand("postfix", "Print the changes that Postfix needs");
     SetupOptions& options = run_with(command, SetupOptions(), [&](const SetupOptions& given) {
-        print_postfix_setup(setup_postfix(invocation.config_file, given, print_shell_command), given);
+        const PostfixSetupResult result = setup_postfix(invocation.config_file, given, print_shell_command);
+        std::ranges::for_each(result.obstacles, print_finding);
+        if (!result.obstacles.empty())
+            throw Failure(EX_CONFIG,
+                          "an smtpd_proxy_filter hides logins from mailweir, so nothing was changed; mend that, and "
+                          "run setup again");
+        print_postfix_setup(result, given);
     });
     command.add_flag("--apply", options.apply, "Make them, and reload Postfix");
     command.add_flag("--undo", options.undo, "Take them back, and reload Postfix")->excludes("--apply");

@@ -118,7 +118,8 @@ void add_queue_list(CLI::App& queue, Invocation& invocation) {
     auto& arguments = run_with(command, ListArguments(), [&](const auto& given) { run_queue_list(invocation, given); });
     add_selection(command, arguments.selection);
     command.add_flag("--by-key", arguments.only_by_key, "Only sum it up, for each key that it is held for");
-    add_checked(command, "--group-by", "WHAT", "Only sum it up, by subject, client, sender, recipient_domain or hour",
+    add_checked(command, "--group-by", "WHAT",
+                "Only sum it up, by subject, user, client, sender, recipient_domain, hour or header:NAME",
                 [&](const std::string& text) { arguments.group_by = parse_group_by(text); })
         ->excludes("--by-key");
 }

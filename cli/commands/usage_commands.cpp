@@ -58,11 +58,16 @@ std::string hold_in_words(const Hold& hold) {
     return fmt::format("by {}, for at least {}", hold.rule, format_duration(hold.wait));
 }
 
+void print_users_of(const Usage& usage) {
+    for (const KeyUser& user : usage.used_by) fmt::print("      sent by {}\n", printable(user.text()));
+}
+
 void print_usage(const std::vector<Usage>& usage) {
     std::string key;
-    for (const Usage& row : usage) {
-        if (std::exchange(key, row.counter.key) != row.counter.key) fmt::print("{}\n", key_in_words(row));
-        fmt::print("  {}: {}\n", row.counter.rule, usage_in_words(row));
+    for (auto row = usage.begin(); row != usage.end(); ++row) {
+        if (std::exchange(key, row->counter.key) != row->counter.key) fmt::print("{}\n", key_in_words(*row));
+        fmt::print("  {}: {}\n", row->counter.rule, usage_in_words(*row));
+        if (row + 1 == usage.end() || (row + 1)->counter != row->counter) print_users_of(*row);
     }
 }
 
@@ -75,6 +80,7 @@ void print_top(const std::vector<Usage>& fullest) {
         if (::isatty(STDOUT_FILENO) != 0) fmt::print("[{:.<{}}] ", std::string(filled, '#'), bar_width);
         fmt::print("{:3}%  {}  {}: {}\n", row.used * 100 / row.limit, key_in_words(row), row.counter.rule,
                    row.text() + dry_run_in_words(row));
+        print_users_of(row);
     }
 }
 
@@ -85,6 +91,8 @@ void print_providers(const std::vector<ProviderReport>& reports) {
         if (const OutcomeCounts& counts = outcomes.counts; has_outcomes)
             fmt::print("  {} sent, {} deferred, {} bounced and {} throttled since {}\n", counts.sent, counts.deferred,
                        counts.bounced, counts.throttled, rfc3339(outcomes.since));
+        if (outcomes.counts.forwarded > 0)
+            fmt::print("  {} of those forwarded by an alias, and so not paced\n", outcomes.counts.forwarded);
         for (const Usage& row : pace) fmt::print("  {}: {}\n", row.counter.rule, usage_in_words(row));
         if (outcomes.last_reply_at)
             fmt::print("  last refusal, at {}: {}\n", rfc3339(*outcomes.last_reply_at), printable(outcomes.last_reply));
@@ -92,6 +100,9 @@ void print_providers(const std::vector<ProviderReport>& reports) {
 }
 
 void print_explanation(const Explanation& explanation) {
+    if (const auto& named = explanation.identity)
+        fmt::print("An [[identity]] makes it the mail of {}{}.\n", printable(named->user),
+                   named->client.empty() ? "" : ", from " + named->client);
     if (!explanation.country.empty()) fmt::print("The client is in {}.\n", explanation.country);
     if (!explanation.asn.empty()) fmt::print("The client is in AS{}.\n", explanation.asn);
     if (!explanation.priority.empty())

@@ -23,6 +23,8 @@ void print_postfix_setup(const PostfixSetupResult& result, const SetupOptions& o
         fmt::print("# There is nothing to change.\n");
     else if (options.undo)
         fmt::print("# Postfix no longer asks mailweir.\n");
+    else if (options.apply && !result.sees_all_mail)
+        fmt::print("# mailweir is set up, but does not see all mail. Check it with: mailweir doctor\n");
     else
         fmt::print("# {}\n",
                    options.apply ? "Done. Check it with: mailweir doctor" : "To run these commands, add --apply.");
@@ -30,7 +32,10 @@ void print_postfix_setup(const PostfixSetupResult& result, const SetupOptions& o
 
 void print_finding(const Finding& finding) {
     fmt::print("{:<8} {}\n", finding.status_name(), printable(finding.detail));
-    if (!finding.mend.empty()) fmt::print("{:<8} To mend: {}\n", "", printable(finding.mend));
+    if (finding.mend.empty()) return;
+    std::string_view lead = "To mend: ";
+    for (const std::string_view line : split(finding.mend, '\n'))
+        fmt::print("{:<8} {}{}\n", "", std::exchange(lead, ""), printable(line));
 }
 
 }  // namespace mailweir

@@ -82,10 +82,11 @@ void print_message_details(const MessageDetails& shown) {
     field("Queue ID", envelope.queue_id);
     field("Arrived", rfc3339(envelope.arrived));
     field("Size", counted(message.size, "byte"));
-    field("Client",
-          message.local ? "the sendmail command" : fmt::format("{} [{}]", envelope.client_name, message.client));
+    field("Client", message.local ? "the sendmail command"
+                                  : fmt::format("{} [{}]", envelope.client_name, message.connected_client()));
+    field("For client", message.trusted_client.empty() ? "" : message.client);
     field("Service", envelope.way_in.service);
-    field("Login", message.user);
+    field("Login", message.user + (message.is_identified ? ", by an [[identity]]" : ""));
     field("Sender", '<' + message.sender + '>');
     field("Subject", details.whole.subject);
     field("Priority", details.whole.priority);

@@ -48,7 +48,8 @@ void print_count(std::string_view what, std::uint64_t count, std::string_view fi
 }
 
 void print_logs(const Report& report) {
-    const auto& [lines, mail, usual_recipients, queue_overflowed, totals, rules] = report;
+    const auto& [lines, mail, usual_recipients, queue_overflowed, totals, rules, coverage, identities_not_judged] =
+        report;
     fmt::print("{} to {}, in {}", counted(mail.messages, "message"), counted(mail.recipients, "recipient"),
                counted(lines.all, "line"));
     if (mail.first && mail.last) fmt::print(", from {} to {}", rfc3339(*mail.first), rfc3339(*mail.last));
@@ -69,6 +70,9 @@ void print_logs(const Report& report) {
         fmt::print("  Most messages also go to {}. If the MTA adds that copy, leave it out with --bcc.\n",
                    printable(address));
     if (queue_overflowed) fmt::print("  More mail waited at once than a replay can keep; the rest met a full queue.\n");
+    print_count("Identities left out, as logs show neither headers nor ports", identities_not_judged);
+    if (coverage.uncovered > 0) fmt::print("  {}:\n", coverage.text());
+    for (const UncoveredSource& source : coverage.sources) fmt::print("    {}\n", printable(source.text()));
 }
 
 void print_effects(const RuleReport& report) {

@@ -39,6 +39,13 @@ bool Network::is_ipv4() const {
     return std::equal(mapped_prefix.begin(), mapped_prefix.end(), bytes_.begin());
 }
 
+bool Network::is_private() const {
+    static const std::array ranges{parse("127.0.0.0/8"),    parse("10.0.0.0/8"), parse("172.16.0.0/12"),
+                                   parse("192.168.0.0/16"), parse("::1"),        parse("fc00::/7"),
+                                   parse("fe80::/10")};
+    return std::ranges::any_of(ranges, [this](const auto& range) { return range && widened(range->bits()) == range; });
+}
+
 Network Network::widened(unsigned bits) const {
     Network wide = *this;
     wide.bits_ = std::min(bits, bits_);

@@ -17,6 +17,8 @@ public:
     static std::optional<Network> parse(std::string_view text);
 
     [[nodiscard]] bool is_ipv4() const;
+    // Whether all of it is on loopback, or in a range that the Internet does not route.
+    [[nodiscard]] bool is_private() const;
     // The length of the prefix, with IPv4 counted in its mapped form: 96 to 128.
     [[nodiscard]] unsigned bits() const { return bits_; }
     // Returns the network with a prefix of that many bits that contains this one, or this one if it is as wide already.

@@ -20,6 +20,7 @@ public:
     [[nodiscard]] Path redis_generation() const { return root_ / "redis-generation"; }
     [[nodiscard]] Path directives() const { return root_ / "directives"; }
     [[nodiscard]] Path feedback() const { return root_ / "feedback.sqlite"; }
+    [[nodiscard]] Path coverage() const { return root_ / "coverage"; }
     [[nodiscard]] Path history() const { return root_ / "history.sqlite"; }
     [[nodiscard]] Path audit() const { return root_ / "audit.sqlite"; }
     [[nodiscard]] Path credentials() const { return root_ / "credentials"; }

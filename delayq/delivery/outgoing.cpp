@@ -14,10 +14,10 @@ namespace {
 std::string short_received(const Envelope& envelope, bool names_client) {
     const Message& message = envelope.message;
     std::string text;
-    if (names_client && !message.local && Network::parse(message.client))
-        text += trace_client(envelope.helo, envelope.client_name, message.client) + "\r\n\t";
+    if (names_client && !message.local && Network::parse(message.connected_client()))
+        text += trace_client(envelope.helo, envelope.client_name, message.connected_client()) + "\r\n\t";
     text += fmt::format("by {} (mailweir)", trace_word(envelope.mta_name));
-    if (!message.local) text += message.user.empty() ? " with ESMTP" : " with ESMTPA";
+    if (!message.local) text += message.sasl_login().empty() ? " with ESMTP" : " with ESMTPA";
     return text + fmt::format(" id {};\r\n\t{}", trace_word(envelope.queue_id), rfc5322(envelope.arrived));
 }
 
@@ -51,8 +51,8 @@ Outgoing outgoing_for(const Delivery& delivery, std::shared_ptr<SpoolFile> store
         return outgoing;
     }
     if (may_tell_client(envelope, to_twin))
-        outgoing.client = {message.client, envelope.client_name, envelope.client_port,
-                           envelope.helo,  message.user,         envelope.client_ptr};
+        outgoing.client = {message.connected_client(),        envelope.client_name, envelope.client_port, envelope.helo,
+                           std::string(message.sasl_login()), envelope.client_ptr};
     outgoing.sender = message.sender;
     outgoing.options = envelope.options;
     for (const std::uint32_t recipient : delivery.recipients)

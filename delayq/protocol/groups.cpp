@@ -27,34 +27,45 @@ std::string with_numbers_masked(std::string_view text) {
 
 }  // namespace
 
+std::string GroupBy::text() const {
+    return kind == Kind::header ? "header:" + header : boost::describe::enum_to_string(kind, "");
+}
+
 GroupBy parse_group_by(std::string_view text) {
-    GroupBy by{};
-    if (!boost::describe::enum_from_string(lower_case(text).c_str(), by))
-        throw BadValue(in_quotes(text) + " is not subject, client, sender, recipient_domain or hour");
+    const std::string name = lower_case(text);
+    if (name.starts_with("header:")) return {GroupBy::Kind::header, KeyField::parse(name).header};
+    GroupBy by;
+    if (name == "header" || !boost::describe::enum_from_string(name.c_str(), by.kind))
+        throw BadValue(in_quotes(text) +
+                       " is not subject, user, client, sender, recipient_domain, hour or header:NAME");
     return by;
 }
 
-std::string group_value(GroupBy by, const Listing& mail, std::string_view recipient) {
-    switch (by) {
-    case GroupBy::subject: return with_numbers_masked(mail.subject);
-    case GroupBy::client: return mail.client;
-    case GroupBy::sender: return normal_address(mail.sender, "");
-    case GroupBy::recipient_domain: return recipient_domain_of(recipient);
-    case GroupBy::hour: break;
+std::string group_value(const GroupBy& by, const Listing& mail, std::string_view recipient) {
+    using enum GroupBy::Kind;
+    switch (by.kind) {
+    case subject: return with_numbers_masked(mail.subject);
+    case user: return normal_address(mail.user, "");
+    case client: return mail.client;
+    case sender: return normal_address(mail.sender, "");
+    case recipient_domain: return recipient_domain_of(recipient);
+    case header: return mail.header;
+    case hour: break;
     }
     return rfc3339(std::chrono::floor<std::chrono::hours>(mail.arrived));
 }
 
-std::string group_name(GroupBy by, std::string_view value) {
-    return fmt::format("{}:{:016x}", boost::describe::enum_to_string(by, ""), hash64(value));
+std::string group_name(const GroupBy& by, std::string_view value) {
+    return fmt::format("{}:{:016x}", by.text(), hash64(value));
 }
 
 GroupBy kind_of_group(std::string_view name) {
     constexpr std::size_t hash_length = 16;
-    const std::vector<std::string_view> halves = split(name, ':');
-    if (halves.size() != 2 || halves[1].size() != hash_length || !parse_number(halves[1], 16))
+    const std::size_t colon = name.rfind(':');
+    if (colon == std::string_view::npos || name.size() - colon - 1 != hash_length ||
+        !parse_number(name.substr(colon + 1), 16))
         throw BadValue(in_quotes(name) + " is not a group's name, as `queue list --group-by` shows it");
-    return parse_group_by(halves[0]);
+    return parse_group_by(name.substr(0, colon));
 }
 
 }  // namespace mailweir

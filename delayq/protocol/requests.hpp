@@ -29,11 +29,12 @@ struct Listing {
     bool is_remainder = false;            // some of its other recipients have been released, or have left the queue
     std::optional<TimePoint> stopped_at;  // the time of the latest freeze that has cancelled an operator's release
     std::string priority;
-    Outlook outlook;  // the sidecar leaves it empty: see AskOutlooks
+    Outlook outlook;     // the sidecar leaves it empty: see AskOutlooks
+    std::string header;  // the value of the one that a QueueCommand has asked for
 };
 BOOST_DESCRIBE_STRUCT(Listing, (),
                       (id, queue_id, sender, recipients, size, holds, arrived, due, state, reason, subject, user,
-                       client, positions, other_recipients, is_remainder, stopped_at, priority, outlook))
+                       client, positions, other_recipients, is_remainder, stopped_at, priority, outlook, header))
 
 enum class QueueAction : std::uint8_t { list, release, remove, bounce, hold, flush };
 BOOST_DESCRIBE_ENUM(QueueAction, list, release, remove, bounce, hold, flush)
@@ -56,9 +57,10 @@ struct QueueCommand {
     std::uint64_t most = 0;  // if set, a page ends with this many messages
     // If set, just these recipients of these messages are selected, as far as they are still there and match.
     std::optional<std::map<std::string, RecipientSet>> only;
-    std::string by;  // the operator's name
+    std::string by;      // the operator's name
+    std::string header;  // the name of one that each listing is to have
 };
-BOOST_DESCRIBE_STRUCT(QueueCommand, (), (verb, selection, after, most, only, by))
+BOOST_DESCRIBE_STRUCT(QueueCommand, (), (verb, selection, after, most, only, by, header))
 
 struct Details {
     Listing whole;

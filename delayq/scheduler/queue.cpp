@@ -30,14 +30,18 @@ std::string_view objection_to_return(const Envelope& envelope, ReturnTo policy, 
     return "";
 }
 
+std::string stored_headers(const Entry& entry, MessageStore& messages) {
+    const Fetched fetched = messages.fetch(entry);
+    const SpoolFile file(fetched.file);
+    if (fetched.is_copy) std::filesystem::remove(fetched.file);
+    return file.headers();
+}
+
 // A spool file of version 0.1 has its subject only in its content. Returns whether the entry has gained the subject.
 bool migrate_subject(Entry& entry, MessageStore& messages) {
     if (entry.envelope.subject) return false;
     try {
-        const Fetched fetched = messages.fetch(entry);
-        const SpoolFile file(fetched.file);
-        if (fetched.is_copy) std::filesystem::remove(fetched.file);
-        entry.envelope.subject = decoded_subject(header_in(file.headers(), "Subject"));
+        entry.envelope.subject = decoded_subject(header_in(stored_headers(entry, messages), "Subject"));
         return true;
     } catch (const std::runtime_error&) {
         return false;  // the next rescan tries again
@@ -185,6 +189,22 @@ std::optional<std::uint64_t> Queue::count_with(Tag tag) {
 
 Freezes Queue::freezes_of(const Entry& entry) {
     return freezes_->directives().freezes_of(entry.envelope.message, settings_.addresses);
+}
+
+std::string Queue::header_of(const Entry& entry, const std::string& name) {
+    const auto text_of = [](std::string_view raw) {
+        return shortened_by_hash(trim(decoded_header(raw)), max_key_value);
+    };
+    if (const auto kept = entry.envelope.message.headers.find(name); kept != entry.envelope.message.headers.end())
+        return text_of(kept->second);
+    try {
+        return text_of(header_in(stored_headers(entry, *messages_), name));
+    } catch (const DamagedFile&) {
+        return "";
+    } catch (const std::system_error& error) {
+        if (error.code() != std::errc::no_such_file_or_directory) throw;
+        return "";  // it has just been delivered
+    }
 }
 
 void Queue::record_progress(Entry& entry) {

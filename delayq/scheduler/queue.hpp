@@ -59,6 +59,8 @@ public:
     std::optional<std::uint64_t> count_with(Tag tag);
     // The message's keys that are frozen now.
     Freezes freezes_of(const Entry& entry);
+    // Returns the decoded value of the message's first header of this name, or "". It reads the message's file.
+    std::string header_of(const Entry& entry, const std::string& name);
     // Whether the message is returned if it fails, and not kept.
     [[nodiscard]] bool would_return(const Entry& entry) const;
     // Has all that the work saves share one commit. Calls may be nested.

@@ -10,7 +10,7 @@ namespace {
 
 Selector selector_for(const Selection& selection, Queue& queue, TimePoint now) {
     try {
-        return {selection, queue.settings().addresses, now};
+        return {selection, queue.settings().addresses, now, std::bind_front(&Queue::header_of, &queue)};
     } catch (const BadValue& error) {
         throw Failure(EX_USAGE, error.what());
     }
@@ -88,6 +88,7 @@ std::optional<Listing> QueueCommandHandler::work_on_entry(const QueueCommand& re
     if (action == QueueAction::flush) recipients = common_to(recipients, entry.recipients(&Standing::has_timer));
     if (recipients.empty()) return std::nullopt;
     Listing before = listing_of(entry, recipients, queue_, outages_, now);
+    if (!request.header.empty()) before.header = queue_.header_of(entry, request.header);
     if (action != QueueAction::list) act(request, entry, recipients);
     // Only now is it known whether it can be returned.
     return action == QueueAction::bounce ? listing_of(entry, recipients, queue_, outages_, now) : std::move(before);

@@ -9,8 +9,11 @@
 
 namespace mailweir {
 
-Selector::Selector(const Selection& selection, const AddressOptions& options, TimePoint now)
-    : selection_(selection), options_(options), now_(selection.as_of.value_or(now)) {
+Selector::Selector(const Selection& selection, const AddressOptions& options, TimePoint now, HeaderReader read_header)
+    : selection_(selection),
+      options_(options),
+      now_(selection.as_of.value_or(now)),
+      read_header_(std::move(read_header)) {
     if (selection.known) throw BadValue("the sidecar cannot tell who is known");
     if (selection.user) user_ = parse_item(*selection.user, {KeyField::Kind::user}, options);
     if (selection.client) client_ = parse_item(*selection.client, {KeyField::Kind::client}, options);
@@ -63,16 +66,22 @@ bool Selector::matches_envelope(const Envelope& envelope) const {
 
 void Selector::keep_groups(const Entry& entry, RecipientSet& selected) const {
     const Message& message = entry.envelope.message;
-    const Listing mail{.sender = message.sender,
-                       .arrived = entry.envelope.arrived,
-                       .subject = group_kinds_.contains(GroupBy::subject) ? entry.envelope.subject.value_or("") : "",
-                       .client = message.client};
-    std::erase_if(selected, [&](std::uint32_t at) {
-        return std::ranges::none_of(group_kinds_, [&](GroupBy by) {
+    Listing mail{.sender = message.sender,
+                 .arrived = entry.envelope.arrived,
+                 .subject = entry.envelope.subject.value_or(""),
+                 .user = message.user,
+                 .client = message.client};
+    RecipientSet in_groups;
+    for (const GroupBy& by : group_kinds_) {
+        if (!by.header.empty() && read_header_) mail.header = read_header_(entry, by.header);
+        RecipientSet in_group = selected;
+        std::erase_if(in_group, [&](std::uint32_t at) {
             return std::ranges::count(selection_.groups,
-                                      group_name(by, group_value(by, mail, message.recipients.at(at)))) > 0;
+                                      group_name(by, group_value(by, mail, message.recipients.at(at)))) == 0;
         });
-    });
+        in_groups = joined(in_groups, in_group);
+    }
+    selected = std::move(in_groups);
 }
 
 static_assert(boost::pfr::tuple_size_v<Selection> == 18,

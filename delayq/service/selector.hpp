@@ -16,8 +16,11 @@ namespace mailweir {
 
 class Selector {
 public:
-    // Throws BadValue.
-    Selector(const Selection& selection, const AddressOptions& options, TimePoint now);
+    // Returns the decoded value of a message's header, or "".
+    using HeaderReader = std::function<std::string(const Entry&, const std::string& name)>;
+
+    // Without a reader, no message has any header. Throws BadValue.
+    Selector(const Selection& selection, const AddressOptions& options, TimePoint now, HeaderReader read_header = {});
 
     // All entries that it can select have one of these. With none, any entry may be selected.
     [[nodiscard]] const std::vector<Tag>& tags() const { return tags_; }
@@ -40,6 +43,7 @@ private:
     const Selection& selection_;
     const AddressOptions& options_;
     TimePoint now_;
+    HeaderReader read_header_;
     std::optional<Pattern> sender_;
     std::optional<Pattern> recipient_;
     std::optional<Pattern> user_;

@@ -10,6 +10,8 @@ EarlyCheck::EarlyCheck(const Rules& rules, const Message& envelope, CounterStore
     : rules_(rules), store_(store) {
     // The sendmail command has no client to tell, and Postfix strands its mail on a refusal at RCPT.
     if (envelope.local || std::ranges::none_of(rules.list, &Rule::may_refuse_early)) return;
+    // Whose mail a trusted program submits is known only from its headers.
+    if (envelope.is_identified || rules.may_identify(envelope)) return;
     const Origin origin(envelope, rules.addresses);
     for (const Rule& rule : rules.list)
         if (rule.may_refuse_early() && rule.applies_to(origin, false)) refusing_rules_.push_back(&rule);

@@ -35,6 +35,7 @@ Plan settled(Plan plan, CounterStore& store) {
     if (!plan.asks_who_is_known) return plan;
     StoreRequest look{.charge = false, .owner = plan.request.owner, .memory = plan.request.memory};
     for (const ClaimGroup& group : plan.request.groups) look.groups.push_back({.address = group.address});
+    plan.answers.run(look, store);
     plan.settle(store.apply(look));
     return plan;
 }
@@ -56,22 +57,29 @@ RuleFinding finding_on(const Rule& rule, const Rules& rules, const Message& mess
 }
 
 // Returns nothing if no rule could ask.
-std::optional<RecipientSet> strangers_among(const Rules& rules, const Message& message, CounterStore& store) {
-    Plan plan(rules, message, store.now(), [](const Rule&) { return false; }, true);
-    plan.request.charge = false;
-    return plan.verdict_of(store.apply(plan.request)).strangers;
+std::optional<RecipientSet> known_among(const Rules& rules, const Message& message, CounterStore& store) {
+    if (rules.owner_to_learn({.sender = message.sender, .user = message.user}).empty()) return std::nullopt;
+    return known_recipients(rules, message, store).recipients;
 }
 
 }  // namespace
 
+void identify_as_explained(const Rules& rules, Message& message) {
+    const auto redirect = message.headers.find(std::string(sieve_header));
+    identify(rules.identities, message, rules.addresses, redirect == message.headers.end() ? "" : redirect->second);
+    rules.locate(message);
+}
+
 Explanation explain(const Rules& rules, Message message, CounterStore& store, const QueueCheck& check_queue,
                     TimePoint now) {
-    rules.locate(message);
+    identify_as_explained(rules, message);
     Explanation explanation{.country = message.country, .asn = message.asn};
+    if (message.is_identified)
+        explanation.identity = {message.user, message.trusted_client.empty() ? "" : message.client};
     if (const Priority* priority = priority_of(rules.priorities, message, rules.addresses, now))
         std::tie(explanation.priority, explanation.level) = std::tie(priority->name, priority->level);
     for (const Rule& rule : rules.list) explanation.rules.push_back(finding_on(rule, rules, message, store));
-    const std::optional<RecipientSet> strangers = strangers_among(rules, message, store);
+    const std::optional<RecipientSet> known = known_among(rules, message, store);
 
     Message rest = message;
     const std::vector<std::optional<Refusal>> refusals = refuse_early(rules, rest, store);
@@ -82,9 +90,8 @@ Explanation explain(const Rules& rules, Message message, CounterStore& store, co
         if (const auto provider = message.providers.find(recipient_domain_of(recipient));
             provider != message.providers.end())
             explanation.recipients.back().provider = provider->second;
-        if (strangers)
-            explanation.recipients.back().known =
-                !std::ranges::binary_search(*strangers, explanation.recipients.size() - 1);
+        if (known)
+            explanation.recipients.back().known = std::ranges::binary_search(*known, explanation.recipients.size() - 1);
         if (!refusal) places.push_back(explanation.recipients.size() - 1);
     }
     if (places.empty()) return explanation;

@@ -28,6 +28,13 @@ struct RecipientFinding {
 };
 BOOST_DESCRIBE_STRUCT(RecipientFinding, (), (recipient, reply, holds, known, discarded_by, provider))
 
+// What an [[identity]] has named.
+struct NamedUser {
+    std::string user;
+    std::string client;  // empty if it has named none
+};
+BOOST_DESCRIBE_STRUCT(NamedUser, (), (user, client))
+
 struct Explanation {
     std::vector<RuleFinding> rules;
     std::vector<RecipientFinding> recipients;
@@ -37,11 +44,16 @@ struct Explanation {
     std::string asn;
     std::string priority;  // the name of the one that it would have in the queue, if any
     Level level = Level::normal;
+    std::optional<NamedUser> identity;
 };
-BOOST_DESCRIBE_STRUCT(Explanation, (), (rules, recipients, dry_runs, queue_full, country, asn, priority, level))
+BOOST_DESCRIBE_STRUCT(Explanation, (),
+                      (rules, recipients, dry_runs, queue_full, country, asn, priority, level, identity))
 
 // Returns why the queue has no room for mail with these holds, or "".
 using QueueCheck = std::function<std::string(const Message&, const std::vector<HeldRecipients>&)>;
+
+// Gives a message that an operator has described its identity and its place, as the milter would.
+void identify_as_explained(const Rules& rules, Message& message);
 
 Explanation explain(const Rules& rules, Message message, CounterStore& store, const QueueCheck& check_queue,
                     TimePoint now);

@@ -16,7 +16,8 @@ std::size_t learn_from(const Rules& rules, std::span<const SentMail> sent, Count
     std::map<std::string, std::vector<Contact>> by_owner;
     std::size_t learnt_from = 0;
     for (const SentMail& mail : sent) {
-        const std::string owner = rules.owner_to_learn({.sender = mail.sender, .user = mail.user});
+        const std::string owner =
+            rules.owner_to_learn({.sender = mail.sender, .recipients = mail.recipients, .user = mail.user});
         if (owner.empty()) continue;
         ++learnt_from;
         for (const std::string& to : mail.recipients)

@@ -73,6 +73,7 @@ void keep_claims_for(bool is_known, const std::vector<Claim>& claims, ClaimGroup
 }  // namespace
 
 void Plan::adjust_limits(const Rules& rules, CounterStore& store, std::span<const Hold> holds) {
+    doubts.store = answers.run(request, store);
     std::vector<KeyUnderRule> keys;
     std::vector<std::size_t> positions;
     for (std::size_t i = 0; i < matches.size(); ++i) {
@@ -217,7 +218,7 @@ void Plan::refuse_if_never_fits(const Wanted& wanted) {
 }
 
 void Plan::settle(const StoreOutcome& outcome) {
-    doubts.store = outcome.in_doubt;
+    doubts.store = doubts.store || outcome.in_doubt;
     if (!std::exchange(asks_who_is_known, false)) return;
     std::vector<bool> is_known;
     for (std::size_t g = 0; g < groups.size(); ++g) {

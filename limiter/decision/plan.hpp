@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "limiter/decision/answers.hpp"
 #include "limiter/decision/doubt.hpp"
 #include "limiter/decision/key_limits.hpp"
 #include "limiter/decision/verdict.hpp"
@@ -82,6 +83,7 @@ struct Plan {
     std::vector<Cap> caps;
     TimePoint now;  // by the store's clock
     bool asks_who_is_known = false;
+    AnswerSearch answers;  // adjust_limits() runs it
     Doubts doubts;
     Level level = Level::normal;  // it is worked out only if a rule has a reserve
 

@@ -52,7 +52,10 @@ public:
             if (!by_address && traits.claims.empty() && traits.held_always.empty()) continue;
             const std::size_t group =
                 traits_.size() == 1 ? 0 : by_traits.try_emplace(traits, plan_.groups.size()).first->second;
-            if (group == plan_.groups.size()) add_group(traits);
+            if (group == plan_.groups.size()) {
+                add_group(traits);
+                if (plan_.asks_who_is_known) plan_.answers.add(group, normal_[recipient], origin_, rules_);
+            }
             plan_.groups[group].recipients.push_back(recipient);
             ++plan_.request.groups[group].recipients;
         }

@@ -166,6 +166,11 @@ void add_words(const Rules& rules, Usage& row, TimePoint now) {
 
 }  // namespace
 
+std::string KeyUser::text() const {
+    return fmt::format("{}{}: {}", owner, script.empty() ? "" : " (PHP script " + script + ')',
+                       counted(recipients, "recipient"));
+}
+
 std::string Usage::text() const {
     if (period == "message")
         return limit == unlimited ? "no limit on a message's " + id.name()

@@ -11,6 +11,17 @@
 
 namespace mailweir {
 
+// One who has sent mail under a shared key in its period.
+struct KeyUser {
+    std::string owner;   // as it is typed
+    std::string script;  // as PHP has named it, if it has
+    std::uint64_t recipients = 0;
+
+    // "sender:www@example.org (PHP script 33:form.php): 950 recipients"
+    [[nodiscard]] std::string text() const;
+};
+BOOST_DESCRIBE_STRUCT(KeyUser, (), (owner, script, recipients))
+
 struct Usage {
     CounterId counter;
     LimitId id;
@@ -33,6 +44,7 @@ struct Usage {
     std::optional<std::uint64_t> held;            // the key's messages in the queue, which only the sidecar can fill in
     std::string queue_full;                       // why the queue has no room for more mail of the key, if it has none
     std::optional<std::uint64_t> correspondents;  // how many the key has, if its rule asks who is known
+    std::vector<KeyUser> used_by;                 // the largest few, as KeyUsers fills them in
 
     [[nodiscard]] double share() const { return static_cast<double>(used) / static_cast<double>(limit); }
     // "80 of 100 messages in 1h"
@@ -41,7 +53,7 @@ struct Usage {
 BOOST_DESCRIBE_STRUCT(Usage, (),
                       (counter, id, outcomes, used, limit, limit_from, backed_off_from, ramp_ends, reserve, period,
                        period_ends, next_free, full, waiting, frozen, held, queue_full, correspondents, capped_until,
-                       dry_run))
+                       dry_run, used_by))
 
 // Returns a Usage for each limit that the rule or an override has. Counters that no rule has any more are left out.
 std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters);

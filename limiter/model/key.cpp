@@ -160,8 +160,8 @@ std::string_view Origin::view_of(const KeyField& field, std::string_view recipie
         // A dotted quad has only one spelling, and inet_ntop() is slow.
         if (std::ranges::all_of(message->client, [](char c) { return is_digit(c) || c == '.'; }))
             return message->client;
-        [[fallthrough]];
-    case Kind::network: return buffer = client ? network_value(field, *client, *options) : "";
+        return buffer = network_value(field, *client, *options);
+    case Kind::network: return buffer = client && message->shows_place() ? network_value(field, *client, *options) : "";
     case Kind::country: return message->country;
     case Kind::asn: return message->asn;
     case Kind::global: return "global";

@@ -29,6 +29,9 @@ struct AddressOptions {
     bool operator==(const AddressOptions&) const = default;
 };
 
+// PHP names the uid and the script in this header, as "33:form.php".
+constexpr std::string_view php_header = "x-php-originating-script";
+
 // One item of a rule's `per`.
 struct KeyField {
     enum class Kind : std::uint8_t {
@@ -86,7 +89,7 @@ struct KeyField {
     [[nodiscard]] bool is_location() const { return descriptor().form == Form::location; }
     // Returns the lower-case name of the header that the value is from, or "".
     [[nodiscard]] std::string_view header_name() const {
-        return kind == Kind::php_user ? "x-php-originating-script" : std::string_view(header);
+        return kind == Kind::php_user ? php_header : std::string_view(header);
     }
     [[nodiscard]] bool is_from_header() const { return descriptor().form == Form::header; }
     [[nodiscard]] bool is_domain() const { return descriptor().form == Form::domain; }

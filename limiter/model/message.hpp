@@ -20,8 +20,8 @@ struct Message {
     std::string sender;  // empty for a bounce
     std::vector<std::string> recipients;
     std::map<std::string, std::string> providers;  // by the recipients' domains, if a rule needs them
-    std::string user;                              // the SASL login, if any
-    std::string client;                            // an IP address, if any
+    std::string user;                              // the SASL login, or the one that an [[identity]] has named
+    std::string client;                            // an IP address, if any; an [[identity]] may have named it too
     std::string country;  // this and the next are the client's, if [geoip] knows them, and are normalised
     std::string asn;
     std::string listener_name;
@@ -30,9 +30,19 @@ struct Message {
     std::map<std::string, std::string> headers;  // the first of each that a rule names, by lower-case name
     Bytes size = 0;
     bool lacks_providers = false;  // the DNS has failed for a domain, which stands in for its provider
+    bool is_identified = false;    // an [[identity]] has named the user, who has not logged in to the MTA
+    std::string trusted_client;    // the address that has connected, if an [[identity]] has named another client
+
+    // An identity is mailweir's alone, so all that is told to an MTA or written in a header comes from these two.
+    [[nodiscard]] std::string_view sasl_login() const { return is_identified ? std::string_view() : user; }
+    [[nodiscard]] const std::string& connected_client() const {
+        return trusted_client.empty() ? client : trusted_client;
+    }
+    // Whether `client` tells where the user is. The address of a webmail does not.
+    [[nodiscard]] bool shows_place() const { return !is_identified || !trusted_client.empty(); }
 };
 BOOST_DESCRIBE_STRUCT(Message, (),
                       (sender, recipients, providers, user, client, country, asn, listener_name, listener_port, local,
-                       headers, size, lacks_providers))
+                       headers, size, lacks_providers, is_identified, trusted_client))
 
 }  // namespace mailweir

@@ -21,6 +21,7 @@ public:
     using Visitor = std::function<bool(std::size_t)>;
 
     void add(Pattern pattern);
+    [[nodiscard]] const std::vector<Pattern>& patterns() const { return patterns_; }
 
     // These return whether the search was ended. The value must be normalised.
     bool find(std::string_view value, const Visitor& visit) const;

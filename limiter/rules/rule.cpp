@@ -13,6 +13,14 @@ const LimitSet* row_for(const Rule& rule, const std::string& key, const ValueOfF
     return rule.from_source ? rule.from_source->find(key, rule.per, value_of) : nullptr;
 }
 
+bool is_inbound(const Message& message, const AddressOptions& options) {
+    if (!message.user.empty() || options.own_domains.empty() || message.recipients.empty()) return false;
+    const Origin origin(message, options);
+    return std::ranges::all_of(message.recipients, [&](const std::string& to) {
+        return origin.is_internal(normal_address(to, options.tag_separators));
+    });
+}
+
 }  // namespace
 
 bool Rule::may_limit(Metric metric) const {
@@ -103,6 +111,13 @@ bool Rule::applies_to_recipient(const Origin& origin, const std::string& normal_
     return when.tally_for(origin, normal_recipient).all && !exempt.tally_for(origin, normal_recipient).any;
 }
 
+bool Rule::has_key_for(const Origin& origin, const std::string& normal_recipient, bool headers_known) const {
+    std::string buffer;
+    return std::ranges::all_of(per, [&](const KeyField& field) {
+        return (!headers_known && field.is_from_header()) || !origin.view_of(field, normal_recipient, buffer).empty();
+    });
+}
+
 const Rule* Rules::find(std::string_view name) const {
     const auto found = std::ranges::find(list, name, &Rule::name);
     return found == list.end() ? nullptr : &*found;
@@ -129,6 +144,11 @@ std::string Rules::origin_of_limit(const Rule& rule, const CounterId& counter, c
     return row != nullptr && row->find(id) ? "source:" + rule.override_from : "rule";
 }
 
+bool Rules::depend_on_local() const {
+    const auto asks = [](const auto& table) { return table.when.local || table.exempt.local; };
+    return std::ranges::any_of(list, asks) || std::ranges::any_of(identities, asks);
+}
+
 bool Rules::learns() const {
     return std::ranges::any_of(list, [](const Rule& rule) { return rule.whom() != everybody; });
 }
@@ -145,13 +165,20 @@ std::string Rules::owner_to_learn(const Message& message) const {
     const auto may_ask = [&](const Rule& rule) {
         return rule.whom() != everybody && (!message.user.empty() || (!message.sender.empty() && !rule.needs_login()));
     };
-    return std::ranges::any_of(list, may_ask) ? owner_of(message, addresses) : "";
+    return std::ranges::any_of(list, may_ask) && !is_inbound(message, addresses) ? owner_of(message, addresses) : "";
 }
 
 bool Rules::needs_providers(const Message& envelope) const {
     return std::ranges::any_of(list, [&](const Rule& rule) {
-        return rule.needs_providers() && rule.applies_to(Origin(envelope, addresses), false);
+        return rule.needs_providers() &&
+               (rule.applies_to(Origin(envelope, addresses), false) || may_identify(envelope));
     });
+}
+
+bool Rules::may_identify(const Message& envelope) const {
+    if (identities.empty() || !envelope.user.empty()) return false;
+    const Origin origin(envelope, addresses);
+    return std::ranges::any_of(identities, [&](const Identity& identity) { return identity.trusts(origin, false); });
 }
 
 bool Rules::follows_outcomes(const Message& message) const {
@@ -180,17 +207,16 @@ std::set<std::string> Rules::header_names() const {
     };
     for (const Rule& rule : list) add(rule.fields());
     for (const Priority& priority : priorities) add(priority.when.fields());
+    for (const Identity& identity : identities) add(identity.fields());
     return names;
 }
 
 bool Rules::may_hold(const Message& envelope) const {
-    if (!frozen_keys_of(envelope).empty() || !directives->header_names().empty()) return true;
+    if (!frozen_keys_of(envelope).empty() || !directives->header_names().empty() || may_identify(envelope)) return true;
     const Origin origin(envelope, addresses);
     const auto may_hold_for = [&](const Rule& rule, const std::string& recipient) {
         const std::string normal = normal_address(recipient, addresses.tag_separators);
-        return rule.applies_to_recipient(origin, normal) && std::ranges::all_of(rule.per, [&](const KeyField& field) {
-                   return field.is_from_header() || !origin.value_of(field, normal).empty();
-               });
+        return rule.applies_to_recipient(origin, normal) && rule.has_key_for(origin, normal, false);
     };
     return std::ranges::any_of(list, [&](const Rule& rule) {
         return !rule.refuses() && !rule.dry_run && rule.applies_to(origin, false) &&

@@ -14,6 +14,7 @@
 #include "limiter/location/locator.hpp"
 #include "limiter/model/limits.hpp"
 #include "limiter/rules/condition.hpp"
+#include "limiter/rules/identity.hpp"
 #include "limiter/rules/overrides.hpp"
 #include "limiter/rules/period.hpp"
 #include "limiter/rules/priority.hpp"
@@ -131,7 +132,6 @@ struct Rule {
     [[nodiscard]] bool depends_on_recipient() const;
     [[nodiscard]] bool depends_on_headers() const;
     [[nodiscard]] bool may_refuse_early() const { return refuses() && !dry_run && !depends_on_headers(); }
-    [[nodiscard]] bool depends_on_local() const { return when.local || exempt.local; }
 
     // Until the headers are known, true means only that the rule may apply.
     [[nodiscard]] bool applies_to(const Origin& origin, bool headers_known) const;
@@ -141,6 +141,8 @@ struct Rule {
     // Whether it can apply to any mail that has the values of a key.
     [[nodiscard]] bool may_apply_to(const ValueOfField& value_of) const;
     [[nodiscard]] bool applies_to_recipient(const Origin& origin, const std::string& normal_recipient) const;
+    // Whether the mail has all the values of a key for this recipient, or until the headers are known may have.
+    [[nodiscard]] bool has_key_for(const Origin& origin, const std::string& normal_recipient, bool headers_known) const;
     bool operator==(const Rule&) const = default;
 };
 
@@ -151,6 +153,7 @@ struct Rules {
     AddressOptions addresses;
     std::vector<Rule> list;
     std::vector<Priority> priorities;
+    std::vector<Identity> identities;
     std::shared_ptr<Directives> directives = std::make_shared<Directives>();  // they outlast a reload
     ReleaseHours release_hours;                                               // of the list
     CorrespondentLimits correspondents;
@@ -176,11 +179,14 @@ struct Rules {
     // Tells what sets one of those limits: "rule", "config", "run-time" or "source:NAME".
     [[nodiscard]] std::string origin_of_limit(const Rule& rule, const CounterId& counter, const LimitId& id) const;
 
+    // Whether any rule or identity asks if mail is from the sendmail command.
+    [[nodiscard]] bool depend_on_local() const;
     // Whether any rule asks who is known.
     [[nodiscard]] bool learns() const;
     // A thief's first mail fits the limits, so an incident is taken to begin one period before an operator sees it.
     [[nodiscard]] TimePoint start_of_incident(TimePoint seen) const;
-    // Returns the key whose correspondents the message's recipients may be, or "" if no rule could ask that.
+    // Returns the key whose correspondents the message's recipients may be, or "" if no rule could ask that. Inbound
+    // mail, which has no login and is only for own_domains, has none: see limiter/decision/answers.hpp.
     [[nodiscard]] std::string owner_to_learn(const Message& message) const;
     // Whether a rule that needs providers may apply to a message with this envelope.
     [[nodiscard]] bool needs_providers(const Message& envelope) const;
@@ -188,8 +194,10 @@ struct Rules {
     [[nodiscard]] bool follows_outcomes(const Message& message) const;
     // Fills in what [geoip] knows of the message's client.
     void locate(Message& message) const {
-        if (locator) locator->locate(message);
+        if (locator && message.shows_place()) locator->locate(message);
     }
+    // Whether an identity may name a login for this envelope, once its headers are known.
+    [[nodiscard]] bool may_identify(const Message& envelope) const;
     // Returns why no mail can have a value of the field, or "".
     [[nodiscard]] std::string why_unknown(const KeyField& field) const;
 

@@ -5,7 +5,7 @@
 #include "common/base/failure.hpp"
 #include "common/base/log.hpp"
 #include "common/control/call.hpp"
-#include "common/mail/address.hpp"
+#include "limiter/decision/answers.hpp"
 #include "limiter/service/key_resolution.hpp"
 
 namespace mailweir {
@@ -40,16 +40,10 @@ AskKnown::Reply CorrespondentCommandHandler::known(const AskKnown& request) {
     AskKnown::Reply known;
     bool is_in_doubt = false;
     for (const SentMail& mail : request.mail) {
-        StoreRequest look{.charge = false,
-                          .owner = rules->owner_to_learn({.sender = mail.sender, .user = mail.user}),
-                          .memory = rules->correspondents};
-        for (const std::string& to : mail.recipients)
-            look.groups.push_back(
-                {.address = digest_of(normal_address(to, rules->addresses.tag_separators), rules->digest_key)});
-        const StoreOutcome outcome = needing_store(store, [&] { return store.apply(look); });
-        is_in_doubt = is_in_doubt || outcome.in_doubt;
-        RecipientSet& recipients = known.emplace_back(first_recipients(mail.recipients.size()));
-        std::erase_if(recipients, [&](std::uint32_t at) { return !outcome.groups[at].is_known; });
+        const Message message{.sender = mail.sender, .recipients = mail.recipients, .user = mail.user};
+        KnownRecipients found = needing_store(store, [&] { return known_recipients(*rules, message, store); });
+        is_in_doubt = is_in_doubt || found.in_doubt;
+        known.push_back(std::move(found.recipients));
     }
     // A store in doubt may take correspondents for strangers, whose mail may be about to be deleted.
     if (is_in_doubt)

@@ -136,6 +136,7 @@ std::vector<Usage> KeyCommandHandler::usage_over(const Rules& rules, const std::
     std::erase_if(rows, [&](const Usage& row) {
         return row.counter.key == "global" && key != "global" && !row.full && !row.waiting;
     });
+    limiter_.key_users().complete(rows, clock_());
     const ValueOfField value_of = values_in(key);
     const Message message{
         .sender = value_of({KeyField::Kind::sender}), .user = value_of({KeyField::Kind::user}), .size = 1};
@@ -199,7 +200,9 @@ UsagePage KeyCommandHandler::top(const AskTop& request) {
         return (!request.rule.empty() && counter.of_rule().rule != request.rule) ||
                (!request.scope.is_whole_site() && !request.scope.has(KeyPattern::of_key(counter.key)));
     });
-    return {fullest_of(*rules, limiter_.store(), page.counters, request.keys), page.next};
+    UsagePage top{fullest_of(*rules, limiter_.store(), page.counters, request.keys), page.next};
+    limiter_.key_users().complete(top.fullest, clock_());
+    return top;
 }
 
 DirectiveGiven KeyCommandHandler::order(const GiveDirective& request) {
@@ -278,6 +281,7 @@ DirectiveGiven KeyCommandHandler::end(const Rules& rules, const Directive& typed
 
 void KeyCommandHandler::clear(const std::vector<CounterId>& counters) {
     if (!counters.empty()) needing_store(limiter_.store(), [&] { limiter_.store().reset(counters); });
+    limiter_.key_users().forget(counters);
 }
 
 KeyChange KeyCommandHandler::record(const Rules& rules, Directive directive, std::optional<Duration> lasting) {

@@ -8,6 +8,7 @@
 
 #include "common/control/server.hpp"
 #include "limiter/rules/rule.hpp"
+#include "limiter/service/key_users.hpp"
 #include "limiter/service/requests.hpp"
 #include "limiter/store/counter_store.hpp"
 
@@ -30,11 +31,14 @@ public:
     using OnDelivered = std::function<void(const SentMail&)>;
     [[nodiscard]] ControlHandlers handlers(OnDelivered on_delivered = {});
 
+    KeyUsers& key_users() { return key_users_; }
+
 private:
     std::vector<ReleaseVerdict> decide_releases(const AskReleases& request);
     void withdraw(const std::string& token);
 
     CounterStore& store_;
+    KeyUsers key_users_;
     mutable std::mutex mutex_;
     std::shared_ptr<const Rules> rules_;
     LimiterEditions editions_;

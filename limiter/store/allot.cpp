@@ -19,7 +19,8 @@ public:
         : request_(request), counters_(counters), taken_(counters.size()) {
         outcome_.now = now;
         outcome_.groups.resize(request.groups.size());
-        for (std::size_t g = 0; g < known.size(); ++g) outcome_.groups[g].is_known = known[g];
+        for (std::size_t g = 0; g < request.groups.size(); ++g)
+            outcome_.groups[g].is_known = request.groups[g].is_answered || (g < known.size() && known[g]);
         outcome_.claims.reserve(counters.size());
         for (std::size_t i = 0; i < counters.size(); ++i) {
             outcome_.claims.push_back({counters[i].window->used(), counters[i].flagged});

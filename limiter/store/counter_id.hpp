@@ -13,7 +13,8 @@ struct CounterId {
     std::string rule;
     std::string key;
 
-    [[nodiscard]] CounterId of_rule() const { return {rule.substr(0, rule.find('/')), key}; }
+    [[nodiscard]] std::string_view rule_name() const { return std::string_view(rule).substr(0, rule.find('/')); }
+    [[nodiscard]] CounterId of_rule() const { return {std::string(rule_name()), key}; }
     // The key's different values of a field.
     [[nodiscard]] CounterId of_distinct(std::string field) const {
         std::ranges::replace(field, ':', '=');  // in Redis, a colon ends the rule's name

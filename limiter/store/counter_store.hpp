@@ -72,6 +72,7 @@ struct ClaimGroup {
     Digest address = 0;
     RecipientKinds held_for = nobody;
     RecipientKinds refused_for = nobody;  // the whole request is
+    bool is_answered = false;             // they have written to the sender, so they count as known
 
     [[nodiscard]] Digest value_at(std::size_t place) const { return values.empty() ? 0 : values[place]; }
     [[nodiscard]] bool is_held(bool is_known) const { return held || held_for.has(is_known); }

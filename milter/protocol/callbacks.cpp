@@ -188,9 +188,10 @@ sfsistat on_mail(SMFICTX* context, char** arguments) {
 sfsistat on_rcpt(SMFICTX* context, char** arguments) {
     const sfsistat reply = guarded(context, [&](Connection& connection) {
         if (!connection.transaction) return SMFIS_TEMPFAIL;
-        connection.transaction->set_queue_id(Macros(context).queue_id());
-        return answer(context,
-                      connection.transaction->add_recipient(arguments_of(arguments), Macros(context).target()));
+        const Macros macros(context);
+        connection.transaction->set_queue_id(macros.queue_id());
+        return answer(context, connection.transaction->add_recipient(arguments_of(arguments), macros.target(),
+                                                                     macros.destination()));
     });
     return unless_unanswered(context, SMFIP_NR_RCPT, reply);
 }

@@ -3,6 +3,7 @@
 #include <libmilter/mfapi.h>
 
 #include "common/base/text.hpp"
+#include "common/mail/address.hpp"
 #include "common/mail/postfix_version.hpp"
 #include "common/net/network.hpp"
 #include "milter/session/received.hpp"
@@ -76,7 +77,7 @@ bool Macros::hides_client(std::string_view way_in, const Message& message) const
     const std::string name_and_version = value("v");
     const auto version = PostfixVersion::parse(name_and_version.substr(name_and_version.rfind(' ') + 1));
     return version.value_or(first_to_hide_clients) >= first_to_hide_clients &&
-           (!message.user.empty() || message.listener_port != "25");
+           (!message.sasl_login().empty() || message.listener_port != "25");
 }
 
 // Postfix removes a recipient by the spelling that it first had, and reports success even if it finds none.
@@ -96,6 +97,22 @@ std::string Macros::target() const {
     const std::string address = value("{rcpt_addr}");
     if (!is_sendmail() || address.empty()) return "";
     return value("{rcpt_mailer}") + '\n' + value("{rcpt_host}") + '\n' + address;
+}
+
+// A site can give a transport or a mailer any name, so only the usual ones tell. Postfix's "relay" is for the domains
+// that the site takes mail for, and Sendmail's is for the smart host.
+Destination Macros::destination() const {
+    const std::string mailer = value("{rcpt_mailer}");
+    if (mailer.empty()) return Destination::unknown;
+    if (mailer == "smtp" || mailer == "esmtp")
+        return normal_domain(value("{rcpt_host}")) == recipient_domain_of(value("{rcpt_addr}"))
+                   ? Destination::other_site
+                   : Destination::unknown;
+    constexpr std::array<std::string_view, 7> to_mailboxes{"local",   "virtual", "lmtp",    "error",
+                                                           "dovecot", "cyrus",   "maildrop"};
+    const bool stays =
+        std::ranges::any_of(to_mailboxes, [&](std::string_view name) { return mailer.starts_with(name); });
+    return stays || (mailer == "relay" && !is_sendmail()) ? Destination::own_mailbox : Destination::unknown;
 }
 
 std::string Macros::value(std::string name) const {

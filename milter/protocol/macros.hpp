@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "limiter/decision/coverage.hpp"
 #include "milter/session/mta_facts.hpp"
 
 struct smfi_str;
@@ -24,6 +25,8 @@ public:
     void complete(Envelope& envelope) const;
     // Call this at RCPT. It returns where Sendmail would deliver (see targets.hpp), or "" on Postfix.
     [[nodiscard]] std::string target() const;
+    // Where the MTA would send the last recipient, before its aliases.
+    [[nodiscard]] Destination destination() const;
 
     [[nodiscard]] bool is_quarantined() const override { return !value("{quarantine}").empty(); }
     [[nodiscard]] bool spaces_retries(const Message& message) const override { return !message.local || is_sendmail(); }

@@ -51,6 +51,7 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
       spool_(state.spool(), settings.spool),
       notifier_(state, counters_.store(), spool_, clock_, std::move(settings.notify)),
       passed_(state.passed(), "milter"),
+      coverage_(state.coverage(), system_now),
       sources_(
           state.sources(),
           [this](Rules rules, RuleChange change) { return limiter_.replace_rules(std::move(rules), change); },
@@ -63,7 +64,8 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
       thresholds_(settings.thresholds),
       services_{limiter_,   spool_,    notices_, LoopDetector(state.attempts()),
                 log_,       stats_,    clock_,   test_mail_,
-                providers_, feedback_, history_, passed_} {
+                providers_, feedback_, history_, passed_,
+                coverage_} {
     passed_.follow_helper(settings.mta_helper);
     configure_providers(settings);
     sources_.configure(settings.sources, std::move(settings.rules));
@@ -119,6 +121,7 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     loop_.every(std::chrono::seconds(2), [this] { follow_clock(); });
     loop_.every(std::chrono::seconds(2), [this] { send_report_if_due(); });
     loop_.every(std::chrono::seconds(2), [this] { stats_.follow_minutes(system_now()); });
+    loop_.every(std::chrono::seconds(2), [this] { coverage_.follow_time(); });
     register_callbacks(services_, listener.socket.is_unix());
     listener_ = std::make_unique<Listener>(listener, log_);
     loop_.start();
@@ -174,7 +177,7 @@ void Milter::configure_providers(const MilterSettings& settings) {
 ProvidersFound Milter::find_providers(const FindProviders& request) {
     const auto rules = limiter_.rules();
     Message message = request.message;
-    rules->locate(message);
+    identify_as_explained(*rules, message);
     ProvidersFound found;
     if (!request.always && !rules->needs_providers(message)) return found;
     for (const std::string& recipient : message.recipients) providers_.prefetch(recipient_domain_of(recipient));
@@ -209,6 +212,7 @@ void Milter::refresh_geoip() {
 RuleReport Milter::report(const AskRuleReport& request) {
     const auto rules = limiter_.rules();
     RuleReport made = history_.report(*rules, request);
+    made.coverage = coverage_.of_last(request.since);
     const std::map<std::string, TimePoint> first_weeks = first_weeks_of(*rules, limiter_.store());
     for (RuleOfReport& rule : made.rules)
         if (const auto end = first_weeks.find(rule.rule); end != first_weeks.end()) rule.capped_until = end->second;
@@ -242,6 +246,7 @@ MilterStatus Milter::status() {
     for (const Rule& rule : rules->list)
         if (rule.dry_run) status.dry_runs.push_back(rule.name);
     status.first_weeks = first_weeks_of(*rules, limiter_.store());
+    status.coverage = coverage_.of_last(std::chrono::days(1));
     status.sources = sources_.statuses();
     status.dns = providers_.status();
     status.losses = current_losses();

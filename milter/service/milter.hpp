@@ -56,8 +56,11 @@ private:
     SpoolWriter spool_;
     Notifier notifier_;
     PassedLog passed_;
-    NoticeTriggers notices_{counters_.store(), notifier_, passed_, log_,
-                            [this](HistoryEvent event) { history_.note(std::move(event)); }};
+    CoverageBook coverage_;
+    NoticeTriggers notices_{
+        counters_.store(), limiter_.key_users(), notifier_, passed_, log_, [this](HistoryEvent event) {
+            history_.note(std::move(event));
+        }};
     Sources sources_;
     HistoryWriter history_;
     ProviderCache providers_;

@@ -19,7 +19,8 @@ void note_origin(Evidence& evidence, const Origin& origin) {
     keep_latest(evidence.clients, client_in_words(message));
     if (evidence.its_lead == 0) evidence.main_client = message.client;
     evidence.main_client == message.client ? ++evidence.its_lead : --evidence.its_lead;
-    if (const std::string network = origin.value_of({KeyField::Kind::network}, ""); !network.empty() && !message.local)
+    if (const std::string network = origin.value_of({KeyField::Kind::network}, "");
+        !network.empty() && (!message.local || message.is_identified))
         keep_latest(evidence.networks, message.asn.empty() ? network : network + " (AS" + message.asn + ')');
     if (!message.country.empty()) keep_latest(evidence.countries, message.country);
 }
@@ -27,7 +28,7 @@ void note_origin(Evidence& evidence, const Origin& origin) {
 }  // namespace
 
 std::string client_in_words(const Message& message) {
-    return message.local ? "the sendmail command" : message.client;
+    return message.local && message.trusted_client.empty() ? "the sendmail command" : message.client;
 }
 
 void EvidenceBook::gather(const std::string& key, Duration period, const Origin& origin, const Verdict& verdict,

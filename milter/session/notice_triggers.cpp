@@ -180,6 +180,7 @@ Notice NoticeTriggers::described(const Rules& rules, const CounterId& counter, c
     notice.user = message.user;
     notice.sender = message.sender;
     notice.usage = usage_of(rules, store_, {&counter, 1});
+    key_users_.complete(notice.usage, store_.now());
     if (notice.clients.empty()) notice.clients = {client_in_words(message)};
     if (notice.recipients.empty()) notice.recipients = message.recipients;
     if (!notice.strangers) notice.strangers = strangers_of(rules, message, rules.start_of_incident(store_.now()));

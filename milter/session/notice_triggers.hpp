@@ -9,6 +9,7 @@
 
 #include "history/history_event.hpp"
 #include "limiter/rules/rule.hpp"
+#include "limiter/service/key_users.hpp"
 #include "limiter/service/requests.hpp"
 #include "milter/session/evidence_book.hpp"
 #include "notify/notifier.hpp"
@@ -20,9 +21,10 @@ namespace mailweir {
 // Every method may be called from any thread. A notice or a freeze that fails is logged, and does not affect the mail.
 class NoticeTriggers {
 public:
-    NoticeTriggers(CounterStore& store, Notifier& notifier, PassedLog& passed, Log log,
+    NoticeTriggers(CounterStore& store, const KeyUsers& key_users, Notifier& notifier, PassedLog& passed, Log log,
                    std::function<void(HistoryEvent)> note_in_history)
         : store_(store),
+          key_users_(key_users),
           notifier_(notifier),
           passed_(passed),
           log_(std::move(log)),
@@ -61,6 +63,7 @@ private:
               const Notice& notice = {}, bool is_news_to_user = true);
 
     CounterStore& store_;
+    const KeyUsers& key_users_;
     Notifier& notifier_;
     PassedLog& passed_;
     Log log_;

@@ -20,19 +20,19 @@ std::string client_lines(const Envelope& envelope, const PostfixTrace& trace) {
     const Message& message = envelope.message;
     // A milter is given the address in brackets for a client that has no name.
     const std::string name = envelope.client_name.starts_with('[') ? "unknown" : envelope.client_name;
-    std::string text = trace_client(envelope.helo.empty() ? name : envelope.helo, name, message.client);
+    std::string text = trace_client(envelope.helo.empty() ? name : envelope.helo, name, message.connected_client());
     if (!trace.tls_version.empty() && trace.names_tls)
         text += fmt::format("\r\n\t(using {0} with cipher {1} ({2}/{2} bits))\r\n\t(No client certificate requested)",
                             trace_word(trace.tls_version), trace_word(trace.cipher), trace_word(trace.cipher_bits));
-    if (!message.user.empty() && trace.names_login)
-        text += fmt::format("\r\n\t(Authenticated sender: {})", masked(message.user, "()\\"));
+    if (!message.sasl_login().empty() && trace.names_login)
+        text += fmt::format("\r\n\t(Authenticated sender: {})", masked(message.sasl_login(), "()\\"));
     return text;
 }
 
 // RFC 3848 and RFC 6531.
 std::string protocol_word(const Envelope& envelope, const PostfixTrace& trace) {
     return fmt::format("{}{}{}", envelope.options.smtputf8 ? "UTF8SMTP" : "ESMTP", trace.tls_version.empty() ? "" : "S",
-                       envelope.message.user.empty() ? "" : "A");
+                       envelope.message.sasl_login().empty() ? "" : "A");
 }
 
 }  // namespace

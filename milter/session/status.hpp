@@ -8,6 +8,7 @@
 
 #include "common/base/availability.hpp"
 #include "common/base/units.hpp"
+#include "limiter/decision/coverage.hpp"
 #include "limiter/decision/usage.hpp"
 #include "providers/status.hpp"
 #include "sources/status.hpp"
@@ -67,13 +68,14 @@ struct MilterStatus {
     std::string history_trouble;
     std::uint64_t backed_off_keys = 0;
     std::vector<Usage> provider_paces;  // of the busiest providers; only the limits are filled in
+    Coverage coverage;                  // of the last day
 };
 BOOST_DESCRIBE_STRUCT(MilterStatus, (),
                       (started, verdicts, verdicts_by_rule, failed_holds, decisions, decision_time, on_redis,
                        needs_store, store, max_queue_size, queue_full, full_keys, frozen_keys, thresholds, recipients,
                        geoip_troubles, freeze_programs, failed_freeze_programs, freeze_program_trouble, sources, dns,
                        feedback, history_trouble, backed_off_keys, provider_paces, store_doubt, losses, dry_runs,
-                       first_weeks))
+                       first_weeks, coverage))
 
 struct MinuteOfMail {
     TimePoint start;

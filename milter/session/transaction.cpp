@@ -64,6 +64,7 @@ Transaction::Transaction(const MilterServices& services, const Needs& met, Envel
       rules_(services.limiter.rules()),
       envelope_(with_sender(std::move(envelope), mail, *rules_)),
       early_check_(*rules_, envelope_.message, services.limiter.store()) {
+    awaits_identity_ = rules_->may_identify(envelope_.message);
     if (rules_->needs_providers(envelope_.message)) dns_patience_ = services.providers.timeout();
 }
 
@@ -71,7 +72,7 @@ std::optional<Refusal> Transaction::check_sender() {
     return met_.answer_to_mail ? refuse_early(early_check_.at_mail(), {}) : std::nullopt;
 }
 
-std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string target) {
+std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string target, Destination destination) {
     const std::string mailbox = mailbox_of(rcpt.front());
     // Sendmail sets no limit of its own. A refusal would strand mail from the sendmail command.
     if (envelope_.message.recipients.size() >= max_recipients && !envelope_.message.local) {
@@ -93,6 +94,7 @@ std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string ta
             if (auto refusal = refuse_early(early_check_.at_recipient(mailbox), {mailbox})) return refusal;
         envelope_.message.recipients.push_back(mailbox);
         targets_.push_back(std::move(target));
+        destinations_.push_back(destination);
         envelope_.recipient_options.push_back(
             {esmtp_argument(rcpt, "NOTIFY").value_or(""), esmtp_argument(rcpt, "ORCPT").value_or("")});
     }
@@ -131,6 +133,12 @@ void Transaction::add_header(std::string_view name, std::string_view value) {
     if (!secret_ && equal_ignoring_case(name, attempt_header)) secret_ = trim(value.substr(0, max_kept_header));
     if (capture_ && equal_ignoring_case(name, test_header)) is_test_mail_ |= services_.test_mail.claim(trim(value));
     if (subject_.empty() && equal_ignoring_case(name, "Subject")) subject_ = value.substr(0, max_kept_header);
+    if (envelope_.message.local && script_.empty() && equal_ignoring_case(name, php_header))
+        script_ = trim(value).substr(0, max_key_value);
+    if (awaits_identity_ && !redirected_by_) {
+        if (equal_ignoring_case(name, sieve_header)) redirected_by_ = value.substr(0, max_kept_header);
+        if (is_hop_header(name, value)) redirected_by_.emplace();
+    }
     if (!header_names_.empty())
         if (std::string lower = lower_case(name); header_names_.contains(lower))
             envelope_.message.headers.try_emplace(std::move(lower), value.substr(0, max_kept_header));
@@ -160,7 +168,13 @@ void Transaction::advance_to(Stage stage) {
             (envelope_.message.local || rules_->may_hold(envelope_.message) || services_.test_mail.is_expecting()))
             capture_ = services_.spool.begin();
     }
-    if (stage == Stage::body && stage_ != Stage::body) append("\r\n");
+    if (stage == Stage::body && stage_ != Stage::body) {
+        append("\r\n");
+        if (awaits_identity_) {
+            identify(rules_->identities, envelope_.message, rules_->addresses, redirected_by_.value_or(""));
+            rules_->locate(envelope_.message);
+        }
+    }
     stage_ = stage;
 }
 
@@ -211,6 +225,7 @@ Transaction::Ending Transaction::carry_out_with_discards(Judgement& judgement, c
         keep_only(envelope_.message.recipients, kept);
         keep_only(envelope_.recipient_options, kept);
         keep_only(targets_, kept);
+        keep_only(destinations_, kept);
     }
     Ending ending =
         judgement.drops_all() ? Ending{.discard = true} : carry_out_verdict(judgement, needs, mta, must_spool);
@@ -261,9 +276,16 @@ Transaction::Ending Transaction::carry_out_verdict(Judgement& judgement, const N
         services_.stats.count_accept();
         log_accepted(log, envelope_.message);
     }
-    if (!ending.refusal) services_.notices.accepted(*rules_, verdict, envelope_);
+    if (!ending.refusal) note_accepted(verdict);
     if (!ending.refusal && !ending.discard && (rules_->has_feedback || services_.passed.is_on())) note_passed(verdict);
     return ending;
+}
+
+void Transaction::note_accepted(const Verdict& verdict) const {
+    const Message& message = envelope_.message;
+    services_.coverage.note(message, outbound_recipients(*rules_, message, destinations_, envelope_.arrived));
+    services_.limiter.key_users().note(*rules_, verdict, message, script_, envelope_.arrived);
+    services_.notices.accepted(*rules_, verdict, envelope_);
 }
 
 void Transaction::note_passed(const Verdict& verdict) const {

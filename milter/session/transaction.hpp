@@ -11,6 +11,7 @@
 #include "limiter/decision/judge.hpp"
 #include "limiter/rules/needs.hpp"
 #include "limiter/service/limiter.hpp"
+#include "milter/session/coverage_book.hpp"
 #include "milter/session/milter_stats.hpp"
 #include "milter/session/mta_facts.hpp"
 #include "milter/session/notice_triggers.hpp"
@@ -36,6 +37,7 @@ struct MilterServices {
     Feedback& feedback;
     HistoryWriter& history;
     PassedLog& passed;
+    CoverageBook& coverage;
 };
 
 // The arguments of MAIL or RCPT: the path, then the ESMTP ones.
@@ -60,8 +62,8 @@ public:
     void set_queue_id(std::string_view id) { envelope_.queue_id = id; }
 
     std::optional<Refusal> check_sender();
-    // The target is as Macros::target() gives it.
-    std::optional<Refusal> add_recipient(Arguments rcpt, std::string target);
+    // The target and the destination are as Macros gives them.
+    std::optional<Refusal> add_recipient(Arguments rcpt, std::string target, Destination destination);
     // The value has its leading space, and LF for line ends.
     void add_header(std::string_view name, std::string_view value);
     void add_body(std::string_view bytes);
@@ -78,6 +80,7 @@ private:
     std::optional<Refusal> refuse_early(std::optional<Refusal> refusal, const std::vector<std::string>& recipients);
     Ending refuse(Refusal refusal, LogLevel level = LogLevel::info, std::string_view reason = "");
     void note_hold(const Verdict& verdict, const LogFields& cause) const;
+    void note_accepted(const Verdict& verdict) const;
     void note_passed(const Verdict& verdict) const;
     void note_dry_runs(Verdict& verdict, const Message& message);
     Ending refuse_or_ask_again(Refusal refusal, const Needs& needs);
@@ -104,13 +107,17 @@ private:
     std::optional<Duration> dns_patience_;
     std::map<std::string, std::set<std::string>> spellings_;  // by mailbox
     std::vector<std::string> targets_;                        // one for each recipient
+    std::vector<Destination> destinations_;                   // likewise
     bool has_dropped_recipients_ = false;                     // there were too many, and the MTA took no reply to RCPT
     bool has_waived_recipient_ = false;  // a recipient's refusal was put off to the end of the message
     Stage stage_ = Stage::envelope;
     std::set<std::string> header_names_;
+    bool awaits_identity_ = false;
+    std::optional<std::string> redirected_by_;  // as identify() takes it; it is not set while that may yet come
     std::optional<std::string> secret_;
     bool is_test_mail_ = false;
     std::string subject_;
+    std::string script_;  // as PHP has named it in mail from the sendmail command
     std::unique_ptr<Capture> capture_;
 };
 

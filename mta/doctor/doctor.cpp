@@ -20,6 +20,7 @@
 #include "mta/base/access.hpp"
 #include "mta/base/log_access.hpp"
 #include "mta/base/which_mta.hpp"
+#include "mta/doctor/coverage_doctor.hpp"
 #include "mta/doctor/postfix_doctor.hpp"
 #include "mta/doctor/test_mail.hpp"
 
@@ -264,6 +265,7 @@ std::vector<Finding> run_doctor(const Path& config_file, const DoctorOptions& op
     examine_hostname(config, findings);
     examine_dry_runs(config, findings);
     examine_first_weeks(config, findings);
+    examine_coverage(config, findings);
     examine_mta_helper(config, findings);
     for (const Relay& relay : config.queue.relays)
         examine_relay(relay, std::ranges::count(forbidden, relay.name) > 0,

@@ -5,6 +5,7 @@
 #include "common/base/text.hpp"
 #include "mta/base/access.hpp"
 #include "mta/postfix/postfix_plan.hpp"
+#include "mta/postfix/proxy_filter.hpp"
 
 namespace mailweir {
 namespace {
@@ -54,18 +55,44 @@ public:
                 findings_.problem(fmt::format("{} bypasses mailweir: its receive_override_options has no_milters ({})",
                                               lead, postfix_.place_of(*service, "receive_override_options")),
                                   "remove no_milters there");
-            else if (!site_.runs_milters(*service))
-                findings_.problem(
-                    lead + " shows mailweir no content, since it has an smtpd_proxy_filter",
-                    "run the milters on the service that takes mail back from that filter, or use a content_filter");
-            for (const TableRule& rule : site_.rules_of(*service))
+            for (const TableRule& rule : rules_in_tables(site_.content_checks_of(*service))) {
                 if (rule.action == "pass")
                     findings_.warning(rule.place + " says PASS, so mail that it matches bypasses mailweir",
                                       "write DUNNO there, or make sure that no sender can write what it matches");
+                if (rule.action == "redirect")
+                    findings_.warning(rule.place + " says REDIRECT, so mail that it matches bypasses mailweir",
+                                      "if that address is at another site, redirect in an access table instead");
+            }
+        }
+        for (const ProxiedService& one : proxied_ways_in(site_)) {
+            const std::string mend = fmt::format("{}\nThen run: {}", one.mend, run_setup);
+            one.takes_logins ? findings_.problem(one.effect, mend) : findings_.warning(one.effect, mend);
         }
         if (!postfix_.main("smtpd_milter_maps").expanded.empty())
             findings_.warning("Clients that are in smtpd_milter_maps bypass mailweir, unless their entry names it",
                               fmt::format("end those entries with {}", ours_.address()));
+    }
+
+    // The config can tell neither who may reach a port, nor where a filter hands outsiders' mail back.
+    void check_identities() {
+        if (config_.rules.identities.empty()) return;
+        findings_.check("identity", "No outsider's mail comes in by a way that an [[identity]] trusts");
+        const bool has_proxy = !proxied_ways_in(site_).empty();
+        for (const PostfixService* service : ways_in_) {
+            if (service->daemon != "smtpd" || !site_.asks_mailweir(*service)) continue;
+            const bool may_be_way_back = has_proxy && service->is_on_loopback();
+            if (!may_be_way_back && is_closed_to_outsiders(*service)) continue;
+            const Message mail{.client = may_be_way_back ? "127.0.0.1" : "",
+                               .listener_name = postfix_.setting(*service, "milter_macro_daemon_name"),
+                               .listener_port = service->name.substr(service->name.rfind(':') + 1)};
+            if (may_trust(config_.rules.identities, mail))
+                findings_.problem(
+                    fmt::format("An [[identity]] trusts {}, so outsiders can name any login: {}", service->id(),
+                                may_be_way_back ? "their mail may come back there from the smtpd_proxy_filter"
+                                                : "it is open to them"),
+                    may_be_way_back ? fmt::format(R"(give it exempt = {{ listener = ["{}"] }})", mail.listener_port)
+                                    : "name the client in its when, or have the service listen on loopback");
+        }
     }
 
     void check_order() {
@@ -173,6 +200,14 @@ private:
     // Such a filter mostly hands its mail back with the sendmail command, where nothing sets it apart from new mail.
     void check_pipe_filter(const PostfixService& pipe) {
         const bool is_certain = pipe.line.find("sendmail") != std::string::npos;
+        if (may_trust(config_.rules.identities, {.client = "127.0.0.1", .listener_port = "0", .local = true})) {
+            std::string detail = fmt::format(
+                "The content filter {} ({}) {} outsiders' mail back with the sendmail command, which an [[identity]] "
+                "trusts to name any login",
+                pipe.name, postfix_.place_of(pipe), is_certain ? "hands" : "may hand");
+            const char* mend = "give the identity exempt = { local = true }, or have the filter hand mail back by SMTP";
+            is_certain ? findings_.problem(detail, mend) : findings_.warning(detail, mend);
+        }
         for (const Rule* rule : rules_for_local_mail()) {
             std::string detail = fmt::format(
                 "The content filter {} ({}) {} mail back with the sendmail command, so rule {} counts it again",
@@ -212,6 +247,7 @@ void examine_postfix(const PostfixSite& site, Findings& findings) {
     PostfixDoctor doctor(site, findings);
     doctor.check_syntax();
     doctor.check_coverage();
+    doctor.check_identities();
     doctor.check_order();
     doctor.check_protocol();
     doctor.check_socket();

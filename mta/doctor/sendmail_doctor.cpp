@@ -46,10 +46,21 @@ void examine_ways_in(const SendmailCf& cf, const Daemons& entrances, const Confi
     for (const std::string& name : earlier)
         if (const auto address = cf.filter_address(name)) check_earlier_milter(name, *address, findings);
 
-    if (std::ranges::any_of(config.rules.list, &Rule::depends_on_local)) {
+    const std::vector<Identity>& identities = config.rules.identities;
+    if (!identities.empty())
+        findings.check("identity", "No outsider's mail comes in by a way that an [[identity]] trusts");
+    for (const SendmailDaemon& daemon : entrances)
+        if (!is_loopback(daemon.host) &&
+            may_trust(identities, {.listener_name = daemon.name, .listener_port = daemon.port}))
+            findings.problem(
+                fmt::format("An [[identity]] trusts the daemon {}, which is open to outsiders", daemon.name),
+                "name the client in its when, or have the daemon listen on loopback");
+
+    if (config.rules.depend_on_local()) {
         findings.check("sendmail_command", "The sendmail command has a listener of its own");
         if (std::ranges::count(cf.daemons(), local_listener, &SendmailDaemon::name) == 0)
-            findings.problem("A rule tests `local`, but no mail is local without the daemon mailweir-local", see_setup);
+            findings.problem("The config tests `local`, but no mail is local without the daemon mailweir-local",
+                             see_setup);
     }
 }
 

@@ -24,12 +24,6 @@ bool is_for_people(const PostfixService& smtpd) {
            equal_ignoring_case(smtpd.own("smtpd_tls_security_level"), "encrypt");
 }
 
-bool is_closed_to_outsiders(const PostfixService& smtpd) {
-    return smtpd.is_on_loopback() || std::ranges::any_of(smtpd.overrides, [](const auto& setting) {
-               return without_blanks(setting.second.expanded).ends_with("permit_mynetworks,reject");
-           });
-}
-
 // Whether a filter such as "smtp:[127.0.0.1]:10026" leads straight to the service.
 bool leads_to(std::string_view filter, const PostfixService& smtpd) {
     try {
@@ -40,6 +34,12 @@ bool leads_to(std::string_view filter, const PostfixService& smtpd) {
 }
 
 }  // namespace
+
+bool is_closed_to_outsiders(const PostfixService& smtpd) {
+    return smtpd.is_on_loopback() || std::ranges::any_of(smtpd.overrides, [](const auto& setting) {
+               return without_blanks(setting.second.expanded).ends_with("permit_mynetworks,reject");
+           });
+}
 
 PostfixSite::PostfixSite(const Path& folder, const Config& config)
     : postfix_(folder), config_(config), ours_(config.listener.socket, postfix_.queue_directory()) {
@@ -147,10 +147,15 @@ std::string PostfixSite::trouble_with(const PostfixService& twin) const {
     return relay_trouble({.address = {.path = postfix_.queue_directory() / "public" / twin.name}});
 }
 
-std::string PostfixSite::tables_of(const PostfixService& way_in) const {
-    std::string tables = postfix_.setting(cleanup_of(way_in), "milter_header_checks");
+std::string PostfixSite::content_checks_of(const PostfixService& way_in) const {
+    std::string tables;
     if (!postfix_.has_receive_option(way_in, "no_header_body_checks"))
         for (const std::string_view name : content_checks) tables += ',' + postfix_.setting(cleanup_of(way_in), name);
+    return tables;
+}
+
+std::string PostfixSite::tables_of(const PostfixService& way_in) const {
+    std::string tables = postfix_.setting(cleanup_of(way_in), "milter_header_checks") + content_checks_of(way_in);
     if (way_in.daemon == "smtpd")
         for (const RestrictionList& list : restrictions_of(postfix_, way_in))
             for (const Restriction& restriction : list.restrictions)

@@ -53,6 +53,8 @@ public:
     // Greets a twin's smtpd, and returns what is wrong with it, or "".
     [[nodiscard]] std::string trouble_with(const PostfixService& twin) const;
 
+    // The header and body checks that run before the milters of a way in, as a list with commas.
+    [[nodiscard]] std::string content_checks_of(const PostfixService& way_in) const;
     // The access tables and the header and body checks that a way in runs, as a list with commas.
     [[nodiscard]] std::string tables_of(const PostfixService& way_in) const;
     // The rules in those of them that can be read.
@@ -72,6 +74,9 @@ private:
     std::map<std::string, Role> roles_;  // by service ID
     std::set<std::string> content_filters_;
 };
+
+// Whether the service is on loopback, or its own options let only mynetworks in.
+bool is_closed_to_outsiders(const PostfixService& smtpd);
 
 // The settings of a cleanup service that name tables for the message's content.
 constexpr std::array<std::string_view, 4> content_checks{"header_checks", "mime_header_checks", "nested_header_checks",

@@ -68,6 +68,11 @@ std::vector<RestrictionList> restrictions_of(const Postfix& postfix, const Postf
     for (const std::string_view name : classes) lists.push_back({std::string(name), true});
     for (RestrictionList& list : lists)
         list.restrictions = parse_restrictions(postfix.setting(smtpd, list.setting), classes);
+    // Without a table of certificates, this permits nobody.
+    if (postfix.setting(smtpd, "relay_clientcerts").empty())
+        for (RestrictionList& list : lists)
+            std::erase_if(list.restrictions,
+                          [](const Restriction& one) { return one.name == "permit_tls_clientcerts"; });
     return lists;
 }
 

@@ -13,6 +13,7 @@
 #include "common/smtp/probe.hpp"
 #include "mta/base/log_access.hpp"
 #include "mta/postfix/postfix_plan.hpp"
+#include "mta/postfix/proxy_filter.hpp"
 #include "mta/setup/setup.hpp"
 #include "spool/spool.hpp"
 
@@ -88,6 +89,14 @@ void remove_old_sockets(const Postfix& before, const Postfix& after) {
             std::filesystem::remove(before.queue_directory() / "public" / service.name);
 }
 
+// Limits on logins are what most sites come for, so a setup that leaves them without effect is not made.
+std::vector<Finding> obstacles_among(const std::vector<ProxiedService>& proxied) {
+    std::vector<Finding> obstacles;
+    for (const ProxiedService& one : proxied)
+        if (one.takes_logins) obstacles.push_back({"bypass", Finding::Status::problem, one.effect, one.mend});
+    return obstacles;
+}
+
 void require_running_milter(const Config& config) {
     if (const std::string trouble = connection_trouble(config.listener.socket); !trouble.empty())
         throw Failure(EX_UNAVAILABLE,
@@ -107,6 +116,9 @@ PostfixSetupResult setup_postfix(const Path& config_file, const SetupOptions& op
     const Postfix& postfix = site.postfix();
     if (const std::string trouble = postfix.misread_option(); !trouble.empty() && !options.undo)
         throw Failure(EX_CONFIG, trouble + ": put a blank after the -o");
+    const std::vector<ProxiedService> proxied = options.undo ? std::vector<ProxiedService>() : proxied_ways_in(site);
+    if (std::vector<Finding> obstacles = obstacles_among(proxied); !obstacles.empty())
+        return {.obstacles = std::move(obstacles)};
     const bool keeps_listeners = acts && !options.all && holds_mail(config.state);
     const PostfixPlan plan =
         options.undo ? plan_to_remove(site, keeps_listeners) : plan_to_add(site, options.on_failure, keeps_listeners);
@@ -126,7 +138,8 @@ PostfixSetupResult setup_postfix(const Path& config_file, const SetupOptions& op
         remove_old_sockets(postfix, changed.postfix());
         if (is_running && options.apply) wait_for_twins(changed);
     }
-    PostfixSetupResult result{!plan.edits.empty(), plan.notes};
+    PostfixSetupResult result{!plan.edits.empty(), plan.notes, proxied.empty()};
+    for (const ProxiedService& one : proxied) result.notes.push_back(one.effect + '.');
     if (!options.undo) give_access_to_log(config, options.apply, on_command, result);
     return result;
 }

@@ -72,7 +72,7 @@ std::string setup_sendmail(const Path& config_file, const SetupOptions& options)
         lines += fmt::format("DAEMON_OPTIONS(`Name=mailweir, {}Addr={}, Port={}, InputMailFilters=')dnl\n",
                              relay.is_ipv6() ? "Family=inet6, " : "", relay.host, relay.port);
     lines += "dnl If the file had no DAEMON_OPTIONS, add DAEMON_OPTIONS(`Name=MTA') too, or port 25 is closed.\n";
-    if (std::ranges::any_of(config.rules.list, &Rule::depends_on_local))
+    if (config.rules.depend_on_local())
         lines +=
             "dnl For your rules on the sendmail command, give it a listener:\n"
             "DAEMON_OPTIONS(`Name=mailweir-local, Addr=127.0.0.1, Port=10027')dnl\n"

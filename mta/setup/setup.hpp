@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/base/file.hpp"
+#include "mta/base/findings.hpp"
 #include "mta/base/program.hpp"
 
 namespace mailweir {
@@ -23,6 +24,8 @@ struct SetupOptions {
 struct PostfixSetupResult {
     bool has_changes = false;        // False if Postfix was already as it should be.
     std::vector<std::string> notes;  // What else the operator should know.
+    bool sees_all_mail = true;       // False if a way in hides its mail from milters.
+    std::vector<Finding> obstacles;  // If there are any, nothing has been done.
 };
 
 // Works out the commands that Postfix needs, and runs them if the options say to apply or undo. Each command is passed

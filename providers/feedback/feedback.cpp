@@ -119,6 +119,7 @@ void Feedback::act_on(const LogReader::Batch& batch, const Rules& rules) {
             log_.info("bounce", {{"key", key_as_typed(owner_of(outcome.message, rules.addresses))},
                                  {"to", '<' + outcome.message.recipients.front() + '>'}});
     }
+    if (std::ranges::any_of(rules.list, counts_forwards)) charge_forwards(batch.forwards, rules);
     for (const ReceiverAnswer& answer : batch.answers) back_offs_.follow(rules, answer, store.now());
     for (const auto& [provider, reply] : batch.blocklists) on_blocklist_(provider, reply);
 
@@ -127,6 +128,16 @@ void Feedback::act_on(const LogReader::Batch& batch, const Rules& rules) {
          {&OutcomeCounts::sent, &OutcomeCounts::deferred, &OutcomeCounts::bounced, &OutcomeCounts::throttled})
         status_.counts.*count += batch.counts.*count;
     status_.failures += static_cast<std::uint64_t>(std::ranges::count_if(batch.outcomes, &Outcome::has_failed));
+}
+
+// Rules have a domain's provider from the DNS. Behind a smarthost, that is not the host which has answered.
+void Feedback::charge_forwards(std::vector<Forward> forwards, const Rules& rules) {
+    Duration patience = cache_.timeout();
+    for (Forward& forward : forwards) {
+        auto found = cache_.find(recipient_domain_of(forward.recipient), rules.addresses.provider_names, patience);
+        if (found.trouble.empty()) forward.provider = std::move(found.provider);
+        charge_forward(rules, forward, limiter_.store());
+    }
 }
 
 void Feedback::note_trouble(const std::string& trouble) {

@@ -1,5 +1,6 @@
 // Feedback follows the MTA's log on a thread of its own, and acts on what receivers have answered: it counts failures
-// against their senders, has keys back off, and keeps counts for each provider. Without settings it does nothing.
+// against their senders, charges forwards, has keys back off, and keeps counts for each provider. Without settings it
+// does nothing.
 //
 // A batch of lines is acted on only after the place behind it has been stored. So a crash may lose a few outcomes, but
 // counts none twice. Every method may be called from any thread.
@@ -39,6 +40,7 @@ public:
 private:
     void note(std::optional<PassedMail> mail);
     void act_on(const LogReader::Batch& batch, const Rules& rules);
+    void charge_forwards(std::vector<Forward> forwards, const Rules& rules);
     void note_trouble(const std::string& trouble);
     void keep_passed(PassedMail mail);  // with the lock held
     void open();

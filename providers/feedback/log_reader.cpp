@@ -2,6 +2,7 @@
 
 #include "common/base/hash.hpp"
 #include "common/base/text.hpp"
+#include "common/mail/address.hpp"
 #include "common/net/network.hpp"
 
 namespace mailweir {
@@ -77,12 +78,24 @@ bool LogReader::note_attempt(const maillog::DeliveryAttempt& attempt) {
     const bool is_sent = attempt.status == Attempted::sent;
     std::string after_filter = is_sent ? arrivals_.id_after_filter(attempt) : "";
 
+    if (attempt.is_forward && !after_filter.empty()) {
+        if (forwards_in_filter_.size() >= arrivals_kept) forwards_in_filter_.clear();
+        forwards_in_filter_.insert(attempt.expanded);
+    }
     const bool is_remote = !attempt.to_mailbox && (!attempt.address().empty() || (attempt.relay == "none" && !is_sent));
     if (is_remote && after_filter.empty()) note_for_provider(attempt, meaning, at);
     const bool is_followed = rules_->learns() || std::ranges::any_of(rules_->list, &Rule::counts_failures);
     if (is_followed && !attempt.given.empty() && (is_sent || attempt.status == Attempted::bounced))
         attribution_.note_attempt(attempt, meaning.is_failure, std::move(after_filter), at, now_);
     return meaning.is_failure;
+}
+
+// A forward counts once, at its last attempt.
+bool LogReader::ends_forward(const maillog::DeliveryAttempt& attempt) {
+    if (attempt.status != Attempted::sent && attempt.status != Attempted::bounced) return false;
+    if (!attempt.is_forward && !forwards_in_filter_.extract(attempt.expanded)) return false;
+    const Message without_login;
+    return !Origin(without_login, rules_->addresses).is_internal(normal_address(attempt.expanded, ""));
 }
 
 // The answer is that of the host which gave it. So a domain cannot speak for a provider by naming it as its first MX.
@@ -99,6 +112,12 @@ void LogReader::note_for_provider(const maillog::DeliveryAttempt& attempt, const
     ProviderOutcomes& provider = file_.provider_to_change(shortened_by_hash(name, max_key_value), at);
     count_attempt(provider.counts, attempt.status, meaning.is_throttling);
     count_attempt(batch_.counts, attempt.status, meaning.is_throttling);
+    if (ends_forward(attempt)) {
+        ++provider.counts.forwarded;
+        const std::string copy = attempt.queue_id + ' ' + domain;
+        batch_.forwards.push_back({normal_address(attempt.expanded, rules_->addresses.tag_separators), name, at,
+                                   std::exchange(last_forward_, copy) == copy});
+    }
     const std::string reply = attempt.reply.substr(0, max_reply);
     if (attempt.status != Attempted::sent && !reply.empty()) {
         provider.last_reply = reply;

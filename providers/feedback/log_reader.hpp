@@ -3,6 +3,7 @@
 #pragma once
 
 #include "limiter/decision/back_off.hpp"
+#include "limiter/decision/forwards.hpp"
 #include "maillog/mail_log.hpp"
 #include "providers/dns/provider_cache.hpp"
 #include "providers/feedback/attribution.hpp"
@@ -27,6 +28,7 @@ public:
         std::vector<ReceiverAnswer> answers;
         std::map<std::string, std::string> blocklists;  // a reply for each provider
         std::vector<Outcome> outcomes;
+        std::vector<Forward> forwards;  // each with the provider of the host that has answered
     };
 
     LogReader(const Path& file, FeedbackSettings settings, ProviderCache& providers);
@@ -41,6 +43,7 @@ public:
 private:
     void read_line(std::string& text);
     bool note_attempt(const maillog::DeliveryAttempt& attempt);
+    bool ends_forward(const maillog::DeliveryAttempt& attempt);
     void note_for_provider(const maillog::DeliveryAttempt& attempt, const maillog::ReplyMeaning& meaning, TimePoint at);
 
     FeedbackSettings settings_;
@@ -52,6 +55,9 @@ private:
     Attribution attribution_{file_, arrivals_};
     bool is_catching_up_ = true;
     TimePoint next_expiry_;
+    // The addresses that aliases have led to before a content filter. After the filter, the log no longer shows that.
+    std::multiset<std::string> forwards_in_filter_;
+    std::string last_forward_;  // its queue ID and domain
 
     // These are for the batch that is being read.
     const Rules* rules_ = nullptr;

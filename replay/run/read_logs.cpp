@@ -31,8 +31,6 @@ public:
         : names_(rules.addresses.provider_names),
           are_needed_(std::ranges::any_of(rules.list, &Rule::needs_providers)) {}
 
-    [[nodiscard]] bool are_needed() const { return are_needed_; }
-
     void note(const maillog::DeliveryAttempt& attempt) {
         constexpr std::size_t max_domains = 1'000'000;
         const std::string host = are_needed_ && !attempt.to_mailbox ? attempt.host() : "";
@@ -41,12 +39,12 @@ public:
         by_domain_[recipient_domain_of(attempt.expanded)] = provider_of(host, names_);
     }
 
-    [[nodiscard]] Message completed(Message message) const {
+    void complete(Message& message) const {
+        if (!are_needed_) return;
         for (const std::string& recipient : message.recipients)
             if (const auto found = by_domain_.find(recipient_domain_of(recipient));
                 found != by_domain_.end() && !found->first.empty())
                 message.providers.insert(*found);
-        return message;
     }
 
 private:
@@ -86,10 +84,12 @@ Report read_dated(const Options& options, const Config& config, const maillog::D
     constexpr std::uint64_t lines_between_updates = 100'000;
     std::uint64_t next_update = 0;
     LoggedProviders providers(config.rules);
-    const auto take = [&](const Message& message, TimePoint arrived, const RecipientSet& left,
-                          const RecipientSet& failed) {
-        providers.are_needed() ? receiver.take(providers.completed(message), arrived, left, failed)
-                               : receiver.take(message, arrived, left, failed);
+    std::vector<Identity> identities = config.rules.identities;
+    std::erase_if(identities, std::not_fn(&Identity::shows_in_logs));
+    const auto take = [&](maillog::LoggedMail& mail) {
+        identify(identities, mail.message, config.rules.addresses);
+        providers.complete(mail.message);
+        receiver.take(mail);
     };
     const auto on_attempt = [&](const maillog::DeliveryAttempt& attempt) {
         providers.note(attempt);

@@ -29,7 +29,7 @@ struct Progress {
 using OnProgress = std::function<void(const Progress&)>;
 
 struct MailReceiver {
-    // A message has the providers that the log shows, if a rule needs them.
+    // A message has the identity and the providers that the log shows, if the config needs them.
     maillog::Arrivals::Receiver take;
     // It is called first, and again if the logs turn out to be of another year, and are read anew.
     std::function<void()> begin;

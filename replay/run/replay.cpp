@@ -37,6 +37,13 @@ std::string caveat_on(const Rule& rule, const maillog::ArrivalCounts& mail) {
     return "Postfix logs senders after canonical maps and masquerading, and the milter sees them before";
 }
 
+OutboundRecipients outbound_of(maillog::LoggedMail& mail, const Rules& rules) {
+    rules.locate(mail.message);
+    std::vector<Destination> destinations(mail.message.recipients.size());
+    for (const std::uint32_t recipient : mail.to_mailbox) destinations.at(recipient) = Destination::own_mailbox;
+    return outbound_recipients(rules, mail.message, destinations, mail.arrived);
+}
+
 RuleReport report_on(const Rule& rule, const RuleTally& tally, std::size_t top) {
     RuleReport report{.rule = rule,
                       .not_judged = std::string(why_not_judged(rule)),
@@ -60,10 +67,19 @@ Report replay_logs(const Path& config_file, const Options& options, const OnProg
     Config config = read_config(config_file);
     read_sources_once(config.sources, config.rules);
     std::unique_ptr<Simulation> simulation;
-    const MailReceiver receiver{[&](const Message& message, TimePoint arrived, const RecipientSet&,
-                                    const RecipientSet& failed) { simulation->receive(message, arrived, failed); },
-                                [&] { simulation = std::make_unique<Simulation>(config); }};
-    Report report = read_logs(options, config, receiver, on_progress);
+    CoverageTally coverage;
+    const auto take = [&](maillog::LoggedMail& mail) {
+        coverage.add(mail.message, outbound_of(mail, config.rules));
+        simulation->receive(std::move(mail.message), mail.arrived, mail.failed);
+    };
+    const auto begin = [&] {
+        simulation = std::make_unique<Simulation>(config);
+        coverage = {};
+    };
+    Report report = read_logs(options, config, {take, begin}, on_progress);
+    report.coverage = Coverage::of(std::array{&std::as_const(coverage)}, report.mail.first.value_or(TimePoint()));
+    report.identities_not_judged = static_cast<std::uint64_t>(
+        std::ranges::count_if(config.rules.identities, std::not_fn(&Identity::shows_in_logs)));
     simulation->finish();
     report.queue_overflowed = simulation->queue_has_overflowed();
     report.totals = simulation->totals();

@@ -2,6 +2,7 @@
 // A report is a plain value, which refers to neither the config nor the simulation that it came from.
 #pragma once
 
+#include "limiter/decision/coverage.hpp"
 #include "limiter/rules/rule.hpp"
 #include "maillog/arrivals.hpp"
 #include "maillog/line_counts.hpp"
@@ -61,6 +62,8 @@ struct Report {
     bool queue_overflowed = false;              // More mail waited at once than a replay can keep.
     Outcomes totals;
     std::vector<RuleReport> rules;
+    Coverage coverage;
+    std::uint64_t identities_not_judged = 0;  // They need a header or a port, which logs do not show.
 };
 
 }  // namespace mailweir::replay

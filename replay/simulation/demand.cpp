@@ -29,6 +29,7 @@ Demand::Measure Demand::add(const Message& message, TimePoint arrived) {
     now_ = arrived;
     forget_some_idle_counters(store_, ++added_);
     Plan plan(rules_, message, now_, [](const Rule&) { return true; }, true);
+    plan.answers.run(plan.request, store_);
     const StoreOutcome outcome = store_.apply(without_limits(plan.request));
     plan.settle(outcome);
 

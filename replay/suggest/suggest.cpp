@@ -65,9 +65,9 @@ Suggestion suggest_config(const Path& config_file, const Options& options, const
     const AddressOptions& addresses = site.rules.addresses;
     Recording mail;
     bool has_logins = false;
-    const auto record = [&](const Message& message, TimePoint arrived, const RecipientSet&, const RecipientSet&) {
-        mail.add(message, arrived);
-        has_logins = has_logins || !message.user.empty();
+    const auto record = [&](const maillog::LoggedMail& logged) {
+        mail.add(logged.message, logged.arrived);
+        has_logins = has_logins || !logged.message.user.empty();
     };
     const Report logs = read_logs(options, site, {record, [&] { mail = Recording(); }}, on_progress);
 

@@ -13,6 +13,7 @@ from harness.mta import Mta, Wiring
 from harness.named_hop import NamedPostfix, NamedSendmail
 from harness.paths import WEED
 from harness.postfix import Postfix
+from harness.postfix_admin import ENVIRONMENT
 from harness.redis import Redis, RedisFarm
 from harness.s3 import S3Server
 from harness.sendmail import Sendmail
@@ -53,6 +54,13 @@ def site(request: pytest.FixtureRequest) -> Iterator[Site]:
         yield site
         # pytest shows these only if the test failed.
         print(site.mailweir.log(), site.mta.log(), sep="\n")
+
+
+@pytest.fixture
+def postfix_commands(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Puts postconf and its kind on the path of setup and doctor."""
+    for name, value in ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

@@ -525,3 +525,12 @@ def test_the_report_shows_what_a_dry_run_has_found(site: Site, browser: Browser,
     console.sign_in("viewer", at="report")
     browser.find("li", KEY)
     browser.see("It would have delayed 2 messages")
+
+
+def test_mail_under_no_rule_is_shown_with_its_source(site: Site, browser: Browser, console: Console) -> None:
+    console.start(paced(per="user", count=9))
+    site.send(to=[f"r{number}@example.net" for number in range(20)])
+    console.sign_in("viewer")
+    browser.see("20 of 20 outbound recipients (100%) in the last day")
+    browser.click("See its sources")
+    browser.see(f"127.0.0.1 on port {site.mta.port.number}, without a login")

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
@@ -158,6 +158,15 @@ def test_the_feedback_file(site: Site) -> None:
     wait_until(lambda: int(site.mailweir.json("usage", f"user:{ALICE}")[0]["used"]) == 1, "the bounce to count")
     wait_until(lambda: [[row[name] for name in ("provider", "sent", "deferred", "bounced")]
                         for row in site.mailweir.json("providers")] == [["bigmail.example", 1, 1, 1]], "the counts")
+
+
+def test_the_coverage_file(site: Site) -> None:
+    site.mailweir.state_dir.mkdir()
+    shutil.copy(SAMPLES / "8/coverage", site.mailweir.state_dir)
+    site.mailweir.shift_clock(int(datetime(2027, 1, 4, 12, tzinfo=timezone.utc).timestamp() - time.time()))
+    site.start()
+    printed = site.mailweir.output("status")
+    assert "2 of 3 outbound recipients" in printed and "without a login; senders in example.org (2)" in printed
 
 
 def test_history_audit_and_credentials(tmp_path: Path) -> None:

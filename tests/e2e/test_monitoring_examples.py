@@ -80,9 +80,10 @@ def test_each_metric_that_is_named_exists_and_each_that_exists_is_in_the_manual(
         site: Site, monitor: Monitor, redis: Redis, dns: Dnsmasq, tmp_path: Path) -> None:
     (site.folder / "vip.csv").write_text("key\n")
     site.start(monitor.section, store(redis.url), table("queue", shared=f"file://{tmp_path}"), source(file="vip.csv"),
-               dns.section(), feedback(site), rule(per="provider", count=1))
+               dns.section(), feedback(site), rule(per="provider", count=1, exempt={"sender": ["@example.com"]}))
     site.send()
-    wait_for_outcomes(site, sent=1)
+    site.send("uncovered@example.com")
+    wait_for_outcomes(site, sent=2)
     site.mailweir.output("status")  # so that the relay has been tried
     real = names_in(monitor.request("/metrics")[1])
     assert set() < names_in(ALERTS.read_text()) <= real

@@ -131,9 +131,8 @@ void logs(std::string_view bytes) {
         may_refuse<Failure>([&] {
             TimePoint last = TimePoint::min();
             maillog::Arrivals arrivals(
-                [&](const Message& /*message*/, TimePoint arrived, const RecipientSet& /*left*/,
-                    const RecipientSet& /*failed*/) {
-                    require(std::exchange(last, arrived) <= arrived, "mail comes in order");
+                [&](const maillog::LoggedMail& logged) {
+                    require(std::exchange(last, logged.arrived) <= logged.arrived, "mail comes in order");
                 },
                 [](std::string_view recipient) { return recipient.starts_with("archive@"); },
                 {[&](const maillog::DeliveryAttempt& attempt) {

@@ -39,6 +39,11 @@ def priority(name: str, level: str, **when: object) -> str:
     return _section("[[priority]]", {"name": name, "level": level, "when": when})
 
 
+def identity(**keys: object) -> str:
+    """Unless told otherwise, it trusts this host to name the login as the sender."""
+    return _section("[[identity]]", {"when": {"client": ["127.0.0.1"]}, "login_from": "sender", **keys})
+
+
 def _section(heading: str, keys: dict[str, object]) -> str:
     return heading + "\n" + "".join(f"{key} = {_value(value)}\n" for key, value in keys.items())
 

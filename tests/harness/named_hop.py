@@ -35,8 +35,8 @@ class NamedPostfix(Postfix):
 class NamedSendmail(Sendmail):
     """sendmail_preload.c resolves the name."""
 
-    def __init__(self, wiring: Wiring) -> None:
-        super().__init__(wiring, mc=f"define(`SMART_HOST', `relay:[{BIGMAIL_HOST}]')dnl")
+    def __init__(self, wiring: Wiring, aliases: str = "") -> None:
+        super().__init__(wiring, mc=f"define(`SMART_HOST', `relay:[{BIGMAIL_HOST}]')dnl", aliases=aliases)
 
 
 def feedback(site: Site, **keys: object) -> str:

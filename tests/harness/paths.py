@@ -16,3 +16,4 @@ FAKETIME = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"), "faketime/lib
 UNPACKED_MARIADB = CHECKOUT / "build/mariadb"
 UNPACKED_POSTGRESQL = CHECKOUT / "build/postgresql"
 UNPACKED_SLAPD = CHECKOUT / "build/slapd"
+UNPACKED_DOVECOT = CHECKOUT / "build/dovecot"

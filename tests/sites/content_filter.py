@@ -3,6 +3,7 @@
 import re
 import socketserver
 import threading
+import uuid
 
 from harness.client import Client
 from harness.port import LOOPBACK
@@ -14,10 +15,12 @@ class ContentFilter(socketserver.ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
 
-    def __init__(self, name: str, port: int, next_port: int) -> None:
+    def __init__(self, name: str, port: int, next_port: int, *, own_ids: bool = False) -> None:
+        """With own IDs, its replies do not tell the queue ID that Postfix has given the mail on its way back."""
         super().__init__((LOOPBACK, port), _Session)
         self.name = name
         self.next_port = next_port
+        self.own_ids = own_ids
         self.clients: set[str] = set()  # the addresses that XFORWARD gave, by which real filters choose a policy
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -57,7 +60,8 @@ class _Session(socketserver.StreamRequestHandler):
         while (line := self.rfile.readline()) not in (b".\r\n", b""):
             content += line.removeprefix(b".")
         with Client(self.server.next_port, helo="filter.example.org") as client:
-            return str(client.send(sender, recipients, content).reply)
+            reply = client.send(sender, recipients, content).reply
+        return f"250 2.5.0 OK ({uuid.uuid4().hex[:18].upper()})" if self.server.own_ids else str(reply)
 
     def _send(self, reply: str) -> None:
         self.wfile.write(reply.encode() + b"\r\n")

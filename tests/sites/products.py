@@ -6,8 +6,8 @@ from harness.site import ALICE, BOB
 from .layout import LOGIN, Facts, Layout
 from .name_server import DNS_LIST
 from .parts import (ARCHIVE, CAROL, DAVE, FROM_THIS_HOST, PICKUP, POSTSCREEN, SCANNER, SCREENED_SMTPD, STARTTLS,
-                    SUBMISSION, SUBMISSIONS, WRAPPER, cleanup, inbound, local, main, refuses, scan, sends, submitted,
-                    way_back, wrapped)
+                    SUBMISSION, SUBMISSIONS, WRAPPER, cleanup, inbound, local, main, refuses, scan, sends, submission,
+                    submitted, way_back, wrapped)
 
 _POLICY = "check_policy_service inet:127.0.0.1:@policy@"
 _TRUSTED = "permit_mynetworks, permit_sasl_authenticated"
@@ -147,5 +147,67 @@ _MAIL_IN_A_BOX = _COMMON + SCANNER + _submission_ports(
     inbound(facts=Facts(filters=["spampd"], asks=["policy", "dns"])),
     local(facts=Facts(has=["X-Spam: yes"])))
 
+# Submission reaches amavis before the queue. The installer's master.cf has this proxy filter, which setup refuses.
+MODOBOA = _COMMON + POSTSCREEN + SCANNER + _TO_AMAVIS + submission(
+    smtpd_relay_restrictions="permit_sasl_authenticated,reject", milter_macro_daemon_name="ORIGINATING",
+    smtpd_sender_restrictions="reject_sender_login_mismatch", smtpd_proxy_filter="inet:[127.0.0.1]:@originating@",
+) + Layout(
+    main={"content_filter": scan("amavis"), "smtpd_sasl_auth_enable": "yes", "smtpd_tls_auth_only": "yes",
+          "milter_default_action": "accept", "smtpd_tls_received_header": "yes",
+          "smtpd_recipient_restrictions": f"{_POLICY}, {_TRUSTED}, check_recipient_access texthash:@etc@/empty, "
+                                          "reject_unauth_destination"},
+    services={way_back(): {**_FROM_AMAVIS, **_AT_ONCE, "smtpd_milters": "", "local_header_rewrite_clients": "",
+                           "smtpd_authorized_xforward_hosts": "127.0.0.0/8",
+                           "receive_override_options": _NO_CHECKS}},
+    tables={"empty": ""},
+    filters={"amavis": "back", "originating": "back"},
+) + sends(submitted(facts=Facts(filters=["originating"], asks=["policy"])),
+          inbound(facts=Facts(filters=["amavis"], asks=["policy"])), local(facts=Facts(filters=["amavis"])))
+
+# A gateway without logins. Its own servers send to an internal port. Each direction has a port of one LMTP filter.
+PROXMOX = POSTSCREEN + Layout(
+    main={"content_filter": "scan:127.0.0.1:@inbound@", "smtpd_helo_required": "yes", "recipient_delimiter": "+",
+          "smtpd_sender_restrictions": "permit_mynetworks, reject_non_fqdn_sender, "
+                                       "check_client_access cidr:@etc@/clients, "
+                                       "check_sender_access regexp:@etc@/welcome",
+          "smtpd_recipient_restrictions": "permit_mynetworks, reject_unauth_destination, reject_non_fqdn_recipient, "
+                                          f"check_sender_access regexp:@etc@/welcome, {_POLICY}"},
+    services={"scan unix - - n - 2 lmtp": {"lmtp_send_xforward_command": "yes", "disable_dns_lookups": "yes"},
+              "@internal@ inet n - n - - smtpd": {**FROM_THIS_HOST, "content_filter": "scan:127.0.0.1:@outbound@"},
+              SCREENED_SMTPD: {"receive_override_options": "no_address_mappings",
+                               "smtpd_discard_ehlo_keywords": "silent-discard,dsn", "mynetworks": "127.0.0.1/32"},
+              way_back(): {**_FROM_AMAVIS, "smtpd_authorized_xforward_hosts": "127.0.0.0/8"}},
+    tables={"clients": "192.0.2.0/24 OK", "welcome": r"/^friend@example\.net$/ OK"},
+    filters={"inbound": "back", "outbound": "back"},
+) + sends(inbound(facts=Facts(filters=["inbound"], asks=["policy"])),
+          inbound(way_in="internal", source=LOOPBACK, sender=ALICE, to=[BOB], facts=Facts(filters=["outbound"])),
+          local(facts=Facts(filters=["inbound"])))
+
+# Two tables choose amavis's port by trust. The site's own mail then passes a signing service, and amavis once more.
+_ZIMBRA_BACK = {**_FROM_AMAVIS, **_AT_ONCE, "smtpd_milters": "", "virtual_alias_maps": "",
+                "smtpd_authorized_xforward_hosts": "127.0.0.0/8", "smtpd_sasl_auth_enable": "no",
+                "receive_override_options": _NO_CHECKS + ",no_address_mappings"}
+_ZIMBRA = _COMMON + POSTSCREEN + _TO_AMAVIS + _submission_ports(
+    content_filter=scan("originating"), milter_macro_daemon_name="ORIGINATING", smtpd_recipient_restrictions="",
+    smtpd_relay_restrictions="permit_sasl_authenticated,reject",
+) + Layout(
+    main={"content_filter": scan("foreign"), "smtpd_sasl_auth_enable": "yes", "smtpd_tls_auth_only": "yes",
+          "smtpd_client_restrictions": "reject_unauth_pipelining",
+          "smtpd_sender_restrictions": f"check_sender_access regexp:@etc@/originating, {_TRUSTED}, "
+                                       "permit_tls_clientcerts, check_sender_access regexp:@etc@/foreign",
+          "smtpd_recipient_restrictions": f"reject_non_fqdn_recipient, {_TRUSTED}, reject_unlisted_recipient, "
+                                          "reject_non_fqdn_sender, permit",
+          "smtpd_relay_restrictions": f"{_TRUSTED}, reject_unauth_destination"},
+    services={SCREENED_SMTPD: {"content_filter": scan("signing")},
+              way_back("signing"): {**_ZIMBRA_BACK, "content_filter": scan("signed"),
+                                    "smtpd_milters": "unix:@etc@/scanner"},
+              way_back(): _ZIMBRA_BACK},
+    tables={"originating": f"/^/ FILTER {scan('originating')}", "foreign": f"/^/ FILTER {scan('foreign')}"},
+    filters={"foreign": "back", "originating": "signing", "signed": "back"},
+) + sends(submitted(facts=Facts(filters=["originating", "signed"], has=["X-Spam: yes"])),
+          inbound(to=[_TEAM], facts=Facts(filters=["foreign"], recipients=[_TEAM, CAROL])),
+          local(facts=Facts(filters=["foreign"])))
+
 SITES = {"amavis": _AMAVIS, "ISPConfig": _ISPCONFIG, "iRedMail": _IREDMAIL, "mailcow": _MAILCOW,
-         "docker-mailserver": _DOCKER_MAILSERVER, "Mail-in-a-Box": _MAIL_IN_A_BOX}
+         "docker-mailserver": _DOCKER_MAILSERVER, "Mail-in-a-Box": _MAIL_IN_A_BOX, "Proxmox": PROXMOX,
+         "Zimbra": _ZIMBRA}

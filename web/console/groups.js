@@ -12,8 +12,8 @@ import {href} from './route.js';
 
 /** What mail can be grouped by, and the name of each. */
 export const GROUPINGS = [
-  ['subject', 'By subject'], ['client', 'By client'], ['sender', 'By sender'], ['recipient_domain', 'By destination'],
-  ['hour', 'By hour'],
+  ['subject', 'By subject'], ['user', 'By login'], ['client', 'By client'], ['sender', 'By sender'],
+  ['recipient_domain', 'By destination'], ['hour', 'By hour'],
 ];
 
 const GROUPS_PER_PAGE = 50;

@@ -4,6 +4,7 @@
 import {healthNotice} from './answer.js';
 import {collect, get, isScoped, nullIf, session} from './api.js';
 import {activityChart} from './chart.js';
+import {coverageNotice} from './coverage.js';
 import {foreign, h, joined, printable} from './dom.js';
 import {counted, moment, number, relative, sentence, size} from './format.js';
 import {load} from './load.js';
@@ -54,6 +55,7 @@ function attention(status, others = []) {
       ['Mail of ', foreign(key), ' is being refused'], sentence(printable(reason)),
       link('See its mail', href('queue', {key}), '.button'))),
     Object.keys(FOR_A_PERSON).map((state) => stateNotice(queue, state)),
+    coverageNotice(status.coverage),
     others,
   ].flat(Infinity).filter(Boolean);
   const calm = isScoped() ? 'No account of yours is frozen.' : 'Nothing is frozen, and no mail waits for a decision.';
@@ -89,8 +91,9 @@ function components(status) {
   return [h('ul.divided', parts.map(item)), status.notes.map((note) => h('small', sentence(printable(note))))];
 }
 
-function provider({provider: name, sent, deferred, bounced, throttled, held, pace, last_reply, last_reply_at}) {
-  const counts = Object.entries({sent, deferred, bounced, throttled, held}).filter(([, count]) => count > 0);
+function provider({provider: name, pace, last_reply, last_reply_at, ...figures}) {
+  const counts = ['sent', 'deferred', 'bounced', 'throttled', 'forwarded', 'held']
+    .map((what) => [what, figures[what]]).filter(([, count]) => count > 0);
   return h('li.stack.tight',
     h('div.spread', h('strong', foreign(name)),
       h('span.muted', joined(counts.map(([what, count]) => `${number(count)} ${what}`)))),

@@ -1,6 +1,7 @@
 // Whose mail each rule has stopped, or as a dry run would have.
 
 import {get, isScoped} from './api.js';
+import {coverageCard} from './coverage.js';
 import {h, joined} from './dom.js';
 import {counted, moment} from './format.js';
 import {load} from './load.js';
@@ -43,7 +44,8 @@ function ruleCard(rule) {
 async function report(since) {
   const answer = await get('report', {since, lines: 50});
   return [warnings(answer.warnings), h('p.muted', 'Since ', moment(answer.since)),
-          answer.rules.length > 0 ? answer.rules.map(ruleCard) : empty('There is no rule', 'Add one to the config.')];
+          answer.rules.length > 0 ? answer.rules.map(ruleCard) : empty('There is no rule', 'Add one to the config.'),
+          coverageCard(answer.coverage)];
 }
 
 /**

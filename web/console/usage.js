@@ -48,6 +48,10 @@ function figures(row) {
   return `${used} of ${allowance(row)}`;
 }
 
+function sentBy({owner, script, recipients}) {
+  return [foreign(owner), script && [' by the script ', foreign(script)], ` (${counted(recipients, 'recipient')})`];
+}
+
 function remarks(row) {
   return [
     isFull(row) && !row.frozen && secondsUntil(row.next_free) > 1 && ['room ', relative(row.next_free)],
@@ -57,6 +61,7 @@ function remarks(row) {
     row.limit_from !== 'rule' && !row.capped_until && (ORIGINS[row.limit_from] ?? `set by ${row.limit_from}`),
     row.backed_off_from && `backed off from ${number(row.backed_off_from)}`,
     row.ramp_ends && ['grows until ', moment(row.ramp_ends)],
+    row.used_by.length > 0 && ['most from ', joined(row.used_by.map(sentBy), ', ')],
   ];
 }
 

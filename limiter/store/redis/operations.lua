@@ -66,9 +66,9 @@ local function read_claim(request, i)
 end
 
 local function read_group(request)
-  local recipients, address, held_strangers, held_known, refused_strangers, refused_known, claims = read(7)
+  local recipients, address, held_strangers, held_known, refused_strangers, refused_known, answered, claims = read(8)
   local hash = request.owner and hash_of(request.owner, address)
-  local known = hash and find_pair(request.owner, hash)
+  local known = answered > 0 or (hash and find_pair(request.owner, hash))
   local group = {recipients = recipients, hash = hash, known = known, claims = {}, values = {}, passed = 0, blockers = {},
     held = (known and held_known or held_strangers) > 0, refused = (known and refused_known or refused_strangers) > 0}
   for _ = 1, claims do

@@ -54,7 +54,9 @@ SmallVector<std::uint32_t> recipients_if_all_pass(const StoreRequest& request) {
 
 // Whether all_fit.lua would give the right answer, should the counters have room.
 bool suits_short_cut(const StoreRequest& request, const SmallVector<std::uint32_t>& recipients) {
-    const auto is_stopped = [](const ClaimGroup& group) { return group.is_held(false) || group.refused_for.strangers; };
+    const auto is_stopped = [](const ClaimGroup& group) {
+        return group.is_held(false) || group.refused_for.strangers || group.is_answered;
+    };
     return request.charge && !request.queued && request.owner.empty() && std::ranges::count(recipients, 0U) == 0 &&
            std::ranges::none_of(
                request.claims,
@@ -169,7 +171,7 @@ StoreOutcome RedisStore::apply(const StoreRequest& request, Generation* generati
     }
     for (const ClaimGroup& group : request.groups) {
         call.write(group.recipients, group.address, group.held ? everybody : group.held_for, group.refused_for,
-                   group.claims.size());
+                   group.is_answered, group.claims.size());
         for (std::size_t place = 0; place < group.claims.size(); ++place)
             call.write(group.claims[place], group.value_at(place));
     }

@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(has_no_selector_that_the_sidecar_passes_over) {
         {"user", {.user = "bo"}},
         {"client", {.client = "203.0.113.9"}},
         {"newer_than", {.newer_than = 1min}},
-        {"groups", {.groups = {group_name(GroupBy::subject, "other")}}},
+        {"groups", {.groups = {group_name({GroupBy::Kind::subject}, "other")}}},
         {"known", {.known = true}},
         {"as_of", {.older_than = 1min, .as_of = now - 1h}},
         {"scope", {.scope = {{"other.example"}}}}};

@@ -45,6 +45,7 @@ void give_any_values(const StoreRequest& request, ClaimGroup& group) {
     group.address = any_between(2U, 9U);
     if (any_between(0, 7) == 0) group.held_for = any_whom();
     if (any_between(0, 15) == 0) group.refused_for = any_whom();
+    group.is_answered = any_between(0, 15) == 0;
 }
 
 // It has claims that depend on who is known, and one on different values.

@@ -133,6 +133,7 @@ struct DrawnSite {
         // A Redis that fails gives keys the cap, and a backlog under a calendar lasts long enough to earn it.
         const bool keeps_floor = on_failure.empty() && std::ranges::none_of(limits, &DrawnLimit::is_calendar);
         for (DrawnLimit& limit : limits) limit.is_established = limit.earns && dice.one_in(2) && keeps_floor;
+        has_webmail = feature(3);
     }
 
     static DrawnLimit draw_limit(const std::string& per, Dice& dice, const auto& feature) {
@@ -194,6 +195,7 @@ struct DrawnSite {
             "feedback = {{ log = '/var/log/mail.log' }}\n",
             pool, format_duration(lifetime), own_domain);
         if (has(&DrawnLimit::has_source)) text += "source = [{ name = 'plans', file = 'plans.csv' }]\n";
+        if (has_webmail) text += "identity = [{ when = { client = '127.0.0.1' }, login_from = 'header:X-User' }]\n";
         if (has_priorities)
             text += fmt::format(
                 "priority = [{{ name = 'codes', level = 'high', lifetime = '{}', when = {{ header = {{ Subject = "
@@ -233,6 +235,7 @@ struct DrawnSite {
     bool has_dry_run = false;
     bool has_fixed_excess = false;
     bool has_priorities = false;
+    bool has_webmail = false;  // some of each login's mail comes without a login, and an identity names it
     Duration lifetime{};
     std::string on_failure;  // empty if the counters are in memory
     SourceState source = SourceState::good;

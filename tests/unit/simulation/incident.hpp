@@ -129,6 +129,12 @@ private:
         BOOST_TEST_MESSAGE("mail " << number << ' ' << message.user << ' ' << message.sender << ' ' << spaced(offered)
                                    << ' ' << subject << " at " << rfc3339(now));
         const TimePoint arrived = now += 1us;
+        if (site.has_webmail && number % 2 == 0) {
+            message.client = "127.0.0.1";
+            message.headers["x-user"] = std::exchange(message.user, "");
+            identify(rules.identities, message, rules.addresses);
+            BOOST_REQUIRE(message.is_identified);
+        }
         const auto refusals = refuse_early(rules, message, limiter.store());
         for (std::size_t i = 0; i < offered.size(); ++i)
             if (const auto& refusal = refusals[i]; refusal && refusal->code >= 500)
