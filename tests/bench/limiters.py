@@ -9,7 +9,7 @@ import subprocess
 from contextlib import closing
 from dataclasses import dataclass
 
-from harness.config import paced, rule, store, table
+from harness.config import identity, paced, rule, store, table
 from harness.dns import Dnsmasq
 from harness.geoip import write_database
 from harness.paths import CHECKOUT
@@ -27,6 +27,7 @@ class Limiter:
     address: Address
     speaks_policy: bool = False
     pid: int | None = None  # if one process does all the work
+    has_logins: bool = True  # whether its load has
 
 
 def floor(rig: Rig) -> Limiter:
@@ -41,6 +42,13 @@ def mailweir(rig: Rig, action: str = "tempfail", url: str = "memory") -> Limiter
 
 def mailweir_with_quarantine(rig: Rig) -> Limiter:
     return mailweir(rig, action="quarantine")
+
+
+def mailweir_with_identity(rig: Rig) -> Limiter:
+    """As with the quarantine rule, but all mail comes from a webmail that does not log in."""
+    program = rig.mailweir(identity(when={"client": ["192.0.2.1"]}), paced(per="user", count=LIMIT))
+    program.start("milter")
+    return Limiter(rig.socket, pid=program.processes["milter"].pid, has_logins=False)
 
 
 def mailweir_on_redis(rig: Rig) -> Limiter:

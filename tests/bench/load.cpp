@@ -21,7 +21,8 @@ public:
           senders_(settings.at("senders")),
           size_(settings.at("size")),
           chunk_(lines_of_text(std::min<std::size_t>(size_, 65535))),
-          all_at_once_(settings.value("all_at_once", false)) {}
+          all_at_once_(settings.value("all_at_once", false)),
+          has_logins_(settings.value("logins", true)) {}
 
     template <class Client>
     Json run(std::size_t per_connection) {
@@ -48,6 +49,7 @@ private:
             Client client(address_);
             for (std::size_t number = first; number < std::min(first + per_connection, messages_); ++number) {
                 mail.sender = sender_number(number % senders_);
+                if (has_logins_) mail.login = mail.sender;
                 mail.id = std::to_string(first_id_ + number);
                 ++verdicts[client.send(mail)];
             }
@@ -64,6 +66,7 @@ private:
     std::size_t size_;
     std::string chunk_;
     bool all_at_once_;  // then there is one message for each client, and none ends before all have their body sent
+    bool has_logins_;
     std::latch bodies_sent_{static_cast<std::ptrdiff_t>(clients_)};
     std::atomic<std::size_t> next_ = 0;
 };

@@ -94,7 +94,7 @@ std::string MilterClient::send(const Mail& mail) {
     const std::string recipient = "to" + mail.id + "@example.net";
     verdict_ = 0;
     queue(SMFIC_MACRO,
-          SMFIC_MAIL + words({"{auth_authen}", mail.sender, "{mail_addr}", mail.sender, "{mailweir_way_in}",
+          SMFIC_MAIL + words({"{auth_authen}", mail.login, "{mail_addr}", mail.sender, "{mailweir_way_in}",
                               "process=smtpd;service=submission;mail_name=Postfix;login_header=no;tls_header=no"}));
     step(SMFIC_MAIL, words({'<' + mail.sender + '>'}), SMFIP_NOMAIL, SMFIP_NR_MAIL);
     step(SMFIC_RCPT, words({'<' + recipient + '>'}), SMFIP_NORCPT, SMFIP_NR_RCPT);

@@ -9,7 +9,8 @@
 namespace mailweir::bench {
 
 struct Mail {
-    std::string sender;  // and login
+    std::string sender;
+    std::string login;
     std::string id;
     std::string_view chunk;  // of the body, which repeats it
     std::size_t chunks = 1;
