@@ -7,6 +7,7 @@ add_library(mailweir_admin STATIC
     json/replay_json.cpp
     keys/correspondent_admin.cpp
     keys/directive_admin.cpp
+    keys/reply_admin.cpp
     keys/usage_admin.cpp
     queue/group_summary.cpp
     queue/key_summary.cpp

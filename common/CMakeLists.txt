@@ -25,6 +25,8 @@ add_library(mailweir_common STATIC
     mail/message_text.cpp
     mail/mime.cpp
     mail/mime_parameter.cpp
+    mail/mime_parts.cpp
+    mail/report.cpp
     mail/trace.cpp
 )
 target_link_libraries(mailweir_common

@@ -63,7 +63,7 @@ ListenerSettings read_listener(const Table& file) {
 AddressOptions read_address_options(const Table& file) {
     const Table table = file.table(
         "addresses", {"tag_separators", "login_domain", "own_domains", "ipv6_prefix", "ipv4_network", "ipv6_network"});
-    AddressOptions options{.provider_names = read_provider_names(file)};
+    AddressOptions options{.provider_names = read_provider_names(file), .has_provider_names = true};
     if (const auto value = table["ipv6_prefix"]) options.ipv6_prefix = static_cast<unsigned>(value->number(1, 128));
     if (const auto value = table["ipv4_network"]) options.ipv4_network = static_cast<unsigned>(value->number(1, 32));
     if (const auto value = table["ipv6_network"]) options.ipv6_network = static_cast<unsigned>(value->number(1, 128));
@@ -111,9 +111,12 @@ void check_against_config(const Value& value, const Rule& rule, const Config& co
     for (const KeyField& field : rule.fields())
         if (const std::string why = config.rules.why_unknown(field); !why.empty())
             value.fail(fmt::format("{} needs the client's {}, but {}", rule.name, field.name(), why));
-    if ((rule.back_off || rule.counts_failures()) && !config.feedback)
+    if ((rule.back_off || rule.counts_failures() || rule.asks_who_bounced()) && !config.feedback)
         value.fail(rule.name +
                    R"( needs to know what receivers answer: set [feedback] log = "/var/log/mail.log", or "journal")");
+    if (rule.outcomes_counted().contains(OutcomeKind::complaint) &&
+        !(config.feedback && config.feedback->reads_reports))
+        value.fail(rule.name + " counts complaints, which come as mail: set [feedback] reports = true");
     const std::uint64_t backlog = rule.freeze_backlog.value_or(no_limits).count;
     const bool has_one_owner = std::ranges::count(rule.per, KeyField{KeyField::Kind::user}) > 0;
     if (has_one_owner && backlog != unlimited && backlog > config.queue.limits.max_held)
@@ -150,6 +153,7 @@ Config config_in(const toml::table& parsed) {
     read_behaviour(table, config.rules);
     config.dns = read_dns(table);
     config.feedback = read_feedback(table);
+    config.rules.reads_reports = config.feedback && config.feedback->reads_reports;
     config.rules.has_feedback = config.feedback.has_value();
     config.web = read_web(table);
     config.queue.history = read_history(table);

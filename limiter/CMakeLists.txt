@@ -52,7 +52,10 @@ add_library(mailweir_limiter STATIC
     decision/judge.cpp
     decision/key_limits.cpp
     decision/learning.cpp
+    decision/outcomes.cpp
     decision/plan.cpp
+    decision/provider_wait.cpp
+    decision/ramp_steps.cpp
     decision/plan_builder.cpp
     decision/refusal.cpp
     decision/release.cpp

@@ -17,3 +17,4 @@ add_library(mailweir_maillog STATIC
     usual_recipients.cpp
 )
 target_link_libraries(mailweir_maillog PUBLIC mailweir_limiter PRIVATE LibArchive::LibArchive ZLIB::ZLIB)
+embed_text(maillog/built_in_replies.hpp built_in_replies replies.txt)

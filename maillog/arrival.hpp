@@ -9,6 +9,7 @@
 
 #include "common/base/time.hpp"
 #include "limiter/model/message.hpp"
+#include "limiter/model/outcome_kind.hpp"
 
 namespace mailweir::maillog {
 
@@ -36,8 +37,8 @@ struct Arrival {
         std::string given;     // by the client
         std::string expanded;  // by aliases
         std::size_t route = 0;
-        bool left = false;    // it was delivered, or the next hop took it
-        bool failed = false;  // it has bounced, which counts against the sender
+        bool left = false;                      // it was delivered, or the next hop took it
+        OutcomeKind blame = OutcomeKind::none;  // what it counts as for the sender
         bool to_mailbox = false;
     };
     // A delivery that succeeded.

@@ -58,6 +58,20 @@ RecipientSet recipients_that(bool Arrival::Recipient::* fate, const Arrival& arr
     return left;
 }
 
+// A recipient that was deferred and has then left had no trouble.
+Troubles troubles_of(const Arrival& arrival, std::vector<const Arrival*> parts) {
+    parts.insert(parts.begin(), &arrival);
+    Troubles troubles;
+    for (const Arrival* part : parts)
+        for (const Arrival::Recipient& recipient : part->recipients) {
+            if (recipient.left && troubles.of(recipient.given) == OutcomeKind::deferred)
+                troubles.erase(recipient.given);
+            if (recipient.blame > troubles.of(recipient.given) && !recipient.given.empty())
+                troubles[recipient.given] = recipient.blame;
+        }
+    return troubles;
+}
+
 // Bounces, notices and address probes pass no milter.
 bool is_mtas_own(const Arrival& arrival) {
     return arrival.message.sender.empty() || arrival.message.sender.starts_with("double-bounce");
@@ -236,7 +250,7 @@ void Arrivals::pass_on(Arrival& arrival) {
     counts_.last = arrival.time;
     LoggedMail mail{.arrived = arrival.time,
                     .left = recipients_that(&Arrival::Recipient::left, arrival, releases),
-                    .failed = recipients_that(&Arrival::Recipient::failed, arrival, releases),
+                    .troubles = troubles_of(arrival, releases),
                     .to_mailbox = recipients_that(&Arrival::Recipient::to_mailbox, arrival, releases)};
     mail.message = std::move(message);
     receiver_(mail);

@@ -44,7 +44,7 @@ struct LoggedMail {
     Message message;
     TimePoint arrived;
     RecipientSet left;  // delivered, or handed to the next hop
-    RecipientSet failed;
+    Troubles troubles;
     RecipientSet to_mailbox;
 };
 
@@ -56,8 +56,10 @@ public:
 
     // These are called as the lines are read, also for mail whose earlier lines are not known.
     struct Watchers {
-        // It returns whether the attempt is a failure.
-        std::function<bool(const DeliveryAttempt&)> on_attempt = [](const DeliveryAttempt&) { return false; };
+        // It returns what the attempt counts as for the sender.
+        std::function<OutcomeKind(const DeliveryAttempt&)> on_attempt = [](const DeliveryAttempt&) {
+            return OutcomeKind::none;
+        };
         // The MTA goes on with a message under another queue ID.
         std::function<void(std::string_view earlier, std::string_view later)> on_new_id = [](std::string_view,
                                                                                              std::string_view) {};

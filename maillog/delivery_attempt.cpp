@@ -18,7 +18,7 @@ bool take_remote_reply(std::string_view text, DeliveryAttempt& attempt) {
     const std::string_view relay = take_word(text);
     attempt.at_greeting = take(text, "refused to talk to me: ");
     if (!attempt.at_greeting && !take(text, "said: ")) return false;
-    if (attempt.relay.empty()) attempt.relay = relay;
+    if (attempt.relay.empty() || attempt.relay == "none") attempt.relay = relay;
     attempt.reply = text.substr(0, text.rfind(" (in reply to "));
     return true;
 }
@@ -82,6 +82,8 @@ DeliveryAttempt postfix_attempt(const LogLine& line, std::string_view fields) {
         attempt.reply = text;
     } else if (status == "bounced" || status == "deferred") {
         attempt.status = status == "bounced" ? AttemptStatus::bounced : AttemptStatus::deferred;
+        // Postfix no longer tries a destination that has failed a few times, and repeats the last cause.
+        if (take(text, "delivery temporarily suspended: ")) attempt.text = text;
         take_remote_reply(text, attempt);
     } else {
         attempt.status = AttemptStatus::goes_on;  // an address probe

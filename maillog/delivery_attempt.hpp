@@ -17,7 +17,8 @@ struct DeliveryAttempt {
 
     std::string queue_id;
     TimePoint time;
-    Duration delay{};  // since the MTA took the mail, rounded up
+    Duration delay{};    // since the MTA took the mail, rounded up
+    std::string sender;  // if the log has shown it
     std::string given;
     std::string expanded;
     std::string relay;  // as the MTA logs it

@@ -109,6 +109,7 @@ bool PostfixLog::read(const LogLine& line) {
         arrival->ended = true;
     } else if (auto attempt = postfix_attempt_that_goes_on(line, text)) {
         attempt->queue_id = *id;
+        if (arrival != nullptr) attempt->sender = arrival->message.sender;
         attempt->delay =
             arrival == nullptr ? std::chrono::days(1) : line.time - arrival->time + std::chrono::seconds(1);
         arrivals_.watchers().on_attempt(*attempt);
@@ -236,19 +237,20 @@ bool PostfixLog::read_delivery(const LogLine& line, std::string_view queue_id, s
     Arrival::Handover handover = handover_by(line, "", relay, status);
     DeliveryAttempt attempt = postfix_attempt(line, text);
     attempt.queue_id = queue_id;
+    if (arrival != nullptr) attempt.sender = arrival->message.sender;
     attempt.given = *given;
     attempt.expanded = *expanded;
     attempt.to_mailbox = is_to_mailbox(line, relay);
     handover.to_mailbox = attempt.is_surely_to_mailbox();
     attempt.is_forward = *given != *expanded && normal_domain(domain_of(*given)) != normal_domain(domain_of(*expanded));
-    const bool failed = arrivals_.watchers().on_attempt(attempt);
+    const OutcomeKind blame = arrivals_.watchers().on_attempt(attempt);
 
     // cleanup bounces the sendmail command's mail after it has refused it.
     if (arrival == nullptr && relay == "none" && status.starts_with(", status=bounced")) return true;
     if (arrival == nullptr) arrival = &arrivals_.open_without_origin(line, instance_of(line), queue_id);
     arrival->has_content = true;
     arrivals_.add_recipient(
-        *arrival, {std::string(*given), std::string(*expanded), handover.route, sent, failed, attempt.to_mailbox});
+        *arrival, {std::string(*given), std::string(*expanded), handover.route, sent, blame, attempt.to_mailbox});
     if (!status.starts_with(", status=deferred")) ++arrival->recipients_done;
     if (sent) arrivals_.note_handover(*arrival, std::move(handover));
     return true;

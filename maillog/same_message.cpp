@@ -116,7 +116,7 @@ void follow_filters(Arrival& arrival, std::deque<Arrival>& kept) {
     if (arrival.filtered) return;
     std::set<std::size_t> routes_to_filters;
     std::set<std::string> went_on;
-    std::set<std::string> failed;
+    Troubles troubles;
     std::set<std::string> to_mailbox;
     for (const Arrival::Handover& handover : arrival.handovers) {
         for (Arrival* back : returns_of(arrival, handover, kept)) {
@@ -126,7 +126,9 @@ void follow_filters(Arrival& arrival, std::deque<Arrival>& kept) {
             gather(*back);
             for (const Arrival::Recipient& recipient : back->recipients) {
                 if (recipient.left) went_on.insert(recipient.given);
-                if (recipient.failed) failed.insert(recipient.given);
+                if (recipient.blame > troubles.of(recipient.given) ||
+                    (recipient.left && troubles.of(recipient.given) == OutcomeKind::deferred))
+                    troubles[recipient.given] = recipient.blame;
                 if (recipient.to_mailbox) to_mailbox.insert(recipient.given);
             }
         }
@@ -134,7 +136,7 @@ void follow_filters(Arrival& arrival, std::deque<Arrival>& kept) {
     for (Arrival::Recipient& recipient : arrival.recipients) {
         if (!routes_to_filters.contains(recipient.route)) continue;
         recipient.left = recipient.left && went_on.contains(recipient.expanded);
-        recipient.failed = recipient.failed || failed.contains(recipient.expanded);
+        recipient.blame = std::max(recipient.blame, troubles.of(recipient.expanded));
         recipient.to_mailbox = to_mailbox.contains(recipient.expanded);
     }
 }

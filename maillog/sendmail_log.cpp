@@ -125,6 +125,7 @@ void SendmailLog::read_attempt(const LogLine& line, std::string_view queue_id, s
     if (!mailer) return;
     DeliveryAttempt attempt = sendmail_attempt(line, text);
     attempt.queue_id = queue_id;
+    if (arrival != nullptr) attempt.sender = arrival->message.sender;
     attempt.to_mailbox = mailer == "local" || mailer->starts_with("cyrus");
     const bool sent = attempt.status == DeliveryAttempt::Status::sent;
     Arrival::Handover handover = handover_by(line, *mailer, attempt.relay, attempt.reply);
@@ -132,9 +133,9 @@ void SendmailLog::read_attempt(const LogLine& line, std::string_view queue_id, s
     for (const auto& [mailbox, is_as_given] : recipients) {
         attempt.given = attempt.expanded = mailbox;
         attempt.is_forward = !is_as_given;
-        const bool failed = arrivals_.watchers().on_attempt(attempt);
+        const OutcomeKind blame = arrivals_.watchers().on_attempt(attempt);
         if (arrival != nullptr && is_as_given)
-            arrivals_.add_recipient(*arrival, {mailbox, mailbox, handover.route, sent, failed, attempt.to_mailbox});
+            arrivals_.add_recipient(*arrival, {mailbox, mailbox, handover.route, sent, blame, attempt.to_mailbox});
     }
     if (arrival != nullptr && sent) arrivals_.note_handover(*arrival, std::move(handover));
 }

@@ -3,6 +3,7 @@ add_library(mailweir_milter STATIC
     session/evidence_book.cpp
     session/milter_stats.cpp
     session/notice_triggers.cpp
+    session/provider_search.cpp
     session/received.cpp
     session/targets.cpp
     session/test_mail_watch.cpp

@@ -136,6 +136,9 @@ void expose_providers(Exposition& out, const MilterStatus& milter) {
     out.gauge("mailweir_backed_off_keys", "Keys whose limits are cut because a receiver throttles.",
               milter.backed_off_keys);
     out.counter("mailweir_failures_total", "Bounces that have counted against a sender.", feedback->failures);
+    out.counter("mailweir_complaints_total", "Complaints that have counted against a sender.", feedback->complaints);
+    out.counter("mailweir_unmatched_reports_total", "Recipients in reports on mail that this node does not know.",
+                feedback->unmatched_reports);
     expose_outcomes(out, "mailweir_outcomes_total", "The MTA's attempts to deliver to any provider.", feedback->counts,
                     {});
     for (const ProviderOutcomes& provider : feedback->busiest) {

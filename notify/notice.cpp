@@ -70,9 +70,8 @@ Fields fields_of(const Notice& notice) {
     for (const Usage& row : notice.usage) {
         usage.push_back(row.text() + (row.full ? "; there is room again at " + rfc3339(row.next_free) : ""));
         if (row.limit != unlimited)
-            doubled.push_back(fmt::format("{}={}{}", row.id.name(),
-                                          std::min(2 * row.limit, row.id.descriptor().highest),
-                                          row.id.is_in_percent() ? "%" : ""));
+            doubled.push_back(row.id.name() + '=' +
+                              row.id.exact_amount(std::min(2 * row.limit, row.id.descriptor().highest)));
     }
     return {{"host", notice.host},
             {"time", rfc3339(notice.time)},
@@ -104,10 +103,13 @@ Fields fields_of(const Notice& notice) {
 std::string json_of(const Notice& notice, std::string_view text) {
     using Object = nlohmann::ordered_json;
     Object usage = Object::array();
+    const auto figure = [](const LimitId& id, std::uint64_t amount) {
+        return id.is_in_fine_percent() ? Object(static_cast<double>(amount) / 100) : Object(amount);
+    };
     for (const Usage& row : notice.usage)
         usage.push_back({{"metric", row.id.name()},
-                         {"used", row.used},
-                         {"limit", row.limit == unlimited ? Object() : Object(row.limit)},
+                         {"used", figure(row.id, row.used)},
+                         {"limit", row.limit == unlimited ? Object() : figure(row.id, row.limit)},
                          {"next_free", rfc3339(row.next_free)}});
     Object used_by = Object::array();
     for (const KeyUser& user : users_of_key(notice))

@@ -11,6 +11,7 @@
 
 #include "common/base/time.hpp"
 #include "limiter/model/message.hpp"
+#include "maillog/reply_table.hpp"
 
 namespace mailweir {
 
@@ -46,8 +47,10 @@ struct ProviderOutcomes {
     TimePoint last_seen;
     std::string last_reply;  // the last that was no success
     std::optional<TimePoint> last_reply_at;
+    bool is_named_by_dns = false;  // some domain's MX has had this provider, as none has a smarthost
 };
-BOOST_DESCRIBE_STRUCT(ProviderOutcomes, (), (provider, counts, since, last_seen, last_reply, last_reply_at))
+BOOST_DESCRIBE_STRUCT(ProviderOutcomes, (),
+                      (provider, counts, since, last_seen, last_reply, last_reply_at, is_named_by_dns))
 
 struct FeedbackStatus {
     std::string log;
@@ -56,17 +59,34 @@ struct FeedbackStatus {
     std::optional<TimePoint> quiet_since;   // when mail passed that no attempt has followed, if that is too long ago
     OutcomeCounts counts;                   // since the start
     std::uint64_t failures = 0;             // that have counted against a sender
+    std::uint64_t complaints = 0;           // likewise
+    std::uint64_t unmatched_reports = 0;    // recipients in reports on mail that this node does not know
     std::vector<ProviderOutcomes> busiest;
 
     [[nodiscard]] bool is_up() const { return trouble.empty() && !quiet_since; }
 };
-BOOST_DESCRIBE_STRUCT(FeedbackStatus, (), (log, trouble, last_attempt, quiet_since, counts, failures, busiest))
+BOOST_DESCRIBE_STRUCT(FeedbackStatus, (),
+                      (log, trouble, last_attempt, quiet_since, counts, failures, busiest, complaints,
+                       unmatched_reports))
 
 struct AskProviders {
     static constexpr std::string_view name = "providers";
     using Reply = std::optional<std::vector<ProviderOutcomes>>;  // the busiest first; nothing without [feedback]
 };
 BOOST_DESCRIBE_STRUCT(AskProviders, (), ())
+
+// Returns the keys that are backed off, as counters have them.
+struct AskBackedOffKeys {
+    static constexpr std::string_view name = "backed_off_keys";
+    using Reply = std::vector<std::string>;
+};
+BOOST_DESCRIBE_STRUCT(AskBackedOffKeys, (), ())
+
+struct AskReplyTable {
+    static constexpr std::string_view name = "reply_table";
+    using Reply = maillog::ReplyTable;
+};
+BOOST_DESCRIBE_STRUCT(AskReplyTable, (), ())
 
 struct ProvidersFound {
     std::map<std::string, std::string> providers;  // as for Message::providers

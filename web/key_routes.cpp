@@ -3,6 +3,7 @@
 #include <boost/algorithm/hex.hpp>
 
 #include "admin/keys/directive_admin.hpp"
+#include "admin/keys/reply_admin.hpp"
 #include "admin/keys/usage_admin.hpp"
 #include "web/route.hpp"
 
@@ -30,6 +31,10 @@ WithWarnings<Explanation> get_explanation(const ApiCall& call) {
     const Message message = call.given.read(message_parameters(), usual_message());
     if (message.recipients.size() > max_recipients) throw BadValue("give recipient 1 to 100 times");
     return UsageAdmin(call.admin).explain(message);
+}
+
+ReplyExplanation get_reply_explanation(const ApiCall& call) {
+    return ReplyAdmin(call.admin).explain(call.given.read<ReplyQuestion>(reply_parameters()));
 }
 
 WithWarnings<Listed<"providers", ProviderReport>> get_providers(const ApiCall& call) {
@@ -106,6 +111,10 @@ void add_key_routes(std::vector<Route>& routes) {
               {"GET", "explain", "explain", "What would happen to a message now; nothing is charged",
                arguments_of(message_parameters())},
               get_explanation);
+    add_route(routes,
+              {"GET", "explain/reply", "explainReply", "How a receiver's reply is classed, and why",
+               arguments_of(reply_parameters()), AccessRole::viewer, true},
+              get_reply_explanation);
     add_route(routes,
               {"GET", "providers", "listProviders", "Providers, the busiest first", arguments_of(provider_parameters()),
                AccessRole::viewer, true},

@@ -38,6 +38,12 @@ struct OneOf {
     std::vector<std::string_view> words;
 };
 
+// A number that is mostly whole.
+struct Figure {
+    std::uint64_t amount = 0;
+    bool is_in_hundredths = false;
+};
+
 // An object that is described in place.
 struct Nested {
     std::function<void(JsonFields&)> add_fields;
@@ -125,6 +131,8 @@ Json json_of(const Value& value) {
         return boost::describe::enum_to_string(value, "");
     } else if constexpr (std::same_as<Value, OneOf>) {
         return value.word;
+    } else if constexpr (std::same_as<Value, Figure>) {
+        return value.is_in_hundredths ? Json(static_cast<double>(value.amount) / 100) : Json(value.amount);
     } else if constexpr (Optional<Value>) {
         return value ? json_of(*value) : Json();
     } else if constexpr (Mapping<Value>) {
@@ -159,6 +167,8 @@ Json schema_of(const Value& value, Json& components) {
         return {{"enum", names}};
     } else if constexpr (std::same_as<Value, OneOf>) {
         return {{"enum", value.words}};
+    } else if constexpr (std::same_as<Value, Figure>) {
+        return {{"type", "number"}};
     } else if constexpr (Optional<Value>) {
         return nullable(schema_of(blank<typename Value::value_type>(), components));
     } else if constexpr (Mapping<Value>) {

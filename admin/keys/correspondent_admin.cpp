@@ -62,8 +62,8 @@ WithWarnings<LearnResult> CorrespondentAdmin::learn(
         if (std::exchange(recipients, 0) > 0) counts.learnt_from += call(milter, std::exchange(batch, {}));
     };
     const auto take = [&](const maillog::LoggedMail& mail) {
-        const auto& [message, arrived, left, failed, to_mailbox] = mail;
-        peak_finder->add(message, arrived, left, failed);
+        const auto& [message, arrived, left, troubles, to_mailbox] = mail;
+        peak_finder->add(message, arrived, left, troubles);
         if (arrived >= oldest) simulation->receive(message, arrived);
         if (left.empty()) return;
         ++counts.messages;

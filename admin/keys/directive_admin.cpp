@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "admin/json/figure.hpp"
 #include "admin/keys/key_support.hpp"
 #include "admin/queue/queue_walk.hpp"
 #include "common/base/failure.hpp"
@@ -56,7 +57,7 @@ std::string target_in_words(const Directive& directive, std::optional<Duration> 
     std::string text = directive.counter.key.empty() ? "all keys" : directive.counter.key;
     if (!directive.counter.rule.empty()) text += " under " + directive.counter.rule;
     for (const auto& [id, amount] : directive.limits.all())
-        text += fmt::format(" {}={}", id.name(), amount == unlimited ? "unlimited" : std::to_string(amount));
+        text += fmt::format(" {}={}", id.name(), id.exact_amount(amount));
     return duration && directive.kind == Directive::Kind::override ? text + " for " + format_duration(*duration) : text;
 }
 
@@ -172,9 +173,9 @@ std::string limit_names_in_words() {
 }
 
 // By the limit's name, with null for "unlimited".
-std::map<std::string, std::optional<std::uint64_t>> limits_by_name(const LimitSet& limits) {
-    std::map<std::string, std::optional<std::uint64_t>> by_name;
-    for (const auto& [id, amount] : limits.all()) by_name[id.name()] = null_unless(amount != unlimited, amount);
+std::map<std::string, std::optional<Figure>> limits_by_name(const LimitSet& limits) {
+    std::map<std::string, std::optional<Figure>> by_name;
+    for (const auto& [id, amount] : limits.all()) by_name[id.name()] = limit_figure(id, amount);
     return by_name;
 }
 

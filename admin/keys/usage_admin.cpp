@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "admin/json/figure.hpp"
 #include "admin/keys/key_support.hpp"
 #include "common/base/failure.hpp"
 #include "common/mail/address.hpp"
@@ -72,6 +73,51 @@ bool keep_within(PageBudget& budget, std::vector<Usage>& rows) {
 bool is_of_known_key(const Usage& row) {
     return row.used > 0 || row.waiting || row.frozen || row.held > 0U || row.correspondents > 0U ||
            row.period == "message" || row.limit_from.starts_with("source:") || row.backed_off_from;
+}
+
+void add_counted_providers(ControlPeer& milter, std::vector<ProviderReport>& reports) {
+    const KeyField field{KeyField::Kind::provider};
+    std::vector<Usage> rows;
+    visit_counters(milter, keys_matching(milter, {"provider:*"}), [&](const std::vector<Usage>& page) {
+        std::ranges::copy_if(page, std::back_inserter(rows),
+                             [&](const Usage& row) { return per_of(row.counter.key) == Per{field}; });
+        return true;
+    });
+    std::ranges::stable_sort(rows, std::greater(), [](const Usage& row) { return std::pair(row.waiting, row.used); });
+    std::set<std::string> seen;
+    for (const ProviderReport& report : reports) seen.insert(report.outcomes.provider);
+    for (const Usage& row : rows)
+        if (std::string name = values_in(row.counter.key)(field); seen.insert(name).second)
+            reports.push_back({{.provider = std::move(name), .is_named_by_dns = true}});
+}
+
+// Returns the provider's own key first. The busiest host is a smarthost if no domain names it, and `global` paces that.
+std::vector<std::string> keys_that_pace(const ProviderReport& report, bool is_busiest,
+                                        const std::vector<std::string>& backed_off) {
+    constexpr std::size_t most = 20;
+    const KeyField field{KeyField::Kind::provider};
+    std::vector<std::string> keys{key_part(field, report.outcomes.provider)};
+    if (is_busiest && !report.outcomes.is_named_by_dns) keys.emplace_back("global");
+    for (const std::string& key : backed_off)
+        if (keys.size() < most && key != keys.front() && values_in(key)(field) == report.outcomes.provider)
+            keys.push_back(key);
+    return keys;
+}
+
+// No mail is counted under a host that no domain names, so its own key has no pace.
+void add_paces(const std::vector<Usage>& rows, const std::vector<std::string>& keys, ProviderReport& report) {
+    std::set<std::tuple<std::string, std::string, LimitId>> seen;
+    for (const std::string& key : keys) {
+        const std::string typed = key_as_typed(key);
+        for (const Usage& row : rows) {
+            const bool is_in_force = key != keys.front() || report.outcomes.is_named_by_dns || is_of_known_key(row);
+            if (row.counter.key != typed || !is_in_force || !seen.emplace(row.counter.rule, typed, row.id).second)
+                continue;
+            report.pace.push_back(row);
+            if (row.held) report.held = std::max(report.held.value_or(0), *row.held);
+        }
+    }
+    if (report.pace.empty()) report.held = 0;
 }
 
 void keep_in_scope(std::vector<Usage>& rows, const Scope& scope) {
@@ -190,12 +236,13 @@ WithWarnings<Explanation> UsageAdmin::explain(Message message) const {
     const ProvidersFound found = call(milter, FindProviders{message});
     message.providers = found.providers;
     message.lacks_providers = !found.troubles.empty();
+    for (const auto& [domain, trouble] : found.troubles) message.unresolved.insert(domain);
     WithWarnings<Explanation> result{call(milter, AskExplanation{std::move(message)})};
     if (const auto& named = result.value.identity; named && !is_own(named->user))
         throw Failure(EX_NOPERM, "an [[identity]] makes this the mail of a login that is not of your domains");
     for (const auto& [domain, trouble] : found.troubles)
         result.warnings.push_back(
-            fmt::format("{} stands for its provider, since the DNS has failed: {}", domain, trouble));
+            fmt::format("the provider of {} is not known, since the DNS has failed: {}", domain, trouble));
     for (RuleFinding& rule : result.value.rules) complete(state(), milter, rule.usage);
     for (RecipientFinding& recipient : result.value.recipients)
         for (Hold& hold : recipient.holds) hold.key = key_as_typed(hold.key);
@@ -207,39 +254,27 @@ WithWarnings<Explanation> UsageAdmin::explain(Message message) const {
 
 WithWarnings<std::vector<ProviderReport>> UsageAdmin::providers(const ProvidersRequest& request) const {
     require_whole_site();
-    const KeyField field{KeyField::Kind::provider};
     ControlClient milter = milter_client();
     WithWarnings<std::vector<ProviderReport>> result;
     std::vector<ProviderReport>& reports = result.value;
-    const auto is_of_provider = [&](const Usage& row) { return per_of(row.counter.key) == Per{field}; };
-    if (const auto followed = call(milter, AskProviders())) {
-        for (const ProviderOutcomes& outcomes : *followed) reports.push_back({outcomes, true});
-    } else {
-        result.warnings.emplace_back("what receivers answer is not known without [feedback] log");
-        std::vector<Usage> rows;
-        visit_counters(milter, keys_matching(milter, {"provider:*"}), [&](const std::vector<Usage>& page) {
-            std::ranges::copy_if(page, std::back_inserter(rows), is_of_provider);
-            return true;
-        });
-        std::ranges::stable_sort(rows, std::greater(),
-                                 [](const Usage& row) { return std::pair(row.waiting, row.used); });
-        std::set<std::string> seen;
-        for (const Usage& row : rows)
-            if (seen.insert(row.counter.key).second) reports.push_back({{values_in(row.counter.key)(field)}});
-    }
+    const auto followed = call(milter, AskProviders());
+    if (!followed) result.warnings.emplace_back("what receivers answer is not known without [feedback] log");
+    for (const ProviderOutcomes& outcomes : followed.value_or(std::vector<ProviderOutcomes>()))
+        reports.push_back({outcomes, true});
+    // Behind a smarthost the log names no provider, and only the counters do.
+    if (reports.empty() || !reports.front().outcomes.is_named_by_dns) add_counted_providers(milter, reports);
     reports.resize(std::min(reports.size(), request.most));
 
-    std::vector<std::string> keys;
-    keys.reserve(reports.size());
-    for (const ProviderReport& report : reports) keys.push_back(key_part(field, report.outcomes.provider));
-    std::vector<Usage> rows = call(milter, AskUsageOfKeys{keys});
-    complete(state(), milter, rows);
-    const AskHeldCounts::Reply held = held_counts(state(), {keys.begin(), keys.end()});
-    for (std::size_t i = 0; i < reports.size(); ++i) {
-        std::ranges::copy_if(rows, std::back_inserter(reports[i].pace),
-                             [key = key_as_typed(keys[i])](const Usage& row) { return row.counter.key == key; });
-        if (held.contains(keys[i])) reports[i].held = held.at(keys[i]);
+    const std::vector<std::string> backed_off = call(milter, AskBackedOffKeys());
+    std::vector<std::vector<std::string>> keys_of_report;
+    std::set<std::string> keys;
+    for (const ProviderReport& report : reports) {
+        const auto& own = keys_of_report.emplace_back(keys_that_pace(report, &report == reports.data(), backed_off));
+        keys.insert(own.begin(), own.end());
     }
+    std::vector<Usage> rows = call(milter, AskUsageOfKeys{{keys.begin(), keys.end()}});
+    complete(state(), milter, rows);
+    for (std::size_t i = 0; i < reports.size(); ++i) add_paces(rows, keys_of_report[i], reports[i]);
     if (const auto feedback = call(milter, AskMilterStatus()).feedback; feedback && !feedback->is_up())
         result.warnings.emplace_back("the log is not being followed, so the counts are behind; see: mailweir status");
     return result;
@@ -308,14 +343,15 @@ void describe(const Usage& usage, JsonFields& fields) {
     fields.add("rule", usage.counter.rule);
     fields.add("key", usage.counter.key);
     fields.add("metric", usage.id.name());
-    fields.add("used", usage.used);
-    fields.add("limit", null_unless(usage.limit != unlimited, usage.limit), "Null if unlimited");
+    fields.add("used", figure_of(usage.id, usage.used));
+    fields.add("limit", limit_figure(usage.id, usage.limit), "Null if unlimited");
     fields.add("period", usage.period);
     fields.add("next_free", usage.full ? std::chrono::ceil<std::chrono::seconds>(usage.next_free) : usage.next_free);
     fields.add("limit_from", usage.limit_from);
     fields.add("backed_off_from", usage.backed_off_from);
     fields.add("outcomes", usage.outcomes);
     fields.add("ramp_ends", usage.ramp_ends);
+    fields.add("ramp_step", usage.ramp_step, "Which of its ramp's `steps` the key is on, from 1");
     fields.add("capped_until", usage.capped_until, "While the key has the cap of a new rule with `earn`");
     fields.add("dry_run",
                nested_or_null(usage.dry_run,
@@ -353,6 +389,7 @@ void describe(const RecipientFinding& finding, JsonFields& fields) {
     fields.add("reply", finding.reply);
     fields.add("holds", finding.holds);
     fields.add("known", finding.known);
+    fields.add("bounced", finding.bounced, "Null unless a rule asks");
     fields.add("provider", null_if_empty(finding.provider));
 }
 

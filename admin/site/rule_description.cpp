@@ -79,8 +79,9 @@ void add_freezes_in_words(const Rule& rule, std::vector<std::string>& sentences)
 
 void add_feedback_in_words(const Rule& rule, std::vector<std::string>& sentences) {
     if (rule.counts_failures())
-        sentences.emplace_back("Once a key has reached a limit on failed deliveries, all its mail is past the limit.");
-    if (rule.limits.find({LimitKind::failure_share}))
+        sentences.emplace_back(
+            "Once a key has reached a limit on what becomes of its mail, all its mail is past the limit.");
+    if (rule.limits.find({LimitKind::failure_share}) || rule.limits.find({LimitKind::complaint_share}))
         sentences.push_back(fmt::format("The share applies from {} on, delivered or failed.",
                                         counted(rule.min_deliveries, "recipient")));
     if (rule.back_off)
@@ -88,6 +89,16 @@ void add_feedback_in_words(const Rule& rule, std::vector<std::string>& sentences
             fmt::format("When a receiver throttles, its count and recipients are halved, down to {}%, and then grow by "
                         "a fifth every {} while mail is delivered.",
                         rule.back_off->floor, format_duration(rule.back_off->step)));
+}
+
+std::string ramp_in_words(const Ramp& ramp) {
+    if (ramp.steps.empty())
+        return fmt::format("A key begins with {} of its count and recipients, and has all {} after its first mail.",
+                           format_fine_percent(ramp.from), format_duration(ramp.over));
+    return fmt::format(
+        "A key warms up by the steps {}, and moves up after a period in which it has used half of its step and has not "
+        "backed off.",
+        fmt::join(ramp.steps, ", "));
 }
 
 std::vector<std::string> rule_in_words(const Rule& rule) {
@@ -111,10 +122,7 @@ std::vector<std::string> rule_in_words(const Rule& rule) {
             "That is a floor: a key earns {} times its busiest period of the last {}, less the last week, {}.",
             earn->times, format_duration(earn->over),
             earn->up_to ? fmt::format("up to {} times the floor", *earn->up_to) : "with no cap"));
-    if (rule.ramp)
-        sentences.push_back(
-            fmt::format("A key begins with {}% of its count and recipients, and has all {} after its first mail.",
-                        rule.ramp->from, format_duration(rule.ramp->over)));
+    if (rule.ramp) sentences.push_back(ramp_in_words(*rule.ramp));
     if (overrides.size() > max_overrides_named)
         sentences.push_back(fmt::format("It has {} in all.", counted(overrides.size(), "override")));
     sentences.push_back(fmt::format("{} {} {}{}.", rule.always ? "Every message" : "Mail past that",

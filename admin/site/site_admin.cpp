@@ -81,7 +81,9 @@ void add_notes_on_providers(const Config& config, std::vector<std::string>& note
     else if (config.dns != DnsSettings())
         notes.emplace_back("[dns] has no effect, since no rule needs a provider.");
     for (const auto& [name, provider] : config.rules.addresses.provider_names)
-        notes.push_back(fmt::format("{} counts as the provider {}.", name, provider));
+        notes.push_back(name == provider ? fmt::format("The hosts under {} are a provider of their own.", name)
+                                         : fmt::format("{} counts as the provider {}.", name, provider));
+    if (config.rules.reads_reports) notes.emplace_back("Delivery reports and complaints that come as mail are read.");
     if (config.feedback)
         notes.push_back(
             fmt::format("Receivers' answers are read from {}, which has not been tried: `mailweir doctor` does that.",

@@ -6,9 +6,12 @@
 
 #include <fmt/ranges.h>
 
+#include "admin/keys/reply_admin.hpp"
 #include "admin/keys/usage_admin.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
+#include "config/config.hpp"
+#include "limiter/decision/provider_wait.hpp"
 
 namespace mailweir {
 namespace {
@@ -31,6 +34,7 @@ std::string usage_in_words(const Usage& usage) {
     if (usage.backed_off_from) text += fmt::format("; backed off from {}", *usage.backed_off_from);
     if (usage.reserve > 0) text += fmt::format("; the last {}% is for high mail and light users", usage.reserve);
     if (usage.ramp_ends) text += "; it grows until " + rfc3339(*usage.ramp_ends);
+    if (usage.ramp_step) text += fmt::format("; on step {} of its ramp", *usage.ramp_step);
     if (usage.period_ends && !usage.full) text += "; all is back at " + rfc3339(*usage.period_ends);
     if (usage.full)
         text += fmt::format("; room again at {}, in {}", rfc3339(usage.next_free),
@@ -48,6 +52,7 @@ std::string key_in_words(const Usage& usage) {
 
 std::string hold_in_words(const Hold& hold) {
     if (hold.kind == HoldKind::frozen) return printable(hold.key) + " is frozen";
+    if (hold.rule == provider_wait().name) return "until its provider is known";
     if (hold.awaits_hours)
         return fmt::format("by {}, until its release_hours begin in {}", hold.rule, format_duration(hold.wait));
     if (hold.kind == HoldKind::manual) return fmt::format("by {}, for an operator", hold.rule);
@@ -93,7 +98,12 @@ void print_providers(const std::vector<ProviderReport>& reports) {
                        counts.bounced, counts.throttled, rfc3339(outcomes.since));
         if (outcomes.counts.forwarded > 0)
             fmt::print("  {} of those forwarded by an alias, and so not paced\n", outcomes.counts.forwarded);
-        for (const Usage& row : pace) fmt::print("  {}: {}\n", row.counter.rule, usage_in_words(row));
+        for (const Usage& row : pace)
+            fmt::print("  {}{}: {}\n", row.counter.rule,
+                       row.counter.key.starts_with("provider:") && row.counter.key.find(',') == std::string::npos
+                           ? ""
+                           : ", for " + printable(row.counter.key),
+                       usage_in_words(row));
         if (outcomes.last_reply_at)
             fmt::print("  last refusal, at {}: {}\n", rfc3339(*outcomes.last_reply_at), printable(outcomes.last_reply));
     }
@@ -123,11 +133,52 @@ void print_explanation(const Explanation& explanation) {
         if (!finding.discarded_by.empty()) fate = "accepted, and dropped by " + finding.discarded_by;
         if (!finding.reply.empty()) fate = "refused: " + finding.reply;
         const char* const who = finding.known == true ? " is known, and" : " is a stranger, and";
-        fmt::print("<{}>{}{} would be {}\n", printable(finding.recipient),
+        fmt::print("<{}>{}{}{} would be {}\n", printable(finding.recipient),
                    finding.provider.empty() ? "" : " (at " + printable(finding.provider) + ')',
-                   finding.known ? who : "", fate);
+                   finding.bounced == true ? " (which has bounced or complained)" : "", finding.known ? who : "", fate);
     }
     if (!explanation.queue_full.empty()) fmt::print("The queue has no room: {}.\n", printable(explanation.queue_full));
+}
+
+void print_reply_explanation(const ReplyExplanation& reply) {
+    const maillog::ReplyKindInfo& kind = maillog::reply_kinds.at(static_cast<std::size_t>(reply.kind));
+    fmt::print("{}: it is about {}.\n", kind.name, kind.about);
+    fmt::print("It is compared as: {}\n", printable(reply.text));
+    if (!reply.glob.empty()) fmt::print("It matches {}, under {}.\n", printable(reply.glob), reply.heading);
+    if (reply.is_failure || reply.is_deferral)
+        fmt::print("It counts towards the sender's {}{}.\n", reply.is_failure ? "failures" : "deferrals",
+                   reply.marks_bounced ? ", and marks the recipient as bounced" : "");
+    else
+        fmt::print("No sender is blamed for it.\n");
+    if (reply.cuts_pace)
+        fmt::print("It cuts the pace{}.\n",
+                   reply.kind == maillog::ReplyKind::sender_throttling ? " of that sender alone" : "");
+    else
+        fmt::print("It cuts no pace{}.\n",
+                   reply.counts_in_share ? ", unless much of the provider's mail is deferred" : "");
+}
+
+// A reply is classed by the config file, so that a new glob can be tried before a reload.
+void add_explain_command(CLI::App& program, Invocation& invocation) {
+    CLI::App& command =
+        add_command(program, "explain", "Tell what would happen to a message now, or how a receiver's reply is classed",
+                    invocation);
+    const auto reply = std::make_shared<std::string>();
+    const auto run = [&invocation, reply](const Message& given) {
+        if (reply->empty() && given.recipients.empty()) throw Failure(EX_USAGE, "--recipient is required, or --reply");
+        if (reply->empty())
+            return print_result(UsageAdmin(invocation.admin()).explain(given), invocation.json, print_explanation);
+        const maillog::ReplyTable table =
+            read_config(invocation.config_file).feedback.value_or(FeedbackSettings()).replies;
+        print_result(explain_reply(table, {*reply, given.sender}), invocation.json, print_reply_explanation);
+    };
+    run_with_parameters(command, message_parameters(), run, usual_message());
+    CLI::Option* of_reply =
+        add_checked(command, "--reply", "TEXT", "In place of a message: a receiver's reply, from its code on",
+                    [reply](const std::string& text) { *reply = text; });
+    command.get_option("--recipient")->required(false);
+    for (const char* name : {"--recipient", "--user", "--size", "--client", "--listener", "--header", "--local"})
+        of_reply->excludes(name);
 }
 
 }  // namespace
@@ -151,12 +202,7 @@ void add_usage_commands(CLI::App& program, Invocation& invocation) {
         provider_parameters(), [admin, &json](const ProvidersRequest& given) {
             print_result(admin().providers(given), json, print_providers);
         });
-    run_with_parameters(
-        add_command(program, "explain", "Tell which rules match a message, and what would happen to it now",
-                    invocation),
-        message_parameters(),
-        [admin, &json](const Message& given) { print_result(admin().explain(given), json, print_explanation); },
-        usual_message());
+    add_explain_command(program, invocation);
 }
 
 }  // namespace mailweir

@@ -99,6 +99,22 @@ unsigned parse_percent(std::string_view text) {
     return static_cast<unsigned>(*percent);
 }
 
+unsigned parse_fine_percent(std::string_view text) {
+    const std::string_view number = text.ends_with('%') ? trim(text.substr(0, text.size() - 1)) : "";
+    const std::size_t point = std::min(number.find('.'), number.size());
+    std::string digits(number.substr(0, point));
+    const std::string_view decimals = number.substr(std::min(point + 1, number.size()));
+    const auto share =
+        decimals.size() <= 2 ? parse_number(digits.append(decimals).append(2 - decimals.size(), '0')) : std::nullopt;
+    if (!share || *share < 1 || *share > whole_fine_percent)
+        throw BadValue(R"(it is not a share from "0.01%" to "100%")");
+    return static_cast<unsigned>(*share);
+}
+
+std::string format_fine_percent(std::uint64_t hundredths) {
+    return fmt::format("{}%", static_cast<double>(hundredths) / 100);
+}
+
 std::string format_duration(Duration duration) {
     auto seconds = std::chrono::ceil<std::chrono::seconds>(duration).count();
     if (seconds <= 0) return "0s";

@@ -19,6 +19,10 @@ Bytes parse_size(std::string_view text);
 
 // "30%", from 1 to 100.
 unsigned parse_percent(std::string_view text);
+// These two are for a share from "0.01%" to "100%", in hundredths of a percent.
+constexpr unsigned whole_fine_percent = 10'000;
+unsigned parse_fine_percent(std::string_view text);
+std::string format_fine_percent(std::uint64_t hundredths);
 
 // "1h30m", rounded up to a second.
 std::string format_duration(Duration duration);

@@ -18,6 +18,8 @@ void read_flags(const Table& table, Condition& condition) {
     };
     read("authenticated", condition.authenticated, "the client has logged in", "the client has not logged in");
     read("bounce", condition.bounce, "it is a bounce", "it is not a bounce");
+    read("bounced", condition.bounced, "the recipient has bounced or complained",
+         "the recipient has neither bounced nor complained");
     read("known", condition.known, "the recipient is a known correspondent", "the recipient is a stranger");
     read("internal", condition.internal, "the recipient is internal", "the recipient is outside");
     read("local", condition.local, "it comes from the sendmail command", "it does not come from the sendmail command");
@@ -53,8 +55,8 @@ Hours read_hours(const Value& value, std::string& words) {
 
 Condition read_condition(const Value& value, const AddressOptions& options, ListReader& lists) {
     const Table table =
-        value.table({"authenticated", "bounce", "local", "known", "internal", "user", "sender", "recipient", "provider",
-                     "client", "country", "asn", "listener", "missing", "header", "hours"});
+        value.table({"authenticated", "bounce", "bounced", "local", "known", "internal", "user", "sender", "recipient",
+                     "provider", "client", "country", "asn", "listener", "missing", "header", "hours"});
     Condition condition;
     read_flags(table, condition);
 

@@ -87,7 +87,8 @@ void read_limits(const Value& whole, const Table& table, Rule& rule, const Addre
         rule.limits.set(limit.id, limit.amount);
     });
     if (const auto least = table["min_deliveries"]) {
-        if (!table["failure_share"]) least->fail("it is only for failure_share");
+        if (!table["failure_share"] && !table["complaint_share"])
+            least->fail("it is only for failure_share and complaint_share");
         rule.min_deliveries = least->number(1, highest_count);
     }
     if (rule.limits == LimitSet() && rule.override_from.empty())

@@ -12,6 +12,7 @@ namespace {
 void check_condition(const Value& value, const Condition& when, const Rules& rules) {
     if (when.phrases.empty()) value.fail("it is empty, so no mail would go before any other");
     if (when.known) value.fail("a priority cannot ask who is known");
+    if (when.bounced) value.fail("a priority cannot ask who has bounced");
     if (when.provider) value.fail("a priority cannot ask for the provider: name the domains under recipient");
     if (!when.sources().empty()) value.fail(R"(a priority cannot read a source: use a list such as "file:codes.txt")");
     for (const KeyField& field : when.fields())

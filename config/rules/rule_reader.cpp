@@ -62,13 +62,34 @@ Period read_period(const Value& value, const Table& table) {
     return {length, precision ? precision->duration(std::chrono::milliseconds(1), length) : length / 60};
 }
 
-void read_ramp(const Value& value, Rule& rule) {
-    const Table table = value.is_table() ? value.table({"over", "from"}) : Table();
+Ramp read_ramp_steps(const Value& list, const Table& table) {
+    constexpr std::size_t max_steps = 100;
+    table.forbid({"over", "from"}, "a ramp has either steps, or an over");
+    Ramp ramp;
+    for (const Value& item : list.list()) {
+        ramp.steps.push_back(item.number(1, highest_count));
+        if (!std::ranges::is_sorted(ramp.steps)) item.fail("a step cannot be lower than the one before it");
+        if (ramp.steps.size() > max_steps) item.fail(fmt::format("a ramp has at most {} steps", max_steps));
+    }
+    if (ramp.steps.empty()) list.fail("it is empty; write, for example, [50, 100, 500]");
+    return ramp;
+}
+
+Ramp read_even_ramp(const Value& value, const Table& table) {
     const auto over = value.is_table() ? table["over"] : value;
-    if (!over) value.fail(R"(it needs an over, as in { over = "14d", from = "10%" })");
+    if (!over) value.fail(R"(it needs an over, as in { over = "14d", from = "10%" }, or steps)");
     Ramp ramp{
         std::chrono::floor<std::chrono::milliseconds>(over->duration(std::chrono::seconds(1), std::chrono::days(366)))};
-    if (const auto from = table["from"]) ramp.from = read_percent(*from);
+    if (const auto from = table["from"])
+        ramp.from =
+            from->with_location([&] { return parse_fine_percent(from->text_or_number(R"(a share such as "10%")")); });
+    return ramp;
+}
+
+void read_ramp(const Value& value, Rule& rule) {
+    const Table table = value.is_table() ? value.table({"over", "from", "steps"}) : Table();
+    const auto steps = table["steps"];
+    const Ramp ramp = steps ? read_ramp_steps(*steps, table) : read_even_ramp(value, table);
     if (!rule.may_limit(Metric::count) && !rule.may_limit(Metric::recipients) && rule.override_from.empty())
         value.fail("only count and recipients grow, and the rule has neither");
     rule.ramp = ramp;
@@ -125,10 +146,7 @@ void read_hold(const Value& value, Rule& rule) {
 
 void read_back_off(const Value& value, Rule& rule) {
     if (!value.is_table() && !value.flag()) return;
-    const bool is_per_receiver =
-        rule.per == Per{{KeyField::Kind::provider}} || rule.per == Per{{KeyField::Kind::recipient_domain}};
-    if (rule.hold != HoldKind::paced || !is_per_receiver)
-        value.fail(R"(it is only for a paced rule with per = "provider" or "recipient_domain")");
+    if (rule.hold != HoldKind::paced) value.fail("it is only for a paced rule");
     if (!rule.may_limit(Metric::count) && !rule.may_limit(Metric::recipients) && rule.override_from.empty())
         value.fail("only count and recipients are cut, and the rule has neither");
     const Table table = value.is_table() ? value.table({"floor", "step"}) : Table();

@@ -14,7 +14,27 @@ std::string provider_named(const Value& place, std::string_view text) {
     const std::string name = normal_domain(without_invisibles(text));
     if (!is_word(name, ".-_") || name.starts_with('.') || name.find('.') == std::string::npos)
         place.fail(in_quotes(text) + R"( is not the domain of a provider's MX hosts, such as "google.com")");
-    return provider_of(name, {});
+    return is_part_of_provider(name) ? name : provider_of(name, {});
+}
+
+// Returns the providers that a rule names in its conditions, or in the keys of its overrides.
+std::vector<std::string> providers_named_in(const Value& rule) {
+    const auto table_of = [](const std::optional<Value>& value) {
+        return Table(value && value->is_table() ? value->entries() : std::vector<Value>());
+    };
+    const Table table = table_of(rule);
+    std::vector<std::string> names;
+    for (const char* condition : {"when", "exempt"})
+        if (const auto list = table_of(table[condition])["provider"])
+            for (const Value& item : list->list()) names.push_back(item.text());
+    const auto per = table["per"];
+    const auto overrides = table["override"];
+    for (const Value& entry : overrides && overrides->is_table() ? overrides->entries() : std::vector<Value>()) {
+        if (per && per->list().size() == 1 && per->list().front().is_word("provider")) names.push_back(entry.name());
+        for (const std::string_view part : split(entry.name(), ','))
+            if (part.starts_with("provider:")) names.emplace_back(part.substr(part.find(':') + 1));
+    }
+    return names;
 }
 
 Endpoint read_name_server(const Value& value) {
@@ -34,13 +54,12 @@ Endpoint read_name_server(const Value& value) {
 }
 
 maillog::ReplyTable read_replies(const Table& feedback) {
-    using Kind = maillog::ReplyTable::Kind;
-    const Table table = feedback.table("replies", {"ordinary", "blocklist", "throttling", "block"});
+    std::vector<std::string_view> keys;
+    for (const maillog::ReplyKindInfo& info : maillog::reply_kinds)
+        if (info.may_be_set) keys.push_back(info.name);
+    const Table table = feedback.table("replies", keys);
     maillog::ReplyTable replies;
-    for (const auto& [key, kind] : {std::pair{"ordinary", Kind::ordinary},
-                                    {"blocklist", Kind::blocklist},
-                                    {"throttling", Kind::throttling},
-                                    {"block", Kind::block}}) {
+    for (const std::string_view key : keys) {
         const auto list = table[key];
         for (const Value& item : list ? list->list() : std::vector<Value>()) {
             const std::string glob = lower_case(without_invisibles(item.text()));
@@ -52,7 +71,7 @@ maillog::ReplyTable read_replies(const Table& feedback) {
             if (glob.empty() || (!is_digit(glob.front()) && glob.find_first_of("*?[") != 0))
                 item.fail(fmt::format("it must match the whole reply, which begins with a code: write {}",
                                       in_quotes('*' + glob + '*')));
-            replies.own.emplace_back(glob, kind);
+            replies.add(glob, key);
         }
     }
     return replies;
@@ -76,6 +95,16 @@ ProviderNames read_provider_names(const Table& file) {
     for (const Value& entry : entries)
         if (const auto other = names.find(provider_named(entry, entry.name())); other != names.end())
             entry.fail(fmt::format("it is itself a name of {}, so list its names there", other->second));
+
+    // A part of a provider that is named anywhere is a provider of its own.
+    std::vector<std::string> named;
+    for (const Value& rule : file.tables("rule"))
+        std::ranges::move(providers_named_in(rule), std::back_inserter(named));
+    for (const Value& entry : entries) named.push_back(entry.name());
+    for (const std::string& text : named)
+        if (const std::string name = normal_domain(without_invisibles(text));
+            is_word(name, ".-_") && !name.starts_with('.') && is_part_of_provider(name))
+            names.try_emplace(name, name);
     return names;
 }
 
@@ -103,11 +132,12 @@ DnsSettings read_dns(const Table& file) {
 std::optional<FeedbackSettings> read_feedback(const Table& file) {
     const auto whole = file["feedback"];
     if (!whole) return std::nullopt;
-    const Table table = whole->table({"log", "quiet_after", "replies"});
+    const Table table = whole->table({"log", "quiet_after", "replies", "reports"});
     const auto log = table["log"];
     if (!log || log->text().empty()) whole->fail(R"(it needs a log, such as "/var/log/mail.log" or "journal")");
     FeedbackSettings settings{.replies = read_replies(table)};
     if (!log->is_word("journal")) settings.file = std::filesystem::absolute(log->path_from(log->text()));
+    if (const auto value = table["reports"]) settings.reads_reports = value->flag();
     if (const auto value = table["quiet_after"]) settings.quiet_after = value->duration(std::chrono::seconds(1));
     return settings;
 }

@@ -30,6 +30,8 @@ std::optional<Refusal> EarlyCheck::at_recipient(std::string_view recipient) {
 std::optional<Refusal> EarlyCheck::check(std::optional<std::string_view> recipient) {
     if (refusing_rules_.empty()) return std::nullopt;
     envelope_.recipients = {std::string(recipient.value_or(""))};
+    if (recipient && std::ranges::any_of(refusing_rules_, &Rule::asks_who_bounced))
+        mark_bounced(rules_, envelope_, store_);
     Plan plan(rules_, envelope_, store_.now(), [&](const Rule& rule) {
         return std::ranges::count(refusing_rules_, &rule) > 0 && (recipient || !rule.depends_on_recipient());
     });

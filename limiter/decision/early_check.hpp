@@ -15,10 +15,10 @@ public:
     EarlyCheck(const Rules& rules, const Message& envelope, CounterStore& store);
 
     [[nodiscard]] bool needs_providers() const { return std::ranges::any_of(refusing_rules_, &Rule::needs_providers); }
-    // For a domain that the envelope did not have.
+    // For the domain of the next recipient.
     void add_provider(const std::string& domain, const std::string& provider, bool is_stand_in) {
         if (needs_providers()) envelope_.providers[domain] = provider;
-        envelope_.lacks_providers = envelope_.lacks_providers || is_stand_in;
+        envelope_.lacks_providers = is_stand_in;
     }
 
     std::optional<Refusal> at_mail();

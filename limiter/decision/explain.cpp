@@ -73,6 +73,7 @@ void identify_as_explained(const Rules& rules, Message& message) {
 Explanation explain(const Rules& rules, Message message, CounterStore& store, const QueueCheck& check_queue,
                     TimePoint now) {
     identify_as_explained(rules, message);
+    mark_bounced(rules, message, store);
     Explanation explanation{.country = message.country, .asn = message.asn};
     if (message.is_identified)
         explanation.identity = {message.user, message.trusted_client.empty() ? "" : message.client};
@@ -90,6 +91,9 @@ Explanation explain(const Rules& rules, Message message, CounterStore& store, co
         if (const auto provider = message.providers.find(recipient_domain_of(recipient));
             provider != message.providers.end())
             explanation.recipients.back().provider = provider->second;
+        if (message.bounced)
+            explanation.recipients.back().bounced =
+                message.bounced->contains(normal_address(recipient, rules.addresses.tag_separators));
         if (known)
             explanation.recipients.back().known = std::ranges::binary_search(*known, explanation.recipients.size() - 1);
         if (!refusal) places.push_back(explanation.recipients.size() - 1);

@@ -22,11 +22,12 @@ struct RecipientFinding {
     std::string recipient;
     std::string reply;
     std::vector<Hold> holds;
-    std::optional<bool> known;  // if any rule could ask
-    std::string discarded_by;   // the rule that would drop it
-    std::string provider;       // if any rule needs it
+    std::optional<bool> known;    // if any rule could ask
+    std::string discarded_by;     // the rule that would drop it
+    std::string provider;         // if any rule needs it
+    std::optional<bool> bounced;  // if any rule could ask
 };
-BOOST_DESCRIBE_STRUCT(RecipientFinding, (), (recipient, reply, holds, known, discarded_by, provider))
+BOOST_DESCRIBE_STRUCT(RecipientFinding, (), (recipient, reply, holds, known, discarded_by, provider, bounced))
 
 // What an [[identity]] has named.
 struct NamedUser {

@@ -1,8 +1,5 @@
 #include "limiter/decision/facts.hpp"
 
-#include "common/mail/address.hpp"
-#include "limiter/decision/plan.hpp"
-
 namespace mailweir {
 namespace {
 
@@ -38,28 +35,24 @@ KeyPeaks take_peaks(const Rule& rule, CounterReadings& readings, std::size_t& qu
     return peaks;
 }
 
+Outcomes take_outcomes(const Rule& rule, TimePoint now, CounterReadings& readings, std::size_t& query) {
+    Outcomes outcomes{.shape = rule.window_at(now)};
+    for (const OutcomeKind kind : rule.outcomes_counted())
+        outcomes.windows[kind] = std::move(readings.counters[query++].window);
+    return outcomes;
+}
+
 }  // namespace
-
-// Each outcome is charged as a recipient, and a failure also as a message.
-std::uint64_t Outcomes::all() const {
-    return window_.used().recipients;
-}
-
-std::uint64_t Outcomes::failures() const {
-    return window_.used().count;
-}
-
-std::optional<TimePoint> Outcomes::time_of_fewer_failures_than(std::uint64_t number) const {
-    const auto obstacle = window_.obstacle_to(Metric::count, number);
-    return obstacle ? std::optional(shape_.lapse_of(*obstacle)) : std::nullopt;
-}
 
 std::vector<KeyFacts> read_facts(std::span<const KeyUnderRule> keys, CounterStore& store) {
     const TimePoint now = store.now();
     std::vector<CounterQuery> queries;
     for (const KeyUnderRule& key : keys) {
         if (key.needs_age()) queries.push_back({key.counter.of_first_mail(), first_mail_window});
-        if (key.needs_outcomes()) queries.push_back({key.counter.of_outcomes(), key.rule->window_at(now)});
+        if (key.needs_step()) queries.push_back(ramp_step_query(key.counter));
+        if (key.needs_outcomes())
+            for (const OutcomeKind kind : key.rule->outcomes_counted())
+                queries.push_back({key.counter.of_outcomes(kind), key.rule->window_at(now)});
         if (key.rule->earn) add_peak_queries(key, *key.rule->earn, queries);
         if (key.owner.empty()) continue;
         queries.push_back({key.counter.of_unreserved(), key.rule->window_at(now)});
@@ -75,10 +68,12 @@ std::vector<KeyFacts> read_facts(std::span<const KeyUnderRule> keys, CounterStor
                 set_age(facts[i], queries[query].counter, readings.counters[query].window, readings.now);
             ++query;
         }
-        if (keys[i].needs_outcomes()) {
-            facts[i].outcomes = {std::move(readings.counters[query].window), queries[query].window};
+        if (keys[i].needs_step()) {
+            if (!readings.in_doubt)
+                facts[i].step = ramp_step_in(readings.counters[query].window, *keys[i].rule, readings.now);
             ++query;
         }
+        if (keys[i].needs_outcomes()) facts[i].outcomes = take_outcomes(*keys[i].rule, now, readings, query);
         if (keys[i].rule->earn) facts[i].peaks = take_peaks(*keys[i].rule, readings, query);
         if (keys[i].owner.empty()) continue;
         for (KeyFacts::Counter* counter : {&facts[i].unreserved, &facts[i].reserve_of_owner}) {
@@ -87,26 +82,6 @@ std::vector<KeyFacts> read_facts(std::span<const KeyUnderRule> keys, CounterStor
         }
     }
     return facts;
-}
-
-void record_outcome(const Rules& rules, const Message& message, bool has_failed, TimePoint at, CounterStore& store) {
-    const Plan plan(rules, message, store.now(), &Rule::counts_failures);
-    StoreRequest request;
-    for (std::size_t i = 0; i < plan.matches.size(); ++i) {
-        const Claim& own = plan.request.claims[i];
-        if (own.is_distinct || at + own.window.length < plan.now) continue;
-        request.claims.push_back({.counter = own.counter.of_outcomes(),
-                                  .window = own.window,
-                                  .role = Claim::Role::meter,
-                                  .recipients = 1,
-                                  .paid = !has_failed});
-    }
-    if (!request.claims.empty()) store.apply(request);
-
-    const std::string owner = has_failed ? rules.owner_to_learn(message) : "";
-    if (owner.empty()) return;
-    const std::string address = normal_address(message.recipients.at(0), rules.addresses.tag_separators);
-    store.forget({owner, TimePoint(), std::vector{digest_of(address, rules.digest_key)}});
 }
 
 }  // namespace mailweir

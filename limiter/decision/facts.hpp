@@ -3,36 +3,23 @@
 // step, before its limits are worked out.
 //
 // A fact is kept in a further counter of the key, so it is saved, shared between nodes and expired as any counter is.
-// Only facts.cpp and earning.cpp know how.
+// Only facts.cpp and the files that it includes for each fact know how.
 #pragma once
 
 #include <span>
 
 #include "limiter/decision/earning.hpp"
+#include "limiter/decision/outcomes.hpp"
+#include "limiter/decision/ramp_steps.hpp"
 
 namespace mailweir {
-
-// The recipients of a key that were delivered to or have failed within its rule's period.
-class Outcomes {
-public:
-    Outcomes() = default;
-    Outcomes(Window window, const WindowShape& shape) : window_(std::move(window)), shape_(shape) {}
-
-    [[nodiscard]] std::uint64_t all() const;
-    [[nodiscard]] std::uint64_t failures() const;
-    // Returns when there will be fewer failures than this, or nothing if there are now.
-    [[nodiscard]] std::optional<TimePoint> time_of_fewer_failures_than(std::uint64_t number) const;
-
-private:
-    Window window_;
-    WindowShape shape_;
-};
 
 struct KeyFacts {
     // How long ago the key's first mail was; past the longest ramp it may be less. None while the store is in doubt,
     // since it might take an old key for new.
     std::optional<Duration> age;
     std::optional<Claim> age_record;  // what a message must be charged to so that the age is kept, if anything
+    std::optional<RampStep> step;     // under a ramp by steps; like the age, none while the store is in doubt
     Outcomes outcomes;
     KeyPeaks peaks;
     // The counters of a reserve: see reserve.hpp.
@@ -52,15 +39,12 @@ struct KeyUnderRule {
     bool wants_outcomes = true;
     std::string owner;  // if set, the counters of the rule's reserve are read for this owner
 
-    [[nodiscard]] bool needs_age() const { return wants_age && rule->ramp; }
+    [[nodiscard]] bool needs_age() const { return wants_age && rule->ramp && rule->ramp->steps.empty(); }
+    [[nodiscard]] bool needs_step() const { return wants_age && rule->ramp && !rule->ramp->steps.empty(); }
     [[nodiscard]] bool needs_outcomes() const { return wants_outcomes && rule->counts_failures(); }
 };
 
 // Returns the facts that each key's rule needs. It asks the store once, or not at all if no rule needs any.
 std::vector<KeyFacts> read_facts(std::span<const KeyUnderRule> keys, CounterStore& store);
-
-// Records the outcome for the message's one recipient under each rule that counts failures. A recipient that has failed
-// is also no longer a known correspondent.
-void record_outcome(const Rules& rules, const Message& message, bool has_failed, TimePoint at, CounterStore& store);
 
 }  // namespace mailweir

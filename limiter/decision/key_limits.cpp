@@ -7,19 +7,25 @@
 namespace mailweir {
 namespace {
 
-void apply_ramp(const Rules& rules, const KeyUnderRule& key, const Ramp& ramp, Duration age, LoweredLimits& limits) {
+// Returns the metrics whose limits a ramp lowers.
+SmallVector<Metric> ramped_metrics(const Rules& rules, const KeyUnderRule& key, const Amounts& full) {
     const auto at_run_time = rules.directives->override_for(key.counter, key.rule->per, values_in(key.counter.key));
-    for (const Metric metric : {Metric::count, Metric::recipients}) {
-        const std::uint64_t full = limits.ramped[metric];
-        if (full == unlimited || (at_run_time && at_run_time->find(LimitId::of(metric)))) continue;
-        const std::uint64_t first = std::max<std::uint64_t>(full * ramp.from / 100, 1);
-        if (first == full) continue;
-        const Duration step = std::max(ramp.over / static_cast<std::int64_t>(full - first), Duration(1));
-        limits.ramped[metric] = std::min(first + static_cast<std::uint64_t>(age / step), full);
-        limits.until_raise =
-            std::min(limits.until_raise, std::max<Duration>(step - age % step, std::chrono::milliseconds(100)));
-        limits.until_full = ramp.over - age;
-    }
+    SmallVector<Metric> metrics;
+    for (const Metric metric : {Metric::count, Metric::recipients})
+        if (full[metric] != unlimited && !(at_run_time && at_run_time->find(LimitId::of(metric))))
+            metrics.push_back(metric);
+    return metrics;
+}
+
+void apply_ramp(const Ramp& ramp, Duration age, Metric metric, LoweredLimits& limits) {
+    const std::uint64_t full = limits.ramped[metric];
+    const std::uint64_t first = std::max<std::uint64_t>(full * ramp.from / whole_fine_percent, 1);
+    if (first == full) return;
+    const Duration step = std::max(ramp.over / static_cast<std::int64_t>(full - first), Duration(1));
+    limits.ramped[metric] = std::min(first + static_cast<std::uint64_t>(age / step), full);
+    limits.until_raise =
+        std::min(limits.until_raise, std::max<Duration>(step - age % step, std::chrono::milliseconds(100)));
+    limits.until_full = ramp.over - age;
 }
 
 }  // namespace
@@ -32,8 +38,12 @@ EarnedLimits full_limits(const Rules& rules, const KeyUnderRule& key, const KeyF
 
 LoweredLimits lowered_limits(const Rules& rules, const KeyUnderRule& key, const Amounts& full, const KeyFacts& facts) {
     LoweredLimits limits{full};
-    if (const auto& ramp = key.rule->ramp; ramp && facts.age && *facts.age < ramp->over)
-        apply_ramp(rules, key, *ramp, *facts.age, limits);
+    const std::optional<Ramp>& ramp = key.rule->ramp;
+    if (ramp && facts.age && *facts.age < ramp->over)
+        for (const Metric metric : ramped_metrics(rules, key, full)) apply_ramp(*ramp, *facts.age, metric, limits);
+    if (ramp && facts.step && facts.step->number < ramp->steps.size())
+        for (const Metric metric : ramped_metrics(rules, key, full))
+            limits.ramped[metric] = std::min(full[metric], ramp->steps[facts.step->number]);
     limits.backed_off = backed_off_limits(rules, *key.rule, key.counter, limits.ramped);
     return limits;
 }
@@ -43,13 +53,23 @@ std::vector<OutcomeCheck> check_outcomes(const Rule& rule, const LimitSet& limit
     for (const Limit& limit : limits.others()) {
         if (!limit.id.is_on_outcomes()) continue;
         const bool is_share = limit.id.is_in_percent();
-        OutcomeCheck& check = checks.emplace_back(OutcomeCheck{limit, outcomes.failures()});
-        if (is_share && outcomes.all() > 0) check.used = outcomes.failures() * 100 / outcomes.all();
+        const auto [kind, whole] = std::pair(limit.id.descriptor().counted, limit.id.descriptor().highest);
+        OutcomeCheck& check = checks.emplace_back(OutcomeCheck{limit, outcomes.number_of(kind)});
+        // Complaints come late, so a period may have more of them than deliveries.
+        if (is_share) check.used = std::min(check.used * whole / std::max<std::uint64_t>(outcomes.all(), 1), whole);
         if (limit.amount == unlimited || (is_share && outcomes.all() < rule.min_deliveries)) continue;
-        check.ends =
-            outcomes.time_of_fewer_failures_than(is_share ? (limit.amount * outcomes.all() + 99) / 100 : limit.amount);
+        check.ends = outcomes.time_of_fewer_than(
+            kind, is_share ? (limit.amount * outcomes.all() + whole - 1) / whole : limit.amount);
     }
     return checks;
+}
+
+LimitSet outcomes_used(const Rule& rule, const std::vector<OutcomeCheck>& checks, const Outcomes& outcomes) {
+    LimitSet used;
+    for (const OutcomeCheck& check : checks)
+        if (check.used > 0 && (!check.limit.id.is_in_percent() || outcomes.all() >= rule.min_deliveries))
+            used.set(check.limit.id, check.used);
+    return used;
 }
 
 }  // namespace mailweir

@@ -28,5 +28,7 @@ struct OutcomeCheck {
 };
 
 std::vector<OutcomeCheck> check_outcomes(const Rule& rule, const LimitSet& limits, const Outcomes& outcomes);
+// Returns what the checks have found used, but no share that has too few deliveries to apply.
+LimitSet outcomes_used(const Rule& rule, const std::vector<OutcomeCheck>& checks, const Outcomes& outcomes);
 
 }  // namespace mailweir

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "limiter/decision/back_off.hpp"
+#include "limiter/decision/provider_wait.hpp"
 #include "limiter/decision/reserve.hpp"
 
 namespace mailweir {
@@ -51,14 +53,6 @@ void close_if_failing(const std::vector<OutcomeCheck>& checks, TimePoint now, Pl
         match.until_raise = std::min<Duration>(match.until_raise, std::chrono::minutes(1));
 }
 
-LimitSet outcomes_used(const Rule& rule, const std::vector<OutcomeCheck>& checks, const Outcomes& outcomes) {
-    LimitSet used;
-    for (const OutcomeCheck& check : checks)
-        if (check.used > 0 && (!check.limit.id.is_in_percent() || outcomes.all() >= rule.min_deliveries))
-            used.set(check.limit.id, check.used);
-    return used;
-}
-
 void keep_claims_for(bool is_known, const std::vector<Claim>& claims, ClaimGroup& group) {
     std::size_t kept = 0;
     for (std::size_t place = 0; place < group.claims.size(); ++place) {
@@ -97,6 +91,12 @@ void Plan::adjust_limits(const Rules& rules, CounterStore& store, std::span<cons
         const LoweredLimits limits = lowered_limits(rules, keys[k], claim.limits, facts[k]);
         claim.limits = limits.backed_off;
         match.until_raise = std::min(limits.until_raise, full.until_raise);
+        if (const auto& step = facts[k].step) {
+            if (step->next_at) match.until_raise = std::min(match.until_raise, *step->next_at - now);
+            const bool may_climb = rule.ramp && step->number < rule.ramp->steps.size() &&
+                                   !has_backed_off_lately(rules, rule, claim.counter, now);
+            climbers_.push_back({positions[k], *step, may_climb});
+        }
         const std::vector<OutcomeCheck> checks = check_outcomes(rule, full.limits, facts[k].outcomes);
         if (!checks.empty()) close_if_failing(checks, now, match, claim);
         if (rule.earn)
@@ -117,7 +117,7 @@ void Plan::apply_earned_limits(std::size_t position, const EarnedLimits& earned)
     }
 }
 
-void Plan::record_peaks(const StoreOutcome& outcome, CounterStore& store) const {
+void Plan::record_what_is_earned(const StoreOutcome& outcome, CounterStore& store) const {
     std::vector<PastCharge> raised;
     for (const Earner& earner : earners_) {
         if (earner.peaks.in_doubt) continue;
@@ -131,6 +131,11 @@ void Plan::record_peaks(const StoreOutcome& outcome, CounterStore& store) const 
         add_new_peaks(*matches[earner.claim].rule, request.claims[earner.claim].counter, used, earner.peaks,
                       outcome.now, raised);
     }
+    for (const auto& [i, step, may_climb] : climbers_)
+        if (auto record =
+                ramp_step_record(request.claims[i].counter, step, outcome.claims[i].used + outcome.claims[i].cost,
+                                 request.claims[i].limits, may_climb && !matches[i].failing, outcome.now))
+            raised.push_back(std::move(*record));
     if (!raised.empty()) store.raise(raised);
 }
 
@@ -196,7 +201,7 @@ StoreOutcome Plan::allot(CounterStore& store) {
     // A refused request charges nothing, but a key whose first message is too large for its ramp must grow all the
     // same.
     if (records && outcome.refused) store.apply({.claims = fact_records_});
-    if (request.charge && !outcome.in_doubt) record_peaks(outcome, store);
+    if (request.charge && !outcome.in_doubt) record_what_is_earned(outcome, store);
     settle(outcome);
     return outcome;
 }
@@ -281,6 +286,7 @@ HeldRecipients Plan::held_of(std::size_t g, const StoreOutcome& outcome) const {
         };
         return std::ranges::none_of(held.holds, is_served);
     });
+    held.limited = held.limited || std::ranges::count(groups[g].held_always, &provider_wait()) > 0;
     return held;
 }
 

@@ -95,12 +95,20 @@ private:
         LimitSet used;  // of the limits on outcomes
     };
 
+    // A key under a ramp by steps.
+    struct Climber {
+        std::size_t claim = 0;
+        RampStep step;
+        bool may_climb = false;
+    };
+
     std::vector<Claim> fact_records_;
+    std::vector<Climber> climbers_;
     std::vector<Earner> earners_;
     std::string owner_in_reserve_;
 
     void apply_earned_limits(std::size_t position, const EarnedLimits& earned);
-    void record_peaks(const StoreOutcome& outcome, CounterStore& store) const;
+    void record_what_is_earned(const StoreOutcome& outcome, CounterStore& store) const;
     void add_reserve_claims(std::uint32_t position, const KeyFacts& facts, std::span<const Hold> holds);
     // Adds the two holds of mail for which only the reserve is left, unless it has them.
     void add_reserve_holds(std::size_t claim, Duration until_room, std::vector<Hold>& holds) const;

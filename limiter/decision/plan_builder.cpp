@@ -4,6 +4,7 @@
 
 #include "common/mail/address.hpp"
 #include "limiter/decision/plan.hpp"
+#include "limiter/decision/provider_wait.hpp"
 #include "limiter/decision/reserve.hpp"
 #include "limiter/rules/encoded_keys.hpp"
 
@@ -31,8 +32,14 @@ public:
     void add(const Rule& rule) {
         if (!rule.applies_to(origin_, true) || !rule.applies_at(plan_.now)) return;
         SmallVector<std::uint32_t> covered;
-        for (std::uint32_t recipient = 0; recipient < normal_.size(); ++recipient)
-            if (rule.applies_to_recipient(origin_, normal_[recipient])) covered.push_back(recipient);
+        const std::set<std::string>& unresolved = origin_.message->unresolved;
+        const bool awaits_providers = !unresolved.empty() && rule.paces() && rule.needs_providers();
+        for (std::uint32_t recipient = 0; recipient < normal_.size(); ++recipient) {
+            if (awaits_providers && unresolved.contains(std::string(domain_of(normal_[recipient]))))
+                await_provider(recipient);
+            else if (rule.applies_to_recipient(origin_, normal_[recipient]))
+                covered.push_back(recipient);
+        }
         if (covered.empty()) return;
         if (rule.always)
             add_always(rule, covered);
@@ -84,6 +91,11 @@ private:
                                                                          .refused_for = traits.refused_for});
         if (!group.values.empty()) group.values.resize(group.claims.size());
         for (const Rule* rule : traits.held_always) group.hold_for(rule->whom());
+    }
+
+    void await_provider(std::uint32_t recipient) {
+        std::vector<const Rule*>& held = traits_[recipient].held_always;
+        if (std::ranges::count(held, &provider_wait()) == 0) held.push_back(&provider_wait());
     }
 
     void add_always(const Rule& rule, const SmallVector<std::uint32_t>& covered) {

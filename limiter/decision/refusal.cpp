@@ -52,8 +52,11 @@ Refusal for_too_many_recipients(Refusal refusal) {
 Refusal refusal_for_failures(const Rule& rule, const std::string& key, const OutcomeCheck& check, TimePoint now) {
     const auto& [id, limit] = check.limit;
     const TimePoint ends = check.ends.value_or(now);
-    const std::string text = fmt::format("{}, and too much mail has bounced; try again in {}",
-                                         limit_in_words(rule, id.in_words(limit)), format_duration(ends - now));
+    const char* trouble = id.descriptor().counted == OutcomeKind::deferred ? "been deferred" : "bounced";
+    if (id.descriptor().counted == OutcomeKind::complaint) trouble = "drawn complaints";
+    const std::string text =
+        fmt::format("{}, and too much mail has {}; try again in {}", limit_in_words(rule, id.in_words(limit)), trouble,
+                    format_duration(ends - now));
     return refusal_by(rule, key, text, Met{id, limit, check.used, ends});
 }
 

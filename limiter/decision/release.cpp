@@ -12,6 +12,7 @@
 #include "limiter/decision/dry_run.hpp"
 #include "limiter/decision/freeze.hpp"
 #include "limiter/decision/plan.hpp"
+#include "limiter/decision/provider_wait.hpp"
 #include "limiter/decision/release_hours.hpp"
 
 namespace mailweir {
@@ -78,6 +79,16 @@ std::vector<Hold> holds_for_sources(const Rules& rules, const std::vector<Hold>&
     return waiting;
 }
 
+// Returns nothing unless the mail is paced.
+std::optional<ReleaseVerdict> verdict_to_stay_in_line(const HeldMail& mail) {
+    std::vector<Hold> holds;
+    for (const Hold& hold : mail.holds)
+        if (hold.kind == HoldKind::paced) holds.emplace_back(hold).wait = std::chrono::milliseconds(20);
+    if (holds.empty()) return std::nullopt;
+    return ReleaseVerdict{
+        .verdict = {.held = {{first_recipients(mail.message.recipients.size()), std::move(holds), true}}}};
+}
+
 // Tells whether held recipients are still under a pace, or have been freed from it on purpose.
 class Paces {
 public:
@@ -96,6 +107,7 @@ public:
             const auto [first, last] = claims_.equal_range(recipient);
             return std::any_of(first, last, [&](const auto& found) { return answers_for(found.second, holds); });
         });
+        if (!message_.unresolved.empty()) return "";  // which rules apply is not known yet
         for (const Hold& hold : holds) {
             if (hold.kind != HoldKind::paced || std::ranges::count(unmet_rules, hold.rule) > 0) continue;
             const Rule* rule = rules_.find(hold.rule);
@@ -214,7 +226,9 @@ std::optional<ReleaseVerdict> verdict_without_store(const Rules& rules, const He
 
 }  // namespace
 
-ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterStore& store, bool charge) {
+ReleaseVerdict decide_release(const Rules& rules, const HeldMail& asked, CounterStore& store, bool charge) {
+    const std::optional<WithProviders> completed = with_providers(rules, asked, store.now());
+    const HeldMail& mail = completed ? completed->mail : asked;
     if (!mail.reserved.empty()) store.refund(mail.reserved);
     if (!mail.by_operator && !rules.frozen_keys_of(mail.message).empty()) return {.outdated = true};
     if (!mail.by_operator && is_deferred(mail.holds)) return decide_deferred(rules, mail, store, charge);
@@ -222,6 +236,8 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
     // The sidecar has yet to learn of the approval, and then asks again.
     if (std::ranges::any_of(mail.holds, [&](const Hold& hold) { return approvals.lift(hold); }) && !mail.by_operator)
         return {.outdated = true};
+    if (completed && completed->is_awaited && !mail.by_operator)
+        if (auto verdict = verdict_to_stay_in_line(mail)) return std::move(*verdict);
     Plan plan = release_plan(rules, mail, approvals, store.now());
     if (!mail.by_operator) {
         if (auto verdict = verdict_without_store(rules, mail, plan)) return std::move(*verdict);
@@ -242,6 +258,7 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
     if (outcome.refused) return {.stranded = recipients_that_never_fit(plan).begin()->second};
     ReleaseVerdict release{plan.verdict_of(outcome)};
     release.verdict.join_equal_holds();
+    stretch_provider_waits(release.verdict.held, plan.now - mail.arrived);
     add_holds_for_hours(rules.release_hours, release.verdict.held, plan.now);
     // The hours of a rule that held it before still apply.
     for (HeldRecipients& held : release.verdict.held)
@@ -257,10 +274,12 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterS
 }
 
 std::vector<std::string> why_stranded(const Rules& rules, const HeldParts& held, TimePoint now) {
-    const Approvals approvals(*rules.directives, held.mail.message, held.mail.arrived, rules.addresses);
-    const Plan plan = release_plan(rules, held.mail, approvals, now);
+    const std::optional<WithProviders> completed = with_providers(rules, held.mail, now);
+    const HeldMail& mail = completed ? completed->mail : held.mail;
+    const Approvals approvals(*rules.directives, mail.message, mail.arrived, rules.addresses);
+    const Plan plan = release_plan(rules, mail, approvals, now);
     const auto unfit = recipients_that_never_fit(plan);
-    const Paces paces(rules, held.mail.message, plan);
+    const Paces paces(rules, mail.message, plan);
     std::vector<std::string> reasons;
     for (const HeldRecipients& part : held.parts) {
         std::string& reason =

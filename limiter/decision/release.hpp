@@ -41,7 +41,7 @@ BOOST_DESCRIBE_STRUCT(ReleaseVerdict, (), (verdict, stranded, undecided, outdate
 
 // Charges for the recipients that may go. With `charge` false, it only tells what would be held, and reserves room only
 // if every recipient would be.
-ReleaseVerdict decide_release(const Rules& rules, const HeldMail& mail, CounterStore& store, bool charge);
+ReleaseVerdict decide_release(const Rules& rules, const HeldMail& asked, CounterStore& store, bool charge);
 
 // Some recipients of a message, with their holds.
 struct HeldParts {

@@ -130,6 +130,7 @@ private:
                       .waiting = reading.flagged};
             if (lowered.until_full && lowered.ramped[metric] != full[metric])
                 row.ramp_ends = now_ + *lowered.until_full;
+            if (facts.step && lowered.ramped[metric] != full[metric]) row.ramp_step = facts.step->number + 1;
             if (row.limit != lowered.ramped[metric]) row.backed_off_from = lowered.ramped[metric];
             const auto obstacle = reading.window.obstacle_to(metric, row.limit);
             note_room(row, obstacle ? std::optional(wanted_[i].window.lapse_of(*obstacle)) : std::nullopt, now_);
@@ -178,7 +179,8 @@ std::string Usage::text() const {
     if (id.is_on_values() && limit == unlimited) return fmt::format("no limit on {}, so it is not counted", id.name());
     const std::string within = period_ends ? "this " + period : period;
     if (outcomes)
-        return fmt::format("{} of {} in {}, with {}", id.in_words(used), *outcomes, within,
+        return fmt::format("{}{} in {}, with {}", id.in_words(used),
+                           id.kind == LimitKind::deferrals ? "" : fmt::format(" of {}", *outcomes), within,
                            limit == unlimited ? "no limit" : "a limit of " + id.format_amount(limit));
     if (limit == unlimited) return fmt::format("{} in {}, with no limit", id.in_words(used), within);
     return fmt::format("{} of {} in {}", id.format_amount(used), id.in_words(limit), within);

@@ -32,6 +32,7 @@ struct Usage {
     std::string limit_from = "rule";               // as Rules::origin_of_limit() tells, or "earned"
     std::optional<std::uint64_t> backed_off_from;  // the limit before that, while the key has backed off
     std::optional<TimePoint> ramp_ends;            // while the limit is on its ramp
+    std::optional<std::uint64_t> ramp_step;        // while it is on a ramp by steps: which, from 1
     std::optional<TimePoint> capped_until;         // while the key has the cap of a new rule with `earn`
     std::optional<Amounts> dry_run;        // if the rule is one: the mail in the period that it would have stopped
     unsigned reserve = 0;                  // the percent of the limit that the rule keeps back
@@ -53,7 +54,7 @@ struct Usage {
 BOOST_DESCRIBE_STRUCT(Usage, (),
                       (counter, id, outcomes, used, limit, limit_from, backed_off_from, ramp_ends, reserve, period,
                        period_ends, next_free, full, waiting, frozen, held, queue_full, correspondents, capped_until,
-                       dry_run, used_by))
+                       dry_run, used_by, ramp_step))
 
 // Returns a Usage for each limit that the rule or an override has. Counters that no rule has any more are left out.
 std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters);

@@ -26,6 +26,7 @@ struct AddressOptions {
     unsigned ipv4_network = 24;
     unsigned ipv6_network = 48;
     ProviderNames provider_names;
+    bool has_provider_names = false;  // they are the config's, so a typed name can be checked against them
     bool operator==(const AddressOptions&) const = default;
 };
 

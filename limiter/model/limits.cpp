@@ -43,7 +43,7 @@ std::string LimitId::name() const {
 std::uint64_t LimitId::parse_amount(std::string_view text) const {
     if (equal_ignoring_case(text, "unlimited")) return unlimited;
     try {
-        if (is_in_percent()) return parse_percent(text);
+        if (is_in_percent()) return is_in_fine_percent() ? parse_fine_percent(text) : parse_percent(text);
     } catch (const BadValue& error) {
         throw BadValue(fmt::format("{} is {}, and {}", name(), in_quotes(text), error.what()));
     }
@@ -55,6 +55,7 @@ std::uint64_t LimitId::parse_amount(std::string_view text) const {
 
 std::string LimitId::format_amount(std::uint64_t amount) const {
     if (amount == unlimited) return "unlimited";
+    if (is_in_fine_percent()) return format_fine_percent(amount);
     return is_in_bytes() ? format_size(amount) : std::to_string(amount) + (is_in_percent() ? "%" : "");
 }
 

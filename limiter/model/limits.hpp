@@ -11,14 +11,27 @@
 
 #include "common/storage/record.hpp"
 #include "limiter/model/amounts.hpp"
+#include "limiter/model/outcome_kind.hpp"
 
 namespace mailweir {
 
-enum class LimitKind : std::uint8_t { count, recipients, size, total_size, distinct, failures, failure_share };
-BOOST_DESCRIBE_ENUM(LimitKind, count, recipients, size, total_size, distinct, failures, failure_share)
+enum class LimitKind : std::uint8_t {
+    count,
+    recipients,
+    size,
+    total_size,
+    distinct,
+    failures,
+    failure_share,
+    complaints,
+    complaint_share,
+    deferrals
+};
+BOOST_DESCRIBE_ENUM(LimitKind, count, recipients, size, total_size, distinct, failures, failure_share, complaints,
+                    complaint_share, deferrals)
 
 struct LimitDescriptor {
-    enum class Unit : std::uint8_t { number, bytes, percent };
+    enum class Unit : std::uint8_t { number, bytes, percent, fine_percent };  // the last in hundredths of a percent
     // What the limit is compared with.
     enum class Subject : std::uint8_t {
         mail,      // a metric of the rule's own counter
@@ -33,6 +46,7 @@ struct LimitDescriptor {
     std::uint64_t highest;
     std::string_view noun;  // follows an amount; after a number it is singular
     bool fits_one_message = false;
+    OutcomeKind counted = OutcomeKind::none;  // by a limit on outcomes
 };
 
 // In the order of LimitKind. Those on mail come first, in the order of Metric.
@@ -45,8 +59,16 @@ inline constexpr auto limit_descriptors = [] {
         {LimitKind::size, "size", mail, bytes, unlimited, "of mail", true},
         {LimitKind::total_size, "total_size", mail, bytes, unlimited, "of mail times recipients", true},
         {LimitKind::distinct, "distinct", values, number, 10'000, ""},
-        {LimitKind::failures, "failures", outcomes, number, highest_count, "failed delivery"},
-        {LimitKind::failure_share, "failure_share", outcomes, percent, 100, "failed deliveries"},
+        {LimitKind::failures, "failures", outcomes, number, highest_count, "failed delivery", false,
+         OutcomeKind::failed},
+        {LimitKind::failure_share, "failure_share", outcomes, percent, 100, "failed deliveries", false,
+         OutcomeKind::failed},
+        {LimitKind::complaints, "complaints", outcomes, number, highest_count, "complaint", false,
+         OutcomeKind::complaint},
+        {LimitKind::complaint_share, "complaint_share", outcomes, fine_percent, whole_fine_percent, "complaints", false,
+         OutcomeKind::complaint},
+        {LimitKind::deferrals, "deferrals", outcomes, number, highest_count, "deferred recipient", false,
+         OutcomeKind::deferred},
     });
 }();
 
@@ -69,7 +91,10 @@ struct LimitId {
     [[nodiscard]] bool is_on_values() const { return descriptor().subject == LimitDescriptor::Subject::values; }
     [[nodiscard]] bool is_on_outcomes() const { return descriptor().subject == LimitDescriptor::Subject::outcomes; }
     [[nodiscard]] bool is_in_bytes() const { return descriptor().unit == LimitDescriptor::Unit::bytes; }
-    [[nodiscard]] bool is_in_percent() const { return descriptor().unit == LimitDescriptor::Unit::percent; }
+    [[nodiscard]] bool is_in_percent() const {
+        return descriptor().unit == LimitDescriptor::Unit::percent || is_in_fine_percent();
+    }
+    [[nodiscard]] bool is_in_fine_percent() const { return descriptor().unit == LimitDescriptor::Unit::fine_percent; }
     // Only a limit on mail has one.
     [[nodiscard]] Metric metric() const { return all_metrics.at(static_cast<std::size_t>(kind)); }
     [[nodiscard]] std::string name() const;
@@ -78,6 +103,10 @@ struct LimitId {
     [[nodiscard]] std::uint64_t parse_amount(std::string_view text) const;
     // Writes an amount so that parse_amount() reads it, though a size may be rounded.
     [[nodiscard]] std::string format_amount(std::uint64_t amount) const;
+    // Writes it exactly, with a size in bytes.
+    [[nodiscard]] std::string exact_amount(std::uint64_t amount) const {
+        return is_in_bytes() && amount != unlimited ? std::to_string(amount) : format_amount(amount);
+    }
     // "100 messages", "3 different networks"
     [[nodiscard]] std::string in_words(std::uint64_t amount) const;
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,9 +31,12 @@ struct Message {
     bool local = false;                          // from the sendmail command
     std::map<std::string, std::string> headers;  // the first of each that a rule names, by lower-case name
     Bytes size = 0;
-    bool lacks_providers = false;  // the DNS has failed for a domain, which stands in for its provider
-    bool is_identified = false;    // an [[identity]] has named the user, who has not logged in to the MTA
-    std::string trusted_client;    // the address that has connected, if an [[identity]] has named another client
+    bool lacks_providers = false;      // the DNS has failed for a domain, which stands in for its provider
+    bool is_identified = false;        // an [[identity]] has named the user, who has not logged in to the MTA
+    std::string trusted_client;        // the address that has connected, if an [[identity]] has named another client
+    std::set<std::string> unresolved;  // the domains that are not in `providers`, since the DNS has not answered
+    // The normalised recipients that had bounced or complained when it came; none unless a rule could ask.
+    std::optional<std::set<std::string>> bounced;
 
     // An identity is mailweir's alone, so all that is told to an MTA or written in a header comes from these two.
     [[nodiscard]] std::string_view sasl_login() const { return is_identified ? std::string_view() : user; }
@@ -43,6 +48,6 @@ struct Message {
 };
 BOOST_DESCRIBE_STRUCT(Message, (),
                       (sender, recipients, providers, user, client, country, asn, listener_name, listener_port, local,
-                       headers, size, lacks_providers, is_identified, trusted_client))
+                       headers, size, lacks_providers, is_identified, trusted_client, unresolved, bounced))
 
 }  // namespace mailweir

@@ -115,6 +115,13 @@ Pattern domain_pattern(std::string_view text, const KeyField& field) {
 // An MX host, or another name of the provider, stands for the provider.
 Pattern provider_pattern(std::string_view text, const KeyField& field, const AddressOptions& options) {
     const Pattern pattern = domain_pattern(text, field);
+    if (pattern.form == Form::value && is_part_of_provider(pattern.value) &&
+        !options.provider_names.contains(pattern.value)) {
+        if (!options.has_provider_names) return Pattern::of_value(field, pattern.value);
+        throw BadValue(
+            fmt::format(R"({0} is only a part of the provider {1}: name that, or write "{0}" = [] in [providers])",
+                        pattern.value, provider_of(pattern.value, options.provider_names)));
+    }
     if (pattern.form == Form::value) return Pattern::of_value(field, normal_value(field, pattern.value, options));
     if (pattern.form == Form::subdomains && !pattern.matches(normal_value(field, 'x' + pattern.value, options)))
         throw BadValue(fmt::format("{} can never match: a provider has no subdomains, so write {}", in_quotes(text),

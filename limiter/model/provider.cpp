@@ -18,26 +18,45 @@ const ProviderNames& built_in_provider_names() {
     return names;
 }
 
+// The list's private section has the customers of one hoster as domains of their own, so it is left out. A public
+// suffix stands for itself.
+std::string registrable_domain_of(const std::string& name) {
+    std::size_t start = 0;
+    for (std::size_t dot = name.find('.'); dot != std::string::npos; dot = name.find('.', start)) {
+        if (::psl_is_public_suffix2(::psl_builtin(), name.c_str() + dot + 1, PSL_TYPE_ICANN) != 0) break;
+        start = dot + 1;
+    }
+    return name.substr(start);
+}
+
 }  // namespace
 
 std::string provider_of(std::string_view name, const ProviderNames& own) {
-    std::string provider(name);
-    if (provider.starts_with('[') || Network::parse(provider)) return provider;
-    // A public suffix has no registrable domain, and stands for itself.
-    if (const char* registrable = ::psl_registrable_domain(::psl_builtin(), provider.c_str()))
-        provider.erase(0, static_cast<std::size_t>(registrable - provider.c_str()));
+    if (name.starts_with('[') || Network::parse(name)) return std::string(name);
+    for (std::string_view suffix = name; !own.empty() && suffix.find('.') != std::string_view::npos;
+         suffix.remove_prefix(suffix.find('.') + 1))
+        if (const auto found = own.find(std::string(suffix)); found != own.end()) return found->second;
+    std::string provider = registrable_domain_of(std::string(name));
     for (const ProviderNames* names : {&built_in_provider_names(), &own})
         if (const auto joined = names->find(provider); joined != names->end()) provider = joined->second;
     return provider;
 }
 
+bool is_part_of_provider(const std::string& name) {
+    return !name.starts_with('[') && !Network::parse(name) && registrable_domain_of(name) != name;
+}
+
 Message for_recipients(const Message& message, const RecipientSet& recipients) {
     Message part = message;
     keep_only(part.recipients, recipients);
-    if (part.providers.empty()) return part;
-    auto all = std::exchange(part.providers, {});
-    for (const std::string& recipient : part.recipients)
-        part.providers.insert(all.extract(recipient_domain_of(recipient)));
+    if (part.providers.empty() && part.unresolved.empty()) return part;
+    auto providers = std::exchange(part.providers, {});
+    auto unresolved = std::exchange(part.unresolved, {});
+    for (const std::string& recipient : part.recipients) {
+        const std::string domain = recipient_domain_of(recipient);
+        part.providers.insert(providers.extract(domain));
+        part.unresolved.insert(unresolved.extract(domain));
+    }
     return part;
 }
 

@@ -71,6 +71,7 @@ Condition::Tally Condition::tally(const ValueOfField& value_of) const {
 Condition::Tally Condition::tally_for(const Origin& origin, const std::string& to) const {
     Tally tally;
     if (internal) tally.note(*internal == origin.is_internal(to));
+    if (const auto& marked = origin.message->bounced; bounced) tally.note(*bounced == (marked && marked->contains(to)));
     if (recipient) tally.note(recipient->contains(to));
     if (provider) tally.note(provider->contains(origin.value_of({KeyField::Kind::provider}, to)));
     return tally;

@@ -20,6 +20,7 @@ struct Condition {
     std::optional<bool> local;
     std::optional<bool> known;     // judged for each recipient, and by the counter store
     std::optional<bool> internal;  // judged for each recipient
+    std::optional<bool> bounced;   // likewise, by Message::bounced
     std::optional<PatternList> user;
     std::optional<PatternList> sender;
     std::optional<PatternList> recipient;  // judged for each recipient, so not by tally()
@@ -49,7 +50,7 @@ struct Condition {
     [[nodiscard]] Tally tally(const ValueOfField& value_of) const;
     // The same for the fields that are judged for each recipient, which must be normalised.
     [[nodiscard]] Tally tally_for(const Origin& origin, const std::string& to) const;
-    [[nodiscard]] bool depends_on_recipient() const { return recipient || provider || internal; }
+    [[nodiscard]] bool depends_on_recipient() const { return recipient || provider || internal || bounced; }
     [[nodiscard]] bool depends_on_headers() const;
     // Returns each field that it reads for headers, missing values and locations.
     [[nodiscard]] Per fields() const;

@@ -65,6 +65,18 @@ bool Rule::needs_providers() const {
            std::ranges::count(distinct, provider) > 0;
 }
 
+std::set<OutcomeKind> Rule::outcomes_counted() const {
+    std::set<OutcomeKind> kinds;
+    for (const Limit& limit : limits.others())
+        if (limit.id.is_on_outcomes()) kinds.insert({OutcomeKind::failed, limit.id.descriptor().counted});
+    return kinds;
+}
+
+bool Rule::goes_by_receiver() const {
+    const auto is_destination = [](const KeyField& field) { return field.is_of_recipient() && field.is_domain(); };
+    return per == Per(1) ? when.phrases.empty() && exempt.phrases.empty() : std::ranges::all_of(per, is_destination);
+}
+
 Per Rule::fields() const {
     Per all = per;
     all.insert(all.end(), distinct.begin(), distinct.end());
@@ -153,6 +165,12 @@ bool Rules::learns() const {
     return std::ranges::any_of(list, [](const Rule& rule) { return rule.whom() != everybody; });
 }
 
+bool Rules::may_ask_who_bounced(const Message& message) const {
+    return std::ranges::any_of(list, [&](const Rule& rule) {
+        return rule.asks_who_bounced() && (!message.user.empty() || (!message.sender.empty() && !rule.needs_login()));
+    });
+}
+
 TimePoint Rules::start_of_incident(TimePoint seen) const {
     Duration longest = std::chrono::days(1);
     for (const Rule& rule : list)
@@ -183,9 +201,11 @@ bool Rules::may_identify(const Message& envelope) const {
 
 bool Rules::follows_outcomes(const Message& message) const {
     const auto counts = [&](const Rule& rule) {
-        return rule.counts_failures() && (!message.user.empty() || !rule.needs_login());
+        return (rule.counts_failures() || (rule.back_off && !rule.goes_by_receiver())) &&
+               (!message.user.empty() || !rule.needs_login());
     };
-    return has_feedback && (std::ranges::any_of(list, counts) || !owner_to_learn(message).empty());
+    return has_feedback &&
+           (std::ranges::any_of(list, counts) || may_ask_who_bounced(message) || !owner_to_learn(message).empty());
 }
 
 std::string Rules::why_unknown(const KeyField& field) const {
@@ -208,6 +228,7 @@ std::set<std::string> Rules::header_names() const {
     for (const Rule& rule : list) add(rule.fields());
     for (const Priority& priority : priorities) add(priority.when.fields());
     for (const Identity& identity : identities) add(identity.fields());
+    if (reads_reports) names.emplace("message-id");
     return names;
 }
 
@@ -216,6 +237,7 @@ bool Rules::may_hold(const Message& envelope) const {
     const Origin origin(envelope, addresses);
     const auto may_hold_for = [&](const Rule& rule, const std::string& recipient) {
         const std::string normal = normal_address(recipient, addresses.tag_separators);
+        if (rule.asks_who_bounced() || (!envelope.unresolved.empty() && rule.needs_providers())) return true;
         return rule.applies_to_recipient(origin, normal) && rule.has_key_for(origin, normal, false);
     };
     return std::ranges::any_of(list, [&](const Rule& rule) {

@@ -32,10 +32,12 @@ BOOST_DESCRIBE_ENUM(Action, quarantine, discard, tempfail, reject)
 enum class HoldKind : std::uint8_t { paced, fixed, manual, frozen };
 BOOST_DESCRIBE_ENUM(HoldKind, paced, fixed, manual, frozen)
 
-// A key's limits on count and recipients grow evenly, from a share of them at its first mail.
+// A key's limits on count and recipients grow evenly, from a share of them at its first mail; or by steps that it
+// earns, as limiter/decision/ramp_steps.hpp tells.
 struct Ramp {
     Duration over{};
-    unsigned from = 10;  // percent
+    unsigned from = whole_fine_percent / 10;
+    std::vector<std::uint64_t> steps;
     bool operator==(const Ramp&) const = default;
 };
 
@@ -67,7 +69,7 @@ struct Rule {
     TimeZone zone;
     LimitSet limits;
     Per distinct;                       // the fields of its limits on values
-    std::uint64_t min_deliveries = 20;  // with fewer outcomes in a period, failure_share does not apply
+    std::uint64_t min_deliveries = 20;  // with fewer outcomes in a period, a limit on a share does not apply
     std::optional<Ramp> ramp;
     std::optional<Earning> earn;
     std::optional<BackingOff> back_off;
@@ -125,6 +127,11 @@ struct Rule {
     [[nodiscard]] bool counts_failures() const {
         return std::ranges::any_of(limits.others(), &LimitId::is_on_outcomes, &Limit::id);
     }
+    // Returns the kinds of outcome for which its keys have a counter. That for failures also has the deliveries.
+    [[nodiscard]] std::set<OutcomeKind> outcomes_counted() const;
+    [[nodiscard]] bool asks_who_bounced() const { return when.bounced || exempt.bounced; }
+    // Whether a log's line is enough to tell the key that backs off, without knowing whose mail it was.
+    [[nodiscard]] bool goes_by_receiver() const;
     [[nodiscard]] bool needs_zone() const { return period.unit || when.hours || exempt.hours || release_hours; }
     // Returns each field that its keys, its limits or its conditions on headers, missing values and locations read.
     [[nodiscard]] Per fields() const;
@@ -162,6 +169,9 @@ struct Rules {
     Duration lifetime{};                      // the queue's
     std::vector<std::string> help_addresses;  // those of [notify] to: see limiter/decision/call_for_help.hpp
     bool has_feedback = false;                // the MTA's log is followed
+    bool reads_reports = false;               // and so are delivery reports and complaints
+    // Returns a domain's provider if that is known now, and otherwise starts to look it up. Only the milter has one.
+    std::function<ProviderSoFar(const std::string& domain, const ProviderNames&)> find_provider;
 
     // For a replay in which rules with `earn` are to limit keys sooner than new ones do.
     void set_first_weeks(Duration length) {
@@ -183,6 +193,8 @@ struct Rules {
     [[nodiscard]] bool depend_on_local() const;
     // Whether any rule asks who is known.
     [[nodiscard]] bool learns() const;
+    // Whether any rule could ask which of this owner's recipients have bounced.
+    [[nodiscard]] bool may_ask_who_bounced(const Message& message) const;
     // A thief's first mail fits the limits, so an incident is taken to begin one period before an operator sees it.
     [[nodiscard]] TimePoint start_of_incident(TimePoint seen) const;
     // Returns the key whose correspondents the message's recipients may be, or "" if no rule could ask that. Inbound

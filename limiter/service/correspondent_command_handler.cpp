@@ -6,6 +6,7 @@
 #include "common/base/log.hpp"
 #include "common/control/call.hpp"
 #include "limiter/decision/answers.hpp"
+#include "limiter/decision/outcomes.hpp"
 #include "limiter/service/key_resolution.hpp"
 
 namespace mailweir {
@@ -62,19 +63,22 @@ Forgotten CorrespondentCommandHandler::forget(const Forget& request) {
     OwnerPage page;
     for (const KeyPattern& pattern : patterns) {
         result.patterns.push_back(pattern.text());
-        if (is_one_owner(pattern)) page.owners.push_back(*pattern.key());
+        if (is_one_owner(pattern))
+            page.owners.insert(page.owners.end(), {*pattern.key(), std::string(bounced_of) + *pattern.key()});
     }
     if (!std::ranges::all_of(patterns, is_one_owner))
         page = needing_store(store, [&] { return store.scan_owners(request.cursor); });
 
-    for (const std::string& owner : page.owners) {
+    std::set<std::string> keys;
+    for (const std::string& stored : page.owners) {
+        const std::string owner = stored.substr(stored.starts_with(bounced_of) ? bounced_of.size() : 0);
         const auto matches = [&](const KeyPattern& pattern) {
             return pattern.matches(pattern.per(), values_in(owner));
         };
         if (std::ranges::none_of(patterns, matches)) continue;
-        const std::uint64_t forgotten = needing_store(store, [&] { return store.forget({owner, request.since}); });
+        const std::uint64_t forgotten = needing_store(store, [&] { return store.forget({stored, request.since}); });
         if (forgotten == 0) continue;
-        ++result.keys;
+        result.keys += keys.insert(owner).second ? 1U : 0U;
         result.correspondents += forgotten;
         Log("milter").info("forget", {{"key", key_as_typed(owner)}, {"correspondents", forgotten}, {"by", "operator"}});
     }

@@ -54,7 +54,7 @@ std::vector<CounterId> all_counters_of(const Rule& rule, const CounterId& own) {
     if (rule.freeze_backlog) counters.push_back(own.of_late_mail());
     if (rule.dry_run) counters.insert(counters.end(), {own.of_dry_run(), own.of_dry_run_log()});
     if (rule.earn) std::ranges::move(peak_counters_of(rule, own), std::back_inserter(counters));
-    if (rule.counts_failures()) counters.push_back(own.of_outcomes());
+    for (const OutcomeKind kind : rule.outcomes_counted()) counters.push_back(own.of_outcomes(kind));
     return counters;
 }
 

@@ -7,6 +7,8 @@
 
 #include <boost/describe/class.hpp>
 
+#include "limiter/model/outcome_kind.hpp"
+
 namespace mailweir {
 
 struct CounterId {
@@ -20,9 +22,15 @@ struct CounterId {
         std::ranges::replace(field, ':', '=');  // in Redis, a colon ends the rule's name
         return {rule + '/' + field, key};
     }
-    // limiter/decision/facts.hpp explains these two, and limiter/decision/freeze.hpp the other three.
+    // limiter/decision/ramp_steps.hpp explains this one.
+    [[nodiscard]] CounterId of_ramp_steps() const { return {rule + "/steps/ramp", key}; }
+    // limiter/decision/facts.hpp explains the first, outcomes.hpp the second, and limiter/decision/freeze.hpp the other
+    // three.
     [[nodiscard]] CounterId of_first_mail() const { return {rule + "/ramp", key}; }
-    [[nodiscard]] CounterId of_outcomes() const { return {rule + "/failures", key}; }
+    [[nodiscard]] CounterId of_outcomes(OutcomeKind kind = OutcomeKind::failed) const {
+        if (kind == OutcomeKind::deferred) return {rule + "/deferrals", key};
+        return {rule + (kind == OutcomeKind::complaint ? "/complaints" : "/failures"), key};
+    }
     [[nodiscard]] CounterId of_offers() const { return {rule + "/offered", key}; }
     [[nodiscard]] CounterId of_excess() const { return {rule + "/held", key}; }
     [[nodiscard]] CounterId of_late_mail() const { return {rule + "/late", key}; }
@@ -37,12 +45,14 @@ struct CounterId {
 
     [[nodiscard]] bool is_of_reserve() const { return rule.find("/reserve=") != std::string::npos; }
     [[nodiscard]] bool is_of_rule() const { return rule.find('/') == std::string::npos; }
-    [[nodiscard]] bool is_of_first_mail() const { return rule.ends_with("/ramp"); }
+    [[nodiscard]] bool is_of_ramp() const { return rule.ends_with("/ramp"); }
     [[nodiscard]] bool is_of_peaks() const { return rule.find("/peaks=") != std::string::npos; }
     [[nodiscard]] bool is_of_earning() const { return rule.find("/earning=") != std::string::npos; }
     // Such a counter tells of the key's past, so a reset leaves it, and it is evicted late.
-    [[nodiscard]] bool is_of_the_past() const { return is_of_first_mail() || is_of_peaks() || is_of_earning(); }
-    [[nodiscard]] bool is_of_outcomes() const { return rule.ends_with("/failures"); }
+    [[nodiscard]] bool is_of_the_past() const { return is_of_ramp() || is_of_peaks() || is_of_earning(); }
+    [[nodiscard]] bool is_of_outcomes() const {
+        return rule.ends_with("/failures") || rule.ends_with("/complaints") || rule.ends_with("/deferrals");
+    }
 
     auto operator<=>(const CounterId&) const = default;
 };

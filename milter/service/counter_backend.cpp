@@ -43,7 +43,8 @@ CounterBackend::~CounterBackend() {
 }
 
 void CounterBackend::follow_rules(const Rules& rules) {
-    const bool needs_past = std::ranges::any_of(rules.list, [](const Rule& rule) { return rule.ramp || rule.earn; });
+    const bool needs_past = std::ranges::any_of(
+        rules.list, [](const Rule& rule) { return rule.ramp || rule.earn || rule.asks_who_bounced(); });
     if (shared_) shared_->copy().set_needed(rules.learns() || needs_past);
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/base/losses.hpp"
 #include "common/control/call.hpp"
+#include "common/smtp/probe.hpp"
 #include "delayq/forecast/run_ahead.hpp"
 #include "delayq/protocol/mta_queue.hpp"
 #include "limiter/decision/earning.hpp"
@@ -15,6 +16,7 @@ namespace {
 std::vector<Usage> paces_of(const std::vector<ProviderOutcomes>& providers, const Rules& rules) {
     std::vector<Usage> paces;
     for (const ProviderOutcomes& provider : providers) {
+        if (!provider.is_named_by_dns) continue;
         const std::string key = key_part({KeyField::Kind::provider}, provider.provider);
         for (const CounterId& counter : counters_over(rules, key)) {
             const Rule& rule = *rules.find(counter.rule);
@@ -25,6 +27,12 @@ std::vector<Usage> paces_of(const std::vector<ProviderOutcomes>& providers, cons
         }
     }
     return paces;
+}
+
+// libmilter's pool may leave several connections to one idle worker, and they then wait until its callback returns. A
+// new connection makes the pool start another worker, which goes on to serve them.
+void summon_worker(const Endpoint& own_socket) {
+    connection_trouble(own_socket);
 }
 
 // The store is asked only if a rule has `earn`.
@@ -54,7 +62,10 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
       coverage_(state.coverage(), system_now),
       sources_(
           state.sources(),
-          [this](Rules rules, RuleChange change) { return limiter_.replace_rules(std::move(rules), change); },
+          [this](Rules rules, RuleChange change) {
+              rules.find_provider = std::bind_front(&ProviderCache::find_now, &providers_);
+              return limiter_.replace_rules(std::move(rules), change);
+          },
           [this](const SourceStatus& source) { notices_.source_fails(source); }),
       history_(state, log_, settings.history, settings.rules.addresses),
       feedback_(
@@ -62,10 +73,13 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
           [this](const std::string& provider, const std::string& reply) { notices_.blocklisted(provider, reply); }),
       stats_(store),
       thresholds_(settings.thresholds),
-      services_{limiter_,   spool_,    notices_, LoopDetector(state.attempts()),
-                log_,       stats_,    clock_,   test_mail_,
-                providers_, feedback_, history_, passed_,
-                coverage_} {
+      services_{limiter_,   spool_,
+                notices_,   LoopDetector(state.attempts()),
+                log_,       stats_,
+                clock_,     test_mail_,
+                providers_, feedback_,
+                history_,   passed_,
+                coverage_,  [socket = listener.socket] { summon_worker(socket); }} {
     passed_.follow_helper(settings.mta_helper);
     configure_providers(settings);
     sources_.configure(settings.sources, std::move(settings.rules));
@@ -86,6 +100,8 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     handle<AskTestHold>(handlers, [this](const AskTestHold&) { return test_mail_.hold(); });
     handle<AskHasMtaHelper>(handlers, [this](const AskHasMtaHelper&) { return passed_.is_on(); });
     handle<AskProviders>(handlers, [this](const AskProviders&) { return feedback_.providers(); });
+    handle<AskReplyTable>(handlers, [this](const AskReplyTable&) { return feedback_.replies(); });
+    handle<AskBackedOffKeys>(handlers, [this](const AskBackedOffKeys&) { return backed_off_keys(*limiter_.rules()); });
     handle<AskActivity>(handlers, [this](const AskActivity&) { return stats_.activity(); });
     handle<AskMilterStatus>(handlers, [this](const AskMilterStatus&) { return status(); });
     SlowControlHandlers slow = command_handlers();
@@ -118,6 +134,7 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     });
     loop_.every(std::chrono::seconds(1), [this] { passed_.flush(); });
     loop_.every(std::chrono::seconds(2), [this] { refresh_geoip(); });
+    loop_.every(std::chrono::seconds(2), [this] { providers_.follow_system_servers(); });
     loop_.every(std::chrono::seconds(2), [this] { follow_clock(); });
     loop_.every(std::chrono::seconds(2), [this] { send_report_if_due(); });
     loop_.every(std::chrono::seconds(2), [this] { stats_.follow_minutes(system_now()); });
@@ -180,7 +197,7 @@ ProvidersFound Milter::find_providers(const FindProviders& request) {
     identify_as_explained(*rules, message);
     ProvidersFound found;
     if (!request.always && !rules->needs_providers(message)) return found;
-    for (const std::string& recipient : message.recipients) providers_.prefetch(recipient_domain_of(recipient));
+    for (const std::string& recipient : message.recipients) providers_.prefetch(recipient_domain_of(recipient), false);
     Duration patience = providers_.timeout();
     for (const std::string& recipient : message.recipients) {
         const std::string domain = recipient_domain_of(recipient);

@@ -47,6 +47,7 @@ private:
     std::string node_;
     CounterBackend counters_;
     Clock clock_;  // dates held mail, so it must be the clock that the schedule uses
+    ProviderCache providers_;
     Limiter limiter_;
     KeyCommandHandler commands_{
         limiter_, [this] { return counters_.now(); },
@@ -63,7 +64,6 @@ private:
         }};
     Sources sources_;
     HistoryWriter history_;
-    ProviderCache providers_;
     Feedback feedback_;
     MilterStats stats_;
     std::mutex mutex_;  // for the thresholds

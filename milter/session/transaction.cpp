@@ -6,6 +6,7 @@
 #include "common/base/text.hpp"
 #include "common/mail/address.hpp"
 #include "common/mail/mime.hpp"
+#include "common/mail/report.hpp"
 #include "limiter/decision/charge_log.hpp"
 #include "limiter/decision/decide.hpp"
 #include "limiter/decision/deferral.hpp"
@@ -65,7 +66,8 @@ Transaction::Transaction(const MilterServices& services, const Needs& met, Envel
       envelope_(with_sender(std::move(envelope), mail, *rules_)),
       early_check_(*rules_, envelope_.message, services.limiter.store()) {
     awaits_identity_ = rules_->may_identify(envelope_.message);
-    if (rules_->needs_providers(envelope_.message)) dns_patience_ = services.providers.timeout();
+    if (rules_->needs_providers(envelope_.message))
+        provider_search_.emplace(services.providers, *rules_, services.before_long_wait);
 }
 
 std::optional<Refusal> Transaction::check_sender() {
@@ -86,10 +88,13 @@ std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string ta
     }
     // The MTA sends one copy to a recipient that is named twice, and removes both namings together.
     if (!spellings_.contains(mailbox)) {
-        if (dns_patience_ && met_.answer_to_rcpt && early_check_.needs_providers())
-            find_provider(mailbox);
-        else if (dns_patience_)
-            services_.providers.prefetch(recipient_domain_of(mailbox));
+        if (provider_search_ && met_.answer_to_rcpt && early_check_.needs_providers()) {
+            const std::string domain = recipient_domain_of(mailbox);
+            const auto [provider, trouble] = provider_search_->find(domain);
+            early_check_.add_provider(domain, provider, !trouble.empty());
+        } else if (provider_search_) {
+            provider_search_->begin(recipient_domain_of(mailbox));
+        }
         if (met_.answer_to_rcpt)
             if (auto refusal = refuse_early(early_check_.at_recipient(mailbox), {mailbox})) return refusal;
         envelope_.message.recipients.push_back(mailbox);
@@ -101,16 +106,6 @@ std::optional<Refusal> Transaction::add_recipient(Arguments rcpt, std::string ta
     // To remove it, Sendmail needs the client's spelling, and Postfix one without a source route.
     spellings_[mailbox].insert({rcpt.front(), '<' + mailbox + '>'});
     return std::nullopt;
-}
-
-void Transaction::find_provider(const std::string& mailbox) {
-    const auto [place, is_new] = envelope_.message.providers.try_emplace(recipient_domain_of(mailbox));
-    if (!is_new) return;
-    auto& [domain, provider] = *place;
-    const auto found = services_.providers.find(domain, rules_->addresses.provider_names, *dns_patience_);
-    provider = found.provider;
-    if (!found.trouble.empty()) envelope_.message.lacks_providers = true;
-    early_check_.add_provider(domain, provider, !found.trouble.empty());
 }
 
 std::optional<Refusal> Transaction::refuse_early(std::optional<Refusal> refusal,
@@ -143,6 +138,10 @@ void Transaction::add_header(std::string_view name, std::string_view value) {
         if (std::string lower = lower_case(name); header_names_.contains(lower))
             envelope_.message.headers.try_emplace(std::move(lower), value.substr(0, max_kept_header));
 
+    // The headers before its type are not needed to read a report.
+    if (rules_->reads_reports && !report_ && equal_ignoring_case(name, "Content-Type") && is_type_of_report(value))
+        report_.emplace();
+
     append(name);
     append(":");
     for (std::string_view line : split(value, '\n')) {
@@ -160,8 +159,7 @@ void Transaction::add_body(std::string_view bytes) {
 // A message may have no headers, or no body, so any callback can be the first of its stage.
 void Transaction::advance_to(Stage stage) {
     if (stage_ == Stage::envelope) {
-        if (dns_patience_)
-            for (const std::string& mailbox : envelope_.message.recipients) find_provider(mailbox);
+        if (provider_search_) provider_search_->complete(envelope_.message);
         if (met_.headers) header_names_ = rules_->header_names();
         // Any local mail may have to be deferred.
         if (met_.content &&
@@ -181,6 +179,7 @@ void Transaction::advance_to(Stage stage) {
 void Transaction::append(std::string_view bytes) {
     if (met_.size) envelope_.message.size += bytes.size();
     if (capture_) capture_->append(bytes);
+    if (report_) report_->append(bytes.substr(0, max_report_size - report_->size()));
 }
 
 Transaction::Ending Transaction::end(TimePoint now, const MtaFacts& mta) {
@@ -198,7 +197,9 @@ Transaction::Ending Transaction::end(TimePoint now, const MtaFacts& mta) {
     if ((needs.headers && !met_.headers) || (needs.size && !met_.size)) return ask_for_new_connection();
     envelope_.arrived = now;
     if (is_test_mail_) return hold_test_mail(mta);
+    if (report_) services_.feedback.note_report(std::move(*report_));
     const MilterStats::Stopwatch stopwatch(services_.stats);
+    mark_bounced(*rules_, envelope_.message, services_.limiter.store());
     // What the MTA has quarantined is for its operator to decide on.
     const JudgeOptions options{
         .may_discard = std::ranges::any_of(rules_->list, &Rule::discards) && !mta.is_quarantined(),

@@ -15,6 +15,7 @@
 #include "milter/session/milter_stats.hpp"
 #include "milter/session/mta_facts.hpp"
 #include "milter/session/notice_triggers.hpp"
+#include "milter/session/provider_search.hpp"
 #include "milter/session/test_mail_watch.hpp"
 #include "providers/feedback/feedback.hpp"
 #include "spool/attempt_file.hpp"
@@ -38,6 +39,7 @@ struct MilterServices {
     HistoryWriter& history;
     PassedLog& passed;
     CoverageBook& coverage;
+    std::function<void()> before_long_wait;  // sees to it that other connections are served meanwhile
 };
 
 // The arguments of MAIL or RCPT: the path, then the ESMTP ones.
@@ -73,8 +75,6 @@ public:
 private:
     enum class Stage : std::uint8_t { envelope, headers, body };
 
-    // Settles the provider of the recipient's domain for this message.
-    void find_provider(const std::string& mailbox);
     void advance_to(Stage stage);
     void append(std::string_view bytes);
     std::optional<Refusal> refuse_early(std::optional<Refusal> refusal, const std::vector<std::string>& recipients);
@@ -102,9 +102,7 @@ private:
     std::shared_ptr<const Rules> rules_;
     Envelope envelope_;
     EarlyCheck early_check_;
-    // How much longer it may wait for the DNS, for all its recipients together. It is not set if no rule needs
-    // providers.
-    std::optional<Duration> dns_patience_;
+    std::optional<ProviderSearch> provider_search_;           // if any rule needs providers
     std::map<std::string, std::set<std::string>> spellings_;  // by mailbox
     std::vector<std::string> targets_;                        // one for each recipient
     std::vector<Destination> destinations_;                   // likewise
@@ -117,7 +115,8 @@ private:
     std::optional<std::string> secret_;
     bool is_test_mail_ = false;
     std::string subject_;
-    std::string script_;  // as PHP has named it in mail from the sendmail command
+    std::string script_;                 // as PHP has named it in mail from the sendmail command
+    std::optional<std::string> report_;  // its start, if it may be a delivery report or a complaint
     std::unique_ptr<Capture> capture_;
 };
 

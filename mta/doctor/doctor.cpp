@@ -23,6 +23,7 @@
 #include "mta/doctor/coverage_doctor.hpp"
 #include "mta/doctor/postfix_doctor.hpp"
 #include "mta/doctor/test_mail.hpp"
+#include "providers/feedback/log_follower.hpp"
 
 namespace mailweir {
 namespace {
@@ -158,6 +159,11 @@ void examine_feedback(const Config& config, Findings& findings) {
         findings.problem(fmt::format("{} shows no delivery, though mail has passed since {}", feedback->log,
                                      rfc3339(*feedback->quiet_since)),
                          "name the log that has the MTA's lines with status= or stat= in [feedback]");
+    for (const std::string& loss : status ? status->losses : std::vector<std::string>())
+        if (loss.find(journal_drops_lines) != std::string::npos)
+            findings.problem(loss,
+                             "set LogRateLimitIntervalSec=0 under [Service] with systemctl edit, for the unit that is "
+                             "named, and restart it");
 }
 
 // Returns the relays whose sockets the sidecar may not use.

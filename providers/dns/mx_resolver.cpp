@@ -19,7 +19,8 @@
 namespace mailweir {
 namespace {
 
-constexpr std::size_t max_queries_in_flight = 200;
+constexpr std::size_t max_queries_in_flight = 100;
+constexpr std::size_t max_with_urgent_queries = 2000;
 constexpr std::size_t max_queries_waiting = 10'000;
 constexpr std::size_t max_equal_hosts = 32;
 
@@ -81,10 +82,11 @@ public:
         thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
     }
 
-    bool ask(std::string domain) {
+    bool ask(std::string domain, bool is_urgent) {
         const std::scoped_lock lock(mutex_);
-        if (waiting_.size() >= max_queries_waiting) return false;
-        waiting_.push_back(std::move(domain));
+        std::deque<std::string>& line = is_urgent ? urgent_ : waiting_;
+        if (line.size() >= max_queries_waiting) return false;
+        line.push_back(std::move(domain));
         ::eventfd_write(wake_.get(), 1);
         return true;
     }
@@ -113,11 +115,12 @@ private:
     }
 
     void start_queries() {
-        while (in_flight_ < max_queries_in_flight) {
+        while (in_flight_ < max_with_urgent_queries) {
             std::unique_lock lock(mutex_);
-            if (waiting_.empty()) return;
-            const std::string domain = std::move(waiting_.front());
-            waiting_.pop_front();
+            if (urgent_.empty() && (waiting_.empty() || in_flight_ >= max_queries_in_flight)) return;
+            std::deque<std::string>& line = urgent_.empty() ? waiting_ : urgent_;
+            const std::string domain = std::move(line.front());
+            line.pop_front();
             lock.unlock();
             ++in_flight_;
             ::ares_query(ares_.get(), domain.c_str(), ns_c_in, ns_t_mx, on_reply, new Query{this, domain});
@@ -147,7 +150,8 @@ private:
 
     OnAnswer on_answer_;
     Descriptor wake_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-    std::mutex mutex_;  // for the next one
+    std::mutex mutex_;  // for the next two
+    std::deque<std::string> urgent_;
     std::deque<std::string> waiting_;
     std::map<ares_socket_t, short> sockets_;
     std::size_t in_flight_ = 0;
@@ -160,8 +164,8 @@ MxResolver::MxResolver(const DnsSettings& settings, OnAnswer on_answer)
 
 MxResolver::~MxResolver() = default;
 
-bool MxResolver::ask(std::string domain) {
-    return channel_->ask(std::move(domain));
+bool MxResolver::ask(std::string domain, bool is_urgent) {
+    return channel_->ask(std::move(domain), is_urgent);
 }
 
 }  // namespace mailweir

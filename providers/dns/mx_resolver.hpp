@@ -1,5 +1,6 @@
 // An MxResolver looks up MX records with c-ares, on a thread of its own. It has a limited number of queries in flight,
-// and the others wait their turn.
+// and the others wait their turn. Urgent ones go first and have room of their own, so that one message for a thousand
+// dead domains holds up no other mail.
 #pragma once
 
 #include <functional>
@@ -30,7 +31,7 @@ public:
     ~MxResolver();
 
     // Returns at once, and false if too many are waiting. Any thread may call it.
-    bool ask(std::string domain);
+    bool ask(std::string domain, bool is_urgent);
 
 private:
     class Channel;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/file.hpp"
 #include "common/base/log.hpp"
 #include "common/base/text.hpp"
 
@@ -16,9 +17,28 @@ std::string provider_among(const std::vector<std::string>& hosts, const std::str
     return first ? *first : provider_of(domain, names);
 }
 
+std::string resolv_conf() {
+    try {
+        return read_file("/etc/resolv.conf");
+    } catch (const std::runtime_error&) {
+        return "";
+    }
+}
+
 }  // namespace
 
 void ProviderCache::configure(const std::optional<DnsSettings>& settings) {
+    const std::scoped_lock lock(configure_mutex_);
+    restart(settings);
+}
+
+void ProviderCache::follow_system_servers() {
+    const std::scoped_lock lock(configure_mutex_);
+    if (resolver_ && settings_.servers.empty() && resolv_conf() != system_servers_) restart(DnsSettings(settings_));
+}
+
+void ProviderCache::restart(const std::optional<DnsSettings>& settings) {
+    if (settings) system_servers_ = resolv_conf();
     std::unique_ptr<MxResolver> resolver;
     if (settings)
         resolver = std::make_unique<MxResolver>(
@@ -32,12 +52,14 @@ void ProviderCache::configure(const std::optional<DnsSettings>& settings) {
         entries_.clear();
         status_.failures_in_a_row = 0;
     }
-    for (Entry& entry : entries_)
-        if (std::exchange(entry.is_asking, false) && resolver_) entry.is_asking = resolver_->ask(entry.domain);
+    for (Entry& entry : entries_) {
+        if (!entry.trouble.empty()) entry.expires = {};
+        if (std::exchange(entry.is_asking, false) && resolver_) entry.is_asking = resolver_->ask(entry.domain, false);
+    }
     settings_ = settings.value_or(DnsSettings());
 }
 
-ProviderCache::Entry* ProviderCache::fresh_entry(const std::string& domain) {
+ProviderCache::Entry* ProviderCache::fresh_entry(const std::string& domain, bool is_urgent) {
     constexpr std::size_t longest_name = 253;
     const Moment now = std::chrono::steady_clock::now();
     if (const auto found = by_domain_.find(domain); found != by_domain_.end()) {
@@ -51,18 +73,28 @@ ProviderCache::Entry* ProviderCache::fresh_entry(const std::string& domain) {
         by_domain_.emplace(entries_.front().domain, entries_.begin());
     }
     Entry& entry = entries_.front();
-    if (entry.expires <= now && !entry.is_asking && resolver_) entry.is_asking = resolver_->ask(domain);
+    if (entry.expires <= now && !entry.is_asking && resolver_)
+        entry.is_asking = resolver_->ask(domain, is_urgent && !entry.trouble.empty());
     return &entry;
 }
 
-void ProviderCache::prefetch(const std::string& domain) {
+void ProviderCache::prefetch(const std::string& domain, bool is_urgent) {
     const std::scoped_lock lock(mutex_);
-    fresh_entry(domain);
+    fresh_entry(domain, is_urgent);
 }
 
-ProviderCache::Found ProviderCache::find(const std::string& domain, const ProviderNames& names, Duration& patience) {
+ProviderSoFar ProviderCache::find_now(const std::string& domain, const ProviderNames& names) {
+    const std::scoped_lock lock(mutex_);
+    const Entry* entry = fresh_entry(domain, false);
+    if (entry == nullptr) return {provider_of(domain, names)};
+    if (entry->trouble.empty()) return {provider_among(entry->hosts, domain, names)};
+    return {.is_awaited = entry->is_asking && std::chrono::steady_clock::now() < entry->awaited_until};
+}
+
+ProviderCache::Found ProviderCache::find(const std::string& domain, const ProviderNames& names, Duration& patience,
+                                         const std::function<void()>& before_long_wait) {
     std::unique_lock lock(mutex_);
-    const Entry* entry = fresh_entry(domain);
+    const Entry* entry = fresh_entry(domain, true);
     if (entry != nullptr && !entry->trouble.empty()) {
         const Moment start = std::chrono::steady_clock::now();
         const auto has_ended = [&] {
@@ -70,7 +102,14 @@ ProviderCache::Found ProviderCache::find(const std::string& domain, const Provid
             entry = found == by_domain_.end() ? nullptr : &*found->second;
             return entry == nullptr || !entry->is_asking;
         };
-        answered_.wait_until(lock, std::min<Moment>(entry->awaited_until, start + patience), has_ended);
+        const Moment deadline = std::min<Moment>(entry->awaited_until, start + patience);
+        const Moment soon = start + std::chrono::milliseconds(2);
+        if (before_long_wait && deadline > soon && !answered_.wait_until(lock, soon, has_ended)) {
+            lock.unlock();
+            before_long_wait();
+            lock.lock();
+        }
+        answered_.wait_until(lock, deadline, has_ended);
         patience -= std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start);
     }
     if (entry == nullptr) return {provider_of(domain, names)};

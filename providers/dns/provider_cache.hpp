@@ -25,14 +25,20 @@ public:
     void configure(const std::optional<DnsSettings>& settings);
 
     // Starts the look-up, if one is due, and returns at once.
-    void prefetch(const std::string& domain);
+    void prefetch(const std::string& domain, bool is_urgent);
+    // The same, but it returns the provider if the DNS has answered by now.
+    ProviderSoFar find_now(const std::string& domain, const ProviderNames& names);
+    // Begins anew with the system's servers, if /etc/resolv.conf has changed. It is for one thread at a time.
+    void follow_system_servers();
 
     struct Found {
         std::string provider;
         std::string trouble;  // if the DNS has never answered, so that the domain stands for itself
     };
-    // Waits for a first answer for up to `patience`, which it lowers by the time that it has taken.
-    Found find(const std::string& domain, const ProviderNames& names, Duration& patience);
+    // Waits for a first answer for up to `patience`, which it lowers by the time that it has taken. If the answer does
+    // not come at once, it calls `before_long_wait`.
+    Found find(const std::string& domain, const ProviderNames& names, Duration& patience,
+               const std::function<void()>& before_long_wait = {});
     // Neither waits nor starts a look-up.
     std::string known(const std::string& domain, const ProviderNames& names);
 
@@ -52,9 +58,12 @@ private:
     };
 
     // Returns null for a domain that the DNS cannot have.
-    Entry* fresh_entry(const std::string& domain);
+    Entry* fresh_entry(const std::string& domain, bool is_urgent);
+    void restart(const std::optional<DnsSettings>& settings);
     void take_answer(const std::string& domain, MxAnswer answer);
 
+    std::mutex configure_mutex_;  // for the next one, and for a whole change of the settings
+    std::string system_servers_;  // /etc/resolv.conf, as it was when the resolver began
     mutable std::mutex mutex_;
     std::condition_variable answered_;
     DnsSettings settings_;

@@ -33,9 +33,9 @@ void Attribution::note_new_id(std::string_view earlier, std::string_view later, 
     add({.attempt = {.queue_id = std::string(earlier)}, .next_id = std::string(later)}, now);
 }
 
-void Attribution::note_attempt(maillog::DeliveryAttempt attempt, bool has_failed, std::string after_filter,
-                               TimePoint at, TimePoint now) {
-    add({std::move(attempt), has_failed, std::move(after_filter), at}, now);
+void Attribution::note_attempt(maillog::DeliveryAttempt attempt, Outcome outcome, std::string after_filter,
+                               TimePoint now) {
+    add({std::move(attempt), std::move(outcome), std::move(after_filter)}, now);
 }
 
 void Attribution::add(Line line, TimePoint now) {
@@ -93,19 +93,33 @@ void Attribution::apply(const Line& line, QueuedMail& mail,
     const bool is_for_all = line.attempt.given.empty();
     const auto recipient = mail.recipients.find(normal_address(line.attempt.given, ""));
     if (!is_for_all && recipient == mail.recipients.end()) return;
-    const bool is_first = !is_for_all && mail.done.insert(recipient->second).second;
-    if (line.next_id.empty()) {
-        // A block or a throttle says nothing of the sender, either way.
-        if (is_first && (line.has_failed || line.attempt.status == maillog::DeliveryAttempt::Status::sent))
-            outcomes_.push_back({for_recipients(mail.message, {recipient->second}), line.has_failed, line.at});
-        return;
-    }
+    if (line.next_id.empty())
+        return attribute(line, is_for_all ? std::nullopt : std::optional(recipient->second), mail);
 
+    // A filter has taken the mail. That is no outcome yet, but ends a deferral while the filter was down.
+    if (!is_for_all) attribute({.attempt = {.status = line.attempt.status}}, recipient->second, mail);
     const auto [place, is_new] = passed_on.try_emplace(line.next_id);
     std::optional<QueuedMail>& next = place->second;
     if (is_new) next = record_after(line.next_id, mail);
     if (next && is_for_all) next = mail;
     if (next && !is_for_all) next->recipients.emplace(normal_address(line.attempt.expanded, ""), recipient->second);
+}
+
+void Attribution::attribute(const Line& line, std::optional<std::uint32_t> recipient, QueuedMail& mail) {
+    using Status = maillog::DeliveryAttempt::Status;
+    Outcome outcome = line.outcome;
+    if (!recipient || mail.done.contains(*recipient)) {
+        outcome.kind = OutcomeKind::none;
+    } else if (line.attempt.status == Status::sent || line.attempt.status == Status::bounced) {
+        mail.done.insert(*recipient);
+        if (const auto deferral = mail.deferred.extract(*recipient); deferral && line.attempt.status == Status::sent)
+            outcome.corrects = {OutcomeKind::deferred, deferral.mapped()};
+    } else if (outcome.kind == OutcomeKind::deferred && !mail.deferred.try_emplace(*recipient, outcome.at).second) {
+        outcome.kind = OutcomeKind::none;
+    }
+    if (outcome.kind == OutcomeKind::none && !outcome.answer && !outcome.corrects) return;
+    outcome.message = recipient ? for_recipients(mail.message, {*recipient}) : mail.message;
+    outcomes_.push_back(std::move(outcome));
 }
 
 std::optional<QueuedMail> Attribution::record_after(const std::string& next_id, const QueuedMail& mail) {

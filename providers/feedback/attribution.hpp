@@ -11,14 +11,9 @@
 
 #include "maillog/arrivals.hpp"
 #include "providers/feedback/feedback_file.hpp"
+#include "providers/feedback/outcome.hpp"
 
 namespace mailweir {
-
-struct Outcome {
-    Message message;  // with only the one recipient
-    bool has_failed = false;
-    TimePoint at;
-};
 
 class Attribution {
 public:
@@ -28,9 +23,8 @@ public:
     // The MTA has queued the message under this ID.
     void note_mail(const std::string& queue_id, Message message, bool is_release, TimePoint now);
     void note_new_id(std::string_view earlier, std::string_view later, TimePoint now);
-    // For an attempt that was sent or has bounced. `after_filter` is the mail's new ID, if it was sent to a filter.
-    void note_attempt(maillog::DeliveryAttempt attempt, bool has_failed, std::string after_filter, TimePoint at,
-                      TimePoint now);
+    // The outcome lacks its message. `after_filter` is the mail's new ID, if it was sent to a filter.
+    void note_attempt(maillog::DeliveryAttempt attempt, Outcome outcome, std::string after_filter, TimePoint now);
 
     // Takes up the new lines, and makes the best of those whose wait ends by `until`.
     void end_waits(TimePoint until, TimePoint now);
@@ -41,14 +35,15 @@ public:
 private:
     struct Line {
         maillog::DeliveryAttempt attempt;  // without a recipient if all the mail has a new ID
-        bool has_failed = false;
+        Outcome outcome;
         std::string next_id;
-        TimePoint at;
     };
 
     void add(Line line, TimePoint now);
     void settle(const std::string& queue_id, bool is_overdue, TimePoint now);
     void apply(const Line& line, QueuedMail& mail, std::map<std::string, std::optional<QueuedMail>>& passed_on);
+    // `recipient` is its position in the mail, if the line names one.
+    void attribute(const Line& line, std::optional<std::uint32_t> recipient, QueuedMail& mail);
     // Returns the record for mail that goes on under this ID, or nothing if the ID is certain to be other mail's.
     std::optional<QueuedMail> record_after(const std::string& next_id, const QueuedMail& mail);
 

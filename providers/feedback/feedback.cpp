@@ -59,6 +59,14 @@ void Feedback::note_released(const SentMail& sent) {
     if (is_followed) keep_passed({queue_id, *sent.message, true});
 }
 
+void Feedback::note_report(std::string message) {
+    constexpr std::size_t max_bytes_waiting = 32UL * 1024 * 1024;
+    const std::scoped_lock lock(mutex_);
+    if (bytes_of_reports_ >= max_bytes_waiting) return note_loss(uncounted_bounces, "reports are not read in time");
+    bytes_of_reports_ += message.size();
+    gathered_.reports.push_back(std::move(message));
+}
+
 void Feedback::note(std::optional<PassedMail> mail) {
     const std::scoped_lock lock(mutex_);
     if (!unanswered_since_) unanswered_since_ = system_now();
@@ -66,8 +74,9 @@ void Feedback::note(std::optional<PassedMail> mail) {
 }
 
 void Feedback::keep_passed(PassedMail mail) {
-    if (passed_.size() >= max_passed_waiting) return note_loss(uncounted_bounces, "the mail log is not read in time");
-    passed_.push_back(std::move(mail));
+    if (gathered_.passed.size() >= max_passed_waiting)
+        return note_loss(uncounted_bounces, "the mail log is not read in time");
+    gathered_.passed.push_back(std::move(mail));
 }
 
 void Feedback::open() {
@@ -83,9 +92,10 @@ void Feedback::open() {
 void Feedback::poll(bool is_last) {
     if (!reader_ && std::chrono::steady_clock::now() >= next_try_) open();
     if (!reader_) return;
-    const auto take_passed = [this] {
+    const auto take_mail = [this] {
         const std::scoped_lock lock(mutex_);
-        return std::exchange(passed_, {});
+        bytes_of_reports_ = 0;
+        return std::exchange(gathered_, {});
     };
     try {
         // A long backlog of lines must not hold up a stop.
@@ -93,7 +103,7 @@ void Feedback::poll(bool is_last) {
         bool has_attempts = false;
         for (bool more = true; more && std::chrono::steady_clock::now() < deadline;) {
             const auto rules = limiter_.rules();
-            const LogReader::Batch batch = reader_->read(*rules, take_passed, limiter_.store().now(), is_last);
+            const LogReader::Batch batch = reader_->read(*rules, take_mail, limiter_.store().now(), is_last);
             act_on(batch, *rules);
             more = batch.has_lines;
             has_attempts = has_attempts || batch.has_attempts;
@@ -113,21 +123,32 @@ void Feedback::poll(bool is_last) {
 
 void Feedback::act_on(const LogReader::Batch& batch, const Rules& rules) {
     CounterStore& store = limiter_.store();
-    for (const Outcome& outcome : batch.outcomes) {
-        record_outcome(rules, outcome.message, outcome.has_failed, outcome.at, store);
-        if (outcome.has_failed)
-            log_.info("bounce", {{"key", key_as_typed(owner_of(outcome.message, rules.addresses))},
-                                 {"to", '<' + outcome.message.recipients.front() + '>'}});
-    }
+    for (const Outcome& outcome : batch.outcomes) act_on(outcome, rules);
     if (std::ranges::any_of(rules.list, counts_forwards)) charge_forwards(batch.forwards, rules);
-    for (const ReceiverAnswer& answer : batch.answers) back_offs_.follow(rules, answer, store.now());
+    for (const ReceiverAnswer& answer : batch.answers) back_offs_.follow(rules, answer, store);
     for (const auto& [provider, reply] : batch.blocklists) on_blocklist_(provider, reply);
 
     const std::scoped_lock lock(mutex_);
     for (const auto count :
          {&OutcomeCounts::sent, &OutcomeCounts::deferred, &OutcomeCounts::bounced, &OutcomeCounts::throttled})
         status_.counts.*count += batch.counts.*count;
-    status_.failures += static_cast<std::uint64_t>(std::ranges::count_if(batch.outcomes, &Outcome::has_failed));
+    for (const Outcome& outcome : batch.outcomes) {
+        if (outcome.kind >= OutcomeKind::failed)
+            ++(outcome.kind == OutcomeKind::complaint ? status_.complaints : status_.failures);
+    }
+    status_.unmatched_reports += batch.unmatched_reports;
+}
+
+void Feedback::act_on(const Outcome& outcome, const Rules& rules) {
+    CounterStore& store = limiter_.store();
+    if (outcome.corrects)
+        take_back_outcome(rules, outcome.message, outcome.corrects->kind, outcome.corrects->at, store);
+    record_outcome(rules, outcome.message, outcome.kind, outcome.at, store, outcome.blames_address);
+    if (outcome.answer) back_offs_.follow(rules, *outcome.answer, outcome.message, store);
+    if (outcome.kind >= OutcomeKind::failed)
+        log_.info(outcome.kind == OutcomeKind::complaint ? "complaint" : "bounce",
+                  {{"key", key_as_typed(owner_of(outcome.message, rules.addresses))},
+                   {"to", outcome.blames_address ? '<' + outcome.message.recipients.front() + '>' : ""}});
 }
 
 // Rules have a domain's provider from the DNS. Behind a smarthost, that is not the host which has answered.
@@ -158,6 +179,11 @@ std::optional<FeedbackStatus> Feedback::status() const {
     status.busiest.assign(providers_.begin(),
                           providers_.begin() + static_cast<std::ptrdiff_t>(std::min(busiest, providers_.size())));
     return status;
+}
+
+maillog::ReplyTable Feedback::replies() const {
+    const std::scoped_lock lock(mutex_);
+    return settings_ ? settings_->replies : maillog::ReplyTable();
 }
 
 AskProviders::Reply Feedback::providers() const {

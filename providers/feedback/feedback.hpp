@@ -1,6 +1,6 @@
-// Feedback follows the MTA's log on a thread of its own, and acts on what receivers have answered: it counts failures
-// against their senders, charges forwards, has keys back off, and keeps counts for each provider. Without settings it
-// does nothing.
+// Feedback follows the MTA's log on a thread of its own, and acts on what receivers have answered: it counts failures,
+// deferrals and complaints against their senders, charges forwards, has keys back off, and keeps counts for each
+// provider. Without settings it does nothing.
 //
 // A batch of lines is acted on only after the place behind it has been stored. So a crash may lose a few outcomes, but
 // counts none twice. Every method may be called from any thread.
@@ -33,13 +33,17 @@ public:
     void note_passed(const Rules& rules, const std::string& queue_id, const Message& message,
                      const RecipientSet& passing);
     void note_released(const SentMail& sent);
+    // Takes the start of a message that may be a delivery report or a complaint, and reads it later.
+    void note_report(std::string message);
 
     [[nodiscard]] std::optional<FeedbackStatus> status() const;
     [[nodiscard]] AskProviders::Reply providers() const;
+    [[nodiscard]] maillog::ReplyTable replies() const;
 
 private:
     void note(std::optional<PassedMail> mail);
     void act_on(const LogReader::Batch& batch, const Rules& rules);
+    void act_on(const Outcome& outcome, const Rules& rules);
     void charge_forwards(std::vector<Forward> forwards, const Rules& rules);
     void note_trouble(const std::string& trouble);
     void keep_passed(PassedMail mail);  // with the lock held
@@ -54,7 +58,8 @@ private:
 
     mutable std::mutex mutex_;
     std::optional<FeedbackSettings> settings_;  // it changes only while there is no loop
-    std::vector<PassedMail> passed_;
+    GatheredMail gathered_;
+    std::size_t bytes_of_reports_ = 0;
     std::optional<TimePoint> unanswered_since_;
     FeedbackStatus status_;
     std::vector<ProviderOutcomes> providers_;

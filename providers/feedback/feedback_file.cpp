@@ -4,6 +4,7 @@
 
 #include "common/base/log.hpp"
 #include "common/base/losses.hpp"
+#include "common/mail/address.hpp"
 #include "common/storage/record.hpp"
 #include "providers/feedback/log_follower.hpp"
 
@@ -15,7 +16,10 @@ Database open_feedback(const Path& path) {
         "CREATE TABLE place (log BLOB NOT NULL, place BLOB NOT NULL);"
         "CREATE TABLE mail (queue_id BLOB PRIMARY KEY, expires INTEGER NOT NULL, record BLOB NOT NULL);"
         "CREATE INDEX mail_by_expiry ON mail (expires);"
-        "CREATE TABLE providers (name BLOB PRIMARY KEY, record BLOB NOT NULL);"};
+        "CREATE TABLE providers (name BLOB PRIMARY KEY, record BLOB NOT NULL);",
+        "CREATE TABLE delivered (message_id BLOB NOT NULL, recipient BLOB NOT NULL, at INTEGER NOT NULL,"
+        "  record BLOB NOT NULL, UNIQUE (message_id, recipient));"
+        "CREATE INDEX delivered_by_time ON delivered (at);"};
     try {
         return {path, Database::Sync::on_checkpoint, formats};
     } catch (const DamagedDatabase& damage) {
@@ -71,6 +75,37 @@ void FeedbackFile::drop_expired(TimePoint now) {
     database_.run("DELETE FROM mail WHERE expires < ?", now);
     database_.run(
         "DELETE FROM mail WHERE rowid IN (SELECT rowid FROM mail ORDER BY rowid DESC LIMIT -1 OFFSET 1000000)");
+    database_.run("DELETE FROM delivered WHERE at < ?", now - std::chrono::days(14));
+    database_.run("DELETE FROM delivered WHERE rowid <= (SELECT max(rowid) FROM delivered) - 1000000");
+}
+
+std::optional<DeliveredMail> FeedbackFile::delivered(const std::string& message_id,
+                                                     const std::optional<std::string>& recipient) {
+    Rows row = recipient
+                   ? database_.query("SELECT record FROM delivered WHERE message_id = ? AND recipient = ?", message_id,
+                                     *recipient)
+                   : database_.query("SELECT record FROM delivered WHERE message_id = ? ORDER BY recipient LIMIT 1",
+                                     message_id);
+    return row.next() ? std::optional(unpack<DeliveredMail>(row.text(0))) : std::nullopt;
+}
+
+bool FeedbackFile::has_several_recipients(const std::string& message_id) {
+    return database_.query("SELECT 1 FROM delivered WHERE message_id = ? LIMIT 1 OFFSET 1", message_id).next();
+}
+
+void FeedbackFile::put_delivered(const std::string& message_id, const DeliveredMail& mail, bool replaces) {
+    const std::string recipient = normal_address(mail.message.recipients.at(0), "");
+    if (replaces)
+        database_.run("UPDATE delivered SET record = ? WHERE message_id = ? AND recipient = ?", pack(mail), message_id,
+                      recipient);
+    else
+        database_.run("INSERT OR IGNORE INTO delivered VALUES (?, ?, ?, ?)", message_id, recipient, mail.at,
+                      pack(mail));
+}
+
+bool FeedbackFile::has_delivered(const std::string& provider) const {
+    const auto found = providers_.find(provider);
+    return found != providers_.end() && found->second.counts.sent > 0;
 }
 
 ProviderOutcomes& FeedbackFile::provider_to_change(const std::string& name, TimePoint now) {

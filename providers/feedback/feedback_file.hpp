@@ -1,6 +1,6 @@
 // The FeedbackFile is what following the MTA's log keeps through a restart: the place in the log, whose mail each queue
-// ID is, and the providers' counts. One transaction changes all three, so no line is counted twice. It is for one
-// thread, and throws as Database does.
+// ID is, the mail that reports may name, and the providers' counts. One transaction changes them all, so no line is
+// counted twice. It is for one thread, and throws as Database does.
 #pragma once
 
 #include <map>
@@ -19,8 +19,19 @@ struct QueuedMail {
     std::set<std::uint32_t> done;  // those whose outcome has been counted
     bool is_certain = true;        // or else it may yet turn out to be other mail that has come back from a filter
     bool is_passed_on = false;     // it has had another ID before
+    std::map<std::uint32_t, TimePoint> deferred;  // when each recipient has counted as a deferral
 };
-BOOST_DESCRIBE_STRUCT(QueuedMail, (), (message, recipients, done, is_certain, is_passed_on))
+BOOST_DESCRIBE_STRUCT(QueuedMail, (), (message, recipients, done, is_certain, is_passed_on, deferred))
+
+// One recipient that mail was delivered to, as far as the MTA knows. It is stored, so its members must keep their
+// names.
+struct DeliveredMail {
+    Message message;  // with only that recipient
+    TimePoint at;
+    bool has_failed = false;  // a report has counted
+    bool has_complained = false;
+};
+BOOST_DESCRIBE_STRUCT(DeliveredMail, (), (message, at, has_failed, has_complained))
 
 class FeedbackFile {
 public:
@@ -39,8 +50,16 @@ public:
     void put(const std::string& queue_id, const QueuedMail& mail, TimePoint now);
     void drop_expired(TimePoint now);
 
+    // The recipient is in its normal form. Without one, it returns the message's first.
+    std::optional<DeliveredMail> delivered(const std::string& message_id, const std::optional<std::string>& recipient);
+    // Whether the message was delivered to more than one recipient.
+    bool has_several_recipients(const std::string& message_id);
+    // The first mail with this ID for this recipient keeps its place, unless `replaces` is set.
+    void put_delivered(const std::string& message_id, const DeliveredMail& mail, bool replaces);
+
     // Past a cap, a new provider takes the place of the least busy one.
     ProviderOutcomes& provider_to_change(const std::string& name, TimePoint now);
+    [[nodiscard]] bool has_delivered(const std::string& provider) const;
     // The busiest first.
     [[nodiscard]] std::vector<ProviderOutcomes> providers() const;
 

@@ -5,10 +5,15 @@
 #include <fmt/format.h>
 #include <systemd/sd-journal.h>
 
+#include "common/base/log.hpp"
+#include "common/base/losses.hpp"
 #include "providers/feedback/log_follower.hpp"
 
 namespace mailweir {
 namespace {
+
+// The ID of journald's own entry that it has dropped lines of a service which logs too fast.
+constexpr std::string_view dropped_lines_id = "a596d6fe7bfa4994828e72309e95d61e";
 
 int check_journal(int result) {
     if (result < 0) throw std::system_error(-result, std::generic_category(), "cannot read the journal");
@@ -29,6 +34,8 @@ public:
 
         cursor_ = place ? *place : current_cursor();
         check_journal(::sd_journal_add_match(opened, "SYSLOG_FACILITY=2", 0));
+        check_journal(::sd_journal_add_disjunction(opened));
+        check_journal(::sd_journal_add_match(opened, fmt::format("MESSAGE_ID={}", dropped_lines_id).c_str(), 0));
         check_journal(::sd_journal_seek_cursor(opened, cursor_.c_str()));
     }
 
@@ -36,8 +43,11 @@ public:
         constexpr std::size_t batch = 500;
         check_journal(::sd_journal_process(journal_.get()));
         std::vector<std::string> lines;
-        while (lines.size() < batch && check_journal(::sd_journal_next(journal_.get())) > 0)
-            if (!std::exchange(may_repeat_, false) || current_cursor() != cursor_) lines.push_back(current_line());
+        while (lines.size() < batch && check_journal(::sd_journal_next(journal_.get())) > 0) {
+            if (std::exchange(may_repeat_, false) && current_cursor() == cursor_) continue;
+            if (field("MESSAGE_ID") == dropped_lines_id) note_dropped_lines(field("MESSAGE"));
+            lines.push_back(current_line());
+        }
         if (!lines.empty()) cursor_ = current_cursor();
         return lines;
     }
@@ -45,6 +55,14 @@ public:
     [[nodiscard]] std::string place() const override { return cursor_; }
 
 private:
+    // "Suppressed 1200 messages from postfix@-.service"
+    static void note_dropped_lines(const std::string& message) {
+        if (message.find("postfix") == std::string::npos && message.find("sendmail") == std::string::npos) return;
+        const std::string reason = fmt::format("{}: {}", journal_drops_lines, message);
+        Log("milter").warning("feedback_gap", {{"reason", reason}});
+        note_loss(uncounted_bounces, reason);
+    }
+
     std::string current_cursor() {
         char* cursor = nullptr;
         check_journal(::sd_journal_get_cursor(journal_.get(), &cursor));

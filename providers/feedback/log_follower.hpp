@@ -14,6 +14,7 @@ namespace mailweir {
 
 // How `status` names a gap in the feedback.
 constexpr std::string_view uncounted_bounces = "some bounces are not counted";
+constexpr std::string_view journal_drops_lines = "journald drops the MTA's lines past its rate limit";
 
 class LogFollower {
 public:

@@ -10,6 +10,7 @@ struct FeedbackSettings {
     Path file;  // empty for the journal
     Duration quiet_after = std::chrono::minutes(10);
     maillog::ReplyTable replies;
+    bool reads_reports = false;
 
     [[nodiscard]] std::string log() const { return file.empty() ? "journal" : file.native(); }
     bool operator==(const FeedbackSettings&) const = default;

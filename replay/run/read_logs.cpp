@@ -93,7 +93,7 @@ Report read_dated(const Options& options, const Config& config, const maillog::D
     };
     const auto on_attempt = [&](const maillog::DeliveryAttempt& attempt) {
         providers.note(attempt);
-        return config.feedback && config.feedback->replies.meaning_of(attempt).is_failure;
+        return config.feedback ? config.feedback->replies.meaning_of(attempt).blame : OutcomeKind::none;
     };
     maillog::Arrivals arrivals(take, copies_among(options.copies, config.rules.addresses), {on_attempt});
     maillog::MergedLogs logs(options.logs, dating);

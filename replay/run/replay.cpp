@@ -28,6 +28,8 @@ std::string caveat_on(const Rule& rule, const maillog::ArrivalCounts& mail) {
         std::ranges::any_of(rule.fields(), is_of_sender) || rule.when.sender || rule.exempt.sender;
     if (rule.back_off)
         return "a log does not show how receivers would have answered to another pace, so no key backs off";
+    if (rule.outcomes_counted().contains(OutcomeKind::complaint))
+        return "complaints come as mail, which a log does not show, so no key has any";
     if (rule.counts_failures())
         return "bounces count as soon as their mail leaves, and the milter learns of them later";
     if (rule.earn && mail.first)
@@ -70,7 +72,7 @@ Report replay_logs(const Path& config_file, const Options& options, const OnProg
     CoverageTally coverage;
     const auto take = [&](maillog::LoggedMail& mail) {
         coverage.add(mail.message, outbound_of(mail, config.rules));
-        simulation->receive(std::move(mail.message), mail.arrived, mail.failed);
+        simulation->receive(std::move(mail.message), mail.arrived, mail.troubles);
     };
     const auto begin = [&] {
         simulation = std::make_unique<Simulation>(config);

@@ -30,7 +30,7 @@ inline std::vector<Column> columns_of(const Rule& rule) {
     for (const Metric metric : all_metrics)
         columns.push_back({LimitId::of(metric).name(), rule.limits[metric], LimitId::of(metric).is_in_bytes()});
     for (const auto& [id, amount] : rule.limits.others())
-        if (id.is_on_values()) columns.push_back({id.name(), amount});
+        if (id.descriptor().counted != OutcomeKind::complaint) columns.push_back({id.name(), amount});
     return columns;
 }
 

@@ -25,7 +25,7 @@ StoreRequest without_limits(StoreRequest request) {
 
 }  // namespace
 
-Demand::Measure Demand::add(const Message& message, TimePoint arrived) {
+Demand::Measure Demand::add(const Message& message, TimePoint arrived, const Troubles& troubles) {
     now_ = arrived;
     forget_some_idle_counters(store_, ++added_);
     Plan plan(rules_, message, now_, [](const Rule&) { return true; }, true);
@@ -40,11 +40,12 @@ Demand::Measure Demand::add(const Message& message, TimePoint arrived) {
         const CounterId& counter = plan.request.claims[i].counter;
         const Amounts used = outcome.claims[i].used + outcome.claims[i].cost;
         if (match.distinct != nullptr)
-            measure.uses.back().distinct[match.distinct->name()] = used.recipients;
+            measure.uses.back().others.set({LimitKind::distinct, match.distinct->name()}, used.recipients);
         else
             measure.uses.push_back(
                 {match.rule, counter.key, used, {}, is_overridden(rules_, *match.rule, counter.key)});
     }
+    add_outcomes(message, troubles, measure.uses);
     for (const auto& [match, key, limits] : plan.caps)
         measure.uses.push_back({match.rule,
                                 key,
@@ -56,6 +57,19 @@ Demand::Measure Demand::add(const Message& message, TimePoint arrived) {
     for (std::size_t g = 0; g < plan.groups.size(); ++g)
         if (!outcome.groups[g].is_known) measure.strangers += plan.groups[g].recipients.size();
     return measure;
+}
+
+void Demand::add_outcomes(const Message& message, const Troubles& troubles, std::vector<Use>& uses) {
+    if (std::ranges::none_of(uses, &Rule::counts_failures, &Use::rule)) return;
+    record_outcomes(rules_, message, first_recipients(message.recipients.size()), troubles, store_);
+    for (Use& use : uses) {
+        if (!use.rule->counts_failures()) continue;
+        const KeyUnderRule key{use.rule, {use.rule->name, use.key}};
+        const mailweir::Outcomes outcomes = read_facts({&key, 1}, store_).front().outcomes;
+        const std::vector<OutcomeCheck> checks = check_outcomes(*use.rule, use.rule->limits, outcomes);
+        const LimitSet used = outcomes_used(*use.rule, checks, outcomes);
+        for (const OutcomeCheck& check : checks) use.others.set(check.limit.id, used.find(check.limit.id).value_or(0));
+    }
 }
 
 void forget_some_idle_counters(MemoryStore& store, std::uint64_t messages) {

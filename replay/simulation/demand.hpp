@@ -14,15 +14,11 @@ public:
         const Rule* rule = nullptr;
         std::string key;
         Amounts amounts;
-        std::map<std::string, std::uint64_t>
-            distinct;  // how many different values of each field, up to the highest limit
+        LimitSet others;  // its different values, up to the highest limit, and its outcomes
         bool overridden = false;
 
-        // The limit must be on mail or on values.
         [[nodiscard]] std::uint64_t amount_of(const LimitId& id) const {
-            if (id.is_on_mail()) return amounts[id.metric()];
-            const auto found = distinct.find(id.field);
-            return found == distinct.end() ? 0 : found->second;
+            return id.is_on_mail() ? amounts[id.metric()] : others.find(id).value_or(0);
         }
     };
     struct Measure {
@@ -35,9 +31,11 @@ public:
     Demand(const Rules& rules, std::size_t max_keys) : rules_(rules), store_([this] { return now_; }, max_keys) {}
 
     // In the order of time.
-    Measure add(const Message& message, TimePoint arrived);
+    Measure add(const Message& message, TimePoint arrived, const Troubles& troubles = {});
 
 private:
+    void add_outcomes(const Message& message, const Troubles& troubles, std::vector<Use>& uses);
+
     const Rules& rules_;
     TimePoint now_;
     MemoryStore store_;

@@ -29,16 +29,18 @@ PeakFinder::PeakFinder(Rules rules, std::size_t max_keys)
     }
 }
 
-void PeakFinder::add(Message message, TimePoint arrived, const RecipientSet& left, const RecipientSet& failed) {
+void PeakFinder::add(Message message, TimePoint arrived, const RecipientSet& left, const Troubles& troubles) {
     if (rules_.list.empty()) return;
     keep_earliest(first_, now_ = arrived);
     forget_some_idle_counters(store_, ++added_);
     rules_.locate(message);
-    const RecipientSet tried = joined(left, failed);
+    RecipientSet tried = first_recipients(message.recipients.size());
+    std::erase_if(tried, [&](std::uint32_t to) {
+        return !std::ranges::binary_search(left, to) && !troubles.contains(message.recipients[to]);
+    });
     if (tried.empty()) return;
     decide(rules_, for_recipients(message, tried), store_, now_, true);
-    for (const std::uint32_t to : rules_.follows_outcomes(message) ? tried : RecipientSet())
-        record_outcome(rules_, for_recipients(message, {to}), std::ranges::binary_search(failed, to), now_, store_);
+    record_outcomes(rules_, message, tried, troubles, store_);
 }
 
 std::vector<PastCharge> PeakFinder::finish(TimePoint now) {

@@ -12,7 +12,7 @@ public:
     PeakFinder(Rules rules, std::size_t max_keys);
 
     // In the order of time.
-    void add(Message message, TimePoint arrived, const RecipientSet& left, const RecipientSet& failed);
+    void add(Message message, TimePoint arrived, const RecipientSet& left, const Troubles& troubles);
     // Returns the peaks, and last what tells for how long the logs have covered each rule by now.
     std::vector<PastCharge> finish(TimePoint now);
 

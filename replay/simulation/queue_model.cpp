@@ -41,15 +41,12 @@ Lane QueueModel::lane_of(const Part& part) {
     return {.counters = paced_counters(part.mail.holds), .owner = part.whole->owner, .level = part.mail.level};
 }
 
-void QueueModel::let_out(const Message& message, const RecipientSet& going, const Addresses& dead, TimePoint now) {
+void QueueModel::let_out(const Message& message, const RecipientSet& going, const Troubles& troubles) {
     tally_.note_let_out(going.size());
-    if (!config_.rules.follows_outcomes(message)) return;
-    for (const std::uint32_t to : going)
-        record_outcome(config_.rules, for_recipients(message, {to}), dead.contains(message.recipients[to]), now,
-                       store_);
+    record_outcomes(config_.rules, message, going, troubles, store_);
 }
 
-void QueueModel::hold(const Message& message, const Verdict& verdict, const Addresses& dead, Tally::Noted noted,
+void QueueModel::hold(const Message& message, const Verdict& verdict, const Troubles& troubles, Tally::Noted noted,
                       TimePoint now) {
     if (stays_frozen(message, noted, now)) return;
     const Priority* priority = priority_of(config_.rules.priorities, message, config_.rules.addresses, now);
@@ -58,7 +55,7 @@ void QueueModel::hold(const Message& message, const Verdict& verdict, const Addr
               .size = least_file_size(message, verdict.held),
               .shares = shares_of(message, verdict.held, config_.rules.addresses),
               .paid = paid_by(verdict.receipts, passing(message, verdict)),
-              .dead = dead,
+              .troubles = troubles,
               .noted = std::move(noted),
               .parts = 1,
               .owner = owner_of(message, config_.rules.addresses),
@@ -189,7 +186,7 @@ void QueueModel::try_release(const Turn& turn, TimePoint now) {
             if (!turn.lanes.empty()) wait_queue_.note_leaving(turn, verdict.receipts, now);
             for (const Hold& hold : part.mail.holds) tally_.note_wait(hold.counter(), now - part.mail.arrived);
             learn_from(config_.rules, std::array{SentMail::of(part.mail.message, going, now)}, store_);
-            let_out(part.mail.message, going, whole.dead, now);
+            let_out(part.mail.message, going, whole.troubles);
         }
         part.mail.reserved = release.reserved;
         for (const HeldRecipients& held : verdict.held) {

@@ -20,17 +20,17 @@ public:
         : config_(config), store_(store), tally_(tally) {}
 
     // The recipients of a message that will bounce.
-    using Addresses = std::set<std::string>;
 
     // Tallies recipients that leave, and counts their outcomes.
-    void let_out(const Message& message, const RecipientSet& going, const Addresses& dead, TimePoint now);
+    void let_out(const Message& message, const RecipientSet& going, const Troubles& troubles);
     // Returns false, and tallies the message, if it needs holding and the queue is full.
     bool has_room(const Message& message, const Verdict& verdict, Tally::Noted& noted, TimePoint now);
     // Sets the backlog flags for the mail that waits for its release_hours or under a reserve, as the sidecar does all
     // the time.
     void renew_backlog_flags(TimePoint now);
     // Takes the held recipients of new mail.
-    void hold(const Message& message, const Verdict& verdict, const Addresses& dead, Tally::Noted noted, TimePoint now);
+    void hold(const Message& message, const Verdict& verdict, const Troubles& troubles, Tally::Noted noted,
+              TimePoint now);
 
     // Returns the counters that have reached their rule's freeze_backlog since the last call.
     std::vector<CounterId> take_full_backlogs() { return std::exchange(full_backlogs_, {}); }
@@ -51,7 +51,7 @@ private:
         Bytes size = 0;
         std::vector<ShareId> shares;
         std::vector<CounterId> paid;
-        Addresses dead;
+        Troubles troubles;
         Tally::Noted noted;
         std::size_t parts = 0;
         std::string owner;

@@ -18,16 +18,15 @@ Simulation::Simulation(Config config) : config_(std::move(config)) {
     config_.rules.directives = std::make_shared<Directives>();  // a copy of a config shares them
 }
 
-void Simulation::receive(Message message, TimePoint arrived, const RecipientSet& failed) {
+void Simulation::receive(Message message, TimePoint arrived, const Troubles& troubles) {
     run_queue_until(arrived);
     now_ = arrived;
     forget_some_idle_counters(store_, ++received_);
     config_.rules.locate(message);
-    measure_demand(message);
+    mark_bounced(config_.rules, message, store_);
+    measure_demand(message, troubles);
 
     Tally::Noted noted;
-    QueueModel::Addresses dead;
-    for (const std::uint32_t recipient : failed) dead.insert(message.recipients.at(recipient));
     for (const std::optional<Refusal>& refusal : refuse_early(config_.rules, message, store_))
         if (refusal) tally_.note(refusal->counter, Fate::refused, now_, noted);
     if (message.recipients.empty()) return;
@@ -41,8 +40,8 @@ void Simulation::receive(Message message, TimePoint arrived, const RecipientSet&
     for (const HeldRecipients& dropped : judgement.discards.held)
         tally_.note(dropped.holds.front().counter(), Fate::discarded, now_, noted);
     if (judgement.drops_all()) return;
-    if (!verdict.held.empty()) queue_.hold(message, verdict, dead, std::move(noted), now_);
-    queue_.let_out(message, without(first_recipients(message.recipients.size()), verdict.all_held()), dead, now_);
+    if (!verdict.held.empty()) queue_.hold(message, verdict, troubles, std::move(noted), now_);
+    queue_.let_out(message, without(first_recipients(message.recipients.size()), verdict.all_held()), troubles);
     freeze(tally_excess(config_.rules, verdict, store_));
     freeze(queue_.take_full_backlogs());
 }
@@ -66,8 +65,8 @@ void Simulation::run_queue_until(TimePoint time) {
     }
 }
 
-void Simulation::measure_demand(const Message& message) {
-    const Demand::Measure measure = demand_.add(message, now_);
+void Simulation::measure_demand(const Message& message, const Troubles& troubles) {
+    const Demand::Measure measure = demand_.add(message, now_, troubles);
     const Rule* last_rule = nullptr;
     for (const Demand::Use& use : measure.uses) {
         RuleTally& of_rule = tally_.rule(use.rule->name);
@@ -78,8 +77,10 @@ void Simulation::measure_demand(const Message& message) {
         KeyTally& key = of_rule.key(use.key);
         key.overridden = use.overridden;
         for (const Metric metric : all_metrics) key.peak[metric] = std::max(key.peak[metric], use.amounts[metric]);
-        for (const auto& [field, used] : use.distinct)
-            key.distinct_peaks[field] = std::max(key.distinct_peaks[field], used);
+        for (const auto& [id, used] : use.others.others()) {
+            std::uint64_t& peak = key.other_peaks[id.name()];
+            peak = std::max(peak, used);
+        }
     }
     for (const Rule* rule : measure.always) ++tally_.rule(rule->name).messages;
 }

@@ -17,7 +17,7 @@ public:
     explicit Simulation(Config config);
 
     // In the order of time. The recipients in `failed` bounce when they are let out.
-    void receive(Message message, TimePoint arrived, const RecipientSet& failed = {});
+    void receive(Message message, TimePoint arrived, const Troubles& troubles = {});
     // Lets the queue drain, so that every wait is known.
     void finish();
 
@@ -27,7 +27,7 @@ public:
 
 private:
     void run_queue_until(TimePoint time);
-    void measure_demand(const Message& message);
+    void measure_demand(const Message& message, const Troubles& troubles);
     void freeze(const std::vector<CounterId>& counters);
 
     Config config_;

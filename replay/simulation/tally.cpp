@@ -18,9 +18,8 @@ void add_peaks(const KeyTally& key, std::map<std::string, Distribution>& spreads
 }  // namespace
 
 std::map<std::string, std::uint64_t> KeyTally::peaks() const {
-    std::map<std::string, std::uint64_t> all;
+    std::map<std::string, std::uint64_t> all = other_peaks;
     for (const Metric metric : all_metrics) all.emplace(LimitId::of(metric).name(), peak[metric]);
-    for (const auto& [field, most] : distinct_peaks) all["distinct." + field] = most;
     return all;
 }
 

@@ -27,8 +27,8 @@ struct Effects {
 };
 
 struct KeyTally {
-    Amounts peak;                                         // the most that it sent in one period, limits aside
-    std::map<std::string, std::uint64_t> distinct_peaks;  // by field
+    Amounts peak;                                      // the most that it sent in one period, limits aside
+    std::map<std::string, std::uint64_t> other_peaks;  // by the name of the limit
     bool overridden = false;
     Effects effects;
     std::optional<TimePoint> frozen_at;

@@ -10,6 +10,7 @@ from typing import Callable, Iterator
 from .backlog import backlog
 from .chart import bar_chart
 from .decisions import decision, keys, lists
+from .feedback import feedback
 from .figures import QUICK, Figure, Sizes
 from .holds import holds, large_messages, releases, shared_releases
 from .idle import idle
@@ -28,7 +29,8 @@ from .turns import turns
 ROWS: dict[str, Callable[[Sizes], Iterator[Figure]]] = {
     row.__name__.replace("_", "-"): row
     for row in (throughput, redis_cost, redis_scale, intake, holds, releases, shared_releases, turns, decision, keys,
-                lists, sources, idle, many_domains, throttling, large_messages, search, backlog, shared_backlog)}
+                lists, sources, idle, many_domains, throttling, feedback, large_messages, search, backlog,
+                shared_backlog)}
 
 
 def main() -> int:

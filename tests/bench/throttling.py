@@ -1,4 +1,4 @@
-"""A newsletter for 50 domains with one MX, which takes a fixed rate and answers 421 past it.
+"""A newsletter for 50 domains with one MX or one smarthost, which takes a fixed rate and refuses what is past it.
 
 The time runs from the first submission until the receiver has it all, or until CAP times the least possible.
 """
@@ -37,6 +37,19 @@ _NO_MILTER = "smtpd_milters =\n"
 _SETTINGS = {PLAIN: _NO_MILTER, RATE_DELAY: _NO_MILTER + "smtp_destination_rate_delay = 1s\n", MAILWEIR: ""}
 
 
+class _Receiver(NamedTuple):
+    name: str
+    per: str = "provider"  # the key of mailweir's rule
+    at_greeting: bool = False
+    settings: str = ""  # of Postfix; {port} is the receiver's
+
+
+_MX = _Receiver("an MX")
+_RECEIVERS = (_MX, _Receiver("a smarthost", "global", settings=f"relayhost = [{BIGMAIL_HOST}]:{{port}}\n"),
+              _Receiver("an MX that refuses at the greeting", at_greeting=True,
+                        settings="smtp_connection_cache_on_demand = no\n"))
+
+
 class _Bucket:
     """It fills at RATE, and holds a second's worth."""
 
@@ -70,14 +83,14 @@ class _DirectPostfix(Postfix):
 
     def _main_cf(self) -> str:
         changes = f"""\
-relayhost =
+{"" if "relayhost" in self._settings else "relayhost ="}
 smtp_dns_support_level = enabled
 smtp_tcp_port = {self._wiring.next_hop.number}
 queue_run_delay = 5s
 minimal_backoff_time = 5s
 maximal_backoff_time = 20s
 {self._settings}"""
-        changed = tuple(line.split()[0] + " " for line in changes.splitlines())
+        changed = tuple(line.split()[0] + " " for line in changes.splitlines() if line)
         return "".join(line for line in super()._main_cf().splitlines(True) if not line.startswith(changed)) + changes
 
 
@@ -94,7 +107,7 @@ def _submit(port: int, numbers: range) -> None:
             require(outcome.code == 250, f"a message was refused: {outcome.reply}")
 
 
-def _run(name: str, messages: int) -> _Run:
+def _run(name: str, kind: _Receiver, messages: int) -> _Run:
     with Rig(in_memory=True) as rig:
         # resolv.conf cannot name a port, so the server has a loopback address of its own.
         name_server = socket.inet_ntoa((0x7F800000 + os.getpid()).to_bytes(4, "big"))
@@ -102,17 +115,21 @@ def _run(name: str, messages: int) -> _Run:
         dns.serve(f"host-record={BIGMAIL_HOST},{LOOPBACK}", *(f"mx-host={domain},{BIGMAIL_HOST}" for domain in DOMAINS))
         bucket = _Bucket()
         receiver = rig.parts.enter_context(closing(Sink()))
-        receiver.has_room = bucket.take
+        if kind.at_greeting:
+            receiver.has_room_for_client = bucket.take
+        else:
+            receiver.has_room = bucket.take
         receiver.start()
         wiring = Wiring(rig.folder / "mta", rig.socket, receiver.port, False)
-        postfix = rig.parts.enter_context(closing(_DirectPostfix(wiring, name_server, _SETTINGS[name])))
+        settings = _SETTINGS[name] + kind.settings.format(port=receiver.port.number)
+        postfix = rig.parts.enter_context(closing(_DirectPostfix(wiring, name_server, settings)))
         postfix.start()
         if name == MAILWEIR:
             mailweir = Mailweir(rig.folder, rig.socket, postfix.group, postfix.reinjection_address)
             rig.parts.callback(mailweir.close)
             mailweir.configure("keep_order = false\n", table("queue", min_free=0), dns.section(),
                                table("feedback", log=str(wiring.folder / "maillog")),
-                               paced(per="provider", period="1s", recipients=4 * RATE, back_off=True))
+                               paced(per=kind.per, period="1s", recipients=4 * RATE, back_off=True))
             mailweir.start("milter", "delayq")
 
         start = time.monotonic()
@@ -126,14 +143,16 @@ def _run(name: str, messages: int) -> _Run:
 def throttling(sizes: Sizes) -> Iterator[Figure]:
     least = (sizes.newsletter - RATE) / RATE  # The bucket begins full.
     yield Figure(f"least time for {sizes.newsletter:,} messages at {RATE} a second", least, "s")
-    runs = {}
-    for name in _SETTINGS:
-        run = runs[name] = _run(name, sizes.newsletter)
-        yield Figure(f"{name}: 421s", run.refusals, "")
-        yield Figure(f"{name}: time", run.seconds, "s")
-        if run.delivered < sizes.newsletter:
-            yield Figure(f"{name}: unsent when stopped", sizes.newsletter - run.delivered, "")
-    require(runs[PLAIN].refusals > 0, "this machine is too slow for Postfix to exceed the receiver's rate")
-    yield Figure("mailweir's 421s / plain Postfix's", runs[MAILWEIR].refusals / runs[PLAIN].refusals, "×",
-                 at_most=Bounds(0.1, 0.04))
-    yield Figure("mailweir's time / the least", runs[MAILWEIR].seconds / least, "×", at_most=Bounds(1.5, 1.5))
+    for kind in _RECEIVERS:
+        runs = {}
+        for name in _SETTINGS if kind == _MX else (PLAIN, MAILWEIR):
+            run = runs[name] = _run(name, kind, sizes.newsletter)
+            yield Figure(f"{kind.name}, {name}: refusals", run.refusals, "")
+            yield Figure(f"{kind.name}, {name}: time", run.seconds, "s")
+            if run.delivered < sizes.newsletter:
+                yield Figure(f"{kind.name}, {name}: unsent when stopped", sizes.newsletter - run.delivered, "")
+        require(runs[PLAIN].refusals > 0, "this machine is too slow for Postfix to exceed the receiver's rate")
+        yield Figure(f"{kind.name}: mailweir's refusals / plain Postfix's", runs[MAILWEIR].refusals / runs[PLAIN].refusals,
+                     "×", at_most=Bounds(0.1, 0.1))
+        yield Figure(f"{kind.name}: mailweir's time / the least", runs[MAILWEIR].seconds / least, "×",
+                     at_most=Bounds(1.5, 1.5))

@@ -241,6 +241,16 @@ def feedback_finding(site: Site) -> Json:
     return next(found for found in map(json.loads, report.splitlines()) if found["check"] == "feedback")
 
 
+def test_lines_that_journald_drops_are_a_gap_and_doctor_has_advice(site: Site) -> None:
+    with closing(Journal(site.folder / "journal")) as journal:
+        site.mailweir.launcher = journal.launcher
+        site.start(feedback(site, log="journal"), COUNTING)
+        for unit in ("nginx.service", "postfix@-.service"):
+            journal.tell_of_dropped_lines(unit)
+        assert ["postfix@-.service" in gap["reason"] for gap in site.mailweir.wait_for_events("feedback_gap")] == [True]
+        assert "LogRateLimitIntervalSec=0" in feedback_finding(site)["mend"]
+
+
 def test_a_log_that_is_missing_or_quiet_is_reported_and_stops_no_mail(site: Site) -> None:
     def state() -> str:
         return str(json.loads(site.mailweir.command("status", "--json").stdout)["feedback"]["state"])

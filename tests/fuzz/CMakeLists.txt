@@ -7,6 +7,8 @@ set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 13)
 
 set(root ${PROJECT_SOURCE_DIR}/../..)
+include(${root}/tools/embed_text.cmake)
+embed_text(maillog/built_in_replies.hpp built_in_replies ${root}/maillog/replies.txt)
 set(sources
     common/base/file.cpp common/base/hash.cpp common/base/random.cpp common/base/text.cpp common/base/time.cpp
     common/base/units.cpp common/mail/address.cpp common/mail/mime.cpp common/net/endpoint.cpp common/net/network.cpp
@@ -20,6 +22,7 @@ set(sources
     maillog/same_message.cpp maillog/sendmail_log.cpp maillog/timed_log.cpp maillog/unpacked_file.cpp
     maillog/usual_recipients.cpp maillog/delivery_attempt.cpp maillog/reply_table.cpp limiter/model/provider.cpp
     common/mail/charset.cpp common/mail/message_text.cpp common/mail/mime_parameter.cpp
+    common/mail/mime_parts.cpp common/mail/report.cpp
 )
 list(TRANSFORM sources PREPEND ${root}/)
 add_executable(fuzzer entry.cpp parsers.cpp ${sources})

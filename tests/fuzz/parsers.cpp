@@ -10,6 +10,7 @@
 #include "common/mail/address.hpp"
 #include "common/mail/message_text.hpp"
 #include "common/mail/mime.hpp"
+#include "common/mail/report.hpp"
 #include "common/net/endpoint.hpp"
 #include "common/redis/settings.hpp"
 #include "common/smtp/commands.hpp"
@@ -138,7 +139,7 @@ void logs(std::string_view bytes) {
                 {[&](const maillog::DeliveryAttempt& attempt) {
                     require(attempt.delay >= Duration() && attempt.host().find('[') == std::string::npos,
                             "an attempt is sound");
-                    return maillog::ReplyTable().meaning_of(attempt).is_failure;
+                    return maillog::ReplyTable().meaning_of(attempt).blame;
                 }});
             maillog::MergedLogs merged({path}, &maillog::LogFile::modified);
             maillog::MailLog mail(arrivals);
@@ -148,12 +149,24 @@ void logs(std::string_view bytes) {
     });
 }
 
+void reports(std::string_view bytes) {
+    const MailReport report = read_report(bytes);
+    require(report.recipients.size() <= 1000 && report.message_id.size() <= 200, "a report is bounded");
+    require(report.recipients.empty() || !report.message_id.empty(), "a report names a message");
+    for (const MailReport::Recipient& recipient : report.recipients) {
+        require(recipient.reply.empty() == report.is_complaint, "only a failure has a reply");
+        const maillog::DeliveryAttempt attempt{.status = maillog::DeliveryAttempt::Status::bounced,
+                                               .reply = recipient.reply};
+        require(maillog::ReplyTable().meaning_of(attempt).blame != OutcomeKind::delivered, "a failure is no delivery");
+    }
+}
+
 }  // namespace
 
 const std::map<std::string, std::function<void(std::string_view)>>& parsers() {
     static const std::map<std::string, std::function<void(std::string_view)>> all{
-        {"addresses", addresses},     {"messages", messages},         {"units", units},
-        {"spool_files", spool_files}, {"smtp_replies", smtp_replies}, {"logs", logs}};
+        {"addresses", addresses},       {"messages", messages}, {"units", units},    {"spool_files", spool_files},
+        {"smtp_replies", smtp_replies}, {"logs", logs},         {"reports", reports}};
     return all;
 }
 

@@ -61,6 +61,7 @@ class Sink:
         self.xclient_reply: str | None = None  # by default the greeting, as from Postfix
         self.messages_per_connection: int | None = None  # a further MAIL gets 421
         self.has_room: Callable[[], bool] = lambda: True  # asked at each MAIL, which otherwise gets 421
+        self.has_room_for_client: Callable[[], bool] = lambda: True  # asked at each greeting, which is otherwise 421
         self.hang_ups = 0
         self.go_ahead = "354 End data with <CR><LF>.<CR><LF>"
         self.rcpt_replies: dict[str, str] = {}
@@ -113,7 +114,7 @@ class _Session(socketserver.StreamRequestHandler):
 
     def _converse(self) -> None:
         self._reach("greeting")
-        greeting = self._sink.greeting
+        greeting = self._sink.greeting if self._sink.has_room_for_client() else "421 Not now"
         self._send(greeting)
         if greeting.startswith("421"):
             return

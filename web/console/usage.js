@@ -8,7 +8,10 @@ import {href} from './route.js';
 
 /** @typedef {import('./dom.js').Content} Content */
 
-const NOUNS = {count: 'message', recipients: 'recipient', 'distinct.asn': 'autonomous system'};
+const NOUNS = {
+  failure_share: 'failed deliveries', complaint_share: 'complaints', complaints: 'complaint',
+  deferrals: 'deferred recipient', count: 'message', recipients: 'recipient', 'distinct.asn': 'autonomous system',
+};
 const ORIGINS = {'run-time': 'set by an override', config: 'set for this key in the config',
                  earned: 'earned by its own busiest period'};
 
@@ -16,7 +19,7 @@ const ORIGINS = {'run-time': 'set by an override', config: 'set for this key in 
 export const isBytes = (metric) => metric.endsWith('size');
 
 /** @type {(metric: string) => boolean} */
-export const isShare = (metric) => metric === 'failure_share';
+export const isShare = (metric) => metric.endsWith('_share');
 
 /** @type {(row: Object) => boolean} */
 export const isFull = (row) => row.limit !== null && (row.used >= row.limit || row.waiting);
@@ -32,7 +35,8 @@ export const keyLink = (key) => link(foreign(key), href('search', {q: key}));
 export function amount(metric, value) {
   if (isBytes(metric))
     return `${value === null ? 'any amount' : size(value)} of mail${metric === 'size' ? '' : ' times recipients'}`;
-  if (isShare(metric)) return `${value === null ? 'any share of' : `${value}%`} failed deliveries`;
+  if (isShare(metric))
+    return `${value === null ? 'any share of' : `${value}%`} ${NOUNS[metric]}`;
   const isDistinct = metric.startsWith('distinct.');
   const noun = NOUNS[metric] ?? (isDistinct ? metric.slice('distinct.'.length).replace('_', ' ') : 'failed delivery');
   const plural = `${noun.replace(/ry$/, 'rie')}s`;
@@ -60,6 +64,7 @@ function remarks(row) {
     row.capped_until && ['the cap of a new rule, until ', moment(row.capped_until)],
     row.limit_from !== 'rule' && !row.capped_until && (ORIGINS[row.limit_from] ?? `set by ${row.limit_from}`),
     row.backed_off_from && `backed off from ${number(row.backed_off_from)}`,
+    row.ramp_step && `on step ${row.ramp_step} of its ramp`,
     row.ramp_ends && ['grows until ', moment(row.ramp_ends)],
     row.used_by.length > 0 && ['most from ', joined(row.used_by.map(sentBy), ', ')],
   ];

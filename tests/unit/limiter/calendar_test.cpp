@@ -1,6 +1,7 @@
 // Rules that depend on the time: periods of the calendar, hours of the week, and ramps.
 #include <rapidcheck/boost_test.h>
 
+#include "limiter/decision/back_off.hpp"
 #include "limiter/decision/decide.hpp"
 #include "limiter/decision/usage.hpp"
 #include "tests/unit/support/any.hpp"
@@ -116,6 +117,9 @@ BOOST_AUTO_TEST_CASE(wrong_keys_on_time_are_told) {
              {"period = 'message'; ramp = '1d'", "keeps no counter"},
              {"period = 'message'; action = 'quarantine'", "no limit to pace by"},
              {"period = '1d'; ramp = { from = '5%' }", "needs an over"},
+             {"period = '1d'; ramp = { steps = [5, 4] }", "lower than the one before"},
+             {"period = '1d'; ramp = { steps = [] }", "it is empty"},
+             {"period = '1d'; ramp = { steps = [5], over = '1d' }", "either steps"},
          })
         BOOST_TEST(
             has(error_of([&] { config_of(rule("r", std::string("per = 'user'; recipients = 5;") + keys)); }), advice));
@@ -128,6 +132,48 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_ramp_starts_with_a_first_message_that_is_too_lar
     BOOST_TEST(decide(rules, message, site.store, site.now).refusal.has_value());
     site.now += 5 * 24h;
     BOOST_TEST(!decide(rules, message, site.store, site.now).refusal.has_value());
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_ramp_may_begin_below_one_percent, Store, Stores) {
+    Sender<Store> sender("period = '1h'; count = 2000; ramp = { over = '90d', from = '0.25%' }");
+    BOOST_TEST(sender.passing_at(in_2100(1, 4)) == 5);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_step_is_earned_by_using_half_of_the_one_before_and_not_by_waiting, Store, Stores) {
+    for (const std::string period : {"'1d'", "'calendar day'; timezone = 'UTC'"}) {
+        Sender<Store> sender("period = " + period + "; count = 30; ramp = { steps = [4, 10, 20] }");
+        sender.now = in_2100(1, 4, 12h);
+        sender.offer();
+        sender.now += 40 * 24h;
+        for (const auto& [passing, days] : {std::pair{4, 1}, {10, 300}, {20, 300}, {30, 300}, {30, 1}}) {
+            BOOST_TEST(sender.passing_at(sender.now) == passing, period);
+            sender.now += days * 24h + 1min;
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_period_with_a_back_off_earns_no_step, Store, Stores) {
+    Store site;
+    TimePoint& now = site.now;
+    CounterStore& store = site.store;
+    const Rules rules =
+        config_of("feedback.log = 'journal'\n" + rule("r",
+                                                      "per = 'global'; period = '1h'; count = 99; action = "
+                                                      "'quarantine'; back_off = true; ramp = { steps = [4, 10] }"))
+            .rules;
+    const auto limit_after_mail = [&] {
+        for (int i = 0; i < 2; ++i) decide(rules, mail("a@example.org", {"b@example.net"}), store, now, true);
+        return usage_of(rules, store, std::array{CounterId{"r", "global"}}).front().limit;
+    };
+    BOOST_TEST(limit_after_mail() == 4);
+    BackOffControl().follow(rules, {.throttled = Throttled::this_server, .queued = now}, store);
+    now += 61min;
+    BOOST_TEST(limit_after_mail() == 2);
+    end_back_offs(rules, "", std::nullopt, now);
+    now += 61min;
+    BOOST_TEST(limit_after_mail() == 4);
+    now += 61min;
+    BOOST_TEST(limit_after_mail() == 10);
 }
 
 BOOST_AUTO_TEST_CASE(a_flood_of_keys_does_not_start_an_old_ramp_again) {

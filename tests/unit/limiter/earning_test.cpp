@@ -122,7 +122,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(lets_a_key_earn_its_failures, Store, Stores) {
     site.end_first_weeks();
     const Message bounced{.sender = "al", .recipients = {"x@example.net"}, .user = "al"};
     const auto passes_after_failures = [&](int failures) {
-        while (failures-- > 0) record_outcome(site.rules, bounced, true, site.now, site.store);
+        while (failures-- > 0) record_outcome(site.rules, bounced, OutcomeKind::failed, site.now, site.store);
         return site.passes("al");
     };
     BOOST_TEST(passes_after_failures(2));

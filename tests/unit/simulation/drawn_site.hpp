@@ -146,8 +146,9 @@ struct DrawnSite {
         if (!limit.is_calendar() && feature(5)) limit.more_keys += "; precision = '1s'";
         limit.has_release_hours = feature(6);
         limit.applies_in_hours = !limit.has_release_hours && feature(10);
-        if (!limit.is_in_bytes && feature(6)) limit.more_keys += "; ramp = { over = '40s', from = '25%' }";
-        if (per == "recipient_domain" && !limit.is_in_bytes && feature(3)) limit.more_keys += "; back_off = true";
+        if (!limit.is_in_bytes && feature(6))
+            limit.more_keys += dice.one_of({"; ramp = { over = '40s', from = '25%' }", "; ramp = { steps = [1, 2] }"});
+        if (!limit.is_in_bytes && feature(4)) limit.more_keys += "; back_off = true";
         limit.has_reserve = feature(4);
         if (limit.has_reserve) limit.amount += 2;
         limit.earns = feature(4);
@@ -162,7 +163,10 @@ struct DrawnSite {
         limit.earns = limit.earns && !limit.has_only_source;
         limit.exempts_internal = !limit.is_for_strangers && limit.distinct_senders == 0 && feature(5);
         limit.counts_failures = feature(5);
-        if (limit.counts_failures) limit.more_keys += "; failures = 2; failure_share = '60%'; min_deliveries = 3";
+        if (limit.counts_failures)
+            limit.more_keys +=
+                "; failures = 2; failure_share = '60%'; min_deliveries = 3; deferrals = 2; complaints = 2; "
+                "complaint_share = '60.5%'";
         if (feature(5)) limit.more_keys += "; warn_at = '50%'; notify = ['user']";
         if (!limit.is_calendar() && feature(2)) {
             const std::size_t threshold = 2 + dice.below(3);
@@ -192,7 +196,7 @@ struct DrawnSite {
             "relay = [{{ name = 'mta', {0} }}, {{ name = 'other', address = '127.0.0.1:25', {0} }}]\n"
             "queue = {{ lifetime = '{1}' }}\n"
             "addresses = {{ own_domains = '{2}' }}\n"
-            "feedback = {{ log = '/var/log/mail.log' }}\n",
+            "feedback = {{ log = '/var/log/mail.log', reports = true }}\n",
             pool, format_duration(lifetime), own_domain);
         if (has(&DrawnLimit::has_source)) text += "source = [{ name = 'plans', file = 'plans.csv' }]\n";
         if (has_webmail) text += "identity = [{ when = { client = '127.0.0.1' }, login_from = 'header:X-User' }]\n";

@@ -412,12 +412,15 @@ private:
     // A recipient bounces or is delivered to, or its domain throttles.
     void receiver_answers() {
         const std::string domain = fmt::format("d{}.example", dice.below(3));
-        back_offs_.follow(rules, {.domain = domain, .is_throttling = dice.one_in(2), .queued = now}, now);
-        save_directives(state.directives(), rules.directives->all());
-        if (!site.has(&DrawnLimit::counts_failures)) return;
+        const ReceiverAnswer answer{
+            .domain = domain, .throttled = static_cast<Throttled>(dice.below(4)), .queued = now};
         Message message = mail("s0@example.org", {"r2@" + domain});
         message.user = any_login();
-        record_outcome(rules, message, !dice.one_in(3), now, limiter.store());
+        back_offs_.follow(rules, answer, limiter.store());
+        back_offs_.follow(rules, answer, message, limiter.store());
+        save_directives(state.directives(), rules.directives->all());
+        if (!site.has(&DrawnLimit::counts_failures)) return;
+        record_outcome(rules, message, static_cast<OutcomeKind>(1 + dice.below(5)), now, limiter.store());
     }
 
     void redis_fails() {
