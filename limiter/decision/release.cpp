@@ -182,8 +182,12 @@ std::map<std::uint32_t, Digest> claims_to_reserve(const StoreRequest& request, c
         for (std::size_t place = 0; place < request.groups[group].claims.size(); ++place) {
             const std::uint32_t i = request.groups[group].claims[place];
             const Claim& claim = request.claims[i];
+            const auto is_outranked = [&](std::uint32_t blocker) {
+                const Claim& other = request.claims[blocker];
+                return std::tie(other.window.length, other.counter) < std::tie(claim.window.length, claim.counter);
+            };
             if (is_paced(i) && claim.has_turn && outcome.claims[i].flagged && !outcome.claims[i].shortfall &&
-                wait <= claim.window.length)
+                wait <= claim.window.length && std::ranges::all_of(blockers, is_outranked))
                 chosen.emplace(i, request.groups[group].value_at(place));
         }
     }

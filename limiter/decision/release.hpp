@@ -3,9 +3,9 @@
 //
 // Mail that waits for several counters needs room in all of them at one moment, which may never come while each has
 // other mail waiting. So when one counter has room and another has none, the first is charged for one recipient in
-// advance. That reservation is refunded at the mail's next try. It is made only if the other counter expects room
-// within the first one's period, so that a slow key cannot stall a fast one. The counter with the longest period can
-// always reserve, which bounds the wait.
+// advance. That reservation is refunded at the mail's next try. It is made only in the counter with the longer period,
+// or of equal ones the later name. So a slow key cannot stall a fast one, and two messages never each keep the room
+// that the other waits for. The counter with the longest period can always reserve, which bounds the wait.
 #pragma once
 
 #include "limiter/decision/verdict.hpp"
