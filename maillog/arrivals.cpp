@@ -58,17 +58,12 @@ RecipientSet recipients_that(bool Arrival::Recipient::* fate, const Arrival& arr
     return left;
 }
 
-// A recipient that was deferred and has then left had no trouble.
 Troubles troubles_of(const Arrival& arrival, std::vector<const Arrival*> parts) {
     parts.insert(parts.begin(), &arrival);
     Troubles troubles;
     for (const Arrival* part : parts)
-        for (const Arrival::Recipient& recipient : part->recipients) {
-            if (recipient.left && troubles.of(recipient.given) == OutcomeKind::deferred)
-                troubles.erase(recipient.given);
-            if (recipient.blame > troubles.of(recipient.given) && !recipient.given.empty())
-                troubles[recipient.given] = recipient.blame;
-        }
+        for (const Arrival::Recipient& recipient : part->recipients)
+            troubles.note(recipient.given, recipient.blame, recipient.left);
     return troubles;
 }
 

@@ -126,9 +126,7 @@ void follow_filters(Arrival& arrival, std::deque<Arrival>& kept) {
             gather(*back);
             for (const Arrival::Recipient& recipient : back->recipients) {
                 if (recipient.left) went_on.insert(recipient.given);
-                if (recipient.blame > troubles.of(recipient.given) ||
-                    (recipient.left && troubles.of(recipient.given) == OutcomeKind::deferred))
-                    troubles[recipient.given] = recipient.blame;
+                troubles.note(recipient.given, recipient.blame, recipient.left);
                 if (recipient.to_mailbox) to_mailbox.insert(recipient.given);
             }
         }

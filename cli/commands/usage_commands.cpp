@@ -109,6 +109,18 @@ void print_providers(const std::vector<ProviderReport>& reports) {
     }
 }
 
+void print_fate(const RecipientFinding& finding) {
+    std::vector<std::string> holds(finding.holds.size());
+    std::ranges::transform(finding.holds, holds.begin(), hold_in_words);
+    std::string fate = holds.empty() ? "accepted" : fmt::format("held: {}", fmt::join(holds, "; "));
+    if (!finding.discarded_by.empty()) fate = "accepted, and dropped by " + finding.discarded_by;
+    if (!finding.reply.empty()) fate = "refused: " + finding.reply;
+    const char* const who = finding.known == true ? " is known, and" : " is a stranger, and";
+    fmt::print("<{}>{}{}{} would be {}\n", printable(finding.recipient),
+               finding.provider.empty() ? "" : " (at " + printable(finding.provider) + ')',
+               finding.bounced == true ? " (which has bounced or complained)" : "", finding.known ? who : "", fate);
+}
+
 void print_explanation(const Explanation& explanation) {
     if (const auto& named = explanation.identity)
         fmt::print("An [[identity]] makes it the mail of {}{}.\n", printable(named->user),
@@ -126,17 +138,7 @@ void print_explanation(const Explanation& explanation) {
     for (const DryRun& dry_run : explanation.dry_runs)
         fmt::print("{} would {} it, but is a dry run\n", dry_run.counter.rule,
                    boost::describe::enum_to_string(dry_run.action, ""));
-    for (const RecipientFinding& finding : explanation.recipients) {
-        std::vector<std::string> holds(finding.holds.size());
-        std::ranges::transform(finding.holds, holds.begin(), hold_in_words);
-        std::string fate = holds.empty() ? "accepted" : fmt::format("held: {}", fmt::join(holds, "; "));
-        if (!finding.discarded_by.empty()) fate = "accepted, and dropped by " + finding.discarded_by;
-        if (!finding.reply.empty()) fate = "refused: " + finding.reply;
-        const char* const who = finding.known == true ? " is known, and" : " is a stranger, and";
-        fmt::print("<{}>{}{}{} would be {}\n", printable(finding.recipient),
-                   finding.provider.empty() ? "" : " (at " + printable(finding.provider) + ')',
-                   finding.bounced == true ? " (which has bounced or complained)" : "", finding.known ? who : "", fate);
-    }
+    for (const RecipientFinding& finding : explanation.recipients) print_fate(finding);
     if (!explanation.queue_full.empty()) fmt::print("The queue has no room: {}.\n", printable(explanation.queue_full));
 }
 

@@ -56,6 +56,16 @@ RuleFinding finding_on(const Rule& rule, const Rules& rules, const Message& mess
     return {rule.name, "", usage_of(rules, store, counters)};
 }
 
+RecipientFinding facts_of_recipient(const Rules& rules, const Message& message, const std::string& recipient) {
+    RecipientFinding finding{recipient};
+    if (const auto provider = message.providers.find(recipient_domain_of(recipient));
+        provider != message.providers.end())
+        finding.provider = provider->second;
+    if (message.bounced)
+        finding.bounced = message.bounced->contains(normal_address(recipient, rules.addresses.tag_separators));
+    return finding;
+}
+
 // Returns nothing if no rule could ask.
 std::optional<RecipientSet> known_among(const Rules& rules, const Message& message, CounterStore& store) {
     if (rules.owner_to_learn({.sender = message.sender, .user = message.user}).empty()) return std::nullopt;
@@ -87,13 +97,8 @@ Explanation explain(const Rules& rules, Message message, CounterStore& store, co
     std::vector<std::size_t> places;  // for each recipient of `rest`, its position among all recipients
     for (const std::string& recipient : message.recipients) {
         const std::optional<Refusal>& refusal = refusals.at(explanation.recipients.size());
-        explanation.recipients.push_back({recipient, refusal ? refusal->reply() : ""});
-        if (const auto provider = message.providers.find(recipient_domain_of(recipient));
-            provider != message.providers.end())
-            explanation.recipients.back().provider = provider->second;
-        if (message.bounced)
-            explanation.recipients.back().bounced =
-                message.bounced->contains(normal_address(recipient, rules.addresses.tag_separators));
+        explanation.recipients.push_back(facts_of_recipient(rules, message, recipient));
+        if (refusal) explanation.recipients.back().reply = refusal->reply();
         if (known)
             explanation.recipients.back().known = std::ranges::binary_search(*known, explanation.recipients.size() - 1);
         if (!refusal) places.push_back(explanation.recipients.size() - 1);

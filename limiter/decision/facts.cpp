@@ -42,22 +42,25 @@ Outcomes take_outcomes(const Rule& rule, TimePoint now, CounterReadings& reading
     return outcomes;
 }
 
+// read_facts() takes the readings in this order.
+void add_fact_queries(const KeyUnderRule& key, TimePoint now, std::vector<CounterQuery>& queries) {
+    if (key.needs_age()) queries.push_back({key.counter.of_first_mail(), first_mail_window});
+    if (key.needs_step()) queries.push_back(ramp_step_query(key.counter));
+    if (key.needs_outcomes())
+        for (const OutcomeKind kind : key.rule->outcomes_counted())
+            queries.push_back({key.counter.of_outcomes(kind), key.rule->window_at(now)});
+    if (key.rule->earn) add_peak_queries(key, *key.rule->earn, queries);
+    if (key.owner.empty()) return;
+    queries.push_back({key.counter.of_unreserved(), key.rule->window_at(now)});
+    queries.push_back({key.counter.of_reserve(key.owner), key.rule->window_at(now)});
+}
+
 }  // namespace
 
 std::vector<KeyFacts> read_facts(std::span<const KeyUnderRule> keys, CounterStore& store) {
     const TimePoint now = store.now();
     std::vector<CounterQuery> queries;
-    for (const KeyUnderRule& key : keys) {
-        if (key.needs_age()) queries.push_back({key.counter.of_first_mail(), first_mail_window});
-        if (key.needs_step()) queries.push_back(ramp_step_query(key.counter));
-        if (key.needs_outcomes())
-            for (const OutcomeKind kind : key.rule->outcomes_counted())
-                queries.push_back({key.counter.of_outcomes(kind), key.rule->window_at(now)});
-        if (key.rule->earn) add_peak_queries(key, *key.rule->earn, queries);
-        if (key.owner.empty()) continue;
-        queries.push_back({key.counter.of_unreserved(), key.rule->window_at(now)});
-        queries.push_back({key.counter.of_reserve(key.owner), key.rule->window_at(now)});
-    }
+    for (const KeyUnderRule& key : keys) add_fact_queries(key, now, queries);
     std::vector<KeyFacts> facts(keys.size());
     if (queries.empty()) return facts;
 

@@ -91,12 +91,7 @@ void Plan::adjust_limits(const Rules& rules, CounterStore& store, std::span<cons
         const LoweredLimits limits = lowered_limits(rules, keys[k], claim.limits, facts[k]);
         claim.limits = limits.backed_off;
         match.until_raise = std::min(limits.until_raise, full.until_raise);
-        if (const auto& step = facts[k].step) {
-            if (step->next_at) match.until_raise = std::min(match.until_raise, *step->next_at - now);
-            const bool may_climb = rule.ramp && step->number < rule.ramp->steps.size() &&
-                                   !has_backed_off_lately(rules, rule, claim.counter, now);
-            climbers_.push_back({positions[k], *step, may_climb});
-        }
+        if (const auto& step = facts[k].step) add_climber(rules, positions[k], *step);
         const std::vector<OutcomeCheck> checks = check_outcomes(rule, full.limits, facts[k].outcomes);
         if (!checks.empty()) close_if_failing(checks, now, match, claim);
         if (rule.earn)
@@ -106,6 +101,15 @@ void Plan::adjust_limits(const Rules& rules, CounterStore& store, std::span<cons
         if (rule.reserve > 0 && !match.failing && claim.limits != no_limits)
             add_reserve_claims(static_cast<std::uint32_t>(positions[k]), facts[k], holds);
     }
+}
+
+void Plan::add_climber(const Rules& rules, std::size_t position, const RampStep& step) {
+    Match& match = matches[position];
+    const Rule& rule = *match.rule;
+    if (step.next_at) match.until_raise = std::min(match.until_raise, *step.next_at - now);
+    const bool may_climb = rule.ramp && step.number < rule.ramp->steps.size() &&
+                           !has_backed_off_lately(rules, rule, request.claims[position].counter, now);
+    climbers_.push_back({position, step, may_climb});
 }
 
 void Plan::apply_earned_limits(std::size_t position, const EarnedLimits& earned) {

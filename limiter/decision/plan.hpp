@@ -107,6 +107,7 @@ private:
     std::vector<Earner> earners_;
     std::string owner_in_reserve_;
 
+    void add_climber(const Rules& rules, std::size_t position, const RampStep& step);
     void apply_earned_limits(std::size_t position, const EarnedLimits& earned);
     void record_what_is_earned(const StoreOutcome& outcome, CounterStore& store) const;
     void add_reserve_claims(std::uint32_t position, const KeyFacts& facts, std::span<const Hold> holds);

@@ -79,8 +79,10 @@ std::vector<Hold> holds_for_sources(const Rules& rules, const std::vector<Hold>&
     return waiting;
 }
 
-// Returns nothing unless the mail is paced.
-std::optional<ReleaseVerdict> verdict_to_stay_in_line(const HeldMail& mail) {
+// Returns nothing unless the mail is paced, and a provider that it lacks is likely to be known soon.
+std::optional<ReleaseVerdict> verdict_to_stay_in_line(const std::optional<WithProviders>& completed) {
+    if (!completed || !completed->is_awaited || completed->mail.by_operator) return std::nullopt;
+    const HeldMail& mail = completed->mail;
     std::vector<Hold> holds;
     for (const Hold& hold : mail.holds)
         if (hold.kind == HoldKind::paced) holds.emplace_back(hold).wait = std::chrono::milliseconds(20);
@@ -240,8 +242,7 @@ ReleaseVerdict decide_release(const Rules& rules, const HeldMail& asked, Counter
     // The sidecar has yet to learn of the approval, and then asks again.
     if (std::ranges::any_of(mail.holds, [&](const Hold& hold) { return approvals.lift(hold); }) && !mail.by_operator)
         return {.outdated = true};
-    if (completed && completed->is_awaited && !mail.by_operator)
-        if (auto verdict = verdict_to_stay_in_line(mail)) return std::move(*verdict);
+    if (auto verdict = verdict_to_stay_in_line(completed)) return std::move(*verdict);
     Plan plan = release_plan(rules, mail, approvals, store.now());
     if (!mail.by_operator) {
         if (auto verdict = verdict_without_store(rules, mail, plan)) return std::move(*verdict);

@@ -23,6 +23,11 @@ struct Troubles : std::map<std::string, OutcomeKind> {
         const auto found = find(recipient);
         return found == end() ? OutcomeKind::delivered : found->second;
     }
+    // Takes a recipient's attempts in their order. One that was deferred and has then left had no trouble.
+    void note(const std::string& recipient, OutcomeKind kind, bool has_left) {
+        if (has_left && of(recipient) == OutcomeKind::deferred) erase(recipient);
+        if (kind > of(recipient) && !recipient.empty()) (*this)[recipient] = kind;
+    }
 };
 
 }  // namespace mailweir

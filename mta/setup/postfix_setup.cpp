@@ -97,6 +97,23 @@ std::vector<Finding> obstacles_among(const std::vector<ProxiedService>& proxied)
     return obstacles;
 }
 
+PostfixSetupResult result_of(const PostfixPlan& plan, const std::vector<ProxiedService>& proxied) {
+    PostfixSetupResult result{!plan.edits.empty(), plan.notes, proxied.empty()};
+    for (const ProxiedService& one : proxied) result.notes.push_back(one.effect + '.');
+    return result;
+}
+
+void require_sound_options(const Postfix& postfix) {
+    if (const std::string trouble = postfix.misread_option(); !trouble.empty())
+        throw Failure(EX_CONFIG, trouble + ": put a blank after the -o");
+}
+
+void reload_postfix(const Postfix& postfix, bool acts, const std::function<void(const Command&)>& on_command) {
+    const Command reload = postfix.command("postfix", {"reload"});
+    on_command(reload);
+    if (acts) output_of(reload);
+}
+
 void require_running_milter(const Config& config) {
     if (const std::string trouble = connection_trouble(config.listener.socket); !trouble.empty())
         throw Failure(EX_UNAVAILABLE,
@@ -114,8 +131,7 @@ PostfixSetupResult setup_postfix(const Path& config_file, const SetupOptions& op
     const Config config = options.undo ? read_mta_wiring(config_file) : read_config(config_file);
     const PostfixSite site(options.mta_config, config);
     const Postfix& postfix = site.postfix();
-    if (const std::string trouble = postfix.misread_option(); !trouble.empty() && !options.undo)
-        throw Failure(EX_CONFIG, trouble + ": put a blank after the -o");
+    if (!options.undo) require_sound_options(postfix);
     const std::vector<ProxiedService> proxied = options.undo ? std::vector<ProxiedService>() : proxied_ways_in(site);
     if (std::vector<Finding> obstacles = obstacles_among(proxied); !obstacles.empty())
         return {.obstacles = std::move(obstacles)};
@@ -129,17 +145,13 @@ PostfixSetupResult setup_postfix(const Path& config_file, const SetupOptions& op
     const std::vector<Command> commands = commands_for(postfix, plan);
     for (const Command& command : commands) on_command(command);
     if (acts) apply_edits(postfix, commands);
-    if (!plan.edits.empty() && (is_running || !acts)) {
-        on_command(postfix.command("postfix", {"reload"}));
-        if (acts) output_of(postfix.command("postfix", {"reload"}));
-    }
+    if (!plan.edits.empty() && (is_running || !acts)) reload_postfix(postfix, acts, on_command);
     if (acts && !plan.edits.empty()) {
         const PostfixSite changed(options.mta_config, config);
         remove_old_sockets(postfix, changed.postfix());
         if (is_running && options.apply) wait_for_twins(changed);
     }
-    PostfixSetupResult result{!plan.edits.empty(), plan.notes, proxied.empty()};
-    for (const ProxiedService& one : proxied) result.notes.push_back(one.effect + '.');
+    PostfixSetupResult result = result_of(plan, proxied);
     if (!options.undo) give_access_to_log(config, options.apply, on_command, result);
     return result;
 }

@@ -114,8 +114,9 @@ void Attribution::attribute(const Line& line, std::optional<std::uint32_t> recip
         mail.done.insert(*recipient);
         if (const auto deferral = mail.deferred.extract(*recipient); deferral && line.attempt.status == Status::sent)
             outcome.corrects = {OutcomeKind::deferred, deferral.mapped()};
-    } else if (outcome.kind == OutcomeKind::deferred && !mail.deferred.try_emplace(*recipient, outcome.at).second) {
-        outcome.kind = OutcomeKind::none;
+    } else if (outcome.kind == OutcomeKind::deferred) {
+        const bool is_first = mail.deferred.try_emplace(*recipient, outcome.at).second;
+        if (!is_first) outcome.kind = OutcomeKind::none;
     }
     if (outcome.kind == OutcomeKind::none && !outcome.answer && !outcome.corrects) return;
     outcome.message = recipient ? for_recipients(mail.message, {*recipient}) : mail.message;

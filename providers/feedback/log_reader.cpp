@@ -23,6 +23,15 @@ void count_attempt(OutcomeCounts& counts, Attempted status, bool is_throttling) 
     counts.throttled += is_throttling ? 1 : 0;
 }
 
+bool counts_for_sender(const Rules& rules, const maillog::DeliveryAttempt& attempt, OutcomeKind kind) {
+    const auto any_rule = [&](const auto& test) { return std::ranges::any_of(rules.list, test); };
+    if (kind == OutcomeKind::deferred)
+        return any_rule([](const Rule& rule) { return rule.limits.find({LimitKind::deferrals}).has_value(); });
+    const bool is_final = attempt.status == Attempted::sent || attempt.status == Attempted::bounced;
+    return is_final && !attempt.given.empty() &&
+           (rules.learns() || any_rule(&Rule::counts_failures) || any_rule(&Rule::asks_who_bounced));
+}
+
 }  // namespace
 
 LogReader::LogReader(const Path& file, FeedbackSettings settings, ProviderCache& providers)
@@ -104,15 +113,10 @@ OutcomeKind LogReader::note_attempt(const maillog::DeliveryAttempt& attempt) {
     if (!provider.empty()) outcome.answer = note_for_provider(provider, attempt, meaning, at);
     if (outcome.answer) batch_.answers.push_back(*outcome.answer);
 
-    const auto any_rule = [&](const auto& test) { return std::ranges::any_of(rules_->list, test); };
-    if (!any_rule([](const Rule& rule) { return rule.back_off && !rule.goes_by_receiver(); })) outcome.answer.reset();
-    const bool is_final = !attempt.given.empty() && (is_sent || attempt.status == Attempted::bounced);
-    const bool counts =
-        outcome.kind == OutcomeKind::deferred
-            ? any_rule([](const Rule& rule) { return rule.limits.find({LimitKind::deferrals}).has_value(); })
-            : is_final && (rules_->learns() || any_rule(&Rule::counts_failures) || any_rule(&Rule::asks_who_bounced));
+    const auto backs_off_by_mail = [](const Rule& rule) { return rule.back_off && !rule.goes_by_receiver(); };
+    if (std::ranges::none_of(rules_->list, backs_off_by_mail)) outcome.answer.reset();
     // A filter's delivery leads to the ID under which the mail will be refused.
-    if (counts || outcome.answer || !after_filter.empty())
+    if (counts_for_sender(*rules_, attempt, outcome.kind) || outcome.answer || !after_filter.empty())
         attribution_.note_attempt(attempt, std::move(outcome), std::move(after_filter), now_);
     return meaning.blame;
 }

@@ -47,7 +47,8 @@ def test_a_host_without_a_name_does_not_speak_for_the_recipients_provider(site: 
     relays = ["127.0.0.1[127.0.0.1]", "smarthost[192.0.2.1]", "localhost.evil.example[192.0.2.1]"]
     log.write_text("".join(site.mta.log().replace(f"{BIGMAIL_HOST}[127.0.0.1]", relay) for relay in relays))
     wait_until(lambda: {row["provider"]: row["throttled"] for row in site.mailweir.json("providers")
-                        if row["throttled"]} == {"127.0.0.1": 1, "192.0.2.1": 2}, "the answers to count for their address")
+                        if row["throttled"]} == {"127.0.0.1": 1, "192.0.2.1": 2},
+               "the answers to count for their address")
     assert limit(site) == 8
 
 

@@ -23,7 +23,7 @@ STRANGERS = [f"r{number}@example.net" for number in range(20)]
 
 
 def coverage(site: Site) -> Json:
-    return json.loads(site.mailweir.command("status", "--json").stdout)["coverage"]
+    return dict(json.loads(site.mailweir.command("status", "--json").stdout)["coverage"])
 
 
 def figures(found: Json) -> tuple[int, int]:

@@ -154,7 +154,8 @@ def test_the_feedback_file(site: Site) -> None:
         database.execute("UPDATE place SET log = ?", [bytes(log)])
     lines = (SAMPLES / "3/feedback.log").read_text()
     deferred = next(line for line in lines.splitlines(True) if "status=deferred" in line)
-    log.write_text(lines + time.strftime("%b %e %T") + deferred[15:].replace("status=deferred", "status=bounced"))
+    bounced = deferred[15:].replace("status=deferred", "status=bounced").replace("said: ", "said: 550 No such user ")
+    log.write_text(lines + time.strftime("%b %e %T") + bounced)
     site.start(table("feedback", log=str(log)), rule(per="user", failures=5))
     wait_until(lambda: int(site.mailweir.json("usage", f"user:{ALICE}")[0]["used"]) == 1, "the bounce to count")
     wait_until(lambda: [[row[name] for name in ("provider", "sent", "deferred", "bounced")]

@@ -81,7 +81,7 @@ def test_each_metric_that_is_named_exists_and_each_that_exists_is_in_the_manual(
     (site.folder / "vip.csv").write_text("key\n")
     site.start(monitor.section, store(redis.url), table("queue", shared=f"file://{tmp_path}"), source(file="vip.csv"),
                dns.section(), feedback(site), rule(per="provider", count=1, exempt={"sender": ["@example.com"]}))
-    site.send()
+    site.send(to=["bob@one.example"])
     site.send("uncovered@example.com")
     wait_for_outcomes(site, sent=2)
     site.mailweir.output("status")  # so that the relay has been tried

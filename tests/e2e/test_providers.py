@@ -145,10 +145,13 @@ def test_a_name_below_a_provider_s_takes_only_the_hosts_under_it(site: Site, dns
               "mx-host=eu.example,a.eu.mail.protection.outlook.com")
     site.start(dns.section(), '[providers]\n"europe.example" = ["eu.mail.protection.outlook.com"]\n',
                rule(per="provider", count=9, override={consumers: {"count": 1}}))
-    assert providers_of(site, "home.example", "firm.example", "eu.example") == [consumers, "outlook.com", "europe.example"]
-    assert [site.send(to=[f"a@{name}.example"]).code for name in ("home", "home", "firm", "firm")] == [250, 451, 250, 250]
+    assert providers_of(site, "home.example", "firm.example", "eu.example") == [
+        consumers, "outlook.com", "europe.example"]
+    assert [site.send(to=[f"a@{name}.example"]).code for name in ("home", "home", "firm", "firm")] == [
+        250, 451, 250, 250]
     site.mailweir.output("override", "set", "limit", f"provider:{consumers}", "count=2")
-    assert [site.mailweir.json("usage", f"provider:{name}")[0]["limit"] for name in (consumers, "outlook.com")] == [2, 9]
+    assert [site.mailweir.json("usage", f"provider:{name}")[0]["limit"] for name in (consumers, "outlook.com")] == [
+        2, 9]
     refusal = site.mailweir.command("override", "set", "limit", "provider:mail.protection.outlook.com", "count=2")
     assert refusal.returncode == os.EX_USAGE and "only a part of the provider outlook.com" in refusal.stderr
 
@@ -175,14 +178,15 @@ def test_a_provider_rule_that_a_reload_adds_applies_to_held_mail(site: Site, dns
     site.mailweir.wait_for_queue(*["paced"] * 7)
     site.mailweir.reload(dns.section(), paced("all", per="global", count=100), paced(per="provider", count=2))
     assert [mail.recipients[0][:2] for mail in site.delivered_in_order(3)] == ["r0", "r1", "r2"]
-    wait_until(lambda: site.mailweir.json("usage", f"provider:{BIGMAIL}")[0]["held"] == 5, "five to wait for it")
+    wait_until(lambda: int(site.mailweir.json("usage", f"provider:{BIGMAIL}")[0]["held"]) == 5, "five to wait")
     assert len(site.delivered()) == 3
 
 
 @pytest.mark.parametrize("action", ["tempfail", "quarantine"])
 def test_dead_domains_let_no_other_recipient_escape_its_limit(site: Site, dns: Dnsmasq, action: str) -> None:
     dns.serve(*(f"mx-host=c{number}.example,mx.{BIGMAIL}" for number in range(50)))
-    site.start(dns.section(timeout="1s"), rule(per="provider", recipients=5, action=action, when={"provider": [BIGMAIL]}))
+    site.start(dns.section(timeout="1s"),
+               rule(per="provider", recipients=5, action=action, when={"provider": [BIGMAIL]}))
     dead = [f"a@{number}.{SILENT}" for number in range(120)]
     site.send(to=[*dead, *(f"a@c{number}.example" for number in range(50))])
     wait_until(lambda: used(site) == {f"provider:{BIGMAIL}": 5}, "five to count")
@@ -197,7 +201,8 @@ def test_look_ups_that_hang_together_keep_no_worker_from_a_cached_domain(site: S
             clients = [parts.enter_context(site.connect()) for _ in range(9)]
             domains = [f"{attempt}-{number}.{SILENT}" for number in range(8)]
             domains.insert(4 * attempt, "one.example")
-            sends = [pool.submit(client.send, ALICE, [f"bob@{domain}"], compose()) for client, domain in zip(clients, domains)]
+            sends = [pool.submit(client.send, ALICE, [f"bob@{domain}"], compose())
+                     for client, domain in zip(clients, domains)]
             assert sends.pop(4 * attempt).result().code == 250 and not any(send.done() for send in sends)
             dns.serve(*CUSTOMERS, *(f"mx-host={domain},mx.late.example" for domain in domains if SILENT in domain))
             site.mailweir.output("reload")  # which asks again at once

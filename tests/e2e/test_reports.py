@@ -113,12 +113,13 @@ def test_a_rule_refuses_those_who_have_bounced_or_complained_until_forget(site: 
 
 
 def test_a_rule_drops_only_the_dead_part_of_a_list(site: Site) -> None:
-    site.start(feedback(site, reports=True), COUNTING, rule("drop", always=True, action="discard", when={"bounced": True}))
+    site.start(feedback(site, reports=True), COUNTING,
+               rule("drop", always=True, action="discard", when={"bounced": True}))
     send_news(site)
     receive(site, delivery_report(NEWS, *READERS[:3]))
     wait_for_usage(site, failures=3)
-    wait_until(lambda: site.mailweir.json("explain", "--user", "alice", "--recipient", READERS[2])[0]["recipients"][0][
-        "bounced"], "the last address to be marked")
+    asked = ("explain", "--user", "alice", "--recipient", READERS[2])
+    wait_until(lambda: bool(site.mailweir.json(*asked)[0]["recipients"][0]["bounced"]), "the last address's mark")
     send_news(site)
     assert site.delivered(3)[-1].recipients == READERS[3:]
 

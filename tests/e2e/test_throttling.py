@@ -118,7 +118,7 @@ def test_explain_tells_how_a_reply_is_classed_and_why(tmp_path: Path) -> None:
         assert (own["kind"], own["glob"], own["heading"]) == ("throttling", "*easy there*", "[feedback.replies]")
         [logged] = web.mailweir.json("explain", "--reply", "(host a.example[192.0.2.1] refused to talk to me: 421 No)")
         assert logged["cuts_pace"]
-        for wrong in (["--reply", "250 Ok"], ["--reply", "450 No", "--recipient", "a@example.net"], []):
+        for wrong in ["--reply", "250 Ok"], ["--reply", "450 No", "--recipient", "a@example.net"], ["--json"]:
             assert run("--config", web.mailweir.config_file, "explain", *wrong).returncode == os.EX_USAGE
         web.start(section)
         assert web.token("viewer").get("explain/reply", reply="450 Easy there") == own

@@ -50,6 +50,7 @@ def requests_about(login: str, message: str) -> dict[tuple[str, str], tuple[str,
     given: dict[tuple[str, str], Json] = {
         ("GET", "queue/groups"): {"by": "subject"},
         ("GET", "explain"): {"user": login, "recipient": BOB},
+        ("GET", "explain/reply"): {"reply": "550 No such user"},
         ("POST", "freezes"): {"key": key},
         ("POST", "approvals"): {"key": key},
         ("POST", "reset"): {"key": key},

@@ -26,7 +26,8 @@ class Sieve:
         way_out = f"submission_host = {mta.port.address}" if by_smtp else f"sendmail_path = {folder}/sendmail"
         # Dovecot 2.4 has other names for these settings.
         is_old = "Version: 1:2.3" in (UNPACKED_DOVECOT / "DEBIAN/control").read_text()
-        storage = (f"mail_location = maildir:{folder}/mail\nplugin {{\n sieve = file:{folder}/script.sieve\n}}" if is_old
+        storage = (f"mail_location = maildir:{folder}/mail\nplugin {{\n sieve = file:{folder}/script.sieve\n}}"
+                   if is_old
                    else f"mail_driver = maildir\nmail_path = {folder}/mail\n"
                         f"sieve_script personal {{\n path = {folder}/script.sieve\n}}")
         version = "" if is_old else "dovecot_config_version = 2.4.0\ndovecot_storage_version = 2.4.0\n"

@@ -35,8 +35,8 @@ class Journal:
     def tell_of_dropped_lines(self, unit: str) -> None:
         """As journald does past its rate limit, which it has only for the units of a running systemd."""
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as log:
-            log.sendto(f"MESSAGE_ID=a596d6fe7bfa4994828e72309e95d61e\nMESSAGE=Suppressed 9 messages from {unit}\n".encode(),
-                       str(self._socket.with_name("socket")))
+            entry = f"MESSAGE_ID=a596d6fe7bfa4994828e72309e95d61e\nMESSAGE=Suppressed 9 messages from {unit}\n"
+            log.sendto(entry.encode(), str(self._socket.with_name("socket")))
 
     def close(self) -> None:
         self._process.kill()

@@ -25,7 +25,7 @@ function sourceRow({client, listener, local, has_login: hasLogin, recipients, se
 export const coverageCard = (coverage) => card('Under no rule', null,
   h('p', `${inWords(coverage)} since `, moment(coverage.since), '.'),
   coverage.sources.length > 0 && h('ul.divided', coverage.sources.map(sourceRow)),
-  coverage.is_large && h('p.muted', 'The command mailweir doctor prints the identity or the rule that would cover it.'));
+  coverage.is_large && h('p.muted', 'The command mailweir doctor prints the identity or rule that would cover it.'));
 
 /** @type {(coverage: ?Object) => Content} Nothing unless the gap is large. */
 export const coverageNotice = (coverage) => coverage?.is_large && notice('warn', 'Mail leaves under no rule',
