@@ -12,6 +12,7 @@
 #include "limiter/decision/deferral.hpp"
 #include "limiter/decision/dry_run.hpp"
 #include "limiter/decision/learning.hpp"
+#include "limiter/decision/provider_wait.hpp"
 #include "limiter/decision/refusal.hpp"
 #include "milter/session/accept_log.hpp"
 #include "milter/session/targets.hpp"
@@ -40,6 +41,7 @@ std::string why_held(const std::vector<Hold>& holds) {
     const Hold& strictest = *std::ranges::max_element(holds, {}, &Hold::kind);
     if (strictest.kind == HoldKind::frozen) return key_as_typed(strictest.key) + " is frozen";
     if (strictest.rule == deferred_rule) return "it waits until it is no longer tempfailed";
+    if (strictest.rule == provider_wait().name) return "it waits until its provider is known";
     if (strictest.kind == HoldKind::manual) return "it waits for an operator";
     return strictest.kind == HoldKind::fixed ? "it waits for " + format_duration(strictest.wait)
                                              : "it waits for room under the limit";

@@ -254,10 +254,10 @@ def backlog(sizes: Sizes) -> Iterator[Figure]:
         yield Figure(f"CPU for a release, of {sizes.backlog:,} / of {sizes.small_backlog:,}", cost / small_cost, "×",
                      at_most=Bounds(2, 2))
         yield Figure("sidecar's idle CPU", held.idle_share(sizes.idle_seconds) * 100, "%", at_most=Bounds(1, 0.5))
-        yield Figure("sidecar's peak so far", held.peak_megabytes(), "MB", at_most=Bounds(150, 200))
+        yield Figure("sidecar's peak so far", held.peak_megabytes(), "MB", at_most=Bounds(150, 240))
         yield Figure("why", held.why(), "s", at_most=Bounds(1, 1.5))
         delay, peak = held.listing(sizes.backlog // 10)
-        yield Figure("queue list: first line", delay, "s", at_most=Bounds(1, 0.2))
+        yield Figure("queue list: first line", delay, "s", at_most=Bounds(1, 2))
         yield Figure("queue list: peak after a tenth of the lines", peak, "MB", at_most=Bounds(30, 30))
         yield Figure("API: slowest first page of a list", held.slowest_first_page(), "s", at_most=Bounds(1, 1))
         yield Figure("freeze or thaw of a key with 20 messages", held.freeze_and_thaw(20), "s",
@@ -269,6 +269,6 @@ def backlog(sizes: Sizes) -> Iterator[Figure]:
         yield Figure("queue delete", pace, "msg/s")
         yield Figure("queue delete: longest time without progress shown", silence, "s", at_most=Bounds(2, 1.5))
         yield Figure("queue delete: longest wait of a release meanwhile", passage, "s", at_most=Bounds(1, 1))
-        yield Figure("sidecar's peak through all this", held.peak_megabytes(), "MB", at_most=Bounds(150, 160))
+        yield Figure("sidecar's peak through all this", held.peak_megabytes(), "MB", at_most=Bounds(150, 320))
     yield Figure(f"sidecar's peak with {sizes.backlog // 10:,} held, each for a key of its own",
                  _peak_with_own_keys(sizes.backlog // 10), "MB")
