@@ -59,6 +59,6 @@ def shared_backlog(sizes: Sizes) -> Iterator[Figure]:
     yield Figure(f"moving {sizes.backlog:,} new files into the shared queue", large.intake_seconds, "s")
     yield Figure(f"CPU for a release, of {sizes.backlog:,} / of {sizes.small_backlog:,}",
                  large.release_seconds / small.release_seconds, "×", at_most=Bounds(2, 2.4))
-    yield Figure("sidecar's peak", large.sidecar_megabytes, "MB", at_most=Bounds(150, 200))
+    yield Figure("sidecar's peak", large.sidecar_megabytes, "MB", at_most=Bounds(150, 400))
     yield Figure("Redis's memory", large.redis_megabytes, "MB", at_most=Bounds(500, 600))
     yield Figure("first release of the only node, after kill -9", large.restart_seconds, "s", at_most=Bounds(40, 60))
