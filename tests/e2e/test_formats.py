@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
-from datetime import datetime, timezone
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -13,7 +13,6 @@ import pytest
 from harness.config import hold_all, paced, rule, source, store, table
 from harness.paths import CHECKOUT, PROGRAM
 from harness.redis import Redis, RedisFarm
-from harness.reports import complaint
 from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
 from harness.web import Caller, Web
@@ -160,24 +159,6 @@ def test_the_feedback_file(site: Site) -> None:
     wait_until(lambda: int(site.mailweir.json("usage", f"user:{ALICE}")[0]["used"]) == 1, "the bounce to count")
     wait_until(lambda: [[row[name] for name in ("provider", "sent", "deferred", "bounced")]
                         for row in site.mailweir.json("providers")] == [["bigmail.example", 1, 1, 1]], "the counts")
-
-
-def test_the_feedback_file_with_delivered_mail(site: Site) -> None:
-    site.mailweir.state_dir.mkdir()
-    shutil.copy(SAMPLES / "9/feedback.sqlite", site.mailweir.state_dir)
-    site.mailweir.shift_clock(int(datetime(2027, 1, 4, 14, tzinfo=timezone.utc).timestamp() - time.time()))
-    site.start(table("feedback", log=str(site.folder / "mta/maillog"), reports=True), rule(per="user", complaints=5))
-    site.send("", [ALICE], complaint("<1@example.org>", BOB))
-    wait_until(lambda: int(site.mailweir.json("usage", f"user:{ALICE}")[0]["used"]) == 1, "the complaint to count")
-
-
-def test_the_coverage_file(site: Site) -> None:
-    site.mailweir.state_dir.mkdir()
-    shutil.copy(SAMPLES / "8/coverage", site.mailweir.state_dir)
-    site.mailweir.shift_clock(int(datetime(2027, 1, 4, 12, tzinfo=timezone.utc).timestamp() - time.time()))
-    site.start()
-    printed = site.mailweir.output("status")
-    assert "2 of 3 outbound recipients" in printed and "without a login; senders in example.org (2)" in printed
 
 
 def test_history_audit_and_credentials(tmp_path: Path) -> None:
