@@ -1,5 +1,7 @@
 #include "limiter/model/provider.hpp"
 
+#include <utility>
+
 #include <libpsl.h>
 
 #include "common/mail/address.hpp"
