@@ -2,13 +2,16 @@ add_library(mailweir_admin STATIC
     actor.cpp
     admin.cpp
     access/credential_admin.cpp
-    access/credentials.cpp
+    json/csv.cpp
     json/json.cpp
     json/replay_json.cpp
     keys/correspondent_admin.cpp
     keys/directive_admin.cpp
+    keys/provider_admin.cpp
+    keys/raise.cpp
     keys/reply_admin.cpp
     keys/usage_admin.cpp
+    keys/usage_rows.cpp
     queue/group_summary.cpp
     queue/key_summary.cpp
     queue/mail_count.cpp
@@ -16,11 +19,16 @@ add_library(mailweir_admin STATIC
     queue/queue_answers.cpp
     queue/queue_types.cpp
     queue/queue_walk.cpp
+    queue/site_queue.cpp
     queue/why_admin.cpp
     records/record_admin.cpp
+    records/record_merge.cpp
+    records/trace_admin.cpp
+    search/search_admin.cpp
     site/rule_description.cpp
     site/site_admin.cpp
+    site/site_status.cpp
     site/status_answer.cpp
     sources/source_admin.cpp
 )
-target_link_libraries(mailweir_admin PUBLIC mailweir_config mailweir_monitor mailweir_mta mailweir_replay PRIVATE PkgConfig::sodium)
+target_link_libraries(mailweir_admin PUBLIC mailweir_config mailweir_monitor mailweir_mta mailweir_replay)

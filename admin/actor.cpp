@@ -7,7 +7,7 @@
 
 namespace mailweir {
 
-Actor Actor::of_this_process() {
+Actor actor_of_this_process() {
     // NOLINTBEGIN(concurrency-mt-unsafe): a command has one thread
     const char* sudoer = ::getuid() == 0 ? std::getenv("SUDO_USER") : nullptr;
     const passwd* account = ::getpwuid(::getuid());

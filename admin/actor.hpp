@@ -1,19 +1,11 @@
-// An Actor is whoever gives an Admin a command. The audit names it, and its scope bounds what the command sees.
+// Finds out who gives a command on the command line.
 #pragma once
 
-#include "limiter/model/scope.hpp"
+#include "history/audit_entry.hpp"
 
 namespace mailweir {
 
-struct Actor {
-    // The user who runs this process, or who has run sudo.
-    static Actor of_this_process();
-
-    std::string name;
-    std::string via;      // "cli", "web" or "token"
-    std::string address;  // of a client of the web process
-    Scope scope;
-};
-BOOST_DESCRIBE_STRUCT(Actor, (), (name, via, address, scope))
+// The user who runs this process, or who has run sudo.
+Actor actor_of_this_process();
 
 }  // namespace mailweir

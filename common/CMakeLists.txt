@@ -22,6 +22,7 @@ add_library(mailweir_common STATIC
     storage/state_dir.cpp
     mail/address.cpp
     mail/charset.cpp
+    mail/html_text.cpp
     mail/message_text.cpp
     mail/mime.cpp
     mail/mime_parameter.cpp
@@ -31,8 +32,8 @@ add_library(mailweir_common STATIC
 )
 target_link_libraries(mailweir_common
     PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-    PRIVATE ${CCTZ} ICU::uc OpenSSL::Crypto PkgConfig::mpack PkgConfig::sodium PkgConfig::xxhash spdlog::spdlog
-            SQLite::SQLite3
+    PRIVATE ${CCTZ} ICU::uc OpenSSL::Crypto PkgConfig::gumbo PkgConfig::mpack PkgConfig::sodium PkgConfig::xxhash
+            spdlog::spdlog SQLite::SQLite3
 )
 
 add_library(mailweir_network STATIC
@@ -49,6 +50,7 @@ add_library(mailweir_network STATIC
     control/server.cpp
     redis/client.cpp
     redis/connection.cpp
+    redis/newest_wins.cpp
     redis/protocol.cpp
     redis/settings.cpp
     smtp/auth.cpp
@@ -63,6 +65,7 @@ add_library(mailweir_network STATIC
     objects/trial.cpp
 )
 target_link_libraries(mailweir_network PUBLIC mailweir_common PRIVATE CURL::libcurl OpenSSL::SSL PkgConfig::hiredis)
+embed_text(common/redis/newest_wins_script.hpp newest_wins_lua redis/newest_wins.lua)
 
 # Boost.Beast is slow to compile, and few need it.
 add_library(mailweir_http_server STATIC net/http_server.cpp)

@@ -87,8 +87,9 @@ AddressOptions read_address_options(const Table& file) {
 }
 
 void read_queue(const Table& file, Config& config) {
-    const Table table = file.table("queue", {"max_size", "max_held", "min_free", "lifetime", "return_to", "retry_min",
-                                             "retry_max", "shared", "s3", "lease", "sweep_interval", "unshare"});
+    const Table table =
+        file.table("queue", {"max_size", "max_held", "min_free", "lifetime", "return_to", "retry_min", "retry_max",
+                             "keep_deleted", "shared", "s3", "lease", "sweep_interval", "unshare"});
     QueueSettings& queue = config.queue;
     queue.limits.addresses = queue.addresses;
     if (const auto value = table["max_size"]) queue.limits.max_size = value->size(1);
@@ -97,6 +98,7 @@ void read_queue(const Table& file, Config& config) {
     queue.shared = read_shared(table, config.store);
     config.store.shares_queue = queue.shared && !queue.shared->unshare;
     if (const auto value = table["lifetime"]) queue.lifetime = value->duration(one_second);
+    if (const auto value = table["keep_deleted"]) queue.keep_deleted = value->duration();
     if (const auto value = table["retry_min"]) queue.retry_min = value->duration(one_second);
     queue.retry_max = std::max(queue.retry_max, queue.retry_min);
     if (const auto value = table["retry_max"])
@@ -157,6 +159,8 @@ Config config_in(const toml::table& parsed) {
     config.rules.has_feedback = config.feedback.has_value();
     config.web = read_web(table);
     config.queue.history = read_history(table);
+    config.rules.keeps_passed = config.queue.history.keeps_passed;
+    config.queue.history.has_outcomes = config.rules.keeps_passed && config.feedback;
     config.log = read_log(table);
     config.metrics = read_metrics_address(table);
     config.status = read_status_thresholds(table);

@@ -61,6 +61,8 @@ add_library(mailweir_sidecar STATIC
     backend/shared/sweep.cpp
     backend/shared/unsharing_backend.cpp
     service/delays.cpp
+    service/deleted_mail.cpp
+    service/deleted_store.cpp
     service/engine.cpp
     service/forecaster.cpp
     service/listing.cpp

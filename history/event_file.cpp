@@ -3,6 +3,12 @@
 #include "common/control/page_budget.hpp"
 
 namespace mailweir {
+namespace {
+
+// Two processes add records in batches, so times are only nearly in order.
+constexpr Duration disorder = std::chrono::minutes(1);
+
+}  // namespace
 
 // AUTOINCREMENT keeps the numbers growing after the file has been emptied.
 EventFile::EventFile(const Path& path, Database::Sync sync)
@@ -35,30 +41,36 @@ void EventFile::prune(const Retention& retention, TimePoint now) {
         database_.run("DELETE FROM event WHERE number < (SELECT min(number) + 100 FROM event)");
 }
 
-EventFile::Found EventFile::find(const EventSlice& slice,
-                                 const std::function<bool(std::string_view terms)>& is_wanted) {
+FoundRecords EventFile::find(const EventSlice& slice, std::optional<TimePoint> since,
+                             const std::function<bool(const Row&)>& is_wanted) {
+    constexpr std::int64_t rows_between_looks_at_clock = 256;
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
-    Found found;
+    const TimePoint earliest = since.value_or(TimePoint());
+    FoundRecords found{.dropped_until = dropped_until()};
     PageBudget budget;
-    Rows row = database_.query("SELECT number, terms, record FROM event WHERE number < ? ORDER BY number DESC",
-                               slice.before > 0 ? slice.before : INT64_MAX);
-    while (row.next()) {
-        const bool is_next = is_wanted(row.text(1));
+    Rows rows = database_.query("SELECT number, time, terms, record FROM event WHERE number < ? ORDER BY number DESC",
+                                slice.before > 0 ? slice.before : INT64_MAX);
+    for (std::int64_t seen = 1; rows.next() && rows.time(1) >= earliest - disorder; ++seen) {
+        const Row row{rows.time(1), rows.view(2), rows.view(3)};
+        const bool is_next = row.time >= earliest && is_wanted(row);
         const bool is_full = found.records.size() == slice.most || budget.is_spent();
-        if ((is_next && is_full) || std::chrono::steady_clock::now() > deadline) {
-            found.next = row.number(0) + 1;
+        if ((is_next && is_full) ||
+            (seen % rows_between_looks_at_clock == 0 && std::chrono::steady_clock::now() > deadline)) {
+            found.next = rows.number(0) + 1;
+            found.next_time = row.time;
             break;
         }
-        if (is_next) budget.spend(found.records.emplace_back(row.text(2)));
+        if (!is_next) continue;
+        found.records.push_back({rows.number(0), row.time, std::string(row.record)});
+        budget.spend(row.record);
     }
     return found;
 }
 
-// Two processes add records in batches, so times are only nearly in order.
 void EventFile::visit_since(TimePoint since, const std::function<void(std::string_view record)>& visit) {
     Rows row = database_.query("SELECT time, record FROM event ORDER BY number DESC");
-    while (row.next() && row.time(0) >= since - std::chrono::minutes(1))
-        if (row.time(0) >= since) visit(row.text(1));
+    while (row.next() && row.time(0) >= since - disorder)
+        if (row.time(0) >= since) visit(row.view(1));
 }
 
 std::optional<TimePoint> EventFile::dropped_until() {

@@ -4,6 +4,8 @@
 // It has no index, so that a record costs little to add. A search reads each record's terms, newest first.
 #pragma once
 
+#include <boost/describe/class.hpp>
+
 #include "common/storage/database.hpp"
 #include "history/settings.hpp"
 
@@ -14,6 +16,22 @@ struct EventSlice {
     std::int64_t before = 0;  // the last part's `next`, or 0 to begin with the newest
     std::size_t most = 0;
 };
+BOOST_DESCRIBE_STRUCT(EventSlice, (), (before, most))
+
+struct FoundRecord {
+    std::int64_t number = 0;
+    TimePoint time;
+    std::string record;
+};
+BOOST_DESCRIBE_STRUCT(FoundRecord, (), (number, time, record))
+
+struct FoundRecords {
+    std::vector<FoundRecord> records;  // the newest first
+    std::int64_t next = 0;             // 0 at the end
+    TimePoint next_time;               // of the newest record that is yet to be searched
+    std::optional<TimePoint> dropped_until;
+};
+BOOST_DESCRIBE_STRUCT(FoundRecords, (), (records, next, next_time, dropped_until))
 
 class EventFile {
 public:
@@ -26,11 +44,13 @@ public:
     void replace(std::int64_t number, std::string_view record);
     void prune(const Retention& retention, TimePoint now);
 
-    struct Found {
-        std::vector<std::string> records;
-        std::int64_t next = 0;  // 0 at the end
+    struct Row {
+        TimePoint time;
+        std::string_view terms;
+        std::string_view record;
     };
-    Found find(const EventSlice& slice, const std::function<bool(std::string_view terms)>& is_wanted);
+    FoundRecords find(const EventSlice& slice, std::optional<TimePoint> since,
+                      const std::function<bool(const Row&)>& is_wanted);
     // Visits the records from that time on, newest first.
     void visit_since(TimePoint since, const std::function<void(std::string_view record)>& visit);
     // Returns the time of the oldest record, if older ones have been dropped.

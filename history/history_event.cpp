@@ -7,18 +7,19 @@
 namespace mailweir {
 namespace {
 
-// Terms are "KIND:VALUE", each between line feeds. No value has one, so none can pass for another term.
-std::string term(std::string_view kind, std::string_view value) {
-    std::string text = std::string(kind) + ':' + std::string(value) + '\n';
-    std::replace(text.begin(), text.end() - 1, '\n', ' ');
-    return text;
-}
-
-bool has_term(std::string_view terms, const std::string& wanted) {
-    return terms.find('\n' + wanted) != std::string_view::npos;
+void add_term(std::string& terms, std::string_view kind, std::string_view value) {
+    terms.append(kind).append(1, ':').append(value);
+    std::replace(terms.end() - std::ssize(value), terms.end(), '\n', ' ');
+    terms += '\n';
 }
 
 }  // namespace
+
+std::string history_term(std::string_view kind, std::string_view value) {
+    std::string term;
+    add_term(term, kind, value);
+    return term;
+}
 
 HistoryEvent HistoryEvent::of(Kind kind, const Message& message, const RecipientSet& recipients,
                               const LogFields& fields) {
@@ -38,59 +39,33 @@ HistoryEvent HistoryEvent::of(Kind kind, const Message& message, const Recipient
                        .reason = field("reason"),
                        .reply = field("reply"),
                        .by = field("operator"),
-                       .would = field("would")};
+                       .would = field("would"),
+                       .audit_id = field("audit_id")};
     for (const std::uint32_t recipient : recipients) event.recipients.push_back(message.recipients.at(recipient));
     return event;
 }
 
 std::string HistoryEvent::terms(const AddressOptions& options) const {
-    std::string text = '\n' + term("owner", domain_of_owner({.sender = sender, .user = user}, options));
+    constexpr std::size_t usual_length = 256;
+    std::string text = "\n";
+    text.reserve(usual_length);
+    add_term(text, "owner", domain_of_owner({.sender = sender, .user = user}, options));
     for (const std::string_view any_id :
          {std::string_view(id), std::string_view(queue_id), maillog::queue_id_in_reply(reply)})
-        if (!any_id.empty()) text += term("id", lower_case(any_id));
+        if (!any_id.empty()) add_term(text, "id", lower_case(any_id));
     // Whoever searches does not know the site's options, so an address is there as it came and as it is counted.
     const auto add = [&](const KeyField& field, const std::string& value) {
-        for (const std::string& normal :
-             std::set{normal_value(field, value, neutral_options()), normal_value(field, value, options)})
-            if (!normal.empty()) text += term(field.name(), normal);
+        const std::string as_it_came = normal_value(field, value, neutral_options());
+        if (!as_it_came.empty()) add_term(text, field.descriptor().name, as_it_came);
+        if (const std::string counted = normal_value(field, value, options); counted != as_it_came)
+            add_term(text, field.descriptor().name, counted);
     };
     add({KeyField::Kind::user}, user);
     add({KeyField::Kind::sender}, sender);
     for (const std::string& recipient : recipients) add({KeyField::Kind::recipient}, recipient);
-    if (!client.empty()) text += term("client", client);
-    return key.empty() ? text : text + term("key", key);
-}
-
-HistoryFilter::HistoryFilter(const std::string& who, Scope scope)
-    : scope_(std::move(scope)),
-      wants_all_(who.empty()),
-      whole_terms_{term("id", lower_case(trim(who))), term("key", trim(who))} {
-    using Kind = KeyField::Kind;
-    if (wants_all_) return;
-    const std::vector<Per> kinds{{{Kind::user}}, {{Kind::sender}}, {{Kind::recipient}}, {{Kind::client}}};
-    // A bare domain stands for its addresses.
-    const bool is_domain =
-        is_word(who, ".-_") && who.find('.') != std::string::npos && !who.starts_with('.') && !Network::parse(who);
-    if (per_of(who).size() > 1) return;
-    for (const std::string& text : is_domain ? std::vector{who, '@' + who} : std::vector{who})
-        for (const KeyPattern& reading : readings_of(text, kinds, neutral_options()))
-            patterns_.push_back(reading.parts.front());
-}
-
-bool HistoryFilter::wants(std::string_view terms) const {
-    const auto is_owner = [&](const std::string& domain) { return terms.substr(1).starts_with(term("owner", domain)); };
-    if (!scope_.is_whole_site() && std::ranges::none_of(scope_.domains, is_owner)) return false;
-    if (wants_all_ ||
-        std::ranges::any_of(whole_terms_, [&](const std::string& whole) { return has_term(terms, whole); }))
-        return true;
-    return std::ranges::any_of(patterns_, [&](const Pattern& pattern) {
-        const bool is_literal = pattern.form != Pattern::Form::glob && !pattern.network;
-        if (is_literal && terms.find(pattern.value) == std::string_view::npos) return false;
-        const std::string lead = pattern.field.name() + ':';
-        return std::ranges::any_of(split(terms, '\n'), [&](std::string_view one) {
-            return one.starts_with(lead) && pattern.matches(one.substr(lead.size()));
-        });
-    });
+    for (const auto& [name, value] : {std::pair{"client", &client}, {"key", &key}, {"audit", &audit_id}})
+        if (!value->empty()) add_term(text, name, *value);
+    return text;
 }
 
 }  // namespace mailweir

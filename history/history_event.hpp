@@ -1,6 +1,6 @@
 // A HistoryEvent is something that mailweir has done with some recipients of a message. Mail that passes at once has
-// none, unless a dry run would have stopped it. It is stored, so its members must keep their names. It has the envelope
-// and the subject, and never a body.
+// one only with [history] passed, or if a dry run would have stopped it. It is stored, so its members must keep their
+// names. It has the envelope and the subject, and never a body.
 #pragma once
 
 #include <boost/describe/enum.hpp>
@@ -12,7 +12,8 @@ namespace mailweir {
 
 struct HistoryEvent {
     // `let_go`: an operator has said release. `kept`: it has come to wait for an operator. `dry_run`: it has passed,
-    // but a rule would have stopped it or frozen its key. `froze`: it has made a rule freeze its key.
+    // but a rule would have stopped it or frozen its key. `froze`: it has made a rule freeze its key. `passed`:
+    // the MTA has it at once. `delivered` and `bounced`: the MTA's log has shown the receiver's final answer.
     enum class Kind : std::uint8_t {
         held,
         refused,
@@ -25,16 +26,23 @@ struct HistoryEvent {
         kept,
         deleted,
         dry_run,
-        froze
+        froze,
+        restored,
+        passed,
+        delivered,
+        bounced
     };
     BOOST_DESCRIBE_NESTED_ENUM(Kind, held, refused, discarded, let_go, released, deferred, failed, returned, kept,
-                               deleted, dry_run, froze)
+                               deleted, dry_run, froze, restored, passed, delivered, bounced)
 
-    // Takes `id`, `rule`, `key`, `reason`, `reply`, `operator` and `would` from the fields of the event's log line.
+    // Takes `id`, `rule`, `key`, `reason`, `reply`, `operator`, `audit_id` and `would` from the fields of the event's
+    // log line.
     static HistoryEvent of(Kind kind, const Message& message, const RecipientSet& recipients, const LogFields& fields);
 
     // Returns what a HistoryFilter finds it by.
     [[nodiscard]] std::string terms(const AddressOptions& options) const;
+    // Whether it is of a message that was never held. Those are many, and are kept apart and for a shorter time.
+    [[nodiscard]] bool is_of_passed_mail() const { return id.empty() && kind >= Kind::passed; }
 
     Kind kind = Kind::held;
     TimePoint time;
@@ -48,27 +56,17 @@ struct HistoryEvent {
     std::string rule;
     std::string key;  // as it is typed
     std::string reason;
-    std::string reply;  // mailweir's own to the client, or the relay's
-    std::string by;     // the operator
-    std::string would;  // of a dry run: the rule's action, or "freeze"
+    std::string reply;     // mailweir's own to the client, or the relay's
+    std::string by;        // the operator
+    std::string would;     // of a dry run: the rule's action, or "freeze"
+    std::string audit_id;  // of the operator's command
+    std::string relay;     // the host that has given the final answer
 };
 BOOST_DESCRIBE_STRUCT(HistoryEvent, (),
                       (kind, time, id, queue_id, user, sender, recipients, subject, client, rule, key, reason, reply,
-                       by, would))
+                       by, would, audit_id, relay))
 
-class HistoryFilter {
-public:
-    // `who` is an ID of mailweir's or the MTA's, or a pattern for a login, a sender, a recipient, a client or a key; or
-    // "" for all. Throws BadValue.
-    HistoryFilter(const std::string& who, Scope scope);
-
-    [[nodiscard]] bool wants(std::string_view terms) const;
-
-private:
-    Scope scope_;
-    bool wants_all_;
-    std::vector<std::string> whole_terms_;
-    std::vector<Pattern> patterns_;
-};
+// Terms are "KIND:VALUE", each between line feeds. No value has one, so none can pass for another term.
+std::string history_term(std::string_view kind, std::string_view value);
 
 }  // namespace mailweir

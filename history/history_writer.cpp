@@ -33,14 +33,19 @@ void HistoryWriter::note(HistoryEvent event) {
     constexpr std::size_t max_waiting_recipients = 500'000;
     const std::scoped_lock lock(mutex_);
     if (!settings_.enabled) return;
-    const bool is_full = waiting_.size() == max_waiting || waiting_recipients_ >= max_waiting_recipients;
+    // A flood of mail that passes leaves room for the events of held mail.
+    const bool is_passed = event.is_of_passed_mail();
+    std::vector<HistoryEvent>& waiting = is_passed ? waiting_passed_ : waiting_;
+    const bool is_full =
+        waiting.size() == max_waiting || waiting_recipients_ >= max_waiting_recipients / (is_passed ? 2 : 1);
     has_dropped_ = has_dropped_ || is_full;
     if (is_full) return;
     const bool had_few_recipients = waiting_recipients_ < recipients_in_batch;
     waiting_recipients_ += event.recipients.size();
-    waiting_.push_back(std::move(event));
-    if (waiting_.size() == 1) loop_.post([this] { loop_.set_alarm(std::chrono::seconds(1), [this] { write(); }); });
-    if (waiting_.size() == batch || (had_few_recipients && waiting_recipients_ >= recipients_in_batch))
+    waiting.push_back(std::move(event));
+    const std::size_t all = waiting_.size() + waiting_passed_.size();
+    if (all == 1) loop_.post([this] { loop_.set_alarm(std::chrono::seconds(1), [this] { write(); }); });
+    if (all == batch || (had_few_recipients && waiting_recipients_ >= recipients_in_batch))
         loop_.post([this] { write(); });
 }
 
@@ -49,7 +54,9 @@ std::future<std::string> HistoryWriter::flush() {
         write();
         prune_audit();
         const std::scoped_lock lock(mutex_);
-        return pack(settings_.enabled ? trouble_ : "[history] is not enabled");
+        return pack(HistoryState{settings_.enabled ? trouble_ : "[history] is not enabled", settings_.history.max_age,
+                                 settings_.keeps_passed ? std::optional(settings_.passed_max_age) : std::nullopt,
+                                 settings_.has_outcomes});
     });
     std::future<std::string> done = task->get_future();
     loop_.post([task] { (*task)(); });
@@ -83,28 +90,37 @@ void HistoryWriter::prune_audit() {
     audit_trouble_ = trouble;
 }
 
+void HistoryWriter::write_to(std::optional<EventFile>& file, const Path& path, std::span<const HistoryEvent> events,
+                             const Retention& retention, const AddressOptions& addresses) {
+    if (events.empty() && !std::filesystem::exists(path)) return;
+    if (!file || file->has_moved()) file.emplace(path, Database::Sync::on_checkpoint);
+    file->transact([&] {
+        for (const HistoryEvent& event : events) file->add(event.time, event.terms(addresses), pack(event));
+    });
+    file->prune(retention, time_to_prune_by());
+}
+
 void HistoryWriter::write() {
     std::unique_lock lock(mutex_);
     const std::vector<HistoryEvent> events = std::exchange(waiting_, {});
+    const std::vector<HistoryEvent> passed = std::exchange(waiting_passed_, {});
     waiting_recipients_ = 0;
     const HistorySettings settings = settings_;
     const AddressOptions addresses = addresses_;
     std::string trouble = std::exchange(has_dropped_, false) ? "the disk does not keep up" : "";
     lock.unlock();
     try {
-        if (!events.empty() || std::filesystem::exists(state_.history())) {
-            if (!file_ || file_->has_moved()) file_.emplace(state_.history(), Database::Sync::on_checkpoint);
-            file_->transact([&] {
-                for (const HistoryEvent& event : events) file_->add(event.time, event.terms(addresses), pack(event));
-            });
-            file_->prune(settings.history, time_to_prune_by());
-        }
+        write_to(file_, state_.history(), events, settings.history, addresses);
+        write_to(passed_file_, state_.passed_history(), passed, {settings.passed_max_age, settings.history.max_size},
+                 addresses);
     } catch (const std::exception& error) {
         file_.reset();
+        passed_file_.reset();
         trouble = error.what();
     }
     lock.lock();
-    if ((!events.empty() || !trouble.empty()) && std::exchange(trouble_, trouble) != trouble && !trouble.empty())
+    if ((!events.empty() || !passed.empty() || !trouble.empty()) && std::exchange(trouble_, trouble) != trouble &&
+        !trouble.empty())
         log_.warning("history_lost", {{"reason", trouble}});
 }
 

@@ -5,6 +5,7 @@
 
 #include <future>
 #include <mutex>
+#include <span>
 
 #include "common/base/steady_time.hpp"
 #include "common/net/event_loop.hpp"
@@ -15,10 +16,19 @@
 
 namespace mailweir {
 
+// What a node's history can tell.
+struct HistoryState {
+    std::string trouble;  // why events are being lost, or ""
+    Duration max_age{};
+    std::optional<Duration> passed_max_age;  // if mail that passes is kept
+    bool has_outcomes = false;
+};
+BOOST_DESCRIBE_STRUCT(HistoryState, (), (trouble, max_age, passed_max_age, has_outcomes))
+
 // Has the process write the events that it has.
 struct FlushHistory {
     static constexpr std::string_view name = "flush_history";
-    using Reply = std::string;  // why history is being lost, or ""
+    using Reply = HistoryState;
 };
 BOOST_DESCRIBE_STRUCT(FlushHistory, (), ())
 
@@ -40,6 +50,8 @@ public:
 
 private:
     void write();
+    void write_to(std::optional<EventFile>& file, const Path& path, std::span<const HistoryEvent> events,
+                  const Retention& retention, const AddressOptions& addresses);
     // A clock that is set forward by mistake must not age the records, so they go by the time since the start too.
     [[nodiscard]] TimePoint time_to_prune_by() const { return std::min(system_now(), steady_.now()); }
     void prune_audit();
@@ -47,15 +59,17 @@ private:
     StateDir state_;
     Log log_;
     SteadyTime steady_;
-    mutable std::mutex mutex_;  // for the next seven
+    mutable std::mutex mutex_;  // for the next eight
     HistorySettings settings_;
     AddressOptions addresses_;
     std::vector<HistoryEvent> waiting_;
+    std::vector<HistoryEvent> waiting_passed_;
     std::size_t waiting_recipients_ = 0;
     bool has_dropped_ = false;
     std::string trouble_;
     std::string audit_trouble_;
     std::optional<EventFile> file_;
+    std::optional<EventFile> passed_file_;
     EventLoop loop_{log_};
 };
 

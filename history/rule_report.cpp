@@ -110,6 +110,37 @@ RuleReport report_on_rules(const Rules& rules, const Path& history, const Histor
     return report;
 }
 
+RuleReport sum_of(std::vector<RuleReport> reports, std::size_t most_keys) {
+    RuleReport sum;
+    std::vector<std::pair<RuleOfReport, KeysOfReport>> rules;
+    for (RuleReport& report : reports) {
+        sum.since = std::max(sum.since, report.since);
+        sum.coverage.add(report.coverage);
+        for (const RuleOfReport& rule : report.rules) {
+            auto same = std::ranges::find_if(rules, [&](const auto& one) {
+                return one.first.rule == rule.rule && one.first.dry_run == rule.dry_run;
+            });
+            if (same == rules.end())
+                same = rules.insert(same, {{.rule = rule.rule,
+                                            .dry_run = rule.dry_run,
+                                            .action = rule.action,
+                                            .capped_until = rule.capped_until},
+                                           {}});
+            // An `always` rule has mail, and no key.
+            if (rule.top.empty()) add_to(same->second[""].stopped, rule.stopped);
+            for (const KeyOfReport& key : rule.top) {
+                KeyOfReport& all =
+                    same->second.try_emplace(key.key, KeyOfReport{.key = key.key, .first = key.first}).first->second;
+                add_to(all.stopped, key.stopped);
+                all.first = std::min(all.first, key.first);
+                all.last = std::max(all.last, key.last);
+            }
+        }
+    }
+    for (auto& [rule, keys] : rules) sum.rules.push_back(summary_of(std::move(rule), std::move(keys), most_keys));
+    return sum;
+}
+
 std::vector<std::string> report_in_words(const RuleReport& report) {
     std::vector<std::string> lines{fmt::format("Since {}:", rfc3339(report.since))};
     if (report.rules.empty()) lines.emplace_back("There is no rule.");

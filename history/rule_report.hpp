@@ -56,6 +56,9 @@ BOOST_DESCRIBE_STRUCT(AskRuleReport, (), (since, keys))
 RuleReport report_on_rules(const Rules& rules, const Path& history, const HistorySettings& settings,
                            const AskRuleReport& request);
 
+// Adds up the reports of several nodes, which must name all their keys, and keeps that many keys for each rule.
+RuleReport sum_of(std::vector<RuleReport> reports, std::size_t most_keys);
+
 // Senders' text in the lines is not yet made printable.
 std::vector<std::string> report_in_words(const RuleReport& report);
 

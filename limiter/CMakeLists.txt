@@ -66,6 +66,7 @@ add_library(mailweir_limiter STATIC
     service/correspondent_command_handler.cpp
     service/key_command_handler.cpp
     service/key_resolution.cpp
+    service/foreign_use.cpp
     service/key_users.cpp
     service/limiter.cpp
 )
@@ -74,4 +75,3 @@ embed_text(limiter/store/redis/counter_script.hpp counter_script
     store/redis/counter.lua store/redis/call.lua store/redis/all_fit.lua store/redis/values.lua
     store/redis/correspondents.lua store/redis/allot.lua store/redis/backlog_flags.lua store/redis/generation.lua
     store/redis/operations.lua)
-embed_text(limiter/controls/directive_script.hpp directive_script controls/directives.lua)

@@ -63,6 +63,8 @@ public:
         // The MTA goes on with a message under another queue ID.
         std::function<void(std::string_view earlier, std::string_view later)> on_new_id = [](std::string_view,
                                                                                              std::string_view) {};
+        // Postfix has given up on a message, and logs no line for the recipients that were left.
+        std::function<void(std::string_view queue_id)> on_expiry = [](std::string_view) {};
     };
 
     static constexpr std::size_t usual_capacity = 50'000;

@@ -211,7 +211,10 @@ void PostfixLog::read_message_id(const LogLine& line, std::string_view queue_id,
 bool PostfixLog::read_activation(const LogLine& line, std::string_view queue_id, std::string_view text,
                                  Arrival* arrival) {
     const auto sender = take_address(text);
-    if (sender && text.starts_with(", status=")) return true;  // it has expired
+    if (sender && text.starts_with(", status=")) {
+        arrivals_.watchers().on_expiry(queue_id);
+        return true;
+    }
     const auto size = parse_number(first_field(text, ", size=").value_or(""));
     std::string_view rest = first_field(text, ", nrcpt=").value_or("");
     const auto count = parse_number(take_word(rest));

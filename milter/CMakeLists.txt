@@ -1,4 +1,5 @@
 add_library(mailweir_milter STATIC
+    session/activity_book.cpp
     session/coverage_book.cpp
     session/evidence_book.cpp
     session/milter_stats.cpp
@@ -18,4 +19,4 @@ add_library(mailweir_milter STATIC
     service/generation_file.cpp
     service/milter.cpp
 )
-target_link_libraries(mailweir_milter PUBLIC mailweir_delayq mailweir_sources mailweir_providers PRIVATE PkgConfig::milter)
+target_link_libraries(mailweir_milter PUBLIC mailweir_delayq mailweir_sources mailweir_providers mailweir_nodes PRIVATE PkgConfig::milter)

@@ -2,7 +2,6 @@ pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 add_library(mailweir_monitor STATIC
     diagnosis.cpp
-    
     metrics.cpp
     metrics_service.cpp
     status_report.cpp

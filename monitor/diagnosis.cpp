@@ -117,6 +117,14 @@ Diagnosis Diagnosis::of(const StatusReport& report) {
     const auto& sidecar = report.sidecar.status;
     if (!milter) add_problem(Health::down, "milter is down");
     if (!sidecar) add_problem(Health::down, "delayq is down");
+    if (!milter)
+        diagnosis.effects.emplace_back(
+            "while the milter is down, the MTA defers new mail, or passes it unchecked if it is set up so; held mail "
+            "that a limit could stop waits");
+    if (!sidecar)
+        diagnosis.effects.emplace_back(
+            "while delayq is down, held mail is kept but does not leave; new mail is still checked, and passes or is "
+            "held");
     if (milter && !milter->store.is_up())
         add_problem(milter->needs_store ? Health::down : Health::degraded, problem_of_store(milter->store));
     judge_losses(diagnosis, report);

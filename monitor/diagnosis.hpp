@@ -1,5 +1,5 @@
 // Judges from a StatusReport whether mailweir is healthy. `mailweir status` and /healthz both use this, so that they
-// always agree.
+// always agree on a node.
 #pragma once
 
 #include "monitor/status_report.hpp"
@@ -20,7 +20,8 @@ struct Diagnosis {
 
     Health health = Health::ok;  // The worst that any of the problems makes it.
     std::vector<std::string> problems;
-    std::vector<std::string> notes;  // What an operator should know of, but is below its threshold.
+    std::vector<std::string> notes;    // What an operator should know of, but is below its threshold.
+    std::vector<std::string> effects;  // What it means for mail that a process is down.
 };
 
 }  // namespace mailweir

@@ -169,6 +169,8 @@ void expose_queue(Exposition& out, const SidecarStatus& sidecar, TimePoint now) 
                   in_seconds(std::max(now - backlog.oldest_arrived.value_or(now), Duration())), labels);
     });
     out.gauge("mailweir_queue_damaged_messages", "Messages that cannot be read, and are set aside.", sidecar.damaged);
+    out.gauge("mailweir_deleted_messages", "Deleted messages that can still be restored.", sidecar.deleted.messages);
+    out.gauge("mailweir_deleted_bytes", "The size of those messages.", sidecar.deleted.size);
     out.gauge("mailweir_queue_paused", "Whether an operator has stopped all releases.", sidecar.paused);
     out.gauge("mailweir_queue_expiring_messages", "Messages that will not get room within their lifetime.",
               sidecar.will_expire);
@@ -211,6 +213,9 @@ std::string metrics_text(const StatusReport& report) {
     if (const auto& milter = report.milter.status) {
         expose_milter(out, *milter);
         expose_coverage(out, milter->coverage);
+        for (const auto& [node, is_up] : milter->other_nodes)
+            out.gauge("mailweir_node_up", "Whether this node hears the other one, through Redis.", is_up,
+                      {{"node", node}});
         expose_providers(out, *milter);
         for (const SourceStatus& source : milter->sources) expose_source(out, source, report.time);
     }

@@ -12,10 +12,12 @@ HttpResponse page_at(const IncomingRequest& request, const StateDir& state) {
     const std::string& path = request.path;
     if (request.method != "GET" && request.method != "HEAD")
         return {.status = 405, .body = "use GET\n", .headers = {{"Allow", "GET, HEAD"}}};
+    // Both pages are of this node alone. A load balancer must not take all nodes out because one is dead.
+    Nodes nodes(state);
     if (path == "/metrics")
-        return {200, metrics_text(quick_status_report(state)), "text/plain; version=0.0.4; charset=utf-8"};
+        return {200, metrics_text(quick_status_report(nodes)), "text/plain; version=0.0.4; charset=utf-8"};
     if (path != "/healthz") return {404, "mailweir has /metrics and /healthz\n"};
-    const Diagnosis diagnosis = Diagnosis::of(quick_status_report(state));
+    const Diagnosis diagnosis = Diagnosis::of(quick_status_report(nodes));
     return {diagnosis.health == Health::ok ? 200U : 503U, diagnosis.summary() + '\n'};
 }
 

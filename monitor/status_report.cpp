@@ -2,51 +2,43 @@
 
 #include <thread>
 
-#include "common/control/call.hpp"
-
 namespace mailweir {
 namespace {
 
 using namespace std::chrono_literals;
 
-// With both processes hung, a scrape still ends within Prometheus's default of 10 s.
 constexpr Duration answer_timeout = 3s;
 
 template <class Request>
-ProcessStatus<typename Request::Reply> ask_process(const std::string& process, const Path& socket,
+ProcessStatus<typename Request::Reply> ask_process(Nodes& nodes, const Node& node, NodePart part,
                                                    const Request& request) {
     try {
-        ControlClient peer(process, socket, answer_timeout);
-        return {.status = call(peer, request)};
+        return {.status = nodes.call(node, part, request, answer_timeout)};
     } catch (const Failure& failure) {
         if (failure.exit_code() == EX_NOPERM) throw;
         return {.trouble = failure.what()};
     }
 }
 
-ProcessStatus<SidecarStatus> ask_sidecar(const StateDir& state, std::optional<Duration> max_age) {
-    return ask_process("delayq", state.delayq_control(), AskSidecarStatus{max_age});
-}
-
-StatusReport with_milter_status(const StateDir& state, ProcessStatus<SidecarStatus> sidecar) {
-    return {ask_process("milter", state.milter_control(), AskMilterStatus()), std::move(sidecar), system_now()};
-}
-
 }  // namespace
 
-StatusReport quick_status_report(const StateDir& state) {
-    return with_milter_status(state, ask_sidecar(state, 1min));
+// Both processes are asked at once, so that two that hang take no longer than one.
+StatusReport quick_status_report(Nodes& nodes, const Node& node) {
+    auto milter =
+        std::async(std::launch::async, [&] { return ask_process(nodes, node, NodePart::milter, AskMilterStatus()); });
+    ProcessStatus<SidecarStatus> sidecar = ask_process(nodes, node, NodePart::delayq, AskSidecarStatus{1min});
+    return {milter.get(), std::move(sidecar), system_now()};
 }
 
-StatusReport fresh_status_report(const StateDir& state) {
+StatusReport fresh_status_report(Nodes& nodes, const Node& node) {
     const auto deadline = std::chrono::steady_clock::now() + answer_timeout;
-    ProcessStatus<SidecarStatus> sidecar = ask_sidecar(state, 0s);
+    ProcessStatus<SidecarStatus> sidecar = ask_process(nodes, node, NodePart::delayq, AskSidecarStatus{0s});
     while (sidecar.status && std::ranges::any_of(sidecar.status->relays, &RelayStatus::connecting) &&
            std::chrono::steady_clock::now() < deadline) {
         std::this_thread::sleep_for(20ms);
-        sidecar = ask_sidecar(state, std::nullopt);
+        sidecar = ask_process(nodes, node, NodePart::delayq, AskSidecarStatus());
     }
-    return with_milter_status(state, std::move(sidecar));
+    return {ask_process(nodes, node, NodePart::milter, AskMilterStatus()), std::move(sidecar), system_now()};
 }
 
 }  // namespace mailweir

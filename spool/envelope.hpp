@@ -38,6 +38,8 @@ BOOST_DESCRIBE_STRUCT(Envelope, (),
 // These take the place of a rule's name in the Hold of mail that no rule has held. It leaves at once, without a charge.
 constexpr std::string_view passed_rule = "(passed)";  // it passed, but the MTA could not drop only the held recipients
 constexpr std::string_view test_rule = "(test)";      // `doctor --test-mail` has sent it
+// An operator has restored the mail, which then waits for an operator.
+constexpr std::string_view restored_rule = "(restored)";
 
 // Returns from=, to= and so on for a log line about these recipients. A long list is cut short.
 LogFields envelope_fields(const Message& message, const RecipientSet& recipients);

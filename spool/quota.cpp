@@ -36,6 +36,12 @@ void Quota::admit(const Envelope& envelope, Bytes size, const SpoolLimits& limit
 std::optional<QueueFull> Quota::check(const Message& message, const std::vector<HeldRecipients>& held, Bytes size,
                                       const SpoolLimits& limits) const {
     if (auto objection = shares_.objection_to(message, held, size, limits, elsewhere_)) return objection;
+    auto objection = check_disk(limits);
+    while (objection && spool_.drop_some_deleted()) objection = check_disk(limits);
+    return objection;
+}
+
+std::optional<QueueFull> Quota::check_disk(const SpoolLimits& limits) const {
     if (std::filesystem::space(spool_.tmp()).available < limits.min_free)
         return QueueFull(
             fmt::format("the queue's disk has less than its min_free of {}", format_size(limits.min_free)));

@@ -53,6 +53,7 @@ private:
 
     [[nodiscard]] std::optional<QueueFull> check(const Message& message, const std::vector<HeldRecipients>& held,
                                                  Bytes size, const SpoolLimits& limits) const;
+    [[nodiscard]] std::optional<QueueFull> check_disk(const SpoolLimits& limits) const;
     void note_if_share_is_full(const Envelope& envelope, Bytes size, const SpoolLimits& limits);
     void take_removals();
     // With limits, it also finds the shares that are full.

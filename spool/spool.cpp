@@ -7,6 +7,16 @@ namespace mailweir {
 Spool::Spool(Path root) : root_(std::move(root)) {
     make_directory(root_);
     for (const Path& directory : directories()) make_directory(directory);
+    make_directory(deleted());
+}
+
+bool Spool::drop_some_deleted() const {
+    constexpr int at_a_time = 20;
+    int dropped = 0;
+    std::error_code gone;
+    for (const auto& file : std::filesystem::directory_iterator(deleted(), gone))
+        if (std::filesystem::remove(file, gone) && ++dropped == at_a_time) break;
+    return dropped > 0;
 }
 
 Path Spool::set_aside(const Path& file) const {

@@ -64,6 +64,12 @@ std::string SpoolFile::read() {
     return piece;
 }
 
+std::string SpoolFile::piece_at(Bytes offset) const {
+    constexpr Bytes large_piece = 1U << 20U;
+    offset = std::min(offset, content_.length);
+    return read_at(spool_heading.size() + offset, std::min(content_.length - offset, large_piece));
+}
+
 Envelope envelope_in(const Path& file, const std::string& name) {
     Envelope envelope = SpoolFile(file).envelope();
     if (SpoolName::id_in(name) != envelope.id) throw DamagedFile("it has been renamed");

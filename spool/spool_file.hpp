@@ -33,6 +33,9 @@ public:
     [[nodiscard]] std::string headers() const override;
     std::string read() override;
     [[nodiscard]] bool at_end() const override { return position_ == content_.length; }
+    // These are for a reader on another node, which checks the checksum itself. A piece has a megabyte at most.
+    [[nodiscard]] std::string piece_at(Bytes offset) const;
+    [[nodiscard]] const Checksum& checksum() const { return content_; }
 
 private:
     [[nodiscard]] std::string read_at(Bytes offset, Bytes length) const;

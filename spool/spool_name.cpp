@@ -42,4 +42,12 @@ std::string message_id_at(TimePoint time) {
     return id;
 }
 
+std::optional<TimePoint> time_in_message_id(std::string_view id) {
+    if (id.size() != id_length || id.find_first_not_of(token_alphabet) != std::string_view::npos) return std::nullopt;
+    std::uint64_t ticks = 0;
+    for (const char digit : id.substr(0, id_time_length))
+        ticks = ticks * token_alphabet.size() + token_alphabet.find(digit);
+    return TimePoint(Duration(ticks));
+}
+
 }  // namespace mailweir

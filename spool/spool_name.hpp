@@ -28,5 +28,7 @@ struct SpoolName {
 
 // Returns a new message ID: sixteen digits and capitals that sort by time, of which the last five are random.
 std::string message_id_at(TimePoint time);
+// Returns the time in an ID, or nothing if the text is none.
+std::optional<TimePoint> time_in_message_id(std::string_view id);
 
 }  // namespace mailweir

@@ -1,5 +1,7 @@
 #include "spool/spool_writer.hpp"
 
+#include "spool/spool_file.hpp"
+
 namespace mailweir {
 
 SpoolWriter::SpoolWriter(const Path& root, const SpoolLimits& limits)
@@ -41,11 +43,31 @@ std::string SpoolWriter::hold_within(const SpoolLimits& limits, Capture& content
     last_id_time_ = std::max(envelope.arrived, last_id_time_ + Duration(1));
     envelope.id = message_id_at(last_id_time_);
     lock.unlock();
+    write(limits, content, envelope);
+    return envelope.id;
+}
 
+void SpoolWriter::restore(const RestoreMail& request) {
+    const std::string lead = "message " + request.deleted_id + " cannot be restored: ";
+    try {
+        SpoolFile file(spool_.deleted() / Path(request.deleted_id).filename());
+        const auto content = begin();
+        while (!file.at_end()) content->append(file.read());
+        write(limits(), *content, request.envelope);
+    } catch (const QueueFull& full) {
+        throw Failure(EX_CANTCREAT, lead + full.what());
+    } catch (const DamagedFile& damage) {
+        throw Failure(EX_DATAERR, lead + damage.what());
+    } catch (const std::system_error& error) {
+        if (error.code() != std::errc::no_such_file_or_directory) throw;
+        throw Failure(EX_NOINPUT, lead + "it has been dropped to make room");
+    }
+}
+
+void SpoolWriter::write(const SpoolLimits& limits, Capture& content, const Envelope& envelope) {
     const Bytes size = content.seal(envelope);
     quota_.admit(envelope, size, limits, [&](const std::string& name) { content.name_file(name); });
     content.commit(spool_, incoming_sync_);
-    return envelope.id;
 }
 
 }  // namespace mailweir

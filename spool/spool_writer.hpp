@@ -10,6 +10,15 @@
 
 namespace mailweir {
 
+// With this request the sidecar has deleted mail held again. The milter writes it, since that keeps the queue's limits.
+struct RestoreMail {
+    static constexpr std::string_view name = "restore_mail";
+    using Reply = bool;
+    std::string deleted_id;  // names the file that has the content
+    Envelope envelope;       // with the ID that it is to have
+};
+BOOST_DESCRIBE_STRUCT(RestoreMail, (), (deleted_id, envelope))
+
 class SpoolWriter {
 public:
     // Clears what an earlier milter left half written, so the caller must hold the milter's lock.
@@ -21,6 +30,9 @@ public:
     // Returns the message's ID once it is durable. Throws QueueFull, or whatever kept it off the disk.
     std::string hold(Capture& content, Envelope envelope);
 
+    // Throws Failure if the queue has no room for it, or its content is gone or damaged.
+    void restore(const RestoreMail& request);
+
     // Spools a notice. The queue's limits do not apply, since the notice may be about them.
     void hold_notice(std::string_view content, Envelope envelope);
     // Returns a sentence that says how the queue is nearly full, or "".
@@ -30,6 +42,7 @@ public:
 
 private:
     std::string hold_within(const SpoolLimits& limits, Capture& content, Envelope envelope);
+    void write(const SpoolLimits& limits, Capture& content, const Envelope& envelope);
 
     Spool spool_;
     Quota quota_;

@@ -1,11 +1,13 @@
 add_library(mailweir_web STATIC
     api.cpp
     count_store.cpp
-    csv.cpp
+    gate.cpp
     key_routes.cpp
     openapi.cpp
     parameters.cpp
     queue_routes.cpp
+    record_routes.cpp
+    session_routes.cpp
     sessions.cpp
     site_routes.cpp
     web_service.cpp

@@ -4,14 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "admin/access/credential_admin.hpp"
 #include "common/base/text.hpp"
-#include "common/net/network.hpp"
 
 namespace mailweir {
 namespace {
-
-constexpr std::string_view cookie_lead = "mailweir_session=";
 
 HttpResponse refusal(unsigned status, std::string_view why) {
     HttpResponse response = json_response({{"error", why}}, status);
@@ -25,60 +21,12 @@ unsigned status_for(const Failure& failure) {
     case EX_USAGE: return 400;
     case EX_NOPERM: return 403;
     case EX_NOINPUT: return 404;
+    case EX_CANTCREAT:
     case EX_UNAVAILABLE:
     case EX_TEMPFAIL:
     case EX_PROTOCOL: return 503;
     default: return 500;
     }
-}
-
-// A proxy appends the address that it sees to whatever the client has claimed.
-std::string client_address(const IncomingRequest& request, const WebSettings& settings) {
-    const std::string forwarded = settings.proxy ? request.header("x-forwarded-for") : "";
-    const auto last = Network::parse(trim(std::string_view(forwarded).substr(forwarded.rfind(',') + 1)));
-    return last ? last->text() : request.peer;
-}
-
-std::string session_secret_in(const IncomingRequest& request) {
-    const std::string cookies = request.header("cookie");
-    for (const std::string_view cookie : split(cookies, ';'))
-        if (trim(cookie).starts_with(cookie_lead)) return std::string(trim(cookie).substr(cookie_lead.size()));
-    return "";
-}
-
-// Without a Path, the cookie is for the folder of the URL that set it, wherever a proxy has put that.
-std::string session_cookie(std::string_view secret, const WebSettings& settings) {
-    return fmt::format("{}{}; HttpOnly; SameSite=Strict{}{}", cookie_lead, secret,
-                       settings.is_secure() ? "; Secure" : "", secret.empty() ? "; Max-Age=0" : "");
-}
-
-struct SessionAnswer {
-    Credential credential;
-    std::string csrf;
-    SiteFacts site;
-};
-
-void describe(const SessionAnswer& session, JsonFields& fields) {
-    describe(session.credential, fields);
-    fields.set_name("Session");
-    fields.add("csrf", null_if_empty(session.csrf), "For X-CSRF-Token; null with a token");
-    fields.add("host", session.site.host);
-    fields.add("version", session.site.version);
-    fields.add("shared_counters", session.site.shares_counters);
-    fields.add("shared_queue", session.site.shares_queue);
-}
-
-struct EmptyAnswer {};
-
-void describe(EmptyAnswer /*answer*/, JsonFields& /*fields*/) {}
-
-HttpResponse session_response(const Credential& credential, const std::string& csrf, const SiteFacts& site) {
-    return json_response(json_of(SessionAnswer{credential, csrf, site}));
-}
-
-std::vector<Argument> sign_in_arguments() {
-    return {{.name = "name", .help = "The account's", .is_required = true},
-            {.name = "password", .help = "The account's", .is_required = true}};
 }
 
 // Returns the value of each "{NAME}", if the path matches.
@@ -102,7 +50,7 @@ HttpResponse handled(const Route& route, const ApiCall& call) {
         if (route.needs_whole_site) call.admin.require_whole_site();
         return route.handle(call);
     } catch (const Failure& failure) {
-        if (status_for(failure) != 503 || call.caller.scope.is_whole_site()) throw;
+        if (status_for(failure) != 503 || call.admin.actor().scope.is_whole_site()) throw;
         return refusal(503, "a part of mailweir is not available: try again, or tell the postmaster");
     }
 }
@@ -111,14 +59,9 @@ HttpResponse handled(const Route& route, const ApiCall& call) {
 
 std::vector<Route> all_routes() {
     std::vector<Route> routes;
-    // Api answers these three itself, since they need the request's cookie.
-    add_raw_route<SessionAnswer>(
-        routes,
-        {"POST", "session", "signIn", "Sign in, and get the cookie", sign_in_arguments(), std::nullopt, false, {429}},
-        {});
-    add_raw_route<SessionAnswer>(routes, {"GET", "session", "getSession", "Who calls, and which node answers"}, {});
-    add_raw_route<EmptyAnswer>(routes, {"DELETE", "session", "signOut", "Sign out; a token stays valid"}, {});
+    add_session_routes(routes);
     add_site_routes(routes);
+    add_record_routes(routes);
     add_queue_routes(routes);
     add_key_routes(routes);
     return routes;
@@ -126,10 +69,12 @@ std::vector<Route> all_routes() {
 
 Api::Api(StateDir state) : state_(std::move(state)), routes_(all_routes()) {}
 
-HttpResponse Api::answer(const IncomingRequest& request, std::string_view path, const WebSettings& settings,
-                         const SiteFacts& site) {
+HttpResponse Api::answer(const Visit& visit, std::string_view path, const SiteFacts& site) {
+    const IncomingRequest& request = visit.request;
     try {
-        return dispatch(request, path, settings, site);
+        return dispatch(visit, path, site);
+    } catch (const HttpRefusal& refused) {
+        return refusal(refused.status, refused.what());
     } catch (const BadValue& error) {
         return refusal(400, error.what());
     } catch (const CountOutdated& error) {
@@ -143,37 +88,21 @@ HttpResponse Api::answer(const IncomingRequest& request, std::string_view path, 
     return refusal(500, "that has failed, and the log of mailweir-web says why");
 }
 
-std::optional<Api::Caller> Api::caller_of(const IncomingRequest& request) {
-    constexpr std::string_view scheme = "Bearer ";
-    // A proxy may ask for a password of its own, in the same header.
-    if (const std::string header = request.header("authorization");
-        equal_ignoring_case(header.substr(0, scheme.size()), scheme)) {
-        const auto token = credentials_.with_token(std::string(trim(header.substr(scheme.size()))));
-        return token ? std::optional(Caller{*token}) : std::nullopt;
-    }
-    const auto session = sessions_.find(session_secret_in(request), system_now());
-    return session && credentials_.has(session->account) ? std::optional(Caller{session->account, session->csrf})
-                                                         : std::nullopt;
+Caller Api::admit(const Visit& visit, const std::string& method, std::string_view path) {
+    if (method == "POST" && path == "session") return {};
+    std::optional<Caller> caller = gate_.caller_of(visit);
+    if (!caller && method == "GET" && path == "session") caller = gate_.sign_in_by_proxy(visit);
+    if (!caller) throw HttpRefusal(401, "sign in, or give a token");
+    if (caller->credential.kind == Credential::Kind::account && method != "GET" &&
+        hash_of_token(visit.request.header("x-csrf-token")) != hash_of_token(caller->csrf))
+        throw HttpRefusal(403, "the header X-CSRF-Token is missing or wrong");
+    return std::move(*caller);
 }
 
-HttpResponse Api::dispatch(const IncomingRequest& request, std::string_view path, const WebSettings& settings,
-                           const SiteFacts& site) {
-    const std::string method = request.method == "HEAD" ? "GET" : request.method;
-    if (method == "POST" && path == "session") return sign_in(request, settings, site);
-    const auto caller = caller_of(request);
-    if (!caller) return refusal(401, "sign in, or give a token");
-    const Credential& credential = caller->credential;
-    const bool has_session = credential.kind == Credential::Kind::account;
-    if (has_session && method != "GET" && hash_of_token(request.header("x-csrf-token")) != hash_of_token(caller->csrf))
-        return refusal(403, "the header X-CSRF-Token is missing or wrong");
-
-    if (method == "GET" && path == "session") return session_response(credential, caller->csrf, site);
-    if (method == "DELETE" && path == "session") {
-        if (has_session) sessions_.end(session_secret_in(request));
-        HttpResponse response = json_response(Json::object());
-        response.headers["Set-Cookie"] = session_cookie("", settings);
-        return response;
-    }
+HttpResponse Api::dispatch(const Visit& visit, std::string_view path, const SiteFacts& site) {
+    const std::string method = visit.request.method == "HEAD" ? "GET" : visit.request.method;
+    const Caller caller = admit(visit, method, path);
+    const Credential& credential = caller.credential;
     bool has_path = false;
     for (const Route& route : routes_) {
         auto values = match_path(route.path, path);
@@ -181,46 +110,15 @@ HttpResponse Api::dispatch(const IncomingRequest& request, std::string_view path
         if (!values || route.method != method) continue;
         if (route.role && credential.role < *route.role)
             return refusal(403, fmt::format("that takes the role {}", role_name(*route.role)));
-        const Admin admin(state_, {credential.name, has_session ? "web" : "token", client_address(request, settings),
-                                   credential.scope});
-        return handled(
-            route, {admin, credential, site, counts_, GivenArguments(request, route.arguments, std::move(*values))});
+        const Actor actor{credential.name, credential.kind == Credential::Kind::account ? "web" : "token",
+                          visit.address(), credential.scope};
+        // A hung process must not take all the workers. But a change that was given up might still be carried out.
+        const Admin admin(state_, actor,
+                          method == "GET" ? std::optional<Duration>(std::chrono::seconds(3)) : std::nullopt);
+        return handled(route, {admin, caller, site, counts_,
+                               GivenArguments(visit.request, route.arguments, std::move(*values)), gate_, visit});
     }
     return has_path ? refusal(405, "that is not a method of this path") : refusal(404, "the API has no such path");
-}
-
-HttpResponse Api::sign_in(const IncomingRequest& request, const WebSettings& settings, const SiteFacts& site) {
-    constexpr std::size_t max_name = 64;
-    // A password in a URL would get into logs, and another site's page could send it.
-    if (!request.query.empty()) throw BadValue("give the name and the password in the body");
-    const GivenArguments given(request, sign_in_arguments());
-    const std::string name = given.text("name").substr(0, max_name + 1);
-    const std::string password = given.text("password");
-    const std::string address = client_address(request, settings);
-    if (!sign_in_limit_.begin(address, name, system_now()))
-        return refusal(429, "there have been too many tries: wait a few minutes");
-    std::optional<Credential> account;
-    try {
-        account = credentials_.with_password(name, password);
-    } catch (...) {
-        sign_in_limit_.end(address, name, true);
-        throw;
-    }
-    sign_in_limit_.end(address, name, account.has_value());
-    if (!account) {
-        // It is not audited, or anybody could push the audit's entries out.
-        Log("web").warning("sign_in_failed", {{"client", address}, {"name", name}});
-        return refusal(401, "the name or the password is wrong");
-    }
-    std::string secret;
-    Admin(state_, {account->name, "web", address, account->scope}).audited("sign in", "", [&] {
-        secret = sessions_.begin(*account, system_now());
-        return "done";
-    });
-    HttpResponse response =
-        session_response(*account, sessions_.find(secret, system_now()).value_or(Session()).csrf, site);
-    response.headers["Set-Cookie"] = session_cookie(secret, settings);
-    return response;
 }
 
 }  // namespace mailweir

@@ -3,8 +3,10 @@
 #include <boost/algorithm/hex.hpp>
 
 #include "admin/keys/directive_admin.hpp"
+#include "admin/keys/provider_admin.hpp"
 #include "admin/keys/reply_admin.hpp"
 #include "admin/keys/usage_admin.hpp"
+#include "admin/records/record_admin.hpp"
 #include "web/route.hpp"
 
 namespace mailweir {
@@ -39,7 +41,7 @@ ReplyExplanation get_reply_explanation(const ApiCall& call) {
 
 WithWarnings<Listed<"providers", ProviderReport>> get_providers(const ApiCall& call) {
     auto [reports, warnings] =
-        UsageAdmin(call.admin).providers(call.given.read<ProvidersRequest>(provider_parameters()));
+        ProviderAdmin(call.admin).providers(call.given.read<ProvidersRequest>(provider_parameters()));
     return {{std::move(reports)}, std::move(warnings)};
 }
 
@@ -51,10 +53,10 @@ std::string from_hex_cursor(const std::string& cursor) {
     }
 }
 
-Paged<Listed<"freezes", Directive>> get_freezes(const ApiCall& call) {
+Paged<Listed<"freezes", FrozenKey>> get_freezes(const ApiCall& call) {
     // A key may hold any bytes, which a cursor in JSON could not carry as they are.
-    DirectivePage page = DirectiveAdmin(call.admin).page_of_frozen_keys(from_hex_cursor(call.given.text("after")));
-    return {{std::move(page.directives)}, boost::algorithm::hex(page.next)};
+    FrozenKeyPage page = DirectiveAdmin(call.admin).page_of_frozen_keys(from_hex_cursor(call.given.text("after")));
+    return {{std::move(page.keys)}, boost::algorithm::hex(page.next)};
 }
 
 Listed<"overrides", Directive> get_overrides(const ApiCall& call) {

@@ -75,6 +75,8 @@ Json operation_of(const Route& route, Json& schemas) {
         answer["content"]["text/csv"]["schema"] = {{"type", "string"},
                                                    {"description", "Only the first page has headings"}};
         answer["headers"]["Mailweir-Next"] = {{"description", "`next`, for CSV"}, {"schema", {{"type", "string"}}}};
+        answer["headers"]["Mailweir-Warning"] = {{"description", "For CSV: why some mail may be missing"},
+                                                 {"schema", {{"type", "string"}}}};
     }
     operation["responses"]["200"] = answer;
     for (const Refusing& refusal : refusals)

@@ -3,7 +3,6 @@
 #include "admin/json/json.hpp"
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
-#include "maillog/log_time.hpp"
 
 namespace mailweir {
 namespace {
@@ -68,14 +67,6 @@ void GivenArguments::read_body(const IncomingRequest& request, const std::vector
             for (const auto& [member, item] : value.items())
                 values.push_back((value.is_object() ? member + '=' : "") + plain_value(name, item));
     }
-}
-
-TimePoint parse_time(const std::string& text) {
-    std::string_view rest = text;
-    const auto stamp = maillog::take_stamp(rest);
-    const auto time = stamp && stamp->offset && rest.empty() ? maillog::LogCalendar({}).time_of(*stamp) : std::nullopt;
-    if (!time) throw BadValue(in_quotes(text) + " is not a time in the form of RFC 3339");
-    return *time;
 }
 
 }  // namespace mailweir

@@ -44,7 +44,4 @@ private:
     ValuesByName values_;  // none is empty
 };
 
-// Reads the `as_of` of a count. Throws BadValue.
-TimePoint parse_time(const std::string& text);
-
 }  // namespace mailweir

@@ -2,10 +2,9 @@
 // the caller's scope, and returns the answer. docs/openapi.json is made from the routes: see openapi.hpp.
 #pragma once
 
-#include "admin/access/credentials.hpp"
-#include "admin/admin.hpp"
 #include "admin/site/rule_description.hpp"
 #include "web/count_store.hpp"
+#include "web/gate.hpp"
 #include "web/parameters.hpp"
 
 namespace mailweir {
@@ -21,10 +20,12 @@ struct SiteFacts {
 
 struct ApiCall {
     const Admin& admin;
-    const Credential& caller;
+    const Caller& caller;
     const SiteFacts& site;
     CountStore& counts;
     const GivenArguments& given;
+    Gate& gate;
+    const Visit& visit;
 
     // The count that `up_to` names, if the request has one.
     [[nodiscard]] std::optional<MailCount> bound() const {
@@ -51,12 +52,28 @@ struct Route {
 
 // The first that matches a request is taken.
 std::vector<Route> all_routes();
+void add_session_routes(std::vector<Route>& routes);
+void add_record_routes(std::vector<Route>& routes);
 void add_queue_routes(std::vector<Route>& routes);
 void add_key_routes(std::vector<Route>& routes);
 void add_site_routes(std::vector<Route>& routes);
 
 inline HttpResponse json_response(const Json& body, unsigned status = 200) {
     return {status, json_text(body) + '\n', "application/json"};
+}
+
+inline HttpResponse csv_response(std::string csv, const std::string& file) {
+    return {200, std::move(csv), "text/csv; charset=utf-8", {{"Content-Disposition", "attachment; filename=" + file}}};
+}
+
+inline Argument format_argument() {
+    return {.name = "format", .help = "By default json", .choices = {"json", "csv"}};
+}
+
+inline bool wants_csv(const ApiCall& call) {
+    const std::string format = call.given.find("format").value_or("json");
+    if (format != "json" && format != "csv") throw BadValue("format is json or csv");
+    return format == "csv";
 }
 
 // Adds a route whose handler writes the response itself, with the fields of an Answer.

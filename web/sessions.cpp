@@ -10,14 +10,9 @@ bool has_ended(const Session& session, TimePoint now) {
     return now - session.used > std::chrono::hours(1) || now - session.began > std::chrono::hours(12);
 }
 
-// The names under which a try is counted, each with its limit.
-std::array<std::pair<std::string, std::size_t>, 2> tallies_of(const std::string& address, const std::string& name) {
-    return {{{"from " + normal_value({KeyField::Kind::client}, address, {}), 10}, {"as " + lower_case(name), 30}}};
-}
-
 }  // namespace
 
-std::string Sessions::begin(const Credential& account, TimePoint now) {
+std::string Sessions::begin(const Credential& account, TimePoint now, bool is_by_proxy) {
     constexpr std::ptrdiff_t max_for_an_account = 20;
     const auto is_own = [&](const auto& named) { return named.second.account.name == account.name; };
     const std::scoped_lock lock(mutex_);
@@ -26,7 +21,7 @@ std::string Sessions::begin(const Credential& account, TimePoint now) {
         by_hash_.erase(std::ranges::min_element(
             by_hash_, {}, [&](const auto& named) { return is_own(named) ? named.second.used : TimePoint::max(); }));
     std::string secret = random_token(40);
-    by_hash_[hash_of_token(secret)] = {account, random_token(26), now, now};
+    by_hash_[hash_of_token(secret)] = {account, random_token(26), now, now, is_by_proxy};
     return secret;
 }
 
@@ -38,30 +33,55 @@ std::optional<Session> Sessions::find(const std::string& secret, TimePoint now) 
     return found->second;
 }
 
+void Sessions::change(const std::string& secret, const std::function<void(Session&)>& how) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = by_hash_.find(hash_of_token(secret)); found != by_hash_.end()) how(found->second);
+}
+
 void Sessions::end(const std::string& secret) {
     const std::scoped_lock lock(mutex_);
     by_hash_.erase(hash_of_token(secret));
 }
 
-// Hashing is slow, so only two go on at once. That leaves workers for those who are in, and bounds the tallies too.
-bool SignInLimit::begin(const std::string& address, const std::string& name, TimePoint now) {
-    const std::scoped_lock lock(mutex_);
+bool SignInLimit::has_room(const Tallies& tallies) {
+    return std::ranges::all_of(tallies,
+                               [this](const auto& tally) { return tries_[tally.first].size() < tally.second; });
+}
+
+// A hash takes 64 MB, so two are made at once. Only a few tries wait for that, which leaves workers for those who are
+// in. Those of strangers cannot take all the places.
+std::optional<bool> SignInLimit::try_password(const Guesser& guesser, TimePoint now,
+                                              const std::function<bool()>& is_right) {
+    const std::string name = lower_case(guesser.name);
+    std::unique_lock lock(mutex_);
     for (auto& [tally, times] : tries_)
         while (!times.empty() && times.front() < now - std::chrono::minutes(10)) times.pop_front();
     std::erase_if(tries_, [](const auto& named) { return named.second.empty(); });
-    const auto tallies = tallies_of(address, name);
-    const auto is_full = [&](const auto& tally) { return tries_[tally.first].size() >= tally.second; };
-    if (under_way_ == 2 || std::ranges::any_of(tallies, is_full)) return false;
+
+    Tallies tallies{{"in " + guesser.browser, 10}, {"known as " + name, 100}};
+    const bool is_known = !guesser.browser.empty() && has_room(tallies);
+    if (!is_known) tallies = {{"as " + name, 30}};
+    if (!is_known && !guesser.address.empty())
+        tallies.emplace_back("from " + normal_value({KeyField::Kind::client}, guesser.address, {}), 10);
+    if (under_way_ >= (is_known ? 10 : 6) || !has_room(tallies)) return std::nullopt;
     for (const auto& [tally, limit] : tallies) tries_[tally].push_back(now);
     ++under_way_;
-    return true;
-}
+    hashed_.wait(lock, [this] { return hashing_ < 2; });
+    ++hashing_;
+    lock.unlock();
 
-void SignInLimit::end(const std::string& address, const std::string& name, bool was_right) {
-    const std::scoped_lock lock(mutex_);
-    --under_way_;
-    for (const auto& [tally, limit] : tallies_of(address, name))
-        if (was_right && !tries_[tally].empty()) tries_[tally].pop_back();
+    bool was_wrong = false;
+    const auto finish = [&](SignInLimit* limit) {
+        const std::scoped_lock again(limit->mutex_);
+        --limit->under_way_;
+        --limit->hashing_;
+        limit->hashed_.notify_one();
+        for (const auto& [tally, most] : tallies)
+            if (auto& times = limit->tries_[tally]; !was_wrong && !times.empty()) times.pop_back();
+    };
+    const std::unique_ptr<SignInLimit, decltype(finish)> at_end(this, finish);
+    was_wrong = !is_right();
+    return !was_wrong;
 }
 
 }  // namespace mailweir

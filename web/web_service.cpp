@@ -34,7 +34,7 @@ HttpResponse answer_under_path(const IncomingRequest& request, Api& api, const W
         return {.status = 308, .headers = {{"Location", settings.path + '/'}}};
     // A proxy may or may not have taken the path off.
     if (path.starts_with(settings.path + '/')) path.remove_prefix(settings.path.size());
-    if (path.starts_with(api_path)) return api.answer(request, path.substr(api_path.size()), settings, site);
+    if (path.starts_with(api_path)) return api.answer({request, settings}, path.substr(api_path.size()), site);
     return console_file(request, path.substr(std::min<std::size_t>(path.size(), 1)));
 }
 
@@ -64,15 +64,17 @@ void WebService::configure(const Config& config) {
         start_ = nullptr;
         return;
     }
-    HttpServer::Options options{.address = config.web->listen, .max_clients = 256, .workers = 6, .keeps_alive = true};
+    HttpServer::Options options{.address = config.web->listen, .max_clients = 256, .workers = 16, .keeps_alive = true};
+    WebSettings settings = *config.web;
     try {
+        settings.proxy_secret = settings.read_proxy_secret();
         if (!config.web->cert_file.empty()) options.tls.emplace(config.web->cert_file, config.web->key_file);
     } catch (const BadValue& error) {
         throw Failure(EX_CONFIG, std::string("[web]: ") + error.what());
     }
     SiteFacts site{config.hostname, version_, config.store.redis.has_value(), config.store.shares_queue};
     std::ranges::transform(config.rules.list, std::back_inserter(site.rules), describe_rule);
-    const HttpServer::Handler handler = [this, settings = *config.web, site](const IncomingRequest& request) {
+    const HttpServer::Handler handler = [this, settings, site](const IncomingRequest& request) {
         return with_safe_headers(answer_under_path(request, *api_, settings, site));
     };
     const auto start = [options, handler] { return std::make_unique<HttpServer>(options, handler, Log("web")); };

@@ -8,15 +8,17 @@
 #include "admin/json/figure.hpp"
 #include "admin/keys/key_support.hpp"
 #include "admin/queue/queue_walk.hpp"
+#include "admin/records/record_admin.hpp"
 #include "common/base/failure.hpp"
+#include "limiter/service/foreign_use.hpp"
 
 namespace mailweir {
 namespace {
 
 // Returns a warning unless some mail is known to have a key of the directive.
-std::optional<std::string> warning_if_unseen(const StateDir& state, ControlPeer& milter, const Directive& directive) {
+std::optional<std::string> warning_if_unseen(Nodes& nodes, ControlPeer& milter, const Directive& directive) {
     const std::string& pattern = directive.counter.key;
-    if (const auto key = directive.pattern({}).key(); key && held_counts(state, {*key})[*key] > 0) return std::nullopt;
+    if (const auto key = directive.pattern({}).key(); key && held_counts(nodes, {*key})[*key] > 0) return std::nullopt;
     try {
         AskCounters request{pattern};
         for (bool more = true; more; more = request.cursor != 0) {
@@ -32,7 +34,7 @@ std::optional<std::string> warning_if_unseen(const StateDir& state, ControlPeer&
     return never_seen(pattern);
 }
 
-KeyChanges give_directive(const StateDir& state, ControlClient milter, const GiveDirective& request,
+KeyChanges give_directive(Nodes& nodes, ControlClient milter, const GiveDirective& request,
                           const std::function<void()>& when_given) {
     const Directive& directive = request.directive;
     DirectiveGiven given = call(milter, request);
@@ -47,7 +49,7 @@ KeyChanges give_directive(const StateDir& state, ControlClient milter, const Giv
     const bool has_cleared_nothing = directive.kind == Directive::Kind::reset && first.cleared == 0 &&
                                      first.back_offs_ended == 0 && !directive.counter.key.empty();
     if (directive.in_force || has_cleared_nothing)
-        if (auto warning = warning_if_unseen(state, milter, first.directive))
+        if (auto warning = warning_if_unseen(nodes, milter, first.directive))
             given.warnings.push_back(std::move(*warning));
     warn_of_store(milter, "the other nodes follow when it is back", "", given.warnings);
     return {std::move(given.changes), std::move(given.warnings)};
@@ -82,12 +84,12 @@ std::vector<Directive> directives_in_force(ControlClient milter, Directive::Kind
     return directives;
 }
 
-void add_held_counts(const StateDir& state, const Scope& scope, std::vector<KeyChange>& changes) {
+void add_held_counts(Nodes& nodes, const Scope& scope, std::vector<KeyChange>& changes) {
     const auto key_of_change = [](const KeyChange& change) { return change.directive.pattern({}).key().value_or(""); };
     std::set<std::string> keys;
     for (const KeyChange& change : changes) keys.insert(key_of_change(change));
     std::erase_if(keys, [&](const std::string& key) { return key.empty() || !may_see_all_mail_of(key, scope); });
-    const AskHeldCounts::Reply counts = held_counts(state, keys);
+    const AskHeldCounts::Reply counts = held_counts(nodes, keys);
     for (KeyChange& change : changes)
         if (const auto count = counts.find(key_of_change(change)); count != counts.end()) change.held = count->second;
 }
@@ -97,7 +99,7 @@ Selection frozen_mail_of(const std::string& key) {
 }
 
 // Returns how many released messages the freeze has stopped, or nothing if the sidecar cannot tell soon.
-std::optional<std::uint64_t> count_stopped_mail(const StateDir& state, const Actor& actor, const Directive& freeze) {
+std::optional<std::uint64_t> count_stopped_mail(const Admin& admin, const Directive& freeze) {
     const QueueWalk walk{.selection = frozen_mail_of(freeze.counter.key), .slice = {.time = std::chrono::seconds(10)}};
     std::uint64_t stopped = 0;
     const auto count = [&](const QueuePage& page, std::uint64_t) {
@@ -105,33 +107,55 @@ std::optional<std::uint64_t> count_stopped_mail(const StateDir& state, const Act
             if (mail.stopped_at == freeze.changed) ++stopped;
     };
     try {
-        return walk.run(state, actor, count).next.empty() ? std::optional(stopped) : std::nullopt;
+        return walk.run(admin, count).next.empty() ? std::optional(stopped) : std::nullopt;
     } catch (const Failure&) {
         return std::nullopt;  // The freeze stands all the same.
     }
 }
 
 // Mail counts if it is frozen, or has come by the time of an approval.
-void require_no_other_mail(const StateDir& state, const Actor& actor, const std::string& key, const MailCount& count,
+void require_no_other_mail(const Admin& admin, const std::string& key, const MailCount& count,
                            std::optional<TimePoint> approved_until) {
     std::uint64_t others = 0;
     const QueueWalk walk{.selection = approved_until ? Selection{.key = key} : frozen_mail_of(key)};
-    walk.run(state, actor, [&](const QueuePage& page, std::uint64_t) {
+    const QueueWalk::Result walked = walk.run(admin, [&](const QueuePage& page, std::uint64_t) {
         MailCount::Recipients agreed = count.recipients_of(page.mail);
         for (const Listing& mail : page.mail)
             if ((mail.state == MailState::frozen || mail.arrived <= approved_until) &&
                 !std::ranges::includes(agreed[mail.id], mail.positions))
                 ++others;
     });
+    if (!walked.silent.empty())
+        throw Failure(EX_TEMPFAIL, walked.silent.front().text("not all mail of " + key + " can be counted"));
     if (others > 0)
         throw CountOutdated(fmt::format("{} has not been {}, because more of its mail is {} than was counted: {}", key,
                                         approved_until ? "approved" : "thawed", approved_until ? "held" : "frozen",
                                         counted(others, "other message")));
 }
 
+void require_all_nodes(Nodes& nodes, const std::string& key) {
+    const auto answers = nodes.ask(nodes.others(), NodePart::delayq, AskHeldCounts(), std::chrono::seconds(5));
+    if (answers.silent.empty()) return;
+    const SilentNode& first = answers.silent.front();
+    throw Failure(EX_TEMPFAIL, fmt::format("{} ({}). It may hold mail of that key: bring it back and look, or if it is "
+                                           "gone for good, run: mailweir node forget {}",
+                                           first.text(key + " has not been thawed"), first.failure.what(),
+                                           shell_word(first.node.name)));
+}
+
+// A freeze that is not the scope's own also holds the mail that other domains' logins have sent with the address.
+void require_only_own_mail(const DirectiveAdmin& directives, const Admin& admin, const std::string& key) {
+    if (admin.actor().scope.is_whole_site() || !is_open_to_any_login(per_of(key))) return;
+    const std::vector<Directive> freezes = directives.freezes_over(key);
+    if (!freezes.empty() && !freezes.front().scope.is_whole_site()) return;
+    const QueueWalk walk{.selection = frozen_mail_of(key)};
+    const std::uint64_t own = walk.run(admin, ignore_pages).totals.messages;
+    if (walk.run(Admin(admin.state(), {}), ignore_pages).totals.messages > own)
+        throw Failure(EX_NOPERM, "that would also let mail go that is not of your domains: ask the postmaster");
+}
+
 // Warns of the mail of an approved login or sender that other keys of the sending side still stop.
-void warn_of_other_keys(const StateDir& state, const Actor& actor, const std::string& key,
-                        std::vector<std::string>& warnings) {
+void warn_of_other_keys(const Admin& admin, const std::string& key, std::vector<std::string>& warnings) {
     const std::string value = key.substr(key.find(':') + 1);
     Selection selection{.key = key};
     if (per_of(key) == Per{{KeyField::Kind::user}}) selection = {.user = value};
@@ -139,7 +163,7 @@ void warn_of_other_keys(const StateDir& state, const Actor& actor, const std::st
     std::map<std::string, std::set<std::string>> stopped;  // the IDs, by key
     std::set<std::string> of_queue;
     try {
-        QueueWalk{.selection = selection}.run(state, actor, [&](const QueuePage& page, std::uint64_t) {
+        QueueWalk{.selection = selection}.run(admin, [&](const QueuePage& page, std::uint64_t) {
             of_queue.insert(page.warnings.begin(), page.warnings.end());
             for (const Listing& mail : page.mail)
                 for (const CounterId& hold : mail.holds)
@@ -186,7 +210,7 @@ KeyChanges DirectiveAdmin::change_keys(const std::string& action, Directive dire
     KeyChanges result;
     audited(action, target_in_words(directive, duration), [&] {
         directive.counter.key = key_in_scope(directive.counter.key);
-        result = give_directive(state(), milter_client(),
+        result = give_directive(nodes(), milter_client(),
                                 {.directive = directive, .lasting = duration, .scope = actor().scope},
                                 [this] { let_sidecar_follow(); });
         return "done for " + (directive.counter.key.empty() ? "all keys" : result.value.front().directive.counter.key);
@@ -231,9 +255,48 @@ std::vector<Directive> DirectiveAdmin::frozen_keys() const {
     return directives_in_force(milter_client(), Directive::Kind::freeze, actor().scope);
 }
 
-DirectivePage DirectiveAdmin::page_of_frozen_keys(const std::string& after) const {
+FrozenKeyPage DirectiveAdmin::page_of_frozen_keys(const std::string& after) const {
     ControlClient milter = milter_client();
-    return directive_page(milter, {Directive::Kind::freeze, after, actor().scope});
+    DirectivePage page = directive_page(milter, {Directive::Kind::freeze, after, actor().scope});
+    std::set<std::string> keys;
+    for (const Directive& freeze : page.directives)
+        if (may_see_all_mail_of(freeze.counter.key, actor().scope) &&
+            freeze.counter.key.find_first_of("*?") == std::string::npos && freeze.pattern().key())
+            keys.insert(key_of_typed(freeze.counter.key));
+    const AskHeldCounts::Reply counts = held_counts(nodes(), keys);
+    FrozenKeyPage frozen{.next = page.next};
+    for (Directive& freeze : page.directives) {
+        const auto count = counts.find(key_of_typed(freeze.counter.key));
+        frozen.keys.push_back({std::move(freeze), count == counts.end() ? std::nullopt : std::optional(count->second)});
+    }
+    return frozen;
+}
+
+std::vector<Directive> DirectiveAdmin::freezes_over(const std::string& key) const {
+    ControlClient milter = milter_client();
+    std::vector<Directive> freezes = call(milter, AskFreezesOver{key});
+    for (Directive& freeze : freezes) {
+        keep_in_scope(freeze, actor().scope);
+        if (!actor().scope.has_typed(freeze.counter.key)) freeze = {.changed = freeze.since(), .in_force = true};
+    }
+    return freezes;
+}
+
+// A web form sends from an address that is no login, and no rule need count senders. Only its mail tells that.
+std::string DirectiveAdmin::key_to_freeze(const std::string& typed) const {
+    if (!per_of(typed).empty() || typed.find('@') == std::string::npos) return typed;
+    const auto has_mail = [&](const std::string& kind, std::optional<std::string> Selection::* selector) {
+        QueueWalk walk{.slice = {.most = 1, .time = std::chrono::seconds(1)}};
+        walk.selection.*selector = typed;
+        return !RecordAdmin(*this).history({.who = {kind + typed}}, {.most = 1}).records.empty() ||
+               walk.run(*this, ignore_pages).totals.messages > 0;
+    };
+    try {
+        if (has_mail("user:", &Selection::user)) return "user:" + typed;
+        return has_mail("sender:", &Selection::sender) ? "sender:" + typed : typed;
+    } catch (const Failure&) {
+        return typed;  // The counters alone then decide.
+    }
 }
 
 std::vector<Directive> DirectiveAdmin::overrides() const {
@@ -241,18 +304,19 @@ std::vector<Directive> DirectiveAdmin::overrides() const {
 }
 
 KeyChanges DirectiveAdmin::freeze(const std::string& key) const {
-    KeyChanges result =
-        change_keys("freeze", {.kind = Directive::Kind::freeze, .counter = {.key = key}, .in_force = true});
+    KeyChanges result = change_keys(
+        "freeze", {.kind = Directive::Kind::freeze, .counter = {.key = key_to_freeze(key)}, .in_force = true});
     if (KeyChange& change = result.value.at(0); change.was_in_force)
-        change.stopped = count_stopped_mail(state(), actor(), change.directive);
+        change.stopped = count_stopped_mail(*this, change.directive);
     std::ranges::move(warnings_on_mta_queue(key), std::back_inserter(result.warnings));
     return result;
 }
 
 // The clearing comes first, or mail that is left in the queue could go to those whom a thief has made known.
 KeyChanges DirectiveAdmin::thaw(const ThawRequest& request) const {
-    if (request.within)
-        require_no_other_mail(state(), actor(), key_in_scope(request.key), *request.within, std::nullopt);
+    require_only_own_mail(*this, *this, key_in_scope(request.key));
+    require_all_nodes(nodes(), request.key);
+    if (request.within) require_no_other_mail(*this, key_in_scope(request.key), *request.within, std::nullopt);
     std::map<std::string, KeyChange> cleared;
     std::vector<std::string> warnings;
     if (ControlClient milter = milter_client(); request.reset) {
@@ -273,7 +337,7 @@ KeyChanges DirectiveAdmin::thaw(const ThawRequest& request) const {
         change.forgotten = before.forgotten;
         change.forgotten_since = before.forgotten_since;
     }
-    add_held_counts(state(), actor().scope, result.value);
+    add_held_counts(nodes(), actor().scope, result.value);
     std::ranges::move(warnings, std::back_inserter(result.warnings));
     return result;
 }
@@ -281,8 +345,9 @@ KeyChanges DirectiveAdmin::thaw(const ThawRequest& request) const {
 // The thaw comes last, or the frozen mail would use up the fresh allowance.
 KeyChanges DirectiveAdmin::approve(const ApprovalRequest& request) const {
     constexpr Duration approval_lasts = std::chrono::days(30);
+    require_only_own_mail(*this, *this, key_in_scope(request.key));
     if (request.within)
-        require_no_other_mail(state(), actor(), key_in_scope(request.key), *request.within,
+        require_no_other_mail(*this, key_in_scope(request.key), *request.within,
                               request.as_of.value_or(TimePoint::max()));
     KeyChanges result = change_keys("approve",
                                     {.kind = Directive::Kind::approval,
@@ -296,7 +361,7 @@ KeyChanges DirectiveAdmin::approve(const ApprovalRequest& request) const {
     const KeyChange thaw = change_keys("thaw", {.kind = Directive::Kind::freeze, .counter = {.key = key}}).value.at(0);
     change.was_in_force = thaw.was_in_force;
     change.frozen_by = thaw.frozen_by;
-    if (change.frozen_by.empty()) warn_of_other_keys(state(), actor(), key, result.warnings);
+    if (change.frozen_by.empty()) warn_of_other_keys(*this, key, result.warnings);
     return result;
 }
 
@@ -311,7 +376,16 @@ KeyChanges DirectiveAdmin::set_override(const OverrideRequest& request) const {
                               .counter = {request.rule, request.key},
                               .in_force = true,
                               .limits = request.limits};
-    return change_keys("override set", directive, request.duration);
+    KeyChanges result = change_keys("override set", directive, request.duration);
+    if (actor().scope.is_whole_site()) return result;
+    // A key has one line, and the mail that the override spares is still in it.
+    AskForeignUse counters;
+    for (const KeyChange& change : result.value) counters.counters.insert(change.directive.counter);
+    if (ControlClient milter = milter_client(); !call(milter, counters).empty())
+        result.warnings.emplace_back(
+            "a login of another domain uses this key too, and while its mail waits, so does yours: release yours, or "
+            "ask the postmaster");
+    return result;
 }
 
 KeyChanges DirectiveAdmin::unset_override(const std::string& rule, const std::string& key) const {
@@ -405,6 +479,9 @@ void describe(const Directive& directive, JsonFields& fields) {
     fields.add("rule", directive.counter.rule, "Empty if an operator has frozen the key");
     fields.add("key", directive.counter.key);
     fields.add_if(directive.in_force, "since", directive.since(), "While it is in force");
+    fields.add_if(is_freeze, "began", directive.began, "Of a freeze: when the incident may have begun");
+    fields.add_if(directive.in_force && !directive.scope.is_whole_site(), "domains", directive.scope.domains,
+                  "If a scope has given it for a sender: it spares the logins of all other domains");
     fields.add_if(is_freeze, "evidence", directive.evidence, "Of a freeze");
     fields.add_if(is_override, "until", directive.until, "Of an override");
     fields.add_if(is_override, "limits", limits_by_name(directive.limits),
@@ -412,6 +489,12 @@ void describe(const Directive& directive, JsonFields& fields) {
     fields.add_if(is_override, "permanent_limits",
                   permanent ? std::optional(limits_by_name(permanent->limits)) : std::nullopt,
                   "Those of the permanent override that returns when this one ends");
+}
+
+void describe(const FrozenKey& frozen, JsonFields& fields) {
+    describe(frozen.freeze, fields);
+    fields.set_name("FrozenKey");
+    fields.add("held", frozen.held, "The key's messages in the queue; null for a pattern, or if it is not known");
 }
 
 void describe(const KeyChange& change, JsonFields& fields) {

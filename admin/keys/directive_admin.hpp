@@ -38,6 +38,16 @@ struct ApprovalRequest {
     std::optional<MailCount> within;
 };
 
+struct FrozenKey {
+    Directive freeze;
+    std::optional<std::uint64_t> held;  // The key's messages in the queue, if that is known and may be told.
+};
+
+struct FrozenKeyPage {
+    std::vector<FrozenKey> keys;
+    std::string next;
+};
+
 using KeyChanges = WithWarnings<std::vector<KeyChange>>;
 
 class DirectiveAdmin : Admin {
@@ -46,12 +56,15 @@ public:
 
     [[nodiscard]] std::vector<Directive> frozen_keys() const;
     // The same a page at a time. `after` is the last page's `next`.
-    [[nodiscard]] DirectivePage page_of_frozen_keys(const std::string& after) const;
+    [[nodiscard]] FrozenKeyPage page_of_frozen_keys(const std::string& after) const;
+    // Returns the freezes that hold a key's mail, its own first. One outside the scope has no key.
+    [[nodiscard]] std::vector<Directive> freezes_over(const std::string& key) const;
     [[nodiscard]] std::vector<Directive> overrides() const;
 
     // Each of these changes the keys of one pattern. If the sidecar is running, it knows of the change by the time that
     // they return.
     KeyChanges freeze(const std::string& key) const;
+    // It is refused while another node does not answer, since that may hold a thief's mail which nobody has deleted.
     KeyChanges thaw(const ThawRequest& request) const;
     // Frees the key's waiting mail from the key's own limits, clears its counters, and thaws it.
     KeyChanges approve(const ApprovalRequest& request) const;
@@ -61,6 +74,8 @@ public:
 
 private:
     KeyChanges change_keys(const std::string& action, Directive directive, std::optional<Duration> duration = {}) const;
+    // Returns the key of a bare address as its mail has it, or else the text as it is.
+    [[nodiscard]] std::string key_to_freeze(const std::string& typed) const;
     // Returns nothing if no rule counts such keys. With a time, it also disowns the key's peaks since then.
     [[nodiscard]] std::optional<KeyChanges> clear_counters(const std::string& key,
                                                            std::optional<TimePoint> since) const;
@@ -77,6 +92,7 @@ Parameters<OverrideRequest> override_parameters(bool with_limits);
 LimitSet parse_limits(const std::vector<std::string>& settings);
 
 void describe(const Directive& directive, JsonFields& fields);
+void describe(const FrozenKey& frozen, JsonFields& fields);
 void describe(const KeyChange& change, JsonFields& fields);
 
 }  // namespace mailweir

@@ -3,11 +3,10 @@
 
 #include <fmt/format.h>
 
+#include "admin/queue/site_queue.hpp"
 #include "common/base/argument.hpp"
 #include "common/control/call.hpp"
 #include "common/redis/protocol.hpp"
-#include "common/storage/state_dir.hpp"
-#include "delayq/protocol/requests.hpp"
 #include "limiter/service/key_requests.hpp"
 
 namespace mailweir {
@@ -26,22 +25,6 @@ inline void warn_of_store(ControlPeer& milter, std::string_view effect, std::str
     if (RedisFull::is_told_by(trouble)) effect = effect_if_full;
     if (!trouble.empty() && !effect.empty())
         warnings.push_back(fmt::format("the store is down ({}), so {}", trouble, effect));
-}
-
-// A count is missing if the sidecar cannot tell.
-inline AskHeldCounts::Reply held_counts(const StateDir& state, const std::set<std::string>& keys) {
-    constexpr std::size_t at_a_time = 100;
-    AskHeldCounts::Reply counts;
-    try {
-        ControlClient sidecar("delayq", state.delayq_control(), std::chrono::seconds(5));
-        for (auto key = keys.begin(); key != keys.end();) {
-            AskHeldCounts request;
-            while (key != keys.end() && request.keys.size() < at_a_time) request.keys.insert(*key++);
-            counts.merge(call(sidecar, request));
-        }
-    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): the counts stay unknown, and the rest is still of use
-    }
-    return counts;
 }
 
 inline std::string never_seen(std::string_view key) {

@@ -4,61 +4,13 @@
 
 #include "admin/json/figure.hpp"
 #include "admin/keys/key_support.hpp"
+#include "admin/keys/usage_rows.hpp"
 #include "common/base/failure.hpp"
 #include "common/mail/address.hpp"
 #include "milter/session/status.hpp"
 
 namespace mailweir {
 namespace {
-
-// Adds what is known of the queue, and writes the keys as they must be typed.
-void complete(const StateDir& state, ControlPeer& milter, std::vector<Usage>& rows, bool asks_sidecar = true) {
-    if (rows.empty()) return;
-    const std::vector<FullKey> full_keys = call(milter, AskMilterStatus()).full_keys;
-    std::set<std::string> keys;
-    for (const Usage& row : rows) keys.insert(row.counter.key);
-    const AskHeldCounts::Reply counts = asks_sidecar ? held_counts(state, keys) : AskHeldCounts::Reply();
-    for (Usage& row : rows) {
-        if (const auto count = counts.find(row.counter.key); count != counts.end()) row.held = count->second;
-        row.counter.key = key_as_typed(row.counter.key);
-        const auto full = std::ranges::find(full_keys, row.counter.key, &FullKey::key);
-        if (full != full_keys.end() && row.queue_full.empty()) row.queue_full = full->reason;
-    }
-}
-
-// Returns the keys in use that the patterns match, sorted. With a budget, it stops when their rows have spent that.
-std::vector<std::string> keys_matching(ControlPeer& milter, const std::vector<std::string>& patterns,
-                                       PageBudget* budget = nullptr) {
-    const auto has_room = [&] { return budget == nullptr || !budget->is_spent(); };
-    std::vector<std::string> keys;
-    for (const std::string& pattern : patterns) {
-        AskCounters request{pattern};
-        for (bool more = true; more && has_room(); more = request.cursor != 0) {
-            const CounterMatches page = call(milter, request);
-            std::set<std::string> of_page;
-            for (auto row = page.rows.begin(); row != page.rows.end() && has_room(); ++row) {
-                of_page.insert(row->counter.key);
-                if (budget != nullptr) budget->spend(pack(*row));
-            }
-            keys.insert(keys.end(), of_page.begin(), of_page.end());
-            request.cursor = page.next;
-        }
-    }
-    std::ranges::sort(keys);
-    keys.erase(std::ranges::unique(keys).begin(), keys.end());
-    return keys;
-}
-
-// Passes the rows of the keys on, a few hundred keys at a time, until `on_page` returns false.
-void visit_counters(ControlPeer& milter, std::span<const std::string> keys,
-                    const std::function<bool(std::vector<Usage>)>& on_page) {
-    constexpr std::size_t keys_in_page = 500;
-    while (!keys.empty()) {
-        const auto some = keys.first(std::min(keys_in_page, keys.size()));
-        if (!on_page(call(milter, AskCountersOfKeys{{some.begin(), some.end()}}))) return;
-        keys = keys.subspan(some.size());
-    }
-}
 
 // Spends the budget on the rows, and drops those that come after it is spent. Returns whether all have been kept.
 bool keep_within(PageBudget& budget, std::vector<Usage>& rows) {
@@ -69,75 +21,27 @@ bool keep_within(PageBudget& budget, std::vector<Usage>& rows) {
     return keeps_all;
 }
 
-// Whether the row shows that its key is spelled right.
-bool is_of_known_key(const Usage& row) {
-    return row.used > 0 || row.waiting || row.frozen || row.held > 0U || row.correspondents > 0U ||
-           row.period == "message" || row.limit_from.starts_with("source:") || row.backed_off_from;
-}
-
-void add_counted_providers(ControlPeer& milter, std::vector<ProviderReport>& reports) {
-    const KeyField field{KeyField::Kind::provider};
-    std::vector<Usage> rows;
-    visit_counters(milter, keys_matching(milter, {"provider:*"}), [&](const std::vector<Usage>& page) {
-        std::ranges::copy_if(page, std::back_inserter(rows),
-                             [&](const Usage& row) { return per_of(row.counter.key) == Per{field}; });
-        return true;
-    });
-    std::ranges::stable_sort(rows, std::greater(), [](const Usage& row) { return std::pair(row.waiting, row.used); });
-    std::set<std::string> seen;
-    for (const ProviderReport& report : reports) seen.insert(report.outcomes.provider);
-    for (const Usage& row : rows)
-        if (std::string name = values_in(row.counter.key)(field); seen.insert(name).second)
-            reports.push_back({{.provider = std::move(name), .is_named_by_dns = true}});
-}
-
-// Returns the provider's own key first. The busiest host is a smarthost if no domain names it, and `global` paces that.
-std::vector<std::string> keys_that_pace(const ProviderReport& report, bool is_busiest,
-                                        const std::vector<std::string>& backed_off) {
-    constexpr std::size_t most = 20;
-    const KeyField field{KeyField::Kind::provider};
-    std::vector<std::string> keys{key_part(field, report.outcomes.provider)};
-    if (is_busiest && !report.outcomes.is_named_by_dns) keys.emplace_back("global");
-    for (const std::string& key : backed_off)
-        if (keys.size() < most && key != keys.front() && values_in(key)(field) == report.outcomes.provider)
-            keys.push_back(key);
-    return keys;
-}
-
-// No mail is counted under a host that no domain names, so its own key has no pace.
-void add_paces(const std::vector<Usage>& rows, const std::vector<std::string>& keys, ProviderReport& report) {
-    std::set<std::tuple<std::string, std::string, LimitId>> seen;
-    for (const std::string& key : keys) {
-        const std::string typed = key_as_typed(key);
-        for (const Usage& row : rows) {
-            const bool is_in_force = key != keys.front() || report.outcomes.is_named_by_dns || is_of_known_key(row);
-            if (row.counter.key != typed || !is_in_force || !seen.emplace(row.counter.rule, typed, row.id).second)
-                continue;
-            report.pace.push_back(row);
-            if (row.held) report.held = std::max(report.held.value_or(0), *row.held);
-        }
-    }
-    if (report.pace.empty()) report.held = 0;
-}
-
-void keep_in_scope(std::vector<Usage>& rows, const Scope& scope) {
-    if (scope.is_whole_site()) return;
-    std::erase_if(rows, [&](const Usage& row) { return !scope.has_typed(row.counter.key); });
-    for (Usage& row : rows) {
-        if (!may_see_all_mail_of(row.counter.key, scope)) row.held.reset();
-        std::erase_if(row.used_by, [&](const KeyUser& user) { return !scope.has_typed(user.owner); });
-        if (!row.queue_full.empty()) row.queue_full = "the queue has no room for it";
-    }
-}
-
 // A rule's conditions may name other domains.
-void keep_in_scope(Explanation& explanation, const Scope& scope) {
+void keep_in_scope(Explanation& explanation, const Scope& scope, ControlPeer& milter) {
     if (scope.is_whole_site()) return;
     for (RuleFinding& rule : explanation.rules) {
-        keep_in_scope(rule.usage, scope);
+        keep_in_scope(rule.usage, scope, milter);
         if (!rule.why_not.empty()) rule.why_not = "it is not for this mail";
     }
     if (!explanation.queue_full.empty()) explanation.queue_full = "the queue has no room for it";
+}
+
+// mailbox_of() would join two addresses that have only a blank between them, or the words of a name without an address.
+std::string checked_address(std::string_view typed) {
+    const std::string mailbox = mailbox_of(typed);
+    const bool is_enclosed = typed.find_first_of("<\"(") != std::string_view::npos;
+    const bool is_left_open = std::ranges::count(typed, '<') > std::ranges::count(typed, '>');
+    const std::string_view after_quotes = std::string_view(mailbox).substr(mailbox.rfind('"') + 1);
+    if (mailbox.empty() || mailbox.starts_with('@') || mailbox.ends_with('@') || mailbox.ends_with('"') ||
+        std::ranges::count(after_quotes, '@') > 1 || is_left_open ||
+        (!is_enclosed && typed.find_first_of(" \t") != std::string_view::npos))
+        throw BadValue(in_quotes(typed) + " is not one address");
+    return mailbox;
 }
 
 OneOf verdict_of(const RecipientFinding& finding) {
@@ -146,16 +50,6 @@ OneOf verdict_of(const RecipientFinding& finding) {
     if (!finding.discarded_by.empty()) verdict.word = "discard";
     if (!finding.reply.empty()) verdict.word = finding.reply.starts_with('4') ? "tempfail" : "reject";
     return verdict;
-}
-
-Argument lines_argument(std::uint64_t usual, std::uint64_t most) {
-    return {.name = "lines",
-            .placeholder = "NUMBER",
-            .help = "How many",
-            .form = Argument::Form::number,
-            .spelling = "-n,--lines",
-            .most = most,
-            .usual = usual};
 }
 
 }  // namespace
@@ -176,11 +70,10 @@ std::vector<std::string> UsageAdmin::usage(const std::string& typed, const Usage
     bool has_rows = false;
     bool is_known = false;
     bool is_cut = search_budget && search_budget->is_spent();
-    bool sidecar_answers = true;  // one that hangs is waited for once, and not for each page
+    bool is_shared = false;
     const auto pass_on = [&](std::vector<Usage> rows) {
-        complete(state(), milter, rows, sidecar_answers);
-        if (!rows.empty()) sidecar_answers = rows.front().held.has_value();
-        keep_in_scope(rows, actor().scope);
+        complete(nodes(), milter, rows);
+        is_shared = keep_in_scope(rows, actor().scope, milter) || is_shared;
         has_rows = has_rows || !rows.empty();
         is_known = is_known || std::ranges::any_of(rows, is_of_known_key);
         if (!rows.empty()) on_page(std::move(rows));
@@ -196,7 +89,9 @@ std::vector<std::string> UsageAdmin::usage(const std::string& typed, const Usage
     std::vector<std::string> warnings;
     if (is_cut)
         warnings.emplace_back("more keys match than fit one answer: narrow the pattern, or ask for the top keys");
-    if (!has_rows && found.patterns.empty())
+    if (is_shared)
+        warnings.emplace_back("a count that a login of another domain shares is left out: ask the postmaster");
+    else if (!has_rows && found.patterns.empty())
         warnings.push_back(
             fmt::format("by their when or exempt, no rule applies to {}", key_as_typed(found.keys.at(0))));
     else if (!is_known)
@@ -216,8 +111,8 @@ std::vector<Usage> UsageAdmin::top(const TopRequest& request) const {
         keep_fullest(fullest, request.keys);
         next.cursor = page.next;
     }
-    complete(state(), milter, fullest);
-    keep_in_scope(fullest, actor().scope);
+    complete(nodes(), milter, fullest);
+    keep_in_scope(fullest, actor().scope, milter);
     return fullest;
 }
 
@@ -243,40 +138,12 @@ WithWarnings<Explanation> UsageAdmin::explain(Message message) const {
     for (const auto& [domain, trouble] : found.troubles)
         result.warnings.push_back(
             fmt::format("the provider of {} is not known, since the DNS has failed: {}", domain, trouble));
-    for (RuleFinding& rule : result.value.rules) complete(state(), milter, rule.usage);
+    for (RuleFinding& rule : result.value.rules) complete(nodes(), milter, rule.usage);
     for (RecipientFinding& recipient : result.value.recipients)
         for (Hold& hold : recipient.holds) hold.key = key_as_typed(hold.key);
     for (DryRun& dry_run : result.value.dry_runs) dry_run.counter.key = key_as_typed(dry_run.counter.key);
-    keep_in_scope(result.value, actor().scope);
+    keep_in_scope(result.value, actor().scope, milter);
     warn_of_store(milter, "this is by the on_failure policy", "this is by the on_failure policy", result.warnings);
-    return result;
-}
-
-WithWarnings<std::vector<ProviderReport>> UsageAdmin::providers(const ProvidersRequest& request) const {
-    require_whole_site();
-    ControlClient milter = milter_client();
-    WithWarnings<std::vector<ProviderReport>> result;
-    std::vector<ProviderReport>& reports = result.value;
-    const auto followed = call(milter, AskProviders());
-    if (!followed) result.warnings.emplace_back("what receivers answer is not known without [feedback] log");
-    for (const ProviderOutcomes& outcomes : followed.value_or(std::vector<ProviderOutcomes>()))
-        reports.push_back({outcomes, true});
-    // Behind a smarthost the log names no provider, and only the counters do.
-    if (reports.empty() || !reports.front().outcomes.is_named_by_dns) add_counted_providers(milter, reports);
-    reports.resize(std::min(reports.size(), request.most));
-
-    const std::vector<std::string> backed_off = call(milter, AskBackedOffKeys());
-    std::vector<std::vector<std::string>> keys_of_report;
-    std::set<std::string> keys;
-    for (const ProviderReport& report : reports) {
-        const auto& own = keys_of_report.emplace_back(keys_that_pace(report, &report == reports.data(), backed_off));
-        keys.insert(own.begin(), own.end());
-    }
-    std::vector<Usage> rows = call(milter, AskUsageOfKeys{{keys.begin(), keys.end()}});
-    complete(state(), milter, rows);
-    for (std::size_t i = 0; i < reports.size(); ++i) add_paces(rows, keys_of_report[i], reports[i]);
-    if (const auto feedback = call(milter, AskMilterStatus()).feedback; feedback && !feedback->is_up())
-        result.warnings.emplace_back("the log is not being followed, so the counts are behind; see: mailweir status");
     return result;
 }
 
@@ -289,15 +156,17 @@ Parameters<TopRequest> top_parameters(std::uint64_t most) {
             {{"rule", "NAME", "Only under this rule"}, &TopRequest::rule}};
 }
 
-Parameters<ProvidersRequest> provider_parameters() {
-    return {{lines_argument(ProvidersRequest().most, 1000), &ProvidersRequest::most}};
-}
-
 Parameters<Message> message_parameters() {
     const auto set_size = [](Message& message, const ArgumentValues& values) { message.size = parse_size(values[0]); };
     const auto set_client = [](Message& message, const ArgumentValues& values) {
         if (!Network::parse(values[0])) throw BadValue(in_quotes(values[0]) + " is not an IP address");
         message.client = values[0];
+    };
+    const auto set_recipients = [](Message& message, const ArgumentValues& values) {
+        for (const std::string& list : values)
+            for (const std::string_view typed : split_addresses(list))
+                message.recipients.push_back(checked_address(typed));
+        if (message.recipients.empty()) throw BadValue("give a recipient");
     };
     const auto set_listener = [](Message& message, const ArgumentValues& values) {
         message.listener_name = message.listener_port = values[0];
@@ -316,10 +185,10 @@ Parameters<Message> message_parameters() {
              &Message::sender},
             {{.name = "recipient",
               .placeholder = "ADDRESS",
-              .help = "One or more; in the API up to 100",
+              .help = "One or more, also with commas or semicolons between; in the API up to 100",
               .is_required = true,
               .may_repeat = true},
-             &Message::recipients},
+             set_recipients},
             {{.name = "user", .placeholder = "LOGIN", .help = "The SASL login", .may_be_empty = true}, &Message::user},
             {{"size", "SIZE", "By default 1k"}, set_size},
             {{"client", "IP", "The client's address"}, set_client},
@@ -362,6 +231,7 @@ void describe(const Usage& usage, JsonFields& fields) {
                "Null unless the rule is one: what it would have stopped in the period, which is not in `used`");
     fields.add("reserve", usage.reserve, "The percent of the limit that is kept for high mail and light users");
     fields.add("period_ends", usage.period_ends);
+    fields.add("full", usage.limit != unlimited && (usage.full || usage.waiting), "New mail has no room under it now");
     fields.add("waiting", usage.waiting);
     fields.add("held", usage.held);
     fields.add("frozen", usage.frozen);
@@ -373,6 +243,7 @@ void describe(const Usage& usage, JsonFields& fields) {
 void describe(const RuleFinding& rule, JsonFields& fields) {
     fields.add("rule", rule.rule);
     fields.add("matches", rule.why_not.empty());
+    fields.add("dry_run", rule.dry_run, "It stops nothing");
     fields.add("reason", rule.why_not);
     fields.add("usage", rule.usage);
 }
@@ -416,23 +287,6 @@ void describe(const Explanation& explanation, JsonFields& fields) {
                                   identity.add("client", null_if_empty(named.client));
                               }),
                "What an `[[identity]]` has named, if any");
-}
-
-void describe(const ProviderReport& report, JsonFields& fields) {
-    const ProviderOutcomes& outcomes = report.outcomes;
-    fields.set_name("Provider");
-    fields.add("provider", outcomes.provider);
-    fields.add("sent", null_unless(report.has_outcomes, outcomes.counts.sent));
-    fields.add("deferred", null_unless(report.has_outcomes, outcomes.counts.deferred));
-    fields.add("bounced", null_unless(report.has_outcomes, outcomes.counts.bounced));
-    fields.add("throttled", null_unless(report.has_outcomes, outcomes.counts.throttled));
-    fields.add("forwarded", null_unless(report.has_outcomes, outcomes.counts.forwarded),
-               "Of the sent and the bounced, those that an alias has forwarded, which no rule could pace");
-    fields.add("since", null_unless(report.has_outcomes, outcomes.since));
-    fields.add("pace", report.pace);
-    fields.add("held", report.held);
-    fields.add("last_reply", outcomes.last_reply);
-    fields.add("last_reply_at", outcomes.last_reply_at);
 }
 
 }  // namespace mailweir

@@ -7,7 +7,6 @@
 #include "admin/admin.hpp"
 #include "common/control/page_budget.hpp"
 #include "limiter/service/key_requests.hpp"
-#include "providers/status.hpp"
 
 namespace mailweir {
 
@@ -18,17 +17,6 @@ struct KeyRequest {
 struct TopRequest {
     std::string rule;       // Empty means all rules.
     std::size_t keys = 20;  // The most keys to return.
-};
-
-struct ProvidersRequest {
-    std::size_t most = 50;
-};
-
-struct ProviderReport {
-    ProviderOutcomes outcomes;  // As this node's log shows them.
-    bool has_outcomes = false;
-    std::vector<Usage> pace;            // Under the rules that are per provider.
-    std::optional<std::uint64_t> held;  // Under those rules, if the sidecar can tell.
 };
 
 class UsageAdmin : Admin {
@@ -45,14 +33,11 @@ public:
     [[nodiscard]] std::vector<Usage> top(const TopRequest& request) const;
     // Tells what would happen to this message now, and charges nothing. Its addresses may have angle brackets.
     [[nodiscard]] WithWarnings<Explanation> explain(Message message) const;
-    // Returns that many of the providers that have had mail, the busiest first.
-    [[nodiscard]] WithWarnings<std::vector<ProviderReport>> providers(const ProvidersRequest& request) const;
 };
 
 Parameters<KeyRequest> key_parameters();
 // `most` bounds how many keys may be asked for.
 Parameters<TopRequest> top_parameters(std::uint64_t most);
-Parameters<ProvidersRequest> provider_parameters();
 // The message that `explain` takes before its parameters are applied, and those.
 inline Message usual_message() {
     return {.size = 1024};
@@ -61,6 +46,5 @@ Parameters<Message> message_parameters();
 
 void describe(const Usage& usage, JsonFields& fields);
 void describe(const Explanation& explanation, JsonFields& fields);
-void describe(const ProviderReport& report, JsonFields& fields);
 
 }  // namespace mailweir

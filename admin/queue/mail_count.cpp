@@ -34,7 +34,8 @@ using RunsById = std::map<std::string, std::vector<std::uint32_t>>;
 
 void MailCount::add(const QueuePage& page) {
     RunsById runs;
-    for (const Listing& mail : page.mail) runs[mail.id] = runs_of(mail.positions);
+    // Two nodes may each have deleted a part of one shared message.
+    for (const Listing& mail : page.mail) runs[mail.id] = runs_of(joined(recipients_in(runs[mail.id]), mail.positions));
     if (!runs.empty()) append(runs.rbegin()->first, pack(runs));
 }
 

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "admin/queue/queue_walk.hpp"
+#include "admin/queue/site_queue.hpp"
 #include "common/base/failure.hpp"
 #include "common/base/text.hpp"
 #include "common/control/call.hpp"
@@ -15,8 +16,39 @@
 namespace mailweir {
 namespace {
 
-ControlClient sidecar_client(const StateDir& state) {
-    return {"delayq", state.delayq_control(), std::chrono::minutes(1)};
+// The content of a message that another node holds.
+class RemoteContent final : public Content {
+public:
+    RemoteContent(Nodes& nodes, Node node, ReadMail request)
+        : nodes_(nodes),
+          node_(std::move(node)),
+          request_(std::move(request)),
+          head_(nodes.call(node_, NodePart::delayq, request_)) {}
+
+    [[nodiscard]] std::string headers() const override { return head_.headers; }
+    [[nodiscard]] bool at_end() const override { return position_ >= head_.length; }
+    std::string read() override {
+        request_.offset = position_;
+        std::string piece = nodes_.call(node_, NodePart::delayq, request_).bytes;
+        position_ += piece.size();
+        hash_.add(piece);
+        if ((at_end() || piece.empty()) && hash_.value() != head_.checksum)
+            throw DamagedFile("its content's checksum is wrong");
+        return piece;
+    }
+
+private:
+    Nodes& nodes_;
+    Node node_;
+    ReadMail request_;
+    MailPiece head_;
+    Bytes position_ = 0;
+    RunningHash hash_;
+};
+
+QueueActionRequest with_own_selection(QueueActionRequest request) {
+    if (request.action == QueueAction::restore) request.selection.deleted = true;
+    return request;
 }
 
 void require_selection(const QueueActionRequest& request) {
@@ -25,19 +57,38 @@ void require_selection(const QueueActionRequest& request) {
 }
 
 // Returns why some waiting mail has none, or "".
-std::string add_outlooks(ControlPeer& sidecar, std::span<Listing> mail, bool continues) {
-    AskOutlooks request{.continues = continues};
-    for (const Listing& one : mail)
-        if (one.due) request.mail[one.id] = one.positions;
-    if (request.mail.empty()) return "";
-    Outlooks outlooks = call(sidecar, request);
+std::string add_outlooks(Nodes& nodes, std::span<Listing> mail, bool continues) {
+    std::map<std::string, AskOutlooks> by_node;
+    std::set<std::string> keys;
+    for (const Listing& one : mail) {
+        if (!one.due) continue;
+        by_node.try_emplace(one.node, AskOutlooks{.continues = continues}).first->second.mail[one.id] = one.positions;
+        for (const CounterId& hold : one.holds)
+            if (!hold.key.empty()) keys.insert(hold.key);
+    }
+    std::vector<Node> asked = nodes.all();
+    std::erase_if(asked, [&](const Node& node) { return !by_node.contains(node.name); });
+    auto answers = Nodes::on_each(
+        asked, [&](const Node& node) { return nodes.call(node, NodePart::delayq, by_node.at(node.name)); });
+    std::string trouble = answers.silent.empty() ? "" : answers.silent.front().text("its times are not known");
+    std::map<std::string, Outlook> by_id;
+    for (auto& [node, outlooks] : answers.replies) {
+        by_id.merge(outlooks.by_id);
+        if (!outlooks.trouble.empty()) trouble = outlooks.trouble;
+    }
+    const std::set<std::string> shared = keys_in_several_queues(nodes, keys);
     for (Listing& one : mail) {
-        one.outlook = outlooks.by_id[one.id];
+        if (one.due &&
+            std::ranges::any_of(one.holds, [&](const CounterId& hold) { return shared.contains(hold.key); })) {
+            trouble = shared_room;
+            continue;
+        }
+        one.outlook = by_id[one.id];
         // In a long queue one message stands for several, whose timers may end later.
         if (one.outlook.expected && one.state != MailState::paced)
             one.outlook.expected = std::max(one.outlook.expected, one.due);
     }
-    return outlooks.trouble;
+    return trouble;
 }
 
 // A group's name is a hash, which would tell a reader of the audit nothing.
@@ -53,17 +104,58 @@ std::set<std::string> groups_in_words(const Listing& mail, const Selection& sele
     return words;
 }
 
+bool sends_mail(QueueAction action) {
+    return action == QueueAction::release || action == QueueAction::bounce || action == QueueAction::flush;
+}
+
+// A slice that has touched nothing keeps what the earlier ones have said of the groups.
+std::string result_in_words(const AuditEntry& entry, const std::set<std::string>& groups,
+                            const std::vector<SilentNode>& silent) {
+    const std::size_t earlier = std::min(entry.result.find_first_of(",;"), entry.result.size());
+    std::string words =
+        counted(entry.messages, "message") +
+        (groups.empty() ? entry.result.substr(earlier) : fmt::format(", of {}", fmt::join(groups, ", ")));
+    for (const SilentNode& one : silent)
+        if (const std::string text = "; " + one.text("its mail was left out"); words.find(text) == std::string::npos)
+            words += text;
+    return words;
+}
+
 }  // namespace
 
-// Asks the sidecar about a message, and opens its spool file for `use`.
-void QueueAdmin::open_message(const std::string& id, const std::function<void(const Details&, SpoolFile&)>& use) const {
+std::pair<Node, Details> QueueAdmin::find_message(const std::string& id) const {
     if (is_in_mta_queue(id))
         throw Failure(EX_NOINPUT, "only the MTA can show a message in its own queue: the list has its queue_id");
-    ControlClient sidecar = sidecar_client(state());
-    const Details details = call(sidecar, ShowMail{id, actor().scope});
+    std::string why_not = no_held_message(id);
+    auto answers = Nodes::on_each(nodes().with_queues(), [&](const Node& node) -> std::optional<Details> {
+        try {
+            return nodes().call(node, NodePart::delayq, ShowMail{id, actor().scope});
+        } catch (const Failure& failure) {
+            if (failure.exit_code() != EX_NOINPUT) throw;
+            if (node.is_self) why_not = failure.what();
+            return std::nullopt;
+        }
+    });
+    answers.require_any();
+    for (auto& [node, details] : answers.replies)
+        if (details) {
+            details->whole.node = node.name;
+            return {node, std::move(*details)};
+        }
+    if (!answers.silent.empty())
+        throw Failure(EX_TEMPFAIL, answers.silent.front().text("message " + in_quotes(id) + " cannot be found"));
+    throw Failure(EX_NOINPUT, why_not);
+}
+
+void QueueAdmin::open_message(const std::string& id, const std::function<void(const Details&, Content&)>& use) const {
+    const auto [node, details] = find_message(id);
     try {
-        SpoolFile file(details.file);
-        use(details, file);
+        std::unique_ptr<Content> content;
+        if (node.is_self)
+            content = std::make_unique<SpoolFile>(details.file);
+        else
+            content = std::make_unique<RemoteContent>(nodes(), node, ReadMail{id, actor().scope});
+        use(details, *content);
     } catch (const DamagedFile& damage) {
         throw Failure(EX_DATAERR, fmt::format("{} is damaged: {}", details.file, damage.what()));
     }
@@ -72,12 +164,11 @@ void QueueAdmin::open_message(const std::string& id, const std::function<void(co
 QueueListResult QueueAdmin::list_mail(const QueueListRequest& request, const PageHandler& on_page) const {
     KeySummary summary;
     GroupSummary groups(request.group_by.value_or(GroupBy()));
-    ControlClient sidecar = sidecar_client(state());
     bool has_forecast = !request.slice.after.empty();
     const auto sum_up = [&](QueuePage page, std::uint64_t so_far) {
         if (request.has_outlooks &&
             std::ranges::any_of(page.mail, [](const Listing& mail) { return mail.due.has_value(); }))
-            if (const std::string trouble = add_outlooks(sidecar, page.mail, std::exchange(has_forecast, true));
+            if (const std::string trouble = add_outlooks(nodes(), page.mail, std::exchange(has_forecast, true));
                 !trouble.empty())
                 page.warnings.push_back("some mail has no forecast: " + trouble);
         for (const Listing& mail : page.mail) {
@@ -91,16 +182,17 @@ QueueListResult QueueAdmin::list_mail(const QueueListRequest& request, const Pag
         walk.weigh = GroupWeigher(*request.group_by);
         walk.header = request.group_by->header;
     }
-    const QueueWalk::Result found = walk.run(state(), actor(), sum_up);
+    const QueueWalk::Result found = walk.run(*this, sum_up);
     return {found.totals.messages, found.totals.size, summary.totals(), groups.totals(), found.paused, found.next};
 }
 
-QueuePreview QueueAdmin::preview_action(const QueueActionRequest& request, const PageHandler& on_page) const {
+QueuePreview QueueAdmin::preview_action(const QueueActionRequest& given, const PageHandler& on_page) const {
+    const QueueActionRequest request = with_own_selection(given);
     require_selection(request);
     QueuePreview preview{.as_of = request.selection.as_of.value_or(system_now())};
-    QueueWalk walk{.selection = request.selection, .within = request.within};
+    QueueWalk walk{.selection = request.selection, .within = request.within, .purges = request.purges};
     walk.selection.as_of = preview.as_of;
-    const QueueWalk::Result found = walk.run(state(), actor(), [&](const QueuePage& page, std::uint64_t so_far) {
+    const QueueWalk::Result found = walk.run(*this, [&](const QueuePage& page, std::uint64_t so_far) {
         preview.count.add(page);
         on_page(page, so_far);
     });
@@ -111,37 +203,43 @@ QueuePreview QueueAdmin::preview_action(const QueueActionRequest& request, const
     return preview;
 }
 
-QueueActionResult QueueAdmin::act_on_mail(const QueueActionRequest& request, const PageHandler& on_page) const {
+QueueActionResult QueueAdmin::act_on_mail(const QueueActionRequest& given, const PageHandler& on_page) const {
+    const QueueActionRequest request = with_own_selection(given);
     require_selection(request);
-    QueueWalk walk{request.dry_run ? QueueAction::list : request.action, request.selection, request.within,
-                   request.slice};
+    QueueWalk walk{.action = request.dry_run ? QueueAction::list : request.action,
+                   .selection = request.selection,
+                   .within = request.within,
+                   .slice = request.slice,
+                   .purges = request.purges};
     QueueActionResult result;
     if (request.needs_preview()) {
         const QueuePreview preview = preview_action(request, ignore_pages);
         if (!request.dry_run) walk.within = result.own_count = preview.count;
     }
 
-    std::set<std::string> groups;
-    const auto note_page = [&](const QueuePage& page, std::uint64_t so_far) {
-        for (const Listing& mail : page.mail) {
-            if (!request.failed_to_bounce(mail)) result.totals.add(mail);
-            groups.merge(groups_in_words(mail, request.selection));
-        }
-        on_page(page, so_far);
-    };
-    const auto act = [&] {
-        const QueueWalk::Result walked = walk.run(state(), actor(), note_page);
-        const bool sends_mail = request.action != QueueAction::remove && request.action != QueueAction::hold;
+    const auto act = [&](AuditEntry& entry) {
+        std::set<std::string> groups;
+        result.audit_id = walk.audit_id = entry.id;
+        const QueueWalk::Result walked = walk.run(*this, [&](const QueuePage& page, std::uint64_t so_far) {
+            for (const Listing& mail : page.mail) {
+                groups.merge(groups_in_words(mail, request.selection));
+                if (request.failed_to_bounce(mail)) continue;
+                result.totals.add(mail, page);
+                ++entry.messages;
+            }
+            on_page(page, so_far);
+        });
         result.totals.uncounted = walked.totals.uncounted;
-        result.waits_for_resume = walked.paused && sends_mail;
+        result.waits_for_resume = walked.paused && sends_mail(request.action);
         result.next = walked.next;
-        return fmt::format("{}{}{}", counted(result.totals.messages, "message"), groups.empty() ? "" : ", of ",
-                           fmt::join(groups, ", "));
+        result.silent = walked.silent;
+        entry.result = result_in_words(entry, groups, walked.silent);
     };
-    if (request.dry_run)
-        act();
+    if (AuditEntry unwritten; request.dry_run)
+        act(unwritten);
     else
-        audited("queue " + std::string(command_name(request.action)), selection_in_words(request.selection), act);
+        audited_in_slices(fmt::format("queue {}{}", command_name(request.action), request.purges ? " --purge" : ""),
+                          selection_in_words(given.selection), request.audit_id, act);
     if (request.action == QueueAction::remove && (request.selection.key || request.selection.user) &&
         result.next.empty())
         on_page(
@@ -152,16 +250,15 @@ QueueActionResult QueueAdmin::act_on_mail(const QueueActionRequest& request, con
 
 MessageDetails QueueAdmin::show_message(const std::string& id) const {
     MessageDetails message;
-    open_message(id, [&](const Details& details, const SpoolFile& file) { message = {details, file.headers()}; });
-    ControlClient sidecar = sidecar_client(state());
-    add_outlooks(sidecar, {&message.details.whole, 1}, false);
+    open_message(id, [&](const Details& details, const Content& file) { message = {details, file.headers()}; });
+    add_outlooks(nodes(), {&message.details.whole, 1}, false);
     return message;
 }
 
 void QueueAdmin::read_message(const std::string& id,
                               const std::function<void(std::string_view piece)>& on_piece) const {
     audited("queue show --raw", id, [&] {
-        open_message(id, [&](const Details&, SpoolFile& file) {
+        open_message(id, [&](const Details&, Content& file) {
             while (!file.at_end()) on_piece(file.read());
         });
         return "done";
@@ -171,7 +268,7 @@ void QueueAdmin::read_message(const std::string& id,
 MessageText QueueAdmin::message_text(const std::string& id) const {
     constexpr std::size_t max_read = 4U << 20U;
     MessageText text;
-    const auto read = [&](const Details&, SpoolFile& file) {
+    const auto read = [&](const Details&, Content& file) {
         std::string bytes;
         while (!file.at_end() && bytes.size() < max_read) bytes += file.read();
         text = text_of(bytes);
@@ -188,14 +285,16 @@ MessageText QueueAdmin::message_text(const std::string& id) const {
 }
 
 PauseResult QueueAdmin::set_paused(bool paused) const {
-    ControlClient sidecar = sidecar_client(state());
     require_whole_site();
-    bool was_paused = false;
+    PauseResult result{paused};
     audited(paused ? "queue pause" : "queue resume", "", [&] {
-        was_paused = call(sidecar, SetPaused{paused});
-        return "done";
+        const NodeReplies<bool> before = nodes().ask(nodes().with_queues(), NodePart::delayq, SetPaused{paused});
+        before.require_any();
+        for (const auto& [node, was_paused] : before.replies) result.changed = result.changed || was_paused != paused;
+        result.silent = before.silent;
+        return before.silent.empty() ? "done" : before.silent.front().text("its queue is as it was");
     });
-    return {paused, was_paused != paused};
+    return result;
 }
 
 }  // namespace mailweir

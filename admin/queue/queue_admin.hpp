@@ -5,7 +5,7 @@
 #include "admin/admin.hpp"
 #include "admin/queue/queue_types.hpp"
 #include "common/mail/message_text.hpp"
-#include "spool/spool_file.hpp"
+#include "common/smtp/content.hpp"
 
 namespace mailweir {
 
@@ -23,8 +23,8 @@ public:
     QueueListResult list_mail(const QueueListRequest& request, const PageHandler& on_page) const;
     // Finds the mail that an action would touch, and changes nothing. It refuses the requests that act_on_mail() would.
     QueuePreview preview_action(const QueueActionRequest& request, const PageHandler& on_page) const;
-    // Releases, deletes, bounces, holds or flushes mail. It refuses a request that selects nothing and does not say
-    // `all`, and one whose key is ambiguous. If it throws midway, the pages that were passed on stay done.
+    // Releases, deletes, restores, bounces, holds or flushes mail. It refuses a request that selects nothing and does
+    // not say `all`, and one whose key is ambiguous. If it throws midway, the pages that were passed on stay done.
     QueueActionResult act_on_mail(const QueueActionRequest& request, const PageHandler& on_page) const;
 
     // These two read the message's spool file. They throw EX_NOINPUT if there is no such message, and EX_DATAERR if it
@@ -39,10 +39,12 @@ public:
     PauseResult set_paused(bool paused) const;
 
 private:
-    void open_message(const std::string& id, const std::function<void(const Details&, SpoolFile&)>& use) const;
+    void open_message(const std::string& id, const std::function<void(const Details&, Content&)>& use) const;
+    [[nodiscard]] std::pair<Node, Details> find_message(const std::string& id) const;
 };
 
 // These are in queue_answers.cpp.
+std::string mail_as_csv(const std::vector<Listing>& mail, bool with_headings);
 void describe(const Listing& mail, JsonFields& fields);
 void describe(const TouchedMail& touched, JsonFields& fields);
 void describe(const MessageDetails& message, JsonFields& fields);

@@ -1,4 +1,8 @@
-// The JSON fields of the answers on held mail.
+// The JSON fields and the CSV of the answers on held mail.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "admin/json/csv.hpp"
 #include "admin/queue/queue_admin.hpp"
 
 namespace mailweir {
@@ -18,7 +22,8 @@ void describe(const Listing& mail, JsonFields& fields) {
     fields.add("holds", mail.holds);
     fields.add("arrived", mail.arrived);
     fields.add("due", mail.due, "The earliest that it may go");
-    fields.add("state", mail.state);
+    fields.add("state",
+               OneOf{state_name(mail), {"paced", "delayed", "retrying", "manual", "frozen", "failed", "deleted"}});
     fields.add("reason", mail.reason);
     fields.add("subject", mail.subject);
     fields.add("user", mail.user);
@@ -28,6 +33,32 @@ void describe(const Listing& mail, JsonFields& fields) {
     fields.add("expected", mail.outlook.expected,
                "When it will leave if no new mail comes; null if not known, or never");
     fields.add("will_expire", mail.outlook.expires.has_value(), "It will not get room within its lifetime");
+    fields.add("node", null_if_empty(mail.node),
+               "That holds it, or has listed it from a shared queue; null without Redis");
+    fields.add("deleted",
+               nested_or_null(mail.deletion,
+                              [](const Deletion& deletion, JsonFields& deleted) {
+                                  deleted.add("time", deletion.time);
+                                  deleted.add("by", deletion.by);
+                                  deleted.add("audit_id", deletion.audit_id);
+                                  deleted.add("kept_until", deletion.kept_until, "Unless room is needed sooner");
+                              }),
+               "Null for held mail");
+}
+
+std::string mail_as_csv(const std::vector<Listing>& mail, bool with_headings) {
+    std::string csv =
+        with_headings
+            ? csv_heading("id,queue_id,arrived,state,due,user,sender,recipients,subject,client,size,holds,reason")
+            : "";
+    for (const Listing& one : mail) {
+        std::string holds;
+        for (const auto& [rule, key] : one.holds) holds += fmt::format("{}{} {}", holds.empty() ? "" : ", ", rule, key);
+        csv += csv_row({one.id, one.queue_id, rfc3339(one.arrived), state_name(one), one.due ? rfc3339(*one.due) : "",
+                        one.user, one.sender, fmt::to_string(fmt::join(one.recipients, " ")), one.subject, one.client,
+                        std::to_string(one.size), holds, one.reason});
+    }
+    return csv;
 }
 
 void describe(const TouchedMail& touched, JsonFields& fields) {
@@ -46,6 +77,9 @@ void describe(const MailTotals& totals, JsonFields& fields) {
     fields.add("other_recipients", totals.other_recipients, "How many those recipients are");
     fields.add("remainders", totals.remainders, "Of the messages, those released or gone for others");
     fields.add("uncounted", totals.uncounted, "Other messages that match, but are not in `up_to`");
+    fields.add("restorable", totals.restorable, "Of the messages, those that a delete keeps for `restore`");
+    fields.add("keep_deleted", std::chrono::ceil<std::chrono::seconds>(totals.keep_deleted).count(),
+               "For how many seconds");
 }
 
 void describe(const Attempt& attempt, JsonFields& fields) {
@@ -91,7 +125,8 @@ void describe(const MessageText::Part& part, JsonFields& fields) {
 
 void describe(const MessageText& text, JsonFields& fields) {
     fields.set_name("MessageText");
-    fields.add("text", text.text, "The first plain part that is no attachment");
+    fields.add("text", text.text, "Its plain parts, or else the words of its HTML; and those of enclosed messages");
+    fields.add("is_from_html", text.is_from_html, "Each link is then followed by its target in angle brackets");
     fields.add("is_cut", text.is_cut);
     fields.add("parts", text.parts);
 }

@@ -6,7 +6,8 @@ namespace mailweir {
 
 bool has_filter(const Selection& selection) {
     return std::ranges::any_of(selectors(), [&](const SelectorParameter& selector) {
-        return selector.argument.name != "id" && !selector.values_in(selection).empty();
+        return selector.argument.name != "id" && selector.argument.name != "deleted" &&
+               !selector.values_in(selection).empty();
     });
 }
 
@@ -18,7 +19,10 @@ std::string selection_in_words(const Selection& selection) {
     return words.empty() ? "all" : words;
 }
 
-void MailTotals::add(const Listing& mail) {
+void MailTotals::add(const Listing& mail, const QueuePage& of_page) {
+    if (of_page.keep_deleted > Duration()) {
+        keep_deleted = restorable++ == 0 ? of_page.keep_deleted : std::min(keep_deleted, of_page.keep_deleted);
+    }
     ++messages;
     recipients += mail.recipients.size();
     size += mail.size;
@@ -33,6 +37,10 @@ bool QueueActionRequest::needs_preview() const {
     return !dry_run || !slice.time || (per_of(*selection.key).empty() && slice.after.empty());
 }
 
+const char* state_name(const Listing& mail) {
+    return mail.deletion ? "deleted" : boost::describe::enum_to_string(mail.state, "");
+}
+
 std::string_view command_name(QueueAction action) {
     switch (action) {
     case QueueAction::release: return "release";
@@ -40,6 +48,7 @@ std::string_view command_name(QueueAction action) {
     case QueueAction::bounce: return "bounce";
     case QueueAction::hold: return "hold";
     case QueueAction::flush: return "flush";
+    case QueueAction::restore: return "restore";
     case QueueAction::list: break;
     }
     return "list";

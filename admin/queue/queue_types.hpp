@@ -11,6 +11,7 @@
 #include "admin/queue/key_summary.hpp"
 #include "admin/queue/mail_count.hpp"
 #include "delayq/protocol/requests.hpp"
+#include "nodes/nodes.hpp"
 
 namespace mailweir {
 
@@ -25,6 +26,9 @@ bool has_filter(const Selection& selection);
 // "key=user:alice@example.org state=frozen"
 std::string selection_in_words(const Selection& selection);
 
+// "paced", or "deleted"
+const char* state_name(const Listing& mail);
+
 // The operator's word for the action, such as "delete".
 std::string_view command_name(QueueAction action);
 
@@ -38,7 +42,7 @@ struct QueueSlice {
 
 // What an action touches, and what it leaves beside that.
 struct MailTotals {
-    void add(const Listing& mail);
+    void add(const Listing& mail, const QueuePage& of_page);
 
     std::uint64_t messages = 0;
     std::uint64_t recipients = 0;
@@ -47,6 +51,8 @@ struct MailTotals {
     std::uint64_t other_recipients = 0;  // How many those are.
     std::uint64_t remainders = 0;  // Messages that have been released for other recipients, or have left for them.
     std::uint64_t uncounted = 0;   // Other messages that match, but were not counted.
+    std::uint64_t restorable = 0;  // Messages that can be restored after a delete.
+    Duration keep_deleted{};       // For how long.
 };
 
 struct QueueListRequest {
@@ -74,6 +80,8 @@ struct QueueActionRequest {
     // With the count of a preview, only the recipients in it are touched, as far as they still match.
     std::optional<MailCount> within;
     QueueSlice slice;
+    bool purges = false;   // A delete keeps nothing.
+    std::string audit_id;  // Of the slice before, if this one goes on from it.
 
     // Whether the mail must be previewed before anything is done, since only a pass over all of it shows that a key is
     // ambiguous. act_on_mail() does that itself, unless the client has and gives `within`.
@@ -95,6 +103,8 @@ struct QueueActionResult {
     bool waits_for_resume = false;       // The action sends mail, but nothing leaves while the queue is paused.
     std::string next;                    // Where the next slice begins; empty at the end.
     std::optional<MailCount> own_count;  // The bound of an action that has had to preview the mail itself.
+    std::string audit_id;
+    std::vector<SilentNode> silent;  // If there are any, the action is not complete.
 };
 
 struct MessageDetails {
@@ -105,6 +115,7 @@ struct MessageDetails {
 struct PauseResult {
     bool paused = false;
     bool changed = false;  // False if the queue was already in that state.
+    std::vector<SilentNode> silent;
 };
 
 }  // namespace mailweir

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "admin/queue/site_queue.hpp"
 #include "common/control/call.hpp"
 #include "delayq/protocol/mta_queue.hpp"
 #include "limiter/service/key_requests.hpp"
@@ -48,20 +49,30 @@ std::vector<std::string> keep_counted(std::vector<Listing>& mail, const MailCoun
 
 class QueueWalker {
 public:
-    QueueWalker(const QueueWalk& walk, const StateDir& state, const Actor& actor)
+    QueueWalker(const QueueWalk& walk, const Admin& admin)
         : walk_(walk),
-          sidecar_("delayq", state.delayq_control(), std::chrono::minutes(1)),
-          milter_("milter", state.milter_control(), std::chrono::minutes(1)),
-          command_{.selection = walk.selection, .after = walk.slice.after, .by = actor.name, .header = walk.header} {
-        command_.selection.scope = actor.scope;
+          queue_(admin.nodes(), walk.selection),
+          milter_(admin.milter_client()),
+          command_{.selection = walk.selection,
+                   .after = walk.slice.after,
+                   .by = admin.actor().name,
+                   .header = walk.header,
+                   .audit_id = walk.audit_id,
+                   .purges = walk.purges} {
+        command_.selection.scope = admin.actor().scope;
         command_.selection.known.reset();
     }
 
     QueueWalk::Result run(const PageHandler& on_page) {
         const auto start = std::chrono::steady_clock::now();
+        const bool skips_gone =
+            walk_.selection.skips_gone ||
+            (!walk_.selection.ids.empty() && walk_.slice.after.empty() && queue_.check_ids(command_.selection));
+        command_.selection.skips_gone = skips_gone || !walk_.slice.after.empty();
         for (;;) {
             const QueuePage page = next_page();
-            for (const Listing& mail : page.mail) result_.totals.add(mail);
+            for (const Listing& mail : page.mail) result_.totals.add(mail, page);
+            result_.silent = queue_.silent();
             result_.matched_keys.insert(page.keys.begin(), page.keys.end());
             result_.paused = result_.paused || page.paused;
             result_.next = page.next;
@@ -73,28 +84,18 @@ public:
             if (page.next.empty() || is_late || has_ended) return result_;
             command_.after = page.next;
             // The first page of each queue checks all its IDs.
-            command_.selection.skips_gone = walk_.selection.skips_gone || page.next != mta_id_prefix;
+            command_.selection.skips_gone = skips_gone || page.next != mta_id_prefix;
         }
     }
 
 private:
-    // A page has mail of one queue: first come those of mailweir's own, and then those of the MTA's.
-    QueuePage ask_sidecar(QueueCommand command) {
-        const bool is_for_mta = is_in_mta_queue(command.only ? command.only->begin()->first : command.after);
-        const auto is_elsewhere = [&](const std::string& id) { return is_in_mta_queue(id) != is_for_mta; };
-        const bool names_others = std::erase_if(command.selection.ids, is_elsewhere) > 0;
-        QueuePage page;
-        if (!names_others || !command.selection.ids.empty())
-            page = is_for_mta ? call(sidecar_, MtaQueueCommand{command}) : call(sidecar_, command);
-        if (names_others && !is_for_mta && !command.only && page.next.empty()) page.next = mta_id_prefix;
-        return page;
-    }
-
     QueuePage next_page() {
-        const bool picks = walk_.selection.known || walk_.within;
+        const bool picks = walk_.selection.known || walk_.within || queue_.is_spread(command_.after);
         command_.verb = picks ? QueueAction::list : walk_.action;
         command_.most = picks || walk_.slice.most == 0 ? 0 : walk_.slice.most - result_.totals.messages;
-        QueuePage page = ask_sidecar(command_);
+        QueuePage page = queue_.ask(command_);
+        // A flush does nothing to the holds in an MTA's queue, so it need not reach every node for them.
+        if (walk_.action == QueueAction::flush && page.next == mta_id_prefix) page.next.clear();
         if (command_.verb != QueueAction::list) {
             for (const Listing& mail : page.mail) weigh(mail);
             return page;
@@ -123,16 +124,12 @@ private:
     }
 
     void act_on(QueuePage& page) {
-        QueueCommand action{.verb = walk_.action, .selection = command_.selection, .by = command_.by};
-        auto& only = action.only.emplace();
-        for (const Listing& mail : page.mail) only[mail.id] = mail.positions;
-        QueuePage done = ask_sidecar(action);
+        QueueCommand action = command_;
+        std::tie(action.verb, action.after, action.header) = std::tuple(walk_.action, "", "");
+        QueuePage done = queue_.act_on(page.mail, action);
         std::ranges::move(done.warnings, std::back_inserter(page.warnings));
         page.mail = std::move(done.mail);
-        if (done.next.empty()) return;
-        // The sidecar has run out of time before the end of the page.
-        page.next = done.next;
-        has_left_mail_ = budget_.is_spent();
+        page.keep_deleted = done.keep_deleted;
     }
 
     [[nodiscard]] bool is_full(std::size_t more_messages) const {
@@ -146,7 +143,7 @@ private:
     }
 
     const QueueWalk& walk_;
-    ControlClient sidecar_;
+    SiteQueue queue_;
     ControlClient milter_;
     QueueCommand command_;
     PageBudget budget_;
@@ -156,10 +153,12 @@ private:
 
 }  // namespace
 
-QueueWalk::Result QueueWalk::run(const StateDir& state, const Actor& actor, const PageHandler& on_page) const {
+QueueWalk::Result QueueWalk::run(const Admin& admin, const PageHandler& on_page) const {
     if (slice.most > 0 && selection.ids.size() > slice.most)
         throw Failure(EX_USAGE, "there are more IDs than the limit");
-    return QueueWalker(*this, state, actor).run(on_page);
+    if (selection.deleted && action != QueueAction::list && action != QueueAction::restore && !purges)
+        throw Failure(EX_USAGE, "deleted mail can only be listed, restored, or deleted with --purge");
+    return QueueWalker(*this, admin).run(on_page);
 }
 
 }  // namespace mailweir

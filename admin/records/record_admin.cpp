@@ -2,83 +2,174 @@
 
 #include <sysexits.h>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "admin/json/coverage_json.hpp"
 #include "common/control/call.hpp"
-#include "history/history_writer.hpp"
+#include "delayq/protocol/selection.hpp"
+#include "maillog/log_time.hpp"
 
 namespace mailweir {
 namespace {
 
-// Returns a warning for each process whose events are being lost.
-std::vector<std::string> flush_history(const StateDir& state) {
-    std::set<std::string> warnings;
-    for (const auto& [name, socket] :
-         {std::pair{"milter", state.milter_control()}, {"delayq", state.delayq_control()}}) {
-        try {
-            ControlClient process(name, socket, std::chrono::seconds(3));
-            if (const std::string trouble = call(process, FlushHistory()); !trouble.empty())
-                warnings.insert("events are missing: " + trouble);
-        } catch (const Failure& failure) {
-            if (failure.exit_code() == EX_NOPERM) throw;
-            if (failure.exit_code() != EX_UNAVAILABLE) warnings.insert(failure.what());
-        }
-    }
-    return {warnings.begin(), warnings.end()};
+template <class Record>
+RecordPage<Record> unpacked(RecordPage<std::string> packed) {
+    RecordPage<Record> page{
+        {}, std::move(packed.next), packed.searched_until, std::move(packed.dropped_until), std::move(packed.warnings)};
+    for (auto& [record, node] : packed.records) page.records.push_back({unpack<Record>(record), std::move(node)});
+    return page;
 }
 
-template <class Record>
-RecordPage<Record> read_records(const StateDir& state, const Path& path, const EventSlice& slice,
-                                const std::function<bool(std::string_view)>& is_wanted) {
-    const AsOwnerOf owner(state);
-    if (!std::filesystem::exists(path)) return {};
-    try {
-        const EventFile::Found found = EventFile(path, Database::Sync::on_checkpoint).find(slice, is_wanted);
-        RecordPage<Record> page{.next = found.next};
-        for (const std::string& record : found.records) page.records.push_back(unpack<Record>(record));
-        return page;
-    } catch (const DamagedDatabase& damage) {
-        throw Failure(EX_DATAERR, damage.what());
-    }
+void keep_least(std::optional<HistoryState>& least, const HistoryState& state) {
+    if (!least) least = state;
+    least->max_age = std::min(least->max_age, state.max_age);
+    least->passed_max_age = std::min(least->passed_max_age, state.passed_max_age);
+    least->has_outcomes = least->has_outcomes && state.has_outcomes;
+}
+
+std::vector<std::string> event_names() {
+    std::vector<std::string> names;
+    boost::mp11::mp_for_each<boost::describe::describe_enumerators<HistoryEvent::Kind>>(
+        [&](auto kind) { names.emplace_back(kind.name); });
+    return names;
+}
+
+Parameters<RecordQuery> with_common_parameters(Parameters<RecordQuery> parameters) {
+    const auto time_setter = [](std::optional<TimePoint> RecordQuery::* member) {
+        return [member](RecordQuery& query, const ArgumentValues& values) {
+            query.*member = parse_time_or_age(values.front());
+        };
+    };
+    parameters.emplace_back(
+        Argument{"since", "TIME",
+                 "From this time on, such as 2027-01-04T09:00:00Z, 2027-01-04, or 2h for two hours ago"},
+        time_setter(&RecordQuery::since));
+    parameters.emplace_back(Argument{"until", "TIME", "Up to this time"}, time_setter(&RecordQuery::until));
+    parameters.emplace_back(
+        Argument{"audit_id", "ID", "Of the command that has this ID in the audit"},
+        [](RecordQuery& query, const ArgumentValues& values) { query.audit_id = normal_message_id(values.front()); });
+    return parameters;
 }
 
 }  // namespace
 
-RecordPage<HistoryEvent> RecordAdmin::history(const std::string& who, const EventSlice& slice) const {
-    try {
-        const HistoryFilter filter(who, actor().scope);
-        std::vector<std::string> warnings = slice.before == 0 ? flush_history(state()) : std::vector<std::string>();
-        auto page = read_records<HistoryEvent>(state(), state().history(), slice,
-                                               [&](std::string_view terms) { return filter.wants(terms); });
-        page.warnings = std::move(warnings);
-        return page;
-    } catch (const BadValue& error) {
-        throw Failure(EX_USAGE, error.what());
+HistoryReach RecordAdmin::flush() const {
+    constexpr Duration timeout = std::chrono::seconds(3);
+    const auto ask = [this, timeout](NodePart part) {
+        return nodes().ask(nodes().all(), part, FlushHistory(), timeout);
+    };
+    auto of_sidecars = std::async(std::launch::async, ask, NodePart::delayq);
+    HistoryReach reach;
+    std::set<std::string> warnings;
+    for (const NodeReplies<HistoryState>& answers : {ask(NodePart::milter), of_sidecars.get()}) {
+        for (const auto& [node, state] : answers.replies) {
+            keep_least(reach.least, state);
+            if (!state.trouble.empty())
+                warnings.insert(
+                    fmt::format("events are missing{}: {}", node.is_self ? "" : " on " + node.name, state.trouble));
+        }
+        // A process that is not running has written all its events.
+        for (const SilentNode& one : answers.silent)
+            if (one.failure.exit_code() != EX_UNAVAILABLE)
+                warnings.insert(one.text("its latest events may be missing"));
     }
+    reach.warnings.assign(warnings.begin(), warnings.end());
+    return reach;
 }
 
-// A scope sees what those have done whose own scope lies within it.
-RecordPage<AuditEntry> RecordAdmin::audit(const EventSlice& slice) const {
-    if (slice.before == 0) flush_history(state());  // which also drops what is too old
-    return read_records<AuditEntry>(state(), state().audit(), slice, [&](std::string_view terms) {
-        if (actor().scope.is_whole_site()) return true;
-        const auto of_entry = unpack<Scope>(terms);
-        return !of_entry.is_whole_site() && std::ranges::includes(actor().scope.domains, of_entry.domains);
-    });
+RecordPage<HistoryEvent> RecordAdmin::written_history(RecordQuery query, const RecordSlice& slice) const {
+    query.scope = actor().scope;
+    auto page = unpacked<HistoryEvent>(
+        find_on_all_nodes(state(), nodes(), {RecordFile::history, RecordFile::passed}, query, slice));
+    const HistoryFilter filter(query);
+    for (auto& [event, node] : page.records) filter.narrow(event);
+    // Two processes write a node's events, each in batches.
+    std::ranges::stable_sort(page.records, std::greater(), [](const auto& one) { return one.record.time; });
+    return page;
+}
+
+RecordPage<HistoryEvent> RecordAdmin::history(const RecordQuery& query, const RecordSlice& slice) const {
+    const HistoryReach reach = slice.before.empty() ? flush() : HistoryReach();
+    RecordPage<HistoryEvent> page = written_history(query, slice);
+    page.warnings.insert(page.warnings.end(), reach.warnings.begin(), reach.warnings.end());
+    return page;
+}
+
+RecordPage<AuditEntry> RecordAdmin::audit(RecordQuery query, const RecordSlice& slice) const {
+    if (slice.before.empty()) std::ignore = flush();  // which also drops what is too old
+    query.scope = actor().scope;
+    return unpacked<AuditEntry>(find_on_all_nodes(state(), nodes(), {RecordFile::audit}, query, slice));
 }
 
 WithWarnings<RuleReport> RecordAdmin::report(const AskRuleReport& request) const {
     require_whole_site();
-    std::vector<std::string> warnings = flush_history(state());
-    ControlClient milter("milter", state().milter_control(), std::chrono::minutes(1));
-    return {call(milter, request), std::move(warnings)};
+    std::vector<std::string> warnings = flush().warnings;
+    // A key's mail may be spread over the nodes, so each must name all its keys.
+    const bool is_alone = nodes().all().size() == 1;
+    NodeReplies<RuleReport> answers =
+        nodes().ask(nodes().all(), NodePart::milter, AskRuleReport{request.since, is_alone ? request.keys : SIZE_MAX});
+    answers.require_any();
+    answers.add_warnings("its mail is left out", warnings);
+    std::vector<RuleReport> reports;
+    for (auto& [node, report] : answers.replies) reports.push_back(std::move(report));
+    return {is_alone ? std::move(reports.front()) : sum_of(std::move(reports), request.keys), std::move(warnings)};
+}
+
+TimePoint parse_time(const std::string& text) {
+    std::string_view rest = text;
+    const auto stamp = maillog::take_stamp(rest);
+    const auto time = stamp && stamp->offset && rest.empty() ? maillog::LogCalendar({}).time_of(*stamp) : std::nullopt;
+    if (!time) throw BadValue(in_quotes(text) + " is not a time in the form of RFC 3339");
+    return *time;
+}
+
+TimePoint parse_time_or_age(const std::string& text) {
+    try {
+        if (text.find('-') == std::string::npos) return system_now() - parse_duration(text);
+        return parse_time(text.find(':') == std::string::npos ? text + "T00:00:00Z" : text);
+    } catch (const BadValue&) {
+        throw BadValue(in_quotes(text) +
+                       " is not a time such as 2027-01-04T09:00:00Z or 2027-01-04, or an age such as 2h");
+    }
+}
+
+Parameters<RecordQuery> history_parameters() {
+    const auto set_events = [](RecordQuery& query, const ArgumentValues& values) {
+        for (const std::string& name : values) {
+            HistoryEvent::Kind kind{};
+            if (!boost::describe::enum_from_string(lower_case(name).c_str(), kind))
+                throw BadValue(fmt::format("{} is not one of {}", in_quotes(name), fmt::join(event_names(), ", ")));
+            query.events.insert(kind);
+        }
+    };
+    return with_common_parameters(
+        {{{.name = "who",
+           .help = "A login, an address, a domain, a client, a key, a pattern, or an ID of mailweir's or the MTA's",
+           .spelling = "WHO-OR-ID"},
+          &RecordQuery::who},
+         {{.name = "event",
+           .placeholder = "EVENT",
+           .help = "Events of this kind, such as deleted; may be repeated",
+           .may_repeat = true,
+           .choices = event_names()},
+          set_events},
+         {{"subject", "GLOB", "Mail with this anywhere in its subject, in any letter case; * and ? are wildcards"},
+          &RecordQuery::subject},
+         {{"words", "TEXT", "The same, but no character is special"}, &RecordQuery::words}});
+}
+
+Parameters<RecordQuery> audit_parameters() {
+    return with_common_parameters(
+        {{{"actor", "NAME", "What this account, token or Unix user has done"}, &RecordQuery::actor},
+         {{"action", "ACTION", "Commands such as thaw, delete or 'queue delete'"}, &RecordQuery::action}});
 }
 
 Parameters<AskRuleReport> report_parameters() {
     const auto set_since = [](AskRuleReport& request, const ArgumentValues& values) {
         request.since = parse_duration(values.front());
     };
-    Argument lines = lines_argument(AskRuleReport().keys, 1000);
-    lines.help = "How many keys to name for each rule";
+    const Argument lines = lines_argument(AskRuleReport().keys, 1000, "How many keys to name for each rule");
     return {{{"since", "DURATION", "How far to look back; by default 7d"}, set_since}, {lines, &AskRuleReport::keys}};
 }
 
@@ -113,7 +204,8 @@ void describe(const RuleReport& report, JsonFields& fields) {
     fields.add("coverage", report.coverage);
 }
 
-void describe(const HistoryEvent& event, JsonFields& fields) {
+void describe(const OfNode<HistoryEvent>& of_node, JsonFields& fields) {
+    const HistoryEvent& event = of_node.record;
     fields.set_name("Event");
     fields.add("time", event.time);
     fields.add("event", event.kind);
@@ -130,9 +222,13 @@ void describe(const HistoryEvent& event, JsonFields& fields) {
     fields.add("reply", event.reply);
     fields.add("by", event.by);
     fields.add("would", event.would, "Of a dry run: the rule's action, or `freeze`");
+    fields.add("relay", event.relay, "The host that has given the final answer");
+    fields.add("audit_id", null_if_empty(event.audit_id), "Of the operator's command");
+    fields.add("node", null_if_empty(of_node.node), "Null without Redis");
 }
 
-void describe(const AuditEntry& entry, JsonFields& fields) {
+void describe(const OfNode<AuditEntry>& of_node, JsonFields& fields) {
+    const AuditEntry& entry = of_node.record;
     fields.set_name("AuditEntry");
     fields.add("time", entry.time);
     fields.add("actor", entry.actor.name);
@@ -141,6 +237,10 @@ void describe(const AuditEntry& entry, JsonFields& fields) {
     fields.add("action", entry.action);
     fields.add("target", entry.target);
     fields.add("result", entry.result);
+    fields.add("audit_id", null_if_empty(entry.id),
+               "It finds the command's mail in the history, and among deleted mail");
+    fields.add("messages", entry.messages, "That the command has touched");
+    fields.add("node", null_if_empty(of_node.node), "Null without Redis");
 }
 
 }  // namespace mailweir

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "admin/keys/directive_admin.hpp"
 #include "common/base/failure.hpp"
 #include "common/control/call.hpp"
 #include "common/control/reload_request.hpp"
@@ -29,11 +28,12 @@ std::optional<typename Request::Reply> call_if_running(ControlPeer& peer, const 
     }
 }
 
-// The milter and the sidecar do not read it, so that it can never stop the mail.
-void check_certificate(const Config& config) {
+// The milter and the sidecar do not read these files, so that they can never stop the mail.
+void check_files_of_web(const Config& config) {
     try {
         if (config.web && !config.web->cert_file.empty())
             std::ignore = TlsIdentity(config.web->cert_file, config.web->key_file);
+        if (config.web) std::ignore = config.web->read_proxy_secret();
     } catch (const BadValue& error) {
         throw Failure(EX_CONFIG, std::string("[web]: ") + error.what());
     }
@@ -42,7 +42,7 @@ void check_certificate(const Config& config) {
 Config validated_config(const Path& file) {
     try {
         Config config = read_config(file);
-        check_certificate(config);
+        check_files_of_web(config);
         return config;
     } catch (const Failure& failure) {
         throw Failure(failure.exit_code(),
@@ -117,6 +117,15 @@ std::vector<std::string> notes_on(const Config& config) {
     if (config.web)
         notes.push_back(fmt::format("The console and the API are served at {}{}.", config.web->url(),
                                     config.web->proxy ? ", behind a proxy" : ""));
+    if (config.web && !config.web->user_header.empty())
+        notes.push_back(fmt::format("The proxy signs in the account that it names in {}.", config.web->user_header));
+    if (const HistorySettings& history = config.queue.history; history.keeps_passed)
+        notes.push_back(fmt::format("The history keeps logins' mail that passes for {}{}.",
+                                    format_duration(history.passed_max_age),
+                                    history.has_outcomes ? ", with what receivers answer" : ""));
+    if (const Duration kept = config.queue.keep_deleted; kept != QueueSettings().keep_deleted)
+        notes.push_back(kept == Duration() ? "Deleted mail cannot be restored."
+                                           : fmt::format("Deleted mail is kept for {}.", format_duration(kept)));
     if (!config.queue.history.enabled) notes.emplace_back("No history is kept.");
     if (config.store.redis)
         notes.push_back(fmt::format("Redis{} not been tried: `mailweir doctor` does that.",
@@ -138,7 +147,7 @@ std::uint64_t wait_for_rescan(ControlPeer& sidecar) {
 
 CheckResult SiteAdmin::check(const Path& config_file) {
     const Config config = read_config(config_file);
-    check_certificate(config);
+    check_files_of_web(config);
     std::vector<RuleDescription> rules(config.rules.list.size());
     std::ranges::transform(config.rules.list, rules.begin(), describe_rule);
     return {std::move(rules), notes_on(config)};
@@ -184,29 +193,6 @@ ReloadResult SiteAdmin::reload(const Path& config_file, const Actor& actor) {
         return "done";
     });
     return result;
-}
-
-SystemStatus SiteAdmin::quick_status() const {
-    const StatusReport report = quick_status_report(state());
-    const Diagnosis diagnosis = Diagnosis::of(report);
-    if (actor().scope.is_whole_site()) return {report, diagnosis};
-    SystemStatus status{.diagnosis = {diagnosis.health}, .has_scope = true};
-    if (diagnosis.health == Health::down) return status;
-    std::vector<std::string>& keys = status.frozen_keys.emplace();
-    for (const Directive& freeze : DirectiveAdmin(*this).frozen_keys()) keys.push_back(freeze.counter.key);
-    return status;
-}
-
-std::vector<MinuteOfMail> SiteAdmin::activity() const {
-    require_whole_site();
-    ControlClient milter = milter_client();
-    return call(milter, AskActivity());
-}
-
-SystemStatus SiteAdmin::status() const {
-    require_whole_site();
-    const StatusReport report = fresh_status_report(state());
-    return {report, Diagnosis::of(report)};
 }
 
 void describe(const RuleDescription& rule, JsonFields& fields) {

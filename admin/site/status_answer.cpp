@@ -85,6 +85,11 @@ void add_queue(SidecarStatus sidecar, const std::optional<MilterStatus>& milter,
     fields.add("damaged", sidecar.damaged);
     fields.add("expired", sidecar.expired);
     fields.add("will_expire", sidecar.will_expire, "Messages that will not get room within their lifetime");
+    fields.add("deleted", Nested{[&](JsonFields& deleted) {
+                   deleted.add("messages", sidecar.deleted.messages);
+                   deleted.add("size", sidecar.deleted.size);
+               }},
+               "Mail that can still be restored, which is in no other figure");
     fields.add("states", Nested{[&](JsonFields& states) {
                    boost::mp11::mp_for_each<boost::describe::describe_enumerators<MailState>>([&](auto state) {
                        states.add(state.name, Nested{[&](JsonFields& backlog) {
@@ -142,6 +147,19 @@ void describe(const MinuteOfMail& minute, JsonFields& fields) {
     add_verdicts(minute.verdicts, fields);
 }
 
+void describe(const NodeHealth& health, JsonFields& fields) {
+    const Node& node = health.node;
+    fields.set_name("Node");
+    fields.add("name", node.name);
+    fields.add("is_self", node.is_self);
+    fields.add("state", up_or_down(node.trouble.empty()), "Whether it can be asked");
+    fields.add("reason", node.trouble);
+    fields.add("last_heard", node.last_heard);
+    fields.add("shared_queue", node.shares_queue);
+    fields.add("health", health.diagnosis.health);
+    fields.add("problems", health.diagnosis.problems);
+}
+
 void describe(const SystemStatus& status, JsonFields& fields) {
     const StatusReport& report = status.report;
     const bool is_up = report.milter.status.has_value();
@@ -150,6 +168,8 @@ void describe(const SystemStatus& status, JsonFields& fields) {
     fields.add("health", status.diagnosis.health);
     fields.add("problems", status.diagnosis.problems);
     fields.add("notes", status.diagnosis.notes);
+    fields.add("effects", status.diagnosis.effects, "What it means for mail that a process or a node is down");
+    fields.add("nodes", status.nodes, "Empty without Redis. `health` and `queue` are of all, and the rest of this one");
     fields.add("milter", process_or_null(report.milter, status.has_scope));
     fields.add("delayq", process_or_null(report.sidecar, status.has_scope));
     fields.add("verdicts", Nested{[&](JsonFields& verdicts) { add_verdicts(milter.verdicts, verdicts); }, !is_up});

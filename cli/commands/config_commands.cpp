@@ -18,7 +18,7 @@ void add_config_commands(CLI::App& program, Invocation& invocation) {
     CLI::App& reload =
         add_command(program, "reload", "Apply the config and its lists to the running processes", invocation);
     reload.callback([&] {
-        print_result(SiteAdmin::reload(invocation.config_file, Actor::of_this_process()), invocation.json,
+        print_result(SiteAdmin::reload(invocation.config_file, actor_of_this_process()), invocation.json,
                      print_reload_result);
     });
 }

@@ -17,6 +17,34 @@ std::string password_from_input() {
     return line;
 }
 
+void add_account_set(CLI::App& parent, Invocation& invocation) {
+    CLI::App& set = add_command(parent, "set", "Change its role, scope or password, with effect at once", invocation);
+    AccountChange& change = run_with(set, AccountChange(), [&](const AccountChange& given) {
+        print_result(CredentialAdmin(invocation.admin()).change_account(given), invocation.json, print_new_credential);
+    });
+    set.add_option("NAME", change.name, "Its name")->required()->type_name("");
+    add_checked(set, "--role", "ROLE", "viewer, operator or admin",
+                [&](const std::string& text) { change.role = parse_role(text); });
+    add_argument(set,
+                 {.name = "domain",
+                  .placeholder = "DOMAIN",
+                  .help = "Only this domain's mail, in place of its scope; may be repeated",
+                  .may_repeat = true},
+                 [&](const ArgumentValues& domains) { change.domains = domains; });
+    set.add_flag_callback(
+           "--all-domains", [&] { change.domains.emplace(); }, "Give it the whole site")
+        ->excludes("--domain")
+        ->disable_flag_override();
+    set.add_flag("--new-password", change.gets_random_password, "Make up a password, print it, and end its sessions");
+    set.add_flag_callback(
+           "--password-stdin", [&] { change.password = password_from_input(); },
+           "Read a new password from standard input, and end its sessions")
+        ->excludes("--new-password");
+    set.add_flag_callback(
+           "--no-totp", [&] { change.totp_secret = ""; }, "Remove its second factor, as when the phone is lost")
+        ->disable_flag_override();
+}
+
 void add_credential_group(CLI::App& program, Invocation& invocation, Credential::Kind kind, const std::string& noun,
                           const std::string& summary) {
     CLI::App& parent = *program.add_subcommand(noun, summary)->require_subcommand(1);
@@ -35,13 +63,14 @@ void add_credential_group(CLI::App& program, Invocation& invocation, Credential:
         add.add_flag_callback(
             "--password-stdin", [&] { request.password = password_from_input(); },
             "Read the password from standard input, and make none up");
+    if (kind == Credential::Kind::account) add_account_set(parent, invocation);
 
     add_command(parent, "list", "List them", invocation).callback([&invocation, kind] {
         print_result(CredentialAdmin(invocation.admin()).credentials(kind), invocation.json, print_credentials);
     });
     CLI::App& remove = *parent.add_subcommand("remove", "Remove one, with effect at once");
     std::string& name = run_with(remove, std::string(), [&invocation, kind](const std::string& given) {
-        CredentialAdmin(invocation.admin()).remove_credential(kind, given);
+        std::ranges::for_each(CredentialAdmin(invocation.admin()).remove_credential(kind, given), print_warning);
         fmt::print("Removed {}.\n", given);
     });
     remove.add_option("NAME", name, "Its name")->required()->type_name("");

@@ -88,12 +88,26 @@ void print_forgotten(const Forgotten& forgotten) {
                counted(forgotten.keys, "key"));
 }
 
-void print_frozen_keys(const std::vector<Directive>& freezes) {
+std::vector<FrozenKey> all_frozen_keys(const DirectiveAdmin& admin) {
+    std::vector<FrozenKey> all;
+    FrozenKeyPage page;
+    do {
+        page = admin.page_of_frozen_keys(page.next);
+        std::ranges::move(page.keys, std::back_inserter(all));
+    } while (!page.next.empty());
+    return all;
+}
+
+void print_frozen_keys(const std::vector<FrozenKey>& freezes) {
     if (freezes.empty()) fmt::print("No key is frozen.\n");
-    for (const Directive& freeze : freezes) {
+    for (const auto& [freeze, held] : freezes) {
         const auto& [rule, key] = freeze.counter;
-        fmt::print("{} is frozen since {}, by {}.\n", printable(key), rfc3339(freeze.since()),
-                   rule.empty() ? "an operator" : "rule " + rule);
+        fmt::print("{} is frozen since {}, by {}{}.{}\n", printable(key), rfc3339(freeze.since()),
+                   rule.empty() ? "an operator" : "rule " + rule,
+                   freeze.scope.is_whole_site()
+                       ? ""
+                       : fmt::format(" of {}, and not for other logins", fmt::join(freeze.scope.domains, ", ")),
+                   held ? fmt::format(" It has {}.", counted(*held, "held message")) : "");
     }
 }
 
@@ -176,7 +190,7 @@ void add_directive_commands(CLI::App& program, Invocation& invocation) {
                                          print_forgotten);
                         });
     add_command(program, "frozen", "List the frozen keys", invocation).callback([&] {
-        print_result(DirectiveAdmin(invocation.admin()).frozen_keys(), invocation.json, print_frozen_keys);
+        print_result(all_frozen_keys(DirectiveAdmin(invocation.admin())), invocation.json, print_frozen_keys);
     });
     add_override_commands(program, invocation);
 }

@@ -21,7 +21,7 @@ struct Invocation {
     int exit_code = EX_OK;  // A command sets this if its result, though no error, decides the exit code.
 
     // Reads only state_dir from the config, so that commands work while the rest of the file is being edited.
-    [[nodiscard]] Admin admin() const { return {read_state_dir(config_file), Actor::of_this_process()}; }
+    [[nodiscard]] Admin admin() const { return {read_state_dir(config_file), actor_of_this_process()}; }
 };
 
 // Adds a command that takes --json.

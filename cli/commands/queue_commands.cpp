@@ -30,6 +30,19 @@ void warn_of_pause() {
     fmt::print(stderr, "mailweir: the queue is paused; nothing leaves until: mailweir queue resume\n");
 }
 
+// A script that goes on to a thaw must stop here.
+void require_all_nodes(const std::vector<SilentNode>& silent) {
+    if (!silent.empty())
+        throw Failure(EX_TEMPFAIL, fmt::format("that is not complete ({}): repeat it when the node is back",
+                                               silent.front().failure.what()));
+}
+
+void run_pause(const Invocation& invocation, bool paused) {
+    const PauseResult result = QueueAdmin(invocation.admin()).set_paused(paused);
+    print_result(result, invocation.json, print_pause_result);
+    require_all_nodes(result.silent);
+}
+
 void run_queue_groups(const Invocation& invocation, const ListArguments& arguments) {
     PageReporter reporter;
     const QueueListResult result =
@@ -74,6 +87,7 @@ void run_queue_show(const Invocation& invocation, const ShowArguments& arguments
 void print_touched_mail(const Listing& mail, const QueueActionRequest& request, bool json) {
     if (request.failed_to_bounce(mail))
         fmt::print(stderr, "mailweir: {} stays, as failed: {}\n", mail.id, printable(mail.reason));
+    if (request.action == QueueAction::restore && !mail.reason.empty()) print_warning(mail.id + ": " + mail.reason);
     if (json)
         print_json(json_of(TouchedMail{mail, request.action, request.dry_run}));
     else if (request.dry_run)
@@ -90,7 +104,7 @@ void run_queue_action(const Invocation& invocation, const ActionArguments& argum
             admin.preview_action(request, reporter.handler(action_label(QueueAction::list), [](const Listing&) {}));
         if (must_ask && preview.totals.messages > 0)
             confirm(fmt::format("{} {}", command_name(request.action), counted(preview.totals.messages, "message")),
-                    notes_on_other_mail(preview.totals));
+                    notes_on_action(preview.totals, request));
         request.within = preview.count;
         request.selection.as_of = preview.as_of;
     }
@@ -103,6 +117,7 @@ void run_queue_action(const Invocation& invocation, const ActionArguments& argum
     else
         print_action_total(result, request);
     if (result.waits_for_resume) warn_of_pause();
+    require_all_nodes(result.silent);
 }
 
 void add_selection(CLI::App& command, Selection& selection) {
@@ -140,6 +155,8 @@ void add_queue_action(CLI::App& queue, QueueAction action, const std::string& su
     command.add_flag("--all", arguments.request.all, "All held mail")->excludes("ID");
     command.add_flag("-n,--dry-run", arguments.request.dry_run, "Only list what it would act on");
     command.add_flag("-y,--yes", arguments.yes, "Do not ask first");
+    if (action == QueueAction::remove)
+        command.add_flag("--purge", arguments.request.purges, "Destroy it at once, and keep nothing to restore");
 }
 
 }  // namespace
@@ -157,17 +174,14 @@ void add_queue_commands(CLI::App& program, Invocation& invocation) {
     add_queue_show(queue, invocation);
     add_queue_action(queue, QueueAction::release, "Send mail now, whatever its holds and the limits", invocation);
     add_queue_action(queue, QueueAction::remove, "Delete mail, and tell nobody", invocation);
+    add_queue_action(queue, QueueAction::restore, "Bring deleted mail back, as manual", invocation);
     add_queue_action(queue, QueueAction::bounce, "Return mail to its sender, with its headers only", invocation);
     add_queue_action(queue, QueueAction::hold, "Keep mail until it is released, deleted or bounced", invocation);
     add_command(queue, "flush", "End fixed holds and retry waits now; limits still apply", invocation).callback([&] {
         run_queue_action(invocation, {.request = {.action = QueueAction::flush, .all = true}, .yes = true});
     });
-    add_command(queue, "pause", "Stop all releases", invocation).callback([&] {
-        print_result(QueueAdmin(invocation.admin()).set_paused(true), invocation.json, print_pause_result);
-    });
-    add_command(queue, "resume", "Let releases go on", invocation).callback([&] {
-        print_result(QueueAdmin(invocation.admin()).set_paused(false), invocation.json, print_pause_result);
-    });
+    add_command(queue, "pause", "Stop all releases", invocation).callback([&] { run_pause(invocation, true); });
+    add_command(queue, "resume", "Let releases go on", invocation).callback([&] { run_pause(invocation, false); });
 }
 
 }  // namespace mailweir

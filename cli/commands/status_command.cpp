@@ -1,4 +1,4 @@
-// The status command, whose exit code tells the health of the system.
+// The status command, whose exit code tells the health of the system, and the commands on nodes.
 #include "admin/site/site_admin.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
@@ -27,6 +27,21 @@ int run_nagios_status(const Invocation& invocation) {
     }
 }
 
+void add_node_commands(CLI::App& program, Invocation& invocation) {
+    CLI::App& parent = *program.add_subcommand("node", "See the nodes that share a Redis")->require_subcommand(1);
+    add_command(parent, "list", "List them, and how each is", invocation).callback([&] {
+        const std::vector<NodeHealth> nodes = SiteAdmin(invocation.admin()).quick_status().nodes;
+        print_result(nodes, invocation.json, print_nodes);
+        if (nodes.empty()) print_warning("there is only this node, since the counters are not in Redis");
+    });
+    CLI::App& forget = *parent.add_subcommand("forget", "Stop waiting for a node that is gone for good");
+    std::string& name = run_with(forget, std::string(), [&](const std::string& given) {
+        std::ranges::for_each(SiteAdmin(invocation.admin()).forget_node(given), print_warning);
+        fmt::print("Forgot {}. Any mail that it still holds will leave if it is started again.\n", printable(given));
+    });
+    forget.add_option("NAME", name, "As status shows it")->required()->type_name("");
+}
+
 }  // namespace
 
 void add_status_command(CLI::App& program, Invocation& invocation) {
@@ -36,6 +51,7 @@ void add_status_command(CLI::App& program, Invocation& invocation) {
         invocation.exit_code = as_plugin ? run_nagios_status(invocation) : run_status(invocation);
     });
     command.add_flag("--nagios", nagios, "Print and exit as a monitoring plugin does")->excludes("--json");
+    add_node_commands(program, invocation);
 }
 
 }  // namespace mailweir

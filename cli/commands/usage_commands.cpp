@@ -6,6 +6,7 @@
 
 #include <fmt/ranges.h>
 
+#include "admin/keys/provider_admin.hpp"
 #include "admin/keys/reply_admin.hpp"
 #include "admin/keys/usage_admin.hpp"
 #include "cli/commands/commands.hpp"
@@ -201,8 +202,8 @@ void add_usage_commands(CLI::App& program, Invocation& invocation) {
                         [admin, &json](const TopRequest& given) { print_result(admin().top(given), json, print_top); });
     run_with_parameters(
         add_command(program, "providers", "Show what each provider has answered, its pace and its backlog", invocation),
-        provider_parameters(), [admin, &json](const ProvidersRequest& given) {
-            print_result(admin().providers(given), json, print_providers);
+        provider_parameters(), [&invocation, &json](const ProvidersRequest& given) {
+            print_result(ProviderAdmin(invocation.admin()).providers(given), json, print_providers);
         });
     add_explain_command(program, invocation);
 }

@@ -4,7 +4,6 @@
 
 #include <span>
 
-#include <boost/describe/enum_to_string.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -14,10 +13,6 @@ namespace mailweir {
 namespace {
 
 constexpr std::string_view mail_row_format = "{:<16}  {:<8}  {:>6}  {:<20}  {:<20}  {}\n";
-
-const char* state_name(MailState state) {
-    return boost::describe::enum_to_string(state, "");
-}
 
 std::string bracketed(const std::vector<std::string>& mailboxes, std::size_t most) {
     std::vector<std::string> shown;
@@ -62,13 +57,16 @@ void print_mail_heading() {
 
 void print_mail_row(const Listing& mail) {
     constexpr std::size_t most_shown = 3;
-    fmt::print(mail_row_format, mail.id, state_name(mail.state), format_size(mail.size), rfc3339(mail.arrived),
+    fmt::print(mail_row_format, mail.id, state_name(mail), format_size(mail.size), rfc3339(mail.arrived),
                mail.due ? rfc3339(*mail.due) : "-", bracketed({mail.sender}, 1));
     fmt::print("    to {}\n", bracketed(mail.recipients, most_shown));
     if (!mail.subject.empty()) fmt::print("    about {}\n", in_quotes(mail.subject));
     print_holds_and_reason(mail, "    ", most_shown);
     if (!mail.priority.empty()) fmt::print("    priority {}\n", mail.priority);
     if (mail.outlook.place) fmt::print("    {}\n", outlook_in_words(mail.outlook));
+    if (const auto& deletion = mail.deletion)
+        fmt::print("    deleted by {} at {}, as {} in the audit; kept until {}\n", printable(deletion->by),
+                   rfc3339(deletion->time), deletion->audit_id, rfc3339(deletion->kept_until));
 }
 
 void print_message_details(const MessageDetails& shown) {
@@ -80,6 +78,7 @@ void print_message_details(const MessageDetails& shown) {
     const Message& message = envelope.message;
     field("ID", envelope.id);
     field("Queue ID", envelope.queue_id);
+    field("Node", details.whole.node);
     field("Arrived", rfc3339(envelope.arrived));
     field("Size", counted(message.size, "byte"));
     field("Client", message.local ? "the sendmail command"
@@ -94,7 +93,7 @@ void print_message_details(const MessageDetails& shown) {
     for (const Listing& part : details.parts) {
         field("To", bracketed(part.recipients, part.recipients.size()));
         const std::string_view indent = "           ";
-        fmt::print("{}{}{}\n", indent, state_name(part.state), part.due ? ", due " + rfc3339(*part.due) : "");
+        fmt::print("{}{}{}\n", indent, state_name(part), part.due ? ", due " + rfc3339(*part.due) : "");
         print_holds_and_reason(part, indent, part.holds.size());
     }
     for (const Attempt& attempt : details.attempts)
@@ -130,6 +129,7 @@ void print_groups(const std::vector<GroupTotals>& groups) {
 void print_list_total(const QueueListResult& result, const Selection& selection) {
     if (result.messages > 0)
         return fmt::print("{}, {}\n", counted(result.messages, "message"), format_size(result.size));
+    if (selection.deleted) return fmt::print("No {}deleted mail is kept.\n", has_filter(selection) ? "such " : "");
     fmt::print("{}\n", has_filter(selection) ? "No held mail matches." : "No mail is held.");
     if (const auto& user = selection.user; user && is_word(*user, ".-") && user->find('.') != std::string::npos)
         fmt::print("For the logins of a domain, use --user @{}\n", *user);
@@ -144,6 +144,7 @@ std::string_view action_label(QueueAction action) {
     case QueueAction::bounce: return "Returning";
     case QueueAction::hold: return "Held";
     case QueueAction::flush: return "Ended the wait of";
+    case QueueAction::restore: return "Restored";
     case QueueAction::list: break;
     }
     return "Found";
@@ -165,6 +166,15 @@ std::vector<std::string> notes_on_other_mail(const MailTotals& totals) {
     return notes;
 }
 
+std::vector<std::string> notes_on_action(const MailTotals& totals, const QueueActionRequest& request) {
+    std::vector<std::string> notes = notes_on_other_mail(totals);
+    if (request.action == QueueAction::remove && totals.restorable < totals.messages)
+        notes.push_back(totals.restorable == 0
+                            ? "That cannot be undone."
+                            : fmt::format("Of those, {} cannot be restored.", totals.messages - totals.restorable));
+    return notes;
+}
+
 void print_action_total(const QueueActionResult& result, const QueueActionRequest& request) {
     const std::string messages = counted(result.totals.messages, "message");
     if (request.dry_run)
@@ -172,6 +182,11 @@ void print_action_total(const QueueActionResult& result, const QueueActionReques
     else
         fmt::print("{} {}.\n", action_label(request.action), messages);
     for (const std::string& note : notes_on_other_mail(result.totals)) fmt::print("{}\n", note);
+    if (request.dry_run || request.action != QueueAction::remove || result.totals.restorable == 0) return;
+    // It goes to standard error, so that what a script reads stays one line.
+    fmt::print(stderr, "mailweir: {} stays on disk for {}. To undo: mailweir queue restore --audit-id {}\n",
+               result.totals.restorable < result.totals.messages ? "some of it" : "it",
+               format_duration(result.totals.keep_deleted), result.audit_id);
 }
 
 void print_delays(const std::vector<DelayReport>& reports, const std::string& who) {
@@ -181,6 +196,7 @@ void print_delays(const std::vector<DelayReport>& reports, const std::string& wh
     for (const DelayReport& report : reports) {
         if (&report != &reports.front()) fmt::print("\n");
         for (const std::string& sentence : report.sentences) fmt::print("{}\n", printable(sentence));
+        if (report.may_be_approved) fmt::print("{}\n", printable(advice_on_approval(report)));
         if (!report.command.empty())
             fmt::print("To free {}: {}\n", report.delay.messages == 1 ? "it" : "them", printable(report.command));
     }

@@ -22,6 +22,8 @@ void print_list_total(const QueueListResult& result, const Selection& selection)
 std::string_view action_label(QueueAction action);
 // Returns a sentence for each kind of mail that an action leaves beside what it touches, before it or after it.
 std::vector<std::string> notes_on_other_mail(const MailTotals& totals);
+// The same, and what of a delete could not be undone.
+std::vector<std::string> notes_on_action(const MailTotals& totals, const QueueActionRequest& request);
 void print_action_total(const QueueActionResult& result, const QueueActionRequest& request);
 void print_delays(const std::vector<DelayReport>& reports, const std::string& who);
 void print_pause_result(const PauseResult& result);

@@ -11,19 +11,21 @@ namespace {
 
 std::string access_in_words(const Credential& credential) {
     const Scope& scope = credential.scope;
-    return fmt::format("{} for {}", role_name(credential.role),
-                       scope.is_whole_site() ? "all domains" : fmt::to_string(fmt::join(scope.domains, ", ")));
+    return fmt::format("{} for {}{}", role_name(credential.role),
+                       scope.is_whole_site() ? "all domains" : fmt::to_string(fmt::join(scope.domains, ", ")),
+                       credential.totp_secret.empty() ? "" : ", with a second factor");
 }
 
 }  // namespace
 
-void print_history(const std::vector<HistoryEvent>& events) {
+void print_history(const std::vector<OfNode<HistoryEvent>>& events) {
     constexpr std::size_t most_shown = 3;
-    if (events.empty()) fmt::print("Nothing is recorded. Mail that passes at once is only in the MTA's log.\n");
+    if (events.empty())
+        fmt::print("Nothing is recorded. Mail that passes at once is here only with [history] passed, for logins.\n");
     const auto detail = [](std::string_view lead, std::string_view text) {
         if (!text.empty()) fmt::print("    {}{}\n", lead, printable(text));
     };
-    for (const HistoryEvent& event : events) {
+    for (const auto& [event, node] : events) {
         const auto shown = std::span(event.recipients).first(std::min(event.recipients.size(), most_shown));
         fmt::print("{}  {:<9}  {:<16}  <{}>{}\n", rfc3339(event.time), boost::describe::enum_to_string(event.kind, ""),
                    event.id.empty() ? "-" : event.id, printable(event.sender),
@@ -37,17 +39,36 @@ void print_history(const std::vector<HistoryEvent>& events) {
         detail("by rule ", event.rule + (event.key.empty() ? "" : " for " + event.key));
         detail("which would ", event.would);
         detail("by ", event.by);
+        detail("at ", event.relay);
         detail("because ", event.reason);
         detail("reply: ", event.reply);
     }
 }
 
-void print_audit(const std::vector<AuditEntry>& entries) {
+void print_fates(const std::vector<RecipientFate>& fates) {
+    if (fates.empty()) fmt::print("Nothing is recorded.\n");
+    const HistoryEvent* last = nullptr;
+    for (const auto& [kind, event, text] : fates) {
+        if (last == nullptr || event.queue_id.empty() || last->queue_id != event.queue_id)
+            fmt::print("{}  from <{}>{}{}\n", event.id.empty() ? "-" : event.id, printable(event.sender),
+                       event.queue_id.empty() ? "" : ", queue ID " + printable(event.queue_id),
+                       event.subject.empty() ? "" : ", about " + in_quotes(event.subject));
+        last = &event;
+        fmt::print("    {}{}\n", event.recipients.empty() ? "" : "to <" + printable(event.recipients.front()) + ">: ",
+                   printable(text));
+    }
+}
+
+void print_audit(const std::vector<OfNode<AuditEntry>>& entries) {
     if (entries.empty()) fmt::print("Nothing is recorded.\n");
-    for (const auto& [time, actor, action, target, result] : entries)
-        fmt::print("{}\n", printable(fmt::format("{}  {} ({}{}{})  {}{}{}: {}", rfc3339(time), actor.name, actor.via,
-                                                 actor.address.empty() ? "" : ", ", actor.address, action,
-                                                 target.empty() ? "" : " ", target, result)));
+    for (const auto& [entry, node] : entries) {
+        const Actor& actor = entry.actor;
+        fmt::print("{}\n", printable(fmt::format("{}  {} ({}{}{}{}{})  {}{}{}: {}{}", rfc3339(entry.time), actor.name,
+                                                 actor.via, actor.address.empty() ? "" : ", ", actor.address,
+                                                 node.empty() ? "" : ", on ", node, entry.action,
+                                                 entry.target.empty() ? "" : " ", entry.target, entry.result,
+                                                 entry.messages == 0 ? "" : " [--audit-id " + entry.id + ']')));
+    }
 }
 
 void print_credentials(const std::vector<Credential>& credentials) {

@@ -135,17 +135,32 @@ void print_queue_status(const SidecarStatus& sidecar, TimePoint now) {
                           backlog_in_words(backlog, now));
     if (sidecar.damaged > 0)
         print_status_line("  damaged", counted(sidecar.damaged, "message") + ", set aside; the log says why");
+    if (sidecar.deleted.messages > 0)
+        print_status_line("deleted",
+                          fmt::format("{}, {}; see: mailweir queue list --deleted",
+                                      counted(sidecar.deleted.messages, "message"), format_size(sidecar.deleted.size)));
     if (sidecar.paused) print_status_line("", "PAUSED: nothing is released until: mailweir queue resume");
 }
 
 }  // namespace
+
+void print_nodes(const std::vector<NodeHealth>& nodes) {
+    for (const auto& [node, diagnosis] : nodes) {
+        const std::string heard = node.last_heard ? "; last heard at " + rfc3339(*node.last_heard) : "";
+        print_status_line("node",
+                          fmt::format("{}{}: {}", node.name, node.is_self ? " (this one)" : "",
+                                      node.trouble.empty() ? diagnosis.summary() : "DOWN: " + node.trouble + heard));
+    }
+}
 
 void print_status(const SystemStatus& status) {
     const StatusReport& report = status.report;
     const Diagnosis& diagnosis = status.diagnosis;
     fmt::print("{}\n", diagnosis.summary());
     for (const std::string& note : diagnosis.notes) fmt::print("note: {}\n", note);
+    for (const std::string& effect : diagnosis.effects) fmt::print("note: {}\n", printable(effect));
     fmt::print("\n");
+    print_nodes(status.nodes);
     print_process("milter", report.milter, report.time);
     if (const auto& milter = report.milter.status) print_milter_status(*milter, report.time);
     print_process("delayq", report.sidecar, report.time);
@@ -159,7 +174,7 @@ void print_status(const SystemStatus& status) {
 
 void print_nagios_status(const SystemStatus& status) {
     constexpr std::array words{"OK", "WARNING", "CRITICAL"};  // by Health
-    const auto& [health, problems, notes] = status.diagnosis;
+    const auto& [health, problems, notes, effects] = status.diagnosis;
     std::vector<std::string> findings = problems;
     findings.insert(findings.end(), notes.begin(), notes.end());
     const auto& milter = status.report.milter.status;

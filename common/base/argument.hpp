@@ -43,6 +43,17 @@ struct Argument {
     void check(const ArgumentValues& values) const;
 };
 
+// `-n` or `--lines`: how many of something to show.
+inline Argument lines_argument(std::uint64_t usual, std::uint64_t most, std::string help = "How many") {
+    return {.name = "lines",
+            .placeholder = "NUMBER",
+            .help = std::move(help),
+            .form = Argument::Form::number,
+            .spelling = "-n,--lines",
+            .most = most,
+            .usual = usual};
+}
+
 // These read checked values into a member of a request. They throw BadValue.
 void read_argument(const ArgumentValues& values, std::string& member);
 void read_argument(const ArgumentValues& values, std::vector<std::string>& member);

@@ -18,6 +18,7 @@ std::string ControlClient::exchange(std::string_view name, std::string_view reco
     pollfd idle{.fd = socket_.get(), .events = POLLIN};
     if (!socket_ || ::poll(&idle, 1, 0) != 0) connect();
     send(request_frame(name, record));
+    if (patience_) wait_while_alive(*patience_);
 
     FrameLength length{};
     receive(length.data(), length.size());
@@ -50,6 +51,20 @@ void ControlClient::send(std::string_view bytes) {
         if (sent < 0 && errno == EINTR) continue;
         if (sent <= 0) give_up();
         bytes.remove_prefix(static_cast<std::size_t>(sent));
+    }
+}
+
+void ControlClient::wait_while_alive(Duration patience) {
+    constexpr std::chrono::milliseconds between_pings(250);
+    const auto deadline = std::chrono::steady_clock::now() + timeout_;
+    pollfd reply{.fd = socket_.get(), .events = POLLIN};
+    while (::poll(&reply, 1, between_pings.count()) <= 0) {
+        if (std::chrono::steady_clock::now() >= deadline) give_up();
+        try {
+            ControlClient(peer_, path_, patience - between_pings).exchange(ping_request, "");
+        } catch (const Failure&) {
+            give_up();
+        }
     }
 }
 

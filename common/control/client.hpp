@@ -26,21 +26,24 @@ public:
 
 class ControlClient final : public ControlPeer {
 public:
-    // The peer is "milter" or "delayq", for error messages.
-    ControlClient(std::string peer, Path socket, Duration timeout)
-        : peer_(std::move(peer)), path_(std::move(socket)), timeout_(timeout) {}
+    // The peer is "milter" or "delayq", for error messages. A request may take the whole timeout. But with a
+    // patience, it is given up once the peer has not answered even a ping for that long.
+    ControlClient(std::string peer, Path socket, Duration timeout, std::optional<Duration> patience = {})
+        : peer_(std::move(peer)), path_(std::move(socket)), timeout_(timeout), patience_(patience) {}
 
     std::string exchange(std::string_view name, std::string_view record) override;
 
 private:
     void connect();
     void send(std::string_view bytes);
+    void wait_while_alive(Duration patience);
     void receive(void* bytes, std::size_t length);
     [[noreturn]] void give_up();
 
     std::string peer_;
     Path path_;
     Duration timeout_;
+    std::optional<Duration> patience_;
     Descriptor socket_;
 };
 

@@ -19,6 +19,9 @@ constexpr std::uint32_t max_frame_length = 256U << 20U;
 // members. It takes the prefix for a part of the name, and so refuses every request of a later version.
 constexpr std::string_view control_version_prefix = "2 ";
 
+// Every server answers this request at once, with an empty record.
+constexpr std::string_view ping_request = "ping";
+
 inline std::string framed(std::string_view payload) {
     FrameLength length{};
     boost::endian::store_big_u32(length.data(), static_cast<std::uint32_t>(payload.size()));

@@ -102,6 +102,7 @@ void serve_control(EventLoop& loop, const Path& socket, ControlHandlers handlers
     // Nobody can connect before listen(), so the mode is never too wide.
     if (::chmod(socket.c_str(), 0600) != 0) throw_errno("set the mode of", socket.native());
     acceptor.listen();
+    handlers.emplace(ping_request, [](std::string_view) { return std::string(); });
     const auto all = std::make_shared<AllHandlers>(AllHandlers{std::move(handlers), std::move(slow)});
     asio::co_spawn(loop.context(), accept_clients(std::move(acceptor), all), asio::detached);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
@@ -106,6 +107,22 @@ std::string mailbox_of(std::string_view path) {
         path.remove_prefix(length);
     }
     return mailbox;
+}
+
+std::vector<std::string_view> split_addresses(std::string_view list) {
+    constexpr std::string_view openers = "\"<([";
+    constexpr std::string_view closers = "\">)]";
+    std::vector<std::string_view> addresses;
+    for (std::size_t at = 0; !list.empty();) {
+        if (at < list.size() && list[at] != ',' && list[at] != ';') {
+            const std::size_t kind = openers.find(list[at]);
+            at += kind == std::string_view::npos ? 1 : enclosed_length(list.substr(at), list[at], closers[kind]);
+            continue;
+        }
+        if (const std::string_view address = trim(list.substr(0, at)); !address.empty()) addresses.push_back(address);
+        list.remove_prefix(std::min(std::exchange(at, 0) + 1, list.size()));
+    }
+    return addresses;
 }
 
 std::string_view domain_of(std::string_view address) {

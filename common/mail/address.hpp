@@ -4,12 +4,16 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace mailweir {
 
 // Returns the mailbox in the argument of MAIL or RCPT, which may have any spelling that MTAs tolerate. Brackets, source
 // route, display name and comments are removed, and the rest stays as written. The null sender gives "".
 std::string mailbox_of(std::string_view path);
+
+// Splits a list as people type it, at each comma or semicolon that is not in quotes, brackets or a comment.
+std::vector<std::string_view> split_addresses(std::string_view list);
 
 // Returns what follows the last "@", or "".
 std::string_view domain_of(std::string_view address);

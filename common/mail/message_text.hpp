@@ -1,5 +1,5 @@
-// text_of() finds what a person can safely be shown of a message: its plain text, and a list of its parts. HTML is
-// never read. Whatever the bytes are, the result is UTF-8 and its size is bounded.
+// text_of() finds what a person can safely be shown of a message: its words, and a list of its parts. HTML is
+// never passed on. Whatever the bytes are, the result is UTF-8 and its size is bounded.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,10 @@ struct MessageText {
         std::size_t size = 0;  // as it is encoded
     };
 
-    std::optional<std::string> text;  // of the first plain part that is no attachment
+    // Of all plain parts that are no attachment, or if those have no words, of the HTML parts; and then likewise of
+    // each enclosed message.
+    std::optional<std::string> text;
+    bool is_from_html = false;
     bool is_cut = false;
     std::vector<Part> parts;
 };

@@ -119,6 +119,8 @@ std::string bytes_of(const HttpResponse& response, bool with_body, bool keeps_al
                     response.content_type, response.body.size(), keeps_alive ? "keep-alive" : "close");
     for (const auto& [name, value] : response.headers)
         bytes += fmt::format("{}: {}\r\n", name, printable_ascii(value, max_header_size));
+    for (const std::string& cookie : response.cookies)
+        bytes += fmt::format("Set-Cookie: {}\r\n", printable_ascii(cookie, max_header_size));
     return bytes.append("\r\n").append(with_body && response.status != 304 ? response.body : "");
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "common/base/log.hpp"
 #include "common/net/endpoint.hpp"
@@ -32,6 +33,7 @@ struct HttpResponse {
     std::string body;
     std::string content_type = "text/plain; charset=utf-8";
     std::map<std::string, std::string> headers;
+    std::vector<std::string> cookies;  // each gets a Set-Cookie header
 };
 
 class HttpServer {

@@ -41,7 +41,7 @@ std::int64_t Rows::number(int column) const {
     return sqlite3_column_int64(statement_.get(), column);
 }
 
-std::string Rows::text(int column) const {
+std::string_view Rows::view(int column) const {
     const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
     return {bytes, bytes + sqlite3_column_bytes(statement_.get(), column)};
 }
@@ -72,8 +72,14 @@ Database::Database(const Path& path, Sync sync, const std::vector<std::string>& 
     // The cache is in kB.
     execute(use == Use::shared ? "PRAGMA cache_size = -256"
                                : "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -8192");
-    execute(
-        fmt::format("PRAGMA journal_mode = WAL; PRAGMA synchronous = {}", sync == Sync::on_commit ? "FULL" : "NORMAL"));
+    // If two processes make a file at once, SQLite refuses one of them without waiting.
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(patience_ms);
+    int switched = SQLITE_OK;
+    while ((switched = sqlite3_exec(opened, "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr)) == SQLITE_BUSY &&
+           use == Use::shared && std::chrono::steady_clock::now() < deadline)
+        sqlite3_sleep(1);
+    check_sqlite(opened, switched);
+    execute(fmt::format("PRAGMA synchronous = {}", sync == Sync::on_commit ? "FULL" : "NORMAL"));
 
     const std::size_t version = [&] {
         Rows row = query("PRAGMA user_version");

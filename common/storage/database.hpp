@@ -48,7 +48,9 @@ public:
     [[nodiscard]] bool is_null(int column) const;
     [[nodiscard]] std::int64_t number(int column) const;
     [[nodiscard]] TimePoint time(int column) const { return TimePoint(Duration(number(column))); }
-    [[nodiscard]] std::string text(int column) const;
+    [[nodiscard]] std::string text(int column) const { return std::string(view(column)); }
+    // It is valid until the next row.
+    [[nodiscard]] std::string_view view(int column) const;
 
     void bind(int index, std::int64_t value);
     void bind(int index, std::string_view bytes);

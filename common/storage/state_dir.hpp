@@ -22,6 +22,10 @@ public:
     [[nodiscard]] Path feedback() const { return root_ / "feedback.sqlite"; }
     [[nodiscard]] Path coverage() const { return root_ / "coverage"; }
     [[nodiscard]] Path history() const { return root_ / "history.sqlite"; }
+    [[nodiscard]] Path passed_history() const { return root_ / "history-passed.sqlite"; }
+    [[nodiscard]] Path activity() const { return root_ / "activity"; }
+    [[nodiscard]] Path deleted() const { return root_ / "deleted.sqlite"; }
+    [[nodiscard]] Path nodes() const { return root_ / "nodes"; }
     [[nodiscard]] Path audit() const { return root_ / "audit.sqlite"; }
     [[nodiscard]] Path credentials() const { return root_ / "credentials"; }
     [[nodiscard]] Path webhook() const { return root_ / "webhook"; }
@@ -37,6 +41,7 @@ public:
     [[nodiscard]] Path attempts() const { return root_ / "attempts"; }
     [[nodiscard]] Path milter_control() const { return root_ / "milter.ctl"; }
     [[nodiscard]] Path delayq_control() const { return root_ / "delayq.ctl"; }
+    [[nodiscard]] Path nodes_control() const { return root_ / "nodes.ctl"; }
     [[nodiscard]] Path web_control() const { return root_ / "web.ctl"; }
 
     // Creates the directory if need be, and locks it for this "milter", "delayq" or "web" while the result lives.

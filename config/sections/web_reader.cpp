@@ -13,13 +13,28 @@ void read_retention(const Table& table, Retention& retention) {
     if (const auto value = table["max_size"]) retention.max_size = value->size(least_size);
 }
 
+// Any program on this host can reach the port and send the header, so the proxy has to show a secret too.
+void read_single_sign_on(const Table& table, WebSettings& settings) {
+    const auto header = table["user_header"];
+    const auto secret = table["proxy_secret_file"];
+    if (secret && !header) secret->fail("it is only for a user_header");
+    if (!header) return;
+    if (!is_word(header->text(), "-")) header->fail(R"(it is not a header's name, such as "X-Remote-User")");
+    if (!settings.proxy) header->fail("only a proxy may say who calls: set proxy = true");
+    if (!secret) header->fail("it needs a proxy_secret_file, with what the proxy sends as X-Proxy-Secret");
+    settings.user_header = lower_case(header->text());
+    settings.proxy_secret_file = secret->path_from(secret->text());
+}
+
 }  // namespace
 
 std::optional<WebSettings> read_web(const Table& file) {
-    const Table table = file.table("web", {"listen", "cert_file", "key_file", "proxy", "path"});
+    const Table table =
+        file.table("web", {"listen", "cert_file", "key_file", "proxy", "path", "user_header", "proxy_secret_file"});
     const auto listen = table["listen"];
     if (!listen) {
-        table.forbid({"cert_file", "key_file", "proxy", "path"}, R"([web] needs a listen, such as "127.0.0.1:9726")");
+        table.forbid({"cert_file", "key_file", "proxy", "path", "user_header", "proxy_secret_file"},
+                     R"([web] needs a listen, such as "127.0.0.1:9726")");
         return std::nullopt;
     }
     WebSettings settings{read_listen_address(*listen)};
@@ -29,6 +44,7 @@ std::optional<WebSettings> read_web(const Table& file) {
         settings.key_file = value->path_from(value->text());
     }
     if (const auto value = table["proxy"]) settings.proxy = value->flag();
+    read_single_sign_on(table, settings);
     if (const auto value = table["path"]) {
         std::string& path = settings.path = value->text();
         if (!path.starts_with('/') || !is_word(path, "/-_") || path.find("//") != std::string::npos ||
@@ -45,9 +61,12 @@ std::optional<WebSettings> read_web(const Table& file) {
 
 HistorySettings read_history(const Table& file) {
     HistorySettings settings;
-    const Table history = file.table("history", {"enabled", "max_age", "max_size"});
+    const Table history = file.table("history", {"enabled", "max_age", "max_size", "passed", "passed_max_age"});
     if (const auto value = history["enabled"]) settings.enabled = value->flag();
     read_retention(history, settings.history);
+    if (const auto value = history["passed"]) settings.keeps_passed = value->flag() && settings.enabled;
+    if (const auto value = history["passed_max_age"])
+        settings.passed_max_age = value->duration(std::chrono::seconds(1));
     read_retention(file.table("audit", {"max_age", "max_size"}), settings.audit);
     return settings;
 }

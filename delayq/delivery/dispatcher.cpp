@@ -287,8 +287,8 @@ void Dispatcher::finish(const std::shared_ptr<const Delivery>& delivery, Deliver
     if (!refunded_at_stop_.contains(id)) limiter_.refund(refunds_for(delivery->receipts, reached));
     if (delivery->uncounted && !reached.empty()) limiter_.count_later(mail_of(*delivery, reached));
     if (!reached.empty() && !delivery->standing.returning && !delivery->entry.envelope.is_notice)
-        limiter_.note_delivered(delivery->entry.envelope.message, reached,
-                                std::ranges::min(result.recipients).reason.text, !delivery->standing.route().empty());
+        limiter_.note_delivered(delivery->entry.envelope, reached, std::ranges::min(result.recipients).reason.text,
+                                !delivery->standing.route().empty());
     finished_.push_back({delivery, std::move(result), now});
 }
 

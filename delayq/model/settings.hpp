@@ -20,6 +20,7 @@ enum class ReturnTo : std::uint8_t { authenticated, all, none };
 
 struct QueueSettings {
     Duration lifetime = std::chrono::days(5);
+    Duration keep_deleted = std::chrono::days(1);
     ReturnTo return_to = ReturnTo::authenticated;
     Duration retry_min = std::chrono::seconds(5);
     Duration retry_max = std::chrono::minutes(15);

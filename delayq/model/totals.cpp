@@ -21,15 +21,17 @@ MailState counted_state(const Entry& entry) {
     return state;
 }
 
+void Backlog::add(const Backlog& other) {
+    messages += other.messages;
+    size += other.size;
+    if (!other.oldest_arrived || (oldest_arrived && oldest_id < other.oldest_id)) return;
+    oldest_id = other.oldest_id;
+    oldest_arrived = other.oldest_arrived;
+}
+
 Backlog sum_of(const Totals& totals) {
     Backlog sum;
-    for (const auto& [state, backlog] : totals) {
-        sum.messages += backlog.messages;
-        sum.size += backlog.size;
-        if (!backlog.oldest_arrived || (sum.oldest_arrived && sum.oldest_id < backlog.oldest_id)) continue;
-        sum.oldest_id = backlog.oldest_id;
-        sum.oldest_arrived = backlog.oldest_arrived;
-    }
+    for (const auto& [state, backlog] : totals) sum.add(backlog);
     return sum;
 }
 

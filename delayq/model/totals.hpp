@@ -10,6 +10,8 @@ enum class MailState : std::uint8_t { paced, delayed, retrying, manual, frozen, 
 BOOST_DESCRIBE_ENUM(MailState, paced, delayed, retrying, manual, frozen, failed)
 
 struct Backlog {
+    void add(const Backlog& other);
+
     std::uint64_t messages = 0;
     Bytes size = 0;  // of their spool files, which is what counts towards max_size
     std::string oldest_id;

@@ -42,10 +42,11 @@ struct Delay {
     std::optional<TimePoint> expires;  // the first of those
     bool is_returned = false;          // mail of theirs that expires is returned, and not kept as failed
     Amounts needed;                    // the room under that rule and key for all mail in line, up to the last of these
+    Message message;                   // one of them
 };
 BOOST_DESCRIBE_STRUCT(Delay, (),
                       (state, counter, reason, priority, messages, id, place, expected, last_expected, will_expire,
-                       expires, is_returned, needed))
+                       expires, is_returned, needed, message))
 
 struct Delays {
     std::vector<Delay> all;  // the one with the most messages first

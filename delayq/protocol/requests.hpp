@@ -9,6 +9,16 @@
 
 namespace mailweir {
 
+// One command's deletion of some recipients of a message. It is stored, so its members must keep their names.
+struct Deletion {
+    RecipientSet recipients;
+    TimePoint time;
+    std::string by;
+    std::string audit_id;
+    TimePoint kept_until;  // by the settings of the time at which it is listed
+};
+BOOST_DESCRIBE_STRUCT(Deletion, (), (recipients, time, by, audit_id, kept_until))
+
 // Describes a held message, or some of its recipients.
 struct Listing {
     std::string id;
@@ -29,15 +39,18 @@ struct Listing {
     bool is_remainder = false;            // some of its other recipients have been released, or have left the queue
     std::optional<TimePoint> stopped_at;  // the time of the latest freeze that has cancelled an operator's release
     std::string priority;
-    Outlook outlook;     // the sidecar leaves it empty: see AskOutlooks
-    std::string header;  // the value of the one that a QueueCommand has asked for
+    Outlook outlook;                   // the sidecar leaves it empty: see AskOutlooks
+    std::string header;                // the value of the one that a QueueCommand has asked for
+    std::optional<Deletion> deletion;  // of deleted mail: the latest. Its state is then the one that it had.
+    std::string node;                  // that has listed it; the command fills it in
 };
 BOOST_DESCRIBE_STRUCT(Listing, (),
                       (id, queue_id, sender, recipients, size, holds, arrived, due, state, reason, subject, user,
-                       client, positions, other_recipients, is_remainder, stopped_at, priority, outlook, header))
+                       client, positions, other_recipients, is_remainder, stopped_at, priority, outlook, header,
+                       deletion, node))
 
-enum class QueueAction : std::uint8_t { list, release, remove, bounce, hold, flush };
-BOOST_DESCRIBE_ENUM(QueueAction, list, release, remove, bounce, hold, flush)
+enum class QueueAction : std::uint8_t { list, release, remove, bounce, hold, flush, restore };
+BOOST_DESCRIBE_ENUM(QueueAction, list, release, remove, bounce, hold, flush, restore)
 
 struct QueuePage {
     std::vector<Listing> mail;   // as it was before the action; only a bounce shows it as it is after
@@ -45,8 +58,9 @@ struct QueuePage {
     std::string next;            // the next request's `after`; empty at the end
     bool paused = false;
     std::vector<std::string> warnings;
+    Duration keep_deleted{};  // for how long such mail can be restored after a delete
 };
-BOOST_DESCRIBE_STRUCT(QueuePage, (), (mail, keys, next, paused, warnings))
+BOOST_DESCRIBE_STRUCT(QueuePage, (), (mail, keys, next, paused, warnings, keep_deleted))
 
 struct QueueCommand {
     static constexpr std::string_view name = "mail";
@@ -59,8 +73,28 @@ struct QueueCommand {
     std::optional<std::map<std::string, RecipientSet>> only;
     std::string by;      // the operator's name
     std::string header;  // the name of one that each listing is to have
+    std::string audit_id;
+    bool purges = false;  // a delete keeps nothing
 };
-BOOST_DESCRIBE_STRUCT(QueueCommand, (), (verb, selection, after, most, only, by, header))
+BOOST_DESCRIBE_STRUCT(QueueCommand, (), (verb, selection, after, most, only, by, header, audit_id, purges))
+
+// What the log and the history say of who has given the command.
+inline LogFields operator_fields(const QueueCommand& command) {
+    return {{"by", "operator"}, {"operator", command.by}, {"audit_id", command.audit_id}};
+}
+
+// A QueueCommand for the mail that this node has deleted and still keeps.
+struct DeletedMailCommand {
+    static constexpr std::string_view name = "deleted_mail";
+    using Reply = QueuePage;
+    QueueCommand command;
+};
+BOOST_DESCRIBE_STRUCT(DeletedMailCommand, (), (command))
+
+inline std::string no_held_message(const std::string& id) {
+    return "no held message has the ID " + in_quotes(id) +
+           ": for an ID of the MTA's, choose by queue ID; for mail that has gone, see the history";
+}
 
 struct Details {
     Listing whole;
@@ -78,6 +112,24 @@ struct ShowMail {
     Scope scope;
 };
 BOOST_DESCRIBE_STRUCT(ShowMail, (), (id, scope))
+
+struct MailPiece {
+    std::string headers;
+    std::string bytes;
+    Bytes length = 0;  // of the whole content
+    std::uint64_t checksum = 0;
+};
+BOOST_DESCRIBE_STRUCT(MailPiece, (), (headers, bytes, length, checksum))
+
+// Reads a message for a command on another node, which cannot open its file.
+struct ReadMail {
+    static constexpr std::string_view name = "read_mail";
+    using Reply = MailPiece;
+    std::string id;
+    Scope scope;
+    std::optional<Bytes> offset;  // none for the headers alone
+};
+BOOST_DESCRIBE_STRUCT(ReadMail, (), (id, scope, offset))
 
 struct SetPaused {
     static constexpr std::string_view name = "pause";

@@ -35,10 +35,14 @@ struct Selection {
     std::optional<bool> known;        // only the milter can tell, so the sidecar refuses it
     std::optional<TimePoint> as_of;   // what ages are measured from, if not now
     Scope scope;
+    std::optional<std::string> words;     // text in the subject
+    bool deleted = false;                 // It is of deleted mail, in place of held mail.
+    std::optional<std::string> audit_id;  // of the command that has deleted it
+    std::optional<std::string> node;      // a command applies this by whom it asks, so the sidecar refuses it
 };
 BOOST_DESCRIBE_STRUCT(Selection, (),
                       (ids, skips_gone, key, sender, recipient, rule, older_than, state, stranded, subject, queue_id,
-                       user, client, newer_than, groups, known, as_of, scope))
+                       user, client, newer_than, groups, known, as_of, scope, words, deleted, audit_id, node))
 static_assert(
     boost::pfr::tuple_size_v<Selection> ==
         boost::mp11::mp_size<boost::describe::describe_members<Selection, boost::describe::mod_public>>::value,
@@ -102,6 +106,8 @@ inline std::vector<SelectorParameter> selectors() {
         {{"client", "IP", "Mail from this address or network"}, &Selection::client},
         {{"subject", "GLOB", "Mail whose whole subject matches, in any letter case, such as '*invoice*'"},
          &Selection::subject},
+        {{"words", "TEXT", "Mail that has this text in its subject, in any letter case; no character is special"},
+         &Selection::words},
         {{"queue_id", "ID", "Mail that has this ID in the MTA's log"}, &Selection::queue_id},
         {{.name = "state",
           .placeholder = "STATE",
@@ -115,6 +121,9 @@ inline std::vector<SelectorParameter> selectors() {
          &Selection::known},
         {{"older_than", "DURATION", "Mail that arrived longer ago than this, such as 2h"}, &Selection::older_than},
         {{"newer_than", "DURATION", "Mail that arrived within this time"}, &Selection::newer_than},
+        {{"node", "NAME", "Mail that this node holds, or can reach in a shared queue"}, &Selection::node},
+        {{"deleted", "", "Deleted mail that can still be restored, in place of held mail", flag}, &Selection::deleted},
+        {{"audit_id", "ID", "Deleted mail that this entry of the audit has deleted"}, &Selection::audit_id},
         {{.name = "group",
           .placeholder = "GROUP",
           .help = "Mail of a group, by the name that grouping gives it; may be repeated",

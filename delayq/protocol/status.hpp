@@ -57,10 +57,11 @@ struct SidecarStatus {
     std::string history_trouble;
     std::uint64_t damaged = 0;
     std::vector<std::string> losses;  // as current_losses() has them
+    Backlog deleted;                  // that can still be restored; it has no oldest
 };
 BOOST_DESCRIBE_STRUCT(SidecarStatus, (),
                       (started, paused, expired, will_expire, totals, relays, shared, knows_totals,
-                       has_unstored_outcomes, history_trouble, damaged, losses))
+                       has_unstored_outcomes, history_trouble, damaged, losses, deleted))
 
 struct AskSidecarStatus {
     static constexpr std::string_view name = "status";

@@ -52,7 +52,8 @@ void BacklogWatch::begin_count() {
 
 // A long backlog is read again only if it may have reached the threshold, or has changed by a sixteenth.
 bool BacklogWatch::is_worth_counting(const CounterId& counter) {
-    if (!queue_.freezes().directives().freezes_over(counter.key).empty()) {
+    const auto holds_all = [](const Directive& freeze) { return freeze.scope.is_whole_site(); };
+    if (std::ranges::any_of(queue_.freezes().directives().freezes_over(counter.key), holds_all)) {
         counted_.erase(counter);
         return false;
     }

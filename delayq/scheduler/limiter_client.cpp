@@ -79,17 +79,18 @@ void LimiterClient::count_later(HeldMail mail) {
     uncounted_.push_back(std::move(mail));
 }
 
-void LimiterClient::note_delivered(const Message& message, const RecipientSet& recipients, const std::string& reply,
+void LimiterClient::note_delivered(const Envelope& envelope, const RecipientSet& recipients, const std::string& reply,
                                    bool is_diverted) {
     const bool is_followed = editions_.has_feedback || !is_up();
     if (!editions_.learns && !is_followed) return;
     if (untaught_.size() >= max_untold)
         return note_loss("the recipients of some released mail are not learnt", milter_is_down);
-    SentMail& sent = untaught_.emplace_back(SentMail::of(message, recipients, clock_()));
+    SentMail& sent = untaught_.emplace_back(SentMail::of(envelope.message, recipients, clock_()));
     if (!is_followed) return;
     sent.reply = reply;
     sent.is_diverted = is_diverted;
-    sent.message = for_recipients(message, recipients);
+    sent.message = for_recipients(envelope.message, recipients);
+    sent.label = {envelope.id, envelope.queue_id, envelope.subject.value_or("")};
 }
 
 void LimiterClient::report_releases() {

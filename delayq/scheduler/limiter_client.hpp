@@ -12,6 +12,7 @@
 #include "common/control/async_client.hpp"
 #include "limiter/service/requests.hpp"
 #include "notify/notice.hpp"
+#include "spool/envelope.hpp"
 #include "spool/shares.hpp"
 
 namespace mailweir {
@@ -48,7 +49,7 @@ public:
     // Remembers mail that has left while the limiter was down, to be counted when it is back.
     void count_later(HeldMail mail);
     // Remembers mail that has been delivered, for a limiter that learns from it.
-    void note_delivered(const Message& message, const RecipientSet& recipients, const std::string& reply,
+    void note_delivered(const Envelope& envelope, const RecipientSet& recipients, const std::string& reply,
                         bool is_diverted);
     // Tells the limiter of one batch of the mail that it has yet to count or learn from.
     void report_releases();

@@ -59,6 +59,10 @@ const Priority* priority_of_held(const Envelope& envelope, const QueueSettings& 
 
 }  // namespace
 
+std::string header_for_groups(std::string_view raw) {
+    return shortened_by_hash(trim(decoded_header(raw)), max_key_value);
+}
+
 Queue::Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<MessageStore> messages,
              std::unique_ptr<Schedule> schedule, QueueTraits traits)
     : settings_(std::move(settings)),
@@ -79,13 +83,24 @@ void Queue::log(LogLevel level, std::string_view action, const Entry& entry, con
     static const std::map<std::string_view, Kind> kinds{
         {"hold", Kind::held},       {"release", Kind::released}, {"retry", Kind::deferred}, {"fail", Kind::failed},
         {"vanished", Kind::failed}, {"return", Kind::returned},  {"keep", Kind::kept},      {"delete", Kind::deleted}};
-    if (const auto kind = kinds.find(action); kind != kinds.end())
-        note_in_history(kind->second, entry, recipients, more);
+    const auto kind = kinds.find(action);
+    if (kind == kinds.end()) return;
+    if (kind->second != Kind::returned) return note_in_history(kind->second, entry, recipients, more);
+    // The line has the relay's reply to the report. The history says why each recipient did not get the message.
+    std::map<Reason, RecipientSet> by_reason;
+    for (const std::uint32_t at : recipients)
+        by_reason[entry.reasons.contains(at) ? entry.reasons.at(at) : Reason()].push_back(at);
+    for (const auto& [reason, group] : by_reason)
+        note_in_history(Kind::returned, entry, group,
+                        {{reason.from_relay ? "reply" : "reason",
+                          (reason.status == "4.4.7" && !reason.from_relay ? "expired: " : "") + reason.text}});
 }
 
 void Queue::note_in_history(HistoryEvent::Kind kind, const Entry& entry, const RecipientSet& recipients,
                             const LogFields& fields) const {
     HistoryEvent event = HistoryEvent::of(kind, entry.envelope.message, recipients, fields);
+    if (std::ranges::any_of(fields, [](const LogField& one) { return one.name == "sending" && !one.value.empty(); }))
+        event.reason = "that is of the report to its sender" + (event.reason.empty() ? "" : ": " + event.reason);
     event.id = entry.id();
     event.queue_id = entry.envelope.queue_id;
     event.subject = entry.envelope.subject.value_or("");
@@ -192,13 +207,10 @@ Freezes Queue::freezes_of(const Entry& entry) {
 }
 
 std::string Queue::header_of(const Entry& entry, const std::string& name) {
-    const auto text_of = [](std::string_view raw) {
-        return shortened_by_hash(trim(decoded_header(raw)), max_key_value);
-    };
     if (const auto kept = entry.envelope.message.headers.find(name); kept != entry.envelope.message.headers.end())
-        return text_of(kept->second);
+        return header_for_groups(kept->second);
     try {
-        return text_of(header_in(stored_headers(entry, *messages_), name));
+        return header_for_groups(header_in(stored_headers(entry, *messages_), name));
     } catch (const DamagedFile&) {
         return "";
     } catch (const std::system_error& error) {

@@ -16,6 +16,9 @@
 
 namespace mailweir {
 
+// Returns a header's value as mail is grouped by it.
+std::string header_for_groups(std::string_view raw);
+
 class Queue {
 public:
     Queue(const StateDir& state, QueueSettings settings, std::unique_ptr<MessageStore> messages,

@@ -52,6 +52,8 @@ public:
     virtual void put(Entry& entry) = 0;
     // Removes an entry whose message cannot be read. Should the message turn up, it may be entered again.
     virtual void forget(Entry entry) = 0;
+    // Lets a message that has been removed for good be entered again, as a restored one is.
+    virtual void reopen(const std::string& /*id*/) {}
     // Lets the work's changes share one commit, where that saves time. Only each put() is sure to be atomic.
     virtual void transact(const std::function<void()>& work) = 0;
     // The same, for changes that a crash may undo without harm. Their commit may be put off until commit() is called.

@@ -70,15 +70,16 @@ SelectedMail select_like_mail(Queue& queue, const Selection& selection, const Re
         if (recipients.empty()) continue;
         Listing first = listing_of(entry, recipients, queue, outages, queue.now());
         const CounterId counter = counter_for(entry, first.state);
-        selected.groups.push_back(
-            {std::move(first), counter, queue.would_return(entry), std::move(members.at(PackedId(entry.id())))});
+        selected.groups.push_back({std::move(first), counter, queue.would_return(entry),
+                                   std::move(members.at(PackedId(entry.id()))),
+                                   for_recipients(entry.envelope.message, {recipients.front()})});
     }
     return selected;
 }
 
 Delays delays_of(const SelectedMail& selected, const Forecast& forecast) {
     std::map<std::tuple<MailState, CounterId, std::string>, Delay> by_reason;
-    for (const auto& [first, counter, is_returned, ids] : selected.groups) {
+    for (const auto& [first, counter, is_returned, ids, message] : selected.groups) {
         const bool is_moving = first.state < MailState::manual;
         Delay* delay = nullptr;
         for (const PackedId id : ids) {
@@ -91,7 +92,8 @@ Delays delays_of(const SelectedMail& selected, const Forecast& forecast) {
                                                                                      .counter = line,
                                                                                      .reason = first.reason,
                                                                                      .priority = first.priority,
-                                                                                     .is_returned = is_returned})
+                                                                                     .is_returned = is_returned,
+                                                                                     .message = message})
                              .first->second;
             add_message(*delay, id, fate, first.state == MailState::paced ? std::nullopt : first.due);
         }

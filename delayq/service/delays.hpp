@@ -12,6 +12,7 @@ struct LikeMail {
     CounterId counter;  // of the hold that explains its state best
     bool is_returned = false;
     std::vector<PackedId> ids;
+    Message message;  // the first, for one of its recipients
 };
 
 struct SelectedMail {

@@ -14,7 +14,9 @@ struct PartView {
 PartView view_of(const Entry& entry, const Standing& standing, Queue& queue, const RelayOutages& outages,
                  TimePoint now) {
     const MailState state = counted_state(standing);
-    const std::string reason = standing.returning && standing.ages() ? "being returned" : standing.note;
+    std::string reason = standing.returning && standing.ages() ? "being returned" : standing.note;
+    if (reason.empty() && state == MailState::manual && standing.is_held_by(restored_rule))
+        reason = "restored after a delete";
     if (standing.has_timer()) return {state, standing.due, reason};
     if (standing.phase != Phase::in_lane) return {state, std::nullopt, reason};
     const TimePoint opening = queue.schedule().wait_queue().opening_of(entry.lane_of(standing));
@@ -26,8 +28,7 @@ PartView view_of(const Entry& entry, const Standing& standing, Queue& queue, con
 
 }  // namespace
 
-Listing listing_of(const Entry& entry, const RecipientSet& recipients, Queue& queue, const RelayOutages& outages,
-                   TimePoint now) {
+Listing listing_of_envelope(const Entry& entry, const RecipientSet& recipients) {
     const Envelope& envelope = entry.envelope;
     Listing listing{.id = envelope.id,
                     .queue_id = envelope.queue_id,
@@ -41,7 +42,12 @@ Listing listing_of(const Entry& entry, const RecipientSet& recipients, Queue& qu
                     .priority = entry.priority};
     for (const std::uint32_t recipient : recipients)
         listing.recipients.push_back(envelope.message.recipients.at(recipient));
+    return listing;
+}
 
+Listing listing_of(const Entry& entry, const RecipientSet& recipients, Queue& queue, const RelayOutages& outages,
+                   TimePoint now) {
+    Listing listing = listing_of_envelope(entry, recipients);
     std::set<CounterId> known;
     std::size_t held = 0;
     for (const Part& part : entry.parts) {

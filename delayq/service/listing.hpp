@@ -8,6 +8,9 @@
 
 namespace mailweir {
 
+// Returns what the envelope alone tells of these recipients.
+Listing listing_of_envelope(const Entry& entry, const RecipientSet& recipients);
+
 // The listing covers only these recipients of the message. Mail that waits only for a relay that is down is listed as
 // retrying.
 Listing listing_of(const Entry& entry, const RecipientSet& recipients, Queue& queue, const RelayOutages& outages,

@@ -4,6 +4,7 @@
 #include "common/control/call.hpp"
 #include "common/mail/mime.hpp"
 #include "common/storage/checksum.hpp"
+#include "delayq/service/listing.hpp"
 #include "delayq/service/selector.hpp"
 #include "limiter/decision/freeze.hpp"
 #include "spool/spool_name.hpp"
@@ -38,19 +39,9 @@ Entry entry_of(const std::string& id, const MtaHold& hold, const Freezes& freeze
 
 Listing listing_of(const Entry& entry) {
     const auto& [recipients, standing] = entry.parts.front();
-    const Message& message = entry.envelope.message;
-    Listing listing{.id = entry.id(),
-                    .queue_id = entry.envelope.queue_id,
-                    .sender = message.sender,
-                    .recipients = message.recipients,
-                    .size = message.size,
-                    .arrived = entry.envelope.arrived,
-                    .state = counted_state(standing),
-                    .reason = "it is in the MTA's queue",
-                    .subject = entry.envelope.subject.value_or(""),
-                    .user = message.user,
-                    .client = message.client,
-                    .positions = recipients};
+    Listing listing = listing_of_envelope(entry, recipients);
+    listing.state = counted_state(standing);
+    listing.reason = "it is in the MTA's queue";
     for (const Hold& hold : standing.holds) listing.holds.push_back({hold.rule, key_as_typed(hold.key)});
     return listing;
 }
@@ -121,8 +112,8 @@ void MtaHolds::reconcile() {
         if (hold.stage == Stage::held && !hold.is_kept && !is_stopped(hold.mail)) to_release.push_back(id);
     }
     save();
-    change(Verb::hold, to_hold, "");
-    change(Verb::release, to_release, "");
+    change(Verb::hold, to_hold, nullptr);
+    change(Verb::release, to_release, nullptr);
     has_failed_ = false;
     end_loss(trouble);
 }
@@ -160,7 +151,7 @@ void MtaHolds::follow_queue(const MtaQueue& queue) {
     }
 }
 
-void MtaHolds::change(Verb verb, const std::vector<std::string>& ids, const std::string& by) {
+void MtaHolds::change(Verb verb, const std::vector<std::string>& ids, const QueueCommand* order) {
     if (ids.empty()) return;
     ChangeMtaQueue request{verb};
     for (const std::string& id : ids) request.queue_ids.push_back(holds_.at(id).mail.queue_id);
@@ -170,9 +161,10 @@ void MtaHolds::change(Verb verb, const std::vector<std::string>& ids, const std:
         const MtaQueueItem* item = item_of(mail, queue);
         if (verb == Verb::remove ? item != nullptr : item == nullptr || item->is_held != (verb == Verb::hold)) continue;
         constexpr std::array actions{"mta_hold", "mta_release", "mta_delete"};
-        const LogFields fields{{"id", id}, {"by", by.empty() ? "" : "operator"}, {"operator", by}};
+        LogFields fields{{"id", id}};
+        if (order != nullptr) fields += operator_fields(*order);
         log_.about(mail.queue_id).info(actions.at(static_cast<std::size_t>(verb)), fields);
-        if (by.empty()) continue;
+        if (order == nullptr) continue;
         HistoryEvent event =
             HistoryEvent::of(verb == Verb::remove ? HistoryEvent::Kind::deleted : HistoryEvent::Kind::let_go,
                              mail.message, first_recipients(mail.message.recipients.size()), fields);
@@ -264,7 +256,7 @@ void MtaHolds::act(const QueueCommand& request, QueuePage& page) {
         return save();
     }
     if (request.verb == QueueAction::release || request.verb == QueueAction::remove)
-        change(request.verb == QueueAction::remove ? Verb::remove : Verb::release, ids, request.by);
+        change(request.verb == QueueAction::remove ? Verb::remove : Verb::release, ids, &request);
     const auto stays = std::erase_if(page.mail, [this](const Listing& mail) {
         return holds_.contains(mail.id) && holds_.at(mail.id).stage == Stage::held;
     });

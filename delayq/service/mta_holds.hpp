@@ -53,7 +53,8 @@ private:
     void reconcile();
     void find_frozen_mail(const MtaQueue& queue);
     void follow_queue(const MtaQueue& queue);
-    void change(Verb verb, const std::vector<std::string>& ids, const std::string& by);
+    // `order` is null unless an operator has given one.
+    void change(Verb verb, const std::vector<std::string>& ids, const QueueCommand* order);
     [[nodiscard]] MtaQueue ask_helper(const ChangeMtaQueue& request) const;
     [[nodiscard]] Freezes freezes_of(const PassedMessage& mail);
     [[nodiscard]] bool is_stopped(const PassedMessage& mail);

@@ -4,22 +4,13 @@
 #include "common/base/text.hpp"
 #include "common/storage/record.hpp"
 #include "delayq/service/selector.hpp"
+#include "spool/spool_file.hpp"
 
 namespace mailweir {
-namespace {
-
-Selector selector_for(const Selection& selection, Queue& queue, TimePoint now) {
-    try {
-        return {selection, queue.settings().addresses, now, std::bind_front(&Queue::header_of, &queue)};
-    } catch (const BadValue& error) {
-        throw Failure(EX_USAGE, error.what());
-    }
-}
-
-}  // namespace
 
 QueuePage QueueCommandHandler::work_on(const QueueCommand& request, TimePoint now) {
-    Selector selector = selector_for(request.selection, queue_, now);
+    Selector selector =
+        selector_for(request.selection, queue_.settings().addresses, now, std::bind_front(&Queue::header_of, &queue_));
     Batch batch = batch_for(request, selector);
     QueuePage page{.next = batch.next, .paused = queue_.messages().paused()};
 
@@ -41,6 +32,9 @@ QueuePage QueueCommandHandler::work_on(const QueueCommand& request, TimePoint no
         }
     });
     page.keys = selector.keys();
+    if (deleted_ != nullptr && !request.purges && !has_lacked_room_) page.keep_deleted = queue_.settings().keep_deleted;
+    if (has_lacked_room_)
+        page.warnings.emplace_back("the disk is full, so some of the deleted mail cannot be restored");
     return page;
 }
 
@@ -103,9 +97,10 @@ void QueueCommandHandler::act(const QueueCommand& request, Entry& entry, const R
         decision.held = without(earlier.held, recipients);
     if (decision != earlier) queue_.messages().record(entry, decision);
 
-    const LogFields by_operator{{"by", "operator"}, {"operator", request.by}};
+    const LogFields by_operator = operator_fields(request);
     switch (action) {
-    case QueueAction::list: return;
+    case QueueAction::list:
+    case QueueAction::restore: return;
     case QueueAction::release:
         queue_.note_in_history(HistoryEvent::Kind::let_go, entry, recipients, by_operator);
         release(entry, recipients);
@@ -117,11 +112,7 @@ void QueueCommandHandler::act(const QueueCommand& request, Entry& entry, const R
         queue_.log(LogLevel::info, "hold", entry, recipients, by_operator);
         queue_.apply_decisions(entry);
         break;
-    case QueueAction::remove:
-        queue_.log(LogLevel::info, "delete", entry, recipients, by_operator);
-        entry.remove(recipients);
-        queue_.messages().sync_removals();
-        break;
+    case QueueAction::remove: return remove(request, entry, recipients);
     case QueueAction::bounce:
         queue_.log(LogLevel::info, "fail", entry, recipients, by_operator);
         for (const std::uint32_t recipient : recipients)
@@ -131,6 +122,57 @@ void QueueCommandHandler::act(const QueueCommand& request, Entry& entry, const R
         break;
     }
     queue_.save(entry);
+}
+
+void QueueCommandHandler::remove(const QueueCommand& request, Entry& entry, const RecipientSet& recipients) {
+    const bool is_kept = keep_deleted(request, entry, recipients);
+    entry.remove(recipients);
+    queue_.messages().sync_removals();
+    try {
+        queue_.save(entry);
+    } catch (const ScheduleConflict&) {
+        // Another node may have delivered it, and a restore would then send it twice.
+        if (is_kept) deleted_->remove(entry.id(), recipients);
+        throw;
+    }
+    queue_.log(LogLevel::info, "delete", entry, recipients, operator_fields(request));
+}
+
+// An operator may be deleting mail to free a full disk, and that must work.
+bool QueueCommandHandler::keep_deleted(const QueueCommand& request, const Entry& entry,
+                                       const RecipientSet& recipients) {
+    if (deleted_ == nullptr || request.purges || queue_.settings().keep_deleted == Duration()) return false;
+    try {
+        const Fetched fetched = queue_.messages().fetch(entry);
+        if (fetched.file.empty()) return false;
+        deleted_->keep(entry, fetched.file, {recipients, system_now(), request.by, request.audit_id});
+        if (fetched.is_copy) std::filesystem::remove(fetched.file);
+        return true;
+    } catch (const std::system_error& error) {
+        if (error.code() != std::errc::no_space_on_device && error.code().value() != EDQUOT)
+            throw Failure(EX_IOERR, std::string(error.what()) + "; to delete mail and keep nothing, use --purge");
+    } catch (const UnwritableDatabase&) {  // NOLINT(bugprone-empty-catch): the page has a warning
+    } catch (const DatabaseFault& fault) {
+        throw Failure(EX_IOERR, std::string(fault.what()) + "; to delete mail and keep nothing, use --purge");
+    }
+    has_lacked_room_ = true;
+    return false;
+}
+
+Path QueueCommandHandler::file_of(const Entry& entry) {
+    Path path = queue_.messages().fetch(entry).file;
+    if (path.empty()) throw Failure(EX_NOINPUT, "the file of message " + entry.id() + " is gone");
+    return path;
+}
+
+MailPiece QueueCommandHandler::read(const ReadMail& request) {
+    try {
+        const SpoolFile file(file_of(entry_named(request.id, request.scope)));
+        return {request.offset ? "" : file.headers(), request.offset ? file.piece_at(*request.offset) : "",
+                file.checksum().length, file.checksum().checksum};
+    } catch (const DamagedFile& damage) {
+        throw Failure(EX_DATAERR, "message " + request.id + " is damaged: " + damage.what());
+    }
 }
 
 void QueueCommandHandler::release(Entry& entry, const RecipientSet& recipients) {
@@ -147,8 +189,7 @@ void QueueCommandHandler::release(Entry& entry, const RecipientSet& recipients) 
 
 Details QueueCommandHandler::show(const std::string& id, TimePoint now, const Scope& scope) {
     const Entry entry = entry_named(id, scope);
-    const Path path = queue_.messages().fetch(entry).file;
-    if (path.empty()) throw Failure(EX_NOINPUT, "the file of message " + id + " is gone");
+    const Path path = file_of(entry);
     Details details{
         listing_of(entry, entry.recipients(), queue_, outages_, now), {}, entry.envelope, entry.attempts, path};
     for (const Part& part : entry.parts)
@@ -173,10 +214,7 @@ std::optional<Entry> QueueCommandHandler::find_entry(const std::string& id, cons
 
 Entry QueueCommandHandler::entry_named(const std::string& id, const Scope& scope) {
     auto entry = find_entry(id, scope);
-    if (!entry)
-        throw Failure(EX_NOINPUT,
-                      "no held message has the ID " + in_quotes(id) +
-                          ": for an ID of the MTA's, choose by queue ID; for mail that has gone, see the history");
+    if (!entry) throw Failure(EX_NOINPUT, no_held_message(id));
     return std::move(*entry);
 }
 

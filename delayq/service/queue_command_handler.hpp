@@ -2,6 +2,7 @@
 // time, so that releases go on during a long command. An operator's mistake is thrown as Failure.
 #pragma once
 
+#include "delayq/service/deleted_store.hpp"
 #include "delayq/service/listing.hpp"
 #include "delayq/service/selector.hpp"
 
@@ -9,11 +10,14 @@ namespace mailweir {
 
 class QueueCommandHandler {
 public:
-    QueueCommandHandler(Queue& queue, RelayOutages outages) : queue_(queue), outages_(std::move(outages)) {}
+    // Without a store, deleted mail is not kept.
+    QueueCommandHandler(Queue& queue, RelayOutages outages, DeletedStore* deleted = nullptr)
+        : queue_(queue), outages_(std::move(outages)), deleted_(deleted) {}
 
     // What it has done is durable when it returns.
     QueuePage work_on(const QueueCommand& request, TimePoint now);
     Details show(const std::string& id, TimePoint now, const Scope& scope = {});
+    MailPiece read(const ReadMail& request);
     // Returns whether the queue was paused before.
     bool set_paused(bool paused);
 
@@ -30,10 +34,16 @@ private:
     // Nothing if none of its recipients is selected.
     std::optional<Listing> work_on_entry(const QueueCommand& request, Selector& selector, Entry& entry, TimePoint now);
     void act(const QueueCommand& request, Entry& entry, const RecipientSet& recipients);
+    void remove(const QueueCommand& request, Entry& entry, const RecipientSet& recipients);
+    // Returns whether the mail can be restored.
+    bool keep_deleted(const QueueCommand& request, const Entry& entry, const RecipientSet& recipients);
+    Path file_of(const Entry& entry);
     void release(Entry& entry, const RecipientSet& recipients);
 
     Queue& queue_;
     RelayOutages outages_;
+    DeletedStore* deleted_;
+    bool has_lacked_room_ = false;  // for some deleted mail
 };
 
 }  // namespace mailweir

@@ -15,6 +15,9 @@ Selector::Selector(const Selection& selection, const AddressOptions& options, Ti
       now_(selection.as_of.value_or(now)),
       read_header_(std::move(read_header)) {
     if (selection.known) throw BadValue("the sidecar cannot tell who is known");
+    if (selection.node || selection.deleted || selection.audit_id)
+        throw BadValue("this queue cannot select by a node, or deleted mail");
+    if (selection.words) words_ = fold_case(*selection.words);
     if (selection.user) user_ = parse_item(*selection.user, {KeyField::Kind::user}, options);
     if (selection.client) client_ = parse_item(*selection.client, {KeyField::Kind::client}, options);
     if (selection.subject) subject_ = Pattern::parse(*selection.subject, {KeyField::Kind::header, "subject"}, options);
@@ -32,6 +35,15 @@ Selector::Selector(const Selection& selection, const AddressOptions& options, Ti
     if (recipient_ && (tags_.empty() || recipient_->form == Pattern::Form::value))
         probe_ = probe_for_recipient(*recipient_);
     if (selection.queue_id) probe_ = probe_for_queue_id(*selection.queue_id);
+}
+
+Selector selector_for(const Selection& selection, const AddressOptions& options, TimePoint now,
+                      Selector::HeaderReader read_header) {
+    try {
+        return {selection, options, now, std::move(read_header)};
+    } catch (const BadValue& error) {
+        throw Failure(EX_USAGE, error.what());
+    }
 }
 
 void Selector::choose_tags() {
@@ -61,6 +73,7 @@ bool Selector::matches_envelope(const Envelope& envelope) const {
     if (selection_.queue_id && !equal_ignoring_case(envelope.queue_id, *selection_.queue_id)) return false;
     if (user_ && !user_->matches(normal_login(message.user, options_))) return false;
     if (client_ && !client_->matches(message.client)) return false;
+    if (words_ && fold_case(envelope.subject.value_or("")).find(*words_) == std::string::npos) return false;
     return !selection_.sender || (sender_ ? matches(*sender_, message.sender) : message.sender.empty());
 }
 
@@ -84,7 +97,7 @@ void Selector::keep_groups(const Entry& entry, RecipientSet& selected) const {
     selected = std::move(in_groups);
 }
 
-static_assert(boost::pfr::tuple_size_v<Selection> == 18,
+static_assert(boost::pfr::tuple_size_v<Selection> == 22,
               "select() must apply the new member of Selection, or a selector would match all mail");
 
 RecipientSet Selector::select(const Entry& entry) {

@@ -49,11 +49,16 @@ private:
     std::optional<Pattern> user_;
     std::optional<Pattern> client_;
     std::optional<Pattern> subject_;
+    std::optional<std::string> words_;
     std::set<GroupBy> group_kinds_;
     std::vector<Tag> tags_;
     std::optional<Probe> probe_;
     std::vector<std::pair<Per, std::vector<KeyPattern>>> readings_;  // of `--key`, for each kind of key met so far
     std::set<std::string> keys_;
 };
+
+// The same as the constructor, but an operator's mistake is thrown as Failure.
+Selector selector_for(const Selection& selection, const AddressOptions& options, TimePoint now,
+                      Selector::HeaderReader read_header);
 
 }  // namespace mailweir

@@ -11,6 +11,7 @@
 #include "delayq/delivery/relay_pools.hpp"
 #include "delayq/model/tags.hpp"
 #include "delayq/scheduler/timers.hpp"
+#include "delayq/service/deleted_mail.hpp"
 #include "delayq/service/engine.hpp"
 #include "delayq/service/forecaster.hpp"
 #include "delayq/service/mta_holds.hpp"
@@ -32,7 +33,8 @@ public:
           backend_(open_backend(state, settings)),
           milter_(loop_, "milter", state.milter_control(), 2s),
           engine_(*backend_, milter_, state.attempts(), [this] { wake(); }),
-          forecaster_(state, queue_.events(), [this](const Forecaster::QueueWork& work) { work_for_forecast(work); }) {
+          forecaster_(state, queue_.events(), [this](const Forecaster::QueueWork& work) { work_for_forecast(work); }),
+          deleted_(state, settings, history_, [this](const std::string& id) { return reopen_id(id); }) {
         queue_.events().note_in_history = [this](HistoryEvent event) { history_.note(std::move(event)); };
         queue_.events().passed = &mta_holds_.releases();
         serve_control(loop_, state.delayq_control(), with_own_handlers(quick), with_command_handlers(slow));
@@ -59,6 +61,7 @@ public:
             wake();
         });
         drained_.get_future().wait_for(3s);
+        deleted_.stop();
         forecaster_.stop();
         backend_->stop();
         loop_.stop();
@@ -71,6 +74,7 @@ public:
     void configure(QueueSettings settings) {
         history_.configure(settings.history, settings.addresses);
         mta_holds_.configure(settings);
+        deleted_.configure(settings);
         loop_.post([this, settings = std::move(settings)] {
             engine_.changes().configure(settings);
             pools_.configure();
@@ -106,6 +110,7 @@ private:
                                  .relays = pools_.relay_statuses()};
             status.knows_totals = if_possible([&] { status.totals = queue_.schedule().totals(); });
             status.losses = current_losses();
+            status.deleted = deleted_.store().totals();
             status.history_trouble = history_.trouble();
             status.has_unstored_outcomes = dispatcher_.fails_to_store();
             status.damaged = static_cast<std::uint64_t>(
@@ -130,6 +135,12 @@ private:
         handlers.emplace(MtaQueueCommand::name, [this](std::string_view record) {
             return mta_holds_.work_on(unpack_request<MtaQueueCommand>(record));
         });
+        handlers.emplace(DeletedMailCommand::name, [this](std::string_view record) {
+            return deleted_.work_on(unpack_request<DeletedMailCommand>(record));
+        });
+        handle_command<ReadMail>(
+            handlers, [](const ReadMail&) {},
+            [](const ReadMail& request, QueueCommandHandler& commands, TimePoint) { return commands.read(request); });
         handle_command<QueueCommand>(
             handlers,
             [this](const QueueCommand& request) {
@@ -142,7 +153,7 @@ private:
                 if (request.verb != QueueAction::list) forecaster_.note_change();
                 const bool names_mail = !request.selection.ids.empty() || request.only;
                 if (page.next.empty() && !names_mail && request.selection.scope.is_whole_site())
-                    page.warnings = backend_->unseen_mail();
+                    std::ranges::move(backend_->unseen_mail(), std::back_inserter(page.warnings));
                 if (page.next.empty() && !names_mail) lead_on_to_mta_queue(page);
                 return page;
             });
@@ -175,12 +186,24 @@ private:
             backend_->despite_faults([&] { prepare(request); });
             wake();
             return engine_.threads().run([this, work, request, outages = pools_.outages()](Queue& queue) {
-                QueueCommandHandler commands(queue, outages);
+                QueueCommandHandler commands(queue, outages, &deleted_.store());
                 std::string reply;
                 backend_->despite_faults([&] { reply = pack(work(request, commands, queue.now())); });
                 return reply;
             });
         });
+    }
+
+    // It runs on DeletedMail's thread.
+    bool reopen_id(const std::string& id) {
+        bool is_free = false;
+        loop_.run_and_wait([&] {
+            backend_->despite_faults([&] {
+                is_free = !queue_.schedule().contains(id);
+                if (is_free) queue_.schedule().reopen(id);
+            });
+        });
+        return is_free;
     }
 
     // It runs on the Forecaster's thread.
@@ -285,7 +308,10 @@ private:
         pools_.close_connections_idle_since(queue_.now() - 5s);
         engine_.each_second();
         count_lifetime();
-        if (engine_.limiter().is_up()) forecaster_.follow(queue_.schedule().totals());
+        const Totals totals = queue_.schedule().totals();
+        // A shared queue is not on this node's disk.
+        deleted_.set_held_size(queue_.traits().lease ? 0 : sum_of(totals).size);
+        if (engine_.limiter().is_up()) forecaster_.follow(totals);
     }
 
     void count_lifetime() {
@@ -304,6 +330,7 @@ private:
     AsyncControlClient milter_;
     Engine engine_;
     Forecaster forecaster_;
+    DeletedMail deleted_;
     Dispatcher& dispatcher_ = engine_.dispatcher();
     RelayPools pools_{{loop_, network_, queue_, dispatcher_, [this] { wake(); },
                        [this](const std::function<void()>& task) { guard(task); }}};

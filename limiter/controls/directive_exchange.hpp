@@ -2,10 +2,7 @@
 // changes that it lacks, so the nodes fill an emptied Redis again.
 #pragma once
 
-#include <map>
-#include <string>
-
-#include "common/redis/client.hpp"
+#include "common/redis/newest_wins.hpp"
 #include "limiter/controls/directives.hpp"
 
 namespace mailweir {
@@ -13,21 +10,20 @@ namespace mailweir {
 class DirectiveExchange {
 public:
     DirectiveExchange(RedisClient& redis, std::string_view prefix, Directives& ours)
-        : redis_(redis), key_(redis_key_prefix(prefix) + "directives"), ours_(ours) {}
+        : hash_(redis, redis_key_prefix(prefix) + "directives"), ours_(ours) {}
 
     // Does one round of the exchange. Call it often, from one thread. It blocks, and throws RedisError.
     void run(TimePoint now);
 
 private:
-    // Sends the changes and merges what Redis has. Returns whether Redis's edition differed from the one that we knew.
-    bool send(const std::vector<std::string>& changes, TimePoint now);
+    using Items = std::vector<NewestWinsHash::Item>;
 
-    RedisClient& redis_;
-    std::string key_;
+    // Merges what Redis has, if that has changed. Returns whether it has.
+    bool merge(const std::optional<Items>& theirs, TimePoint now);
+
+    NewestWinsHash hash_;
     Directives& ours_;
-    std::string their_edition_;
-    std::map<std::string, TimePoint> theirs_;  // when each directive in Redis was changed, by its name
-    std::vector<std::string> drops_;
+    Items drops_;
     std::uint64_t sent_edition_ = 0;
 };
 

@@ -5,13 +5,15 @@
 
 #include <boost/describe/enum_to_string.hpp>
 
+#include "common/mail/address.hpp"
+
 namespace mailweir {
 namespace {
 
 // Returns what an override's record tells of the key's permanent override.
 PermanentOverride permanent_part_of(const Directive& override) {
     if (override.until) return override.beneath.value_or(PermanentOverride());
-    return {override.since(), override.in_force, override.limits};
+    return {override.since(), override.in_force, override.limits, override.scope};
 }
 
 // The limits that the temporary override does not name stay as the permanent one has them.
@@ -32,6 +34,20 @@ bool adopt_permanent_part(Directive& newer, const Directive& older) {
     newer.first_given = newer.since();
     newer.changed += Duration(1);
     return true;
+}
+
+// The values of a key alone have no login, and so are never spared.
+bool spares(const Directive& directive, const ValueOfField& value_of) {
+    if (directive.scope.is_whole_site()) return false;
+    const std::string login = value_of({KeyField::Kind::user});
+    return !login.empty() && !directive.scope.has_domain(std::string(domain_of(login)));
+}
+
+// A second freeze never holds less than the first.
+void keep_reach(Directive& freeze, const Directive& first) {
+    if (first.scope.is_whole_site()) freeze.scope = {};
+    if (!freeze.scope.is_whole_site())
+        freeze.scope.domains.insert(first.scope.domains.begin(), first.scope.domains.end());
 }
 
 void continue_incident(Directive& freeze, const Directive& first, TimePoint now) {
@@ -55,7 +71,8 @@ std::optional<Directive> Directive::uncovered() const {
                      .in_force = true,
                      .limits = beneath->limits,
                      .is_broad = is_broad,
-                     .first_given = beneath->changed};
+                     .first_given = beneath->changed,
+                     .scope = beneath->scope};
 }
 
 std::string Directive::name() const {
@@ -86,9 +103,13 @@ Directives::Ordered Directives::order(Directive directive, TimePoint now) {
     std::unique_lock lock(mutex_);
     Stored& stored = by_name_[directive.name()];
     Directive& current = stored.directive;
-    if (directive.kind == Directive::Kind::freeze && directive.in_force && current.in_force &&
-        directive.pattern().text() == current.pattern().text())
-        continue_incident(directive, current, now);
+    if (directive.kind == Directive::Kind::freeze && directive.in_force && current.in_force) {
+        // A rule's freeze over a scope's is a new incident, with evidence of its own.
+        if (directive.pattern().text() == current.pattern().text() &&
+            (current.scope.is_whole_site() || !directive.evidence))
+            continue_incident(directive, current, now);
+        keep_reach(directive, current);
+    }
     if (directive.kind == Directive::Kind::override && directive.until) lay_over(directive, permanent_part_of(current));
     if (auto permanent = current.uncovered(); permanent && !directive.in_force) directive = std::move(*permanent);
     // One tick is left free for the record that other nodes make when a temporary override ends.
@@ -166,8 +187,7 @@ void Directives::note_change(Stored& stored) {
         break;
     case Directive::Kind::approval:
         approvals_.erase(directive.name());
-        if (directive.in_force)
-            approvals_[directive.name()] = {directive.pattern(), directive.arrived_by.value_or(TimePoint())};
+        if (directive.in_force) approvals_[directive.name()] = {directive.pattern(), &directive};
         break;
     case Directive::Kind::reset: break;
     }
@@ -291,7 +311,8 @@ std::optional<LimitSet> Directives::override_for(const CounterId& counter, const
     const auto table = overrides_.find(counter.rule);
     if (table == overrides_.end()) return std::nullopt;
     const auto found = table->second.patterns.most_specific(counter.key, per, value_of);
-    return found ? std::optional(table->second.directives[*found]->limits) : std::nullopt;
+    if (!found || spares(*table->second.directives[*found], value_of)) return std::nullopt;
+    return table->second.directives[*found]->limits;
 }
 
 bool Directives::any_limits(Metric metric) const {
@@ -304,12 +325,18 @@ std::optional<Directive> Directives::back_off_of(const CounterId& counter) const
     return find({Directive::Kind::back_off, counter});
 }
 
-std::vector<KeyPattern> Directives::approved_at(TimePoint arrived) const {
+std::vector<KeyPattern> Directives::approvals_of(const Message& message, TimePoint arrived,
+                                                 const AddressOptions& options) const {
     std::vector<KeyPattern> keys;
     if (!has_approvals_) return keys;
     const std::shared_lock lock(mutex_);
-    for (const auto& [name, approval] : approvals_)
-        if (arrived <= approval.second) keys.push_back(approval.first);
+    for (const auto& [name, approval] : approvals_) {
+        const auto& [key, directive] = approval;
+        if (arrived > directive->arrived_by) continue;
+        const Origin origin(message, options);
+        const ValueOfField value_of = [&](const KeyField& field) { return origin.value_of(field, ""); };
+        if (key.matches(key.per(), value_of) && !spares(*directive, value_of)) keys.push_back(key);
+    }
     return keys;
 }
 
@@ -319,7 +346,8 @@ void Directives::visit_freezes(const ValueOfField& value_of,
     for (const Table& table : freezes_)
         if (const auto key = key_of(table.per, value_of))
             for (const std::size_t at : table.patterns.all(*key, table.per, value_of))
-                if (table.directives[at] != nullptr) visit(*key, *table.directives[at]);
+                if (table.directives[at] != nullptr && !spares(*table.directives[at], value_of))
+                    visit(*key, *table.directives[at]);
 }
 
 Freezes Directives::freezes_of(const Message& message, const AddressOptions& options) const {

@@ -17,6 +17,7 @@
 #include "limiter/controls/freeze_evidence.hpp"
 #include "limiter/model/key_pattern.hpp"
 #include "limiter/model/limits.hpp"
+#include "limiter/model/scope.hpp"
 #include "limiter/store/counter_store.hpp"
 
 namespace mailweir {
@@ -26,8 +27,9 @@ struct PermanentOverride {
     TimePoint changed;      // as a Directive's; the epoch if the key has never had one
     bool in_force = false;  // its end is kept too, so that a node that has missed the end cannot bring it back
     LimitSet limits;
+    Scope scope;
 };
-BOOST_DESCRIBE_STRUCT(PermanentOverride, (), (changed, in_force, limits))
+BOOST_DESCRIBE_STRUCT(PermanentOverride, (), (changed, in_force, limits, scope))
 
 struct Directive {
     // A reset is never in force. It only makes the other nodes check their waiting mail again.
@@ -54,6 +56,8 @@ struct Directive {
     std::optional<TimePoint> first_given;
     std::optional<PermanentOverride> beneath;  // of a temporary override
     std::optional<TimePoint> arrived_by;       // of an approval: it is for the key's mail that had come by then
+    // Any login can use a sender's address. So an order that a scope gives for a sender spares other domains' logins.
+    Scope scope;
 
     [[nodiscard]] TimePoint since() const { return first_given.value_or(changed); }
     // Returns the permanent override that this one lies over, if there is one.
@@ -65,7 +69,7 @@ struct Directive {
 };
 BOOST_DESCRIBE_STRUCT(Directive, (),
                       (kind, counter, changed, in_force, until, limits, is_broad, began, owner, evidence, per_mille,
-                       first_given, beneath, arrived_by))
+                       first_given, beneath, arrived_by, scope))
 
 // The keys of a message that are frozen, each with the time of the latest freeze that covers it.
 using Freezes = std::map<std::string, TimePoint>;
@@ -119,8 +123,9 @@ public:
     // How many are in force.
     [[nodiscard]] std::size_t back_offs() const { return back_offs_; }
 
-    // Returns the keys whose own limits are not for mail that has arrived at this time.
-    [[nodiscard]] std::vector<KeyPattern> approved_at(TimePoint arrived) const;
+    // Returns the approved keys of a message that has arrived at this time. Their own limits are not for it.
+    [[nodiscard]] std::vector<KeyPattern> approvals_of(const Message& message, TimePoint arrived,
+                                                       const AddressOptions& options) const;
 
     [[nodiscard]] bool has_freezes() const { return has_freezes_; }
     [[nodiscard]] Freezes freezes_of(const Message& message, const AddressOptions& options) const;
@@ -169,7 +174,7 @@ private:
     std::vector<Table> freezes_;              // one for each kind of key
     std::map<std::string, Table> overrides_;  // by rule
     std::set<Metric> limited_;
-    std::map<std::string, std::pair<KeyPattern, TimePoint>> approvals_;  // in force, by name
+    std::map<std::string, std::pair<KeyPattern, const Directive*>> approvals_;  // in force, by name
     std::atomic<std::uint64_t> edition_ = 0;
     // These let mail skip the lock in the usual case that no directive is in force.
     std::atomic<bool> has_freezes_ = false;

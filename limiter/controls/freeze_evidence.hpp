@@ -15,7 +15,7 @@ namespace mailweir {
 struct StrangerCounts {
     TimePoint since;
     std::uint64_t let_out = 0;
-    std::uint64_t held = 0;  // as far as this node has seen since its start
+    std::uint64_t held = 0;  // as far as the nodes have seen since their starts
     std::uint64_t known_before = 0;
     std::uint64_t days_before = 0;  // in which those were gained
 };

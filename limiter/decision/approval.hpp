@@ -9,13 +9,8 @@ namespace mailweir {
 // The approvals that apply to one message.
 class Approvals {
 public:
-    Approvals(const Directives& directives, const Message& message, TimePoint arrived, const AddressOptions& options) {
-        for (KeyPattern& key : directives.approved_at(arrived)) {
-            const Origin origin(message, options);
-            if (key.matches(key.per(), [&](const KeyField& field) { return origin.value_of(field, ""); }))
-                keys_.push_back(std::move(key));
-        }
-    }
+    Approvals(const Directives& directives, const Message& message, TimePoint arrived, const AddressOptions& options)
+        : keys_(directives.approvals_of(message, arrived, options)) {}
 
     [[nodiscard]] bool empty() const { return keys_.empty(); }
     [[nodiscard]] bool lift(const Per& per) const {

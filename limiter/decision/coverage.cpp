@@ -89,6 +89,28 @@ Coverage Coverage::of(std::span<const CoverageTally* const> tallies, TimePoint s
     return coverage;
 }
 
+void Coverage::add(const Coverage& other) {
+    since = std::max(since, other.since);
+    outbound += other.outbound;
+    uncovered += other.uncovered;
+    for (const UncoveredSource& source : other.sources) {
+        const auto same = std::ranges::find(sources, source.source, &UncoveredSource::source);
+        if (same == sources.end()) {
+            sources.push_back(source);
+            continue;
+        }
+        same->recipients += source.recipients;
+        for (const UncoveredDomain& domain : source.sender_domains) {
+            const auto known = std::ranges::find(same->sender_domains, domain.domain, &UncoveredDomain::domain);
+            if (known == same->sender_domains.end())
+                same->sender_domains.push_back(domain);
+            else
+                known->recipients += domain.recipients;
+        }
+    }
+    std::ranges::stable_sort(sources, std::greater(), &UncoveredSource::recipients);
+}
+
 std::string Coverage::text() const {
     return fmt::format("{} of {} ({}) {} under no rule", uncovered, counted(outbound, "outbound recipient"),
                        share_in_words(uncovered, outbound), uncovered == 1 ? "was" : "were");

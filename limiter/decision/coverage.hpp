@@ -65,6 +65,9 @@ BOOST_DESCRIBE_STRUCT(UncoveredSource, (), (source, recipients, sender_domains))
 struct Coverage {
     static Coverage of(std::span<const CoverageTally* const> tallies, TimePoint since);
 
+    // Adds another node's.
+    void add(const Coverage& other);
+
     // Whether it is enough to warn of: a twentieth of the outbound mail, or enough to get a server listed.
     [[nodiscard]] bool has_large_gap() const {
         return uncovered >= 1000 || (uncovered >= 20 && uncovered * 20 >= outbound);

@@ -89,7 +89,8 @@ Explanation explain(const Rules& rules, Message message, CounterStore& store, co
         explanation.identity = {message.user, message.trusted_client.empty() ? "" : message.client};
     if (const Priority* priority = priority_of(rules.priorities, message, rules.addresses, now))
         std::tie(explanation.priority, explanation.level) = std::tie(priority->name, priority->level);
-    for (const Rule& rule : rules.list) explanation.rules.push_back(finding_on(rule, rules, message, store));
+    for (const Rule& rule : rules.list)
+        explanation.rules.emplace_back(finding_on(rule, rules, message, store)).dry_run = rule.dry_run;
     const std::optional<RecipientSet> known = known_among(rules, message, store);
 
     Message rest = message;

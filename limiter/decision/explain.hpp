@@ -14,8 +14,9 @@ struct RuleFinding {
     std::string rule;
     std::string why_not;  // empty if it applies
     std::vector<Usage> usage;
+    bool dry_run = false;
 };
-BOOST_DESCRIBE_STRUCT(RuleFinding, (), (rule, why_not, usage))
+BOOST_DESCRIBE_STRUCT(RuleFinding, (), (rule, why_not, usage, dry_run))
 
 // The recipient is accepted if it has neither a reply nor holds, and is not discarded.
 struct RecipientFinding {

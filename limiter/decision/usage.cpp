@@ -160,6 +160,7 @@ void add_words(const Rules& rules, Usage& row, TimePoint now) {
     const Rule& rule = *rules.find(row.counter.rule);
     if (row.limit_from != "earned") row.limit_from = rules.origin_of_limit(rule, row.counter, row.id);
     row.reserve = row.id.is_on_mail() && row.limit != unlimited ? rule.reserve : 0;
+    row.paces = rule.paces();
     row.period = rule.period.text();
     row.period_ends = rule.window_at(now).boundary;
     row.frozen = !rules.directives->freezes_over(row.counter.key).empty();

@@ -42,6 +42,7 @@ struct Usage {
     bool full = false;
     bool waiting = false;  // held mail waits for this counter, and gets its room first
     bool frozen = false;
+    bool paces = false;                           // its rule holds mail until it has room
     std::optional<std::uint64_t> held;            // the key's messages in the queue, which only the sidecar can fill in
     std::string queue_full;                       // why the queue has no room for more mail of the key, if it has none
     std::optional<std::uint64_t> correspondents;  // how many the key has, if its rule asks who is known
@@ -54,7 +55,7 @@ struct Usage {
 BOOST_DESCRIBE_STRUCT(Usage, (),
                       (counter, id, outcomes, used, limit, limit_from, backed_off_from, ramp_ends, reserve, period,
                        period_ends, next_free, full, waiting, frozen, held, queue_full, correspondents, capped_until,
-                       dry_run, used_by, ramp_step))
+                       dry_run, used_by, ramp_step, paces))
 
 // Returns a Usage for each limit that the rule or an override has. Counters that no rule has any more are left out.
 std::vector<Usage> usage_of(const Rules& rules, CounterStore& store, std::span<const CounterId> counters);

@@ -173,6 +173,15 @@ std::string key_as_typed(std::string_view key) {
     return key.empty() ? "" : KeyPattern::of_key(key).text();
 }
 
+std::string key_of_typed(const std::string& typed) {
+    if (typed.find('\\') == std::string::npos) return typed;
+    try {
+        return KeyPattern::parse(typed, neutral_options()).key().value_or(typed);
+    } catch (const BadValue&) {
+        return typed;
+    }
+}
+
 void KeyPatterns::add(KeyPattern pattern) {
     by_text_.emplace(index_text(pattern), patterns_.size());
     if (pattern.parts.size() == 1 || !pattern.key()) {

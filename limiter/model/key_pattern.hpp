@@ -46,6 +46,8 @@ Pattern parse_item(std::string_view text, const KeyField& field, const AddressOp
 // Returns the key as an operator must type it to mean that key alone. Keys are shown in this form, since a sender may
 // put a "*" in its address.
 std::string key_as_typed(std::string_view key);
+// The way back. Text that is not one key stays as it is.
+std::string key_of_typed(const std::string& typed);
 
 // KeyPatterns finds, among many, those that match a key. It gives their positions in the order of add().
 class KeyPatterns {

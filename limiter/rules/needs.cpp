@@ -4,7 +4,7 @@ namespace mailweir {
 
 Needs Needs::of(const Rules& rules) {
     Needs needs{.headers = !rules.directives->header_names().empty(), .content = rules.directives->has_freezes()};
-    needs.headers |= !rules.identities.empty();
+    needs.headers |= !rules.identities.empty() || rules.keeps_passed;
     needs.content |= rules.reads_reports;
     for (const Priority& priority : rules.priorities) needs.headers |= priority.when.depends_on_headers();
     for (const Rule& rule : rules.list) {

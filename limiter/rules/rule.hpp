@@ -170,6 +170,7 @@ struct Rules {
     std::vector<std::string> help_addresses;  // those of [notify] to: see limiter/decision/call_for_help.hpp
     bool has_feedback = false;                // the MTA's log is followed
     bool reads_reports = false;               // and so are delivery reports and complaints
+    bool keeps_passed = false;                // the history has the mail of logins that passes at once
     // Returns a domain's provider if that is known now, and otherwise starts to look it up. Only the milter has one.
     std::function<ProviderSoFar(const std::string& domain, const ProviderNames&)> find_provider;
 

@@ -84,6 +84,25 @@ void require_fitting_limits(const Directive& override, const Rule& rule) {
             throw Failure(EX_USAGE, why);
 }
 
+std::vector<Directive> freezes_over(const Rules& rules, const std::string& typed) {
+    const KeyPattern pattern = Directive{.counter = {"", typed}}.pattern(rules.addresses);
+    std::vector<Directive> freezes = rules.directives->freezes_over(pattern.key().value_or(""));
+    if (auto own = rules.directives->find({.counter = {"", pattern.text()}}); freezes.empty() && own && own->in_force)
+        freezes.push_back(std::move(*own));
+    for (Directive& freeze : freezes) freeze.counter.key = freeze.pattern().text();
+    std::ranges::stable_partition(freezes, [&](const Directive& one) { return one.counter.key == pattern.text(); });
+    return freezes;
+}
+
+// Limits that come from a key's past are worked out for the key as a whole, and so cannot spare any login.
+void confine_to_scope(Directive& directive, const KeyPattern& pattern, const Rule* rule, const Scope& scope) {
+    if (scope.is_whole_site() || !is_open_to_any_login(pattern.per())) return;
+    directive.scope = scope;
+    if (rule != nullptr && rule->when.authenticated != false &&
+        (rule->ramp || rule->earn || rule->back_off || rule->counts_failures()))
+        throw Failure(EX_NOPERM, fmt::format("under rule {}, that could reach logins of other domains", rule->name));
+}
+
 DirectivePage page_of_directives(const Directives& directives, const AskDirectives& request) {
     DirectivePage page;
     PageBudget budget;
@@ -118,6 +137,16 @@ void KeyCommandHandler::add_handlers(ControlHandlers& handlers) {
         }
         return usage_in_use(*rules, limiter_.store(), counters);
     });
+    handle<AskForeignUse>(handlers, [this](const AskForeignUse& request) {
+        std::set<CounterId> counters;
+        for (const auto& [rule, key] : request.counters) counters.insert({rule, key_of_typed(key)});
+        std::set<CounterId> marked;
+        for (const auto& [rule, key] : ForeignUse::among(*limiter_.rules(), counters, limiter_.store()))
+            marked.insert({rule, key_as_typed(key)});
+        return marked;
+    });
+    handle<AskFreezesOver>(
+        handlers, [this](const AskFreezesOver& request) { return freezes_over(*limiter_.rules(), request.key); });
     handle<AskTop>(handlers, [this](const AskTop& request) { return top(request); });
     handle<GiveDirective>(handlers, [this](const GiveDirective& request) { return order(request); });
     handle<AskExplanation>(handlers, [this](const AskExplanation& request) {
@@ -209,7 +238,7 @@ DirectiveGiven KeyCommandHandler::order(const GiveDirective& request) {
     const auto rules = limiter_.rules();
     Directive directive = request.directive;
     if (!request.scope.is_whole_site()) require_no_other_logins(directive, request.scope, *rules);
-    if (directive.kind == Directive::Kind::reset) return reset(*rules, directive, request.cursor);
+    if (directive.kind == Directive::Kind::reset) return reset(*rules, directive, request);
     if (!directive.in_force) return end(*rules, directive, request.scope);
 
     const bool is_approval = directive.kind == Directive::Kind::approval;
@@ -222,6 +251,7 @@ DirectiveGiven KeyCommandHandler::order(const GiveDirective& request) {
     if (directive.kind == Directive::Kind::freeze) directive.began = rules->start_of_incident(clock_());
     const Rule* rule = rules->find(directive.counter.rule);
     if (rule != nullptr) require_fitting_limits(directive, *rule);
+    confine_to_scope(directive, pattern, rule, request.scope);
     DirectiveGiven given{{record(*rules, directive, request.lasting)}};
     if (const auto key = pattern.key(); key && rule != nullptr && !rule->may_apply_to(values_in(*key)))
         given.warnings.push_back(
@@ -229,14 +259,17 @@ DirectiveGiven KeyCommandHandler::order(const GiveDirective& request) {
     return given;
 }
 
-DirectiveGiven KeyCommandHandler::reset(const Rules& rules, Directive directive, std::uint64_t cursor) {
+DirectiveGiven KeyCommandHandler::reset(const Rules& rules, Directive directive, const GiveDirective& request) {
     auto& [rule, key] = directive.counter;
     if (!rule.empty()) counting_rule(rules, rule);
     std::optional<KeyPattern> pattern;
     if (!key.empty()) key = pattern.emplace(pattern_for(directive, rules, limiter_.store())).text();
     directive.is_broad = !pattern || is_broad(*pattern, rules, rule);
 
-    CounterPage page = find_counters(rules, rule, pattern, cursor);
+    CounterPage page = find_counters(rules, rule, pattern, request.cursor);
+    std::vector<std::string> warnings;
+    if (!request.scope.is_whole_site() && spare_foreign_use(rules, page.counters))
+        warnings.emplace_back("a count that a login of another domain shares is left as it is: ask the postmaster");
     if (const auto since = directive.began)
         needing_store(limiter_.store(), [&] { disown_peaks(rules, page.counters, *since, limiter_.store()); });
     std::erase_if(page.counters, [](const CounterId& counter) { return counter.is_of_the_past(); });
@@ -248,7 +281,14 @@ DirectiveGiven KeyCommandHandler::reset(const Rules& rules, Directive directive,
     KeyChange change = page.next == 0 ? record(rules, directive) : KeyChange{directive};
     change.back_offs_ended = back_offs;
     change.cleared = used.size();
-    return {.changes = {change}, .next = page.next};
+    return {{change}, warnings, page.next};
+}
+
+bool KeyCommandHandler::spare_foreign_use(const Rules& rules, std::vector<CounterId>& counters) {
+    std::set<CounterId> own;
+    for (const CounterId& counter : counters) own.insert(counter.of_rule());
+    const std::set<CounterId> marked = ForeignUse::among(rules, own, limiter_.store());
+    return std::erase_if(counters, [&](const CounterId& counter) { return marked.contains(counter.of_rule()); }) > 0;
 }
 
 DirectiveGiven KeyCommandHandler::end(const Rules& rules, const Directive& typed, const Scope& scope) {

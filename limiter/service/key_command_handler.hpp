@@ -26,7 +26,9 @@ private:
     // Returns one page of the counters that the pattern matches, or without one of all, under the rule if one is named.
     CounterPage find_counters(const Rules& rules, const std::string& rule, const std::optional<KeyPattern>& pattern,
                               std::uint64_t cursor);
-    DirectiveGiven reset(const Rules& rules, Directive directive, std::uint64_t cursor);
+    DirectiveGiven reset(const Rules& rules, Directive directive, const GiveDirective& request);
+    // Takes out the counters that a scope may not reset. Returns whether there are any.
+    bool spare_foreign_use(const Rules& rules, std::vector<CounterId>& counters);
     DirectiveGiven end(const Rules& rules, const Directive& typed, const Scope& scope);
     void clear(const std::vector<CounterId>& counters);
     KeyChange record(const Rules& rules, Directive directive, std::optional<Duration> lasting = {});

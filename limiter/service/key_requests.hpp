@@ -61,6 +61,22 @@ struct AskCountersOfKeys {
 };
 BOOST_DESCRIBE_STRUCT(AskCountersOfKeys, (), (keys))
 
+// Asks which of these counters other domains' logins have used: see foreign_use.hpp.
+struct AskForeignUse {
+    static constexpr std::string_view name = "foreign_use";
+    using Reply = std::set<CounterId>;
+    std::set<CounterId> counters;  // with keys as they are typed
+};
+BOOST_DESCRIBE_STRUCT(AskForeignUse, (), (counters))
+
+// Returns the freezes that hold the mail of a key as it is typed, its own first. The key may be a freeze's pattern.
+struct AskFreezesOver {
+    static constexpr std::string_view name = "freezes_over";
+    using Reply = std::vector<Directive>;
+    std::string key;
+};
+BOOST_DESCRIBE_STRUCT(AskFreezesOver, (), (key))
+
 struct UsagePage {
     std::vector<Usage> fullest;
     std::uint64_t next = 0;  // 0 at the end
@@ -185,6 +201,13 @@ struct AskDirectives {
     Scope scope;
 };
 BOOST_DESCRIBE_STRUCT(AskDirectives, (), (kind, after, scope))
+
+// Has the milter exchange directives with Redis now, and not within half a second.
+struct ExchangeDirectives {
+    static constexpr std::string_view name = "exchange_directives";
+    using Reply = bool;
+};
+BOOST_DESCRIBE_STRUCT(ExchangeDirectives, (), ())
 
 struct AskStoreTrouble {
     static constexpr std::string_view name = "store_trouble";

@@ -8,6 +8,7 @@
 
 #include "common/control/server.hpp"
 #include "limiter/rules/rule.hpp"
+#include "limiter/service/foreign_use.hpp"
 #include "limiter/service/key_users.hpp"
 #include "limiter/service/requests.hpp"
 #include "limiter/store/counter_store.hpp"
@@ -32,6 +33,7 @@ public:
     [[nodiscard]] ControlHandlers handlers(OnDelivered on_delivered = {});
 
     KeyUsers& key_users() { return key_users_; }
+    ForeignUse& foreign_use() { return foreign_use_; }
 
 private:
     std::vector<ReleaseVerdict> decide_releases(const AskReleases& request);
@@ -39,6 +41,7 @@ private:
 
     CounterStore& store_;
     KeyUsers key_users_;
+    ForeignUse foreign_use_;
     mutable std::mutex mutex_;
     std::shared_ptr<const Rules> rules_;
     LimiterEditions editions_;

@@ -48,6 +48,10 @@ void CounterBackend::follow_rules(const Rules& rules) {
     if (shared_) shared_->copy().set_needed(rules.learns() || needs_past);
 }
 
+void CounterBackend::exchange_now() {
+    if (shared_) prober_.run_and_wait([this] { probe(); });
+}
+
 void CounterBackend::probe() {
     constexpr std::string_view not_shared = "freezes and overrides are not shared with the other nodes";
     shared_->probe();

@@ -25,6 +25,9 @@ public:
     // Call this at a reload.
     void follow_rules(const Rules& rules);
 
+    // Exchanges directives with Redis, if there is one, and waits for that.
+    void exchange_now();
+
     CounterStore& store() { return shared_ ? static_cast<CounterStore&>(*shared_) : memory_; }
 
     [[nodiscard]] const std::shared_ptr<Directives>& directives() const { return kept_.directives(); }

@@ -5,8 +5,10 @@
 #include "common/smtp/probe.hpp"
 #include "delayq/forecast/run_ahead.hpp"
 #include "delayq/protocol/mta_queue.hpp"
+#include "history/record_search.hpp"
 #include "limiter/decision/earning.hpp"
 #include "milter/protocol/callbacks.hpp"
+#include "nodes/nodes.hpp"
 
 namespace mailweir {
 
@@ -70,8 +72,10 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
       history_(state, log_, settings.history, settings.rules.addresses),
       feedback_(
           state.feedback(), limiter_, providers_,
-          [this](const std::string& provider, const std::string& reply) { notices_.blocklisted(provider, reply); }),
+          [this](const std::string& provider, const std::string& reply) { notices_.blocklisted(provider, reply); },
+          [this](HistoryEvent event) { history_.note(std::move(event)); }),
       stats_(store),
+      activity_(state.activity(), [this] { return stats_.verdicts_so_far(); }),
       thresholds_(settings.thresholds),
       services_{limiter_,   spool_,
                 notices_,   LoopDetector(state.attempts()),
@@ -102,7 +106,9 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     handle<AskProviders>(handlers, [this](const AskProviders&) { return feedback_.providers(); });
     handle<AskReplyTable>(handlers, [this](const AskReplyTable&) { return feedback_.replies(); });
     handle<AskBackedOffKeys>(handlers, [this](const AskBackedOffKeys&) { return backed_off_keys(*limiter_.rules()); });
-    handle<AskActivity>(handlers, [this](const AskActivity&) { return stats_.activity(); });
+    handle<AskActivity>(handlers, [this](const AskActivity&) { return activity_.minutes(system_now()); });
+    handle<AskEvidence>(
+        handlers, [this](const AskEvidence& request) { return notices_.evidence_of(*limiter_.rules(), request.key); });
     handle<AskMilterStatus>(handlers, [this](const AskMilterStatus&) { return status(); });
     SlowControlHandlers slow = command_handlers();
     // A reload may wait for a source, and releases must not.
@@ -113,6 +119,23 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     slow.emplace(AskRuleReport::name, [this](std::string_view record) {
         return std::async(std::launch::async,
                           [this, request = unpack_request<AskRuleReport>(record)] { return pack(report(request)); });
+    });
+    slow.emplace(FindRecords::name, [state](std::string_view record) {
+        return std::async(std::launch::async, [state, request = unpack_request<FindRecords>(record)] {
+            return pack(find_records(state, request));
+        });
+    });
+    slow.emplace(ExchangeDirectives::name, [this](std::string_view) {
+        return std::async(std::launch::async, [this] {
+            counters_.exchange_now();
+            return pack(true);
+        });
+    });
+    slow.emplace(RestoreMail::name, [this](std::string_view record) {
+        return std::async(std::launch::async, [this, request = unpack_request<RestoreMail>(record)] {
+            spool_.restore(request);
+            return pack(true);
+        });
     });
     slow.emplace(RefreshSource::name,
                  [this](std::string_view record) { return sources_.refresh(unpack_request<RefreshSource>(record)); });
@@ -137,12 +160,44 @@ Milter::Milter(const StateDir& state, const ListenerSettings& listener, const St
     loop_.every(std::chrono::seconds(2), [this] { providers_.follow_system_servers(); });
     loop_.every(std::chrono::seconds(2), [this] { follow_clock(); });
     loop_.every(std::chrono::seconds(2), [this] { send_report_if_due(); });
-    loop_.every(std::chrono::seconds(2), [this] { stats_.follow_minutes(system_now()); });
+    loop_.every(std::chrono::seconds(2), [this] { activity_.follow_time(system_now()); });
     loop_.every(std::chrono::seconds(2), [this] { coverage_.follow_time(); });
+    join_site(state, store);
     register_callbacks(services_, listener.socket.is_unix());
     listener_ = std::make_unique<Listener>(listener, log_);
     loop_.start();
     log_.info("ready", {{"socket", listener.socket.text()}, {"rules", limiter_.rules()->list.size()}});
+}
+
+void Milter::join_site(const StateDir& state, const StoreSettings& store) {
+    if (!store.redis) {
+        std::error_code unwritable;
+        std::filesystem::remove(state.nodes(), unwritable);
+        return;
+    }
+    site_.emplace(
+        state, NodeService::Settings{
+                   *store.redis,
+                   store.prefix,
+                   node_,
+                   store.shares_queue,
+                   {AskMilterStatus::name, AskActivity::name, AskProviders::name, AskRuleReport::name,
+                    FlushHistory::name, FindRecords::name, AskEvidence::name, QueueCommand::name, MtaQueueCommand::name,
+                    DeletedMailCommand::name, ShowMail::name, ReadMail::name, SetPaused::name, AskOutlooks::name,
+                    AskDelays::name, AskHeldCounts::name, AskRescan::name, ExchangeDirectives::name}});
+    announcer_.emplace(log_).start();
+    const auto run_later = [this](std::function<void(const Rules&)> task) {
+        announcer_->post([this, task = std::move(task)] { task(*limiter_.rules()); });
+    };
+    const auto evidence_of = [state](const std::string& key) {
+        Nodes nodes(state);
+        std::vector<Evidence> all;
+        for (auto& [node, evidence] :
+             nodes.ask(nodes.others(), NodePart::milter, AskEvidence{key}, std::chrono::seconds(2)).replies)
+            if (evidence) all.push_back(std::move(*evidence));
+        return all;
+    };
+    notices_.set_other_nodes({[this] { return !site_->other_nodes().empty(); }, run_later, evidence_of});
 }
 
 // A command may take a round trip to Redis for each of thousands of keys, and releases must not wait for that. So
@@ -167,6 +222,7 @@ Milter::~Milter() {
     drain_callbacks();
     listener_.reset();
     loop_.stop();
+    if (announcer_) announcer_->run_and_wait([] {});  // so that no freeze goes without its notice
     log_.info("stop");
 }
 
@@ -236,7 +292,7 @@ RuleReport Milter::report(const AskRuleReport& request) {
     return made;
 }
 
-// Each node has a history of its own, and so sends a report of its own.
+// Each node sends the report on its own mail, so that none depends on another.
 void Milter::send_report_if_due() {
     const std::optional<Duration> interval = notifier_.report_interval();
     if (!interval || (reporting_.valid() && reporting_.wait_for(Duration()) != std::future_status::ready)) return;
@@ -264,6 +320,8 @@ MilterStatus Milter::status() {
         if (rule.dry_run) status.dry_runs.push_back(rule.name);
     status.first_weeks = first_weeks_of(*rules, limiter_.store());
     status.coverage = coverage_.of_last(std::chrono::days(1));
+    for (const Node& node : site_ ? site_->other_nodes() : std::vector<Node>())
+        status.other_nodes[node.name] = node.trouble.empty();
     status.sources = sources_.statuses();
     status.dns = providers_.status();
     status.losses = current_losses();

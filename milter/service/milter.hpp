@@ -10,7 +10,9 @@
 #include "milter/protocol/listener.hpp"
 #include "milter/service/counter_backend.hpp"
 #include "milter/service/settings.hpp"
+#include "milter/session/activity_book.hpp"
 #include "milter/session/transaction.hpp"
+#include "nodes/node_service.hpp"
 #include "sources/sources.hpp"
 
 namespace mailweir {
@@ -33,6 +35,7 @@ public:
 
 private:
     SlowControlHandlers command_handlers();
+    void join_site(const StateDir& state, const StoreSettings& store);
     void configure_providers(const MilterSettings& settings);
     ProvidersFound find_providers(const FindProviders& request);
     void follow_clock();
@@ -66,13 +69,16 @@ private:
     HistoryWriter history_;
     Feedback feedback_;
     MilterStats stats_;
+    ActivityBook activity_;
     std::mutex mutex_;  // for the thresholds
     StatusThresholds thresholds_;
     SteadyTime steady_;
     bool clock_was_set_ = false;
     TestMailWatch test_mail_;
     MilterServices services_;
-    std::future<void> reporting_;  // reading the history must not hold up the answers on releases
+    std::future<void> reporting_;         // reading the history must not hold up the answers on releases
+    std::optional<NodeService> site_;     // with Redis
+    std::optional<EventLoop> announcer_;  // likewise: it waits for the other nodes' evidence for a freeze
     EventLoop loop_{log_};
     std::unique_ptr<Listener> listener_;
 };

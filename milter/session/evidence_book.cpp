@@ -31,28 +31,45 @@ std::string client_in_words(const Message& message) {
     return message.local && message.trusted_client.empty() ? "the sendmail command" : message.client;
 }
 
-void EvidenceBook::gather(const std::string& key, Duration period, const Origin& origin, const Verdict& verdict,
-                          std::string_view subject, TimePoint now) {
+void EvidenceBook::gather(const std::string& key, TimePoint thawed, Duration period, const Origin& origin,
+                          const Verdict& verdict, std::string_view subject, TimePoint now) {
     constexpr std::size_t max_keys = 1000;
     std::string decoded = decoded_subject(subject);
     const std::scoped_lock lock(mutex_);
     if (by_key_.size() > max_keys)
         by_key_.erase(std::ranges::min_element(by_key_, {}, [](const auto& named) { return named.second.last; }));
     Evidence& evidence = by_key_[key];
-    if (evidence.last + period < now) evidence = {.first = now};
+    if (evidence.last + period < now || evidence.last < thawed) evidence = {.first = now};
     evidence.last = now;
     note_origin(evidence, origin);
     keep_latest(evidence.subjects, std::move(decoded));
     if (verdict.strangers) evidence.strangers_held += common_to(verdict.all_held(), *verdict.strangers).size();
 }
 
-Evidence EvidenceBook::take(const std::string& key, const Origin& origin) {
-    std::unique_lock lock(mutex_);
-    const auto found = by_key_.extract(key);
-    lock.unlock();
-    Evidence evidence = found ? std::move(found.mapped()) : Evidence();
-    if (!found) note_origin(evidence, origin);
+std::optional<Evidence> EvidenceBook::find(const std::string& key, TimePoint thawed) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = by_key_.find(key);
+    return found != by_key_.end() && found->second.last >= thawed ? std::optional(found->second) : std::nullopt;
+}
+
+Evidence EvidenceBook::find(const std::string& key, TimePoint thawed, const Origin& origin) {
+    if (auto found = find(key, thawed)) return std::move(*found);
+    Evidence evidence;
+    note_origin(evidence, origin);
     return evidence;
+}
+
+void Evidence::add(const Evidence& other) {
+    for (const auto list : {&Evidence::clients, &Evidence::networks, &Evidence::countries, &Evidence::subjects})
+        for (const std::string& text : other.*list)
+            if (std::ranges::count(this->*list, text) == 0) (this->*list).push_back(text);
+    const bool agrees = main_client == other.main_client;
+    if (other.its_lead > its_lead) main_client = other.main_client;
+    its_lead =
+        agrees ? its_lead + other.its_lead : std::max(its_lead, other.its_lead) - std::min(its_lead, other.its_lead);
+    strangers_held += other.strangers_held;
+    first = std::min(first, other.first);
+    last = std::max(last, other.last);
 }
 
 }  // namespace mailweir

@@ -11,6 +11,9 @@ namespace mailweir {
 
 // Each list has the latest few different ones.
 struct Evidence {
+    // Adds what another node has seen.
+    void add(const Evidence& other);
+
     std::vector<std::string> clients;
     std::vector<std::string> networks;
     std::vector<std::string> countries;
@@ -22,14 +25,27 @@ struct Evidence {
     TimePoint first = TimePoint::max();
     TimePoint last;
 };
+BOOST_DESCRIBE_STRUCT(Evidence, (),
+                      (clients, networks, countries, subjects, main_client, its_lead, strangers_held, first, last))
+
+// A node that has frozen a key sends this to the others.
+struct AskEvidence {
+    static constexpr std::string_view name = "evidence";
+    using Reply = std::optional<Evidence>;
+    std::string key;
+};
+BOOST_DESCRIBE_STRUCT(AskEvidence, (), (key))
 
 class EvidenceBook {
 public:
-    // Evidence from before a whole period without any is dropped. The subject is the raw header value.
-    void gather(const std::string& key, Duration period, const Origin& origin, const Verdict& verdict,
+    // Evidence from before the key's last thaw, or before a whole period without any, is dropped. The subject is the
+    // raw header value.
+    void gather(const std::string& key, TimePoint thawed, Duration period, const Origin& origin, const Verdict& verdict,
                 std::string_view subject, TimePoint now);
-    // Removes the key's evidence, and returns it. If there is none, the message gives some.
-    Evidence take(const std::string& key, const Origin& origin);
+    // Returns the key's evidence since that thaw. It stays, since another node may freeze the key in the same moment.
+    std::optional<Evidence> find(const std::string& key, TimePoint thawed);
+    // The same, but if there is none, the message gives some.
+    Evidence find(const std::string& key, TimePoint thawed, const Origin& origin);
 
 private:
     std::mutex mutex_;

@@ -25,9 +25,7 @@ MilterStats::MilterStats(const StoreSettings& store)
     : counted_{.started = system_now(),
                .verdicts = {{"hold", 0}, {"tempfail", 0}, {"reject", 0}},
                .on_redis = store.redis.has_value(),
-               .needs_store = store.on_failure == OnFailure::tempfail} {
-    follow_minutes(counted_.started);
-}
+               .needs_store = store.on_failure == OnFailure::tempfail} {}
 
 void MilterStats::count_stopped(const Verdict& verdict, const char* how) {
     std::set<std::string> rules;
@@ -55,29 +53,11 @@ void MilterStats::count_dry_runs(const Verdict& verdict) {
 }
 
 VerdictCounts MilterStats::verdicts_so_far() const {
+    const std::scoped_lock lock(mutex_);
     VerdictCounts counts = counted_.verdicts;
     counts["accept"] = accepted_;
     counts.try_emplace("discard", 0);
     return counts;
-}
-
-void MilterStats::follow_minutes(TimePoint now) {
-    constexpr std::size_t minutes_in_a_day = 1440;
-    const TimePoint minute = std::chrono::floor<std::chrono::minutes>(now);
-    const std::scoped_lock lock(mutex_);
-    if (!minutes_.empty() && minutes_.back().start == minute) return;
-    if (minutes_.size() == minutes_in_a_day) minutes_.pop_front();
-    minutes_.push_back({minute, verdicts_so_far()});
-}
-
-AskActivity::Reply MilterStats::activity() const {
-    const std::scoped_lock lock(mutex_);
-    AskActivity::Reply minutes(minutes_.begin(), minutes_.end());
-    const VerdictCounts latest = verdicts_so_far();
-    for (std::size_t i = 0; i < minutes.size(); ++i)
-        for (auto& [verdict, count] : minutes[i].verdicts)
-            count = (i + 1 < minutes.size() ? minutes_[i + 1].verdicts : latest).at(verdict) - count;
-    return minutes;
 }
 
 MilterStatus MilterStats::status(const Limiter& limiter, Bytes max_queue_size) const {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <mutex>
 
 #include "limiter/decision/verdict.hpp"
@@ -40,16 +39,13 @@ public:
     void count_refusal(const Refusal& refusal);
     void count_dry_runs(const Verdict& verdict);
 
-    // Call it often. It begins a new minute of activity() when one has come.
-    void follow_minutes(TimePoint now);
-    [[nodiscard]] AskActivity::Reply activity() const;
+    [[nodiscard]] VerdictCounts verdicts_so_far() const;
 
     // Reports counts only for the rules that are in force now.
     [[nodiscard]] MilterStatus status(const Limiter& limiter, Bytes max_queue_size) const;
 
 private:
     void count_stopped(const Verdict& verdict, const char* how);
-    [[nodiscard]] VerdictCounts verdicts_so_far() const;
 
     std::atomic<std::uint64_t> accepted_ = 0;
     std::atomic<std::uint64_t> known_ = 0;
@@ -57,8 +53,7 @@ private:
     std::array<std::atomic<std::uint64_t>, decision_time_bounds.size() + 1> decisions_{};
     std::atomic<std::chrono::nanoseconds::rep> decision_time_ = 0;
     mutable std::mutex mutex_;
-    MilterStatus counted_;              // all the counts that are not atomics
-    std::deque<MinuteOfMail> minutes_;  // each with the counts before it
+    MilterStatus counted_;  // all the counts that are not atomics
 };
 
 }  // namespace mailweir

@@ -104,7 +104,8 @@ void NoticeTriggers::gather(const Rules& rules, const Verdict& verdict, const En
     std::ranges::for_each(verdict.offered_past_limit, add);
     std::ranges::for_each(verdict.limits_met(), add);
     for (const auto& [key, period] : periods)
-        evidence_.gather(key, period, Origin(envelope.message, rules.addresses), verdict, subject, envelope.arrived);
+        evidence_.gather(key, rules.directives->thawed_at(key), period, Origin(envelope.message, rules.addresses),
+                         verdict, subject, envelope.arrived);
 }
 
 void NoticeTriggers::would_freeze(const CounterId& counter, const Envelope& envelope) {
@@ -128,15 +129,12 @@ void NoticeTriggers::freeze(const Rules& rules, const Cause& cause, const Envelo
 
     Directive directive = freeze_by_rule(counter);
     std::unique_lock lock(freezing_);
-    if (rules.directives->is_in_force(directive)) return;
-    const Evidence evidence = evidence_.take(counter.key, Origin(envelope.message, rules.addresses));
-    // The first mail of the incident fitted the limit.
-    const TimePoint began = std::min(evidence.first, cause.first_seen) - rule.period.length;
-    std::optional<StrangerCounts> strangers = strangers_of(rules, envelope.message, began);
-    if (strangers) strangers->held = evidence.strangers_held;
-    directive.evidence = {cause.reason,       evidence.clients,  evidence.networks,
-                          evidence.countries, evidence.subjects, strangers};
-    directive.began = began;
+    // A scope's freeze holds only that scope's mail.
+    if (const auto known = rules.directives->find(directive); known && known->in_force && known->scope.is_whole_site())
+        return;
+    Evidence evidence = evidence_.find(counter.key, rules.directives->thawed_at(counter.key),
+                                       Origin(envelope.message, rules.addresses));
+    set_evidence(rules, cause, evidence, envelope.message, directive);
     directive.owner = key_as_typed(rules.owner_to_learn(envelope.message));
     passed_.flush();  // so that the sidecar finds all mail that has passed
     try {
@@ -149,14 +147,54 @@ void NoticeTriggers::freeze(const Rules& rules, const Cause& cause, const Envelo
     log.warning("freeze", fields);
     note_freeze(HistoryEvent::Kind::froze, fields, envelope);
 
+    if (!others_ || !others_->are_there()) return announce_freeze(rules, directive, evidence, envelope);
+    // The freeze is in force already. Only its notice waits for the other nodes.
+    directive.changed = rules.directives->find(directive).value_or(directive).changed;
+    others_->run_later([this, cause, evidence, envelope, directive](const Rules& rules_then) mutable {
+        if (rules_then.find(cause.counter.rule) == nullptr) return;
+        add_other_nodes_evidence(rules_then, cause, evidence, envelope.message, directive);
+        announce_freeze(rules_then, directive, evidence, envelope);
+    });
+}
+
+void NoticeTriggers::set_evidence(const Rules& rules, const Cause& cause, const Evidence& evidence,
+                                  const Message& message, Directive& freeze) {
+    // The first mail of the incident fitted the limit.
+    freeze.began = std::min(evidence.first, cause.first_seen) - rules.find(cause.counter.rule)->period.length;
+    std::optional<StrangerCounts> strangers = strangers_of(rules, message, *freeze.began);
+    if (strangers) strangers->held = evidence.strangers_held;
+    freeze.evidence = {cause.reason,       evidence.clients,  evidence.networks,
+                       evidence.countries, evidence.subjects, strangers};
+}
+
+// The new record is only just newer than the freeze, so that a thaw in the meantime still wins.
+void NoticeTriggers::add_other_nodes_evidence(const Rules& rules, const Cause& cause, Evidence& evidence,
+                                              const Message& message, Directive& freeze) {
+    const std::vector<Evidence> others = others_ ? others_->evidence_of(cause.counter.key) : std::vector<Evidence>();
+    if (others.empty()) return;
+    for (const Evidence& other : others) evidence.add(other);
+    set_evidence(rules, cause, evidence, message, freeze);
+    freeze.changed += Duration(1);
+    try {
+        rules.directives->merge({freeze});
+    } catch (const std::exception& error) {
+        log_.error("error", {{"reason", error.what()}, {"effect", "the freeze's evidence is not saved yet"}});
+    }
+}
+
+void NoticeTriggers::announce_freeze(const Rules& rules, const Directive& freeze, const Evidence& evidence,
+                                     const Envelope& envelope) {
+    const CounterId& counter = freeze.counter;
+    const Rule& rule = *rules.find(counter.rule);
+    const FreezeEvidence stored = freeze.evidence.value_or(FreezeEvidence());
     const Notice notice{
         .id = envelope.id,
-        .reason = cause.reason,
+        .reason = stored.reason,
         .clients = evidence.clients,
         .networks = evidence.networks,
         .countries = evidence.countries,
         .subjects = evidence.subjects,
-        .strangers = strangers,
+        .strangers = stored.strangers,
         .main_client = evidence.main_client,
         .mta_queue = passed_.is_on() ? std::string(with_mta_helper) : without_mta_helper(envelope.message.sender)};
     if (!rule.on_freeze.empty()) notifier_.run_freeze_program(described(rules, counter, envelope.message, notice));

@@ -30,6 +30,19 @@ public:
           log_(std::move(log)),
           note_in_history_(std::move(note_in_history)) {}
 
+    // What a freeze needs on a site of several nodes.
+    struct OtherNodes {
+        std::function<bool()> are_there;
+        // Runs a task on another thread, and gives it the rules of that time.
+        std::function<void(std::function<void(const Rules&)>)> run_later;
+        std::function<std::vector<Evidence>(const std::string& key)> evidence_of;  // It blocks.
+    };
+    // Call it before any mail comes.
+    void set_other_nodes(OtherNodes others) { others_ = std::move(others); }
+    std::optional<Evidence> evidence_of(const Rules& rules, const std::string& key) {
+        return evidence_.find(key, rules.directives->thawed_at(key));
+    }
+
     void refused(const Rules& rules, const Refusal& refusal, const Message& message);
     // Keeps evidence for a freeze. Call it before mail is spooled, since the sidecar may report a backlog at once. The
     // subject is the raw header value.
@@ -57,6 +70,12 @@ private:
     void tell_of_delay(const Rules& rules, const CounterId& counter, const Verdict& verdict, const Envelope& envelope);
     void note_freeze(HistoryEvent::Kind kind, const LogFields& fields, const Envelope& envelope);
     void freeze(const Rules& rules, const Cause& cause, const Envelope& envelope);
+    void set_evidence(const Rules& rules, const Cause& cause, const Evidence& evidence, const Message& message,
+                      Directive& freeze);
+    void add_other_nodes_evidence(const Rules& rules, const Cause& cause, Evidence& evidence, const Message& message,
+                                  Directive& freeze);
+    void announce_freeze(const Rules& rules, const Directive& freeze, const Evidence& evidence,
+                         const Envelope& envelope);
     std::optional<StrangerCounts> strangers_of(const Rules& rules, const Message& message, TimePoint since);
     Notice described(const Rules& rules, const CounterId& counter, const Message& message, Notice notice);
     void tell(Event event, const Rules& rules, const CounterId& counter, const Message& message,
@@ -69,6 +88,7 @@ private:
     Log log_;
     std::function<void(HistoryEvent)> note_in_history_;
     EvidenceBook evidence_;
+    std::optional<OtherNodes> others_;
     std::mutex freezing_;  // so that a key is frozen only once
 };
 

@@ -67,15 +67,16 @@ struct MilterStatus {
     std::optional<FeedbackStatus> feedback;
     std::string history_trouble;
     std::uint64_t backed_off_keys = 0;
-    std::vector<Usage> provider_paces;  // of the busiest providers; only the limits are filled in
-    Coverage coverage;                  // of the last day
+    std::vector<Usage> provider_paces;        // of the busiest providers; only the limits are filled in
+    Coverage coverage;                        // of the last day
+    std::map<std::string, bool> other_nodes;  // by name: whether it is heard
 };
 BOOST_DESCRIBE_STRUCT(MilterStatus, (),
                       (started, verdicts, verdicts_by_rule, failed_holds, decisions, decision_time, on_redis,
                        needs_store, store, max_queue_size, queue_full, full_keys, frozen_keys, thresholds, recipients,
                        geoip_troubles, freeze_programs, failed_freeze_programs, freeze_program_trouble, sources, dns,
                        feedback, history_trouble, backed_off_keys, provider_paces, store_doubt, losses, dry_runs,
-                       first_weeks, coverage))
+                       first_weeks, coverage, other_nodes))
 
 struct MinuteOfMail {
     TimePoint start;

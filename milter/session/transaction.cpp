@@ -280,7 +280,7 @@ Transaction::Ending Transaction::carry_out_verdict(Judgement& judgement, const N
         log_accepted(log, envelope_.message);
     }
     if (!ending.refusal) note_accepted(verdict);
-    if (!ending.refusal && !ending.discard && (rules_->has_feedback || services_.passed.is_on())) note_passed(verdict);
+    if (!ending.refusal && !ending.discard) note_passed(verdict);
     return ending;
 }
 
@@ -288,13 +288,26 @@ void Transaction::note_accepted(const Verdict& verdict) const {
     const Message& message = envelope_.message;
     services_.coverage.note(message, outbound_recipients(*rules_, message, destinations_, envelope_.arrived));
     services_.limiter.key_users().note(*rules_, verdict, message, script_, envelope_.arrived);
+    services_.limiter.foreign_use().note(*rules_, verdict, message, services_.limiter.store());
     services_.notices.accepted(*rules_, verdict, envelope_);
 }
 
 void Transaction::note_passed(const Verdict& verdict) const {
     const Message& message = envelope_.message;
-    const RecipientSet passing = without(first_recipients(message.recipients.size()), verdict.all_held());
-    if (rules_->has_feedback) services_.feedback.note_passed(*rules_, envelope_.queue_id, message, passing);
+    // The history has each recipient of a message of which any is held.
+    const bool is_recorded = !envelope_.id.empty() || (rules_->keeps_passed && !message.user.empty());
+    if (!is_recorded && !rules_->has_feedback && !services_.passed.is_on()) return;
+    // hold() may have held more than the verdict has, for a shared target.
+    const RecipientSet passing =
+        without(first_recipients(message.recipients.size()),
+                envelope_.id.empty() ? RecipientSet() : Verdict{.held = envelope_.held}.all_held());
+    if (is_recorded) note_in_history(HistoryEvent::Kind::passed, message, passing, {});
+    if (rules_->has_feedback)
+        services_.feedback.note_passed(
+            *rules_, envelope_.queue_id, message, passing,
+            is_recorded && rules_->keeps_passed
+                ? std::optional(MailLabel{envelope_.id, envelope_.queue_id, decoded_subject(subject_)})
+                : std::nullopt);
     if (services_.passed.is_on())
         services_.passed.note(
             {envelope_.queue_id, system_now(), for_recipients(message, passing), subject_,
@@ -458,6 +471,7 @@ void Transaction::log_refusal(LogLevel level, const Refusal& refusal, const Mess
 void Transaction::note_in_history(HistoryEvent::Kind kind, const Message& message, const RecipientSet& recipients,
                                   const LogFields& fields) const {
     HistoryEvent event = HistoryEvent::of(kind, message, recipients, fields);
+    event.id = envelope_.id;
     event.user = envelope_.message.user;
     event.queue_id = envelope_.queue_id;
     event.subject = envelope_.subject ? *envelope_.subject : decoded_subject(subject_);

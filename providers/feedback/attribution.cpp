@@ -18,10 +18,11 @@ bool may_be_to_filter(const maillog::DeliveryAttempt& attempt) {
 
 }  // namespace
 
-void Attribution::note_mail(const std::string& queue_id, Message message, bool is_release, TimePoint now) {
+void Attribution::note_mail(PassedMail passed, TimePoint now) {
+    auto& [queue_id, message, is_release, label] = passed;
     // A release's ID is only its relay's word.
     if (const auto known = is_release ? file_.mail(queue_id) : std::nullopt; known && known->is_certain) return;
-    QueuedMail mail{.is_certain = is_release || !message.local};
+    QueuedMail mail{.is_certain = is_release || !message.local, .label = std::move(label)};
     for (std::uint32_t i = 0; i < message.recipients.size(); ++i)
         mail.recipients.emplace(normal_address(message.recipients[i], ""), i);
     mail.message = std::move(message);
@@ -31,6 +32,13 @@ void Attribution::note_mail(const std::string& queue_id, Message message, bool i
 
 void Attribution::note_new_id(std::string_view earlier, std::string_view later, TimePoint now) {
     add({.attempt = {.queue_id = std::string(earlier)}, .next_id = std::string(later)}, now);
+}
+
+void Attribution::note_expiry(std::string_view queue_id, TimePoint now) {
+    add({.attempt = {.queue_id = std::string(queue_id), .text = "it has expired in the MTA's queue"},
+         .outcome = {.at = now},
+         .is_expiry = true},
+        now);
 }
 
 void Attribution::note_attempt(maillog::DeliveryAttempt attempt, Outcome outcome, std::string after_filter,
@@ -90,6 +98,11 @@ void Attribution::settle(const std::string& queue_id, bool is_overdue, TimePoint
 
 void Attribution::apply(const Line& line, QueuedMail& mail,
                         std::map<std::string, std::optional<QueuedMail>>& passed_on) {
+    if (line.is_expiry) {
+        for (const auto& [address, position] : mail.recipients)
+            if (mail.done.insert(position).second) note_in_history(line, position, mail);
+        return;
+    }
     const bool is_for_all = line.attempt.given.empty();
     const auto recipient = mail.recipients.find(normal_address(line.attempt.given, ""));
     if (!is_for_all && recipient == mail.recipients.end()) return;
@@ -108,6 +121,10 @@ void Attribution::apply(const Line& line, QueuedMail& mail,
 void Attribution::attribute(const Line& line, std::optional<std::uint32_t> recipient, QueuedMail& mail) {
     using Status = maillog::DeliveryAttempt::Status;
     Outcome outcome = line.outcome;
+    // Each address of an alias has a line and an event.
+    if (recipient && !line.attempt.given.empty() &&
+        (line.attempt.status == Status::sent || line.attempt.status == Status::bounced))
+        note_in_history(line, *recipient, mail);
     if (!recipient || mail.done.contains(*recipient)) {
         outcome.kind = OutcomeKind::none;
     } else if (line.attempt.status == Status::sent || line.attempt.status == Status::bounced) {
@@ -123,9 +140,28 @@ void Attribution::attribute(const Line& line, std::optional<std::uint32_t> recip
     outcomes_.push_back(std::move(outcome));
 }
 
+void Attribution::note_in_history(const Line& line, std::uint32_t recipient, const QueuedMail& mail) {
+    constexpr std::size_t max_text = 500;
+    if (!mail.label) return;
+    const maillog::DeliveryAttempt& attempt = line.attempt;
+    const bool is_sent = attempt.status == maillog::DeliveryAttempt::Status::sent;
+    HistoryEvent& event = events_.emplace_back(HistoryEvent::of(
+        is_sent ? HistoryEvent::Kind::delivered : HistoryEvent::Kind::bounced, mail.message, {recipient}, {}));
+    event.time = line.outcome.at;
+    std::tie(event.id, event.queue_id, event.subject) =
+        std::tie(mail.label->id, mail.label->queue_id, mail.label->subject);
+    event.reply = attempt.reply.substr(0, max_text);
+    if (attempt.reply.empty()) event.reason = attempt.text.substr(0, max_text);
+    if (attempt.given != attempt.expanded && event.reason.empty())
+        event.reason = "that is for an address behind an alias";
+    event.relay = attempt.to_mailbox ? "the mailbox" : attempt.host();
+    if (event.relay.empty()) event.relay = attempt.address();
+}
+
 std::optional<QueuedMail> Attribution::record_after(const std::string& next_id, const QueuedMail& mail) {
     std::optional<QueuedMail> known = file_.mail(next_id);
-    if (!known || !known->is_certain) return QueuedMail{.message = mail.message, .is_passed_on = true};
+    if (!known || !known->is_certain)
+        return QueuedMail{.message = mail.message, .is_passed_on = true, .label = mail.label};
     const bool is_same = known->is_passed_on && pack(known->message) == pack(mail.message);
     return is_same ? known : std::nullopt;
 }

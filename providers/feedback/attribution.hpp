@@ -9,19 +9,29 @@
 #include <map>
 #include <vector>
 
+#include "history/history_event.hpp"
 #include "maillog/arrivals.hpp"
 #include "providers/feedback/feedback_file.hpp"
 #include "providers/feedback/outcome.hpp"
 
 namespace mailweir {
 
+// Mail that the MTA has taken from the milter or the sidecar.
+struct PassedMail {
+    std::string queue_id;
+    Message message;
+    bool is_release = false;
+    std::optional<MailLabel> label;  // if the history is to have its outcomes
+};
+
 class Attribution {
 public:
     // The arrivals are those of the lines so far.
     Attribution(FeedbackFile& file, const maillog::Arrivals& arrivals) : file_(file), arrivals_(arrivals) {}
 
-    // The MTA has queued the message under this ID.
-    void note_mail(const std::string& queue_id, Message message, bool is_release, TimePoint now);
+    void note_mail(PassedMail passed, TimePoint now);
+    // The MTA has given up on the recipients that it has not reached.
+    void note_expiry(std::string_view queue_id, TimePoint now);
     void note_new_id(std::string_view earlier, std::string_view later, TimePoint now);
     // The outcome lacks its message. `after_filter` is the mail's new ID, if it was sent to a filter.
     void note_attempt(maillog::DeliveryAttempt attempt, Outcome outcome, std::string after_filter, TimePoint now);
@@ -31,12 +41,14 @@ public:
     [[nodiscard]] bool has_waits() const { return !deadlines_.empty(); }
 
     std::vector<Outcome> take_outcomes() { return std::exchange(outcomes_, {}); }
+    std::vector<HistoryEvent> take_events() { return std::exchange(events_, {}); }
 
 private:
     struct Line {
         maillog::DeliveryAttempt attempt;  // without a recipient if all the mail has a new ID
         Outcome outcome;
         std::string next_id;
+        bool is_expiry = false;
     };
 
     void add(Line line, TimePoint now);
@@ -44,6 +56,7 @@ private:
     void apply(const Line& line, QueuedMail& mail, std::map<std::string, std::optional<QueuedMail>>& passed_on);
     // `recipient` is its position in the mail, if the line names one.
     void attribute(const Line& line, std::optional<std::uint32_t> recipient, QueuedMail& mail);
+    void note_in_history(const Line& line, std::uint32_t recipient, const QueuedMail& mail);
     // Returns the record for mail that goes on under this ID, or nothing if the ID is certain to be other mail's.
     std::optional<QueuedMail> record_after(const std::string& next_id, const QueuedMail& mail);
 
@@ -53,6 +66,7 @@ private:
     std::multimap<TimePoint, std::string> deadlines_;
     std::set<std::string> waited_;  // those that have been tried once
     std::vector<Outcome> outcomes_;
+    std::vector<HistoryEvent> events_;
 };
 
 }  // namespace mailweir

@@ -12,8 +12,13 @@ constexpr std::size_t max_passed_waiting = 50'000;
 
 }  // namespace
 
-Feedback::Feedback(Path file, Limiter& limiter, ProviderCache& providers, OnBlocklist on_blocklist)
-    : file_(std::move(file)), limiter_(limiter), cache_(providers), on_blocklist_(std::move(on_blocklist)) {}
+Feedback::Feedback(Path file, Limiter& limiter, ProviderCache& providers, OnBlocklist on_blocklist,
+                   std::function<void(HistoryEvent)> note_in_history)
+    : file_(std::move(file)),
+      limiter_(limiter),
+      cache_(providers),
+      on_blocklist_(std::move(on_blocklist)),
+      note_in_history_(std::move(note_in_history)) {}
 
 Feedback::~Feedback() {
     configure(std::nullopt);
@@ -42,21 +47,24 @@ void Feedback::configure(std::optional<FeedbackSettings> settings) {
 }
 
 void Feedback::note_passed(const Rules& rules, const std::string& queue_id, const Message& message,
-                           const RecipientSet& passing) {
+                           const RecipientSet& passing, std::optional<MailLabel> label) {
     if (passing.empty()) return;
-    const bool is_followed = !queue_id.empty() && rules.follows_outcomes(message);
-    note(is_followed ? std::optional(PassedMail{queue_id, for_recipients(message, passing)}) : std::nullopt);
+    const bool is_followed = !queue_id.empty() && (label || rules.follows_outcomes(message));
+    note(is_followed ? std::optional(PassedMail{queue_id, for_recipients(message, passing), false, std::move(label)})
+                     : std::nullopt);
 }
 
 void Feedback::note_released(const SentMail& sent) {
     if (!sent.message) return;
     const std::string queue_id(maillog::queue_id_in_reply(sent.reply));
-    const bool is_followed = !queue_id.empty() && limiter_.rules()->follows_outcomes(*sent.message);
+    const auto rules = limiter_.rules();
+    const std::optional<MailLabel> label = rules->keeps_passed ? sent.label : std::nullopt;
+    const bool is_followed = !queue_id.empty() && (label || rules->follows_outcomes(*sent.message));
     const std::scoped_lock lock(mutex_);
     // The log may have shown the delivery before the sidecar has even noted the release.
     const bool may_be_answered = status_.last_attempt && *status_.last_attempt + std::chrono::seconds(10) > sent.at;
     if (!unanswered_since_ && !may_be_answered && !sent.is_diverted) unanswered_since_ = system_now();
-    if (is_followed) keep_passed({queue_id, *sent.message, true});
+    if (is_followed) keep_passed({queue_id, *sent.message, true, label});
 }
 
 void Feedback::note_report(std::string message) {
@@ -123,6 +131,7 @@ void Feedback::poll(bool is_last) {
 
 void Feedback::act_on(const LogReader::Batch& batch, const Rules& rules) {
     CounterStore& store = limiter_.store();
+    for (const HistoryEvent& event : batch.events) note_in_history_(event);
     for (const Outcome& outcome : batch.outcomes) act_on(outcome, rules);
     if (std::ranges::any_of(rules.list, counts_forwards)) charge_forwards(batch.forwards, rules);
     for (const ReceiverAnswer& answer : batch.answers) back_offs_.follow(rules, answer, store);

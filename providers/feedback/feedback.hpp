@@ -21,7 +21,8 @@ class Feedback {
 public:
     using OnBlocklist = std::function<void(const std::string& provider, const std::string& reply)>;
 
-    Feedback(Path file, Limiter& limiter, ProviderCache& providers, OnBlocklist on_blocklist);
+    Feedback(Path file, Limiter& limiter, ProviderCache& providers, OnBlocklist on_blocklist,
+             std::function<void(HistoryEvent)> note_in_history);
     Feedback(const Feedback&) = delete;
     Feedback& operator=(const Feedback&) = delete;
     ~Feedback();
@@ -29,9 +30,10 @@ public:
     // When it returns, the log has been opened or the status tells why not. It is for one thread at a time.
     void configure(std::optional<FeedbackSettings> settings);
 
-    // The MTA is to deliver these recipients of new mail, under this ID.
+    // The MTA is to deliver these recipients of new mail, under this ID. With a label, the history is to have
+    // their outcomes.
     void note_passed(const Rules& rules, const std::string& queue_id, const Message& message,
-                     const RecipientSet& passing);
+                     const RecipientSet& passing, std::optional<MailLabel> label);
     void note_released(const SentMail& sent);
     // Takes the start of a message that may be a delivery report or a complaint, and reads it later.
     void note_report(std::string message);
@@ -54,6 +56,7 @@ private:
     Limiter& limiter_;
     ProviderCache& cache_;
     OnBlocklist on_blocklist_;
+    std::function<void(HistoryEvent)> note_in_history_;
     Log log_{"milter"};
 
     mutable std::mutex mutex_;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "common/storage/database.hpp"
+#include "limiter/decision/learning.hpp"
 #include "providers/status.hpp"
 
 namespace mailweir {
@@ -20,8 +21,9 @@ struct QueuedMail {
     bool is_certain = true;        // or else it may yet turn out to be other mail that has come back from a filter
     bool is_passed_on = false;     // it has had another ID before
     std::map<std::uint32_t, TimePoint> deferred;  // when each recipient has counted as a deferral
+    std::optional<MailLabel> label;               // if the history is to have its outcomes
 };
-BOOST_DESCRIBE_STRUCT(QueuedMail, (), (message, recipients, done, is_certain, is_passed_on, deferred))
+BOOST_DESCRIBE_STRUCT(QueuedMail, (), (message, recipients, done, is_certain, is_passed_on, deferred, label))
 
 // One recipient that mail was delivered to, as far as the MTA knows. It is stored, so its members must keep their
 // names.

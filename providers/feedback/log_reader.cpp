@@ -29,7 +29,8 @@ bool counts_for_sender(const Rules& rules, const maillog::DeliveryAttempt& attem
         return any_rule([](const Rule& rule) { return rule.limits.find({LimitKind::deferrals}).has_value(); });
     const bool is_final = attempt.status == Attempted::sent || attempt.status == Attempted::bounced;
     return is_final && !attempt.given.empty() &&
-           (rules.learns() || any_rule(&Rule::counts_failures) || any_rule(&Rule::asks_who_bounced));
+           (rules.keeps_passed || rules.learns() || any_rule(&Rule::counts_failures) ||
+            any_rule(&Rule::asks_who_bounced));
 }
 
 }  // namespace
@@ -38,12 +39,14 @@ LogReader::LogReader(const Path& file, FeedbackSettings settings, ProviderCache&
     : settings_(std::move(settings)),
       cache_(providers),
       file_(file),
-      arrivals_([](const auto&...) {}, [](std::string_view) { return false; },
-                {[this](const maillog::DeliveryAttempt& attempt) { return note_attempt(attempt); },
-                 [this](std::string_view earlier, std::string_view later) {
-                     attribution_.note_new_id(earlier, later, now_);
-                 }},
-                arrivals_kept) {
+      arrivals_(
+          [](const auto&...) {}, [](std::string_view) { return false; },
+          {[this](const maillog::DeliveryAttempt& attempt) { return note_attempt(attempt); },
+           [this](std::string_view earlier, std::string_view later) { attribution_.note_new_id(earlier, later, now_); },
+           [this](std::string_view queue_id) {
+               if (rules_->keeps_passed) attribution_.note_expiry(queue_id, now_);
+           }},
+          arrivals_kept) {
     const std::optional<std::string> place = file_.place_in(settings_.log());
     follower_ = settings_.file.empty() ? follow_journal(place) : follow_file(settings_.file, place);
     file_.set_place(settings_.log(), follower_->place());
@@ -62,8 +65,7 @@ LogReader::Batch LogReader::read(const Rules& rules, const std::function<Gathere
     now_ = now;
     batch_ = {.has_lines = !lines.empty()};
     file_.transact([&] {
-        for (auto& [queue_id, message, is_release] : mail.passed)
-            attribution_.note_mail(queue_id, std::move(message), is_release, now);
+        for (PassedMail& passed : mail.passed) attribution_.note_mail(std::move(passed), now);
         for (std::string& line : lines) read_line(line);
         settle_outcomes(mail.reports, is_last);
         if (!lines.empty()) file_.set_place(settings_.log(), follower_->place());
@@ -77,6 +79,7 @@ LogReader::Batch LogReader::read(const Rules& rules, const std::function<Gathere
 void LogReader::settle_outcomes(const std::vector<std::string>& reports, bool is_last) {
     attribution_.end_waits(is_last ? TimePoint::max() : now_, now_);
     batch_.outcomes = attribution_.take_outcomes();
+    batch_.events = attribution_.take_events();
     for (const Outcome& outcome : batch_.outcomes)
         if (settings_.reads_reports && outcome.kind == OutcomeKind::delivered) reports_.note_delivery(outcome);
     for (const std::string& report : reports) reports_.note_report(report, now_);

@@ -15,13 +15,6 @@
 
 namespace mailweir {
 
-// Mail that the MTA has taken from the milter or the sidecar.
-struct PassedMail {
-    std::string queue_id;
-    Message message;
-    bool is_release = false;
-};
-
 // What the milter has gathered since the last batch.
 struct GatheredMail {
     std::vector<PassedMail> passed;
@@ -37,6 +30,7 @@ public:
         std::vector<ReceiverAnswer> answers;
         std::map<std::string, std::string> blocklists;  // a reply for each provider
         std::vector<Outcome> outcomes;
+        std::vector<HistoryEvent> events;
         std::vector<Forward> forwards;  // each with the provider of the host that has answered
         std::uint64_t unmatched_reports = 0;
     };

@@ -3,7 +3,9 @@ from typing import Callable, Iterator
 
 import pytest
 
+from harness.browser import Browser
 from harness.config import store
+from harness.console import Console
 from harness.databases import Database, MariaDb, PostgreSql
 from harness.directories import OpenLdap
 from harness.dns import Dnsmasq
@@ -12,6 +14,7 @@ from harness.monitor import Monitor
 from harness.mta import Mta, Wiring
 from harness.named_hop import NamedPostfix, NamedSendmail
 from harness.paths import WEED
+from harness.port import Port
 from harness.postfix import Postfix
 from harness.postfix_admin import ENVIRONMENT
 from harness.redis import Redis, RedisFarm
@@ -143,3 +146,23 @@ def fleet(request: pytest.FixtureRequest, farm: RedisFarm) -> Iterator[Fleet]:
     with closing(Fleet(request.getfixturevalue("s3") if on_s3 else None)) as fleet:
         yield fleet
         print(*(node.log() for node in fleet.nodes), sep="\n")
+
+
+@pytest.fixture(scope="module")
+def chromium() -> Iterator[Browser]:
+    with closing(Browser()) as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(chromium: Browser) -> Browser:
+    chromium.reset()
+    return chromium
+
+
+@pytest.fixture
+def console(site: Site, browser: Browser) -> Iterator[Console]:
+    with closing(Port()) as port:
+        console = Console(site, browser, port)
+        yield console
+        console.check_and_leave()

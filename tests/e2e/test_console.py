@@ -2,89 +2,21 @@
 
 import csv
 import io
-from contextlib import closing
 from datetime import datetime
-from typing import Iterator
 from zoneinfo import ZoneInfo
 
 import pytest
 from selenium.webdriver.common.keys import Keys
 
 from harness.browser import PHONE, Browser
-from harness.config import hold_all, paced, rule, store, table
+from harness.config import hold_all, paced, rule, table
+from harness.console import Console, send, wait_for_held
 from harness.message import compose
-from harness.port import Port
-from harness.redis import Redis
 from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
 
 KEY = f"user:{ALICE}"
 CAROL = "carol@example.com"
-
-
-class Console:
-    def __init__(self, site: Site, browser: Browser, port: Port) -> None:
-        self.address = f"http://{port.address}/"
-        self._site = site
-        self._browser = browser
-        self._section = table("web", listen=port.address)
-
-    def start(self, *sections: str) -> None:
-        self._site.start(self._section, *sections)
-        self._site.mailweir.start("web")
-
-    def add_account(self, role: str, *options: str) -> str:
-        """Its name is its role. Returns its password."""
-        return str(self._site.mailweir.json("account", "add", role, "--role", role, *options)[0]["password"])
-
-    def sign_in(self, role: str, *options: str, at: str = "overview") -> None:
-        password = self.add_account(role, *options)
-        self.go(at)
-        self._browser.fill("Name", role)
-        self._browser.fill("Password", password + Keys.ENTER)
-        self._browser.see("Sign out")
-
-    def go(self, page: str) -> None:
-        """Returns when the page that was shown has gone."""
-        self._browser.evaluate("window.lastHeading = document.querySelector('h1')")
-        self._browser.open(f"{self.address}#/{page}")
-        wait_until(lambda: not self._browser.evaluate("window.lastHeading?.isConnected"), f"{page} to be drawn")
-
-    def search(self, text: str) -> None:
-        self._browser.press("/", text, Keys.ENTER)
-
-
-@pytest.fixture(scope="module")
-def chromium() -> Iterator[Browser]:
-    with closing(Browser()) as browser:
-        yield browser
-
-
-@pytest.fixture
-def browser(chromium: Browser) -> Browser:
-    chromium.reset()
-    return chromium
-
-
-@pytest.fixture
-def console(site: Site, browser: Browser) -> Iterator[Console]:
-    """Each test also shows that no script fails, that the CSP is kept, and that no other host is asked."""
-    with closing(Port()) as port:
-        console = Console(site, browser, port)
-        yield console
-        assert browser.complaints() == []
-        assert [url for url in browser.requests() if not url.startswith(console.address)] == []
-        browser.open("about:blank")
-
-
-def send(site: Site, subjects: list[str], *, login: str | None = "alice", sender: str = ALICE) -> None:
-    with site.connect(login=login) as client:
-        for subject in subjects:
-            assert client.send(sender, [BOB], compose(subject)).code == 250
-
-
-def wait_for_held(site: Site, count: int) -> None:
-    wait_until(lambda: len(site.mailweir.queue()) == count, f"{count} messages to be held")
 
 
 def test_signing_in_and_out(site: Site, console: Console, browser: Browser) -> None:
@@ -117,10 +49,10 @@ def test_why_is_my_mail_late_and_raising_the_limit(site: Site, console: Console,
     browser.emulate(zone="Asia/Kolkata")
     console.sign_in("operator")
     console.search(ALICE)
-    answer = browser.find(".notice", "3 messages are waiting for room").text
-    assert "is allowed 2 messages an hour by the rule hourly" in answer
+    answer = browser.find(".notice", "3 messages are waiting for the rule hourly").text
+    assert "has used 2 of 2 messages in 1h" in answer
     due = datetime.fromisoformat(held[0]["due"]).astimezone(ZoneInfo("Asia/Kolkata"))
-    assert "The next message should leave in" in answer and f":{due:%M}" in answer
+    assert f"is expected to leave at {due:%-I:%M}" in answer
 
     browser.click("Raise the limit")
     browser.fill("Messages an hour", "plenty" + Keys.ENTER)
@@ -133,8 +65,7 @@ def test_why_is_my_mail_late_and_raising_the_limit(site: Site, console: Console,
     wait_until(lambda: any(event["event"] == "released" for event in site.mailweir.json("history", held[0]["id"])),
                "the release to be in the history")
     console.search(held[0]["queue_id"])
-    browser.see("This message has left")
-    browser.see("queued as")
+    browser.find("tbody tr", "to the MTA, whose log has the rest: 250")
     browser.click("Limits")
     browser.click("End", row=KEY)
     browser.click("End it")
@@ -158,7 +89,7 @@ def test_a_search_takes_what_people_type(site: Site, console: Console, browser: 
 
     site.mailweir.output("freeze", "sender:@example.org")
     console.go(f"search?q={ALICE}")
-    browser.see("sender:@example.org is frozen")
+    browser.see("frozen, with all mail of sender:@example.org")
     console.go(f"incident?key=sender:{ALICE}")
     browser.see("under a wider freeze")
 
@@ -168,14 +99,14 @@ def test_a_search_takes_what_people_type(site: Site, console: Console, browser: 
     wait_until(lambda: {"released", "deleted"} <= {event["event"] for event in site.mailweir.json("history")},
                "both to be in the history")
     console.go(f"search?q={ALICE}")
-    browser.see("a message was deleted")
+    browser.find("tbody tr", "deleted at")
     console.go(f"search?q={site.mailweir.json('history', second['id'])[-1]['reply'].split()[-1]}")
-    browser.see("This message has left")
+    browser.find("tbody tr", "released at")
 
     site.mailweir.stop("delayq")
     console.go(f"search?q={ALICE}")
     browser.see("Lately")
-    browser.find("[role=alert]", "is not running")
+    browser.see("This search is not complete")
     assert "No mail is waiting" not in browser.find("main").text
 
 
@@ -188,7 +119,7 @@ def test_refused_mail_is_explained_and_its_count_reset(site: Site, console: Cons
     browser.fill("Recipients", BOB + Keys.ENTER)
     browser.see(f"Mail to {BOB} would be refused for now")
     console.go(f"search?q={ALICE}")
-    browser.find(".notice", "is allowed 1 message an hour by the rule cap")
+    browser.find(".notice", f"Under the rule cap, {KEY} has used 1 of 1 message in 1h")
     browser.click("Reset")
     browser.click("Reset")
     browser.see("The count is reset")
@@ -424,23 +355,11 @@ def test_a_scoped_viewer_sees_one_domain_and_no_actions(site: Site, console: Con
     browser.find("[role=alert]", "Ask the postmaster")
 
 
-def test_with_redis_it_says_which_figures_are_one_nodes(redis: Redis, site: Site, console: Console,
-                                                        browser: Browser) -> None:
-    site.mailweir.top_keys = 'hostname = "mx2.example.org"\n'
-    console.start(store(redis.url), hold_all())
-    console.sign_in("viewer")
-    for page, note in {"Queue": "Mail held on this node only", "History": "This node only",
-                       "Overview": "Health and held mail are of this node only", "Audit": "This node only"}.items():
-        browser.click(page)
-        browser.find("main header", f"{note}: mx2.example.org")
-
-
 def test_a_queue_id_is_found_without_the_history(site: Site, console: Console, browser: Browser) -> None:
     console.start(table("history", enabled=False), hold_all())
     send(site, ["Taken in elsewhere"])
     [mail] = site.mailweir.wait_for_queue("manual")
     console.sign_in("viewer")
-    browser.see("since the milter started")
     console.go(f"search?q={mail['queue_id']}")
     browser.see("Envelope")
     browser.see("Taken in elsewhere")
@@ -513,7 +432,7 @@ def test_an_operator_approves_a_frozen_key(site: Site, browser: Browser, console
     site.mailweir.wait_for_queue("frozen", "frozen")
     console.sign_in("operator", at=f"incident?key={KEY}")
     browser.click("Approve all as genuine")
-    browser.see("It has 2 messages in the queue here.")
+    browser.see("It has 2 messages in the queue.")
     browser.click("Approve")
     assert len(site.delivered(3)) == 3 and site.mailweir.json("frozen") == []
 

@@ -62,8 +62,8 @@ def delete_through_link(site: Site, change: Change) -> subprocess.CompletedProce
 
 
 def without_selector(request: bytes) -> bytes:
-    """The selection's map has 18 members, of which `user` is the last."""
-    return request.replace(b"\xa9selection\xde\x00\x12", b"\xa9selection\xde\x00\x11").replace(
+    """The selection's map has 22 members."""
+    return request.replace(b"\xa9selection\xde\x00\x16", b"\xa9selection\xde\x00\x15").replace(
         b"\xa4user\xa6nobody", b"")
 
 

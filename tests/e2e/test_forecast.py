@@ -61,10 +61,10 @@ def test_why_names_the_rule_that_binds_and_an_override_that_frees_the_mail(site:
     assert (hours_until(delay["expected"]), hours_until(delay["last_expected"])) == (1, 2)
     assert "3 messages are waiting for the rule pace" in site.mailweir.output("why", ALICE)
 
-    site.mailweir.output(*shlex.split(delay["command"])[1:])
-    [delay] = site.mailweir.json("why", ALICE)
-    assert delay["rule"] == "brief"
-    site.mailweir.output(*shlex.split(delay["command"])[1:])
+    binding, other = delay["command"].split(" && ")
+    site.mailweir.output(*shlex.split(binding)[1:])
+    assert [delay["rule"] for delay in site.mailweir.json("why", ALICE)] == ["brief"]
+    site.mailweir.output(*shlex.split(other)[1:])
     assert len(site.delivered(5)) == 5
     wait_until(lambda: "No mail is held" in site.mailweir.output("why", ALICE), "why to find no mail")
 

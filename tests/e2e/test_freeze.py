@@ -130,14 +130,14 @@ def test_a_freeze_reaches_every_node_and_outlives_an_emptied_redis(site: Site, o
     other_site.start(*config)
     site.burst(2)
     other_site.send()
-    site.mailweir.wait_for_queue("frozen")
+    site.mailweir.wait_for_queue("frozen", "frozen")
 
     other_site.mailweir.kill("milter")
     (other_site.mailweir.state_dir / "directives").unlink()
     redis.command("FLUSHALL")
     other_site.mailweir.start("milter")
     wait_until(lambda: frozen(other_site) == [KEY], "the freeze to come back")
-    assert stays_true(lambda: len(site.mailweir.queue()) == 1, seconds=1)
+    assert stays_true(lambda: len(site.mailweir.spool_files() + other_site.mailweir.spool_files()) == 2, seconds=1)
 
 
 def test_a_node_that_was_away_learns_of_a_thaw(site: Site, other_site: Site, redis: Redis) -> None:
@@ -146,6 +146,7 @@ def test_a_node_that_was_away_learns_of_a_thaw(site: Site, other_site: Site, red
     site.mailweir.output("freeze", KEY)
     wait_until(lambda: frozen(other_site), "the freeze to spread")
     other_site.mailweir.stop("milter")
+    site.mailweir.forget_silent_nodes()
     site.mailweir.output("thaw", KEY)
     other_site.mailweir.start("milter")
     wait_until(lambda: frozen(other_site) == [], "the thaw to spread")

@@ -75,7 +75,7 @@ def check_the_csv(held: Held) -> None:
     while after := pages[-1].headers["Mailweir-Next"]:
         pages.append(ask(held, "GET", "queue", {"format": "csv", "after": after}))
     csv.field_size_limit(MOST_BYTES)
-    rows = csv.DictReader(io.StringIO("".join(page.text for page in pages)))
+    rows = csv.DictReader(io.StringIO("".join(page.text for page in pages).removeprefix("\ufeff")))
     assert_whole([row | {"recipients": row["recipients"].split()} for row in rows])
 
 

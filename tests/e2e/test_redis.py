@@ -37,13 +37,13 @@ def test_backlogs_on_two_nodes_leave_at_one_pace_and_oldest_first(site: Site, ot
     assert [mail.subject for mail in arrivals] == list("012345")
 
 
-def test_every_key_has_a_ttl_while_windows_slide_and_idle_keys_vanish(site: Site, redis: Redis) -> None:
+def test_every_counter_has_a_ttl_while_windows_slide_and_idle_ones_vanish(site: Site, redis: Redis) -> None:
     site.start(store(redis.url, prefix="mx"), rule(per="sender", count=1000, period="1s"),
                paced(per="global", count=5, period="1s"))
     for _ in range(3):
         site.burst(4)
         keys = redis.command("KEYS", "*").split()
-        assert "-1" not in [redis.command("PTTL", key) for key in keys]
+        assert {key for key in keys if redis.command("PTTL", key) == "-1"} <= {"{mx}:v1:nodes", "{mx}:v1:heartbeats"}
         assert all(key.startswith("{mx}:v1:") for key in keys) and any(key.endswith(":pace:global") for key in keys)
     site.delivered(12)
     wait_until(lambda: not redis.counters(), "idle counters to vanish")

@@ -36,7 +36,7 @@ def test_held_mail_outlives_the_node_that_held_it(fleet: Fleet, redis: Redis) ->
     third.output("queue", "release", mail["id"])
     fleet.relay.wait_for(1)[0].headers_added_to(content)
     second.wait_for_queue()
-    assert fleet.stored() == [] and SECRET_KEY not in second.log() + second.output("status")
+    assert fleet.stored() == [] and SECRET_KEY not in second.log() + second.command("status").stdout
 
 
 def test_pace_and_order_hold_across_nodes_whatever_their_clocks(fleet: Fleet, redis: Redis) -> None:
@@ -67,6 +67,7 @@ def test_any_node_acts_on_all_mail(fleet: Fleet, redis: Redis) -> None:
     third.output("queue", "resume")
     first.wait_for_queue("manual")
     assert fleet.subjects() == ["2", "3"]
+    third.start("milter")
     assert second.json("status")[0]["queue"]["states"]["manual"]["messages"] == 1
 
 
@@ -85,7 +86,7 @@ def test_turning_it_on_and_off_strands_nothing(fleet: Fleet, redis: Redis) -> No
     for site in fleet.sites:
         site.start(*sections)
     fleet.send(6)
-    first.output("queue", "hold", first.wait_for_queue("delayed", "delayed")[0]["id"])
+    first.output("queue", "hold", first.wait_for_queue(*["delayed"] * 6)[0]["id"])
     second.output("queue", "pause")
     states = ("manual", *["delayed"] * 5)
 
@@ -97,6 +98,7 @@ def test_turning_it_on_and_off_strands_nothing(fleet: Fleet, redis: Redis) -> No
         node.close()
     fleet.sites[1].start(*sections)
     assert second.events("left_shared")[0]["url"] == fleet.keys["shared"]
+    second.forget_silent_nodes(2)
     fleet.sites[0].start(fleet.queue_section(unshare=True), *sections)
     first.wait_for_events("unshared")
     assert first.json("status")[0]["shared"]["to_move"] == 0 and fleet.stored() == []

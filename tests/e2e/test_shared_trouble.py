@@ -171,6 +171,7 @@ def test_releases_and_status_go_on_while_a_command_waits_for_s3(fleet: Fleet, re
         node = fleet.nodes[0]
         for other in fleet.nodes[1:]:
             other.close()
+        node.forget_silent_nodes(2)
         fleet.sites[0].send("slow@example.org")
         [held] = node.wait_for_queue("manual")
         link.lose_answer_to(f"/decisions/{held['id']}".encode())
@@ -245,6 +246,7 @@ def test_operators_decisions_outlive_redis_and_every_nodes_own_state(fleet: Flee
     redis.command("FLUSHALL")
     node.start("milter", "delayq")
     assert node.wait_for_queue("manual", "delayed", "frozen")[1]["recipients"] == [BOB]
+    node.forget_silent_nodes(2)
     assert node.json("status")[0]["queue"]["paused"]
     node.output("queue", "flush")
     node.output("queue", "resume")

@@ -44,7 +44,7 @@ def test_the_packaged_config_freezes_a_thief(site: Site, per_day: int, days: int
 
 
 def test_the_packaged_config_is_a_short_dry_run() -> None:
-    assert len(PACKAGED.read_text().splitlines()) <= 60
+    assert len(PACKAGED.read_text().splitlines()) <= 65
     assert {rule["dry_run"] for rule in tomllib.loads(PACKAGED.read_text())["rule"]} == {True}
 
 

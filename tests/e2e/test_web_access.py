@@ -10,7 +10,7 @@ from typing import Iterator
 import pytest
 
 from harness.client import PASSWORD
-from harness.config import hold_all, rule, table
+from harness.config import hold_all, paced, rule, table
 from harness.mailweir import Json, Mailweir
 from harness.message import compose
 from harness.postfix import Postfix
@@ -55,10 +55,12 @@ def requests_about(login: str, message: str) -> dict[tuple[str, str], tuple[str,
         ("POST", "approvals"): {"key": key},
         ("POST", "reset"): {"key": key},
         ("POST", "overrides"): {"rule": "users", "key": key, "limits": "unlimited"},
+        ("POST", "queue/restore"): {"user": login},
         **{("POST", f"queue/{action}"): {"id": message, "dry_run": login == ALICE}
            for action in ("release", "delete", "bounce", "hold")}}
-    return {route: (route[1].format(id=message, key=key, rule="users", who=login), given.get(route, {}))
-            for route in OPERATIONS if route != ("POST", "session")}
+    # test_people.py has those that change a session's own account.
+    return {route: (route[1].format(id=message, key=key, rule="users", who=login, text=login), given.get(route, {}))
+            for route in OPERATIONS if not (route[0] == "POST" and route[1].startswith("session"))}
 
 
 def foreign_state(mailweir: Mailweir) -> list[Json]:
@@ -106,6 +108,12 @@ def test_every_route_keeps_to_the_role_and_the_scope(site: Site, web: Web) -> No
         for route, (path, given) in requests_about(EVE, ids[4]).items():
             if route == ("GET", "why/{who}"):
                 assert scoped.get(path)["delays"] == []
+            elif route == ("GET", "trace/{who}"):
+                assert scoped.get(path)["fates"] == []
+            elif route == ("GET", "search/{text}"):
+                assert [scoped.get(path)[field] for field in ("outcome", "held", "keys")] == ["unknown", [], []]
+            elif route == ("POST", "queue/restore") and role != "viewer":
+                assert scoped.post(path, **given)["messages"] == 0
             elif (path, given) != own_requests[route]:
                 assert scoped.ask(route[0], path, **given).status in (403, 404), (role, route)
         assert scoped.subjects() == ["own", "own, forged", "own, no login"]
@@ -116,7 +124,7 @@ def test_every_route_keeps_to_the_role_and_the_scope(site: Site, web: Web) -> No
             assert scoped.subjects(**selector) == [], selector
         assert "foreign" not in scoped.ask("GET", "queue", format="csv").text
         assert [group["messages"] for group in scoped.get("queue/groups", by="client")["groups"]] == [3]
-        assert [row["held"] for row in scoped.get(f"usage/sender:{ALICE}")["usage"]] == [None]
+        assert scoped.get(f"usage/sender:{ALICE}")["usage"] == []  # A foreign login has added to it.
         assert scoped.get("history", who=EVE)["events"] == scoped.get("history", who=ids[4])["events"] == []
         assert len(scoped.get("history")["events"]) == 3
         assert [field for field, value in scoped.get("status").items() if value] == ["health"]
@@ -130,6 +138,47 @@ def test_every_route_keeps_to_the_role_and_the_scope(site: Site, web: Web) -> No
     scoped.post("reset", key=f"user:@{OWN}")
     assert [scoped.post(f"queue/{action}", all=True)["messages"] for action in ("hold", "delete")] == [3, 3]
     assert foreign_state(mailweir) == before and site.delivered() == []
+
+    mailweir.output("queue", "delete", "--all", "--yes")
+    assert scoped.subjects(deleted=True) == ["own", "own, forged", "own, no login"]
+    assert scoped.post("queue/restore", all=True)["messages"] == 3
+    assert scoped.post("queue/delete", all=True, deleted=True, purge=True)["messages"] == 0
+    assert len(mailweir.json("queue", "list", "--deleted")) == 5
+
+
+@pytest.mark.site(make_mta=TwoDomains)
+def test_a_scope_neither_sees_nor_moves_a_foreign_login_that_uses_its_address(site: Site, web: Web,
+                                                                              each_store: str) -> None:
+    web.start(each_store, LOGINS, paced("senders", per="sender", count=1))
+    billing = f"billing@{OWN}"
+    key, scoped = f"sender:{billing}", web.token("operator", OWN)
+
+    def send(subject: str, login: str) -> None:
+        assert site.send(billing, content=compose(subject), login=login).code == 250
+
+    send("foreign 1", EVE)
+    send("foreign 2", EVE)
+    send("own", "alice")
+    site.mailweir.wait_for_queue("paced", "paced")
+    found = scoped.get(f"search/{billing}")
+    assert {held["messages"] for held in found["held"]} == {1} and "foreign" not in str(found)
+    assert scoped.get(f"usage/{key}")["usage"] == []
+    assert "left as it is" in scoped.post("reset", key=key)["warnings"][0]
+    assert [row["used"] for row in site.mailweir.json("usage", key)] == [1]
+
+    scoped.post("freezes", key=key)
+    site.mailweir.wait_for_queue("paced", "frozen")
+    assert [freeze["held"] for freeze in scoped.get("freezes")["freezes"]] == [None]
+    scoped.delete(f"freezes/{key}")
+    site.mailweir.wait_for_queue("paced", "paced")
+    assert "release yours" in scoped.post("overrides", rule="senders", key=key, limits="unlimited")["warnings"][0]
+    assert scoped.post("queue/release", key=key)["messages"] == 1
+    assert [mail["subject"] for mail in site.mailweir.wait_for_queue("paced")] == ["foreign 2"]
+    assert sorted(mail.subject for mail in site.delivered(2)) == ["foreign 1", "own"]
+
+    site.mailweir.output("freeze", key)
+    site.mailweir.wait_for_queue("frozen")
+    assert scoped.ask("DELETE", f"freezes/{key}").status == 403
 
 
 def test_a_senders_pattern_does_not_reach_the_keys_of_foreign_logins(site: Site, web: Web) -> None:
@@ -180,11 +229,11 @@ def test_tokens_and_accounts_are_listed_stored_as_hashes_and_removed_at_once(alo
     assert program.get("session")["domains"] == [OWN, "xn--bcher-kva.example"]
     assert [(row["name"], row["role"], sorted(row)) for kind in ("token", "account")
             for row in mailweir.json(kind, "list")] == [
-        (name, role, ["created", "domains", "name", "role"]) for name, role in (("token1", "viewer"),
+        (name, role, ["created", "domains", "name", "role", "totp"]) for name, role in (("token1", "viewer"),
                                                                                 ("ann", "operator"))]
 
     stored = b"".join(file.read_bytes() for file in mailweir.state_dir.rglob("*") if file.is_file())
-    secrets = (password, program.headers["Authorization"].split()[1], person.headers["Cookie"].split("=")[1])
+    secrets = (password, program.headers["Authorization"].split()[1], re.split("[=;]", person.headers["Cookie"])[1])
     assert b"$argon2id$" in stored and not any(secret.encode() in stored + mailweir.log().encode()
                                                for secret in secrets)
     assert (mailweir.state_dir / "credentials").stat().st_mode & 0o077 == 0

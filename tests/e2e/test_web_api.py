@@ -274,8 +274,7 @@ def test_status_and_providers_tell_of_sources_and_receivers(site: Site, web: Web
     assert status["feedback"]["state"] == "up" and status["sources"][0]["first_bad_rows"]
 
 
-def test_one_console_serves_all_nodes_but_has_only_its_own_history(redis: Redis, site: Site, other_site: Site,
-                                                                   web: Web) -> None:
+def test_one_console_serves_all_nodes_of_a_shared_queue(site: Site, other_site: Site, redis: Redis, web: Web) -> None:
     (site.folder / "shared").mkdir()
     sections = (store(redis.url), table("queue", shared=f"file://{site.folder}/shared"), LOGINS, hold_all(),
                 rule(per="user", count=9))
@@ -292,7 +291,7 @@ def test_one_console_serves_all_nodes_but_has_only_its_own_history(redis: Redis,
     assert api.subjects() == ["here", "there"] and customer.subjects() == ["there"]
     assert [(row["key"], row["used"]) for row in customer.get("top")["usage"]] == [(f"user:{ALICE}", 1)]
     assert customer.get(f"queue/{there['id']}/text")["text"] == "Hello.\r\n"
-    assert [event["subject"] for event in api.get("history")["events"]] == ["here"]
+    assert [event["subject"] for event in api.get("history")["events"]] == ["there", "here"]
     customer.post("freezes", key=ALICE)
     wait_until(lambda: other_site.mailweir.json("frozen"), "the other node to follow")
     assert customer.post("queue/delete", all=True)["messages"] == 1

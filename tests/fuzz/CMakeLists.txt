@@ -22,7 +22,7 @@ set(sources
     maillog/same_message.cpp maillog/sendmail_log.cpp maillog/timed_log.cpp maillog/unpacked_file.cpp
     maillog/usual_recipients.cpp maillog/delivery_attempt.cpp maillog/reply_table.cpp limiter/model/provider.cpp
     common/mail/charset.cpp common/mail/message_text.cpp common/mail/mime_parameter.cpp
-    common/mail/mime_parts.cpp common/mail/report.cpp
+    common/mail/mime_parts.cpp common/mail/report.cpp common/mail/html_text.cpp
 )
 list(TRANSFORM sources PREPEND ${root}/)
 add_executable(fuzzer entry.cpp parsers.cpp ${sources})
@@ -30,4 +30,4 @@ target_include_directories(fuzzer PRIVATE ${root})
 target_compile_definitions(fuzzer PRIVATE _GLIBCXX_ASSERTIONS)
 target_compile_options(fuzzer PRIVATE -g1 -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer,address,undefined)
-target_link_libraries(fuzzer PRIVATE archive crypto fmt icuuc mpack psl ssl xxhash z)
+target_link_libraries(fuzzer PRIVATE archive crypto fmt gumbo icuuc mpack psl ssl xxhash z)

@@ -26,11 +26,13 @@ _FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--
           "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--no-proxy-server",
           f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {LOOPBACK}"]
 
-# What is visible and matches, within the dialog if one is open.
+# What is visible and matches, within the dialog if one is open. Nothing does while the page is being drawn again. The
+# text must not end within a word, or "Delete" would find "Deleted".
 _FIND = """
 const [selector, text] = arguments;
+const has = (all) => !text || all.split(text).slice(1).some((rest) => !/^[a-z]{2}/.test(text.at(-1) + rest));
 return [...(document.querySelector('dialog[open]') ?? document).querySelectorAll(selector)]
-    .filter((element) => element.checkVisibility() && element.innerText.includes(text));
+    .filter((element) => element.checkVisibility() && has(element.innerText) && !document.querySelector('main[aria-busy]'));
 """
 
 
@@ -52,6 +54,7 @@ class Browser:
         for flag in (*_FLAGS, *as_root, f"--user-data-dir={self._folder.name}/profile"):
             options.add_argument(flag)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        options.accept_insecure_certs = True  # The tests sign their own.
         self._driver: Any = WebDriver(service=Service(_program("chromedriver")), options=options)
         self._devtools("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(self._downloads))
         self.reset()
@@ -173,5 +176,5 @@ class Browser:
         try:
             return wait_until(condition, what)
         except TimeoutError as error:
-            error.add_note(f"{self.url} shows:\n{self.evaluate('document.body.innerText')}\n{self.complaints()}")
+            error.add_note(f"{self.url} shows {self.texts('main, form')} {self.complaints()}")
             raise

@@ -47,6 +47,17 @@ class Fleet:
         for site in self.sites:
             site.start(self.queue_section(**queue_keys), *sections)
 
+    def start_apart(self, *sections: str) -> None:
+        """Each with a queue of its own, as mx1.example.org and so on. Returns when they know each other."""
+        for number, site in enumerate(self.sites, 1):
+            site.mailweir.top_keys = f'hostname = "mx{number}.example.org"\n'
+            site.start(*sections)
+        for node in self.nodes:
+            self._wait_for_peers(node)
+
+    def _wait_for_peers(self, node: Mailweir) -> None:
+        wait_until(lambda: [row["state"] for row in node.json("node", "list")] == ["up"] * 3, "the nodes to meet")
+
     def send(self, count: int, *, senders: int = 1, nodes: int = 3) -> None:
         """In turn through each node. The subjects count up from 0."""
         for _ in range(count):

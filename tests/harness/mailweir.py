@@ -120,8 +120,16 @@ class Mailweir:
             raise
         return listing
 
+    def forget_silent_nodes(self, count: int = 1) -> None:
+        def silent() -> list[str]:
+            return [node["name"] for node in self.json("node", "list") if node["state"] == "down"]
+
+        wait_until(lambda: len(silent()) == count, f"{count} nodes to be missed")
+        for _ in range(count):
+            self.output("node", "forget", silent()[0])
+
     def spool_files(self) -> list[Path]:
-        return list(self.state_dir.glob("spool/*/*"))
+        return [file for file in self.state_dir.glob("spool/*/*") if file.parent.name != "deleted"]
 
     def spool_size(self) -> int:
         """Waits until the sidecar has moved all files to their last folder."""

@@ -1,9 +1,12 @@
 """`mailweir web` and its callers. Each answer of the API is checked against docs/openapi.json."""
 
+import base64
+import hmac
 import http.client
 import json
 import re
 import ssl
+import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,6 +52,13 @@ def parameters_of(operation: Json) -> set[str]:
     body = operation["requestBody"]["content"]["application/json"]["schema"] if "requestBody" in operation else {}
     return {one["name"] for one in operation.get("parameters", []) if one["in"] == "query"} | {
         *body.get("properties", [])}
+
+
+def totp(key: str, seconds_ahead: int = 0) -> str:
+    """The code that an authenticator app shows for this key (RFC 6238)."""
+    step = int(time.time() + seconds_ahead) // 30
+    digest = hmac.digest(base64.b32decode(key.replace(" ", "")), step.to_bytes(8), "sha1")
+    return f"{(int.from_bytes(digest[digest[-1] & 15:][:4]) & 0x7FFFFFFF) % 10**6:06}"
 
 
 @dataclass(frozen=True)
@@ -155,11 +165,15 @@ class Caller:
         _check(method, path, given, answer)
         return answer
 
-    def sign_in(self, name: str, password: str) -> Answer:
-        answer = self.ask("POST", "session", name=name, password=password)
+    def sign_in(self, name: str, password: str, **more: str) -> Answer:
+        answer = self.ask("POST", "session", name=name, password=password, **more)
         if answer.status == 200:
-            self.headers |= {"Cookie": answer.headers["Set-Cookie"].split(";")[0], "X-CSRF-Token": answer.json["csrf"]}
+            self.keep_cookies(answer)
+            self.headers["X-CSRF-Token"] = answer.json["csrf"]
         return answer
+
+    def keep_cookies(self, answer: Answer) -> None:
+        self.headers["Cookie"] = "; ".join(cookie.split(";")[0] for cookie in answer.headers.get_all("Set-Cookie", []))
 
     def get(self, path: str, /, **query: object) -> Json:
         return _body_of(self.ask("GET", path, **query))

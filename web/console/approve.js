@@ -18,7 +18,7 @@ export function approveKey(key) {
     counts = null;
     try {
       const {totals, bounds} = await countMail('release', {key}, () => backlog.isConnected);
-      fill(backlog, h('p', `It has ${counted(totals.messages, 'message')} in the queue here.`),
+      fill(backlog, h('p', `It has ${counted(totals.messages, 'message')} in the queue.`),
            warnings(totals.warnings));
       counts = bounds;
     } catch (error) {

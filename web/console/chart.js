@@ -82,9 +82,7 @@ export function activityChart(minutes, range) {
   const bars = barsOf(minutes, range);
   const ceiling = ceilingOver(Math.max(...bars.map((bar) => sum(bar.counts))));
   const totals = SERIES.map((_, place) => sum(bars.map((bar) => bar.counts[place])));
-  const counted = Date.parse(minutes[0]?.time);
-  const span = counted > bars[0].start ? `since the milter started, at ${clock(counted)}`
-                                        : `since ${clock(bars[0].start)}`;
+  const span = `since ${clock(Math.max(bars[0].start, Date.parse(minutes[0]?.time) || 0))}`;
   const legend = h('div.legend.row');
   const slots = bars.map((_, index) => svg('rect.slot', {
     x: percent(index / bars.length), width: percent(1 / bars.length), height: HEIGHT,

@@ -11,6 +11,10 @@ export class Totals {
   otherRecipients = 0;
   remainders = 0;
   uncounted = 0;
+  restorable = 0;
+  keptSeconds = 0;
+  /** @type {Set<string>} */
+  silentNodes = new Set();
   /** @type {string[]} */
   warnings = [];
 
@@ -21,6 +25,9 @@ export class Totals {
     this.otherRecipients += slice.other_recipients;
     this.remainders += slice.remainders;
     this.uncounted += slice.uncounted;
+    this.restorable += slice.restorable;
+    this.keptSeconds ||= slice.keep_deleted;
+    for (const node of slice.silent_nodes) this.silentNodes.add(node);
     this.warnings.push(...slice.warnings);
   }
 

@@ -65,9 +65,10 @@ export function showStep(dialog, {title, body, buttons, onsubmit}) {
  * @param {boolean} [change.isDanger]
  * @param {Promise<*>} [change.ready] The change cannot be confirmed until this has settled.
  * @param {(fields: FormData) => Promise<{warnings?: string[]}>} change.act
- * @param {(result: Object) => Content} change.done Says what has changed.
+ * @param {(result: Object) => Content} [change.done] Says what has changed.
+ * @param {(result: Object) => void} [change.next] In place of that, opens the next dialog.
  */
-export function confirmChange({title, body, verb, isDanger, ready, act, done}) {
+export function confirmChange({title, body, verb, isDanger, ready, act, done, next}) {
   const dialog = openDialog();
   const signal = pageSignal();
   const trouble = h('div.stack');
@@ -83,6 +84,11 @@ export function confirmChange({title, body, verb, isDanger, ready, act, done}) {
     submit.disabled = true;
     try {
       const result = await act(fields);
+      if (next) {
+        close();
+        next(result);
+        return;
+      }
       if (result.warnings?.length > 0 && dialog.open) {
         dialog.addEventListener('close', () => signal.aborted || redraw());
         showStep(dialog, {title: done(result), body: warnings(result.warnings), buttons: button('Close', close)});

@@ -1,6 +1,6 @@
 // Numbers, sizes and times in words. Times are in the reader's zone.
 
-import {h} from './dom.js';
+import {foreign, h} from './dom.js';
 
 /** @typedef {[letter: string, noun: string, seconds: number]} Unit */
 
@@ -54,7 +54,7 @@ export function span(seconds) {
  * @param {string} period As the config writes it: "1h30m" or "calendar day".
  * @returns {number} Its seconds, or 0 if it has no fixed length.
  */
-export function periodSeconds(period) {
+function periodSeconds(period) {
   const parts = [...period.matchAll(/(\d+)([wdhms])(?!s)/g)];
   const unitOf = (letter) => /** @type {Unit} */ (UNITS.find((unit) => unit[0] === letter));
   return parts.reduce((sum, [, amount, letter]) => sum + Number(amount) * unitOf(letter)[2], 0);
@@ -94,4 +94,13 @@ export function relative(time) {
   const seconds = secondsUntil(time);
   if (Math.abs(seconds) < 2) return timeElement(time, 'just now');
   return timeElement(time, seconds > 0 ? `in ${span(seconds)}` : `${span(-seconds)} ago`);
+}
+
+/**
+ * @param {string} text A sentence of the server's, whose times are in UTC.
+ * @returns {HTMLElement[]} With those in the reader's zone.
+ */
+export function withLocalTimes(text) {
+  return text.split(/(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)/)
+    .map((piece, index) => (index % 2 === 1 && !isNaN(Date.parse(piece)) ? moment(piece) : foreign(piece)));
 }

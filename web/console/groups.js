@@ -7,8 +7,9 @@ import {fill, foreign, h} from './dom.js';
 import {counted, moment, number} from './format.js';
 import {load, loading} from './load.js';
 import {subjectOf} from './mail.js';
-import {button, link, table} from './parts.js';
-import {href} from './route.js';
+import {button, link, table, warnings} from './parts.js';
+import {inPlace, memoryOf} from './place.js';
+import {here, href} from './route.js';
 
 /** What mail can be grouped by, and the name of each. */
 export const GROUPINGS = [
@@ -22,10 +23,12 @@ const GROUPS_PER_PAGE = 50;
 // `upTo`, so that the buttons act on nothing else.
 async function sumGroups(by, selectors, onProgress) {
   const groups = new Map();
+  const troubles = [];
   let messages = 0;
   let page;
   do {
     page = await get('queue/groups', {...selectors, by, after: page?.next, remember: canOperate() || null});
+    troubles.push(...page.warnings);
     for (const part of page.groups) {
       const sum = groups.get(part.group);
       messages += part.messages;
@@ -38,7 +41,7 @@ async function sumGroups(by, selectors, onProgress) {
     }
     if (page.next !== null) onProgress([...groups.values()], messages);
   } while (page.next !== null);
-  return {groups: [...groups.values()], messages, upTo: page.up_to};
+  return {groups: [...groups.values()], messages, upTo: page.up_to, troubles};
 }
 
 function nameOf(by, {value, example, messages}) {
@@ -59,7 +62,7 @@ function columnsFor(by, selectors, upTo) {
     {label: 'Recipients', kind: 'number', cell: (group) => number(group.recipients)},
     {label: 'Since', kind: 'number', cell: (group) => moment(group.oldest)},
     canOperate() && {label: 'Actions', kind: 'buttons', cell: (group) => h('div.row', mailButtons(
-      ['release', 'delete'], () => choose(group), '.small'))},
+      selectors.deleted ? ['restore'] : ['release', 'delete'], () => choose(group), '.small'))},
   ].filter(Boolean);
 }
 
@@ -69,18 +72,20 @@ function largestFirst(groups) {
 
 function groupList(columns, groups) {
   const box = h('div.stack');
+  const memory = memoryOf(`groups of ${here().page} ${here().params.get('key')}`);
   const show = (length, isSmallestFirst) => {
+    memory.set('view', [length, isSmallestFirst]);
     const ordered = isSmallestFirst ? groups.toReversed() : groups;
     // Genuine mail among spam is in the smallest groups.
     const turn = button(isSmallestFirst ? 'Largest first' : 'Smallest first', () => show(length, !isSmallestFirst));
+    turn.id = 'order';
     const more = button('Show more', () => show(length + GROUPS_PER_PAGE, isSmallestFirst));
-    const hadFocus = box.contains(document.activeElement);
-    fill(box, table(columns, ordered.slice(0, length)), h('div.spread',
-      h('small', `${counted(groups.length, 'group')}. Open one to see its messages.`),
-      groups.length > length && h('div.row', more, turn)));
-    if (hadFocus) box.querySelector('a').focus({preventScroll: true});
+    inPlace(box, () => fill(box,
+      h('div.spread', h('small', `${counted(groups.length, 'group')}. Open one to see its messages.`),
+        groups.length > 1 && turn),
+      table(columns, ordered.slice(0, length)), groups.length > length && h('div.row', more)));
   };
-  show(GROUPS_PER_PAGE, false);
+  show(...memory.get('view') ?? [GROUPS_PER_PAGE, false]);
   return box;
 }
 
@@ -94,10 +99,11 @@ function groupList(columns, groups) {
 export function groupTable(by, selectors, ifEmpty, onTotal) {
   const sums = columnsFor(by, selectors).slice(0, 4); // without the buttons
   return load(async (box) => {
-    const {groups, messages, upTo} = await sumGroups(by, selectors, (partial, soFar) => fill(box,
+    const {groups, messages, upTo, troubles} = await sumGroups(by, selectors, (partial, soFar) => fill(box,
       loading(`Counting: ${counted(soFar, 'message')} so far…`),
       partial.length > 0 && table(sums, largestFirst(partial).slice(0, GROUPS_PER_PAGE))));
     onTotal?.(messages, upTo);
-    return groups.length > 0 ? groupList(columnsFor(by, selectors, upTo), largestFirst(groups)) : ifEmpty;
+    return [warnings(troubles),
+            groups.length > 0 ? groupList(columnsFor(by, selectors, upTo), largestFirst(groups)) : ifEmpty];
   });
 }

@@ -3,8 +3,9 @@
 
 import {collect, isScoped, session} from './api.js';
 import {fill, h, printable} from './dom.js';
-import {sentence} from './format.js';
+import {clock, sentence} from './format.js';
 import {button, notice, rows, table, warnings} from './parts.js';
+import {inPlace, memoryOf, whileLoading} from './place.js';
 import {pageSignal} from './route.js';
 
 /** @typedef {import('./dom.js').Content} Content */
@@ -13,7 +14,7 @@ const PAGE_LENGTH = 50;
 const REQUESTS_UNASKED = 60; // for one page of a list; a search that needs more waits for a click
 
 const ADVICE = {
-  0: 'Check your connection, and that "mailweir web" is running.',
+  0: 'Check your connection, and that mailweir-web is running.',
   400: 'Correct it, and try again.',
   403: 'Ask the postmaster if you need this.',
   409: 'Look at the mail again before you decide.',
@@ -39,28 +40,71 @@ export function failure(error, retry) {
 export const loading = (text = 'Loading…') => h('p.loading', {role: 'status'}, text);
 
 /**
+ * @param {number} since When the content was read.
+ * @param {string} why
+ * @param {() => void} refresh
+ * @returns {HTMLElement}
+ */
+export function staleNotice(since, why, refresh) {
+  const element = notice('warn', '', `This is how it was at ${clock(since)}. ${why}`, button('Refresh', refresh));
+  element.classList.add('stale');
+  return element;
+}
+
+/**
  * @param {(box: HTMLElement) => Promise<Content>} produce It may show its progress in the box.
- * @param {{every?: number}} [options] Seconds between refreshes, which wait while the reader is busy in the box.
+ * @param {{every?: number}} [options] The seconds between refreshes. They wait while a dialog is open or text is
+ *     selected, and the box then says that it is stale.
  * @returns {HTMLElement}
  */
 export function load(produce, {every} = {}) {
   const box = h('div.stack', loading());
   const signal = pageSignal();
-  const retry = () => {
+  let readAt = null;
+  let isReading = false;
+
+  function markStale(why) {
+    inPlace(box, () => {
+      box.querySelector(':scope > .stale')?.remove();
+      box.prepend(staleNotice(readAt, why, read));
+    });
+  }
+
+  function retry() {
     fill(box, loading());
-    run();
-  };
-  const run = () => produce(box).then(
-    (content) => fill(box, content),
-    (error) => signal.aborted || fill(box, failure(error, retry)));
-  const isInUse = () => box.querySelector(':focus-visible') || document.querySelector('dialog') ||
-                        (!getSelection().isCollapsed && getSelection().containsNode(box, true));
-  const refresh = async () => {
-    if (signal.aborted) return;
-    if (!document.hidden && !isInUse()) await run();
-    setTimeout(refresh, every * 1000);
-  };
-  run().then(() => every && setTimeout(refresh, every * 1000));
+    read();
+  }
+
+  async function read() {
+    if (isReading) return;
+    isReading = true;
+    try {
+      const content = await produce(box);
+      inPlace(box, () => fill(box, content));
+      readAt = Date.now();
+    } catch (error) {
+      if (signal.aborted) return;
+      if (readAt === null) fill(box, failure(error, retry));
+      else markStale(sentence(printable(error.message)));
+    } finally {
+      isReading = false;
+    }
+  }
+
+  function refresh() {
+    const isInUse = document.querySelector('dialog') ||
+                    (!getSelection().isCollapsed && getSelection().containsNode(box, true));
+    const isOld = readAt !== null && Date.now() - readAt > 2500 * every;
+    if (isOld && !box.querySelector(':scope > .stale')) markStale('');
+    if (!document.hidden && !isInUse) read();
+  }
+
+  whileLoading(read());
+  if (every) {
+    const timer = setInterval(refresh, every * 1000);
+    signal.addEventListener('abort', () => clearInterval(timer));
+    document.addEventListener('visibilitychange', refresh, {signal});
+  }
   return box;
 }
 
@@ -79,20 +123,24 @@ export function pagedTable(list, query, columns, ifEmpty, {length = PAGE_LENGTH,
   const notes = h('div.stack');
   const foot = h('div.stack');
   const signal = pageSignal();
+  const memory = memoryOf();
+  const seenWarnings = [];
   let next = null;
 
   async function readPage() {
-    const goal = body.rows.length + length;
+    const goal = Math.max(body.rows.length + length, memory.get('rows') ?? 0);
     let requests = 0;
     do {
       const page = await collect(list, query, {from: next, want: goal - body.rows.length});
       next = page.next;
       body.append(...rows(columns, page.items));
       element.hidden = body.rows.length === 0;
-      fill(notes, warnings(page.warnings));
+      seenWarnings.push(...page.warnings);
+      fill(notes, warnings(seenWarnings));
       fill(foot, loading('Searching…'));
       onPage?.(page);
     } while (next !== null && body.rows.length < goal && ++requests < REQUESTS_UNASKED);
+    memory.set('rows', body.rows.length);
     return body.rows.length >= goal;
   }
 
@@ -100,8 +148,9 @@ export function pagedTable(list, query, columns, ifEmpty, {length = PAGE_LENGTH,
     const shown = body.rows.length;
     fill(foot, loading());
     try {
-      const label = (await readPage()) ? 'Show more' : 'Search further';
-      fill(foot, next !== null ? h('div.row', button(label, more)) : element.hidden && ifEmpty);
+      const goOn = (await readPage()) ? button('Show more', more)
+        : [button('Search further', more), h('small', 'The search has not come to the end, so more may match.')];
+      fill(foot, next !== null ? h('div.row', goOn) : element.hidden && ifEmpty);
       if (event && body.rows[shown]) Object.assign(body.rows[shown], {tabIndex: -1}).focus({preventScroll: true});
     } catch (error) {
       if (!signal.aborted) fill(foot, failure(error, more));
@@ -109,6 +158,6 @@ export function pagedTable(list, query, columns, ifEmpty, {length = PAGE_LENGTH,
   }
 
   element.hidden = true;
-  more();
+  whileLoading(more());
   return h('div.stack', notes, element, foot);
 }

@@ -4,7 +4,9 @@
 import {isScoped, resumeSession, session, signOut} from './api.js';
 import {toast} from './dialog.js';
 import {fill, h, svg} from './dom.js';
-import {failure} from './load.js';
+import {sentence} from './format.js';
+import {failure, staleNotice} from './load.js';
+import {accountPage} from './page-account.js';
 import {auditPage} from './page-audit.js';
 import {historyPage} from './page-history.js';
 import {incidentPage} from './page-incident.js';
@@ -18,19 +20,22 @@ import {rulesPage} from './page-rules.js';
 import {searchPage} from './page-search.js';
 import {signInPage} from './page-sign-in.js';
 import {button, heading, link, queryForm} from './parts.js';
-import {here, href, leavePage} from './route.js';
+import {inPlace, loaded, memoryOf} from './place.js';
+import {here, href, leavePage, pageSignal, redraw} from './route.js';
 
-// A page with an icon is in the menu. The others are `under` one that is.
+// A page with an icon is in the menu. The others are `under` one that is. A live page refreshes itself.
 const PAGES = new Map(Object.entries({
-  overview: {title: 'Overview', draw: overviewPage, icon: 'M4 16v-5M8 16V4M12 16V8M16 16v-3'},
+  overview: {title: 'Overview', draw: overviewPage, isLive: true, icon: 'M4 16v-5M8 16V4M12 16V8M16 16v-3'},
   queue: {title: 'Queue', draw: queuePage, icon: 'M3 5h14v10H3zM3 6l7 5 7-5'},
-  incidents: {title: 'Incidents', draw: incidentsPage, icon: 'M10 3l7.5 13.5h-15zM10 8.5v3M10 14v.01'},
+  incidents: {title: 'Incidents', draw: incidentsPage, isLive: true,
+              icon: 'M10 3l7.5 13.5h-15zM10 8.5v3M10 14v.01'},
   limits: {title: 'Limits', draw: limitsPage, icon: 'M4 15.5a7.5 7.5 0 1 1 12 0M10 11.5l3-4'},
   rules: {title: 'Rules', draw: rulesPage, icon: 'M8 5h9M8 10h9M8 15h9M3.5 5h1M3.5 10h1M3.5 15h1'},
   report: {title: 'Report', draw: reportPage, icon: 'M5 3h10v14H5zM8 7h4M8 10h4M8 13h2'},
   history: {title: 'History', draw: historyPage, icon: 'M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14M10 6.5V10l2.5 1.5'},
   audit: {title: 'Audit', draw: auditPage, icon: 'M10 3l6 2v5c0 3.5-3 6-6 7-3-1-6-3.5-6-7V5zM7.5 10l2 2 3-4'},
-  search: {title: 'Search', draw: searchPage},
+  search: {title: 'Search', draw: searchPage, isLive: true},
+  account: {title: 'Your account', draw: accountPage, isLive: true},
   message: {title: 'Message', draw: messagePage, under: 'queue'},
   incident: {title: 'Incident', draw: incidentPage, under: 'incidents'},
 }));
@@ -41,7 +46,9 @@ const NO_PAGE = {
 };
 
 const app = document.getElementById('app');
-let shownPage = null;
+const STALE_MILLISECONDS = 60_000;
+const SWAP_MILLISECONDS = 3000;
+let shown = null; // the address, and what the page is about
 
 function menu() {
   const item = ([name, {title, icon}]) => icon && h('a', {href: href(name), 'data-page': name},
@@ -57,8 +64,8 @@ function account() {
     start();
   }, (error) => toast(`You are still signed in: ${error.message}.`));
   const rights = isScoped() ? `${session.role} of ${session.domains.join(', ')}` : session.role;
-  return h('div.account', h('p', session.name, h('small.clamp', {title: rights}, rights)),
-           button('Sign out', leave, '.small'));
+  return h('div.account', h('p', link(session.name, href('account')), h('small.clamp', {title: rights}, rights)),
+           !session.by_proxy && button('Sign out', leave, '.small'));
 }
 
 function frame() {
@@ -73,26 +80,60 @@ function frame() {
            search, account(), menu(), h('main'));
 }
 
+// A page that is drawn again keeps its old content until the new has been loaded, so that nothing jumps.
+async function swapWhenLoaded(main, content, signal) {
+  main.ariaBusy = 'true';
+  await loaded(SWAP_MILLISECONDS);
+  if (signal.aborted) return;
+  // Less content must not pull the page up from under the reader.
+  main.style.minHeight = `${Math.min(main.offsetHeight, scrollY + innerHeight - main.offsetTop)}px`;
+  inPlace(main, () => fill(main, content));
+  main.ariaBusy = null;
+}
+
+async function showAnew(main, content, signal) {
+  const top = memoryOf().get('scroll');
+  main.ariaBusy = main.style.minHeight = null;
+  fill(main, content);
+  scrollTo(0, 0);
+  main.querySelector('h1').focus({preventScroll: true});
+  if (!top) return;
+  await loaded(SWAP_MILLISECONDS);
+  if (!signal.aborted) scrollTo(0, top);
+}
+
+function markWhenStale(main, signal) {
+  const drawn = Date.now();
+  const mark = () => main.querySelector('.heading')?.after(staleNotice(drawn, '', redraw));
+  const timer = setTimeout(mark, STALE_MILLISECONDS);
+  signal.addEventListener('abort', () => clearTimeout(timer));
+}
+
 function showPage() {
   if (!session) return;
   leavePage();
   const {page, params} = here();
-  const {title, draw, under} = PAGES.get(page) ?? NO_PAGE;
+  const {title, draw, under, isLive} = PAGES.get(page) ?? NO_PAGE;
   const main = app.querySelector('main');
-  const focused = page === shownPage && document.activeElement?.id;
+  if (shown) memoryOf(shown.hash).set('scroll', scrollY);
+  // Only Back and Forward lead to an entry that has been shown before.
+  if (!history.state?.wasShown) memoryOf().clear();
+  history.replaceState({wasShown: true}, '');
   document.title = `${title} · mailweir`;
   for (const item of app.querySelectorAll('[data-page]'))
     item.ariaCurrent = item.dataset.page === (under ?? page) ? 'page' : null;
   document.getElementById('search').value = page === 'search' ? params.get('q') ?? '' : '';
-  fill(main, draw(params));
-  if (page !== shownPage) scrollTo(0, 0);
-  ((focused && document.getElementById(focused)) || main.querySelector('h1')).focus({preventScroll: !focused});
-  shownPage = page;
+
+  const subject = `${page} ${params.get({search: 'q', message: 'id', incident: 'key'}[page])}`;
+  const show = subject === shown?.subject ? swapWhenLoaded : showAnew;
+  shown = {hash: location.hash, subject};
+  show(main, [draw(params)], pageSignal());
+  if (!isLive) markWhenStale(main, pageSignal());
 }
 
 function start(note) {
   leavePage();
-  shownPage = null;
+  shown = null;
   if (session) {
     fill(app, frame());
     showPage();
@@ -104,11 +145,15 @@ function start(note) {
 }
 
 function boot() {
-  resumeSession().then(() => start(), (error) => fill(app, h('main.sign-in', failure(error, boot))));
+  resumeSession().then((why) => start(why && sentence(why)),
+                       (error) => fill(app, h('main.sign-in', failure(error, boot))));
 }
 
 addEventListener('hashchange', showPage);
-addEventListener('session-lost', () => start('You have been signed out. Sign in again to go on where you were.'));
+addEventListener('session-changed', () => {
+  start('You have been signed out. Sign in again to go on where you were.');
+  if (session) toast(`Another tab has signed in as ${session.name}. Nothing has been changed.`);
+});
 addEventListener('keydown', (event) => {
   if (event.key !== '/' || !session || event.target.closest('input, textarea, select, dialog')) return;
   event.preventDefault();
@@ -116,4 +161,5 @@ addEventListener('keydown', (event) => {
   search.focus();
   search.select();
 });
+history.scrollRestoration = 'manual';
 boot();

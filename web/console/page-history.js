@@ -1,25 +1,26 @@
-// What was held, refused, released, returned or deleted, also after the mail has gone.
+// Each event of mail, also after the mail has gone.
 
 import {h} from './dom.js';
 import {pagedTable} from './load.js';
-import {EVENT_COLUMNS} from './mail.js';
-import {empty, heading, input, link, nodeNote, queryForm} from './parts.js';
-import {href} from './route.js';
+import {EVENTS, EVENT_COLUMNS} from './mail.js';
+import {empty, heading, input, select} from './parts.js';
+import {recordFilters, recordForm} from './record-form.js';
 
 /**
  * @param {URLSearchParams} params
  * @returns {import('./dom.js').Content}
  */
 export function historyPage(params) {
-  const who = params.get('who');
-  const ifEmpty = empty(who ? 'Nothing is recorded for that' : 'Nothing has been held or refused yet',
-                        'Mail that passed at once has no history: look for it in the mail server’s log.');
+  const query = recordFilters(params, ['who', 'event', 'words']);
+  const events = Object.keys(EVENTS).map((name) => /** @type {[string, string]} */ ([name, name.replace('_', ' ')]));
+  const ifEmpty = empty(Object.keys(query).length > 0 ? 'Nothing is recorded for that' : 'Nothing is recorded yet',
+                        'Mail that passed at once is here only for logins, and only with [history] passed.');
   return [
-    heading('History', 'What became of mail that was held or refused, newest first.', nodeNote()),
-    h('section.card.stack',
-      queryForm('history', '.inline',
-        input('Address, domain or ID', 'who', who, {placeholder: 'alice@example.org or @example.org'}),
-        h('button.primary', {id: 'filter'}, 'Filter'), who && link('Clear', href('history'), '.button')),
-      pagedTable('history', {who}, EVENT_COLUMNS, ifEmpty)),
+    heading('History', 'What has been done with mail, newest first.'),
+    recordForm('history', params, [
+      input('Address, domain or ID', 'who', params.get('who'), {placeholder: 'alice@example.org'}),
+      select('Event', 'event', params.get('event'), [['', 'any'], ...events]),
+      input('Subject', 'words', params.get('words'), {placeholder: 'Words in it'})]),
+    h('section.card', pagedTable('history', query, EVENT_COLUMNS, ifEmpty)),
   ];
 }

@@ -1,19 +1,22 @@
-// One frozen key: the evidence, its backlog in groups, and the three steps that end the incident.
+// One frozen key: the evidence, its backlog in groups, who has got its mail, and the steps that end the incident.
 // @ts-nocheck
 
-import {allFreezes, canOperate, get, nullIf, path} from './api.js';
+import {canOperate, get, path} from './api.js';
 import {approveKey} from './approve.js';
 import {actOnMail} from './bulk.js';
 import {countMail} from './count.js';
 import {fill, foreign, h, joined} from './dom.js';
-import {counted, moment, number, relative, sentence} from './format.js';
+import {exportCsv} from './export.js';
+import {counted, moment, number, relative, sentence, withLocalTimes} from './format.js';
 import {GROUPINGS, groupTable} from './groups.js';
 import {thawKey} from './key-actions.js';
 import {load} from './load.js';
-import {button, card, empty, facts, heading, link, notice, queueNote, tabs} from './parts.js';
-import {href} from './route.js';
+import {FATE_COLUMNS} from './mail.js';
+import {button, card, empty, facts, heading, link, notice, table, tabs, warnings} from './parts.js';
+import {href, pageSignal} from './route.js';
 
 const MOST_SUBJECTS = 3; // The groups below have them all.
+const MOST_RECIPIENTS = 10;
 
 const list = (values) => values?.length > 0 && joined(values.map(foreign), ', ');
 
@@ -59,8 +62,9 @@ function backlogCard(selectors, params, onShown) {
                         : empty('No frozen mail is left', 'The key can be thawed once the account is safe.');
   const groups = () => groupTable(by, known ? {...selectors, known} : selectors, ifEmpty, onTotal);
   // All is counted before the known recipients are listed, so that no mail to one of them is counted and not shown.
-  const countThenGroups = async (box) => {
-    onShown((await countMail('delete', selectors, () => box.isConnected)).bounds.up_to);
+  const signal = pageSignal();
+  const countThenGroups = async () => {
+    onShown((await countMail('delete', selectors, () => !signal.aborted)).bounds.up_to);
     return groups();
   };
   return card(title, h('div.row',
@@ -70,19 +74,39 @@ function backlogCard(selectors, params, onShown) {
     known && canOperate() ? load(countThenGroups) : groups());
 }
 
-// Another domain's key is refused here, and so is not taken for thawed.
-async function withoutFreeze(key) {
-  const usage = (await get(path('usage', key)).catch(nullIf(400, 404, 503)))?.usage ?? [];
-  if (usage.some((row) => row.key === key && row.frozen))
+function withoutFreeze(key, wider) {
+  if (wider !== null)
     return notice('cold', 'This key is under a wider freeze', 'It has none of its own.',
-                  link('See the incidents', href('incidents'), '.button'));
+                  wider && link('Open that incident', href('incident', {key: wider}), '.button'));
   return notice('good', 'This key is not frozen', 'It has been thawed, or never had a freeze of its own.',
                 link('See its mail and limits', href('search', {q: key}), '.button'));
 }
 
+function otherMailNotice(key, {state, sentences}) {
+  return notice('warn', withLocalTimes(sentences[0]), 'That mail is not listed below, and a thaw does not let it go.',
+                link('Review', href('queue', {key, state}), '.button'));
+}
+
+function recipientsCard({key, began}) {
+  const [target, query] = [path('trace', key), {since: began, sent: true}];
+  const list = async () => {
+    const trace = await get(target, {...query, lines: MOST_RECIPIENTS});
+    const more = trace.recipients > trace.fates.length && ` These are the latest ${trace.fates.length}.`;
+    return [
+      warnings(trace.warnings),
+      h('p', `${counted(trace.recipients, 'copy has', 'copies have')} left`, began && [' since ', moment(began)],
+        ', genuine ones too.', more),
+      trace.fates.length > 0 && table(FATE_COLUMNS, trace.fates),
+      h('small', trace.caveats.slice(0, 2).map((text) => [withLocalTimes(sentence(text)), ' '])),
+    ];
+  };
+  return card('Who has got its mail',
+              button('Export CSV', () => exportCsv(target, query, 'mailweir-recipients.csv'), '.small'), load(list));
+}
+
 async function incident(key, params) {
-  const freeze = (await allFreezes()).find((candidate) => candidate.key === key);
-  if (!freeze) return withoutFreeze(key);
+  const {freeze, frozen_by: wider, other_mail: otherMail} = await get(path('incidents', key));
+  if (!freeze) return withoutFreeze(key, wider);
   const selectors = {key, state: 'frozen'};
   const rest = ['The mail of ', foreign(key), ' that was frozen when this page was drawn. ',
                 'What you have released is spared.'];
@@ -95,7 +119,8 @@ async function incident(key, params) {
     deleteRest.disabled = false;
   };
   return [h('div.columns', evidenceCard(freeze), canOperate() && stepsCard(key, deleteRest)),
-          backlogCard(selectors, params, onShown)];
+          otherMail.map((delay) => otherMailNotice(key, delay)),
+          backlogCard(selectors, params, onShown), recipientsCard(freeze)];
 }
 
 /**
@@ -105,5 +130,5 @@ async function incident(key, params) {
 export function incidentPage(params) {
   const key = params.get('key');
   if (!key) return heading('Incident', ['Choose one of the ', link('incidents', href('incidents')), '.']);
-  return [heading(['Incident: ', foreign(key)], '', queueNote()), load(() => incident(key, params))];
+  return [heading(['Incident: ', foreign(key)]), load(() => incident(key, params))];
 }

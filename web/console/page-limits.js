@@ -20,7 +20,7 @@ async function overrides() {
   return table([
     {label: 'Key', kind: 'main', cell: ({key, rule}) => [keyLink(key), h('small', rule)]},
     {label: 'Allows', cell: limits},
-    {label: 'Until', kind: 'number', cell: ({until}) => (until ? moment(until) : 'it is ended')},
+    {label: 'Until', kind: 'number', cell: ({until}) => (until ? moment(until) : 'permanent')},
     canOperate() && {label: 'Actions', kind: 'buttons', cell: (row) => button('End', () => endOverride(row), '.small')},
   ].filter(Boolean), list);
 }
@@ -29,7 +29,7 @@ async function overrides() {
 export function limitsPage() {
   const nobody = () => empty('No key has used anything', 'Keys appear here as their mail is counted.');
   return [
-    heading('Limits', 'Who has a limit of their own for a while, and who is about to meet one.'),
+    heading('Limits', 'Who has a limit of their own, and who is about to meet one.'),
     card('Overrides', '', load(overrides)),
     card('Nearest their limits', '', load(async () => (await fullestKeys(MOST_KEYS)) ?? nobody(), {every: 10})),
   ];

@@ -2,14 +2,14 @@
 // @ts-nocheck
 
 import {healthNotice} from './answer.js';
-import {collect, get, isScoped, nullIf, session} from './api.js';
+import {allFreezes, collect, get, isScoped, nullIf, session} from './api.js';
 import {activityChart} from './chart.js';
 import {coverageNotice} from './coverage.js';
 import {foreign, h, joined, printable} from './dom.js';
 import {counted, moment, number, relative, sentence, size} from './format.js';
 import {load} from './load.js';
 import {STATES, pausedNotice} from './mail.js';
-import {badge, card, empty, heading, link, nodeNote, notice, tabs} from './parts.js';
+import {badge, card, empty, heading, link, notice, tabs, warnings} from './parts.js';
 import {href} from './route.js';
 import {fullestKeys, usageMeter} from './usage.js';
 
@@ -19,11 +19,12 @@ const RANGES = [['60', '1 hour'], ['360', '6 hours'], ['1440', '24 hours']];
 const FOR_A_PERSON = {failed: 'that could be neither delivered nor returned', manual: 'to release or delete'};
 const HEALTH = {ok: 'Healthy', degraded: 'Degraded', down: 'Down'};
 
-function frozenNotices(keys) {
-  const others = keys.length - MOST_NOTICES;
+function frozenNotices(freezes) {
+  const others = freezes.length - MOST_NOTICES;
   return [
-    keys.slice(0, MOST_NOTICES).map((key) => notice('cold', [foreign(key), ' is frozen'],
-      'None of its mail leaves until somebody has looked at it.',
+    freezes.slice(0, MOST_NOTICES).map(({key, held}) => notice('cold', [foreign(key), ' is frozen'],
+      [held !== null && `It has ${counted(held, 'held message')}. `,
+       'None of its mail leaves until somebody has looked at it.'],
       link('Open the incident', href('incident', {key}), '.button.primary'))),
     others > 0 && notice('cold', `${counted(others, 'more key is', 'more keys are')} frozen`, '',
                          link('See all', href('incidents'), '.button')),
@@ -45,12 +46,12 @@ async function scopeNotices() {
     `There is mail ${FOR_A_PERSON[state]}`, '', link('Review', href('queue', {state}), '.button')));
 }
 
-function attention(status, others = []) {
+function attention(status, freezes, others = []) {
   const {queue} = status;
   const notices = [
     healthNotice(status),
     queue?.paused && pausedNotice(),
-    frozenNotices(status.frozen_keys ?? []),
+    frozenNotices(freezes),
     (status.full_keys ?? []).slice(0, MOST_NOTICES).map(({key, reason}) => notice('bad',
       ['Mail of ', foreign(key), ' is being refused'], sentence(printable(reason)),
       link('See its mail', href('queue', {key}), '.button'))),
@@ -76,17 +77,23 @@ function tiles({health, milter, queue}) {
     ]);
 }
 
+function nodePart({name, is_self: isSelf, state, reason, health, problems}) {
+  return [`Node ${name}${isSelf ? ', whose parts are below' : ''}`,
+          {state: state === 'up' && health !== 'ok' ? 'degraded' : state, reason: reason || problems.join(', ')}];
+}
+
 function components(status) {
   const {shared, store, dns, feedback} = status;
   const parts = [
-    ['Milter', status.milter], ['Sidecar', status.delayq], [`Counters in ${store?.kind}`, store],
+    ...status.nodes.length > 1 ? status.nodes.map(nodePart) : [],
+    ['milter', status.milter], ['delayq', status.delayq], [`Counters in ${store?.kind}`, store],
     ...(status.relays ?? []).map((relay) => [`Relay ${relay.name}`, relay]),
     ['Shared schedule', shared?.schedule], ['Shared messages', shared?.messages],
     ...(status.sources ?? []).map((source) => [`Source ${source.name}`, source]),
     ['DNS', dns], ['Mail log', feedback],
   ];
   const item = ([name, part]) => part && h('li',
-    h('div.spread', name, badge({up: 'good', down: 'bad'}[part.state] ?? 'plain', part.state)),
+    h('div.spread', name, badge({up: 'good', degraded: 'warn', down: 'bad'}[part.state] ?? 'plain', part.state)),
     part.reason && h('small', foreign(part.reason)));
   return [h('ul.divided', parts.map(item)), status.notes.map((note) => h('small', sentence(printable(note))))];
 }
@@ -102,16 +109,18 @@ function provider({provider: name, pace, last_reply, last_reply_at, ...figures})
 }
 
 async function providers() {
-  const {providers: list} = await get('providers', {lines: 5});
-  return list.length > 0 ? h('ul.divided', list.map(provider)) : h('p.muted',
+  const {providers: list, warnings: troubles} = await get('providers', {lines: 5});
+  return list.length > 0 ? [h('ul.divided', list.map(provider)), warnings(troubles)] : h('p.muted',
     'None to show. Providers appear here once a rule paces mail by provider, or the config has [feedback].');
 }
 
 function traffic(params) {
   const [range] = RANGES.find(([value]) => value === params.get('range')) ?? RANGES[0];
   const ranges = tabs('Time', RANGES, range, (value) => href('overview', {range: value}));
-  return card('Mail', h('div.row', nodeNote(), ranges),
-              load(async () => activityChart((await get('activity')).minutes, Number(range)), REFRESH));
+  return card('Mail', ranges, load(async () => {
+    const activity = await get('activity');
+    return [warnings(activity.warnings), activityChart(activity.minutes, Number(range))];
+  }, REFRESH));
 }
 
 /**
@@ -121,20 +130,18 @@ function traffic(params) {
 export function overviewPage(params) {
   const system = h('div.stack');
   const summary = load(async () => {
-    const status = await get('status');
-    if (isScoped()) return attention(status, await scopeNotices());
-    system.replaceChildren(card('System', nodeNote(), components(status)));
-    return [attention(status), tiles(status)];
+    const [status, freezes, ofScope] = await Promise.all([
+      get('status'), allFreezes().catch(nullIf(503)), isScoped() && scopeNotices()]);
+    if (isScoped()) return attention(status, freezes ?? [], ofScope);
+    system.replaceChildren(card('System', '', components(status)));
+    return [attention(status, freezes ?? []), tiles(status)];
   }, REFRESH);
   const nobody = () => empty('No key has used anything', 'Keys appear here as their mail is counted.');
   const fullest = card('Nearest their limits', link('All limits', href('limits')),
                        load(async () => (await fullestKeys(6)) ?? nobody(), REFRESH));
-  const note = nodeNote(`${session.shared_queue ? 'Health is' : 'Health and held mail are'} of this node only`);
-  if (isScoped())
-    return [heading('Overview', `The mail of ${session.domains.join(', ')}.`, note), summary, fullest];
+  if (isScoped()) return [heading('Overview', `The mail of ${session.domains.join(', ')}.`), summary, fullest];
   return [
-    heading('Overview', '', note), summary, traffic(params),
-    h('div.columns', fullest, h('div.stack', card('Providers', nodeNote('Counts of this node only'),
-                                                  load(providers, REFRESH)), system)),
+    heading('Overview'), summary, traffic(params),
+    h('div.columns', fullest, h('div.stack', card('Providers', '', load(providers, REFRESH)), system)),
   ];
 }

@@ -5,7 +5,7 @@ import {coverageCard} from './coverage.js';
 import {h, joined} from './dom.js';
 import {counted, moment} from './format.js';
 import {load} from './load.js';
-import {badge, card, empty, heading, nodeNote, tabs, warnings} from './parts.js';
+import {badge, card, empty, heading, tabs, warnings} from './parts.js';
 import {href} from './route.js';
 import {keyLink} from './usage.js';
 
@@ -54,7 +54,7 @@ async function report(since) {
  */
 export function reportPage(params) {
   const since = params.get('since') ?? '7d';
-  const title = heading('Report', 'Whose mail each rule has stopped, or as a dry run would have.', nodeNote());
+  const title = heading('Report', 'Whose mail each rule has stopped, or as a dry run would have.');
   if (isScoped()) return [title, empty('The report is for the whole site', 'Your domains’ mail is in the history.')];
   return [title, tabs('Period', PERIODS, since, (value) => href('report', {since: value})), load(() => report(since))];
 }

@@ -38,7 +38,7 @@ function explainForm(params) {
     h('div.fields',
       text('Login', 'user', {placeholder: 'alice@example.org'}),
       text('Sender', 'sender', {placeholder: 'alice@example.org'}),
-      text('Recipients', 'recipient', {required: true, placeholder: 'With commas between'})),
+      text('Recipients', 'recipient', {required: true, placeholder: 'One or more'})),
     h('details', {open: RARE_FIELDS.some((name) => params.has(name))}, h('summary', 'More about the message'),
       h('div.fields',
         text('Client', 'client', {placeholder: '192.0.2.7'}),
@@ -63,11 +63,12 @@ function verdict({recipient, verdict: name, reply, holds, known, provider}) {
 }
 
 async function explanation(params) {
-  const split = (name, separator) => (params.get(name) ?? '').split(separator).map((item) => item.trim());
-  const query = Object.fromEntries(['user', 'sender', ...RARE_FIELDS].map((name) => [name, params.get(name)]));
-  const result = await get('explain', {...query, recipient: split('recipient', ','), header: split('header', '\n')});
-  const finding = ({rule, matches, reason, usage}) => h('li.stack.tight',
-    h('div.row', h('h3', rule), badge(matches ? 'good' : 'plain', matches ? 'applies' : 'does not apply')),
+  const names = ['user', 'sender', 'recipient', ...RARE_FIELDS];
+  const header = params.get('header')?.split('\n').map((line) => line.trim());
+  const result = await get('explain', {...Object.fromEntries(names.map((name) => [name, params.get(name)])), header});
+  const finding = ({rule, matches, dry_run: isDryRun, reason, usage}) => h('li.stack.tight',
+    h('div.row', h('h3', rule), badge(matches ? 'good' : 'plain', matches ? 'applies' : 'does not apply'),
+      isDryRun && badge('plain', 'dry run: it stops nothing')),
     reason && h('small', sentence(printable(reason))),
     usage.map((row) => usageMeter({...row, held: null}, {title: foreign(row.key)})));
   return [

@@ -16,17 +16,18 @@ export function signInPage(onSignedIn, note) {
 
   async function onsubmit(event) {
     event.preventDefault();
-    const {name, password} = event.target.elements;
+    const {name, password, code} = event.target.elements;
     submit.disabled = true;
     fill(trouble);
     try {
-      await signIn(name.value.trim(), password.value);
+      await signIn(name.value.trim(), password.value, code.value.trim());
       onSignedIn();
     } catch (error) {
       fill(trouble, failure(error));
       submit.disabled = false;
-      password.value = '';
-      password.focus();
+      const wrong = error.message.includes('code') ? code : password;
+      wrong.value = '';
+      wrong.focus();
     }
   }
 
@@ -37,6 +38,7 @@ export function signInPage(onSignedIn, note) {
       trouble,
       input('Name', 'name', '', {required: true, autocomplete: 'username'}),
       input('Password', 'password', '', {required: true, type: 'password', autocomplete: 'current-password'}),
+      input('Code, if you have a second factor', 'code', '', {inputmode: 'numeric', autocomplete: 'one-time-code'}),
       submit),
     h('small', 'No account? The postmaster makes one with ', h('code', 'mailweir account add'), '.'));
 }

@@ -1,9 +1,8 @@
 // The parts that pages are made of.
 // @ts-nocheck
 
-import {session} from './api.js';
-import {h, printable, svg} from './dom.js';
-import {sentence} from './format.js';
+import {h, svg} from './dom.js';
+import {sentence, withLocalTimes} from './format.js';
 import {go} from './route.js';
 
 /** @typedef {import('./dom.js').Content} Content */
@@ -24,7 +23,7 @@ export const notice = (tone, title, text, ...actions) =>
 
 /** @type {(texts?: string[]) => HTMLElement[]} */
 export const warnings = (texts = []) =>
-  [...new Set(texts)].map((text) => notice('warn', '', sentence(printable(text))));
+  [...new Set(texts)].map((text) => notice('warn', '', withLocalTimes(sentence(text))));
 
 /** @type {(title: Content, advice: Content) => HTMLElement} */
 export const empty = (title, advice) => h('p.empty', h('strong', title), advice);
@@ -107,6 +106,10 @@ export function select(label, name, chosen, choices) {
   return h('label.field', h('span', label), h('select', {id: `field-${name}`, name}, options));
 }
 
+/** @type {(form: HTMLFormElement) => URLSearchParams} */
+export const typedIn = (form) =>
+  new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, value.trim()]));
+
 /**
  * A form that puts its fields into a page's URL.
  * @param {string} page
@@ -117,19 +120,7 @@ export function select(label, name, chosen, choices) {
 export function queryForm(page, classes, ...content) {
   const onsubmit = (event) => {
     event.preventDefault();
-    go(page, new URLSearchParams([...new FormData(event.target)].map(([name, value]) => [name, value.trim()])));
+    go(page, typedIn(event.target));
   };
   return h(`form${classes}`, {onsubmit}, content);
 }
-
-/**
- * On a site with several nodes, marks figures that are not the whole site's.
- * @param {string} [what]
- * @returns {Content}
- */
-export function nodeNote(what = 'This node only') {
-  return (session.shared_counters || session.shared_queue) && h('small.node', `${what}: ${session.host}`);
-}
-
-/** @type {() => Content} The same for held mail. */
-export const queueNote = () => !session.shared_queue && nodeNote('Mail held on this node only');

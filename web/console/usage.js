@@ -16,13 +16,10 @@ const ORIGINS = {'run-time': 'set by an override', config: 'set for this key in 
                  earned: 'earned by its own busiest period'};
 
 /** @type {(metric: string) => boolean} */
-export const isBytes = (metric) => metric.endsWith('size');
+const isBytes = (metric) => metric.endsWith('size');
 
 /** @type {(metric: string) => boolean} */
-export const isShare = (metric) => metric.endsWith('_share');
-
-/** @type {(row: Object) => boolean} */
-export const isFull = (row) => row.limit !== null && (row.used >= row.limit || row.waiting);
+const isShare = (metric) => metric.endsWith('_share');
 
 /** @type {(key: string) => HTMLElement} A link to all that is known of a key. */
 export const keyLink = (key) => link(foreign(key), href('search', {q: key}));
@@ -44,7 +41,7 @@ export function amount(metric, value) {
 }
 
 /** @type {(row: Object) => string} As in "100 messages an hour". */
-export const allowance = (row) => `${amount(row.metric, row.limit)} ${perPeriod(row.period)}`;
+const allowance = (row) => `${amount(row.metric, row.limit)} ${perPeriod(row.period)}`;
 
 function figures(row) {
   if (row.limit === null) return `${amount(row.metric, row.used)}, with no limit`;
@@ -58,7 +55,7 @@ function sentBy({owner, script, recipients}) {
 
 function remarks(row) {
   return [
-    isFull(row) && !row.frozen && secondsUntil(row.next_free) > 1 && ['room ', relative(row.next_free)],
+    row.full && !row.frozen && secondsUntil(row.next_free) > 1 && ['room ', relative(row.next_free)],
     row.held > 0 && `${number(row.held)} held`,
     row.dry_run?.messages > 0 && `${counted(row.dry_run.messages, 'message')} went past it`,
     row.capped_until && ['the cap of a new rule, until ', moment(row.capped_until)],
@@ -78,7 +75,7 @@ function remarks(row) {
  */
 export function usageMeter(row, {title} = {}) {
   const share = row.limit ? row.used / row.limit : 0;
-  const tone = row.frozen ? 'cold' : share >= 0.8 ? 'warn' : 'good';
+  const tone = row.frozen ? 'cold' : row.full || share >= 0.8 ? 'warn' : 'good';
   const marks = [row.frozen && badge('cold', 'frozen'), row.dry_run && badge('plain', 'dry run')];
   return h('div',
            h('div.spread', h('span', joined([title ?? row.rule, ...marks], ' ')), h('span.muted', figures(row))),

@@ -22,6 +22,7 @@ public:
         return table_.look_up({id}, false).at(0) == SharedTable::Presence::known;
     }
     void put(Entry& entry) override;
+    void reopen(const std::string& id) override { table_.reopen(id); }
     void forget(Entry entry) override { remove(entry.id(), false); }
     void transact(const std::function<void()>& work) override { work(); }
     std::vector<Entry> after(const std::string& id) override { return after(id, Probe()); }

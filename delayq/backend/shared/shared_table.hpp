@@ -46,6 +46,8 @@ public:
     bool put(Entry& entry);
     // Unless it is for good, the message may be entered again.
     OwnChange remove(const std::string& id, bool for_good);
+    // Ends the time for which a message that was removed for good cannot be entered.
+    void reopen(const std::string& id) { script_.run("reopen", {{"id", id}}); }
     // Says for each ID whether it has an entry, has lately left the queue, or neither.
     std::vector<Presence> look_up(const std::vector<std::string>& ids, bool sweeping);
     // Whether Redis has the memory for new mail. All else is done even if it has not.

@@ -19,7 +19,7 @@ BOOST_AUTO_TEST_CASE(each_selector_narrows_the_selection_and_is_told_to_the_audi
         if (argument.form == Argument::Form::flag) value = "true";
         const Selection selection = selection_in_query(argument.name + '=' + value);
         BOOST_TEST(selection_in_words(selection) == argument.name + '=' + value);
-        BOOST_TEST(has_filter(selection) == (argument.name != "id"));
+        BOOST_TEST(has_filter(selection) == (argument.name != "id" && argument.name != "deleted"));
     }
     constexpr std::size_t other_members = 3;  // skips_gone, as_of and scope
     BOOST_TEST(selectors().size() + other_members == boost::pfr::tuple_size_v<Selection>);

@@ -82,5 +82,41 @@ BOOST_AUTO_TEST_CASE(a_file_name_may_have_a_charset_and_sections) {
     BOOST_TEST(attachment_name("filename*=utf-8''a%1B%00b") == R"(a\x1B\x00b)");
 }
 
+BOOST_AUTO_TEST_CASE(html_is_shown_as_its_words_with_the_targets_of_its_links) {
+    const MessageText shown = text_of(
+        "Content-Type: text/html; charset=iso-8859-1\r\n\r\n<style>p {}</style>"
+        "<script>unseen()</script><p>Gr\xfc\xdf"
+        "e &amp;\r\n  thanks<p><a href='http://evil.example/'>Your <b>bank</b></a>");
+    BOOST_TEST(shown.is_from_html);
+    const std::string words = shown.text.value_or("");
+    for (const std::string_view wanted : {"Grüße & thanks\n", "Your bank", "http://evil.example/"})
+        BOOST_TEST(words.find(wanted) != std::string::npos, words);
+    for (const std::string_view unwanted : {"nseen", "p {}", "<b>"})
+        BOOST_TEST(words.find(unwanted) == std::string::npos, words);
+}
+
+BOOST_AUTO_TEST_CASE(words_are_found_behind_an_empty_part_an_image_and_an_enclosure) {
+    const auto words_in = [](std::string_view kind, const std::vector<std::string>& parts) {
+        std::string message = "Content-Type: multipart/" + std::string(kind) + "; boundary=b\r\n\r\n";
+        for (const std::string& part : parts) message += "--b\r\nContent-Type: " + part + "\r\n";
+        std::string words = text_of(message + "--b--\r\n").text.value_or("");
+        std::erase_if(words, [](char letter) { return letter < 'A' || letter > 'Z'; });
+        return words;
+    };
+    BOOST_TEST(words_in("alternative", {"text/plain\r\n\r\n ", "text/html\r\n\r\n<i>RICH</i>"}) == "RICH");
+    BOOST_TEST(words_in("alternative", {"text/plain\r\n\r\nPLAIN", "text/html\r\n\r\nRICH"}) == "PLAIN");
+    BOOST_TEST(words_in("mixed", {"text/plain\r\n\r\nONE", "image/png\r\n\r\nPNG", "text/plain\r\n\r\nTWO"}) ==
+               "ONETWO");
+    const std::string forwarded =
+        words_in("mixed", {"text/plain\r\n\r\nLOOK", "message/rfc822\r\n\r\nContent-Type: text/html\r\n\r\n<p>INNER"});
+    BOOST_TEST((forwarded.starts_with("LOOK") && forwarded.ends_with("INNER")), forwarded);
+}
+
+BOOST_AUTO_TEST_CASE(html_that_is_nested_without_end_is_cut) {
+    std::string html;
+    for (int depth = 0; depth < 200'000; ++depth) html += "<div>x";
+    BOOST_TEST(text_of("Content-Type: text/html\r\n\r\n" + html).is_cut);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 }  // namespace mailweir::test

@@ -80,11 +80,16 @@ BOOST_AUTO_TEST_CASE(has_no_selector_that_the_sidecar_passes_over) {
         {"groups", {.groups = {group_name({GroupBy::Kind::subject}, "other")}}},
         {"known", {.known = true}},
         {"as_of", {.older_than = 1min, .as_of = now - 1h}},
+        {"words", {.words = "other"}},
+        {"deleted", {.deleted = true}},
+        {"audit_id", {.audit_id = "other"}},
+        {"node", {.node = "other"}},
         {"scope", {.scope = {{"other.example"}}}}};
     boost::mp11::mp_for_each<Codec<Selection>::Members>([&](auto member) {
         const auto received = unpack<Selection>(pack(of_other_mail.at(member.name)), Reading::strict);
         const std::string error = error_of([&] { work(QueueAction::remove, received); });
-        BOOST_TEST(error.empty() == !received.known, member.name << ": " << error);
+        const bool is_for_others = received.known || received.deleted || received.audit_id || received.node;
+        BOOST_TEST(error.empty() == !is_for_others, member.name << ": " << error);
         BOOST_TEST_REQUIRE(states() == "a=manual", member.name << " is passed over");
     });
 }

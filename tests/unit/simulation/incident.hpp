@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/control/call.hpp"
+#include "delayq/service/deleted_mail.hpp"
 #include "limiter/decision/back_off.hpp"
 #include "limiter/decision/earning.hpp"
 #include "limiter/decision/facts.hpp"
@@ -65,7 +66,8 @@ public:
             {0.8, &Incident::relay_is_down}, {2, &Incident::command},        {1.5, &Incident::freeze_or_thaw},
             {0.4, &Incident::approve_login}, {0.5, &Incident::pause},        {0.7, &Incident::reload},
             {0.7, &Incident::crash},         {0.7, &Incident::milter_fails}, {1.5, &Incident::receiver_answers},
-            {1, &Incident::source_changes},  {1.5, &Incident::redis_fails},  {0.2, &Incident::start_afresh}};
+            {1, &Incident::source_changes},  {1.5, &Incident::redis_fails},  {0.2, &Incident::start_afresh},
+            {1, &Incident::delete_and_undo}};
         std::vector<double> weights;
         weights.reserve(kinds.size());
         for (const auto& kind : kinds) weights.push_back(kind.first);
@@ -358,6 +360,27 @@ private:
         mail.is_deleted = verb == QueueAction::remove;
         mail.is_released = verb == QueueAction::release;
         mail.was_released = mail.was_released || mail.is_released;
+    }
+
+    // The message comes back under its old ID, perhaps while a delivery from before the deletion is under way.
+    void delete_and_undo() {
+        if (promises_.all.empty()) return;
+        Promises::Mail& mail = promises_.all[dice.below(promises_.all.size())];
+        if (mail.login == calm_login || mail.owed.empty() || mail.is_deleted || mail.has_expired) return;
+        BOOST_TEST_MESSAGE("delete and restore " << &mail - promises_.all.data());
+        sidecar->take_new_mail();
+        DeletedStore kept(state);
+        QueueCommandHandler(sidecar->queue(), {}, &kept)
+            .work_on({.verb = QueueAction::remove, .selection = {.ids = {mail.id}}}, now);
+        const Entry entry = kept.get(mail.id).value_or(DeletedMessage()).entry;
+        RestoreMail restored{mail.id, entry.envelope};
+        restored.envelope.held = holds_after_restore(entry, entry.recipients());
+        sidecar->queue().schedule().reopen(mail.id);
+        spool.restore(restored);
+        kept.remove(mail.id, entry.recipients());
+        mail.order_class.clear();
+        mail.is_held = true;
+        mail.is_released = false;
     }
 
     // A page ends after some real time.

@@ -10,9 +10,7 @@ constexpr TimePoint first_sign_in{1000h};
 // Returns whether the try was allowed.
 bool try_password(SignInLimit& limit, const std::string& address, const std::string& name, bool is_right = false,
                   TimePoint now = first_sign_in) {
-    if (!limit.begin(address, name, now)) return false;
-    limit.end(address, name, is_right);
-    return true;
+    return limit.try_password({address, name}, now, [&] { return is_right; }).has_value();
 }
 
 }  // namespace
@@ -45,6 +43,17 @@ BOOST_AUTO_TEST_CASE(an_account_has_thirty_wrong_passwords_from_all_addresses) {
     for (int i = 0; i < 30; ++i) BOOST_TEST(try_password(limit, fmt::format("192.0.2.{}", i), "ann"));
     BOOST_TEST(!try_password(limit, "192.0.2.99", "ANN"));
     BOOST_TEST(try_password(limit, "192.0.2.99", "bea"));
+}
+
+BOOST_AUTO_TEST_CASE(a_known_browser_has_ten_wrong_passwords_of_its_own_and_then_counts_as_any) {
+    SignInLimit limit;
+    for (int i = 0; i < 30; ++i) BOOST_TEST(try_password(limit, "", "ann"));
+    const auto is_allowed_in = [&](const std::string& browser) {
+        return limit.try_password({"", "ann", browser}, first_sign_in, [] { return false; }).has_value();
+    };
+    for (int i = 0; i < 10; ++i) BOOST_TEST(is_allowed_in("desk"));
+    BOOST_TEST(!is_allowed_in("desk"));
+    BOOST_TEST(is_allowed_in("laptop"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -45,6 +45,8 @@ function operations.remove()
     return note_own_change(ENTRY, id)
 end
 
+function operations.reopen() call('ZREM', 'gone', args.id) end
+
 -- For each ID: "known", "gone" or "missing".
 function operations.look_up()
     local answers = {}

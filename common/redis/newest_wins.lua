@@ -1,7 +1,7 @@
--- The directives of all nodes, in one hash. Under each name is the time of its change, a space, and the record. The
--- field "edition" changes whenever another does.
+-- Records that any node may change, in one hash. Under each name is the time of its change, a space, and the record.
+-- The field "edition" changes whenever another does.
 --
--- ARGV: the edition that the caller knows, a new one, and then for each directive "put" or "drop", its name and its
+-- ARGV: the edition that the caller knows, a new one, and then for each record "put" or "drop", its name and its
 -- value. The reply is the whole hash, unless the caller knows it.
 local function time_of(value) return tonumber(value:match('^%d+')) end
 
