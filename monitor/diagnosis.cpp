@@ -105,6 +105,17 @@ void judge_wait_for_operator(Diagnosis& diagnosis, const Totals& totals, std::op
     }
 }
 
+void add_effects_on_mail(Diagnosis& diagnosis, const StatusReport& report) {
+    if (!report.milter.status)
+        diagnosis.effects.emplace_back(
+            "while the milter is down, the MTA defers new mail, or passes it unchecked if it is set up so; held mail "
+            "that a limit could stop waits");
+    if (!report.sidecar.status)
+        diagnosis.effects.emplace_back(
+            "while delayq is down, held mail is kept but does not leave; new mail is still checked, and passes or is "
+            "held");
+}
+
 }  // namespace
 
 Diagnosis Diagnosis::of(const StatusReport& report) {
@@ -117,14 +128,7 @@ Diagnosis Diagnosis::of(const StatusReport& report) {
     const auto& sidecar = report.sidecar.status;
     if (!milter) add_problem(Health::down, "milter is down");
     if (!sidecar) add_problem(Health::down, "delayq is down");
-    if (!milter)
-        diagnosis.effects.emplace_back(
-            "while the milter is down, the MTA defers new mail, or passes it unchecked if it is set up so; held mail "
-            "that a limit could stop waits");
-    if (!sidecar)
-        diagnosis.effects.emplace_back(
-            "while delayq is down, held mail is kept but does not leave; new mail is still checked, and passes or is "
-            "held");
+    add_effects_on_mail(diagnosis, report);
     if (milter && !milter->store.is_up())
         add_problem(milter->needs_store ? Health::down : Health::degraded, problem_of_store(milter->store));
     judge_losses(diagnosis, report);

@@ -64,6 +64,16 @@ void add_delay(std::vector<Delay>& all, Delay more) {
     if (more.expires) keep_earliest(same->expires, *more.expires);
 }
 
+// The other nodes' mail takes room too, whoever has sent it.
+Amounts needed_by_all_queues(Nodes& nodes, const CounterId& counter) {
+    const AskDelays request{{.key = key_as_typed(counter.key)}};
+    Amounts needed;
+    for (const auto& [node, delays] : nodes.ask(nodes.with_queues(), NodePart::delayq, request).replies)
+        for (const Delay& delay : delays.all)
+            if (delay.counter == counter) needed += delay.needed;
+    return needed;
+}
+
 // As NAME=VALUE.
 std::vector<std::string> least_limits_of(const Raise& raise) {
     std::vector<std::string> limits;
@@ -139,7 +149,8 @@ std::string command_for(const DelayReport& report) {
 }  // namespace
 
 std::string time_in_words(TimePoint time) {
-    const Duration wait = std::chrono::round<std::chrono::seconds>(time - system_now());
+    Duration wait = std::chrono::round<std::chrono::seconds>(time - system_now());
+    if (wait > std::chrono::hours(1)) wait = std::chrono::round<std::chrono::minutes>(wait);
     return wait > Duration() ? fmt::format("at {}, in {}", rfc3339(time), format_duration(wait)) : "now";
 }
 
@@ -181,7 +192,7 @@ DelayReports WhyAdmin::delays_of(Selection selection, std::optional<Duration> ti
             for (const SilentNode& one : found.silent) delays.warnings.push_back(one.text("its mail is left out"));
         }
         if (!is_by_id || !selection.ids.empty())
-            reports.is_complete = find_delays(selection, delays) && reports.is_complete;
+            reports.is_complete = find_delays({selection, time.has_value()}, delays) && reports.is_complete;
     } catch (const Failure& failure) {
         if (failure.exit_code() != EX_USAGE) throw;  // which only means that the text is not of this kind
     }
@@ -203,8 +214,8 @@ DelayReports WhyAdmin::delays_of(Selection selection, std::optional<Duration> ti
     return reports;
 }
 
-bool WhyAdmin::find_delays(const Selection& selection, Delays& delays) const {
-    NodeReplies<Delays> answers = nodes().ask(nodes().with_queues(), NodePart::delayq, AskDelays{selection});
+bool WhyAdmin::find_delays(const AskDelays& request, Delays& delays) const {
+    NodeReplies<Delays> answers = nodes().ask(nodes().with_queues(), NodePart::delayq, request);
     answers.require_any();
     answers.add_warnings("its mail is left out", delays.warnings);
     for (auto& [node, of_node] : answers.replies) {
@@ -213,7 +224,7 @@ bool WhyAdmin::find_delays(const Selection& selection, Delays& delays) const {
         std::ranges::move(of_node.warnings, std::back_inserter(delays.warnings));
     }
     std::ranges::stable_sort(delays.all, std::greater(), &Delay::messages);
-    return add_mta_delays(*this, selection, delays) && answers.silent.empty();
+    return add_mta_delays(*this, request.selection, delays) && answers.silent.empty();
 }
 
 DelayReport WhyAdmin::report_on(const Delay& delay, bool paused, bool shares_room) const {
@@ -221,14 +232,7 @@ DelayReport WhyAdmin::report_on(const Delay& delay, bool paused, bool shares_roo
     Delay& own = report.delay;
     const std::string& key = own.counter.key = key_as_typed(delay.counter.key);
     const bool may_see_key = !key.empty() && actor().scope.has_typed(key);
-    if (shares_room) {
-        // The other nodes' mail takes room too, whoever has sent it.
-        own.needed = {};
-        for (const auto& [node, all] :
-             nodes().ask(nodes().with_queues(), NodePart::delayq, AskDelays{{.key = key}}).replies)
-            for (const Delay& other : all.all)
-                if (other.counter == delay.counter) own.needed += other.needed;
-    }
+    if (shares_room) own.needed = needed_by_all_queues(nodes(), delay.counter);
     if (delay.state == MailState::paced && delay.place && may_see_key) add_raises(report, delay.counter);
     if (shares_room)
         std::tie(own.place, own.expected, own.last_expected) = std::tuple(std::nullopt, std::nullopt, std::nullopt);

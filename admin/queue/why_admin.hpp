@@ -42,7 +42,7 @@ public:
 
 private:
     // Returns whether all nodes have answered.
-    bool find_delays(const Selection& selection, Delays& delays) const;
+    bool find_delays(const AskDelays& request, Delays& delays) const;
     [[nodiscard]] DelayReport report_on(const Delay& delay, bool paused, bool shares_room) const;
     void add_raises(DelayReport& report, const CounterId& counter) const;
 };

@@ -174,24 +174,29 @@ void TraceAdmin::add_held_mail(const std::string& id, std::vector<HistoryEvent>&
                           .client = mail.client});
 }
 
-Trace TraceAdmin::trace(const TraceRequest& request) const {
-    constexpr std::size_t events_in_page = 1000;
-    const auto deadline = std::chrono::steady_clock::now() + request.time;
-    const RecordAdmin records(*this);
-    const HistoryReach reach = records.flush();
-    RecordQuery query{.since = request.since, .who = {request.who}};
+std::vector<HistoryEvent> TraceAdmin::widen_to_message(const std::string& who, RecordQuery& query) const {
     std::vector<HistoryEvent> of_message;
-    if (const std::string id = id_in(request.who); !id.empty() && std::ranges::any_of(id, is_digit)) {
+    if (const std::string id = id_in(who); !id.empty() && std::ranges::any_of(id, is_digit)) {
         query.since = std::max(query.since, start_of_message(id));
         add_held_mail(id, of_message);
         for (const auto& [event, node] :
-             records.written_history({.since = query.since, .who = {id}}, {.most = 1}).records)
+             RecordAdmin(*this).written_history({.since = query.since, .who = {id}}, {.most = 1}).records)
             of_message.push_back(event);
         // The recipients that the MTA has refused or kept have only the queue ID.
         query.who.push_back(id);
         for (const HistoryEvent& event : of_message)
             if (!event.queue_id.empty() && !equal_ignoring_case(event.user, id)) query.who.push_back(event.queue_id);
     }
+    return of_message;
+}
+
+Trace TraceAdmin::trace(const TraceRequest& request) const {
+    constexpr std::size_t events_in_page = 1000;
+    const auto deadline = std::chrono::steady_clock::now() + request.time;
+    const RecordAdmin records(*this);
+    const HistoryReach reach = records.flush();
+    RecordQuery query{.since = request.since, .who = {request.who}};
+    const std::vector<HistoryEvent> of_message = widen_to_message(request.who, query);
 
     Trace trace{.unknowns = reach.warnings};
     FateTable table;

@@ -44,6 +44,8 @@ public:
     [[nodiscard]] std::string message_named(std::string_view text) const;
 
 private:
+    // If the text is an ID, it adds the message's other IDs to the query, and returns the events that have told them.
+    std::vector<HistoryEvent> widen_to_message(const std::string& who, RecordQuery& query) const;
     void add_held_mail(const std::string& id, std::vector<HistoryEvent>& events) const;
     void settle_held(Trace& trace) const;
 };

@@ -90,6 +90,17 @@ void add_notes_on_providers(const Config& config, std::vector<std::string>& note
                         config.feedback->file.empty() ? "the journal" : config.feedback->log()));
 }
 
+void add_notes_on_what_is_kept(const Config& config, std::vector<std::string>& notes) {
+    if (const HistorySettings& history = config.queue.history; history.keeps_passed)
+        notes.push_back(fmt::format("The history keeps logins' mail that passes for {}{}.",
+                                    format_duration(history.passed_max_age),
+                                    history.has_outcomes ? ", with what receivers answer" : ""));
+    if (const Duration kept = config.queue.keep_deleted; kept != QueueSettings().keep_deleted)
+        notes.push_back(kept == Duration() ? "Deleted mail cannot be restored."
+                                           : fmt::format("Deleted mail is kept for {}.", format_duration(kept)));
+    if (!config.queue.history.enabled) notes.emplace_back("No history is kept.");
+}
+
 std::vector<std::string> notes_on(const Config& config) {
     std::vector<std::string> notes{fmt::format("This host is {} in EHLO and in notices.", config.hostname)};
     const Rules& rules = config.rules;
@@ -119,14 +130,7 @@ std::vector<std::string> notes_on(const Config& config) {
                                     config.web->proxy ? ", behind a proxy" : ""));
     if (config.web && !config.web->user_header.empty())
         notes.push_back(fmt::format("The proxy signs in the account that it names in {}.", config.web->user_header));
-    if (const HistorySettings& history = config.queue.history; history.keeps_passed)
-        notes.push_back(fmt::format("The history keeps logins' mail that passes for {}{}.",
-                                    format_duration(history.passed_max_age),
-                                    history.has_outcomes ? ", with what receivers answer" : ""));
-    if (const Duration kept = config.queue.keep_deleted; kept != QueueSettings().keep_deleted)
-        notes.push_back(kept == Duration() ? "Deleted mail cannot be restored."
-                                           : fmt::format("Deleted mail is kept for {}.", format_duration(kept)));
-    if (!config.queue.history.enabled) notes.emplace_back("No history is kept.");
+    add_notes_on_what_is_kept(config, notes);
     if (config.store.redis)
         notes.push_back(fmt::format("Redis{} not been tried: `mailweir doctor` does that.",
                                     config.queue.shared ? " and " + config.queue.shared->url + " have" : " has"));

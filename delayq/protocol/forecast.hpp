@@ -58,8 +58,9 @@ BOOST_DESCRIBE_STRUCT(Delays, (), (all, paused, warnings))
 struct AskDelays {
     static constexpr std::string_view name = "delays";
     using Reply = Delays;
-    Selection selection;  // by IDs, or by no more than a key, a login or a sender
+    Selection selection;      // by IDs, or by no more than a key, a login or a sender
+    bool is_hurried = false;  // It does without the forecast if that would take long.
 };
-BOOST_DESCRIBE_STRUCT(AskDelays, (), (selection))
+BOOST_DESCRIBE_STRUCT(AskDelays, (), (selection, is_hurried))
 
 }  // namespace mailweir

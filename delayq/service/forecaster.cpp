@@ -52,6 +52,12 @@ Delays Forecaster::delays(const AskDelays& request) {
     std::vector<PackedId> wanted;
     for (const LikeMail& group : selected.groups)
         if (group.first.state < MailState::manual) std::ranges::copy(group.ids, std::back_inserter(wanted));
+    constexpr std::size_t most_in_a_hurry = 100'000;
+    if (request.is_hurried && wanted.size() > most_in_a_hurry) {
+        Delays delays = delays_of(selected, {});
+        delays.warnings.emplace_back("so much mail is shown without its times: name one login, sender or message");
+        return delays;
+    }
     return wanted.empty() ? delays_of(selected, {}) : delays_of(selected, recent(std::move(wanted), false));
 }
 
@@ -62,11 +68,14 @@ const Forecast& Forecaster::recent(std::vector<PackedId> wanted, bool continues)
     const bool is_good =
         kept_changes_ == changes_ && newest_id <= kept_up_to_ && age < 10 * last_cost_ && last_cost_ > 50ms;
     if (kept_ && !kept_->is_partial() && (continues || is_good)) return *kept_;
+    // A search asks for the same mail twice in a row, as a login's and as a sender's.
+    if (kept_ && !continues && is_good && age < 1s && !wanted.empty() && wanted == kept_for_) return *kept_;
     kept_.reset();
     kept_changes_ = changes_;
     if (continues) wanted.clear();
     const Forecast& forecast = kept_.emplace(make(true, wanted));
-    kept_since_ = last_made_;
+    kept_for_ = forecast.is_partial() ? std::move(wanted) : std::vector<PackedId>();
+    kept_since_ = std::chrono::steady_clock::now();
     loop_.set_alarm(1min, [this] { kept_.reset(); });
     return forecast;
 }

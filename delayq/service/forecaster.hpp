@@ -50,7 +50,8 @@ private:
     std::atomic<std::uint64_t> will_expire_ = 0;
     std::atomic<bool> is_watching_ = false;
     // Only its own thread uses these.
-    std::optional<Forecast> kept_;  // for commands
+    std::optional<Forecast> kept_;    // for commands
+    std::vector<PackedId> kept_for_;  // if it is partial
     SteadyTime kept_since_;
     std::string kept_up_to_;
     std::uint64_t kept_changes_ = 0;

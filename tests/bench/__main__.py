@@ -12,6 +12,7 @@ from .chart import bar_chart
 from .decisions import decision, keys, lists
 from .feedback import feedback
 from .figures import QUICK, Figure, Sizes
+from .help_desk import help_desk
 from .holds import holds, large_messages, releases, shared_releases
 from .idle import idle
 from .intake import intake
@@ -25,11 +26,11 @@ from .throttling import throttling
 from .throughput import CONTENDERS, throughput
 from .turns import turns
 
-# The four that keep the disk busy for long come last.
+# The five that keep the disk busy for long come last.
 ROWS: dict[str, Callable[[Sizes], Iterator[Figure]]] = {
     row.__name__.replace("_", "-"): row
     for row in (throughput, redis_cost, redis_scale, intake, holds, releases, shared_releases, turns, decision, keys,
-                lists, sources, idle, many_domains, throttling, feedback, large_messages, search, backlog,
+                lists, sources, idle, many_domains, throttling, feedback, large_messages, search, help_desk, backlog,
                 shared_backlog)}
 
 

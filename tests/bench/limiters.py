@@ -51,6 +51,12 @@ def mailweir_with_identity(rig: Rig) -> Limiter:
     return Limiter(rig.socket, pid=program.processes["milter"].pid, has_logins=False)
 
 
+def mailweir_with_passed_mail(rig: Rig) -> Limiter:
+    program = rig.mailweir(table("history", passed=True), paced(per="user", count=LIMIT))
+    program.start("milter")
+    return Limiter(rig.socket, pid=program.processes["milter"].pid)
+
+
 def mailweir_on_redis(rig: Rig) -> Limiter:
     return mailweir(rig, url=f"redis://{rig.redis().address}")
 

@@ -12,6 +12,7 @@ FLOOR = "empty milter (the floor)"
 TEMPFAIL = "mailweir, tempfail rule"
 QUARANTINE = "mailweir, quarantine rule"
 IDENTITY = "mailweir, the same by an identity"
+PASSED = "mailweir, the same with [history] passed"
 BEHAVIOUR = "mailweir, rules on behaviour"
 PACKAGED = "mailweir, packaged rules"
 PROVIDER = "mailweir, provider rule"
@@ -21,6 +22,7 @@ CONTENDERS: dict[str, Callable[[Rig], Limiter]] = {
     TEMPFAIL: limiters.mailweir,
     QUARANTINE: limiters.mailweir_with_quarantine,
     IDENTITY: limiters.mailweir_with_identity,
+    PASSED: limiters.mailweir_with_passed_mail,
     BEHAVIOUR: limiters.mailweir_on_behaviour,
     PACKAGED: limiters.mailweir_as_packaged,
     PROVIDER: limiters.mailweir_by_provider,
@@ -34,6 +36,7 @@ _RATIOS = {
     (TEMPFAIL, "postfwd"): Bounds(2.2, 1.6),
     (QUARANTINE, FLOOR): Bounds(0.85, 0.7),
     (IDENTITY, QUARANTINE): Bounds(0.97, 0.8),
+    (PASSED, FLOOR): Bounds(0.9, 0.7),
     (BEHAVIOUR, FLOOR): Bounds(1, 0.7),
     (PACKAGED, FLOOR): Bounds(0.95, 0.55),
     (PROVIDER, FLOOR): Bounds(0.9, 0.65),
@@ -68,7 +71,7 @@ def throughput(sizes: Sizes) -> Iterator[Figure]:
     rounds = [{name: pace_of(name, sizes.messages) for name in CONTENDERS} for _ in range(sizes.rounds)]
     for name in CONTENDERS:
         yield Figure(name, median(paces[name].per_second for paces in rounds), "msg/s")
-    for name in (FLOOR, TEMPFAIL, QUARANTINE, IDENTITY, BEHAVIOUR, PACKAGED, PROVIDER):
+    for name in (FLOOR, TEMPFAIL, QUARANTINE, IDENTITY, PASSED, BEHAVIOUR, PACKAGED, PROVIDER):
         yield Figure(f"{name}: CPU for a message", median(paces[name].cpu_seconds for paces in rounds) * 1e6, "µs")
     for (ours, other), bounds in _RATIOS.items():
         ratio = median(paces[ours].per_second / paces[other].per_second for paces in rounds)

@@ -18,6 +18,8 @@ Json time_decisions(const Json& settings);
 Json weigh_keys(const Json& settings);
 // Puts paced mail into a spool.
 Json write_backlog(const Json& settings);
+// Puts events into a file of the history.
+Json write_history(const Json& settings);
 
 inline std::string sender_number(std::size_t number) {
     return fmt::format("user{}@example.org", number);

@@ -54,6 +54,6 @@ def test_deleted_and_passed_mail_the_activity_the_nodes_and_a_second_factor(site
         ann.sign_in("ann", "a long enough password", code=totp("DFJLCKLLBLEWFE5VHWPQVTUS3GPS7544", shift))
         assert [event["subject"] for event in ann.get("history")["events"]] == ["passed"]
         assert sum(minute["accept"] + minute["hold"] for minute in ann.get("activity")["minutes"]) == 2
-        for action in ("restore", "release"):
-            wait_until(lambda verb=action: ann.post(f"queue/{verb}", all=True)["messages"] == 1, f"one to {action}")
+        ann.post("queue/restore", all=True)
+        ann.post("queue/release", id=mailweir.wait_for_queue("manual")[0]["id"])
         assert [mail.subject for mail in site.delivered(1)] == ["deleted"]

@@ -77,7 +77,8 @@ def test_each_alert_fires_for_its_trouble_and_for_no_other(tmp_path: Path) -> No
 
 @pytest.mark.named_hop
 def test_each_metric_that_is_named_exists_and_each_that_exists_is_in_the_manual(
-        site: Site, monitor: Monitor, redis: Redis, dns: Dnsmasq, tmp_path: Path) -> None:
+        site: Site, other_site: Site, monitor: Monitor, redis: Redis, dns: Dnsmasq, tmp_path: Path) -> None:
+    other_site.start(store(redis.url))
     (site.folder / "vip.csv").write_text("key\n")
     site.start(monitor.section, store(redis.url), table("queue", shared=f"file://{tmp_path}"), source(file="vip.csv"),
                dns.section(), feedback(site), rule(per="provider", count=1, exempt={"sender": ["@example.com"]}))

@@ -92,7 +92,7 @@ def test_an_incident_is_ended_on_one_node_and_no_spam_leaves_the_others(trio: Fl
     third.processes["milter"].send_signal(signal.SIGSTOP)
     deleting = first.command("queue", "delete", "--key", KEY, "--yes")
     assert deleting.returncode == os.EX_TEMPFAIL and NAMES[2] in deleting.stderr
-    thawing = first.command("thaw", KEY, "--reset", "--yes")
+    thawing = first.command("thaw", KEY, "--reset")
     assert thawing.returncode != 0 and NAMES[2] in thawing.stderr and len(first.json("frozen")) == 1
 
     third.processes["milter"].send_signal(signal.SIGCONT)

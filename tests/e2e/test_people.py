@@ -84,8 +84,9 @@ def test_a_proxy_signs_in_only_with_its_secret_and_only_an_account(web: Web, tmp
     secret = tmp_path / "secret"
     secret.write_text("0123456789abcdef0123\n")
     keys = {"user_header": "X-Remote-User", "proxy_secret_file": str(secret)}
-    for wrong, cause in ((keys, "proxy = true"), ({"proxy": True, "user_header": "X-Remote-User"}, "proxy_secret")):
-        web.mailweir.configure(web.section(**wrong))
+    for wrong, cause in ((web.section(**keys), "proxy = true"),
+                         (web.section(proxy=True, user_header="X-Remote-User"), "proxy_secret")):
+        web.mailweir.configure(wrong)
         assert cause in web.mailweir.command("check").stderr
     web.start_alone(proxy=True, **keys)
     web.account("ann@example.org", "operator", "example.org")

@@ -49,8 +49,8 @@ def test_a_backlog_that_outlasts_its_lifetime_is_said_to_be_returned(site: Site,
 
 
 def test_only_keys_that_mail_is_under_are_offered(site: Site, web: Web) -> None:
-    web.start(table("history", passed=True), paced(per="user", count=1), paced("forms", per="sender", count=1,
-                                                                              when={"sender": "form@example.org"}))
+    web.start(table("history", passed=True), paced(per="user", count=1),
+              paced("forms", per="sender", count=1, when={"sender": "form@example.org"}))
     for _ in range(2):
         site.send(ALIAS, login="alice", source="127.0.0.7")
         site.send("form@example.org")

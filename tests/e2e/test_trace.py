@@ -117,7 +117,8 @@ def test_a_bulk_action_is_one_entry_of_the_audit_that_leads_to_its_mail(site: Si
         site.burst(25)
         site.mailweir.wait_for_queue(*["manual"] * 25)
         site.mailweir.output("queue", "delete", "--subject", "0", "--yes")
-        desk, cursor = web.signed_in("desk", "operator"), {}
+        desk = web.signed_in("desk", "operator")
+        cursor: dict[str, str] = {}
         while (answer := desk.post("queue/delete", all=True, limit=4, **cursor))["next"]:
             cursor = {"after": answer["next"]}
         [entry] = site.mailweir.json("audit", "--actor", "desk", "--action", "delete")

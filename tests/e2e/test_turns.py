@@ -152,7 +152,7 @@ def test_the_nodes_of_a_shared_queue_give_the_same_turns_whichever_is_lost(
                 lost.processes["delayq"].send_signal(trouble)
             node.output("override", "set", "pace", "global", f"count={released + 1}")
             fleet.relay.wait_for(released)
-            wait_until(lambda left=6 - released: len(fleet.stored()) == left, "the message to go")
+            wait_until(lambda: len(fleet.stored()) + len(fleet.subjects()) == 6, "the message to go")
     finally:
         if trouble == signal.SIGSTOP:
             lost.processes["delayq"].send_signal(signal.SIGCONT)

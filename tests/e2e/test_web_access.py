@@ -229,8 +229,8 @@ def test_tokens_and_accounts_are_listed_stored_as_hashes_and_removed_at_once(alo
     assert program.get("session")["domains"] == [OWN, "xn--bcher-kva.example"]
     assert [(row["name"], row["role"], sorted(row)) for kind in ("token", "account")
             for row in mailweir.json(kind, "list")] == [
-        (name, role, ["created", "domains", "name", "role", "totp"]) for name, role in (("token1", "viewer"),
-                                                                                ("ann", "operator"))]
+        (name, role, ["created", "domains", "name", "role", "totp"])
+        for name, role in (("token1", "viewer"), ("ann", "operator"))]
 
     stored = b"".join(file.read_bytes() for file in mailweir.state_dir.rglob("*") if file.is_file())
     secrets = (password, program.headers["Authorization"].split()[1], re.split("[=;]", person.headers["Cookie"])[1])

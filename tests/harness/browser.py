@@ -30,9 +30,10 @@ _FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--
 # text must not end within a word, or "Delete" would find "Deleted".
 _FIND = """
 const [selector, text] = arguments;
+const isBusy = document.querySelector('main[aria-busy]');
 const has = (all) => !text || all.split(text).slice(1).some((rest) => !/^[a-z]{2}/.test(text.at(-1) + rest));
 return [...(document.querySelector('dialog[open]') ?? document).querySelectorAll(selector)]
-    .filter((element) => element.checkVisibility() && has(element.innerText) && !document.querySelector('main[aria-busy]'));
+    .filter((element) => !isBusy && element.checkVisibility() && has(element.innerText));
 """
 
 
