@@ -17,7 +17,7 @@ option(CMAKE_UNITY_BUILD "Compile each folder as one file; turn it off for quick
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_package(absl REQUIRED)
-find_package(Boost 1.81 REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL 7.88 REQUIRED)
 find_package(fmt REQUIRED)

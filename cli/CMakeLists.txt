@@ -1,4 +1,5 @@
 add_executable(mailweir
+    command_list.cpp
     main.cpp
     page_reporter.cpp
     progress_line.cpp

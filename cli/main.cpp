@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/command_list.hpp"
 #include "cli/commands/commands.hpp"
 
 namespace mailweir {
@@ -41,6 +42,10 @@ int run_command(int count, char** arguments) {
         ->type_name("FILE")
         ->capture_default_str();
     add_commands(program, invocation);
+    if (count == 2 && std::string_view(arguments[1]) == "--list-commands") {
+        print_command_list(program);
+        return EX_OK;
+    }
     try {
         program.parse(count, arguments);
     } catch (const CLI::Success& help) {

@@ -1,5 +1,6 @@
 add_library(mailweir_config STATIC
     config.cpp
+    keys.cpp
     rules/behaviour_reader.cpp
     rules/condition_reader.cpp
     rules/identity_reader.cpp
@@ -21,3 +22,4 @@ add_library(mailweir_config STATIC
     toml/table.cpp
 )
 target_link_libraries(mailweir_config PUBLIC mailweir_sidecar mailweir_milter PRIVATE tomlplusplus::tomlplusplus)
+embed_text(config/key_table.hpp key_table keys.toml)

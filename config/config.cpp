@@ -9,6 +9,7 @@
 #include "common/base/text.hpp"
 #include "common/mail/address.hpp"
 #include "common/net/host_name.hpp"
+#include "config/keys.hpp"
 #include "config/rules/behaviour_reader.hpp"
 #include "config/rules/identity_reader.hpp"
 #include "config/rules/priority_reader.hpp"
@@ -48,7 +49,7 @@ std::string read_hostname(const Table& file) {
 }
 
 ListenerSettings read_listener(const Table& file) {
-    const Table table = file.table("milter", {"socket", "socket_mode", "socket_group"});
+    const Table table = file.table("milter", keys_of("milter"));
     ListenerSettings settings;
     if (const auto value = table["socket"]) settings.socket = value->endpoint();
     if (const auto value = table["socket_group"]) settings.socket_group = value->text();
@@ -61,8 +62,7 @@ ListenerSettings read_listener(const Table& file) {
 }
 
 AddressOptions read_address_options(const Table& file) {
-    const Table table = file.table(
-        "addresses", {"tag_separators", "login_domain", "own_domains", "ipv6_prefix", "ipv4_network", "ipv6_network"});
+    const Table table = file.table("addresses", keys_of("addresses"));
     AddressOptions options{.provider_names = read_provider_names(file), .has_provider_names = true};
     if (const auto value = table["ipv6_prefix"]) options.ipv6_prefix = static_cast<unsigned>(value->number(1, 128));
     if (const auto value = table["ipv4_network"]) options.ipv4_network = static_cast<unsigned>(value->number(1, 32));
@@ -87,9 +87,7 @@ AddressOptions read_address_options(const Table& file) {
 }
 
 void read_queue(const Table& file, Config& config) {
-    const Table table =
-        file.table("queue", {"max_size", "max_held", "min_free", "lifetime", "return_to", "retry_min", "retry_max",
-                             "keep_deleted", "shared", "s3", "lease", "sweep_interval", "unshare"});
+    const Table table = file.table("queue", keys_of("queue"));
     QueueSettings& queue = config.queue;
     queue.limits.addresses = queue.addresses;
     if (const auto value = table["max_size"]) queue.limits.max_size = value->size(1);
@@ -138,12 +136,7 @@ std::vector<std::string> help_addresses_of(const Config& config) {
 }
 
 Config config_in(const toml::table& parsed) {
-    const Table table =
-        Value(parsed, "").table({"state_dir", "hostname",  "milter",   "addresses", "store",          "queue",
-                                 "notify",    "log",       "metrics",  "status",    "correspondents", "geoip",
-                                 "dns",       "providers", "feedback", "web",       "history",        "audit",
-                                 "include",   "source",    "relay",    "rule",      "priority",       "mta_helper",
-                                 "identity"});
+    const Table table = Value(parsed, "").table(keys_of_file());
     Config config{.state = state_dir_in(table), .listener = read_listener(table)};
     config.hostname = read_hostname(table);
     config.queue.addresses = config.rules.addresses = read_address_options(table);

@@ -147,8 +147,9 @@ std::vector<std::string> report_in_words(const RuleReport& report) {
     for (const RuleOfReport& rule : report.rules) {
         lines.insert(lines.end(), {"", heading_in_words(rule)});
         if (rule.capped_until)
-            lines.push_back(fmt::format("  It is new, so keys have its cap until {}, or until: mailweir learn",
-                                        rfc3339(*rule.capped_until)));
+            lines.push_back(
+                fmt::format("  It is new, and stops little or nothing until {}. To end that, run: mailweir learn",
+                            rfc3339(*rule.capped_until)));
         for (const auto& [key, stopped, first, last] : rule.top)
             lines.push_back(fmt::format("  {}{}: {}, from {} to {}", key, stopped.freezes > 0 ? " (frozen)" : "",
                                         stopped_in_words(stopped), rfc3339(first), rfc3339(last)));

@@ -70,7 +70,7 @@ void add_freezes_in_words(const Rule& rule, std::vector<std::string>& sentences)
         const bool ages = rule.hold == HoldKind::paced && !rule.release_hours;
         sentences.push_back(fmt::format("A key {} frozen when it has {} waiting under this rule{}.", is,
                                         fmt::join(amounts, " or "),
-                                        ages ? ", or more than can leave within the lifetime" : ""));
+                                        ages ? ", or more than can leave before they expire" : ""));
     }
     if (!rule.on_freeze.empty())
         sentences.push_back(
@@ -118,10 +118,11 @@ std::vector<std::string> rule_in_words(const Rule& rule) {
     if (!rule.override_from.empty())
         sentences.push_back(fmt::format("The source {} has other limits for some keys.", rule.override_from));
     if (const auto& earn = rule.earn)
-        sentences.push_back(fmt::format(
-            "That is a floor: a key earns {} times its busiest period of the last {}, less the last week, {}.",
-            earn->times, format_duration(earn->over),
-            earn->up_to ? fmt::format("up to {} times the floor", *earn->up_to) : "with no cap"));
+        sentences.push_back(
+            fmt::format("A key may earn more than the rule's limit: {} times its busiest period in the last {}, "
+                        "leaving out the last week, {}.",
+                        earn->times, format_duration(earn->over),
+                        earn->up_to ? fmt::format("up to {} times that limit", *earn->up_to) : "with no cap"));
     if (rule.ramp) sentences.push_back(ramp_in_words(*rule.ramp));
     if (overrides.size() > max_overrides_named)
         sentences.push_back(fmt::format("It has {} in all.", counted(overrides.size(), "override")));

@@ -18,7 +18,8 @@ std::string password_from_input() {
 }
 
 void add_account_set(CLI::App& parent, Invocation& invocation) {
-    CLI::App& set = add_command(parent, "set", "Change its role, scope or password, with effect at once", invocation);
+    CLI::App& set =
+        add_command(parent, "set", "Change an account's role, scope or password, with effect at once", invocation);
     AccountChange& change = run_with(set, AccountChange(), [&](const AccountChange& given) {
         print_result(CredentialAdmin(invocation.admin()).change_account(given), invocation.json, print_new_credential);
     });
@@ -47,8 +48,10 @@ void add_account_set(CLI::App& parent, Invocation& invocation) {
 
 void add_credential_group(CLI::App& program, Invocation& invocation, Credential::Kind kind, const std::string& noun,
                           const std::string& summary) {
+    const bool is_account = kind == Credential::Kind::account;
     CLI::App& parent = *program.add_subcommand(noun, summary)->require_subcommand(1);
-    CLI::App& add = add_command(parent, "add", "Add one, and print its secret", invocation);
+    CLI::App& add = add_command(
+        parent, "add", is_account ? "Add an account, and print its password" : "Add a token, and print it", invocation);
     CredentialRequest& request = run_with(add, CredentialRequest{kind}, [&](const CredentialRequest& given) {
         print_result(CredentialAdmin(invocation.admin()).add_credential(given), invocation.json, print_new_credential);
     });
@@ -59,16 +62,18 @@ void add_credential_group(CLI::App& program, Invocation& invocation, Credential:
     add_checked(add, "--domain", "DOMAIN", "Only this domain's mail; may be repeated", [&](const std::string& text) {
         request.domains.push_back(text);
     })->trigger_on_parse();
-    if (kind == Credential::Kind::account)
+    if (is_account)
         add.add_flag_callback(
             "--password-stdin", [&] { request.password = password_from_input(); },
             "Read the password from standard input, and make none up");
-    if (kind == Credential::Kind::account) add_account_set(parent, invocation);
+    if (is_account) add_account_set(parent, invocation);
 
-    add_command(parent, "list", "List them", invocation).callback([&invocation, kind] {
-        print_result(CredentialAdmin(invocation.admin()).credentials(kind), invocation.json, print_credentials);
-    });
-    CLI::App& remove = *parent.add_subcommand("remove", "Remove one, with effect at once");
+    add_command(parent, "list", is_account ? "List the accounts" : "List the tokens", invocation)
+        .callback([&invocation, kind] {
+            print_result(CredentialAdmin(invocation.admin()).credentials(kind), invocation.json, print_credentials);
+        });
+    CLI::App& remove = *parent.add_subcommand(
+        "remove", is_account ? "Remove an account, and end its sessions" : "Remove a token, with effect at once");
     std::string& name = run_with(remove, std::string(), [&invocation, kind](const std::string& given) {
         std::ranges::for_each(CredentialAdmin(invocation.admin()).remove_credential(kind, given), print_warning);
         fmt::print("Removed {}.\n", given);

@@ -15,7 +15,7 @@ void add_on_failure(CLI::App& command, SetupOptions& options) {
     command
         .add_option_function<std::string>(
             "--on-failure", [&](const std::string& action) { options.on_failure = action; },
-            "What the MTA does with mail while the milter is down")
+            "What the MTA does with mail while the milter is down: tempfail, by default, or accept")
         ->transform(CLI::IsMember({"tempfail", "accept"}, CLI::ignore_case))
         ->type_name("ACTION");
 }

@@ -29,7 +29,7 @@ int run_nagios_status(const Invocation& invocation) {
 
 void add_node_commands(CLI::App& program, Invocation& invocation) {
     CLI::App& parent = *program.add_subcommand("node", "See the nodes that share a Redis")->require_subcommand(1);
-    add_command(parent, "list", "List them, and how each is", invocation).callback([&] {
+    add_command(parent, "list", "List the nodes, with their health", invocation).callback([&] {
         const std::vector<NodeHealth> nodes = SiteAdmin(invocation.admin()).quick_status().nodes;
         print_result(nodes, invocation.json, print_nodes);
         if (nodes.empty()) print_warning("there is only this node, since the counters are not in Redis");

@@ -27,7 +27,7 @@ std::string dry_run_in_words(const Usage& usage) {
 std::string usage_in_words(const Usage& usage) {
     std::string text = usage.text() + dry_run_in_words(usage);
     if (usage.limit_from == "earned")
-        text += usage.capped_until ? ", the cap of a new rule until " + rfc3339(*usage.capped_until)
+        text += usage.capped_until ? ", as the rule is new, until " + rfc3339(*usage.capped_until)
                                    : ", which it has earned";
     if (usage.limit_from.starts_with("source:")) text += ", by " + usage.limit_from;
     if (usage.limit_from == "config" || usage.limit_from == "run-time")

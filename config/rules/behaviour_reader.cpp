@@ -1,10 +1,12 @@
 #include "config/rules/behaviour_reader.hpp"
 
+#include "config/keys.hpp"
+
 namespace mailweir {
 namespace {
 
 void read_correspondents(const Table& file, Rules& rules) {
-    const Table table = file.table("correspondents", {"memory", "max_per_key", "key_file"});
+    const Table table = file.table("correspondents", keys_of("correspondents"));
     CorrespondentLimits& limits = rules.correspondents;
     if (const auto value = table["memory"])
         limits.memory = value->duration(std::chrono::seconds(1), std::chrono::days(3660));
@@ -14,7 +16,7 @@ void read_correspondents(const Table& file, Rules& rules) {
 }
 
 void read_geoip(const Table& file, Rules& rules) {
-    const Table table = file.table("geoip", {"country", "asn"});
+    const Table table = file.table("geoip", keys_of("geoip"));
     std::map<KeyField::Kind, Path> files;
     for (const KeyField& field : Per{{KeyField::Kind::country}, {KeyField::Kind::asn}})
         if (const auto value = table[field.name()]) files[field.kind] = value->path_from(value->text());

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "common/base/text.hpp"
+#include "config/keys.hpp"
 #include "limiter/model/foreign_syntax.hpp"
 #include "limiter/model/key_pattern.hpp"
 
@@ -54,9 +55,7 @@ Hours read_hours(const Value& value, std::string& words) {
 }
 
 Condition read_condition(const Value& value, const AddressOptions& options, ListReader& lists) {
-    const Table table =
-        value.table({"authenticated", "bounce", "bounced", "local", "known", "internal", "user", "sender", "recipient",
-                     "provider", "client", "country", "asn", "listener", "missing", "header", "hours"});
+    const Table table = value.table(keys_of("rule.when"));
     Condition condition;
     read_flags(table, condition);
 

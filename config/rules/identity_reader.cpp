@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/base/text.hpp"
+#include "config/keys.hpp"
 #include "config/rules/condition_reader.hpp"
 
 namespace mailweir {
@@ -60,7 +61,7 @@ KeyField read_origin_of_value(const Value& value, bool may_be_sender) {
 }
 
 Identity read_identity(const Value& value, const AddressOptions& options, ListReader& lists) {
-    const Table table = value.table({"when", "exempt", "login_from", "client_from"});
+    const Table table = value.table(keys_of("identity"));
     const auto when = table["when"];
     const auto login_from = table["login_from"];
     if (!when) value.fail(R"(it needs a when that says who is trusted, such as { client = ["127.0.0.1"] })");

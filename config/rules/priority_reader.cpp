@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "config/keys.hpp"
 #include "config/rules/condition_reader.hpp"
 #include "config/rules/rule_reader.hpp"
 
@@ -21,7 +22,7 @@ void check_condition(const Value& value, const Condition& when, const Rules& rul
 }
 
 Priority read_priority(const Value& value, const Rules& rules, ListReader& lists) {
-    const Table table = value.table({"name", "when", "level", "lifetime", "timezone"});
+    const Table table = value.table(keys_of("priority"));
     const auto name = table["name"];
     const auto when = table["when"];
     const auto level = table["level"];

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "common/base/text.hpp"
+#include "config/keys.hpp"
 #include "config/rules/condition_reader.hpp"
 #include "config/rules/limit_reader.hpp"
 #include "config/sections/notify_reader.hpp"
@@ -87,7 +88,7 @@ Ramp read_even_ramp(const Value& value, const Table& table) {
 }
 
 void read_ramp(const Value& value, Rule& rule) {
-    const Table table = value.is_table() ? value.table({"over", "from", "steps"}) : Table();
+    const Table table = value.is_table() ? value.table(keys_of("rule.ramp")) : Table();
     const auto steps = table["steps"];
     const Ramp ramp = steps ? read_ramp_steps(*steps, table) : read_even_ramp(value, table);
     if (!rule.may_limit(Metric::count) && !rule.may_limit(Metric::recipients) && rule.override_from.empty())
@@ -98,7 +99,7 @@ void read_ramp(const Value& value, Rule& rule) {
 void read_earning(const Value& value, Rule& rule) {
     if (!value.is_table() && !value.flag()) return;
     if (!rule.has_own_limits()) value.fail("the rule's own limits are the floor, and it has none");
-    const Table table = value.is_table() ? value.table({"times", "over", "up_to"}) : Table();
+    const Table table = value.is_table() ? value.table(keys_of("rule.earn")) : Table();
     Earning& earning = rule.earn.emplace();
     if (const auto times = table["times"]) earning.times = times->number(1, 1000);
     if (const auto over = table["over"])
@@ -149,7 +150,7 @@ void read_back_off(const Value& value, Rule& rule) {
     if (rule.hold != HoldKind::paced) value.fail("it is only for a paced rule");
     if (!rule.may_limit(Metric::count) && !rule.may_limit(Metric::recipients) && rule.override_from.empty())
         value.fail("only count and recipients are cut, and the rule has neither");
-    const Table table = value.is_table() ? value.table({"floor", "step"}) : Table();
+    const Table table = value.is_table() ? value.table(keys_of("rule.back_off")) : Table();
     BackingOff& back_off =
         rule.back_off.emplace(BackingOff{.step = std::min<Duration>(rule.period.length, std::chrono::hours(1))});
     if (const auto floor = table["floor"]) back_off.floor = read_percent(*floor);
@@ -211,7 +212,10 @@ void read_notices(const Table& table, Rule& rule) {
             value->fail("there is no warning for failures, and the rule has no other limit");
     }
     if (const auto value = table["on_freeze"]) {
-        if (!rule.freezes()) value->fail("the rule freezes nothing: it has neither freeze_after nor freeze_backlog");
+        if (!rule.freezes())
+            value->fail(
+                "the rule freezes nothing: it has neither freeze_after nor freeze_backlog; for all rules, put "
+                "on_freeze under [notify]");
         rule.on_freeze = read_program(*value);
     }
     if (const auto list = table["notify"]) {
@@ -241,15 +245,8 @@ std::string read_name(const Value& value) {
     return name;
 }
 
-std::vector<std::string_view> rule_keys() {
-    std::vector<std::string_view> keys = keys_of_counting_rules();
-    keys.insert(keys.end(), {"name", "always", "action", "dry_run", "hold", "when", "exempt", "reply", "relay",
-                             "on_freeze", "timezone", "release_hours"});
-    return keys;
-}
-
 Rule read_rule(const Value& value, const AddressOptions& options, const std::vector<Relay>& relays, ListReader& lists) {
-    const Table table = value.table(rule_keys());
+    const Table table = value.table(keys_of("rule"));
     const auto name = table["name"];
     if (!name) value.fail("it needs a name");
     Rule rule{.name = read_name(*name)};

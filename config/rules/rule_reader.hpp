@@ -7,9 +7,6 @@
 
 namespace mailweir {
 
-// Returns all that a [[rule]] may set. The simulation must draw each, which a test checks.
-std::vector<std::string_view> rule_keys();
-
 // Reads a name, such as a rule's or a relay's. It may have only characters that need no escaping in logs, replies and
 // stored keys.
 std::string read_name(const Value& value);

@@ -1,5 +1,7 @@
 #include "config/sections/log_reader.hpp"
 
+#include "config/keys.hpp"
+
 namespace mailweir {
 namespace {
 
@@ -13,8 +15,7 @@ LogLevel read_log_level(const Value& value) {
 }  // namespace
 
 LogSettings read_log(const Table& file) {
-    const Table table =
-        std::apply([&](auto... modules) { return file.table("log", {"level", "to", modules...}); }, log_modules);
+    const Table table = file.table("log", keys_of("log"));
     LogSettings settings;
     if (const auto value = table["level"]) settings.level = read_log_level(*value);
     for (const std::string_view module : log_modules)

@@ -2,11 +2,12 @@
 
 #include "common/base/text.hpp"
 #include "common/net/network.hpp"
+#include "config/keys.hpp"
 
 namespace mailweir {
 
 std::optional<Endpoint> read_metrics_address(const Table& file) {
-    const auto value = file.table("metrics", {"listen"})["listen"];
+    const auto value = file.table("metrics", keys_of("metrics"))["listen"];
     return value ? std::optional(read_listen_address(*value)) : std::nullopt;
 }
 

@@ -12,6 +12,7 @@
 #include "common/base/text.hpp"
 #include "common/mail/address.hpp"
 #include "common/net/http.hpp"
+#include "config/keys.hpp"
 
 namespace mailweir {
 
@@ -76,8 +77,7 @@ std::vector<std::string> read_program(const Value& value) {
 }
 
 NotifySettings read_notify(const Table& file, std::vector<Rule>& rules) {
-    const Table table = file.table("notify", {"to", "from", "interval", "max_per_interval", "templates", "webhook",
-                                              "webhook_secret_file", "on_freeze", "on_freeze_timeout", "report"});
+    const Table table = file.table("notify", keys_of("notify"));
     NotifySettings settings;
     if (const auto list = table["to"])
         std::ranges::transform(list->list(), std::back_inserter(settings.to), read_mailbox);

@@ -5,6 +5,7 @@
 #include "common/base/text.hpp"
 #include "common/mail/address.hpp"
 #include "common/net/network.hpp"
+#include "config/keys.hpp"
 #include "limiter/model/foreign_syntax.hpp"
 
 namespace mailweir {
@@ -109,7 +110,7 @@ ProviderNames read_provider_names(const Table& file) {
 }
 
 DnsSettings read_dns(const Table& file) {
-    const Table table = file.table("dns", {"servers", "timeout", "min_ttl", "max_ttl", "cache_size"});
+    const Table table = file.table("dns", keys_of("dns"));
     DnsSettings settings;
     if (const auto list = table["servers"]) {
         for (const Value& item : list->list()) settings.servers.push_back(read_name_server(item));
@@ -132,7 +133,7 @@ DnsSettings read_dns(const Table& file) {
 std::optional<FeedbackSettings> read_feedback(const Table& file) {
     const auto whole = file["feedback"];
     if (!whole) return std::nullopt;
-    const Table table = whole->table({"log", "quiet_after", "replies", "reports"});
+    const Table table = whole->table(keys_of("feedback"));
     const auto log = table["log"];
     if (!log || log->text().empty()) whole->fail(R"(it needs a log, such as "/var/log/mail.log" or "journal")");
     FeedbackSettings settings{.replies = read_replies(table)};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/text.hpp"
+#include "config/keys.hpp"
 #include "config/rules/rule_reader.hpp"
 
 namespace mailweir {
@@ -42,8 +43,7 @@ std::optional<RelayTls> read_relay_tls(const Table& table, const Endpoint& addre
 }
 
 Relay read_relay(const Value& whole) {
-    const Table table = whole.table({"name", "address", "connections", "connections_per_key", "keep_order", "timeout",
-                                     "tls", "tls_name", "ca_file", "user", "password_file", "xclient"});
+    const Table table = whole.table(keys_of("relay"));
     Relay relay;
     if (const auto value = table["name"]) relay.name = read_name(*value);
     if (const auto value = table["address"]) relay.address = value->endpoint();

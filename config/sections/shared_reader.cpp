@@ -2,6 +2,7 @@
 
 #include "common/base/text.hpp"
 #include "common/net/http.hpp"
+#include "config/keys.hpp"
 
 namespace mailweir {
 
@@ -30,7 +31,7 @@ void read_place(const Value& value, SharedSettings& settings) {
 
 void read_s3(const Value& whole, S3Settings& s3) {
     if (s3.bucket.empty()) whole.fail("it is only for shared = \"s3://...\"");
-    const Table table = whole.table({"endpoint", "region", "access_key_id", "secret_key_file", "ca_file"});
+    const Table table = whole.table(keys_of("queue.s3"));
     if (const auto value = table["endpoint"]) {
         s3.endpoint = value->text();
         value->with_location([&] { check_http_url(s3.endpoint); });

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "common/net/network.hpp"
+#include "config/keys.hpp"
 #include "config/rules/rule_reader.hpp"
 #include "sources/table.hpp"
 
@@ -113,8 +114,7 @@ void read_security(const Table& table, SourceSettings& source) {
 }
 
 SourceSettings read_source(const Value& whole) {
-    const Table table = whole.table({"name", "file", "sql", "query", "ldap", "base", "filter", "attributes", "bind_dn",
-                                     "password_file", "tls", "ca_file", "refresh", "timeout", "allow_empty"});
+    const Table table = whole.table(keys_of("source"));
     const auto name = table["name"];
     if (!name) whole.fail("it needs a name");
     SourceSettings source{.name = read_name(*name)};

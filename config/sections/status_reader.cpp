@@ -1,9 +1,11 @@
 #include "config/sections/status_reader.hpp"
 
+#include "config/keys.hpp"
+
 namespace mailweir {
 
 StatusThresholds read_status_thresholds(const Table& file) {
-    const Table table = file.table("status", {"full_keys", "frozen_keys", "operator_wait"});
+    const Table table = file.table("status", keys_of("status"));
     StatusThresholds thresholds;
     for (const auto& [key, number] :
          {std::pair{"full_keys", &thresholds.full_keys}, {"frozen_keys", &thresholds.frozen_keys}})

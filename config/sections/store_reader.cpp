@@ -1,5 +1,6 @@
 #include "config/sections/store_reader.hpp"
 
+#include "config/keys.hpp"
 #include "config/rules/rule_reader.hpp"
 
 namespace mailweir {
@@ -21,8 +22,7 @@ void read_redis_tls(const Table& table, std::optional<TlsTrust>& tls) {
 }  // namespace
 
 StoreSettings read_store(const Table& file) {
-    const Table table = file.table("store", {"url", "prefix", "on_failure", "max_keys", "timeout", "password_file",
-                                             "sentinel_password_file", "ca_file", "cert_file", "key_file"});
+    const Table table = file.table("store", keys_of("store"));
     StoreSettings store;
     if (const auto value = table["prefix"]) store.prefix = read_name(*value);
     if (const auto value = table["on_failure"])

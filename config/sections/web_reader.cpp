@@ -2,6 +2,7 @@
 
 #include "common/base/text.hpp"
 #include "common/net/network.hpp"
+#include "config/keys.hpp"
 #include "config/sections/metrics_reader.hpp"
 
 namespace mailweir {
@@ -29,8 +30,7 @@ void read_single_sign_on(const Table& table, WebSettings& settings) {
 }  // namespace
 
 std::optional<WebSettings> read_web(const Table& file) {
-    const Table table =
-        file.table("web", {"listen", "cert_file", "key_file", "proxy", "path", "user_header", "proxy_secret_file"});
+    const Table table = file.table("web", keys_of("web"));
     const auto listen = table["listen"];
     if (!listen) {
         table.forbid({"cert_file", "key_file", "proxy", "path", "user_header", "proxy_secret_file"},
@@ -61,13 +61,13 @@ std::optional<WebSettings> read_web(const Table& file) {
 
 HistorySettings read_history(const Table& file) {
     HistorySettings settings;
-    const Table history = file.table("history", {"enabled", "max_age", "max_size", "passed", "passed_max_age"});
+    const Table history = file.table("history", keys_of("history"));
     if (const auto value = history["enabled"]) settings.enabled = value->flag();
     read_retention(history, settings.history);
     if (const auto value = history["passed"]) settings.keeps_passed = value->flag() && settings.enabled;
     if (const auto value = history["passed_max_age"])
         settings.passed_max_age = value->duration(std::chrono::seconds(1));
-    read_retention(file.table("audit", {"max_age", "max_size"}), settings.audit);
+    read_retention(file.table("audit", keys_of("audit")), settings.audit);
     return settings;
 }
 

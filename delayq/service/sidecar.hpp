@@ -1,5 +1,5 @@
 // The Sidecar is the delay queue as a running service. It releases held mail and answers the control socket, all on one
-// event loop and in short steps. docs/architecture.md lists the threads around that loop.
+// event loop and in short steps. docs/internals/architecture.md lists the threads around that loop.
 #pragma once
 
 #include <memory>

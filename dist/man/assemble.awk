@@ -49,10 +49,11 @@ function print_page(    line, status, fenced, row) {
         if (!fenced) line = without_links(line)
         row = !fenced && line ~ /^\|/ ? row + 1 : 0
         if (fenced) print line
+        else if (line ~ /^<!--/) continue
         else if (row == 1) split_row(line, headings)
         else if (row > 2) print_row(line)
         else if (line ~ /^# /) print "# DESCRIPTION"
-        else if (line ~ /^## /) print toupper(substr(line, 2))
+        else if (line ~ /^## /) print (line ~ /\[/ ? substr(line, 2) : toupper(substr(line, 2)))
         else if (line ~ /^###/) print substr(line, 2)
         else if (row == 0) print line
     }

@@ -33,7 +33,7 @@ std::string caveat_on(const Rule& rule, const maillog::ArrivalCounts& mail) {
     if (rule.counts_failures())
         return "bounces count as soon as their mail leaves, and the milter learns of them later";
     if (rule.earn && mail.first)
-        return fmt::format("as in any new rule with earn, keys have its cap until {}",
+        return fmt::format("It has earn and is new, so it stops little or nothing until {}",
                            rfc3339(end_of_first_weeks(*rule.earn, {}, *mail.first).value_or(*mail.first)));
     if (!reads_sender || mail.senders_as_queued == 0) return "";
     return "Postfix logs senders after canonical maps and masquerading, and the milter sees them before";

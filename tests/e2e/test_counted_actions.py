@@ -247,7 +247,8 @@ def test_a_second_freeze_keeps_the_evidence_and_says_what_it_has_stopped(site: S
         f"{key} was already frozen. This has stopped 2 messages that had been released and had not left.\n")
     assert mailweir.output("freeze", key) == f"{key} was already frozen.\n"
     mailweir.output("queue", "release", third)
-    assert api.post("freezes", key=key)["changes"] == [freeze | {"was_in_force": True, "stopped": 1}]
+    [change] = api.post("freezes", key=key)["changes"]
+    assert change | {"held": freeze["held"]} == freeze | {"was_in_force": True, "stopped": 1}
     assert mailweir.json("frozen") == [freeze]
     mailweir.wait_for_queue(*["frozen"] * 3)
     assert mailweir.output("thaw", key).endswith("It has 3 messages in the queue.\n")

@@ -28,8 +28,8 @@ def test_a_new_rule_has_the_cap_until_learn_has_covered_its_first_weeks(site: Si
     site.mailweir.configure(each_store, RULE)
     site.mailweir.start("milter")
     assert limit_of(site) == (20, "earned")
-    assert "limit is new: keys have its cap until" in site.mailweir.output("status")
-    assert "keys have its cap until" in site.mailweir.output("report")
+    assert "limit is new, and stops little or nothing until" in site.mailweir.output("status")
+    assert "stops little or nothing until" in site.mailweir.output("report")
 
     assert site.mailweir.json("learn", str(tmp_path / "mail.log"))[0]["earning_keys"] == 1
     site.mailweir.stop("milter")
@@ -64,4 +64,4 @@ def test_a_replay_lets_keys_earn(site: Site) -> None:
     site.start()
     seconds = [*range(3), *range(30 * DAY, 30 * DAY + 7)]
     found = replay(repeated(log_of_one_message(site), seconds, START), RULE)
-    assert found.rules["limit"]["held"] == 1 and "keys have its cap until" in found.rules["limit"]["caveat"]
+    assert found.rules["limit"]["held"] == 1 and "stops little or nothing until" in found.rules["limit"]["caveat"]

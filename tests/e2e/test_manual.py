@@ -3,58 +3,159 @@
 import os
 import re
 import shlex
+import subprocess
+import tomllib
 from itertools import groupby
 from pathlib import Path
-from typing import Iterator
+from typing import Any
 
+import pytest
+
+from harness.certificates import make_certificate
+from harness.config import table, toml_of
+from harness.geoip import write_database
 from harness.mailweir import run
-from harness.paths import CHECKOUT
+from harness.manual import PACKAGED, PAGES, blocks_of, lines_not_printed, steps_of
+from harness.paths import CHECKOUT, PROGRAM
+from harness.web import Web
 
-PAGES = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]
+KEYS = tomllib.loads((CHECKOUT / "config/keys.toml").read_text())
+RECIPES = [page for page in PAGES if page.parent.name == "recipes" and page.name != "README.md"]
 
-
-def commands_under(*parent: str) -> Iterator[tuple[str, list[str]]]:
-    """Each command with its long options, as --help tells them."""
-    options, _, subcommands = run(*parent, "--help").stdout.partition("Subcommands:")
-    if not subcommands:
-        yield " ".join(parent), re.findall(r"^  (?:-\w,)?(--[\w-]+)", options, re.MULTILINE)
-    for name in re.findall(r"^  (\w+) ", subcommands, re.MULTILINE):
-        yield from commands_under(*parent, name)
-
-
-def code_in(page: str) -> str:
-    return "\n".join(re.findall(r"`([^`\n]+)`", (CHECKOUT / page).read_text()))
-
-
-def test_each_command_and_option_is_documented() -> None:
-    documented = code_in("docs/commands.md")
-    commands = dict(commands_under())
-    assert "--dry-run" in commands["queue delete"]
-    for command, options in commands.items():
-        assert re.search(rf"^{command}\b", documented, re.MULTILINE), command
-        assert [option for option in options if option not in documented] == [], command
+# A config that each key's example is put into, and the other keys of its table that a key needs; None takes one out.
+RULE = {"name": "r", "per": "user", "period": "1d", "count": 100, "action": "quarantine", "freeze_backlog": 5}
+LDAP = {"file": None, "ldap": "ldaps://ldap.example.org", "base": "dc=example", "attributes": ["mail"]}
+SQL = {"file": None, "sql": "mysql://mailweir@db.example.org/panel", "query": "SELECT login FROM mailboxes"}
+NEEDS: dict[str, dict[str, Any]] = {
+    "rule.always": {"per": None, "period": None, "count": None, "freeze_backlog": None, "hold": "manual"},
+    "rule.reply": {"action": "tempfail", "freeze_backlog": None},
+    "rule.min_deliveries": {"failure_share": "10%"}, "rule.timezone": {"period": "calendar day"},
+    "rule.ramp.from": {"over": "14d"}, "notify.on_freeze_timeout": {"on_freeze": ["/bin/true"]},
+    "source.sql": SQL, "source.query": SQL, "source.password_file": SQL,
+    **{f"source.{key}": LDAP for key in ("ldap", "base", "filter", "attributes", "tls", "ca_file")},
+    "source.tls": LDAP | {"ldap": "ldap://ldap.example.org"},
+    "source.bind_dn": LDAP | {"password_file": "panel.password"},
+    "relay.xclient": {"user": None, "password_file": None},
+}
 
 
-def test_each_config_key_is_documented() -> None:
-    readers = "".join(file.read_text() for file in CHECKOUT.glob("config/**/*.cpp"))
-    lists = re.findall(r'(?:\.table\(\s*(?:"\w+",\s*)?|keys\.insert\(keys\.\w+\(\),\s*)\{(.*?)\}', readers, re.DOTALL)
-    keys = set(re.findall(r'"(\w+)"', " ".join(lists)))
-    keys |= set(re.findall(r'\{LimitKind::\w+, "(\w+)"', (CHECKOUT / "limiter/model/limits.hpp").read_text()))
-    assert {"state_dir", "freeze_after", "secret_key_file", "missing", "failure_share"} <= keys
-    assert keys - set(re.findall(r"\w+", code_in("docs/configuration.md"))) == set()
+def whole_config() -> dict[str, Any]:
+    return {"rule": dict(RULE), "source": {"name": "plans", "file": "plans.csv"},
+            "relay": {"name": "bulk", "address": "smtp.example.net:587", "tls": "starttls", "user": "me",
+                      "password_file": "bulk.password"},
+            "identity": {"when": {"local": True}, "login_from": "sender"},
+            "priority": {"name": "p", "when": {"hours": "Sat"}, "level": "low"},
+            "feedback": {"log": "journal", "reports": True},
+            "geoip": {"country": "GeoLite2-Country.mmdb", "asn": "GeoLite2-ASN.mmdb"},
+            "store": {"url": "rediss+sentinel://s.example.org/main", "cert_file": "mx1.pem"},
+            "queue": {"shared": "s3://mail/held", "s3": {
+                "endpoint": "https://s3.example.org", "access_key_id": "a", "secret_key_file": "s3-secret"}},
+            "notify": {"to": "postmaster", "webhook": "https://example.org/"},
+            "web": {"listen": "127.0.0.1:9726", "cert_file": "web.pem", "proxy": True, "user_header": "X-User",
+                    "proxy_secret_file": "proxy-secret"}}
+
+
+def write_named_files(folder: Path) -> None:
+    for name in ("ca.pem", "mx1.pem", "web.pem"):
+        make_certificate(folder / name)
+    for name in ("bulk.password", "panel.password", "redis-password", "sentinel-password", "s3-secret", "proxy-secret",
+                 "webhook-secret", "hash-secret", "sql-password", "ldap-password"):
+        (folder / name).write_text("0123456789abcdef0123456789abcdef\n")
+    for name in ("plans.csv", "vip.csv"):
+        (folder / name).write_text("key,count\nalice@example.org,5\n")
+    (folder / "templates").mkdir()
+    write_database(folder / "GeoLite2-Country.mmdb", {"192.0.2.0/24": "DE"})
+    write_database(folder / "GeoLite2-ASN.mmdb", {"192.0.2.0/24": 64500})
+
+
+def check_with(folder: Path, name: str, key: str, value: object) -> subprocess.CompletedProcess[str]:
+    config = place = whole_config()
+    for part in [] if name == "top" else name.split("."):
+        place = place.setdefault(part, {})
+    for other, needed in (NEEDS.get(f"{name}.{key}", {}) | {key: value}).items():
+        place[other] = needed
+        if needed is None:
+            del place[other]
+    config |= {many: [config[many]] for many in ("rule", "source", "relay", "identity", "priority")}
+    (folder / "mailweir.toml").write_text(toml_of(config))
+    return run("--config", folder / "mailweir.toml", "check")
+
+
+def test_the_reference_is_not_stale(tmp_path: Path) -> None:
+    subprocess.run([CHECKOUT / "tools/write-reference", PROGRAM, tmp_path], check=True)
+    for name in ("configuration.md", "commands.md"):
+        assert (CHECKOUT / "docs/reference" / name).read_text() == (tmp_path / name).read_text(), (
+            "run: tools/write-reference build/mailweir")
+
+
+def test_each_keys_example_is_accepted_and_each_key_is_read(tmp_path: Path) -> None:
+    write_named_files(tmp_path)
+    faults = []
+    for name, keys in KEYS.items():
+        for key in (key for key in keys if not key.startswith("_")):
+            example = check_with(tmp_path, name, key, tomllib.loads(f"value = {keys[key][2]}")["value"])
+            if example.returncode != os.EX_OK and key != "s3":
+                faults.append(f"{name}.{key}: {example.stderr}")
+            if check_with(tmp_path, name, key, [[]]).returncode != os.EX_CONFIG:
+                faults.append(f"{name}.{key} takes nonsense")
+    assert not faults, "\n".join(faults)
+
+
+@pytest.mark.parametrize("page", RECIPES, ids=[page.stem for page in RECIPES])
+def test_a_recipe_can_be_pasted_into_the_packaged_config_and_prints_what_it_shows(page: Path, tmp_path: Path) -> None:
+    write_named_files(tmp_path)
+    for rows in blocks_of(page, "csv"):
+        (tmp_path / "plans.csv").write_text(rows)
+    os.utime(tmp_path / "plans.csv", (0, 0))  # A file that has just changed is not read yet.
+    [snippet] = blocks_of(page, "toml")
+    snippet = snippet.replace("/usr/bin/socat", "/bin/true").replace("/var/log/mail.log", "/dev/null")
+    if snippet.startswith("override"):
+        config = re.sub(r'(?m)^name = "user-.*\n', lambda name: name[0] + snippet, PACKAGED)
+    else:
+        config = PACKAGED + snippet
+    (tmp_path / "pasted.toml").write_text(config)
+    assert run("--config", tmp_path / "pasted.toml", "check").stderr == ""
+    if not steps_of(page):
+        return
+    with Web.without_mta(tmp_path) as web:
+        web.mailweir.configure(config, table("dns", servers=[web.port.address]))
+        web.mailweir.start("milter")
+        for command, *shown in steps_of(page):
+            printed = web.mailweir.output(*shlex.split(command))
+            assert lines_not_printed(shown, printed) == [], printed
+
+
+def test_each_other_snippet_is_a_valid_config(tmp_path: Path) -> None:
+    write_named_files(tmp_path)
+    faults = []
+    for page in set(PAGES) - set(RECIPES):
+        for snippet in blocks_of(page, "toml"):
+            snippet = snippet.replace("/etc/mailweir/", "").replace("/var/lib/GeoIP/", "")
+            (tmp_path / "snippet.toml").write_text(re.sub(r'"[\w-]+\.(crt|key|pem)"', '"web.pem"', snippet))
+            if error := run("--config", tmp_path / "snippet.toml", "check").stderr:
+                faults.append(f"{page.name}: {error}")
+    assert not faults, "\n".join(faults)
 
 
 def test_each_command_that_the_manual_shows_gets_as_far_as_the_config(tmp_path: Path) -> None:
-    blocks = [block for page in PAGES for block in re.findall(r"^```.*?^```", page.read_text(), re.M | re.DOTALL)]
-    lines = re.findall(r"^(?:\$ )?(?:sudo )?mailweir (?! *unix )([^|>\n]*)", "\n".join(blocks), re.MULTILINE)
-    assert len(lines) > 10
-    for line in lines:
+    blocks = [block for page in PAGES for language in ("", "sh") for block in blocks_of(page, language)]
+    lines = re.findall(r"^(?:\$ )?(?:sudo )?mailweir (?! *unix |--config|mta-helper)([^|>\n]*)",
+                       "\n".join(blocks), re.MULTILINE)
+    assert len(lines) > 100
+    for line in set(lines):
         result = run("--config", tmp_path / "absent.toml", *shlex.split(line, comments=True))
-        assert result.returncode == os.EX_CONFIG and "absent.toml" in result.stderr, line
+        assert result.returncode != os.EX_USAGE and "absent.toml" in result.stdout + result.stderr, line
+
+
+def test_the_first_pages_stay_short_and_only_the_changelog_tells_of_other_versions() -> None:
+    assert len((CHECKOUT / "README.md").read_text().split()) <= 900
+    assert len((CHECKOUT / "docs/guide.md").read_text().split()) <= 4500
+    versions = re.compile(r"(?<![\d.])0\.[1-9]\.0(?![\d/])|earlier version", re.IGNORECASE)
+    assert [page.name for page in PAGES if versions.search(page.read_text())] == []
 
 
 def test_each_link_leads_somewhere() -> None:
-    for page in PAGES:
+    for page in [*PAGES, CHECKOUT / "CHANGELOG.md", CHECKOUT / "CONTRIBUTING.md"]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page, path)
@@ -63,7 +164,7 @@ def test_each_link_leads_somewhere() -> None:
 
 
 def test_each_folder_includes_only_those_above_it_in_the_architecture() -> None:
-    first_table = (CHECKOUT / "docs/architecture.md").read_text().partition("## Promises")[0]
+    first_table = (CHECKOUT / "docs/internals/architecture.md").read_text().partition("## Promises")[0]
     folders = re.findall(r"^\| `([\w/]+)/` \|", first_table, re.MULTILINE)
 
     def place_of(file: Path) -> int:

@@ -16,7 +16,7 @@ from harness.site import Site
 
 ALERTS = CHECKOUT / "examples/prometheus-alerts.yml"
 DASHBOARD = CHECKOUT / "examples/grafana-dashboard.json"
-MANUAL = CHECKOUT / "docs/monitoring.md"
+MANUAL = CHECKOUT / "docs/reference/monitoring.md"
 
 # Series with one sample a minute, and those of them that must differ for each alert to fire.
 HEALTHY = {

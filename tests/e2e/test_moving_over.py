@@ -1,4 +1,4 @@
-"""The configs of docs/moving-over.md and examples/hosting.toml, with their queries on real servers."""
+"""The configs of docs/reference/moving-over.md and examples/hosting.toml, with their queries on real servers."""
 
 import re
 import tomllib
@@ -13,7 +13,7 @@ from harness.paths import CHECKOUT
 from harness.site import ALICE, Site
 from harness.table_server import PASSWORD
 
-PAGE = (CHECKOUT / "docs/moving-over.md").read_text()
+PAGE = (CHECKOUT / "docs/reference/moving-over.md").read_text()
 NEWS = "news@example.org"
 
 

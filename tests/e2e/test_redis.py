@@ -58,7 +58,7 @@ def test_a_message_costs_one_look_and_one_charge_however_many_recipients_it_has(
 
 def test_the_manuals_acl_user_can_limit_in_another_database_with_its_password_in_a_file(
         site: Site, redis: Redis) -> None:
-    [acl] = re.findall(r"^user mailweir .*", (CHECKOUT / "docs/redis.md").read_text(), re.MULTILINE)
+    [acl] = re.findall(r"^user mailweir .*", (CHECKOUT / "docs/reference/redis.md").read_text(), re.MULTILINE)
     assert redis.command("ACL", "SETUSER", *acl.replace("PASSWORD", "p@ss/word").split()[1:]) == "OK"
     (site.folder / "secret").write_text("p@ss/word\n")
     site.start(store(f"redis://mailweir:@{redis.port.address}/3", password_file="secret"),

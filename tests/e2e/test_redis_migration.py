@@ -28,7 +28,7 @@ class Migration:
         self.url = f"redis+cluster://{self.bystander.port.address}"
 
     def url_of_manuals_user(self, *more_rights: str) -> str:
-        [acl] = re.findall(r"^user mailweir .*", (CHECKOUT / "docs/redis.md").read_text(), re.MULTILINE)
+        [acl] = re.findall(r"^user mailweir .*", (CHECKOUT / "docs/reference/redis.md").read_text(), re.MULTILINE)
         for node in (self.bystander, self.target, self.source):
             assert node.command("ACL", "SETUSER", *acl.split()[1:], *more_rights) == "OK"
         return self.url.replace("//", "//mailweir:PASSWORD@")

@@ -52,7 +52,7 @@ def test_a_private_received_header_names_no_hidden_recipient() -> None:
 
 
 def test_the_manuals_size_limit_lets_the_largest_message_back_in() -> None:
-    manual = (CHECKOUT / "docs/sendmail.md").read_text()
+    manual = (CHECKOUT / "docs/reference/sendmail.md").read_text()
     [lines] = re.findall(r"^```\n(define\(`confMAX_MESSAGE_SIZE.*?)^```", manual, re.DOTALL | re.MULTILINE)
     case = replace(SITES["plain"], site={"mc": lines}, content=of_sendmails_size(10_000_000))
     with trial_of(case) as trial:

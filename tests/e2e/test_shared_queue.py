@@ -206,7 +206,7 @@ def test_it_works_on_a_cluster(fleet: Fleet, farm: RedisFarm) -> None:
 
 
 def test_the_manuals_acl_user_is_enough(fleet: Fleet, redis: Redis) -> None:
-    manual = (CHECKOUT / "docs/redis.md").read_text() + (CHECKOUT / "docs/shared-queue.md").read_text()
+    manual = "".join((CHECKOUT / "docs/reference" / page).read_text() for page in ("redis.md", "shared-queue.md"))
     acl = " ".join(re.findall(r"^(?:user mailweir |\+exists ).*", manual, re.MULTILINE))
     assert redis.command("ACL", "SETUSER", *acl.split()[1:]) == "OK"
     fleet.start(store(f"redis://mailweir:PASSWORD@{redis.port.address}"), paced(per="sender", count=1), hold_all(0))

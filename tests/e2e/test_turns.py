@@ -137,6 +137,8 @@ def test_a_priority_or_a_reserve_that_could_not_work_is_refused(site: Site, sect
 @pytest.mark.parametrize("trouble", [None, signal.SIGKILL, signal.SIGSTOP])
 def test_the_nodes_of_a_shared_queue_give_the_same_turns_whichever_is_lost(
         fleet: Fleet, redis: Redis, trouble: signal.Signals | None) -> None:
+    for one in fleet.nodes:
+        one.relay_keys = {"connections_per_key": 1}  # Two nodes' turns of the same moment may swap.
     fleet.start(store(redis.url), shared_limit(1), CODES)
     send(fleet.sites[0], NEWS, "passes", "n1", "n2", "n3")
     send(fleet.sites[1], ALICE, "a1", "a2")

@@ -44,11 +44,17 @@ def identity(**keys: object) -> str:
     return _section("[[identity]]", {"when": {"client": ["127.0.0.1"]}, "login_from": "sender", **keys})
 
 
+def toml_of(keys: dict[str, object]) -> str:
+    return "".join(f"{key} = {_value(value)}\n" for key, value in keys.items())
+
+
 def _section(heading: str, keys: dict[str, object]) -> str:
-    return heading + "\n" + "".join(f"{key} = {_value(value)}\n" for key, value in keys.items())
+    return heading + "\n" + toml_of(keys)
 
 
 def _value(value: object) -> str:
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{_value(key)} = {_value(item)}" for key, item in value.items()) + " }"
-    return json.dumps(value, ensure_ascii=False)  # TOML spells strings, numbers and arrays as JSON does.
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_value, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)  # TOML spells strings and numbers as JSON does.

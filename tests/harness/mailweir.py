@@ -25,6 +25,7 @@ class Mailweir:
         self.state_dir = folder / "state"
         self.mta_helper = folder / "mta-helper"
         self.default_relay = default_relay  # takes effect with configure()
+        self.relay_keys: dict[str, object] = {}  # likewise
         self.top_keys = ""  # likewise; they go before the first table
         # Nothing of the tester's own, such as a proxy or credentials, may lead mailweir off this host.
         self.environment = {name: value for name, value in os.environ.items() if name.endswith(("PATH", "SAN_OPTIONS"))}
@@ -45,7 +46,7 @@ class Mailweir:
     def configure(self, *sections: str) -> None:
         """Writes the config file: the wiring, then these sections."""
         wiring = [f'state_dir = "{self.state_dir}"\nmta_helper = "{self.mta_helper}"\n', self.top_keys,
-                  self._milter_section, config.relay("mta", self.default_relay)]
+                  self._milter_section, config.relay("mta", self.default_relay, **self.relay_keys)]
         self.config_file.write_text("\n".join([*wiring, *sections]))
 
     def reload(self, *sections: str) -> str:

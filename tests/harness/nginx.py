@@ -13,7 +13,7 @@ class Nginx:
     def __init__(self, folder: Path, web: Port) -> None:
         folder.mkdir()
         self.port = Port()
-        location = re.findall(r"```nginx\n(.*?)```", (CHECKOUT / "docs/web.md").read_text(), re.DOTALL)[0]
+        location = re.findall(r"```nginx\n(.*?)```", (CHECKOUT / "docs/reference/web.md").read_text(), re.DOTALL)[0]
         certificate = make_certificate(folder / "nginx.pem")
         temporary = "".join(f"{kind}_temp_path {folder}/{kind};"
                             for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))

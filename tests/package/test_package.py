@@ -61,9 +61,9 @@ def test_a_freeze_reaches_postfixs_queue(server: Server) -> None:
 def test_a_freeze_reaches_sendmails_queue(server: Server) -> None:
     server.install_sendmail()
     server.host.run(INSTALL)
-    server.wire(manual_block("docs/sendmail.md", "[milter]"))
-    server.host.run(manual_block("docs/sendmail.md", "mailweir setup sendmail"))
-    server.add_to_sendmail_mc(manual_block("docs/sendmail.md", "include("))
+    server.wire(manual_block("docs/reference/sendmail.md", "[milter]"))
+    server.host.run(manual_block("docs/reference/sendmail.md", "mailweir setup sendmail"))
+    server.add_to_sendmail_mc(manual_block("docs/reference/sendmail.md", "include("))
     freeze_deferred_mail(server, "find /var/spool/mqueue -name 'hf*'")
 
 
@@ -112,11 +112,12 @@ def test_the_web_unit_stays_off_until_it_is_configured_and_then_serves_held_mail
 def test_the_manuals_socket_gives_a_freeze_to_a_script_that_runs_as_root(server: Server) -> None:
     host = server.host
     install_by_the_readme(server)
+    recipe = "docs/recipes/lock-the-account.md"
     host.write("/usr/local/sbin/lock-account", "#!/bin/sh\ncat >/root/event\nmv /root/event /root/locked\n")
     host.run("chmod 700 /usr/local/sbin/lock-account; apt-get install -qq socat")
-    host.run(manual_block("docs/stolen-accounts.md", "mailweir-lock.socket"))
+    host.run(manual_block(recipe, "mailweir-lock.socket"))
     rule = paced(per="sender", when={"known": False}, count=1, freeze_backlog=1)
-    server.wire(manual_block("docs/stolen-accounts.md", "UNIX-CONNECT") + rule)
+    server.wire("[notify]\n" + manual_block(recipe, "on_freeze = ") + rule)
     server.send("passes")
     host.run("printf 'Subject: held\\n\\nHello.\\n' | sendmail -f alice@example.org carol@example.net")
     wait_until(lambda: '"key":"sender:alice@example.org"' in host.run("cat /root/locked || true"), "the script to run")
@@ -135,7 +136,7 @@ def test_the_manuals_steps_work_on_debians_own_submission_services(server: Serve
         postconf -P 'submission/inet/smtpd_sender_restrictions=$mua_sender_restrictions'""")
     before = host.run("postconf -n; postconf -M")
     host.run(INSTALL)
-    report = host.run(manual_block("docs/postfix.md", "--test-mail")).splitlines()
+    report = host.run(manual_block("docs/reference/postfix.md", "--test-mail")).splitlines()
     assert "status=sent" in report[-1] and not [line for line in report if line.startswith("warning")]
     assert not host.run("postconf -n 2>&1 >/dev/null")
 
@@ -271,9 +272,9 @@ def test_the_manuals_steps_work_beside_debians_sendmail(server: Server) -> None:
     host.run(INSTALL)
     assert host.attempt("mailweir doctor").returncode != 0
 
-    server.wire(manual_block("docs/sendmail.md", "[milter]"))
-    host.run(manual_block("docs/sendmail.md", "mailweir setup sendmail"))
-    include = manual_block("docs/sendmail.md", "include(")
+    server.wire(manual_block("docs/reference/sendmail.md", "[milter]"))
+    host.run(manual_block("docs/reference/sendmail.md", "mailweir setup sendmail"))
+    include = manual_block("docs/reference/sendmail.md", "include(")
     server.add_to_sendmail_mc(include)
     assert {line.split()[0] for line in host.run("mailweir doctor").splitlines()} == {"ok"}
 

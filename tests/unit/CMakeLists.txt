@@ -1,4 +1,4 @@
-find_package(Boost 1.81 REQUIRED COMPONENTS unit_test_framework)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS unit_test_framework)
 find_package(rapidcheck REQUIRED)
 
 add_executable(unit_tests

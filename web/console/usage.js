@@ -58,7 +58,7 @@ function remarks(row) {
     row.full && !row.frozen && secondsUntil(row.next_free) > 1 && ['room ', relative(row.next_free)],
     row.held > 0 && `${number(row.held)} held`,
     row.dry_run?.messages > 0 && `${counted(row.dry_run.messages, 'message')} went past it`,
-    row.capped_until && ['the cap of a new rule, until ', moment(row.capped_until)],
+    row.capped_until && ['as the rule is new, until ', moment(row.capped_until)],
     row.limit_from !== 'rule' && !row.capped_until && (ORIGINS[row.limit_from] ?? `set by ${row.limit_from}`),
     row.backed_off_from && `backed off from ${number(row.backed_off_from)}`,
     row.ramp_step && `on step ${row.ramp_step} of its ramp`,

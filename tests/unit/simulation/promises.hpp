@@ -1,5 +1,5 @@
-// Promises is a model of what docs/architecture.md promises. It is told what is submitted, ordered and delivered, and
-// fails the test as soon as a promise is broken. It shares no code with the limiter or the scheduler.
+// Promises is a model of what docs/internals/architecture.md promises. It is told what is submitted, ordered and
+// delivered, and fails the test as soon as a promise is broken. It shares no code with the limiter or the scheduler.
 #pragma once
 
 #include <map>

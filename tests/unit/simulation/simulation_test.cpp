@@ -4,7 +4,7 @@
 //
 // MAILWEIR_SIMULATION_SEEDS=N runs N seeds; MAILWEIR_SIMULATION_SEEDS=N-M runs those from N to M. With
 // --log_level=message, it tells each event.
-#include "config/rules/rule_reader.hpp"
+#include "config/keys.hpp"
 #include "tests/unit/simulation/incident.hpp"
 
 namespace mailweir::test {
@@ -34,7 +34,7 @@ BOOST_AUTO_TEST_CASE(draws_every_key_of_a_rule) {
         Dice dice(seed);
         configs += DrawnSite(dice).toml();
     }
-    for (const std::string_view key : rule_keys()) {
+    for (const std::string_view key : keys_of("rule")) {
         const auto is_drawn = [&](const char* lead) {
             return configs.find(fmt::format("{}{} = ", lead, key)) != std::string::npos;
         };
