@@ -135,7 +135,9 @@ std::string fold_case(std::string_view text) {
     UErrorCode status = U_ZERO_ERROR;
     std::string folded;
     icu::StringByteSink sink(&folded);
-    icu::Normalizer2::getNFKCCasefoldInstance(status)->normalizeUTF8(0, icu_piece(text), sink, nullptr, status);
+    // It is fetched once, since ThreadSanitizer cannot see ICU's own guard.
+    static const icu::Normalizer2* const normalizer = icu::Normalizer2::getNFKCCasefoldInstance(status);
+    normalizer->normalizeUTF8(0, icu_piece(text), sink, nullptr, status);
     return U_FAILURE(status) != 0 || folded.empty() ? lower_case(text) : folded;
 }
 

@@ -43,13 +43,16 @@ public:
     RedisServer& operator=(const RedisServer&) = delete;
 
 private:
-    RedisServer() : process_(::fork()) {
-        if (process_ == 0) {
-            ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-            ::execlp("redis-server", "redis-server", "--port", "0", "--save", "", "--logfile", "/dev/null",
-                     "--unixsocket", socket_.c_str(), nullptr);
-            ::_exit(1);
-        }
+    // The child must not go on to make the client, which starts a thread.
+    static pid_t start(const Path& socket) {
+        if (const pid_t child = ::fork(); child != 0) return child;
+        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+        ::execlp("redis-server", "redis-server", "--port", "0", "--save", "", "--logfile", "/dev/null", "--unixsocket",
+                 socket.c_str(), nullptr);
+        ::_exit(1);
+    }
+
+    RedisServer() : process_(start(socket_)) {
         while (!connect_unix(socket_, 1s)) {
             if (::waitpid(process_, nullptr, WNOHANG) != 0) throw std::runtime_error("redis-server does not start");
             std::this_thread::sleep_for(10ms);
