@@ -9,16 +9,10 @@ from harness.web import Web
 
 from .backlog import RULE, CountingSink, wait_until_idle, wait_until_queued, write_backlog
 from .figures import Bounds, Figure, Sizes
-from .rig import Rig, require, settle_disk, workload
+from .rig import Rig, seconds_to_find, settle_disk, workload
 
 _SENDERS = 2_500
 _LOGIN = "user7@example.org"
-
-
-def _seconds_of(work: Callable[[], object], what: str) -> float:
-    start = time.monotonic()
-    require(bool(work()), f"{what} has not found its mail")
-    return time.monotonic() - start
 
 
 def help_desk(sizes: Sizes) -> Iterator[Figure]:
@@ -46,9 +40,11 @@ def help_desk(sizes: Sizes) -> Iterator[Figure]:
             "queue": lambda: api.get("queue", limit=50)["mail"],
             "incident": lambda: api.get(f"incidents/user:{_LOGIN}"),
         }
+        if len(str(held)) < 6:  # The backlog's queue IDs are its numbers, and so short a text is not taken for one.
+            del pages["search for a queue ID"]
         for name, page in pages.items():
             wait_until_idle(mailweir.processes["milter"].pid)
-            yield Figure(name, _seconds_of(page, name), "s", at_most=Bounds(1, 2))
+            yield Figure(name, seconds_to_find(page, name), "s", at_most=Bounds(1, 2))
 
         selector = ("--user", _LOGIN, "--yes")
         for action in ("delete", "restore"):

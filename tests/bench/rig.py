@@ -135,3 +135,10 @@ def megabytes(pid: int, field: str) -> float:
 def settle_disk() -> None:
     """Or the kernel would write one measurement's files during the next."""
     os.sync()
+
+
+def seconds_to_find(work: Callable[[], object], what: str = "the command") -> float:
+    """The work must return something true, so that no empty answer passes for a quick one."""
+    start = time.monotonic()
+    require(bool(work()), f"{what} has found nothing")
+    return time.monotonic() - start

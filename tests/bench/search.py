@@ -1,21 +1,14 @@
 """Finding and freezing mail in a long queue."""
 
-import time
-from typing import Callable, Iterator
+from typing import Iterator
 
 from harness.config import paced
 
 from .backlog import RULE, CountingSink, frozen_messages, wait_until_idle, wait_until_queued, write_backlog
 from .figures import Bounds, Figure, Sizes
-from .rig import Rig, require, seconds_until, settle_disk
+from .rig import Rig, seconds_to_find, seconds_until, settle_disk
 
 _SENDERS = 2_500
-
-
-def _seconds_of(work: Callable[[], object]) -> float:
-    start = time.monotonic()
-    require(bool(work()), "the command has found nothing")
-    return time.monotonic() - start
 
 
 def search(sizes: Sizes) -> Iterator[Figure]:
@@ -30,15 +23,15 @@ def search(sizes: Sizes) -> Iterator[Figure]:
         settle_disk()
         for option, value in (("--recipient", f"to{held}@example.net"), ("--queue-id", str(held))):
             yield Figure(f"queue list --by-key {option}, with {held:,} held",
-                         _seconds_of(lambda: mailweir.json("queue", "list", "--by-key", option, value)), "s",
+                         seconds_to_find(lambda: mailweir.json("queue", "list", "--by-key", option, value)), "s",
                          at_most=Bounds(0.05, 0.2))
         yield Figure("queue list --queue-id, with its forecast",
-                     _seconds_of(lambda: mailweir.json("queue", "list", "--queue-id", str(held))), "s")
+                     seconds_to_find(lambda: mailweir.json("queue", "list", "--queue-id", str(held))), "s")
 
         def freeze_all() -> bool:
             mailweir.output("freeze", "user:@example.org")
             seconds_until(lambda: frozen_messages(mailweir) == held, "all mail to be frozen", interval=0.2)
             return True
 
-        yield Figure("freezing their domain, until all are frozen", _seconds_of(freeze_all), "s",
+        yield Figure("freezing their domain, until all are frozen", seconds_to_find(freeze_all), "s",
                      at_most=Bounds(0.5, 35))
