@@ -110,10 +110,9 @@ std::vector<Credential> Credentials::load() const {
     try {
         const bool is_format_1 = bytes.starts_with(heading_of_format_1);
         if (!is_format_1 && !bytes.starts_with(credentials_heading)) throw BadValue("it is not in format 1 or 2");
-        const Checksum expected = Checksum::parse(bytes.substr(credentials_heading.size(), Checksum::width));
-        const std::string packed = bytes.substr(credentials_heading.size() + Checksum::width);
-        if (expected != Checksum::of(packed)) throw BadValue("its checksum is wrong");
-        auto all = unpack<std::vector<Credential>>(packed);
+        const auto packed = checked_content(is_format_1 ? heading_of_format_1 : credentials_heading, bytes);
+        if (!packed) throw BadValue("its checksum is wrong");
+        auto all = unpack<std::vector<Credential>>(*packed);
         if (is_format_1) std::ranges::transform(all, all.begin(), from_format_1);
         return all;
     } catch (const BadValue& damage) {
@@ -133,7 +132,7 @@ void Credentials::change(const std::function<void(std::vector<Credential>&)>& ho
     how(all);
     const std::string packed = pack(all);
     if (packed == before) return;
-    replace_file(state_.credentials(), std::string(credentials_heading) + Checksum::of(packed).bytes() + packed);
+    replace_file(state_.credentials(), with_checksum(credentials_heading, packed));
 }
 
 void Credentials::add(Credential credential, const std::string& secret) const {

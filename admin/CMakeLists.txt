@@ -3,7 +3,6 @@ add_library(mailweir_admin STATIC
     admin.cpp
     access/credential_admin.cpp
     json/csv.cpp
-    json/json.cpp
     json/replay_json.cpp
     keys/correspondent_admin.cpp
     keys/directive_admin.cpp

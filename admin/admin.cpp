@@ -108,7 +108,7 @@ std::vector<std::string> Admin::warnings_on_mta_queue(std::string_view key) cons
         if (ControlClient milter = milter_client(); actor_.scope.is_whole_site() && !call(milter, AskHasMtaHelper()))
             return {without_mta_helper(key.substr(key.rfind(':') + 1))};
     } catch (const Failure& failure) {
-        if (failure.exit_code() != EX_UNAVAILABLE && failure.exit_code() != EX_TEMPFAIL) throw;
+        if (!failure.is_outage()) throw;
     }
     return {};
 }

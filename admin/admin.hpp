@@ -21,8 +21,8 @@
 #include <vector>
 
 #include "admin/actor.hpp"
-#include "admin/json/json.hpp"
 #include "common/base/argument.hpp"
+#include "common/base/json.hpp"
 #include "common/control/client.hpp"
 #include "common/storage/state_dir.hpp"
 #include "nodes/nodes.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "admin/json/json.hpp"
+#include "common/base/json.hpp"
 
 namespace mailweir {
 namespace {
@@ -25,7 +25,7 @@ Json described_command(const CLI::App& command, const std::string& name) {
 }  // namespace
 
 void print_command_list(const CLI::App& program) {
-    Json commands = Json::array();
+    Json commands = Json::array({described_command(program, "")});
     for (const CLI::App* command : program.get_subcommands({})) {
         const std::vector<const CLI::App*> inner = command->get_subcommands({});
         if (inner.empty()) commands.push_back(described_command(*command, command->get_name()));

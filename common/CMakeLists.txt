@@ -6,6 +6,7 @@ add_library(mailweir_common STATIC
     base/circuit_breaker.cpp
     base/file.cpp
     base/hash.cpp
+    base/json.cpp
     base/keyed_hash.cpp
     base/log.cpp
     base/losses.cpp

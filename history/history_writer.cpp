@@ -50,7 +50,7 @@ void HistoryWriter::note(HistoryEvent event) {
 }
 
 std::future<std::string> HistoryWriter::flush() {
-    const auto task = std::make_shared<std::packaged_task<std::string()>>([this] {
+    return loop_.post_for_reply([this] {
         write();
         prune_audit();
         const std::scoped_lock lock(mutex_);
@@ -58,9 +58,6 @@ std::future<std::string> HistoryWriter::flush() {
                                  settings_.keeps_passed ? std::optional(settings_.passed_max_age) : std::nullopt,
                                  settings_.has_outcomes});
     });
-    std::future<std::string> done = task->get_future();
-    loop_.post([task] { (*task)(); });
-    return done;
 }
 
 RuleReport HistoryWriter::report(const Rules& rules, const AskRuleReport& request) {

@@ -13,8 +13,7 @@ std::string SilentNode::text(std::string_view effect) const {
 
 // Another node may run another version.
 bool Nodes::is_silence(const Failure& failure, const Node& node) {
-    const int code = failure.exit_code();
-    return code == EX_UNAVAILABLE || code == EX_TEMPFAIL || (code == EX_PROTOCOL && !node.is_self);
+    return failure.is_outage() || (failure.exit_code() == EX_PROTOCOL && !node.is_self);
 }
 
 std::vector<Node> Nodes::look_up() const {

@@ -13,16 +13,14 @@ constexpr std::string_view roster_heading = "mailweir nodes 1\n";
 std::optional<Roster> Roster::load(const StateDir& state) {
     std::error_code unreadable;  // the command's other calls say why
     if (!std::filesystem::exists(state.nodes(), unreadable)) return std::nullopt;
-    const std::string bytes = read_file(state.nodes());
-    const std::string packed = bytes.substr(std::min(roster_heading.size() + Checksum::width, bytes.size()));
-    if (!bytes.starts_with(std::string(roster_heading) + Checksum::of(packed).bytes()))
+    const auto packed = checked_content(roster_heading, read_file(state.nodes()));
+    if (!packed)
         throw Failure(EX_DATAERR, state.nodes().native() + " is damaged: restart the milter, which makes it anew");
-    return unpack<Roster>(packed);
+    return unpack<Roster>(*packed);
 }
 
 void Roster::save(const StateDir& state) const {
-    const std::string packed = pack(*this);
-    replace_file(state.nodes(), std::string(roster_heading) + Checksum::of(packed).bytes() + packed);
+    replace_file(state.nodes(), with_checksum(roster_heading, pack(*this)));
 }
 
 bool Roster::enter(const std::string& id, RosterEntry entry) {

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include "common/base/text.hpp"
+#include "limiter/model/figure.hpp"
 
 namespace mailweir {
 
@@ -62,6 +62,26 @@ std::string expected_in_words(const Notice& notice) {
     return notice.action == "delayed" ? "when the postmaster releases it" : "not at all";
 }
 
+// A notice has fewer fields of a Usage than the API has.
+struct LimitInNotice : Usage {
+    explicit LimitInNotice(Usage usage = {}) : Usage(std::move(usage)) {}
+};
+
+void describe(const LimitInNotice& row, JsonFields& fields) {
+    fields.add("metric", row.id.name());
+    fields.add("used", figure_of(row.id, row.used));
+    fields.add("limit", limit_figure(row.id, row.limit));
+    fields.add("next_free", row.next_free);
+}
+
+void describe_strangers(const StrangerCounts& counts, JsonFields& fields) {
+    fields.add("since", counts.since);
+    fields.add("let_out", counts.let_out, "The strangers who have got mail since then");
+    fields.add("held", counts.held, "The strangers whose mail is held");
+    fields.add("known_before", counts.known_before, "The login's correspondents before that time");
+    fields.add("usual_per_day", usual_per_day(counts), "How many of those it had gained in a day");
+}
+
 }  // namespace
 
 Fields fields_of(const Notice& notice) {
@@ -100,47 +120,28 @@ Fields fields_of(const Notice& notice) {
             {"subjects", indented(notice.subjects)}};
 }
 
-std::string json_of(const Notice& notice, std::string_view text) {
-    using Object = nlohmann::ordered_json;
-    Object usage = Object::array();
-    const auto figure = [](const LimitId& id, std::uint64_t amount) {
-        return id.is_in_fine_percent() ? Object(static_cast<double>(amount) / 100) : Object(amount);
-    };
-    for (const Usage& row : notice.usage)
-        usage.push_back({{"metric", row.id.name()},
-                         {"used", figure(row.id, row.used)},
-                         {"limit", row.limit == unlimited ? Object() : figure(row.id, row.limit)},
-                         {"next_free", rfc3339(row.next_free)}});
-    Object used_by = Object::array();
-    for (const KeyUser& user : users_of_key(notice))
-        used_by.push_back({{"owner", user.owner}, {"script", user.script}, {"recipients", user.recipients}});
-    Object strangers;
-    if (const auto& counts = notice.strangers)
-        strangers = {{"since", rfc3339(counts->since)},
-                     {"let_out", counts->let_out},
-                     {"held", counts->held},
-                     {"known_before", counts->known_before},
-                     {"usual_per_day", usual_per_day(*counts)}};
-    const Object object{{"event", boost::describe::enum_to_string(notice.event, "")},
-                        {"time", rfc3339(notice.time)},
-                        {"host", notice.host},
-                        {"rule", notice.counter.rule},
-                        {"key", notice.counter.key},
-                        {"action", notice.action},
-                        {"user", notice.user},
-                        {"sender", notice.sender},
-                        {"id", notice.id},
-                        {"reason", notice.reason},
-                        {"source", notice.source},
-                        {"usage", usage},
-                        {"used_by", used_by},
-                        {"clients", notice.clients},
-                        {"networks", notice.networks},
-                        {"countries", notice.countries},
-                        {"subjects", notice.subjects},
-                        {"strangers", strangers},
-                        {"text", text}};
-    return object.dump(-1, ' ', true, Object::error_handler_t::replace);
+void describe(const NoticeBody& body, JsonFields& fields) {
+    const Notice& notice = body.notice;
+    fields.set_name("Notice");
+    fields.add("event", notice.event);
+    fields.add("time", notice.time);
+    fields.add("host", notice.host);
+    fields.add("rule", notice.counter.rule, "Like the other texts, it is empty if it does not apply to the event");
+    fields.add("key", notice.counter.key);
+    fields.add("action", notice.action, "For `limit`: refused, delayed or discarded");
+    fields.add("user", notice.user, "The login of the message that caused the notice");
+    fields.add("sender", notice.sender);
+    fields.add("id", notice.id, "Of that message, if it is held");
+    fields.add("reason", notice.reason);
+    fields.add("source", notice.source, "For `source_failed`");
+    fields.add("usage", std::vector<LimitInNotice>(notice.usage.begin(), notice.usage.end()));
+    fields.add("used_by", users_of_key(notice), "Who has sent most under a shared key");
+    fields.add("clients", notice.clients, "For `freeze`, up to five from the key's latest held mail");
+    fields.add("networks", notice.networks, "Of those clients");
+    fields.add("countries", notice.countries);
+    fields.add("subjects", notice.subjects);
+    fields.add("strangers", nested_or_null(notice.strangers, describe_strangers), "Null if no rule has `known`");
+    fields.add("text", body.text, "The postmaster's mail. In the webhook, a sender's text in it cannot be markup.");
 }
 
 }  // namespace mailweir

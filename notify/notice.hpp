@@ -9,6 +9,7 @@
 
 #include <boost/describe/enum_to_string.hpp>
 
+#include "common/base/json.hpp"
 #include "limiter/controls/freeze_evidence.hpp"
 #include "limiter/decision/usage.hpp"
 
@@ -71,7 +72,11 @@ BOOST_DESCRIBE_STRUCT(GiveNotice, (), (notice))
 using Fields = std::map<std::string, std::string, std::less<>>;
 Fields fields_of(const Notice& notice);
 
-// Returns the webhook's body. `text` is that of the postmaster's mail.
-std::string json_of(const Notice& notice, std::string_view text);
+// What the webhook and an on_freeze program are given.
+struct NoticeBody {
+    Notice notice;
+    std::string text;  // of the postmaster's mail
+};
+void describe(const NoticeBody& body, JsonFields& fields);
 
 }  // namespace mailweir

@@ -76,7 +76,7 @@ void Notifier::run_freeze_program(Notice notice) noexcept {
         if (!settings->on_freeze.by_rule.contains(notice.counter.rule)) return;
         notice = completed(std::move(notice), Event::freeze, *settings);
         const Letter letter = settings->templates.at("freeze").fill(fields_of(notice));
-        programs_.queue(json_of(notice, letter.subject + "\n\n" + letter.text));
+        programs_.queue(json_text(json_of(NoticeBody{notice, letter.subject + "\n\n" + letter.text})));
     } catch (const std::exception& error) {
         log_.error("on_freeze_failed", {{"key", notice.counter.key}, {"reason", error.what()}});
         note_loss("on_freeze was not run", error.what());
@@ -140,7 +140,7 @@ void Notifier::queue_for(const Audience& audience, Notice notice, const NotifySe
     const Letter letter = settings.templates.at(name).fill(fields);
     if (audience.postmaster && !settings.to.empty()) queue_mail(letter, settings.to, notice, settings);
     if (audience.postmaster && !settings.webhook.empty())
-        webhook_.queue(json_of(notice, settings.templates.at(name).fill_for_chat(fields)));
+        webhook_.queue(json_text(json_of(NoticeBody{notice, settings.templates.at(name).fill_for_chat(fields)})));
     if (!audience.user.empty())
         queue_mail(settings.templates.at("user_" + name).fill(fields), {audience.user}, notice, settings);
 }

@@ -113,13 +113,10 @@ void Source::read_and_tell(bool takes_empty) {
 }
 
 std::future<std::string> Source::refresh(bool takes_empty) {
-    const auto task = std::make_shared<std::packaged_task<std::string()>>([this, takes_empty] {
+    return loop_.post_for_reply([this, takes_empty] {
         read_and_tell(takes_empty);
         return pack(status());
     });
-    std::future<std::string> packed_status = task->get_future();
-    loop_.post([task] { (*task)(); });
-    return packed_status;
 }
 
 std::shared_ptr<const Binding> Source::binding() const {

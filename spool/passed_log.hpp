@@ -22,9 +22,10 @@ struct PassedMessage {
     TimePoint time;   // by this host's clock, when the MTA had all of it
     Message message;  // for the recipients that have passed
     std::string subject;
-    Freezes overruled;  // that were in force, and in spite of which it has passed
+    Freezes overruled;           // that were in force, and in spite of which it has passed
+    std::string first_queue_id;  // of a release: the ID before its hold, which its Received header names
 };
-BOOST_DESCRIBE_STRUCT(PassedMessage, (), (queue_id, time, message, subject, overruled))
+BOOST_DESCRIBE_STRUCT(PassedMessage, (), (queue_id, time, message, subject, overruled, first_queue_id))
 
 // Every method may be called from any thread.
 class PassedLog {

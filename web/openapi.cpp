@@ -1,5 +1,8 @@
 #include "web/openapi.hpp"
 
+#include "admin/json/doctor_json.hpp"
+#include "admin/json/replay_json.hpp"
+#include "notify/notice.hpp"
 #include "web/route.hpp"
 
 namespace mailweir {
@@ -111,6 +114,14 @@ Json openapi_document() {
     for (const Refusing& refusal : refusals)
         document["components"]["responses"][refusal.name] = {{"description", refusal.meaning},
                                                              {"content", json_content(error)}};
+    document["webhooks"]["notice"]["post"] = {
+        {"summary", "What [notify] webhook is sent. An on_freeze program gets the same object."},
+        {"security", Json::array()},
+        {"requestBody", {{"content", json_content(schema_of(blank<NoticeBody>(), schemas))}}},
+        {"responses", {{"2XX", {{"description", "The notice is taken"}}}}}};
+    // These are printed by commands that have no route.
+    schema_of(blank<Finding>(), schemas);
+    replay::add_schemas(schemas);
     document["components"]["schemas"] = schemas;
     return document;
 }

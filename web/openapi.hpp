@@ -2,7 +2,7 @@
 // copy of it, which a test holds to what `mailweir web --openapi` prints.
 #pragma once
 
-#include "admin/json/json.hpp"
+#include "common/base/json.hpp"
 
 namespace mailweir {
 

@@ -1,7 +1,7 @@
 #include "web/parameters.hpp"
 
-#include "admin/json/json.hpp"
 #include "common/base/failure.hpp"
+#include "common/base/json.hpp"
 #include "common/base/text.hpp"
 
 namespace mailweir {

@@ -1,7 +1,7 @@
 // The JSON fields of the coverage, which `status`, `report` and `replay` all have.
 #pragma once
 
-#include "admin/json/json.hpp"
+#include "common/base/json.hpp"
 #include "limiter/decision/coverage.hpp"
 
 namespace mailweir {

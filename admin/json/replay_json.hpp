@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "admin/json/json.hpp"
+#include "common/base/json.hpp"
 #include "replay/run/report.hpp"
 #include "replay/suggest/suggest.hpp"
 
@@ -14,5 +14,8 @@ namespace mailweir::replay {
 void for_each_json_object(const Report& report, const std::function<void(const Json&)>& emit);
 
 void describe(const Suggestion& suggestion, JsonFields& fields);
+
+// Adds the schemas of all these objects to the components of the API's description.
+void add_schemas(Json& components);
 
 }  // namespace mailweir::replay

@@ -5,11 +5,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "admin/json/figure.hpp"
 #include "admin/keys/key_support.hpp"
 #include "admin/queue/queue_walk.hpp"
 #include "admin/records/record_admin.hpp"
 #include "common/base/failure.hpp"
+#include "limiter/model/figure.hpp"
 #include "limiter/service/foreign_use.hpp"
 
 namespace mailweir {
@@ -84,14 +84,16 @@ std::vector<Directive> directives_in_force(ControlClient milter, Directive::Kind
     return directives;
 }
 
-void add_held_counts(Nodes& nodes, const Scope& scope, std::vector<KeyChange>& changes) {
-    const auto key_of_change = [](const KeyChange& change) { return change.directive.pattern({}).key().value_or(""); };
+// Returns "" for the freeze of a pattern.
+std::string key_of_freeze(const Directive& freeze) {
+    return freeze.pattern({}).key().value_or("");
+}
+
+AskHeldCounts::Reply held_counts_under(const std::vector<Directive>& freezes, Nodes& nodes, const Scope& scope) {
     std::set<std::string> keys;
-    for (const KeyChange& change : changes) keys.insert(key_of_change(change));
+    for (const Directive& freeze : freezes) keys.insert(key_of_freeze(freeze));
     std::erase_if(keys, [&](const std::string& key) { return key.empty() || !may_see_all_mail_of(key, scope); });
-    const AskHeldCounts::Reply counts = held_counts(nodes, keys);
-    for (KeyChange& change : changes)
-        if (const auto count = counts.find(key_of_change(change)); count != counts.end()) change.held = count->second;
+    return held_counts(nodes, keys);
 }
 
 Selection frozen_mail_of(const std::string& key) {
@@ -319,9 +321,12 @@ KeyChanges DirectiveAdmin::thaw(const ThawRequest& request) const {
     if (request.within) require_no_other_mail(*this, key_in_scope(request.key), *request.within, std::nullopt);
     std::map<std::string, KeyChange> cleared;
     std::vector<std::string> warnings;
-    if (ControlClient milter = milter_client(); request.reset) {
-        const std::vector<Directive> freezes =
-            call(milter, AskIncidents{key_in_scope(request.key), request.since, actor().scope});
+    ControlClient milter = milter_client();
+    const std::vector<Directive> freezes =
+        call(milter, AskIncidents{key_in_scope(request.key), request.since, actor().scope});
+    // The mail is counted now, since it begins to leave with the thaw.
+    const AskHeldCounts::Reply held = held_counts_under(freezes, nodes(), actor().scope);
+    if (request.reset) {
         // To refuse one of them by itself would tell its key.
         if (!std::ranges::all_of(freezes, [&](const Directive& freeze) { return actor().scope.has(freeze.pattern()); }))
             throw Failure(EX_NOPERM,
@@ -336,8 +341,9 @@ KeyChanges DirectiveAdmin::thaw(const ThawRequest& request) const {
         change.cleared = before.cleared;
         change.forgotten = before.forgotten;
         change.forgotten_since = before.forgotten_since;
+        if (const auto count = held.find(key_of_freeze(change.directive)); count != held.end())
+            change.held = count->second;
     }
-    add_held_counts(nodes(), actor().scope, result.value);
     std::ranges::move(warnings, std::back_inserter(result.warnings));
     return result;
 }
@@ -507,7 +513,7 @@ void describe(const KeyChange& change, JsonFields& fields) {
     fields.add_if(is_reset, "back_offs_ended", change.back_offs_ended);
     fields.add_if_set("frozen_by", null_if_empty(change.frozen_by));
     fields.add_if_set("stopped", change.stopped, "Released messages that a second freeze has stopped");
-    fields.add_if_set("held", change.held, "Messages that a thawed key has in the queue");
+    fields.add_if_set("held", change.held, "Messages that a key had in the queue when it was thawed");
     fields.add_if(change.forgotten_since.has_value(), "forgotten", change.forgotten);
     fields.add_if_set("forgotten_since", change.forgotten_since);
 }

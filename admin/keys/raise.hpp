@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "admin/json/json.hpp"
+#include "common/base/json.hpp"
 #include "limiter/decision/usage.hpp"
 
 namespace mailweir {

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "admin/json/figure.hpp"
 #include "admin/keys/key_support.hpp"
 #include "admin/keys/usage_rows.hpp"
 #include "common/base/failure.hpp"
 #include "common/mail/address.hpp"
+#include "limiter/model/figure.hpp"
 #include "milter/session/status.hpp"
 
 namespace mailweir {
@@ -199,12 +199,6 @@ Parameters<Message> message_parameters() {
               .may_repeat = true},
              set_headers},
             {{"local", "", "It comes from the sendmail command", Argument::Form::flag}, &Message::local}};
-}
-
-void describe(const KeyUser& user, JsonFields& fields) {
-    fields.add("owner", user.owner, "The login, or without one the sender");
-    fields.add("script", null_if_empty(user.script), "As PHP has named it");
-    fields.add("recipients", user.recipients);
 }
 
 void describe(const Usage& usage, JsonFields& fields) {

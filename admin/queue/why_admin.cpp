@@ -241,7 +241,7 @@ DelayReport WhyAdmin::report_on(const Delay& delay, bool paused, bool shares_roo
             for (const Directive& freeze : DirectiveAdmin(*this).freezes_over(key))
                 if (report.incident.empty()) report.incident = freeze.counter.key;
     } catch (const Failure& failure) {
-        if (failure.exit_code() != EX_UNAVAILABLE && failure.exit_code() != EX_TEMPFAIL) throw;
+        if (!failure.is_outage()) throw;
     }
     if (may_see_key || actor().scope.is_whole_site()) report.command = command_for(report);
     report.may_be_approved = (delay.state == MailState::frozen || delay.state == MailState::paced) && may_see_key &&

@@ -135,7 +135,7 @@ std::vector<Listing> held_as(const Admin& admin, const std::string& id) {
         std::vector<Listing> mail = listed(admin, {.ids = {id}}, false, warnings);
         return mail.empty() && !time_in_message_id(id) ? listed(admin, {.queue_id = id}, false, warnings) : mail;
     } catch (const Failure& failure) {
-        if (failure.exit_code() != EX_UNAVAILABLE && failure.exit_code() != EX_TEMPFAIL) throw;
+        if (!failure.is_outage()) throw;
         return {};
     }
 }
@@ -249,7 +249,7 @@ void TraceAdmin::settle_held(Trace& trace) const {
                             std::pair(FateKind::held, standing_in_words(mail));
         }
     } catch (const Failure& failure) {
-        if (failure.exit_code() != EX_UNAVAILABLE && failure.exit_code() != EX_TEMPFAIL) throw;
+        if (!failure.is_outage()) throw;
         trace.unknowns.emplace_back("delayq does not answer, so which mail is held now is not known");
         for (const auto& [name, fate] : open) fate->text = "perhaps still held; it was at " + rfc3339(fate->event.time);
     }

@@ -11,10 +11,6 @@ namespace {
 constexpr Duration time_to_search = std::chrono::milliseconds(400);
 constexpr std::size_t most_keys = 10;
 
-bool is_outage(const Failure& failure) {
-    return failure.exit_code() == EX_UNAVAILABLE || failure.exit_code() == EX_TEMPFAIL;
-}
-
 bool may_be_domain(const std::string& text) {
     return text.find('.') != std::string::npos && text.find_first_of("@*?/ ") == std::string::npos &&
            !text.starts_with('.');
@@ -104,7 +100,7 @@ SearchResult SearchAdmin::search(const std::string& text) const {
         if (result.refusal) explain_refusal(*result.refusal);
         find_keys(who, result);
     } catch (const Failure& failure) {
-        if (!is_outage(failure)) throw;
+        if (!failure.is_outage()) throw;
         result.warnings.insert("the milter does not answer, so limits and freezes are not known");
     }
 
@@ -131,7 +127,7 @@ bool SearchAdmin::find_held_mail(const std::string& who, SearchResult& result) c
                 result.lists.push_back(std::move(list));
         }
     } catch (const Failure& failure) {
-        if (!is_outage(failure)) throw;
+        if (!failure.is_outage()) throw;
         result.warnings.insert("delayq or the milter does not answer, so which mail is held is not known");
         return false;
     }
@@ -226,7 +222,7 @@ Incident SearchAdmin::incident(const std::string& key) const {
     try {
         incident.other_mail = WhyAdmin(*this).delays_of({.key = first});
     } catch (const Failure& failure) {
-        if (!is_outage(failure)) throw;  // The page's list of frozen mail says so.
+        if (!failure.is_outage()) throw;  // The page's list of frozen mail says so.
     }
     std::erase_if(incident.other_mail.all, [](const DelayReport& report) {
         return report.delay.state != MailState::manual && report.delay.state != MailState::failed;

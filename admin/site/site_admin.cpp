@@ -121,6 +121,10 @@ std::vector<std::string> notes_on(const Config& config) {
                 fmt::format("Mail that {} holds can expire before it gets room: its period of {} can be longer than "
                             "the [queue] lifetime of {}.",
                             rule.name, rule.period.text(), format_duration(config.queue.lifetime)));
+    if (!rules.addresses.own_domains.empty())
+        notes.push_back(fmt::format("Recipients in {} are internal.", fmt::join(rules.addresses.own_domains, ", ")));
+    if (config.notify.report)
+        notes.push_back(fmt::format("A report on the rules is sent every {}.", format_duration(*config.notify.report)));
     std::ranges::transform(rules.identities, std::back_inserter(notes), identity_in_words);
     std::ranges::transform(rules.priorities, std::back_inserter(notes), priority_in_words);
     for (const SourceSettings& source : config.sources) add_notes_on(source, rules, notes);

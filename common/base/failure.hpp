@@ -37,6 +37,8 @@ class Failure : public std::runtime_error {
 public:
     Failure(int exit_code, const std::string& what) : std::runtime_error(what), exit_code_(exit_code) {}
     [[nodiscard]] int exit_code() const { return exit_code_; }
+    // Whether a process or a store is down or does not answer, so that the same request may work later.
+    [[nodiscard]] bool is_outage() const { return exit_code_ == EX_UNAVAILABLE || exit_code_ == EX_TEMPFAIL; }
 
 private:
     int exit_code_;

@@ -74,6 +74,13 @@ void EventLoop::post(std::function<void()> task) {
     asio::post(parts_->context, std::move(task));
 }
 
+std::future<std::string> EventLoop::post_for_reply(std::function<std::string()> task) {
+    std::packaged_task<std::string()> packaged(std::move(task));
+    std::future<std::string> reply = packaged.get_future();
+    asio::post(parts_->context, [job = std::move(packaged)]() mutable { job(); });
+    return reply;
+}
+
 void EventLoop::run_and_wait(const std::function<void()>& task) {
     std::packaged_task<void()> packaged(task);
     std::future<void> done = packaged.get_future();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <memory>
 
 #include "common/base/log.hpp"
@@ -28,6 +29,8 @@ public:
 
     // May be called from any thread.
     void post(std::function<void()> task);
+    // The same for a task that makes the packed reply to a request. The future also has what the task throws.
+    std::future<std::string> post_for_reply(std::function<std::string()> task);
 
     // Runs the task on the loop, waits for it, and rethrows what it throws. Call it only from another thread, and only
     // while the loop runs.

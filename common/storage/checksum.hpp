@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -40,5 +41,16 @@ struct Checksum {
 
     bool operator==(const Checksum&) const = default;
 };
+
+// Returns the bytes of a file that is a heading, a Checksum and the content.
+inline std::string with_checksum(std::string_view heading, std::string_view content) {
+    return std::string(heading).append(Checksum::of(content).bytes()).append(content);
+}
+
+// Returns the content of such a file, or nothing if the file has another heading or is damaged.
+inline std::optional<std::string> checked_content(std::string_view heading, std::string_view bytes) {
+    const std::string_view content = bytes.substr(std::min(heading.size() + Checksum::width, bytes.size()));
+    return bytes == with_checksum(heading, content) ? std::optional<std::string>(content) : std::nullopt;
+}
 
 }  // namespace mailweir

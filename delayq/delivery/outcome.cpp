@@ -108,7 +108,7 @@ void note_passed(PassedLog& log, const Delivery& delivery, const TransactionResu
         if (const std::string_view id = maillog::queue_id_in_reply(judged.reason.text);
             judged.fate == Fate::delivered && !id.empty())
             log.note({std::string(id), system_now(), for_recipients(envelope.message, recipients),
-                      envelope.subject.value_or(""), delivery.standing.overruled});
+                      envelope.subject.value_or(""), delivery.standing.overruled, envelope.queue_id});
 }
 
 void store_outcome(Queue& queue, const Delivery& delivery, const DeliveryResult& result, TimePoint now) {

@@ -14,8 +14,9 @@ namespace mailweir {
 struct MtaQueueItem {
     TimePoint arrived;  // the epoch if the MTA never uses an ID twice
     bool is_held = false;
+    std::vector<std::string> earlier_ids;  // that it had before a content filter or a requeue; only if it was traced
 };
-BOOST_DESCRIBE_STRUCT(MtaQueueItem, (), (arrived, is_held))
+BOOST_DESCRIBE_STRUCT(MtaQueueItem, (), (arrived, is_held, earlier_ids))
 
 using MtaQueue = std::map<std::string, MtaQueueItem>;  // by queue ID
 
@@ -29,8 +30,9 @@ struct ChangeMtaQueue {
 
     Verb verb = Verb::hold;
     std::vector<std::string> queue_ids;
+    std::vector<std::string> ids_to_trace;  // the messages whose earlier IDs are wanted
 };
-BOOST_DESCRIBE_STRUCT(ChangeMtaQueue, (), (verb, queue_ids))
+BOOST_DESCRIBE_STRUCT(ChangeMtaQueue, (), (verb, queue_ids, ids_to_trace))
 
 // Mail that is held in the MTA's queue has an ID with this prefix, which sorts after those of mailweir's own queue.
 // The prefix is also the cursor at which a command's pages go on from the one queue to the other.

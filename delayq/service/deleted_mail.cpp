@@ -86,10 +86,7 @@ void DeletedMail::drop_some() {
 }
 
 std::future<std::string> DeletedMail::work_on(const DeletedMailCommand& request) {
-    const auto task = std::make_shared<std::packaged_task<std::string()>>(
-        [this, request] { return pack(page_for(request.command)); });
-    loop_.post([task] { (*task)(); });
-    return task->get_future();
+    return loop_.post_for_reply([this, request] { return pack(page_for(request.command)); });
 }
 
 std::vector<std::string> DeletedMail::ids_for(const QueueCommand& request) {

@@ -17,11 +17,8 @@ template <class Request>
 void Forecaster::add_handler(SlowControlHandlers& handlers,
                              typename Request::Reply (Forecaster::*answer)(const Request&)) {
     handlers.emplace(Request::name, [this, answer](std::string_view record) {
-        const auto task = std::make_shared<std::packaged_task<std::string()>>(
+        return loop_.post_for_reply(
             [this, answer, request = unpack_request<Request>(record)] { return pack((this->*answer)(request)); });
-        std::future<std::string> reply = task->get_future();
-        loop_.post([task] { (*task)(); });
-        return reply;
     });
 }
 

@@ -26,6 +26,15 @@ const MtaQueueItem* item_of(const PassedMessage& mail, const MtaQueue& queue) {
     return found != queue.end() && found->second.arrived <= mail.time + 1s ? &found->second : nullptr;
 }
 
+// Returns no more IDs than the helper can trace in a few seconds.
+std::vector<std::string> untraced_in(const MtaQueue& queue, const std::set<std::string>& examined) {
+    constexpr std::size_t most = 20'000;
+    std::vector<std::string> ids;
+    for (const auto& [id, item] : queue)
+        if (!item.is_held && !examined.contains(id) && ids.size() < most) ids.push_back(id);
+    return ids;
+}
+
 // Returns the hold in the form that a Selector reads.
 Entry entry_of(const std::string& id, const MtaHold& hold, const Freezes& freezes) {
     const PassedMessage& mail = hold.mail;
@@ -92,6 +101,7 @@ bool MtaHolds::follow_freezes() {
     if (is_first || std::ranges::any_of(changes, &Directive::in_force)) {
         unread_since_ = TimePoint();
         last_freeze_ = system_now();
+        examined_.clear();
     }
     if (!freezes_->directives().has_freezes()) unread_since_.reset();
     return is_first || !changes.empty();
@@ -100,11 +110,22 @@ bool MtaHolds::follow_freezes() {
 void MtaHolds::reconcile() {
     reconciled_ = system_now();
     has_failed_ = true;
-    if (unread_since_ || !holds_.empty()) {
-        const MtaQueue queue = ask_helper({});
-        follow_queue(queue);
-        if (unread_since_) find_frozen_mail(queue);
+    const MtaQueue queue = unread_since_ || !holds_.empty() ? ask_helper({}) : MtaQueue();
+    follow_queue(queue);
+    if (unread_since_) find_frozen_mail(queue);
+    hold_and_release();  // before the tracing, which takes longer
+    if (unread_since_) {
+        find_requeued_mail(queue);
+        hold_and_release();
+        const bool is_done = reconciled_ >= last_freeze_ + time_to_show && untraced_in(queue, examined_).empty();
+        unread_since_ = is_done ? std::nullopt : std::optional(last_freeze_ - time_to_show);
     }
+    if (!unread_since_) examined_.clear();
+    has_failed_ = false;
+    end_loss(trouble);
+}
+
+void MtaHolds::hold_and_release() {
     std::vector<std::string> to_hold;
     std::vector<std::string> to_release;
     for (const auto& [id, hold] : holds_) {
@@ -114,24 +135,65 @@ void MtaHolds::reconcile() {
     save();
     change(Verb::hold, to_hold, nullptr);
     change(Verb::release, to_release, nullptr);
-    has_failed_ = false;
-    end_loss(trouble);
+}
+
+std::set<std::string> MtaHolds::queue_ids_of_holds() const {
+    std::set<std::string> ids;
+    for (const auto& [id, hold] : holds_) ids.insert(hold.mail.queue_id);
+    return ids;
+}
+
+void MtaHolds::want_if_stopped(PassedMessage mail, std::set<std::string>& known_ids) {
+    if (!is_stopped(mail) || !known_ids.insert(mail.queue_id).second) return;
+    mail.subject = decoded_subject(mail.subject);
+    std::string id = std::string(mta_id_prefix) + message_id_at(mail.time);
+    holds_[std::move(id)] = {std::move(mail)};
 }
 
 void MtaHolds::find_frozen_mail(const MtaQueue& queue) {
-    std::set<std::string> known;
-    for (const auto& [id, hold] : holds_) known.insert(hold.mail.queue_id);
+    if (queue.empty()) return;
+    std::set<std::string> known = queue_ids_of_holds();
     releases_.flush();
-    const auto take = [&](PassedMessage mail) {
+    read_passed_logs(state_.passed(), unread_since_.value_or(TimePoint()), [&](PassedMessage mail) {
         const MtaQueueItem* item = item_of(mail, queue);
-        if (item == nullptr || item->is_held || !is_stopped(mail) || !known.insert(mail.queue_id).second) return;
-        mail.subject = decoded_subject(mail.subject);
-        std::string id = std::string(mta_id_prefix) + message_id_at(mail.time);
-        holds_[std::move(id)] = {std::move(mail)};
+        if (item == nullptr || item->is_held) return;
+        // A filter may hand mail back by the sendmail command.
+        if (!mail.message.local) examined_.insert(mail.queue_id);
+        want_if_stopped(std::move(mail), known);
+    });
+}
+
+void MtaHolds::find_requeued_mail(const MtaQueue& queue) {
+    const ChangeMtaQueue request{.ids_to_trace = untraced_in(queue, examined_)};
+    if (request.ids_to_trace.empty()) return;
+    const MtaQueue traced = ask_helper(request);
+    std::multimap<std::string, std::string> later_ids;
+    for (const auto& [id, item] : traced)
+        for (const std::string& earlier : item.earlier_ids) later_ids.emplace(earlier, id);
+
+    // Of the mail that has had an earlier ID, the last that passed before the message arrived is its origin.
+    std::map<std::string, PassedMessage> origins;
+    const auto take = [&](const PassedMessage& mail) {
+        for (const std::string& earlier : {mail.queue_id, mail.first_queue_id})
+            for (auto [place, end] = later_ids.equal_range(earlier); place != end; ++place) {
+                const std::string& id = place->second;
+                if (id != mail.queue_id && mail.time <= traced.at(id).arrived + 5s && mail.time > origins[id].time)
+                    origins[id] = mail;
+            }
     };
-    if (!queue.empty()) read_passed_logs(state_.passed(), unread_since_.value_or(TimePoint()), take);
-    unread_since_ =
-        reconciled_ < last_freeze_ + time_to_show ? std::optional(last_freeze_ - time_to_show) : std::nullopt;
+    if (!later_ids.empty()) read_passed_logs(state_.passed(), TimePoint(), take);
+
+    std::set<std::string> known = queue_ids_of_holds();
+    for (auto& [id, mail] : origins) {
+        if (traced.at(id).is_held) continue;
+        mail.queue_id = id;
+        mail.time = std::max(mail.time, traced.at(id).arrived);
+        want_if_stopped(std::move(mail), known);
+    }
+    // A trace can miss a message that the MTA is just moving, so one that found nothing is repeated for a while.
+    const bool is_last_try = reconciled_ >= last_freeze_ + time_to_show;
+    for (const std::string& id : request.ids_to_trace)
+        if (is_last_try || origins.contains(id)) examined_.insert(id);
 }
 
 void MtaHolds::follow_queue(const MtaQueue& queue) {
@@ -191,10 +253,7 @@ bool MtaHolds::is_stopped(const PassedMessage& mail) {
 }
 
 std::future<std::string> MtaHolds::work_on(const MtaQueueCommand& request) {
-    const auto task = std::make_shared<std::packaged_task<std::string()>>(
-        [this, request] { return pack(page_for(request.command)); });
-    loop_.post([task] { (*task)(); });
-    return task->get_future();
+    return loop_.post_for_reply([this, request] { return pack(page_for(request.command)); });
 }
 
 QueuePage MtaHolds::page_for(const QueueCommand& request) {
@@ -255,6 +314,14 @@ void MtaHolds::act(const QueueCommand& request, QueuePage& page) {
         for (const std::string& id : ids) holds_.at(id).is_kept = true;
         return save();
     }
+    // A content filter may give the released mail a new ID, whose origin must then be this later record.
+    if (request.verb == QueueAction::release)
+        for (const std::string& id : ids) {
+            PassedMessage mail = holds_.at(id).mail;
+            mail.overruled = freezes_of(mail);
+            mail.time = system_now();
+            releases_.note(mail);
+        }
     if (request.verb == QueueAction::release || request.verb == QueueAction::remove)
         change(request.verb == QueueAction::remove ? Verb::remove : Verb::release, ids, &request);
     const auto stays = std::erase_if(page.mail, [this](const Listing& mail) {
@@ -268,13 +335,12 @@ void MtaHolds::act(const QueueCommand& request, QueuePage& page) {
 
 void MtaHolds::load() {
     if (!std::filesystem::exists(state_.mta_holds())) return;
-    const std::string bytes = read_file(state_.mta_holds());
-    const std::size_t head = first_line.size() + Checksum::width;
-    saved_ = bytes.substr(std::min(head, bytes.size()));
-    if (!bytes.starts_with(std::string(first_line) + Checksum::of(saved_).bytes()))
+    const auto packed = checked_content(first_line, read_file(state_.mta_holds()));
+    if (!packed)
         throw Failure(EX_DATAERR,
                       state_.mta_holds().native() +
                           " is damaged: remove it, and end the holds in the MTA's queue with its own commands");
+    saved_ = *packed;
     holds_ = unpack<std::map<std::string, MtaHold>>(saved_);
 }
 
@@ -285,7 +351,7 @@ void MtaHolds::save() {
     if (packed.empty())
         std::filesystem::remove(state_.mta_holds());
     else
-        replace_file(state_.mta_holds(), std::string(first_line) + Checksum::of(packed).bytes() + packed);
+        replace_file(state_.mta_holds(), with_checksum(first_line, packed));
     saved_ = std::move(packed);
 }
 

@@ -52,6 +52,11 @@ private:
     // Brings the holds into line with the freezes and with the MTA's queue.
     void reconcile();
     void find_frozen_mail(const MtaQueue& queue);
+    // Finds the frozen mail that has got a new queue ID since it passed, as after a content filter.
+    void find_requeued_mail(const MtaQueue& queue);
+    void want_if_stopped(PassedMessage mail, std::set<std::string>& known_ids);
+    [[nodiscard]] std::set<std::string> queue_ids_of_holds() const;
+    void hold_and_release();
     void follow_queue(const MtaQueue& queue);
     // `order` is null unless an operator has given one.
     void change(Verb verb, const std::vector<std::string>& ids, const QueueCommand* order);
@@ -78,6 +83,7 @@ private:
     std::map<std::string, MtaHold> holds_;   // by the ID that commands show
     std::string saved_;                      // the holds as the file has them
     std::optional<TimePoint> unread_since_;  // while the logs may have mail of a new freeze
+    std::set<std::string> examined_;         // meanwhile, the queue IDs that need no tracing
     TimePoint last_freeze_;
     TimePoint reconciled_;
     bool has_failed_ = false;  // the last reconcile()

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "common/base/json.hpp"
 #include "limiter/decision/key_limits.hpp"
 
 namespace mailweir {
@@ -167,6 +168,12 @@ void add_words(const Rules& rules, Usage& row, TimePoint now) {
 }
 
 }  // namespace
+
+void describe(const KeyUser& user, JsonFields& fields) {
+    fields.add("owner", user.owner, "The login, or without one the sender");
+    fields.add("script", null_if_empty(user.script), "As PHP has named it");
+    fields.add("recipients", user.recipients);
+}
 
 std::string KeyUser::text() const {
     return fmt::format("{}{}: {}", owner, script.empty() ? "" : " (PHP script " + script + ')',

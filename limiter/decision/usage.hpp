@@ -21,6 +21,8 @@ struct KeyUser {
     [[nodiscard]] std::string text() const;
 };
 BOOST_DESCRIBE_STRUCT(KeyUser, (), (owner, script, recipients))
+class JsonFields;
+void describe(const KeyUser& user, JsonFields& fields);
 
 struct Usage {
     CounterId counter;

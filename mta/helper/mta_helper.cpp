@@ -31,9 +31,15 @@ MtaQueue carry_out(const ChangeMtaQueue& request, QueueCommands& mta) {
         if (const auto item = queue.find(id);
             item != queue.end() && item->second.is_held != (request.verb == ChangeMtaQueue::Verb::hold))
             ids.push_back(item->first);
-    if (ids.empty()) return queue;
-    mta.change(request.verb, ids);
-    return mta.list();
+    if (!ids.empty()) {
+        mta.change(request.verb, ids);
+        queue = mta.list();
+    }
+    std::vector<std::string> to_trace;
+    std::ranges::copy_if(request.ids_to_trace, std::back_inserter(to_trace),
+                         [&](const std::string& id) { return queue.contains(id); });
+    mta.add_earlier_ids(to_trace, queue);
+    return queue;
 }
 
 }  // namespace

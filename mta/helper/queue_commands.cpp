@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include "common/base/failure.hpp"
 #include "common/base/text.hpp"
 #include "mta/base/program.hpp"
 
@@ -13,6 +14,28 @@ namespace mailweir {
 namespace {
 
 using Verb = ChangeMtaQueue::Verb;
+
+constexpr std::size_t ids_in_command = 1000;
+
+// Returns the queue IDs in what `postcat -eh` prints of one message: the one that a content filter has handed on by
+// XFORWARD, and those of its newest Received headers. A filter and its way back add a header each.
+std::vector<std::string> queue_ids_in(std::span<const std::string_view> lines) {
+    constexpr std::string_view forwarded = "named_attribute: log_ident=";
+    constexpr std::size_t most_hops = 4;
+    std::vector<std::string> ids;
+    std::size_t hops = 0;
+    bool is_in_received = false;
+    for (const std::string_view line : lines) {
+        if (line.starts_with(forwarded)) ids.emplace_back(line.substr(forwarded.size()));
+        if (line.find_first_of(" \t") != 0) is_in_received = line.starts_with("Received: ") && ++hops <= most_hops;
+        const std::size_t word = std::min(line.rfind(" id "), line.rfind("\tid "));
+        if (!is_in_received || word == std::string_view::npos) continue;
+        const std::string_view rest = line.substr(word + 4);
+        ids.emplace_back(rest.substr(0, rest.find_first_of("; ")));
+    }
+    std::erase_if(ids, [](const std::string& id) { return !is_word(id, ""); });
+    return ids;
+}
 
 class PostfixCommands final : public QueueCommands {
 public:
@@ -38,6 +61,30 @@ public:
         output_of(command("postsuper", arguments.at(verb)), fmt::format("{}\n", fmt::join(ids, "\n")));
     }
 
+    void add_earlier_ids(std::span<const std::string> ids, MtaQueue& queue) override {
+        while (!ids.empty()) {
+            const auto batch = ids.first(std::min(ids_in_command, ids.size()));
+            Command arguments{"-ehq"};
+            arguments.insert(arguments.end(), batch.begin(), batch.end());
+            const CommandResult result = run_program(command("postcat", arguments));
+            const std::vector<std::string_view> lines = split(result.output, '\n');
+            std::size_t done = 0;
+            for (auto first = lines.begin(); done < batch.size(); ++done) {
+                const auto last = std::find_if(first, lines.end(), [](std::string_view line) {
+                    return line.starts_with("*** MESSAGE FILE END ");
+                });
+                if (last == lines.end()) break;
+                auto& earlier = queue.at(batch[done]).earlier_ids = queue_ids_in({first, last});
+                std::erase(earlier, batch[done]);
+                first = std::next(last);
+            }
+            // postcat stops at a message that has left the queue, and names it.
+            if (done < batch.size() && result.errors.find(batch[done]) == std::string::npos)
+                throw Failure(EX_UNAVAILABLE, "postcat failed: " + std::string(trim(result.errors)));
+            ids = ids.subspan(std::min(done + 1, batch.size()));
+        }
+    }
+
 private:
     [[nodiscard]] Command command(const std::string& program, Command arguments) const {
         if (!folder_.empty()) arguments.insert(arguments.begin(), {"-c", folder_});
@@ -61,7 +108,6 @@ public:
     }
 
     void change(Verb verb, const std::vector<std::string>& ids) override {
-        constexpr std::size_t ids_in_command = 1000;
         if (verb == Verb::remove) {
             for (const std::string& id : ids) remove(id);
             return;
@@ -73,6 +119,9 @@ public:
             output_of(command(arguments));
         }
     }
+
+    // Sendmail has no content filters, and a message that it splits does not name its first ID.
+    void add_earlier_ids(std::span<const std::string> /*ids*/, MtaQueue& /*queue*/) override {}
 
 private:
     [[nodiscard]] Command command(Command arguments) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "common/base/file.hpp"
 #include "delayq/protocol/mta_queue.hpp"
@@ -18,6 +19,8 @@ public:
     virtual MtaQueue list() = 0;
     // The IDs are from the last list(). A message that is gone or locked meanwhile is passed over.
     virtual void change(ChangeMtaQueue::Verb verb, const std::vector<std::string>& ids) = 0;
+    // Fills in the earlier IDs of these messages of the queue. One that is gone meanwhile is passed over.
+    virtual void add_earlier_ids(std::span<const std::string> ids, MtaQueue& queue) = 0;
 };
 
 std::unique_ptr<QueueCommands> postfix_commands(Path config_folder);

@@ -20,7 +20,7 @@ from harness.postfix_admin import ENVIRONMENT, PostfixAdmin
 from harness.replay import replay
 from harness.site import BOB, Site
 from harness.wait import wait_until
-from sites.content_filter import ContentFilter
+from sites.content_filter import filtering
 
 pytestmark = pytest.mark.named_hop
 
@@ -131,14 +131,7 @@ def test_an_outcome_follows_its_mail_through_a_hold_and_a_bounced_address_is_a_s
 @pytest.mark.postfix_only(reason="Sendmail has no content filters")
 @pytest.mark.parametrize("protocol", ["smtp", "lmtp"])
 def test_an_outcome_follows_its_mail_through_a_content_filter(site: Site, protocol: str) -> None:
-    with closing(Port()) as there, closing(Port()) as back, closing(ContentFilter("scan", there.number, back.number)):
-        admin = PostfixAdmin(site)
-        admin.postconf("-e", f"content_filter = {protocol}:[{LOOPBACK}]:{there.number}")
-        admin.postconf("-M", "lmtp/unix=lmtp unix - - n - - lmtp")
-        admin.postconf("-M", f"{back.address}/inet={back.address} inet n - n - - smtpd -o content_filter= "
-                             "-o smtpd_milters=")
-        assert isinstance(site.mta, Postfix)
-        site.mta.restart()
+    with filtering(site, protocol):
         site.start(feedback(site), COUNTING, hold_all(0, when={"user": ["bob"]}))
         for login in ("alice", "bob"):
             send_to(site, GONE[0], BOB, login=login)

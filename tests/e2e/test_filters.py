@@ -15,7 +15,7 @@ from harness.replay import replay, settled_log
 from harness.site import ALICE, Site
 from harness.wait import wait_until
 from sites.comparison import compare_fates
-from sites.content_filter import ContentFilter
+from sites.content_filter import filtering
 from sites.layout import Layout
 from sites.parts import SMTP, checks, submitted, way_back
 from sites.products import MODOBOA
@@ -76,15 +76,7 @@ def test_doctor_finds_an_identity_that_outsiders_mail_reaches(layout: Layout, po
 def test_mail_is_followed_through_an_lmtp_filter_that_replies_with_its_own_ids(site: Site) -> None:
     gone = [f"gone{number}@one.example" for number in range(6)]
     site.sink.rcpt_replies = dict.fromkeys(gone, "550 5.1.1 No such user")
-    with (closing(Port()) as there, closing(Port()) as back,
-          closing(ContentFilter("scan", there.number, back.number, own_ids=True))):
-        admin = PostfixAdmin(site)
-        admin.postconf("-e", f"content_filter = scan:{there.address}")
-        admin.postconf("-M", "scan/unix=scan unix - - n - - lmtp -o lmtp_send_xforward_command=yes")
-        admin.postconf("-M", f"{back.address}/inet={back.address} inet n - n - - smtpd -o content_filter= "
-                             "-o smtpd_milters=")
-        assert isinstance(site.mta, Postfix)
-        site.mta.restart()
+    with filtering(site, "lmtp", xforward=True, own_ids=True):
         site.start(feedback(site), rule(per="user", count=100, failures=100))
         for address in gone:
             site.send(to=[address], login="alice")

@@ -83,8 +83,8 @@ def check_with(folder: Path, name: str, key: str, value: object) -> subprocess.C
 
 def test_the_reference_is_not_stale(tmp_path: Path) -> None:
     subprocess.run([CHECKOUT / "tools/write-reference", PROGRAM, tmp_path], check=True)
-    for name in ("configuration.md", "commands.md"):
-        assert (CHECKOUT / "docs/reference" / name).read_text() == (tmp_path / name).read_text(), (
+    for name in ("docs/reference/configuration.md", "docs/reference/commands.md", "dist/completion.bash"):
+        assert (CHECKOUT / name).read_text() == (tmp_path / name).read_text(), (
             "run: tools/write-reference build/mailweir")
 
 
@@ -108,7 +108,7 @@ def test_a_recipe_can_be_pasted_into_the_packaged_config_and_prints_what_it_show
         (tmp_path / "plans.csv").write_text(rows)
     os.utime(tmp_path / "plans.csv", (0, 0))  # A file that has just changed is not read yet.
     [snippet] = blocks_of(page, "toml")
-    snippet = snippet.replace("/usr/bin/socat", "/bin/true").replace("/var/log/mail.log", "/dev/null")
+    snippet = snippet.replace("/var/log/mail.log", "/dev/null")
     if snippet.startswith("override"):
         config = re.sub(r'(?m)^name = "user-.*\n', lambda name: name[0] + snippet, PACKAGED)
     else:
@@ -150,7 +150,7 @@ def test_each_command_that_the_manual_shows_gets_as_far_as_the_config(tmp_path: 
 def test_the_first_pages_stay_short_and_only_the_changelog_tells_of_other_versions() -> None:
     assert len((CHECKOUT / "README.md").read_text().split()) <= 900
     assert len((CHECKOUT / "docs/guide.md").read_text().split()) <= 4500
-    versions = re.compile(r"(?<![\d.])0\.[1-9]\.0(?![\d/])|earlier version", re.IGNORECASE)
+    versions = re.compile(r"(?<![\d.])0\.[1-9]\.0(?![\d/])|mailweir 0\.\d|earlier version", re.IGNORECASE)
     assert [page.name for page in PAGES if versions.search(page.read_text())] == []
 
 

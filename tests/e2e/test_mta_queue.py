@@ -15,6 +15,7 @@ from harness.mta_helper import MtaHelper
 from harness.paths import CHECKOUT
 from harness.site import ALICE, BOB, Site
 from harness.wait import wait_until
+from sites.content_filter import filtering
 
 KEY = f"user:{ALICE}"
 LOGINS = table("addresses", login_domain="example.org")
@@ -91,6 +92,24 @@ def test_a_rules_freeze_holds_released_mail_too_even_after_a_restart(site: Site,
     assert sorted(mail["subject"] for mail in site.mailweir.queue()[2:]) == ["passed", "released"]
     site.mailweir.output("approve", KEY, "--yes")
     wait_for_holds(site)
+
+
+@pytest.mark.usefixtures("postfix_commands")
+def test_a_freeze_holds_the_mail_that_a_content_filter_has_given_a_new_id(site: Site, helper: MtaHelper) -> None:
+    with filtering(site):
+        site.start(LOGINS, rule("r", per="user", period="1h", count=2, action="quarantine"))
+        for subject, login in ("spam", "alice"), ("genuine", "alice"), ("released", "alice"), ("another's", "bob"):
+            site.send(content=compose(subject), login=login)
+        site.mailweir.output("queue", "release", "--all", "--yes")
+        wait_until(lambda: site.mta.log().count("status=deferred") >= 4, "the MTA to defer the filtered mail")
+        site.mailweir.output("freeze", KEY)
+        listed = site.mailweir.wait_for_queue(*["frozen"] * 3)
+        assert sorted(mail["subject"] for mail in listed) == ["genuine", "released", "spam"]
+        assert site.mta.on_hold() == {mail["queue_id"] for mail in listed}
+        site.mailweir.output("queue", "delete", "--key", KEY, "--subject", "spam", "--yes")
+        site.mailweir.output("thaw", KEY)
+        wait_for_holds(site)
+        assert let_out(site, 3) == ["another's", "genuine", "released"]
 
 
 def test_the_later_of_a_release_and_a_freeze_wins(site: Site, helper: MtaHelper) -> None:

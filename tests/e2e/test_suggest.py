@@ -11,6 +11,7 @@ import pytest
 
 from harness.maillog import Line, written
 from harness.mailweir import run
+from harness.openapi import described
 from harness.paths import CHECKOUT
 from harness.replay import log_of_one_message, replay
 from harness.site import BOB, Site
@@ -55,7 +56,7 @@ def test_a_suggestion_lets_bulk_senders_earn_and_names_a_thief(site: Site, tmp_p
     log.write_bytes(written(log_of(site, users + news + theft(200, 2, 15 * DAY))))
     with log.open() as stream:
         result = run("--config", PACKAGED, "replay", "--suggest", "--json", "-", stdin=stream.fileno())
-    suggestion = json.loads(result.stdout)
+    suggestion = described("Suggestion", json.loads(result.stdout))
     config = suggestion["config"]
     assert config == run("--config", PACKAGED, "replay", "--suggest", log).stdout
 

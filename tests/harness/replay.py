@@ -8,6 +8,7 @@ from typing import Sequence
 
 from .mailweir import Json, run
 from .maillog import Line, lines_of, written
+from .openapi import described
 from .site import BOB, Site
 from .wait import wait_until
 
@@ -35,7 +36,8 @@ def replay(logs: Sequence[Line] | Sequence[Path], *sections: str, options: Seque
         result = run("--config", config, "replay", "--json", *options, *files)
     if result.returncode != 0 or result.stderr:
         raise RuntimeError(f"mailweir replay exited with {result.returncode}: {result.stderr}")
-    summary, *objects = (json.loads(line) for line in result.stdout.splitlines())
+    summary, *objects = (described("Replayed" + found["type"].title(), found)
+                         for found in map(json.loads, result.stdout.splitlines()))
     return Replayed(summary, {found["rule"]: found for found in objects if found["type"] == "rule"},
                     {(found["rule"], found["key"]): found for found in objects if found["type"] == "key"})
 

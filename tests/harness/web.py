@@ -17,34 +17,16 @@ from jsonschema import Draft202012Validator
 
 from . import config
 from .mailweir import Json, Mailweir
-from .paths import CHECKOUT
+from .openapi import DOCUMENT, strict
 from .port import LOOPBACK, Port
 from .wait import TIMEOUT
 
 ROLES = ("viewer", "operator", "admin")
-_DOCUMENT = json.loads((CHECKOUT / "docs/openapi.json").read_text())
-
-
-def _strict(node: Any) -> Any:
-    """With each reference and allOf spelt out, and no field allowed that is not described."""
-    if isinstance(node, list):
-        return [_strict(item) for item in node]
-    if not isinstance(node, dict):
-        return node
-    if "$ref" in node:
-        _, components, kind, name = node["$ref"].split("/")
-        return _strict(_DOCUMENT[components][kind][name])
-    node = {name: _strict(value) for name, value in node.items()}
-    for base in node.pop("allOf", []):
-        node["properties"] |= base["properties"]
-        node["required"] = node.get("required", []) + base.get("required", [])
-    return node | {"additionalProperties": False} if "properties" in node else node
-
 
 # By method and path, such as ("GET", "queue/{id}").
 OPERATIONS: dict[tuple[str, str], Json] = {
     (method.upper(), path[1:]): operation
-    for path, methods in _strict(_DOCUMENT["paths"]).items() for method, operation in methods.items()}
+    for path, methods in strict(DOCUMENT["paths"]).items() for method, operation in methods.items()}
 
 
 def parameters_of(operation: Json) -> set[str]:

@@ -5,6 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
 
+from .openapi import described
 from .port import LOOPBACK
 from .wait import wait_until
 
@@ -36,4 +37,4 @@ class Webhook:
 
     def wait_for(self, count: int) -> list[dict[str, Any]]:
         wait_until(lambda: len(self.taken) >= count, f"{count} posts to the webhook")
-        return self.taken
+        return [described("Notice", notice) for notice in self.taken]

@@ -8,6 +8,7 @@ import subprocess
 import dkim
 
 from harness.client import PASSWORD, Client
+from harness.manual import blocks_of
 from harness.message import compose
 from harness.paths import CHECKOUT
 from harness.sink import Delivery, Sink
@@ -34,7 +35,7 @@ Socket inet:8891@127.0.0.1
 
 def manual_block(page: str, text: str) -> str:
     """The one block of code on the page that has this text."""
-    blocks: list[str] = re.findall(r"^```\w*\n(.*?)^```", (CHECKOUT / page).read_text(), re.DOTALL | re.MULTILINE)
+    blocks = [block for language in ("", "sh", "toml", "python") for block in blocks_of(CHECKOUT / page, language)]
     [block] = [block for block in blocks if text in block]
     return block
 

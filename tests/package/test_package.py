@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness.client import Client
-from harness.config import hold_all, paced, table
+from harness.config import hold_all, identity, paced, table
 from harness.message import compose
 from harness.mta import OUTSIDER
 from harness.port import IPV6_LOOPBACK
@@ -56,6 +56,19 @@ def test_a_freeze_reaches_postfixs_queue(server: Server) -> None:
     install_by_the_readme(server)
     assert server.host.run("stat -c '%U %a' /run/mailweir-mta.socket") == "mailweir 600"
     freeze_deferred_mail(server, "ls /var/spool/postfix/hold")
+
+
+def test_a_freeze_reaches_mail_that_postfix_has_queued_again(server: Server) -> None:
+    host = server.host
+    install_by_the_readme(server)
+    server.sink.rcpt_replies[BOB] = "450 4.7.1 Come back later"
+    host.run("postconf non_smtpd_milters=; postfix reload")  # as on a content filter's way back
+    server.send("spam")
+    wait_until(lambda: "Come back later" in host.run("mailq"), "the MTA to defer the mail")
+    host.run("postsuper -r ALL; postqueue -f")
+    wait_until(lambda: "orig_id=" in host.run("journalctl --facility mail"), "the mail to get a new queue ID")
+    host.run(f"mailweir freeze sender:{ALICE}")
+    wait_until(lambda: len(server.held()) == len(host.run("ls /var/spool/postfix/hold").split()) == 1, "the hold")
 
 
 def test_a_freeze_reaches_sendmails_queue(server: Server) -> None:
@@ -109,18 +122,23 @@ def test_the_web_unit_stays_off_until_it_is_configured_and_then_serves_held_mail
     assert host.run("find /var/lib/mailweir ! -user mailweir") == ""
 
 
-def test_the_manuals_socket_gives_a_freeze_to_a_script_that_runs_as_root(server: Server) -> None:
+def test_the_recipe_locks_a_frozen_account_and_status_tells_if_it_cannot(server: Server) -> None:
     host = server.host
     install_by_the_readme(server)
     recipe = "docs/recipes/lock-the-account.md"
-    host.write("/usr/local/sbin/lock-account", "#!/bin/sh\ncat >/root/event\nmv /root/event /root/locked\n")
-    host.run("chmod 700 /usr/local/sbin/lock-account; apt-get install -qq socat")
+    host.write("/usr/local/sbin/lock-account", manual_block(recipe, "usermod"))
+    host.run("chmod 700 /usr/local/sbin/lock-account; useradd test; useradd alice; chpasswd <<<$'test:a\\nalice:b'")
     host.run(manual_block(recipe, "mailweir-lock.socket"))
-    rule = paced(per="sender", when={"known": False}, count=1, freeze_backlog=1)
-    server.wire("[notify]\n" + manual_block(recipe, "on_freeze = ") + rule)
-    server.send("passes")
-    host.run("printf 'Subject: held\\n\\nHello.\\n' | sendmail -f alice@example.org carol@example.net")
-    wait_until(lambda: '"key":"sender:alice@example.org"' in host.run("cat /root/locked || true"), "the script to run")
+    assert "test L " in host.run(manual_block(recipe, "passwd --status"))
+
+    server.wire("[notify]\n" + manual_block(recipe, "on_freeze = ") + identity(when={"local": True}, login_from="sender")
+                + paced(per="user", count=1, freeze_backlog=1))
+    flood = "for _ in 1 2; do echo Subject: spam | sendmail -f {}@example.org carol@example.net; done"
+    host.run(flood.format("alice"))
+    wait_until(lambda: "action=on_freeze " in host.run("journalctl -u mailweir-milter"), "the script to run")
+    assert host.run("passwd --status alice").startswith("alice L ")
+    host.run(flood.format("no-such-account"))
+    wait_until(lambda: "on_freeze" in host.attempt("mailweir status").stdout.partition("\n")[0], "status to tell")
 
 
 def test_the_manuals_steps_work_on_debians_own_submission_services(server: Server) -> None:
@@ -326,6 +344,7 @@ def test_the_package_works_without_postfix(server: Server) -> None:
     assert completions(host, "mailweir queue rel") == ["release"]
     assert completions(host, "mailweir queue release --ol") == ["--older-than"]
     assert completions(host, "mailweir queue release --rule ") == []
+    assert completions(host, "mailweir replay /etc/mailweir/") == [CONFIG]
     assert completions(host, "mailweir --config /etc/mailweir/") == [CONFIG]
 
     host.run("""

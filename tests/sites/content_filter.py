@@ -4,9 +4,14 @@ import re
 import socketserver
 import threading
 import uuid
+from contextlib import closing, contextmanager
+from typing import Iterator
 
 from harness.client import Client
-from harness.port import LOOPBACK
+from harness.port import LOOPBACK, Port
+from harness.postfix import Postfix
+from harness.postfix_admin import PostfixAdmin
+from harness.site import Site
 
 STAMP = "X-Filter"
 
@@ -65,3 +70,19 @@ class _Session(socketserver.StreamRequestHandler):
 
     def _send(self, reply: str) -> None:
         self.wfile.write(reply.encode() + b"\r\n")
+
+
+@contextmanager
+def filtering(site: Site, protocol: str = "smtp", xforward: bool = False, own_ids: bool = False) -> Iterator[None]:
+    """Has the site's Postfix pass all mail through a filter, whose way back asks no milter."""
+    with (closing(Port()) as there, closing(Port()) as back,
+          closing(ContentFilter("scan", there.number, back.number, own_ids=own_ids))):
+        admin = PostfixAdmin(site)
+        admin.postconf("-e", f"content_filter = scan:[{LOOPBACK}]:{there.number}")
+        admin.postconf("-M", f"scan/unix=scan unix - - n - - {protocol} "
+                             f"-o {protocol}_send_xforward_command={'yes' if xforward else 'no'}")
+        admin.postconf("-M", f"{back.address}/inet={back.address} inet n - n - - smtpd -o content_filter= "
+                             "-o smtpd_milters=")
+        assert isinstance(site.mta, Postfix)
+        site.mta.restart()
+        yield

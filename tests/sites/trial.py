@@ -12,6 +12,7 @@ from harness.config import hold_all, rule
 from harness.mailweir import Json
 from harness.message import compose, of_size
 from harness.mta import Wiring
+from harness.openapi import described
 from harness.port import LOOPBACK, Port
 from harness.postfix_admin import ENVIRONMENT, PostfixAdmin
 from harness.scanner import Scanner
@@ -81,7 +82,7 @@ class Trial:
     def findings(self, *statuses: str) -> list[Json]:
         """Runs doctor, and returns what it reports with one of these statuses."""
         result = self.site.mailweir.command("doctor", "--mta-config", str(self.admin.folder), "--json")
-        found = [json.loads(line) for line in result.stdout.splitlines()]
+        found = [described("DoctorFinding", json.loads(line)) for line in result.stdout.splitlines()]
         has_problem = any(finding["status"] == "problem" for finding in found)
         assert result.returncode == (os.EX_CONFIG if has_problem else 0), result.stderr
         return [finding for finding in found if finding["status"] in statuses]

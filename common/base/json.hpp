@@ -1,6 +1,6 @@
 // Each answer has one function, describe(), which lists its fields. From that list this writer makes the answer's JSON,
-// for the command line and the API alike, and its schema for docs/openapi.json. A field may be added, but none renamed
-// or removed.
+// for the command line, the API and the webhook alike, and its schema for docs/openapi.json. A field may be added, but
+// none renamed or removed.
 //
 // For the schema, describe() is called with a blank answer. So it must name every field whatever the values are, and
 // use add_if() for one that is not always there.
@@ -123,7 +123,7 @@ concept Mapping = requires { typename Value::mapped_type; };
 
 template <class Value>
 Json json_of(const Value& value) {
-    if constexpr (std::integral<Value> || std::convertible_to<Value, std::string_view>) {
+    if constexpr (std::is_arithmetic_v<Value> || std::convertible_to<Value, std::string_view>) {
         return value;
     } else if constexpr (std::same_as<Value, TimePoint>) {
         return rfc3339(value);
@@ -167,7 +167,7 @@ Json schema_of(const Value& value, Json& components) {
         return {{"enum", names}};
     } else if constexpr (std::same_as<Value, OneOf>) {
         return {{"enum", value.words}};
-    } else if constexpr (std::same_as<Value, Figure>) {
+    } else if constexpr (std::same_as<Value, Figure> || std::floating_point<Value>) {
         return {{"type", "number"}};
     } else if constexpr (Optional<Value>) {
         return nullable(schema_of(blank<typename Value::value_type>(), components));

@@ -1,7 +1,7 @@
 // How the amount of a limit stands in JSON: a share in percent, and null for no limit.
 #pragma once
 
-#include "admin/json/json.hpp"
+#include "common/base/json.hpp"
 #include "limiter/model/limits.hpp"
 
 namespace mailweir {

@@ -1,4 +1,4 @@
-#include "admin/json/json.hpp"
+#include "common/base/json.hpp"
 
 namespace mailweir {
 
