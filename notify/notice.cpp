@@ -40,6 +40,7 @@ std::string strangers_in_words(const std::optional<StrangerCounts>& counts) {
 
 std::string recipients_in_words(const std::vector<std::string>& recipients) {
     constexpr std::size_t most_named = 3;
+    if (recipients.empty()) return "recipients that it had not named yet";
     const auto named = std::span(recipients).first(std::min(recipients.size(), most_named));
     return printable(fmt::format(
         "{}{}", fmt::join(named, ", "),
@@ -55,6 +56,16 @@ std::string users_in_words(const Notice& notice) {
     std::vector<std::string> lines;
     for (const KeyUser& user : users_of_key(notice)) lines.push_back(user.text());
     return lines.empty() ? "" : "\n\nMost of the mail was sent by:\n\n" + indented(lines);
+}
+
+// It is some more lines of commands, or nothing.
+std::string commands_for_held_mail(const Notice& notice) {
+    if (notice.action != "delayed") return "";
+    const std::string key = shell_word(printable(notice.counter.key));
+    std::string text = fmt::format("\n    mailweir queue list --key {} --group-by client", key);
+    if (is_of_sending_side(per_of(notice.counter.key)))
+        text += "\n\nIf the mail that waits is genuine, this lets it all go:\n\n    mailweir approve " + key;
+    return text;
 }
 
 std::string expected_in_words(const Notice& notice) {
@@ -117,7 +128,8 @@ Fields fields_of(const Notice& notice) {
             {"main_client", shell_word(printable(notice.main_client))},
             {"mta_queue", notice.mta_queue},
             {"report", indented(notice.report)},
-            {"subjects", indented(notice.subjects)}};
+            {"if_held", commands_for_held_mail(notice)},
+            {"subjects", notice.subjects.empty() ? "    (the subject is not known)" : indented(notice.subjects)}};
 }
 
 void describe(const NoticeBody& body, JsonFields& fields) {

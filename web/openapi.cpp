@@ -1,7 +1,11 @@
 #include "web/openapi.hpp"
 
+#include "admin/access/credential_admin.hpp"
 #include "admin/json/doctor_json.hpp"
 #include "admin/json/replay_json.hpp"
+#include "admin/keys/correspondent_admin.hpp"
+#include "admin/queue/queue_admin.hpp"
+#include "admin/site/site_admin.hpp"
 #include "notify/notice.hpp"
 #include "web/route.hpp"
 
@@ -64,6 +68,11 @@ void add_arguments_to(Json& operation, const Route& route) {
     if (route.method == "POST") operation["requestBody"] = {{"required", true}, {"content", json_content(body)}};
 }
 
+template <class... Answers>
+void add_schemas_of(Json& schemas) {
+    (schema_of(blank<Answers>(), schemas), ...);
+}
+
 Json operation_of(const Route& route, Json& schemas) {
     Json operation{{"operationId", route.id}, {"summary", route.summary}};
     if (route.role)
@@ -120,7 +129,7 @@ Json openapi_document() {
         {"requestBody", {{"content", json_content(schema_of(blank<NoticeBody>(), schemas))}}},
         {"responses", {{"2XX", {{"description", "The notice is taken"}}}}}};
     // These are printed by commands that have no route.
-    schema_of(blank<Finding>(), schemas);
+    add_schemas_of<Credential, NewCredential, Finding, Forgotten, LearnResult, PauseResult, ReloadResult>(schemas);
     replay::add_schemas(schemas);
     document["components"]["schemas"] = schemas;
     return document;

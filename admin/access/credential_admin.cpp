@@ -116,6 +116,7 @@ std::vector<Credential> CredentialAdmin::credentials(Credential::Kind kind) cons
 }
 
 void describe(const Credential& credential, JsonFields& fields) {
+    fields.set_name("Credential");
     fields.add("name", credential.name);
     fields.add("role", OneOf{role_name(credential.role), {"viewer", "operator", "admin"}});
     fields.add("domains", credential.scope.domains, "Empty for the whole site");
@@ -125,7 +126,10 @@ void describe(const Credential& credential, JsonFields& fields) {
 
 void describe(const NewCredential& made, JsonFields& fields) {
     describe(made.credential, fields);
-    fields.add(made.credential.kind == Credential::Kind::token ? "token" : "password", null_if_empty(made.secret));
+    fields.set_name("NewCredential");
+    const bool is_token = made.credential.kind == Credential::Kind::token;
+    fields.add_if(is_token, "token", null_if_empty(made.secret));
+    fields.add_if(!is_token, "password", null_if_empty(made.secret), "Null unless mailweir has just made it up");
 }
 
 }  // namespace mailweir

@@ -115,11 +115,13 @@ Parameters<ForgetRequest> forget_parameters() {
 }
 
 void describe(const Forgotten& forgotten, JsonFields& fields) {
+    fields.set_name("Forgotten");
     fields.add("keys", forgotten.keys);
     fields.add("forgotten", forgotten.correspondents);
 }
 
 void describe(const LearnResult& result, JsonFields& fields) {
+    fields.set_name("Learnt");
     fields.add("messages", result.messages);
     fields.add("too_old", result.too_old);
     fields.add("learnt_from", result.learnt_from);

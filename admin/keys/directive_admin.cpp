@@ -40,7 +40,11 @@ KeyChanges give_directive(Nodes& nodes, ControlClient milter, const GiveDirectiv
     DirectiveGiven given = call(milter, request);
     while (given.next != 0) {
         const KeyChange so_far = given.changes.at(0);
-        given = call(milter, GiveDirective{.directive = so_far.directive, .cursor = given.next});
+        GiveDirective next_page = request;
+        next_page.directive = so_far.directive;
+        next_page.cursor = given.next;
+        given = call(milter, next_page);
+        given.changes.at(0).spared_rules.insert(so_far.spared_rules.begin(), so_far.spared_rules.end());
         given.changes.at(0).cleared += so_far.cleared;
     }
     when_given();
@@ -209,12 +213,16 @@ std::map<std::string, std::optional<Figure>> limits_by_name(const LimitSet& limi
 
 KeyChanges DirectiveAdmin::change_keys(const std::string& action, Directive directive,
                                        std::optional<Duration> duration) const {
+    return give(action, {.directive = std::move(directive), .lasting = duration});
+}
+
+KeyChanges DirectiveAdmin::give(const std::string& action, GiveDirective request) const {
+    Directive& directive = request.directive;
+    request.scope = actor().scope;
     KeyChanges result;
-    audited(action, target_in_words(directive, duration), [&] {
+    audited(action, target_in_words(directive, request.lasting), [&] {
         directive.counter.key = key_in_scope(directive.counter.key);
-        result = give_directive(nodes(), milter_client(),
-                                {.directive = directive, .lasting = duration, .scope = actor().scope},
-                                [this] { let_sidecar_follow(); });
+        result = give_directive(nodes(), milter_client(), request, [this] { let_sidecar_follow(); });
         return "done for " + (directive.counter.key.empty() ? "all keys" : result.value.front().directive.counter.key);
     });
     for (KeyChange& change : result.value) {
@@ -225,9 +233,11 @@ KeyChanges DirectiveAdmin::change_keys(const std::string& action, Directive dire
     return result;
 }
 
-std::optional<KeyChanges> DirectiveAdmin::clear_counters(const std::string& key, std::optional<TimePoint> since) const {
+std::optional<KeyChanges> DirectiveAdmin::clear_counters(const std::string& key, std::optional<TimePoint> since,
+                                                         bool spares_quotas) const {
     try {
-        return change_keys("reset", {.kind = Directive::Kind::reset, .counter = {.key = key}, .began = since});
+        return give("reset", {.directive = {.kind = Directive::Kind::reset, .counter = {.key = key}, .began = since},
+                              .spares_quotas = spares_quotas});
     } catch (const Failure& failure) {
         if (failure.exit_code() != EX_USAGE) throw;
         return std::nullopt;
@@ -236,7 +246,7 @@ std::optional<KeyChanges> DirectiveAdmin::clear_counters(const std::string& key,
 
 KeyChange DirectiveAdmin::clear_incident(const Directive& freeze, std::vector<std::string>& warnings) const {
     KeyChange change{.forgotten_since = freeze.began};
-    if (const auto cleared = clear_counters(freeze.counter.key, freeze.began)) {
+    if (const auto cleared = clear_counters(freeze.counter.key, freeze.began, false)) {
         change.cleared = cleared->value.at(0).cleared;
         if (!freeze.in_force) warnings.insert(warnings.end(), cleared->warnings.begin(), cleared->warnings.end());
     }
@@ -363,7 +373,13 @@ KeyChanges DirectiveAdmin::approve(const ApprovalRequest& request) const {
                                     approval_lasts);
     KeyChange& change = result.value.at(0);
     const std::string key = change.directive.counter.key;
-    if (const auto cleared = clear_counters(key, std::nullopt)) change.cleared = cleared->value.at(0).cleared;
+    if (const auto cleared = clear_counters(key, std::nullopt, true)) {
+        change.cleared = cleared->value.at(0).cleared;
+        for (const std::string& rule : cleared->value.at(0).spared_rules)
+            result.warnings.push_back(fmt::format(
+                "rule {0} rejects mail, so its count is kept. To clear that too: mailweir reset {1} --rule {0}", rule,
+                shell_word(key)));
+    }
     const KeyChange thaw = change_keys("thaw", {.kind = Directive::Kind::freeze, .counter = {.key = key}}).value.at(0);
     change.was_in_force = thaw.was_in_force;
     change.frozen_by = thaw.frozen_by;

@@ -74,11 +74,12 @@ public:
 
 private:
     KeyChanges change_keys(const std::string& action, Directive directive, std::optional<Duration> duration = {}) const;
+    [[nodiscard]] KeyChanges give(const std::string& action, GiveDirective request) const;
     // Returns the key of a bare address as its mail has it, or else the text as it is.
     [[nodiscard]] std::string key_to_freeze(const std::string& typed) const;
     // Returns nothing if no rule counts such keys. With a time, it also disowns the key's peaks since then.
-    [[nodiscard]] std::optional<KeyChanges> clear_counters(const std::string& key,
-                                                           std::optional<TimePoint> since) const;
+    [[nodiscard]] std::optional<KeyChanges> clear_counters(const std::string& key, std::optional<TimePoint> since,
+                                                           bool spares_quotas) const;
     // Clears the counters of a freeze's key, and forgets the peaks and the correspondents gained since it began.
     [[nodiscard]] KeyChange clear_incident(const Directive& freeze, std::vector<std::string>& warnings) const;
 };

@@ -132,6 +132,7 @@ void describe(const MessageText& text, JsonFields& fields) {
 }
 
 void describe(const PauseResult& result, JsonFields& fields) {
+    fields.set_name("Pause");
     fields.add("paused", result.paused);
     fields.add("changed", result.changed);
 }

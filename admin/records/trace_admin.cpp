@@ -273,11 +273,11 @@ Parameters<TraceRequest> trace_parameters(std::uint64_t most) {
 }
 
 std::string trace_as_csv(const Trace& trace) {
-    std::string csv = csv_heading("time,recipient,fate,user,sender,subject,id,queue_id,text");
+    std::string csv = csv_heading("time,recipient,fate,user,sender,subject,id,queue_id,text,client");
     for (const auto& [kind, event, text] : trace.fates)
         csv += csv_row({rfc3339(event.time), event.recipients.empty() ? "" : event.recipients.front(),
                         boost::describe::enum_to_string(kind, ""), event.user, event.sender, event.subject, event.id,
-                        event.queue_id, text});
+                        event.queue_id, text, event.client});
     return csv;
 }
 

@@ -213,6 +213,7 @@ void describe(const RuleDescription& rule, JsonFields& fields) {
 }
 
 void describe(const ReloadResult& result, JsonFields& fields) {
+    fields.set_name("Reload");
     fields.add("reloaded", result.reloaded);
     fields.add("became_manual", result.became_manual);
     fields.add("warnings", result.warnings);

@@ -54,7 +54,7 @@ void print_learnt(const LearnResult& result) {
     if (result.earning_keys > 0) fmt::print("  Keys that earn more than a rule's floor: {}\n", result.earning_keys);
     if (result.too_old > 0) fmt::print("  Older than [correspondents] memory: {}\n", result.too_old);
     if (const std::uint64_t others = result.messages - result.too_old - result.learnt_from; others > 0)
-        fmt::print("  Without a login or a sender that a rule asks about: {}\n", others);
+        fmt::print("  Skipped, since no rule needs the correspondents of their senders: {}\n", others);
 }
 
 void run_learn(const Invocation& invocation, const replay::Options& options) {

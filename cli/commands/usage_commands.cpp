@@ -36,7 +36,7 @@ std::string usage_in_words(const Usage& usage) {
     if (usage.reserve > 0) text += fmt::format("; the last {}% is for high mail and light users", usage.reserve);
     if (usage.ramp_ends) text += "; it grows until " + rfc3339(*usage.ramp_ends);
     if (usage.ramp_step) text += fmt::format("; on step {} of its ramp", *usage.ramp_step);
-    if (usage.period_ends && !usage.full) text += "; all is back at " + rfc3339(*usage.period_ends);
+    if (usage.period_ends && !usage.full) text += "; the count starts again at " + rfc3339(*usage.period_ends);
     if (usage.full)
         text += fmt::format("; room again at {}, in {}", rfc3339(usage.next_free),
                             format_duration(usage.next_free - system_now()));

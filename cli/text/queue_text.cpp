@@ -191,12 +191,17 @@ void print_action_total(const QueueActionResult& result, const QueueActionReques
 
 void print_delays(const std::vector<DelayReport>& reports, const std::string& who) {
     if (reports.empty())
-        fmt::print("No mail is held for {}. For mail that was, see: mailweir history {}\n", printable(who),
-                   printable(shell_word(who)));
+        fmt::print("No mail is held for {}. For mail that has left or was refused, see: mailweir trace {}\n",
+                   printable(who), printable(shell_word(who)));
     for (const DelayReport& report : reports) {
         if (&report != &reports.front()) fmt::print("\n");
         for (const std::string& sentence : report.sentences) fmt::print("{}\n", printable(sentence));
         if (report.may_be_approved) fmt::print("{}\n", printable(advice_on_approval(report)));
+        if (report.delay.state == MailState::frozen && !report.incident.empty())
+            fmt::print(
+                "If the account is stolen, delete the thief's mail first. To tell it apart: mailweir queue list "
+                "--key {} --group-by client\n",
+                printable(shell_word(report.incident)));
         if (!report.command.empty())
             fmt::print("To free {}: {}\n", report.delay.messages == 1 ? "it" : "them", printable(report.command));
     }

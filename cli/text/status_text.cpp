@@ -62,9 +62,9 @@ void print_milter_status(const MilterStatus& milter, TimePoint now) {
         print_status_line("dry runs", fmt::format("{}: nothing is stopped by these; see: mailweir report",
                                                   fmt::join(milter.dry_runs, ", ")));
     for (const auto& [rule, end] : milter.first_weeks)
-        print_status_line(
-            "earning", fmt::format("{} is new, and stops little or nothing until {}; to end that, run: mailweir learn",
-                                   rule, rfc3339(end)));
+        print_status_line("earning", fmt::format("{} is new, and stops little or nothing until {}; older logs bring "
+                                                 "that forward: see mailweir learn --help",
+                                                 rule, rfc3339(end)));
     if (milter.coverage.outbound > 0) print_status_line("coverage", "in the last day, " + milter.coverage.text());
     for (const UncoveredSource& source : milter.coverage.sources) print_status_line("", source.text());
     print_availability(milter.on_redis ? "store redis" : "store memory", milter.store, now);

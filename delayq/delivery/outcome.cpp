@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/base/circuit_breaker.hpp"
-#include "common/base/losses.hpp"
 #include "maillog/log_text.hpp"
 
 namespace mailweir {
@@ -27,8 +26,7 @@ void drop_damaged(Queue& queue, Entry entry, const std::string& trouble) {
         queue.note_in_history(HistoryEvent::Kind::failed, entry, entry.recipients(),
                               {{"reason", "its file is damaged"}});
     } else {
-        queue.log(LogLevel::warning, "vanished", entry, entry.recipients());
-        note_loss("held mail has vanished", "its file was removed by something else");
+        queue.note_vanished(entry);
     }
     queue.schedule().forget(std::move(entry));
 }

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "common/base/hash.hpp"
+#include "common/base/losses.hpp"
 #include "common/base/text.hpp"
 #include "common/mail/mime.hpp"
 #include "delayq/model/report_address.hpp"
@@ -162,6 +163,11 @@ void Queue::note_mail_outside_hours(const Entry& entry) {
         for (const Hold& hold : part.standing.holds)
             if (hold.kind == HoldKind::paced && part.standing.awaits_hours())
                 events_->add_mail_outside_hours(hold.counter(), entry.envelope.arrived);
+}
+
+void Queue::note_vanished(const Entry& entry) const {
+    log(LogLevel::warning, "vanished", entry, entry.recipients());
+    note_loss("held mail has vanished", "its file was removed by something else");
 }
 
 void Queue::drop_entry(Entry entry) {

@@ -53,6 +53,8 @@ public:
     void save(Entry& entry);
     // Removes the entry of a message that has been removed from the message store already.
     void drop_entry(Entry entry);
+    // Reports the loss of a message whose file mailweir has not removed.
+    void note_vanished(const Entry& entry) const;
     // Returns one batch of the entries after this ID, oldest first. If there are tags, entries without any of them may
     // be left out.
     std::vector<Entry> entries_after(const std::string& id, const std::vector<Tag>& tags);

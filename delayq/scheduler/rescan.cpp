@@ -107,11 +107,12 @@ void Rescan::advance_by_samples(Pass& pass) {
 }
 
 void Rescan::update(Entry& entry, Cause cause) {
-    // A crash can leave an entry behind its file, or take away a decision's effect on it.
     if (queue_.messages().is_known_gone(entry)) {
+        queue_.note_vanished(entry);
         entry.parts.clear();  // so that the limiter is not asked about it
         return queue_.schedule().forget(entry);
     }
+    // A crash can take away a decision's effect on an entry.
     const bool decided = queue_.apply_decisions(entry);
     const bool stranded = queue_.strand_if_relay_is_gone(entry);
     // The release_hours may have changed, so the limiter is asked again.

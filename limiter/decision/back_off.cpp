@@ -94,8 +94,7 @@ void BackOffControl::follow(const Rules& rules, const ReceiverAnswer& answer, Co
 void BackOffControl::follow(const Rules& rules, const ReceiverAnswer& answer, const Message& mail,
                             CounterStore& store) {
     if (answer.throttled == Throttled::no_mail && rules.directives->back_offs() == 0) return;
-    const Plan plan(rules, mail, store.now(),
-                    [](const Rule& rule) { return rule.back_off && !rule.goes_by_receiver(); });
+    const Plan plan(rules, mail, store.now(), &Rule::backs_off_by_mail);
     for (std::size_t i = 0; i < plan.matches.size(); ++i)
         if (const Claim& claim = plan.request.claims[i]; !claim.is_distinct)
             move_share(rules, *plan.matches[i].rule, claim.counter, answer, store);

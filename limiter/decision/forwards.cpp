@@ -5,9 +5,8 @@
 namespace mailweir {
 
 bool counts_forwards(const Rule& rule) {
-    const auto is_destination = [](const KeyField& field) { return field.is_of_recipient() && field.is_domain(); };
     return rule.has_counters() && rule.quarantines() && rule.hold == HoldKind::paced &&
-           std::ranges::all_of(rule.per, is_destination);
+           std::ranges::all_of(rule.per, &KeyField::is_destination);
 }
 
 void charge_forward(const Rules& rules, const Forward& forward, CounterStore& store) {

@@ -94,6 +94,8 @@ struct KeyField {
     }
     [[nodiscard]] bool is_from_header() const { return descriptor().form == Form::header; }
     [[nodiscard]] bool is_domain() const { return descriptor().form == Form::domain; }
+    // Whether it is a recipient's domain or provider.
+    [[nodiscard]] bool is_destination() const { return is_of_recipient() && is_domain(); }
     [[nodiscard]] bool is_address() const { return descriptor().form == Form::address; }
     // Returns the field whose domain this one is, or else this one.
     [[nodiscard]] KeyField address_field() const { return {descriptor().domain_of.value_or(kind), header}; }

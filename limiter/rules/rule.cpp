@@ -73,8 +73,8 @@ std::set<OutcomeKind> Rule::outcomes_counted() const {
 }
 
 bool Rule::goes_by_receiver() const {
-    const auto is_destination = [](const KeyField& field) { return field.is_of_recipient() && field.is_domain(); };
-    return per == Per(1) ? when.phrases.empty() && exempt.phrases.empty() : std::ranges::all_of(per, is_destination);
+    return per == Per(1) ? when.phrases.empty() && exempt.phrases.empty()
+                         : std::ranges::all_of(per, &KeyField::is_destination);
 }
 
 Per Rule::fields() const {
@@ -166,9 +166,8 @@ bool Rules::learns() const {
 }
 
 bool Rules::may_ask_who_bounced(const Message& message) const {
-    return std::ranges::any_of(list, [&](const Rule& rule) {
-        return rule.asks_who_bounced() && (!message.user.empty() || (!message.sender.empty() && !rule.needs_login()));
-    });
+    return std::ranges::any_of(
+        list, [&](const Rule& rule) { return rule.asks_who_bounced() && rule.may_apply_to_owner_of(message); });
 }
 
 TimePoint Rules::start_of_incident(TimePoint seen) const {
@@ -181,7 +180,7 @@ TimePoint Rules::start_of_incident(TimePoint seen) const {
 // Mail from other sites has no login, and its senders are not to fill the store unless a rule asks about them.
 std::string Rules::owner_to_learn(const Message& message) const {
     const auto may_ask = [&](const Rule& rule) {
-        return rule.whom() != everybody && (!message.user.empty() || (!message.sender.empty() && !rule.needs_login()));
+        return rule.whom() != everybody && rule.may_apply_to_owner_of(message);
     };
     return std::ranges::any_of(list, may_ask) && !is_inbound(message, addresses) ? owner_of(message, addresses) : "";
 }
@@ -201,8 +200,7 @@ bool Rules::may_identify(const Message& envelope) const {
 
 bool Rules::follows_outcomes(const Message& message) const {
     const auto counts = [&](const Rule& rule) {
-        return (rule.counts_failures() || (rule.back_off && !rule.goes_by_receiver())) &&
-               (!message.user.empty() || !rule.needs_login());
+        return (rule.counts_failures() || rule.backs_off_by_mail()) && (!message.user.empty() || !rule.needs_login());
     };
     return has_feedback &&
            (std::ranges::any_of(list, counts) || may_ask_who_bounced(message) || !owner_to_learn(message).empty());

@@ -132,6 +132,11 @@ struct Rule {
     [[nodiscard]] bool asks_who_bounced() const { return when.bounced || exempt.bounced; }
     // Whether a log's line is enough to tell the key that backs off, without knowing whose mail it was.
     [[nodiscard]] bool goes_by_receiver() const;
+    [[nodiscard]] bool backs_off_by_mail() const { return back_off && !goes_by_receiver(); }
+    // Whether the message has a login, or else a sender that the rule can apply to.
+    [[nodiscard]] bool may_apply_to_owner_of(const Message& message) const {
+        return !message.user.empty() || (!message.sender.empty() && !needs_login());
+    }
     [[nodiscard]] bool needs_zone() const { return period.unit || when.hours || exempt.hours || release_hours; }
     // Returns each field that its keys, its limits or its conditions on headers, missing values and locations read.
     [[nodiscard]] Per fields() const;

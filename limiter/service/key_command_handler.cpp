@@ -270,6 +270,14 @@ DirectiveGiven KeyCommandHandler::reset(const Rules& rules, Directive directive,
     std::vector<std::string> warnings;
     if (!request.scope.is_whole_site() && spare_foreign_use(rules, page.counters))
         warnings.emplace_back("a count that a login of another domain shares is left as it is: ask the postmaster");
+    std::set<std::string> quotas;
+    if (request.spares_quotas)
+        std::erase_if(page.counters, [&](const CounterId& counter) {
+            const Rule& own = *rules.find(counter.of_rule().rule);
+            const bool is_quota = own.action == Action::reject && !own.freezes() && !own.dry_run;
+            if (is_quota) quotas.insert(own.name);
+            return is_quota;
+        });
     if (const auto since = directive.began)
         needing_store(limiter_.store(), [&] { disown_peaks(rules, page.counters, *since, limiter_.store()); });
     std::erase_if(page.counters, [](const CounterId& counter) { return counter.is_of_the_past(); });
@@ -281,6 +289,7 @@ DirectiveGiven KeyCommandHandler::reset(const Rules& rules, Directive directive,
     KeyChange change = page.next == 0 ? record(rules, directive) : KeyChange{directive};
     change.back_offs_ended = back_offs;
     change.cleared = used.size();
+    change.spared_rules = std::move(quotas);
     return {{change}, warnings, page.next};
 }
 

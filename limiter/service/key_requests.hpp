@@ -115,10 +115,11 @@ struct KeyChange {
     std::optional<std::uint64_t> stopped;
     std::optional<std::uint64_t> held;
     bool has_returned = false;  // the end of a temporary override has brought back the permanent one, `directive`
+    std::set<std::string> spared_rules;  // the quotas that a reset has left as they are
 };
 BOOST_DESCRIBE_STRUCT(KeyChange, (),
                       (directive, was_in_force, cleared, back_offs_ended, frozen_by, forgotten, forgotten_since,
-                       stopped, held, has_returned))
+                       stopped, held, has_returned, spared_rules))
 
 struct DirectiveGiven {
     std::vector<KeyChange> changes;  // several, if a pattern has ended several directives
@@ -135,8 +136,10 @@ struct GiveDirective {
     std::optional<Duration> lasting;
     std::uint64_t cursor = 0;
     Scope scope;  // the key must be in it; a longer key that it is part of may not be
+    // For a reset: a rule that rejects and freezes nobody is a quota, such as a paid plan, and keeps its counters.
+    bool spares_quotas = false;
 };
-BOOST_DESCRIBE_STRUCT(GiveDirective, (), (directive, lasting, cursor, scope))
+BOOST_DESCRIBE_STRUCT(GiveDirective, (), (directive, lasting, cursor, scope, spares_quotas))
 
 // Finds the freezes that a thaw would end, or if there is none makes one up for the key, and changes nothing. Each has
 // its `began` set.

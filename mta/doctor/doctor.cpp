@@ -221,9 +221,11 @@ void examine_first_weeks(const Config& config, Findings& findings) {
     for (const auto& [name, end] : status_of_milter(config).value_or(MilterStatus()).first_weeks)
         if (const Rule* rule = config.rules.find(name); rule != nullptr && is_enforced(*rule))
             findings.warning(
-                fmt::format("Rule {} is new, so until {} every key has its cap, or no limit if it has no up_to", name,
-                            rfc3339(end)),
-                "mailweir learn /var/log/mail.log*");
+                fmt::format(
+                    "Rule {} is new, and does not know what each key has earned. Until {} it stops little or nothing",
+                    name, rfc3339(end)),
+                "give it older logs, as with: mailweir learn /var/log/mail.log*; without logs, add up_to = 2 to its "
+                "earn for that time");
 }
 
 // A site without the helper is told so at each freeze.

@@ -116,8 +116,7 @@ OutcomeKind LogReader::note_attempt(const maillog::DeliveryAttempt& attempt) {
     if (!provider.empty()) outcome.answer = note_for_provider(provider, attempt, meaning, at);
     if (outcome.answer) batch_.answers.push_back(*outcome.answer);
 
-    const auto backs_off_by_mail = [](const Rule& rule) { return rule.back_off && !rule.goes_by_receiver(); };
-    if (std::ranges::none_of(rules_->list, backs_off_by_mail)) outcome.answer.reset();
+    if (std::ranges::none_of(rules_->list, &Rule::backs_off_by_mail)) outcome.answer.reset();
     // A filter's delivery leads to the ID under which the mail will be refused.
     if (counts_for_sender(*rules_, attempt, outcome.kind) || outcome.answer || !after_filter.empty())
         attribution_.note_attempt(attempt, std::move(outcome), std::move(after_filter), now_);

@@ -8,6 +8,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Iterable
 
+import pytest
+
 from harness.config import hold_all, paced
 from harness.mailweir import Role
 from harness.paths import PROGRAM
@@ -42,8 +44,26 @@ def kill_at_random(site: Site, roles: list[Role], kills: int) -> tuple[Traffic, 
     wait_until(lambda: not mailweir.spool_files(), "the spool to empty")
     mailweir.wait_for_queue()
     assert set(traffic.codes) <= {250, 451}
-    assert mailweir.events("damaged") == mailweir.events("schedule_damaged") == []
+    assert mailweir.events("damaged") == mailweir.events("schedule_damaged") == mailweir.events("vanished") == []
     return traffic, victims
+
+
+@pytest.mark.parametrize("has_crashed", [True, False])
+def test_an_entry_without_its_file_is_a_loss_unless_a_crash_came_between_their_removals(
+        site: Site, has_crashed: bool) -> None:
+    mailweir = site.mailweir
+    site.start(hold_all())
+    for _ in range(2):
+        site.send()
+    mailweir.wait_for_queue("manual", "manual")
+    (mailweir.kill if has_crashed else mailweir.stop)("delayq")
+    mailweir.spool_files()[0].unlink()
+    mailweir.start("delayq")
+    mailweir.output("queue", "release", "--all", "--yes")
+    mailweir.wait_for_queue()
+    assert len(site.delivered(1)) == 1
+    assert len(mailweir.events("left_before_crash" if has_crashed else "vanished")) == 1
+    assert (mailweir.command("status").returncode == 0) == has_crashed
 
 
 def test_random_kills_lose_nothing_and_repeat_only_what_was_in_flight(site: Site) -> None:

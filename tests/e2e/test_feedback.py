@@ -14,8 +14,6 @@ from harness.journal import Journal
 from harness.mailweir import Json
 from harness.maillog import lines_of
 from harness.named_hop import bigmail, feedback, send_to, wait_for_outcomes
-from harness.port import LOOPBACK, Port
-from harness.postfix import Postfix
 from harness.postfix_admin import ENVIRONMENT, PostfixAdmin
 from harness.replay import replay
 from harness.site import BOB, Site

@@ -2,15 +2,12 @@
 
 import os
 import subprocess
-from contextlib import closing
 
 import pytest
 
 from harness.config import identity, rule
 from harness.named_hop import feedback
-from harness.port import Port
-from harness.postfix import Postfix
-from harness.postfix_admin import ENVIRONMENT, PostfixAdmin
+from harness.postfix_admin import ENVIRONMENT
 from harness.replay import replay, settled_log
 from harness.site import ALICE, Site
 from harness.wait import wait_until

@@ -68,7 +68,7 @@ def test_counters_and_notices_for_the_webhook(site: Site, webhook: Webhook) -> N
     site.mailweir.shift_clock(int(WRITTEN.timestamp() - time.time()) + 600)
     site.start(table("notify", webhook=webhook.url), *RULES)
     assert [row["used"] for row in site.mailweir.json("usage", ALICE)] == [1]
-    assert webhook.wait_for(1)[0]["key"] == f"sender:{ALICE}"
+    assert wait_until(lambda: webhook.taken, "the post")[0]["key"] == f"sender:{ALICE}"
 
 
 def test_a_freeze_that_waits_for_its_program(site: Site) -> None:
@@ -106,6 +106,23 @@ def test_a_shared_queue(site: Site, farm: RedisFarm, files: str, dump: str | Non
     wait_until(lambda: site.mailweir.json("frozen"), "the milter to learn of the freeze")
     check_held_mail(site)
     assert len(site.mailweir.events("rebuild_schedule")) == (0 if dump else 1)
+
+
+def test_the_nodes_and_the_credentials_in_redis(site: Site, farm: RedisFarm) -> None:
+    redis = farm.server(started=False)
+    shutil.copy(SAMPLES / "11/dump.rdb", redis.socket.parent)
+    redis.start()
+    site.start(store(redis.url))
+    wait_until(lambda: [token["name"] for token in site.mailweir.json("token", "list")] == ["panel"], "the token")
+    wait_until(lambda: "mx1.example.org" in site.mailweir.command("node", "list").stdout, "the sample's node")
+
+
+def test_a_nodes_copy_of_the_correspondents_refills_an_emptied_redis(site: Site, farm: RedisFarm) -> None:
+    shutil.copytree(SAMPLES / "11/state", site.mailweir.state_dir)
+    site.start(store(farm.server().url), table("correspondents", memory="3650d"),
+               paced(per="user", when={"known": False}, count=5))
+    site.mailweir.wait_for_events("store_refilled")
+    assert [row["correspondents"] for row in site.mailweir.json("usage", "user:alice@example.org")] == [1]
 
 
 def file_of_shared_url(version: str) -> str:

@@ -1,11 +1,13 @@
 """A login whose genuine mail is late or frozen: what she is told, whom she can ask, and the one step that frees her."""
 
 import os
+import re
+import shlex
 from contextlib import closing
 
 import pytest
 
-from harness.config import paced, table
+from harness.config import paced, rule, table
 from harness.message import compose
 from harness.site import ALICE, BOB, Site
 from harness.web import Web
@@ -53,6 +55,31 @@ def test_a_providers_limit_still_paces_approved_mail(site: Site, each_store: str
     assert subjects_for(site, BOB, 3) == ["0", "1", "2"]
     site.mailweir.wait_for_queue("paced", "paced")
     assert [row["used"] for row in site.mailweir.json("usage", KEY)] == [0]
+
+
+def test_an_approval_leaves_a_plans_count_as_it_is(site: Site, each_store: str) -> None:
+    site.start(each_store, paced("own", per="user", count=1), rule("plan", per="user", count=3, action="reject"))
+    invite(site, "passes", "waits")
+    assert f"mailweir reset {KEY} --rule plan" in site.mailweir.command("approve", KEY, "--yes").stderr
+    assert len(site.delivered(2)) == 2
+    assert {row["rule"]: row["used"] for row in site.mailweir.json("usage", KEY)} == {"own": 0, "plan": 2}
+
+
+def test_the_notice_of_a_limit_suggests_only_what_can_help(site: Site) -> None:
+    site.start(SITE, paced("own", per="user", count=1), paced("site", per="global", count=1))
+    invite(site, "passes", "waits")
+    notices = {mail.subject: mail.message.get_content() for mail in site.delivered(3) if mail.recipients == [HELP]}
+    assert f"mailweir approve {KEY}" in notices[f"{KEY} has reached limit own"]
+    assert "approve" not in notices["global has reached limit site"]
+    for line in re.findall(r"^    mailweir (.*)", "".join(notices.values()), re.MULTILINE):
+        assert site.mailweir.command(*shlex.split(line), *["--yes"] * line.startswith("approve")).returncode == 0
+
+
+def test_the_notice_of_a_refusal_at_mail_names_no_waiting_mail(site: Site) -> None:
+    site.start(SITE, rule("plan", per="user", count=1, action="reject"))
+    assert [site.send(login="alice").code for _ in range(2)] == [250, 550]
+    [notice] = [mail.message.get_content() for mail in site.delivered(2) if mail.recipients == [HELP]]
+    assert "for recipients that it had not named yet" in notice and "approve" not in notice
 
 
 def test_an_approval_names_the_other_key_that_still_stops_her_mail(site: Site) -> None:

@@ -20,6 +20,7 @@ from harness.paths import CHECKOUT, PROGRAM
 from harness.web import Web
 
 KEYS = tomllib.loads((CHECKOUT / "config/keys.toml").read_text())
+INSTALLED = PROGRAM.parents[1] / "share/doc/mailweir"
 RECIPES = [page for page in PAGES if page.parent.name == "recipes" and page.name != "README.md"]
 
 # A config that each key's example is put into, and the other keys of its table that a key needs; None takes one out.
@@ -161,6 +162,13 @@ def test_each_link_leads_somewhere() -> None:
             assert target.exists(), (page, path)
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], page
+
+
+@pytest.mark.skipif(not INSTALLED.exists(), reason="the program is not from an unpacked package")
+def test_each_link_leads_somewhere_in_the_package_too() -> None:
+    links = [page.parent / path for page in INSTALLED.rglob("*.md")
+             for path in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert len(links) > 100 and [link for link in links if not link.exists()] == []
 
 
 def test_each_folder_includes_only_those_above_it_in_the_architecture() -> None:

@@ -131,8 +131,8 @@ def test_the_recipe_locks_a_frozen_account_and_status_tells_if_it_cannot(server:
     host.run(manual_block(recipe, "mailweir-lock.socket"))
     assert "test L " in host.run(manual_block(recipe, "passwd --status"))
 
-    server.wire("[notify]\n" + manual_block(recipe, "on_freeze = ") + identity(when={"local": True}, login_from="sender")
-                + paced(per="user", count=1, freeze_backlog=1))
+    server.wire("[notify]\n" + manual_block(recipe, "on_freeze = ")
+                + identity(when={"local": True}, login_from="sender") + paced(per="user", count=1, freeze_backlog=1))
     flood = "for _ in 1 2; do echo Subject: spam | sendmail -f {}@example.org carol@example.net; done"
     host.run(flood.format("alice"))
     wait_until(lambda: "action=on_freeze " in host.run("journalctl -u mailweir-milter"), "the script to run")
@@ -352,8 +352,7 @@ def test_the_package_works_without_postfix(server: Server) -> None:
         dpkg-reconfigure mailweir""")
     assert host.run("stat -c '%G %a' /var/spool/postfix/mailweir{,/milter}").splitlines() == ["mail 2770", "mail 660"]
 
-    # The conffile's settings for Sendmail.
-    host.run(f"sed -i -E 's/^#([^ ])/\\1/' {CONFIG}; systemctl restart {' '.join(UNITS)}")
+    server.wire(manual_block("docs/reference/sendmail.md", "[milter]"))
     assert host.run("stat -c '%U %a' /run/mailweir{,/milter}").splitlines() == ["mailweir 755", "mailweir 660"]
 
     crashed = server.pid("mailweir-milter")

@@ -8,6 +8,8 @@ LocalBackend::LocalBackend(const StateDir& state, QueueSettings settings)
     : queue_(state, std::move(settings), std::make_unique<LocalMessageStore>(state),
              std::make_unique<LocalSchedule>(state.schedule(), Log("delayq"))) {
     schedule_.despite_faults([this] { intake_.emplace(queue_); });
+    // A sidecar that stops in good order removes this file.
+    if (std::filesystem::exists(state.attempts())) despite_faults([this] { intake_->drop_entries_without_files(); });
 }
 
 void LocalBackend::start(EventLoop& loop, std::function<void()> on_change) {

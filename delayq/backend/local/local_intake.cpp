@@ -47,6 +47,27 @@ void LocalIntake::make_whole() {
     queue_.schedule().mark_whole();
 }
 
+void LocalIntake::drop_entries_without_files() {
+    std::vector<PackedId> stored;
+    for (const Path& directory : {queue_.spool().incoming(), queue_.spool().queue()})
+        for (const auto& file : std::filesystem::directory_iterator(directory))
+            stored.push_back(PackedId::cut(SpoolName::id_in(file.path().filename().native())));
+    std::ranges::sort(stored);
+    std::vector<PackedId> gone;
+    queue_.schedule().look_at_index([&](const ScheduleIndex& index) {
+        for (const auto& [mail_class, ids] : index.classes())
+            std::ranges::copy_if(ids, std::back_inserter(gone),
+                                 [&](PackedId id) { return !std::ranges::binary_search(stored, id); });
+    });
+    queue_.transact([&] {
+        for (const PackedId id : gone)
+            if (auto entry = queue_.schedule().get(id.text())) {
+                queue_.log(LogLevel::info, "left_before_crash", *entry, entry->recipients());
+                queue_.schedule().forget(std::move(*entry));
+            }
+    });
+}
+
 void LocalIntake::note_arrivals() {
     const auto names = arrivals_.take();
     if (names)

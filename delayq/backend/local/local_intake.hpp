@@ -24,6 +24,10 @@ public:
     // The constructor does this too.
     void make_whole();
 
+    // Call it after a crash. A message's file goes before its entry, and those removals are committed in batches, so
+    // the schedule may still have mail that has left. It would be reported as lost.
+    void drop_entries_without_files();
+
     // Each does one batch, of new files or of those that were there at the start, and returns whether there is more.
     bool take_new();
     bool sweep();

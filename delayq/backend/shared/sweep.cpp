@@ -1,7 +1,6 @@
 #include "delayq/backend/shared/sweep.hpp"
 
 #include "common/base/hash.hpp"
-#include "common/base/losses.hpp"
 #include "spool/spool_file.hpp"
 #include "spool/spool_name.hpp"
 
@@ -42,8 +41,7 @@ void drop_unlisted(const SharedContext& context, SharedTable& table, const std::
             context.objects.store().require();
             // Unless it is being delivered, and its entry is about to go anyway.
             if (!table.lease_message(entry.id()) || !table.read({entry.id()}).at(0).entry) continue;
-            context.queue.log(LogLevel::warning, "vanished", entry, entry.recipients());
-            note_loss("held mail has vanished", "its file was removed by something else");
+            context.queue.note_vanished(entry);
             table.remove(entry.id(), false);
         }
     } while (page.cursor != SharedTable::first_page && !context.stopping);

@@ -485,6 +485,7 @@ private:
         milter.waiting.clear();
         lapse_leases();
         sidecar.reset();
+        replace_file(state.attempts(), "");  // which only an orderly stop removes
         if (loses_schedule) {
             LocalSchedule::discard(state.schedule());
             script.reset();

@@ -84,8 +84,10 @@ struct StandingRelay final : Relays {
 struct SidecarParts final : Backend {
     SidecarParts(const StateDir& state, const QueueSettings& settings, std::unique_ptr<Schedule> schedule,
                  AsyncControlPeer& milter)
-        : held(state, settings, std::make_unique<LocalMessageStore>(state), std::move(schedule)),
+        : follows_crash(std::filesystem::exists(state.attempts())),
+          held(state, settings, std::make_unique<LocalMessageStore>(state), std::move(schedule)),
           engine(*this, milter, state.attempts(), [] {}) {
+        if (follows_crash) intake.drop_entries_without_files();
         engine.lift_budgets();
     }
 
@@ -94,6 +96,7 @@ struct SidecarParts final : Backend {
     bool take_new_mail() override { return intake.take_new(); }
     bool sweep() override { return intake.sweep(); }
 
+    bool follows_crash;
     Queue held;
     LocalIntake intake{held};
     Engine engine;
