@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Bash completion for mailweir.
 
 # Prints what may follow a command: its own commands, FILE if it takes files, and its options. An option that takes a

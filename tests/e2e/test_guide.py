@@ -1,6 +1,7 @@
 """The guide's month on a real Postfix: each of its commands is run, and prints what the guide shows."""
 
 import os
+import re
 import shlex
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
@@ -95,3 +96,13 @@ def test_the_guide_from_its_first_command_to_its_last(site: Site, tmp_path: Path
     subjects = [mail.subject for mail in site.delivered()]
     assert (subjects.count("Minutes"), subjects.count("Reminder")) == (1, 12)
     assert sum(subject.startswith("You have won") for subject in subjects) == 70
+
+
+def test_on_a_server_without_logs_the_guides_caps_give_each_login_twice_the_limits(site: Site) -> None:
+    capped = re.sub(r"earn = (true|\{ (times = \d).*?\})",
+                    lambda earn: f"earn = {{ {earn[2] + ', ' if earn[2] else ''}up_to = 2 }}", CONFIG)
+    assert all(f"`{line}`" in GUIDE.read_text() for line in re.findall(r"earn = \{ (?:times = 2|up_to).*?\}", capped))
+    site.start(capped.replace("dry_run = true\n", ""))
+    limits = {(row["rule"], row["metric"]): row["limit"] for row in site.mailweir.json("usage", f"user:{ALICE}")}
+    assert (limits["user-daily", "count"], limits["user-strangers", "count"],
+            limits["user-strangers-monthly", "count"]) == (400, 140, 340)
