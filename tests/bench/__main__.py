@@ -19,6 +19,7 @@ from .intake import intake
 from .many_domains import many_domains
 from .redis_cost import redis_cost
 from .redis_scale import redis_scale
+from .replay import replay
 from .search import search
 from .shared_backlog import shared_backlog
 from .sources import sources
@@ -30,8 +31,8 @@ from .turns import turns
 ROWS: dict[str, Callable[[Sizes], Iterator[Figure]]] = {
     row.__name__.replace("_", "-"): row
     for row in (throughput, redis_cost, redis_scale, intake, holds, releases, shared_releases, turns, decision, keys,
-                lists, sources, idle, many_domains, throttling, feedback, large_messages, search, help_desk, backlog,
-                shared_backlog)}
+                lists, sources, idle, many_domains, throttling, feedback, large_messages, replay, search, help_desk,
+                backlog, shared_backlog)}
 
 
 def main() -> int:
