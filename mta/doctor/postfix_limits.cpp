@@ -215,7 +215,7 @@ void examine_limits_of_a_hold(const PostfixSite& site, Findings& findings) {
         if (site.asks_mailweir(*way_in)) doctors.emplace_back(site, *way_in, findings);
     if (doctors.empty()) return;
 
-    findings.check("tables", "Each table that routes mail, as by FILTER or REDIRECT, also applies to held mail");
+    findings.check("tables", "Each table that routes mail, as by FILTER or REDIRECT, can be asked again at a release");
     for (LimitsDoctor& doctor : doctors) {
         doctor.check_milter_header_checks();
         doctor.check_header_checks();
@@ -223,8 +223,8 @@ void examine_limits_of_a_hold(const PostfixSite& site, Findings& findings) {
         doctor.check_copies_of_parts();
     }
     findings.check("envelope",
-                   "No earlier milter changes senders or recipients. Held mail loses only the sendmail command's "
-                   "options -N, -R, -V and -XV");
+                   "No earlier milter changes senders or recipients. Postfix hides only the sendmail command's "
+                   "options -N, -R, -V and -XV from mailweir");
     for (LimitsDoctor& doctor : doctors) doctor.check_earlier_milters();
 }
 

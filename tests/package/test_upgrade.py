@@ -13,7 +13,7 @@ from harness.wait import wait_until
 from .server import CONFIG, INSTALL, UNITS, Server
 
 OLD_DEB = os.environ.get("MAILWEIR_OLD_DEB", "")
-SHARED = table("store", url="redis://127.0.0.1") + table("queue", shared="file:///var/lib/mailweir/shared")
+SHARED = table("store", url="redis://127.0.0.1") + table("queue", shared="file:///var/lib/mailweir/objects")
 
 pytestmark = pytest.mark.skipif(not OLD_DEB, reason="MAILWEIR_OLD_DEB names no package to upgrade from")
 
@@ -23,7 +23,7 @@ def test_held_mail_counters_and_freezes_outlast_the_upgrade(server: Server, is_s
     host = server.host
     server.install_postfix("redis-server")
     shutil.copy(OLD_DEB, host.path("/root/old.deb"))
-    host.run("apt-get install ./old.deb; install -d -o mailweir -g mailweir /var/lib/mailweir/shared")
+    host.run("apt-get install ./old.deb; install -d -o mailweir -g mailweir /var/lib/mailweir/objects")
     old_version = host.run("mailweir --version")
     server.wire((SHARED if is_shared else "") + paced(per="sender", period="1d", count=2))
     host.run("mailweir setup postfix --apply; mailweir freeze sender:thief@example.org")
