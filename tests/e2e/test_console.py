@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -52,7 +53,8 @@ def test_why_is_my_mail_late_and_raising_the_limit(site: Site, console: Console,
     answer = browser.find(".notice", "3 messages are waiting for the rule hourly").text
     assert "has used 2 of 2 messages in 1h" in answer
     due = datetime.fromisoformat(held[0]["due"]).astimezone(ZoneInfo("Asia/Kolkata"))
-    assert f"is expected to leave at {due:%-I:%M}" in answer
+    # A time on another day has its date too.
+    assert re.search(rf"is expected to leave at (\w+ \d+, )?{due:%-I:%M}", answer)
 
     browser.click("Raise the limit")
     browser.fill("Messages an hour", "plenty" + Keys.ENTER)
