@@ -23,6 +23,7 @@ INSTALL = "apt-get install ./build/mailweir_*.deb"
 OPENDKIM = "inet:127.0.0.1:8891"
 SENDMAIL_MC = "/etc/mail/sendmail.mc"
 SECOND_POSTFIX = "/etc/postfix-second"
+SECOND_UNIT = "postfix@postfix-second" if RELEASE == "bookworm" else "postfix@second"
 SECOND_PORT = 2525
 
 _OPENDKIM_CONF = """
@@ -82,7 +83,7 @@ class Server:
             postconf -c {SECOND_POSTFIX} -MX smtp/inet
             postconf -c {SECOND_POSTFIX} -M '{SECOND_PORT}/inet={SECOND_PORT} inet n - y - - smtpd'
             postmulti -i postfix-second -e enable
-            systemctl start postfix@postfix-second""")
+            systemctl start {SECOND_UNIT}""")
 
     def install_sendmail(self) -> None:
         self.host.run("apt-get install sendmail")
