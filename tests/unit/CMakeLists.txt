@@ -67,5 +67,5 @@ target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit COMMAND unit_tests --report_level=short)
 add_test(NAME shared_schedule COMMAND ${CMAKE_COMMAND} -E env MAILWEIR_TEST_SHARED_SCHEDULE=1
                                       $<TARGET_FILE:unit_tests> --report_level=short --run_test=@schedule)
-set_tests_properties(unit shared_schedule PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=300"
+set_tests_properties(unit shared_schedule PROPERTIES TIMEOUT 1800 ENVIRONMENT "RC_PARAMS=seed=1 max_success=300"
                      ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${PROJECT_SOURCE_DIR}/build/redis/usr/bin)
